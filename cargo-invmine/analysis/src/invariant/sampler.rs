@@ -1,0 +1,53 @@
+//! Keeps a bounded sample of each function's distinct calls, shared fairly among the tests.
+
+use super::table::Row;
+use super::term::Frame;
+use crate::by_function::ByFunction;
+use crate::fingerprint;
+use invmine_runtime::trace::Invocation;
+use std::collections::BTreeMap;
+
+const CALLS_PER_FUNCTION: usize = 600;
+
+#[derive(Default)]
+pub struct Sampler {
+    pub(super) functions: ByFunction<Calls>,
+}
+
+/// For each test, the calls with the lowest fingerprints: a sample that no order of arrival
+/// changes.
+#[derive(Default)]
+pub(super) struct Calls(BTreeMap<usize, BTreeMap<u64, Invocation>>);
+
+impl Sampler {
+    pub fn add(&mut self, test: usize, call: Invocation) {
+        let Calls(by_test) = self.functions.entry(&call.function);
+        let is_new_test = !by_test.contains_key(&test);
+        by_test.entry(test).or_default().entry(fingerprint(&(&call.inputs, &call.exit))).or_insert(call);
+        let quota = (CALLS_PER_FUNCTION / by_test.len()).max(2);
+        let affected = if is_new_test && quota > 2 { 0..=usize::MAX } else { test..=test };
+        for (_, calls) in by_test.range_mut(affected) {
+            while calls.len() > quota {
+                calls.pop_last();
+            }
+        }
+    }
+}
+
+impl Calls {
+    pub fn iter(&self) -> impl Iterator<Item = (usize, &Invocation)> {
+        self.0.iter().flat_map(|(&test, calls)| calls.values().map(move |call| (test, call)))
+    }
+}
+
+/// Merges equal frames, since a repeated call is no new evidence.
+pub(super) fn distinct_rows<'a>(frames: impl Iterator<Item = (usize, Frame<'a>)>) -> Vec<Row<'a>> {
+    let mut rows: BTreeMap<u64, Row> = BTreeMap::new();
+    for (test, frame) in frames {
+        rows.entry(fingerprint(&(frame.inputs, frame.outputs)))
+            .or_insert(Row { frame, tests: Vec::new() })
+            .tests
+            .push(test);
+    }
+    rows.into_values().take(2 * CALLS_PER_FUNCTION).collect()
+}

@@ -1,0 +1,115 @@
+//! Statistical kills (Pol, algorithm 4): does a run break more invariants than any correct run?
+
+use crate::invariant::{Claim, Frame, InvariantId, Model, Point};
+use invmine_runtime::trace::Invocation;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// The first call that broke an invariant.
+#[derive(Clone)]
+pub struct Violation {
+    /// Its position among the run's violations.
+    pub order: usize,
+    pub test: usize,
+    pub call: Invocation,
+    /// The invariant's terms and their values, such as `self.len` and `0`.
+    pub values: Vec<(String, String)>,
+}
+
+/// The invariants that one run broke.
+#[derive(Clone, Default)]
+pub struct Violations(pub BTreeMap<InvariantId, Violation>);
+
+impl Violations {
+    pub fn check(&mut self, model: &Model, test: usize, call: &Invocation) {
+        model.check(call, |id, holds, frame| {
+            let invariant = &model.invariants[id];
+            if !holds && !invariant.describes_inputs() {
+                let (order, at_exit) = (self.0.len(), matches!(invariant.point, Point::Exit(_)));
+                let values = || values(&invariant.claim, frame, at_exit);
+                self.0.entry(id).or_insert_with(|| Violation { order, test, call: call.clone(), values: values() });
+            }
+        });
+    }
+
+    /// In the order in which they happened.
+    pub fn in_order(&self) -> Vec<(InvariantId, &Violation)> {
+        let mut all: Vec<_> = self.0.iter().map(|(&id, violation)| (id, violation)).collect();
+        all.sort_by_key(|(_, violation)| violation.order);
+        all
+    }
+}
+
+fn values(claim: &Claim, frame: Frame, at_exit: bool) -> Vec<(String, String)> {
+    let mut values = Vec::new();
+    for term in claim.terms() {
+        let pair = term.value(frame).map(|value| (term.text(at_exit), value.to_string()));
+        values.extend(pair.filter(|pair| !values.contains(pair)));
+    }
+    values
+}
+
+/// What correct runs broke, by run and by test. None of them was used to learn or filter.
+#[derive(Default)]
+pub struct Calibration {
+    runs: BTreeMap<usize, BTreeMap<usize, BTreeSet<InvariantId>>>,
+}
+
+impl Calibration {
+    pub fn record(&mut self, run: usize, test: usize, violations: &Violations) {
+        self.runs.entry(run).or_default().entry(test).or_default().extend(violations.0.keys());
+    }
+
+    /// The most invariants that one correct run broke in these tests.
+    pub fn threshold(&self, tests: &[usize]) -> usize {
+        let broken = |run: &BTreeMap<usize, BTreeSet<InvariantId>>| {
+            tests.iter().filter_map(|test| run.get(test)).flatten().collect::<BTreeSet<_>>().len()
+        };
+        self.runs.values().map(broken).max().unwrap_or(0)
+    }
+
+    pub fn ever_broke(&self, id: InvariantId) -> bool {
+        self.runs.values().flat_map(BTreeMap::values).any(|broken| broken.contains(&id))
+    }
+
+    /// The invariants that convict a mutant, given two runs of `tests` with it: both runs exceed
+    /// the threshold, and both break these, which no correct run did.
+    pub fn convicting(&self, tests: &[usize], first: &Violations, second: &Violations) -> Vec<InvariantId> {
+        if first.0.len().min(second.0.len()) <= self.threshold(tests) {
+            return Vec::new();
+        }
+        let ids = first.in_order().into_iter().map(|(id, _)| id);
+        ids.filter(|id| second.0.contains_key(id) && !self.ever_broke(*id)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn broke(ids: &[InvariantId]) -> Violations {
+        let violation =
+            |order| Violation { order, test: 0, call: crate::testing::call("f", &[], &[]), values: Vec::new() };
+        Violations(ids.iter().enumerate().map(|(order, &id)| (id, violation(order))).collect())
+    }
+
+    fn noisy() -> Calibration {
+        let mut calibration = Calibration::default();
+        for (run, test, ids) in [(0, 0, &[1, 2][..]), (0, 1, &[2, 3]), (1, 0, &[4]), (1, 2, &[])] {
+            calibration.record(run, test, &broke(ids));
+        }
+        calibration
+    }
+
+    #[test]
+    fn the_threshold_is_the_worst_run_of_the_tests_that_ran() {
+        assert_eq!([&[0][..], &[0, 1], &[2], &[]].map(|tests| noisy().threshold(tests)), [2, 3, 0, 0]);
+    }
+
+    #[test]
+    fn a_kill_exceeds_the_threshold_twice_and_repeats() {
+        assert_eq!(noisy().convicting(&[0], &broke(&[9, 1, 8]), &broke(&[1, 8, 9])), [9, 8]);
+        assert!(noisy().convicting(&[0], &broke(&[8, 9]), &broke(&[8, 9])).is_empty());
+        assert!(noisy().convicting(&[0], &broke(&[7, 8, 9]), &broke(&[9])).is_empty());
+        assert!(noisy().convicting(&[2], &broke(&[8]), &broke(&[9])).is_empty());
+    }
+}

@@ -1,0 +1,43 @@
+//! Builds calls by hand, for tests.
+
+use invmine_runtime::trace::{Exit, IntKind, Invocation, Shape, Signature, Value};
+use std::sync::Arc;
+
+pub fn int(value: i64) -> Value {
+    Value::Int(IntKind::I64, value.into())
+}
+
+pub fn size(value: usize) -> Value {
+    Value::Int(IntKind::Usize, value as i128)
+}
+
+pub fn data(type_name: &str, variant: &str, fields: &[(&str, Value)]) -> Value {
+    let names = fields.iter().map(|(name, _)| name.to_string()).collect();
+    let shape = Shape { type_name: type_name.into(), variant: variant.into(), fields: names };
+    Value::Data(Arc::new(shape), fields.iter().map(|(_, value)| value.clone()).collect())
+}
+
+pub fn option(value: Option<Value>) -> Value {
+    value.map_or(data("Option", "None", &[]), |value| data("Option", "Some", &[("0", value)]))
+}
+
+pub fn call(name: &str, inputs: &[(&str, Value)], outputs: &[(&str, Value)]) -> Invocation {
+    let labels = |values: &[(&str, Value)]| values.iter().map(|(label, _)| (*label).into()).collect();
+    let values = |values: &[(&str, Value)]| values.iter().map(|(_, value)| value.clone()).collect();
+    let function = Signature {
+        file: "src/lib.rs".into(),
+        line: 1,
+        name: name.into(),
+        owner: name.split_once("::").map_or("", |(owner, _)| owner).into(),
+        public: true,
+        inputs: labels(inputs),
+        outputs: labels(outputs),
+    };
+    Invocation {
+        function: Arc::new(function),
+        test: "".into(),
+        depth: 0,
+        inputs: values(inputs),
+        exit: Exit::Returned(values(outputs)),
+    }
+}

@@ -1,0 +1,7 @@
+//! The one instrumenter: `#[trace]` and `cargo invmine` both get their probes here.
+
+pub mod attribute;
+pub mod data;
+pub mod marks;
+pub mod probe;
+pub mod syntax;

@@ -1,0 +1,248 @@
+//! Generates the probe that records one function's entry and exit.
+
+use crate::{marks, syntax};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+use syn::ext::IdentExt;
+use syn::visit::{self, Visit};
+use syn::{
+    Attribute, FnArg, Ident, Lifetime, Pat, PatType, ReceiverKind, ReturnType, Safety, Signature, Type, TypeReference,
+};
+
+/// The runtime has a `run` function for up to this many arguments.
+const MAX_ARGUMENTS: usize = 10;
+
+/// How much a probe records, least first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    None,
+    EntryOnly,
+    /// Arguments and the result.
+    NoExitState,
+    /// Also `&mut` arguments as the function left them.
+    Full,
+}
+
+/// The function to probe.
+pub struct Subject<'a> {
+    pub signature: &'a Signature,
+    pub attributes: &'a [Attribute],
+    /// The type or trait that it is a method of; empty for a free function.
+    pub owner: &'a str,
+    pub public: bool,
+    pub is_drop: bool,
+}
+
+/// An argument whose value is captured.
+struct Variable {
+    name: Ident,
+    reference: Option<Reference>,
+}
+
+#[derive(Clone)]
+struct Reference {
+    mutable: bool,
+    lifetime: Option<Lifetime>,
+}
+
+impl Reference {
+    fn of(ty: &Type) -> Option<Self> {
+        match ty {
+            Type::Reference(TypeReference { lifetime, mutability, .. }) => {
+                Some(Self { mutable: mutability.is_some(), lifetime: lifetime.clone() })
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Variable {
+    fn label(&self) -> String {
+        let prefix = self.reference.as_ref().map_or("", |reference| if reference.mutable { "&mut " } else { "&" });
+        format!("{prefix}{}", self.name)
+    }
+}
+
+/// What a return type may borrow from, as far as its syntax shows.
+#[derive(Default)]
+struct Returned {
+    elided: bool,
+    unnameable: bool,
+}
+
+impl Visit<'_> for Returned {
+    fn visit_type(&mut self, ty: &Type) {
+        self.elided |= matches!(ty, Type::Reference(TypeReference { lifetime: None, .. }));
+        self.unnameable |= matches!(ty, Type::ImplTrait(_) | Type::Never(_));
+        visit::visit_type(self, ty);
+    }
+
+    fn visit_lifetime(&mut self, lifetime: &Lifetime) {
+        self.elided |= lifetime.ident == "_";
+    }
+}
+
+fn plain_name(pattern: &Pat) -> Option<&Ident> {
+    match pattern {
+        Pat::Ident(binding) if binding.by_ref.is_none() && binding.subpat.is_none() => {
+            Some(&binding.ident).filter(|name| syntax::is_variable(name))
+        }
+        _ => None,
+    }
+}
+
+impl Subject<'_> {
+    /// Such as `Queue::push`.
+    pub fn name(&self) -> String {
+        let name = self.signature.ident.unraw();
+        if self.owner.is_empty() { name.to_string() } else { format!("{}::{name}", self.owner) }
+    }
+
+    /// The fullest probe that suits the signature. `const` is left to the caller.
+    pub fn best_level(&self) -> Level {
+        let conditional = self.parameters().any(|parameter| marks::cfgs(&parameter.attrs).next().is_some());
+        if conditional || self.signature.variadic.is_some() {
+            Level::None
+        } else if self.returned().unnameable
+            || self.parameters().count() > MAX_ARGUMENTS
+            || marks::has(self.attributes, &["track_caller"])
+        {
+            Level::EntryOnly
+        } else if self.exit_state().is_empty() {
+            Level::NoExitState
+        } else {
+            Level::Full
+        }
+    }
+
+    /// Parameters that the signature must bind to a plain name, because the closure around the
+    /// body takes over their patterns.
+    pub fn renamed(&self, level: Level) -> Vec<(&PatType, Ident)> {
+        if level < Level::NoExitState || self.signature.asyncness.is_some() {
+            return Vec::new();
+        }
+        let name = |index, pattern| plain_name(pattern).cloned().unwrap_or_else(|| format_ident!("__invmine_{index}"));
+        self.parameters().enumerate().map(|(index, parameter)| (parameter, name(index, &parameter.pat))).collect()
+    }
+
+    /// The statements that replace `body`. `place` gives the file and line, as two expressions.
+    pub fn probe(&self, level: Level, runtime: &TokenStream, place: &TokenStream, body: &TokenStream) -> TokenStream {
+        if level == Level::None {
+            return body.clone();
+        }
+        let inputs = self.variables();
+        let state = if level == Level::Full { self.exit_state() } else { Vec::new() };
+        let has_result = level > Level::EntryOnly && matches!(self.signature.output, ReturnType::Type(..));
+        let input_labels: Vec<String> = inputs.iter().map(Variable::label).collect();
+        let result_label = has_result.then(|| "result".to_owned());
+        let output_labels: Vec<String> = result_label.into_iter().chain(state.iter().map(Variable::label)).collect();
+        let flags = if self.public { "p" } else { "" };
+        let description =
+            [&self.name(), self.owner, flags, &input_labels.join(","), &output_labels.join(",")].join("\t");
+
+        let begin = quote! {
+            static __INVMINE_FUNCTION: #runtime::Function = #runtime::Function::new(#description, #place);
+            let __invmine_call = #runtime::Call::begin(&__INVMINE_FUNCTION);
+        };
+        let entry = self.record(runtime, quote!(entry), inputs.iter());
+        if level == Level::EntryOnly {
+            return quote!(#begin #entry #body);
+        }
+        let result = Variable { name: format_ident!("__invmine_result"), reference: None };
+        let exit = self.record(runtime, quote!(exit), has_result.then_some(&result).into_iter().chain(&state));
+        let output = match &self.signature.output {
+            ReturnType::Type(_, ty) => ty.to_token_stream(),
+            ReturnType::Default => quote!(()),
+        };
+        if self.signature.asyncness.is_some() {
+            return quote! {
+                #begin #entry
+                let __invmine_result: #output = async move { if false { return #runtime::never::<#output>(); } #body }.await;
+                #exit __invmine_result
+            };
+        }
+        let renamed = self.renamed(level);
+        let run = format_ident!("run{}", renamed.len());
+        let patterns = renamed.iter().map(|(parameter, _)| &parameter.pat);
+        let arguments = renamed.iter().map(|(_, name)| {
+            if state.iter().any(|kept| kept.name == *name) { quote!(&mut *#name) } else { quote!(#name) }
+        });
+        quote! {
+            #begin
+            let __invmine_result = #runtime::#run(#(#arguments,)* |#(#patterns),*| -> #output { #entry #body });
+            #exit __invmine_result
+        }
+    }
+
+    fn record<'v>(
+        &self,
+        runtime: &TokenStream,
+        event: TokenStream,
+        variables: impl Iterator<Item = &'v Variable>,
+    ) -> TokenStream {
+        // An `unsafe fn` may be handed references whose targets are not yet valid.
+        let trusted = !matches!(self.signature.safety, Safety::Unsafe(_));
+        let distrust = (!trusted).then(|| quote!(__invmine_sink.distrust_pointers();));
+        let values = variables.map(
+            |Variable { name, reference }| {
+                if trusted && reference.is_some() { quote!(&*#name) } else { quote!(&#name) }
+            },
+        );
+        quote! {
+            if __invmine_call.recorded {
+                let __invmine_sink = &mut __invmine_call.#event();
+                #distrust
+                #(#runtime::look(#values).write(__invmine_sink);)*
+            }
+        }
+    }
+
+    fn parameters(&self) -> impl Iterator<Item = &PatType> {
+        self.signature.inputs.iter().filter_map(|input| match input {
+            FnArg::Typed(parameter) => Some(parameter),
+            FnArg::Receiver(_) => None,
+        })
+    }
+
+    fn variables(&self) -> Vec<Variable> {
+        let receiver = self.signature.receiver().map(|receiver| Variable {
+            name: Ident::new("self", receiver.self_token.span),
+            reference: match &receiver.kind {
+                ReceiverKind::Reference(_, lifetime, mutability) => {
+                    Some(Reference { mutable: mutability.is_some(), lifetime: lifetime.clone() })
+                }
+                ReceiverKind::Typed(_, ty) => Reference::of(ty),
+                _ => None,
+            },
+        });
+        let bound = self.parameters().flat_map(|parameter| {
+            let reference = plain_name(&parameter.pat).and_then(|_| Reference::of(&parameter.ty));
+            syntax::bindings(&parameter.pat)
+                .into_iter()
+                .map(move |name| Variable { name, reference: reference.clone() })
+        });
+        receiver.into_iter().chain(bound).collect()
+    }
+
+    fn returned(&self) -> Returned {
+        let mut returned = Returned::default();
+        returned.visit_return_type(&self.signature.output);
+        returned
+    }
+
+    /// The `&mut` arguments that can be read once the result exists.
+    fn exit_state(&self) -> Vec<Variable> {
+        if self.is_drop || self.signature.asyncness.is_some() || matches!(self.signature.safety, Safety::Unsafe(_)) {
+            return Vec::new();
+        }
+        let (returned, mut variables) = (self.returned(), self.variables());
+        let self_lends = variables.first().is_some_and(|first| first.name == "self" && first.reference.is_some());
+        variables.retain(|variable| {
+            let Some(Reference { mutable: true, lifetime }) = &variable.reference else { return false };
+            // A named lifetime exists to tie the borrow to something that outlasts the call.
+            let named = lifetime.as_ref().is_some_and(|lifetime| lifetime.ident != "_");
+            !named && !(returned.elided && (variable.name == "self" || !self_lends))
+        });
+        variables
+    }
+}

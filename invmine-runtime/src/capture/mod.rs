@@ -1,0 +1,79 @@
+//! Captures a value with no trait bound and without running user code.
+//!
+//! `look(&value).write(sink)` resolves, by auto-deref, to the first view whose bound holds.
+
+mod containers;
+pub mod primitive;
+mod scalars;
+
+use crate::trace::sink::Sink;
+use primitive::Erased;
+use std::ops::Deref;
+
+/// Everything inside the value can be captured.
+pub struct Full;
+/// Only the container is known; its elements are captured if they turn out to be primitives.
+pub struct Blind;
+
+pub trait Capture<Mode = Full> {
+    fn capture(&self, sink: &mut Sink);
+
+    /// Captures what a pointer to the value tells without being followed.
+    fn capture_pointer(_pointer: *const Self, sink: &mut Sink) {
+        sink.opaque();
+    }
+}
+
+/// How a container captures what it holds.
+pub trait Element<Mode> {
+    fn element(&self, sink: &mut Sink);
+}
+
+impl<T: Capture + ?Sized> Element<Full> for T {
+    fn element(&self, sink: &mut Sink) {
+        self.capture(sink);
+    }
+}
+
+impl<T: ?Sized> Element<Blind> for T {
+    fn element(&self, sink: &mut Sink) {
+        sink.erased(Erased::new(self));
+    }
+}
+
+pub struct Unknown<'a, T: ?Sized>(&'a T);
+
+impl<T: ?Sized> Unknown<'_, T> {
+    pub fn write(&self, sink: &mut Sink) {
+        sink.erased(Erased::new(self.0));
+    }
+}
+
+macro_rules! view {
+    ($name:ident: $mode:ty, else $next:ident) => {
+        pub struct $name<'a, T: ?Sized>(&'a T, $next<'a, T>);
+
+        impl<T: Capture<$mode> + ?Sized> $name<'_, T> {
+            pub fn write(&self, sink: &mut Sink) {
+                self.0.capture(sink);
+            }
+        }
+
+        impl<'a, T: ?Sized> Deref for $name<'a, T> {
+            type Target = $next<'a, T>;
+
+            fn deref(&self) -> &Self::Target {
+                &self.1
+            }
+        }
+    };
+}
+
+view!(Whole: Full, else KnownOk);
+view!(KnownOk: (Full, Blind), else KnownErr);
+view!(KnownErr: (Blind, Full), else Shape);
+view!(Shape: Blind, else Unknown);
+
+pub fn look<T: ?Sized>(value: &T) -> Whole<'_, T> {
+    Whole(value, KnownOk(value, KnownErr(value, Shape(value, Unknown(value)))))
+}

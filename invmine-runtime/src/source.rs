@@ -1,0 +1,27 @@
+//! This crate's own source, which the subcommand compiles with the project's toolchain.
+
+macro_rules! files {
+    ($($path:literal),* $(,)?) => { &[$(($path, include_str!($path))),*] };
+}
+
+/// Each file that builds under `--cfg invmine_injected`, by its path below `src/`.
+pub const FILES: &[(&str, &str)] = files![
+    "lib.rs",
+    "start.rs",
+    "capture/mod.rs",
+    "capture/containers.rs",
+    "capture/primitive.rs",
+    "capture/scalars.rs",
+    "switch/mod.rs",
+    "switch/operator.rs",
+    "switch/slot.rs",
+    "system/mod.rs",
+    "system/text.rs",
+    "system/unix.rs",
+    "system/windows.rs",
+    "trace/mod.rs",
+    "trace/call.rs",
+    "trace/format.rs",
+    "trace/sink.rs",
+    "trace/writer.rs",
+];

@@ -1,0 +1,77 @@
+//! Runs before `main`, so that no probe has to ask whether the runtime is ready.
+
+use crate::switch::{self, slot::Slot};
+use crate::system::{self, Text};
+use crate::trace::writer::{self, Settings};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+
+#[used]
+#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
+#[cfg_attr(windows, unsafe(link_section = ".CRT$XCU"))]
+#[cfg_attr(not(any(windows, target_vendor = "apple")), unsafe(link_section = ".init_array"))]
+static START: extern "C" fn() = start;
+
+extern "C" fn start() {
+    match option_env!("INVMINE_SLOTS") {
+        Some(slots) if cfg!(invmine_injected) => join_run(slots),
+        _ => trace_plain_tests(),
+    };
+}
+
+fn trace_plain_tests() -> Option<()> {
+    let folder = system::variable(c"INVMINE_TRACE").filter(|folder| !folder.is_empty())?;
+    let test = system::variable(c"NEXTEST_TEST_NAME");
+    let settings = Settings { eager: true, name_threads: true, unthinned_line: 0 };
+    let opened = std::fs::create_dir_all(&*folder)
+        .and_then(|()| writer::open(&folder, std::process::id().into(), test.as_deref(), settings));
+    if let Err(error) = opened {
+        eprintln!("invmine: cannot write a trace in {}: {error}; set INVMINE_TRACE to a writable folder", &*folder);
+    }
+    Some(())
+}
+
+fn join_run(slots: &str) -> Option<()> {
+    let path = system::variable(c"INVMINE_SLOT").or_else(|| slot_of_process_group(slots))?;
+    let slot = Slot::open(&path)?;
+    let header = slot.header();
+    let ordinal = header.processes.fetch_add(1, Relaxed);
+    if header.trace.load(Relaxed) != 0 {
+        let settings = Settings {
+            eager: header.eager.load(Relaxed) != 0,
+            name_threads: false,
+            unthinned_line: header.unthinned_line.load(Relaxed) as u32,
+        };
+        let folder = Text::format(format_args!("{}.traces", &*path))?;
+        if writer::open(&folder, ordinal, None, settings).is_err() {
+            header.trace_failed.store(1, Relaxed);
+        }
+    }
+    system::raise_stack_limit(header.stack_bytes.load(Relaxed));
+    if system::is_child_of(header.supervisor.load(Relaxed)) {
+        system::die_with_parent();
+        if header.seal.load(Relaxed) != 0 && system::forbid_new_descriptors() {
+            header.sealed.store(1, Relaxed);
+        }
+    }
+    switch::connect(slot);
+    Some(())
+}
+
+/// Finds the run that a child belongs to after its environment was cleared.
+fn slot_of_process_group(slots: &str) -> Option<Text> {
+    for index in 0.. {
+        let path = Text::format(format_args!("{slots}/{index}"))?;
+        let group = &Slot::open(&path)?.header().group;
+        // The supervisor learns the group only once its spawn call has returned.
+        for _ in 0..2000 {
+            if group.load(SeqCst) != Slot::STARTING {
+                break;
+            }
+            std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+        if system::is_in_group(group.load(SeqCst)) {
+            return Some(path);
+        }
+    }
+    None
+}

@@ -1,0 +1,155 @@
+//! The mutant switch and the step budget.
+//!
+//! The generic functions are compiled unoptimised with the user's crate, so each only forwards
+//! to an optimised one here.
+
+pub mod operator;
+pub mod slot;
+
+use crate::capture::primitive::{Erased, Primitive};
+use crate::system;
+use slot::{SiteRecord, Slot};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+struct Run {
+    slot: Slot,
+    active_site: u64,
+    alternative: u32,
+    observe: bool,
+    budget: u64,
+}
+
+static RUN: OnceLock<Run> = OnceLock::new();
+
+pub fn connect(slot: Slot) {
+    let header = slot.header();
+    let _ = RUN.set(Run {
+        slot,
+        active_site: header.active_site.load(Relaxed),
+        alternative: header.alternative.load(Relaxed) as u32,
+        observe: header.observe.load(Relaxed) != 0,
+        budget: header.budget.load(Relaxed),
+    });
+}
+
+/// Marks a block as reached, and spends a step.
+#[inline(never)]
+pub fn block(id: u32) {
+    let Some(run) = RUN.get() else { return };
+    if run.observe {
+        if let Some(reached) = run.slot.blocks.get(id as usize) {
+            reached.store(1, Relaxed);
+        }
+    }
+    if increment(&run.slot.header().steps) > run.budget {
+        run_out(run.slot);
+    }
+}
+
+#[cold]
+fn run_out(slot: Slot) -> ! {
+    if slot.header().patient.load(Relaxed) != 0 && std::thread::current().name().is_none() {
+        loop {
+            std::thread::park();
+        }
+    }
+    slot.header().exhausted.store(1, Relaxed);
+    system::exit_at_once(102)
+}
+
+/// Which alternative runs at a site; 0 is the original.
+#[inline(never)]
+pub fn choose(site: u32) -> u32 {
+    let Some((record, alternative)) = watch(site) else { return 0 };
+    increment(&record.hits);
+    alternative
+}
+
+/// As [`choose`], and notes which other operators would give another value for these operands.
+pub fn pick<L: ?Sized, R: ?Sized>(site: u32, operator: u8, left: &L, right: &R) -> u32 {
+    let alternative = choose_and_watch(site);
+    if alternative & WATCHING != 0 {
+        note_operands(site, operator, Erased::new(left), Erased::new(right));
+    }
+    alternative & !WATCHING
+}
+
+/// Passes on the value of a site's expression, and adds it to the site's digest.
+pub fn seen<T>(site: u32, value: T) -> T {
+    if is_watched(site) {
+        note_value(site, Erased::new(&value));
+    }
+    value
+}
+
+const WATCHING: u32 = 1 << 31;
+
+#[inline(never)]
+fn choose_and_watch(site: u32) -> u32 {
+    let Some((record, alternative)) = watch(site) else { return 0 };
+    if increment(&record.hits) <= SiteRecord::WATCHED_HITS { alternative | WATCHING } else { alternative }
+}
+
+#[inline(never)]
+fn is_watched(site: u32) -> bool {
+    watch(site).is_some_and(|(record, _)| record.hits.load(Relaxed) <= SiteRecord::WATCHED_HITS)
+}
+
+#[inline(always)]
+fn watch(site: u32) -> Option<(&'static SiteRecord, u32)> {
+    let run = RUN.get()?;
+    let active = run.active_site == u64::from(site);
+    if !active && !run.observe {
+        return None;
+    }
+    Some((run.slot.sites.get(site as usize)?, if active { run.alternative } else { 0 }))
+}
+
+/// Racing threads may lose a count, which costs less than a locked add on every step.
+#[inline(always)]
+fn increment(counter: &AtomicU64) -> u64 {
+    let count = counter.load(Relaxed) + 1;
+    counter.store(count, Relaxed);
+    count
+}
+
+#[inline(never)]
+fn note_operands(site: u32, operator: u8, left: Erased, right: Erased) {
+    let Some((record, _)) = watch(site) else { return };
+    let operands = left.primitive().zip(right.primitive());
+    let differing = operands.and_then(|(left, right)| operator::differing(operator, left, right));
+    record.differing.fetch_or(differing.unwrap_or(u64::MAX), Relaxed);
+    if differing.is_none() {
+        record.flags.fetch_or(SiteRecord::OPAQUE, Relaxed);
+    }
+    let Some((left, right)) = operands.and_then(|(left, right)| left.number().zip(right.number())) else {
+        return;
+    };
+    let first = record.flags.fetch_or(SiteRecord::HAS_RANGES, Relaxed) & SiteRecord::HAS_RANGES == 0;
+    for (range, value) in record.ranges.chunks(2).zip([left, right]) {
+        if first || value < f64::from_bits(range[0].load(Relaxed)) {
+            range[0].store(value.to_bits(), Relaxed);
+        }
+        if first || value > f64::from_bits(range[1].load(Relaxed)) {
+            range[1].store(value.to_bits(), Relaxed);
+        }
+    }
+}
+
+#[inline(never)]
+fn note_value(site: u32, value: Erased) {
+    let Some(((record, _), value)) = watch(site).zip(value.primitive()) else { return };
+    let (bits, truth) = match value {
+        Primitive::Bool(true) => (1, SiteRecord::WAS_TRUE),
+        Primitive::Bool(false) => (0, SiteRecord::WAS_FALSE),
+        Primitive::Int(_, value) => (value as u64 ^ ((value >> 64) as u64).rotate_left(29), 0),
+        Primitive::F32(value) => (value.to_bits().into(), 0),
+        Primitive::F64(value) => (value.to_bits(), 0),
+        Primitive::Char(value) => (value.into(), 0),
+        Primitive::Str(_) => return,
+    };
+    let digest = (record.digest.load(Relaxed).rotate_left(23) ^ bits).wrapping_add(1);
+    record.digest.store(digest.wrapping_mul(0x9e37_79b9_7f4a_7c15), Relaxed);
+    record.flags.fetch_or(SiteRecord::HAS_DIGEST | truth, Relaxed);
+}

@@ -1,0 +1,114 @@
+//! The memory that the subcommand shares with the processes of one test run.
+//!
+//! It is a mapped file, so what a test recorded survives a crash.
+
+use crate::system;
+use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
+
+#[repr(C)]
+pub struct Header {
+    pub sites: AtomicU64,
+    pub blocks: AtomicU64,
+
+    // Orders from the subcommand.
+    pub supervisor: AtomicU64,
+    /// The process group of the running test; 0 when there is none.
+    pub group: AtomicU64,
+    pub active_site: AtomicU64,
+    /// Which of the active site's mutants runs, from 1.
+    pub alternative: AtomicU64,
+    /// Record every site, and not just the active one.
+    pub observe: AtomicU64,
+    pub budget: AtomicU64,
+    /// An unnamed thread that runs out of steps stops alone: the test may not wait for it.
+    pub patient: AtomicU64,
+    pub trace: AtomicU64,
+    pub eager: AtomicU64,
+    pub unthinned_line: AtomicU64,
+    pub seal: AtomicU64,
+    pub stack_bytes: AtomicU64,
+
+    // Results from the test.
+    pub steps: AtomicU64,
+    pub processes: AtomicU64,
+    pub exhausted: AtomicU64,
+    pub sealed: AtomicU64,
+    pub trace_failed: AtomicU64,
+}
+
+/// What was seen at one mutation site.
+#[repr(C)]
+pub struct SiteRecord {
+    pub hits: AtomicU64,
+    /// A bit for each operator that would have given another value.
+    pub differing: AtomicU64,
+    pub flags: AtomicU64,
+    /// A hash of the expression's values, in order.
+    pub digest: AtomicU64,
+    /// The least and greatest left operand, then right operand, as `f64` bits.
+    pub ranges: [AtomicU64; 4],
+}
+
+impl SiteRecord {
+    /// A site is watched for this many evaluations; past them, anything may have happened.
+    pub const WATCHED_HITS: u64 = 50_000;
+    pub const HAS_RANGES: u64 = 1;
+    pub const HAS_DIGEST: u64 = 2;
+    /// Some operands were not primitives, so `differing` is a guess.
+    pub const OPAQUE: u64 = 4;
+    pub const WAS_TRUE: u64 = 8;
+    pub const WAS_FALSE: u64 = 16;
+
+    pub fn clear(&self) {
+        let words = [&self.hits, &self.differing, &self.flags, &self.digest];
+        words.into_iter().chain(&self.ranges).for_each(|word| word.store(0, Relaxed));
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Slot {
+    header: &'static Header,
+    pub sites: &'static [SiteRecord],
+    pub blocks: &'static [AtomicU8],
+}
+
+impl Slot {
+    pub const NO_SITE: u64 = u64::MAX;
+    /// The `group` of a test that is being spawned.
+    pub const STARTING: u64 = u64::MAX;
+
+    /// The contents of a new slot's file.
+    #[cfg(not(invmine_injected))]
+    pub fn blank(sites: usize, blocks: usize) -> Vec<u8> {
+        let mut bytes = [(sites as u64).to_ne_bytes(), (blocks as u64).to_ne_bytes()].concat();
+        bytes.resize(size_of::<Header>() + sites * size_of::<SiteRecord>() + blocks, 0);
+        bytes
+    }
+
+    pub fn open(path: &str) -> Option<Self> {
+        let file = std::fs::File::options().read(true).write(true).open(path).ok()?;
+        let len = usize::try_from(file.metadata().ok()?.len()).ok()?;
+        let room = len.checked_sub(size_of::<Header>())?;
+        let start = system::map(&file, len)?;
+        // SAFETY: the mapping is page-aligned, holds a header and is never unmapped. Atomics are
+        // valid for any bits, and other processes only touch them as atomics.
+        let header = unsafe { &*start.cast::<Header>() };
+        let (sites, blocks) = (header.sites.load(Relaxed) as usize, header.blocks.load(Relaxed) as usize);
+        let site_bytes = sites.checked_mul(size_of::<SiteRecord>())?;
+        if site_bytes.checked_add(blocks)? != room {
+            return None;
+        }
+        // SAFETY: as above, and both slices were just checked to lie inside the mapping.
+        unsafe {
+            let records = start.add(size_of::<Header>());
+            let sites = std::slice::from_raw_parts(records.cast(), sites);
+            let blocks = std::slice::from_raw_parts(records.add(site_bytes).cast(), blocks);
+            Some(Self { header, sites, blocks })
+        }
+    }
+
+    #[inline]
+    pub fn header(&self) -> &'static Header {
+        self.header
+    }
+}

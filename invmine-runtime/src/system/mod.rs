@@ -1,0 +1,27 @@
+//! Every system call of the runtime. On Unix, none of them allocates.
+
+mod text;
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+pub use text::Text;
+#[cfg(unix)]
+pub use unix::*;
+#[cfg(windows)]
+pub use windows::*;
+
+unsafe extern "C" {
+    safe fn atexit(callback: extern "C" fn()) -> i32;
+    safe fn _exit(status: i32) -> !;
+}
+
+pub fn at_exit(callback: extern "C" fn()) {
+    atexit(callback);
+}
+
+/// Ends the process with no unwinding and no exit handlers, which user code could intercept.
+pub fn exit_at_once(status: i32) -> ! {
+    _exit(status)
+}

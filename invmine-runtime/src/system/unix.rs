@@ -1,0 +1,81 @@
+use super::Text;
+use std::ffi::{CStr, c_char, c_int, c_long, c_ulong, c_void};
+use std::fs::File;
+use std::os::fd::AsRawFd;
+
+const RLIMIT_STACK: c_int = 3;
+const RLIMIT_NOFILE: c_int = if cfg!(any(target_os = "linux", target_os = "android")) { 7 } else { 8 };
+
+#[repr(C)]
+struct Limit {
+    soft: c_ulong,
+    hard: c_ulong,
+}
+
+unsafe extern "C" {
+    fn getenv(name: *const c_char) -> *const c_char;
+    fn mmap(at: *mut c_void, len: usize, protection: c_int, flags: c_int, fd: c_int, offset: c_long) -> *mut c_void;
+    safe fn getrlimit(resource: c_int, limit: &mut Limit) -> c_int;
+    safe fn setrlimit(resource: c_int, limit: &Limit) -> c_int;
+    safe fn getpgrp() -> c_int;
+    #[cfg(target_os = "linux")]
+    fn prctl(option: c_int, ...) -> c_int;
+}
+
+pub fn variable(name: &CStr) -> Option<Text> {
+    // SAFETY: `name` ends in a NUL. This runs before `main`, so nothing changes the environment
+    // while the value, a C string unless null, is copied.
+    let value = unsafe { getenv(name.as_ptr()).as_ref().map(|start| CStr::from_ptr(start)) }?;
+    Text::format(format_args!("{}", value.to_str().ok()?))
+}
+
+/// Maps a file, shared and writable, for the rest of the process's life.
+pub fn map(file: &File, len: usize) -> Option<*mut u8> {
+    const READ_WRITE: c_int = 3;
+    const SHARED: c_int = 1;
+    // SAFETY: the kernel chooses the address, so no existing memory is affected.
+    let start = unsafe { mmap(std::ptr::null_mut(), len, READ_WRITE, SHARED, file.as_raw_fd(), 0) };
+    (start as isize != -1).then_some(start.cast())
+}
+
+pub fn is_in_group(group: u64) -> bool {
+    getpgrp() as u64 == group
+}
+
+pub fn is_child_of(process: u64) -> bool {
+    u64::from(std::os::unix::process::parent_id()) == process
+}
+
+pub fn die_with_parent() {
+    #[cfg(target_os = "linux")]
+    // SAFETY: PR_SET_PDEATHSIG (1) takes one integer, here SIGKILL.
+    unsafe {
+        prctl(1, 9 as c_ulong);
+    }
+}
+
+/// Probes enlarge stack frames, so the main thread needs more room than it would without them.
+pub fn raise_stack_limit(bytes: u64) {
+    change_limit(RLIMIT_STACK, |limit| limit.soft.max(bytes as c_ulong).min(limit.hard));
+}
+
+/// From now on, opening a file, pipe or socket fails.
+pub fn forbid_new_descriptors() -> bool {
+    change_limit(RLIMIT_NOFILE, |_| 0)
+}
+
+fn change_limit(resource: c_int, soft: impl FnOnce(&Limit) -> c_ulong) -> bool {
+    let mut limit = Limit { soft: 0, hard: 0 };
+    getrlimit(resource, &mut limit) == 0 && setrlimit(resource, &Limit { soft: soft(&limit), ..limit }) == 0
+}
+
+/// Linux gives an unnamed thread the first 15 bytes of its creator's name.
+pub fn inherited_thread_name(buffer: &mut [u8; 16]) -> &str {
+    #[cfg(target_os = "linux")]
+    // SAFETY: PR_GET_NAME (16) writes at most 16 bytes.
+    unsafe {
+        prctl(16, buffer.as_mut_ptr());
+    }
+    let name = buffer.split(|&byte| byte == 0).next().unwrap_or_default();
+    name.utf8_chunks().next().map_or("", |chunk| chunk.valid())
+}

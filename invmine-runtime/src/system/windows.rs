@@ -1,0 +1,58 @@
+use super::Text;
+use std::ffi::{CStr, c_void};
+use std::fs::File;
+use std::os::windows::io::AsRawHandle;
+use std::ptr::null;
+
+#[link(name = "kernel32")]
+unsafe extern "system" {
+    fn CreateFileMappingW(
+        file: *mut c_void,
+        security: *const c_void,
+        protection: u32,
+        size_high: u32,
+        size_low: u32,
+        name: *const u16,
+    ) -> *mut c_void;
+    fn MapViewOfFile(mapping: *mut c_void, access: u32, offset_high: u32, offset_low: u32, len: usize) -> *mut c_void;
+}
+
+pub fn variable(name: &CStr) -> Option<Text> {
+    Text::format(format_args!("{}", std::env::var(name.to_str().ok()?).ok()?))
+}
+
+/// Maps a file, shared and writable, for the rest of the process's life.
+pub fn map(file: &File, len: usize) -> Option<*mut u8> {
+    const PAGE_READWRITE: u32 = 4;
+    const FILE_MAP_WRITE: u32 = 2;
+    // SAFETY: the handle is open, null is allowed for the security and the name, and a failed
+    // mapping makes the second call fail too.
+    let start = unsafe {
+        let mapping = CreateFileMappingW(file.as_raw_handle(), null(), PAGE_READWRITE, 0, 0, null());
+        MapViewOfFile(mapping, FILE_MAP_WRITE, 0, 0, len)
+    };
+    (!start.is_null()).then_some(start.cast())
+}
+
+/// Windows has no process group to ask for, so any running test matches.
+pub fn is_in_group(group: u64) -> bool {
+    group != 0
+}
+
+/// Only Unix has work to do for a direct child: here the job object ends it.
+pub fn is_child_of(_process: u64) -> bool {
+    false
+}
+
+pub fn die_with_parent() {}
+
+/// The main thread's stack is fixed at link time.
+pub fn raise_stack_limit(_bytes: u64) {}
+
+pub fn forbid_new_descriptors() -> bool {
+    false
+}
+
+pub fn inherited_thread_name(_buffer: &mut [u8; 16]) -> &str {
+    ""
+}

@@ -1,0 +1,176 @@
+//! What a probe calls: it decides whether a call is recorded, and pairs its entry and exit.
+
+use super::format::record;
+use super::sink::Sink;
+use super::writer::{self, Buffer, Settings};
+use crate::system;
+use std::cell::Cell;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+
+/// A thread's first calls of a function are all recorded.
+const WHOLE_CALLS: u32 = 128;
+/// After those, about this many are kept each time the count doubles.
+const CALLS_PER_DOUBLING: u32 = 32;
+/// Even a function that is exempt from thinning is thinned from here on.
+pub const UNTHINNED_CALLS: u32 = 500_000;
+const COUNTERS: usize = 1024;
+
+/// One traced function. The description is `"Name\tOwner\tflags\tinputs\toutputs"`.
+pub struct Function {
+    description: &'static str,
+    file: &'static str,
+    line: u32,
+    id: AtomicU32,
+    calls: AtomicU64,
+    previous: OnceLock<&'static Function>,
+}
+
+impl Function {
+    pub const fn new(description: &'static str, file: &'static str, line: u32) -> Self {
+        Self { description, file, line, id: AtomicU32::new(0), calls: AtomicU64::new(0), previous: OnceLock::new() }
+    }
+
+    pub(super) fn id_and_calls(&self) -> (u32, u64) {
+        (self.id.load(Ordering::Acquire), self.calls.load(Ordering::Relaxed))
+    }
+
+    pub(super) fn previous(&self) -> Option<&'static Self> {
+        self.previous.get().copied()
+    }
+
+    #[cold]
+    fn define(&'static self) -> u32 {
+        let mut buffer = writer::lock();
+        if self.id.load(Ordering::Acquire) == 0 {
+            buffer.functions += 1;
+            if let Some(previous) = buffer.last_function.replace(self) {
+                let _ = self.previous.set(previous);
+            }
+            buffer.record(record::FUNCTION, |buffer| {
+                buffer.string(self.description);
+                buffer.string(self.file);
+                buffer.number(self.line.into());
+            });
+            self.id.store(buffer.functions, Ordering::Release);
+        }
+        self.id.load(Ordering::Acquire)
+    }
+}
+
+thread_local! {
+    static THREAD: Cell<u32> = const { Cell::new(0) };
+    static CALLS: [Cell<u32>; COUNTERS] = const { [const { Cell::new(0) }; COUNTERS] };
+}
+
+static NEXT_CALL: AtomicU32 = AtomicU32::new(0);
+
+/// A call in progress. Dropping it without [`exit`](Self::exit) records a panic or an unseen exit.
+pub struct Call {
+    pub recorded: bool,
+    function: u32,
+    id: u32,
+}
+
+impl Call {
+    #[inline(never)]
+    pub fn begin(function: &'static Function) -> Self {
+        let unrecorded = Self { recorded: false, function: 0, id: 0 };
+        let Some(settings) = writer::settings().filter(|_| !writer::is_busy()) else { return unrecorded };
+        let id = match function.id.load(Ordering::Acquire) {
+            0 => function.define(),
+            id => id,
+        };
+        function.calls.fetch_add(1, Ordering::Relaxed);
+        let ordinal = CALLS.with(|calls| {
+            let count = &calls[id as usize % COUNTERS];
+            count.replace(count.get().saturating_add(1))
+        });
+        if !is_sampled(ordinal) && !(function.line == settings.unthinned_line && ordinal < UNTHINNED_CALLS) {
+            return unrecorded;
+        }
+        Self { recorded: true, function: id, id: NEXT_CALL.fetch_add(1, Ordering::Relaxed) }
+    }
+
+    pub fn entry(&self) -> Sink {
+        let mut buffer = writer::lock();
+        if THREAD.get() == 0 {
+            define_thread(&mut buffer);
+        }
+        buffer.begin(record::ENTRY);
+        for number in [self.id, THREAD.get(), self.function] {
+            buffer.number(number.into());
+        }
+        Sink::new(buffer)
+    }
+
+    pub fn exit(mut self) -> Sink {
+        self.finish(record::RETURN)
+    }
+
+    fn finish(&mut self, kind: u8) -> Sink {
+        self.recorded = false;
+        let mut buffer = writer::lock();
+        buffer.begin(kind);
+        buffer.number(self.id.into());
+        Sink::new(buffer)
+    }
+}
+
+impl Drop for Call {
+    #[inline(never)]
+    fn drop(&mut self) {
+        if self.recorded {
+            self.finish(if std::thread::panicking() { record::PANIC } else { record::LEAVE });
+        }
+    }
+}
+
+/// Scrambles the ordinal, so that the sample does not fall in step with a loop.
+fn is_sampled(ordinal: u32) -> bool {
+    ordinal < WHOLE_CALLS || {
+        let one_in = (1 << ordinal.ilog2()) / CALLS_PER_DOUBLING;
+        ordinal.wrapping_mul(0x9e37_79b9) <= u32::MAX / one_in && ordinal != u32::MAX
+    }
+}
+
+fn define_thread(buffer: &mut Buffer) {
+    buffer.threads += 1;
+    THREAD.set(buffer.threads);
+    let named = matches!(writer::settings(), Some(Settings { name_threads: true, .. }));
+    let (thread, mut scratch) = (named.then(std::thread::current), [0; 16]);
+    buffer.record(record::THREAD, |buffer| {
+        buffer.string(thread.as_ref().and_then(|thread| thread.name()).unwrap_or(""));
+        buffer.string(if named { system::inherited_thread_name(&mut scratch) } else { "" });
+    });
+}
+
+/// Stands in for a result, so that an `async` block knows its type before its first `return`.
+pub fn never<T>() -> T {
+    unreachable!()
+}
+
+macro_rules! runners {
+    ($($name:ident($($argument:ident: $kind:ident),*);)*) => {$(
+        /// Calls a function's body as a closure. `FnOnce` lets it return a borrow of what it
+        /// captured, and real parameters keep the order in which arguments are dropped.
+        #[allow(clippy::too_many_arguments)]
+        pub fn $name<$($kind,)* Out>($($argument: $kind,)* body: impl FnOnce($($kind),*) -> Out) -> Out {
+            body($($argument),*)
+        }
+    )*};
+}
+
+runners! {
+    run0();
+    run1(a: A);
+    run2(a: A, b: B);
+    run3(a: A, b: B, c: C);
+    run4(a: A, b: B, c: C, d: D);
+    run5(a: A, b: B, c: C, d: D, e: E);
+    run6(a: A, b: B, c: C, d: D, e: E, f: F);
+    run7(a: A, b: B, c: C, d: D, e: E, f: F, g: G);
+    run8(a: A, b: B, c: C, d: D, e: E, f: F, g: G, h: H);
+    run9(a: A, b: B, c: C, d: D, e: E, f: F, g: G, h: H, i: I);
+    run10(a: A, b: B, c: C, d: D, e: E, f: F, g: G, h: H, i: I, j: J);
+}

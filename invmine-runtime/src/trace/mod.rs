@@ -1,0 +1,18 @@
+//! The trace format: written by probes, and read by [`Reader`].
+
+#[doc(hidden)]
+pub mod call;
+#[doc(hidden)]
+pub mod format;
+#[cfg(not(invmine_injected))]
+mod read;
+#[doc(hidden)]
+pub mod sink;
+#[cfg(not(invmine_injected))]
+mod value;
+#[doc(hidden)]
+pub mod writer;
+
+pub use format::{Collection, IntKind};
+#[cfg(not(invmine_injected))]
+pub use {read::*, value::*};
