@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 /// A thread's first calls of a function are all recorded.
-const WHOLE_CALLS: u32 = 128;
+pub const WHOLE_CALLS: u32 = 128;
 /// After those, about this many are kept each time the count doubles.
 const CALLS_PER_DOUBLING: u32 = 32;
 /// Even a function that is exempt from thinning is thinned from here on.

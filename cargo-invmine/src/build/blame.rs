@@ -1,0 +1,186 @@
+//! Maps compiler errors back to the instrumentation that caused them, and steps that down.
+
+use super::plan::{Plan, Rejection, Unit};
+use super::render::Owner;
+use super::search::{Progress, Search};
+use super::splice::contains;
+use crate::mutate::{FileId, FunctionId, MutantId, Program};
+use regex::Regex;
+use std::collections::{BTreeMap, HashSet};
+use std::ops::Range;
+use std::sync::LazyLock;
+
+/// A span of a diagnostic, traced back through the splices.
+pub struct Spot {
+    pub file: FileId,
+    /// Who wrote its first byte, and its last.
+    pub owners: [Option<Owner>; 2],
+    /// In the original text.
+    pub range: Range<usize>,
+}
+
+pub struct Fault {
+    pub code: String,
+    pub message: String,
+    /// Two copies of a closure have different types, which a plain edit would never compare.
+    pub compares_closures: bool,
+    pub primary: Option<Spot>,
+    pub others: Vec<Spot>,
+}
+
+/// A function, or `None` for the whole program.
+type Scope = Option<FunctionId>;
+
+/// The searches in progress. Each scope has its own, and all advance with each build.
+#[derive(Default)]
+pub struct Blame {
+    searches: BTreeMap<Scope, (Search, String)>,
+}
+
+/// The errors remain with all instrumentation left out.
+pub struct Unexplained;
+
+impl Blame {
+    pub fn muted(&self) -> impl Iterator<Item = Unit> {
+        self.searches.values().flat_map(|(search, _)| search.muted()).copied()
+    }
+
+    pub fn is_searching(&self) -> bool {
+        !self.searches.is_empty()
+    }
+
+    /// Takes in the errors of one build, which may be none.
+    pub fn digest(&mut self, faults: &[Fault], program: &Program, plan: &mut Plan) -> Result<(), Unexplained> {
+        let mut at_fault: Vec<(Unit, &Fault)> = Vec::new();
+        let mut in_mutants: Vec<(MutantId, &Fault)> = Vec::new();
+        let mut unplaced: BTreeMap<Scope, &Fault> = BTreeMap::new();
+        for fault in faults {
+            let needed_const = needed_const(&fault.message, program, plan);
+            match fault.primary.as_ref().and_then(|spot| spot.owners[0].or(spot.owners[1])) {
+                _ if !needed_const.is_empty() => at_fault.extend(needed_const.into_iter().map(|unit| (unit, fault))),
+                Some(Owner::Mutant(mutant)) => in_mutants.push((mutant, fault)),
+                Some(Owner::Unit(unit)) => at_fault.push((unit, fault)),
+                _ => drop(unplaced.entry(scope_of(fault, program)).or_insert(fault)),
+            }
+        }
+        let mut stepped = HashSet::new();
+        for (unit, fault) in at_fault.into_iter().filter(|(unit, _)| stepped.insert(*unit)) {
+            plan.step_down(unit, &reason(unit, &fault.message));
+        }
+        // An error in a mutant is its own only if the switch around it compiles.
+        let is_sound =
+            |mutant: MutantId| program.mutants[mutant].site.is_none_or(|site| !stepped.contains(&Unit::Site(site)));
+        for &(mutant, fault) in in_mutants.iter().filter(|(mutant, _)| is_sound(*mutant)) {
+            let rejection = plan.rejected.entry(mutant).or_insert(Rejection::Unswitchable);
+            if is_type_error_of_its_own(fault) {
+                *rejection = Rejection::Unviable;
+            }
+        }
+        // What was just put right may have caused other errors near it, so those get another try.
+        let mutated = in_mutants.iter().map(|&(mutant, _)| program.mutants[mutant].function);
+        let changed: HashSet<Scope> = stepped.iter().map(|unit| unit.function(program)).chain(mutated).collect();
+        self.search(&unplaced, &changed, program, plan)
+    }
+
+    fn search(
+        &mut self,
+        unplaced: &BTreeMap<Scope, &Fault>,
+        changed: &HashSet<Scope>,
+        program: &Program,
+        plan: &mut Plan,
+    ) -> Result<(), Unexplained> {
+        let is_unsettled = |scope: &Scope| if scope.is_some() { changed.contains(scope) } else { !changed.is_empty() };
+        let searching: HashSet<Scope> = self.searches.keys().copied().collect();
+        let everywhere = searching.contains(&None);
+        for scope in searching.iter().filter(|scope| !is_unsettled(scope)) {
+            let Some((search, message)) = self.searches.get_mut(scope) else { continue };
+            let fault = if everywhere { unplaced.values().next() } else { unplaced.get(scope) };
+            match (search.observe(fault.is_some()), fault) {
+                (Progress::Continue, _) => continue,
+                (Progress::Culprit(unit), _) => plan.step_down(unit, &reason(unit, message)),
+                (Progress::Elsewhere, Some(fault)) if !everywhere => {
+                    self.searches =
+                        [(None, (Search::new(suspects(None, fault, program, plan)), fault.message.clone()))].into();
+                    return Ok(());
+                }
+                (Progress::Elsewhere, _) => return Err(Unexplained),
+            }
+            self.searches.remove(scope);
+        }
+        for (&scope, fault) in
+            unplaced.iter().filter(|(scope, _)| !everywhere && !searching.contains(scope) && !is_unsettled(scope))
+        {
+            // A search of everything would confuse those of single functions, so it waits for them.
+            if scope.is_some() || (unplaced.len() == 1 && searching.is_empty()) {
+                self.searches
+                    .insert(scope, (Search::new(suspects(scope, fault, program, plan)), fault.message.clone()));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn reason(unit: Unit, message: &str) -> String {
+    match unit {
+        Unit::Const(_) => "it is called in a constant, so it must stay `const`".to_owned(),
+        _ => format!("the probe does not compile: {message}"),
+    }
+}
+
+/// The functions that an error such as "cannot call non-const function `a::B::<T>::c`" may mean.
+pub fn needed_const(message: &str, program: &Program, plan: &Plan) -> Vec<Unit> {
+    static CALL: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"cannot call non-const [a-z ]+`([^`]+)`").expect("a valid pattern"));
+    let mut needed = Vec::new();
+    for call in CALL.captures_iter(message) {
+        let words: Vec<&str> = call[1].split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+        let stripped = (0..program.functions.len()).filter(|&id| plan.is_on(program, Unit::Const(id)));
+        let named: Vec<FunctionId> =
+            stripped.filter(|&id| words.contains(&program.functions[id].short_name())).collect();
+        let in_full =
+            named.iter().filter(|&&id| program.functions[id].name.split("::").all(|part| words.contains(&part)));
+        let in_full: Vec<FunctionId> = in_full.copied().collect();
+        needed.extend(if in_full.is_empty() { named } else { in_full }.into_iter().map(Unit::Const));
+    }
+    needed
+}
+
+/// Whether the plain edit would fail in the same way.
+fn is_type_error_of_its_own(fault: &Fault) -> bool {
+    const MISSING_IMPL_OR_NAME: [&str; 10] =
+        ["E0061", "E0271", "E0277", "E0368", "E0369", "E0425", "E0599", "E0600", "E0689", "E0790"];
+    MISSING_IMPL_OR_NAME.contains(&fault.code.as_str())
+        || (fault.message == "mismatched types" && !fault.compares_closures)
+}
+
+fn scope_of(fault: &Fault, program: &Program) -> Scope {
+    let spot = fault.primary.as_ref()?;
+    let around = program
+        .functions
+        .iter()
+        .enumerate()
+        .filter(|(_, f)| f.file == spot.file && f.range.contains(&spot.range.start));
+    around.min_by_key(|(_, function)| function.range.len()).map(|(id, _)| id)
+}
+
+/// The units in a scope, nearest to the error first.
+fn suspects(scope: Scope, fault: &Fault, program: &Program, plan: &Plan) -> Vec<Unit> {
+    let spots = || fault.primary.iter().chain(&fault.others);
+    let distance = |unit: &Unit| match *unit {
+        _ if spots().any(|spot| spot.owners.contains(&Some(Owner::Unit(*unit)))) => (0, 0),
+        Unit::Site(id) => {
+            let site = &program.sites[id];
+            let near = spots().filter(|spot| spot.file == site.file);
+            let touches =
+                near.clone().any(|spot| contains(&site.range, &spot.range) || contains(&spot.range, &site.range));
+            let gap = near.map(|spot| spot.range.start.abs_diff(site.range.end)).min().unwrap_or(usize::MAX);
+            if touches && site.form != crate::mutate::Form::Body { (1, site.range.len()) } else { (3, gap) }
+        }
+        Unit::Probe(_) => (2, 0),
+        _ => (4, 0),
+    };
+    let mut units = plan.units(program);
+    units.retain(|unit| scope.is_none() || unit.function(program) == scope);
+    units.sort_by_cached_key(distance);
+    units
+}

@@ -1,0 +1,144 @@
+//! Runs cargo on a working copy, and reads what it prints.
+
+use super::shim;
+use crate::process::{self, Ending, Limits};
+use crate::project::mirror::Mirror;
+use crate::project::{Project, cargo_program};
+use crate::{store, system};
+use anyhow::{Context, Result};
+use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
+use cargo_metadata::{Artifact, Message};
+use std::path::PathBuf;
+use std::process::Command;
+
+/// The project's cargo configuration, as far as invmine must follow it by itself.
+pub struct Toolchain {
+    pub rustc: PathBuf,
+    pub rustdoc: PathBuf,
+    pub version: String,
+    /// The target that the configuration asks for, if any.
+    pub target: Option<String>,
+    /// The variable that sets the runner of test binaries.
+    pub runner_variable: String,
+    pub runner: Option<cargo_config2::PathAndArgs>,
+    /// Holds this program under each of the names in [`shim`].
+    pub shims: PathBuf,
+}
+
+impl Toolchain {
+    pub fn find(project: &Project) -> Result<Self> {
+        let config = cargo_config2::Config::load().context("cannot read cargo's configuration")?;
+        let target = config.build_target_for_cli(None::<&str>)?.into_iter().next();
+        let triple = target.as_deref().map_or_else(|| config.host_triple(), Ok)?;
+        let rustc = config.build.rustc.clone().unwrap_or_else(|| "rustc".into());
+        let toolchain = Self {
+            version: process::output(Command::new(&rustc).arg("-vV"), Limits::default())?.stdout,
+            rustc,
+            rustdoc: config.build.rustdoc.clone().unwrap_or_else(|| "rustdoc".into()),
+            runner_variable: format!("CARGO_TARGET_{}_RUNNER", triple.to_uppercase().replace(['-', '.'], "_")),
+            runner: config.runner(triple)?,
+            target,
+            shims: project.output_folder().join("bin"),
+        };
+        store::empty_folder(&toolchain.shims)?;
+        for name in [shim::RUSTC, shim::LENIENT_RUSTC, shim::RUSTDOC, shim::KEEP] {
+            let alias = toolchain.shim(name);
+            system::alias_program(&std::env::current_exe()?, &alias)
+                .with_context(|| format!("cannot create {}", alias.display()))?;
+        }
+        Ok(toolchain)
+    }
+
+    pub fn shim(&self, name: &str) -> PathBuf {
+        self.shims.join(name).with_extension(std::env::consts::EXE_EXTENSION)
+    }
+}
+
+/// `cargo test` on a copy. It runs in the user's own folder, so that cargo and rustup find the
+/// user's configuration, and find it once.
+pub fn test_command(project: &Project, mirror: &Mirror, build_folder: &str) -> Command {
+    let mut command = Command::new(cargo_program());
+    command.arg("test").arg("--manifest-path").arg(mirror.path(&project.manifest)).args(&project.cargo_arguments);
+    let build_folder = project.output_folder().join(build_folder);
+    command.arg("--target-dir").arg(&build_folder).env("CARGO_BUILD_BUILD_DIR", build_folder);
+    command
+        .args(["--message-format=json", "--color=never"])
+        .env("CARGO_TERM_QUIET", "false")
+        .env_remove("RUST_TEST_NOCAPTURE");
+    command
+}
+
+pub struct CargoOutput {
+    pub ending: Ending,
+    pub succeeded: bool,
+    /// Whether everything compiled, whatever the tests then did.
+    pub compiled: bool,
+    pub diagnostics: Vec<Diagnostic>,
+    pub artifacts: Vec<Artifact>,
+    /// What the tests printed.
+    pub stdout: String,
+    pub stderr: String,
+}
+
+pub fn run(command: &mut Command, limits: Limits) -> Result<CargoOutput> {
+    let process::Output { finished, stdout, stderr } = process::output(command, limits)?;
+    let mut output = CargoOutput {
+        ending: finished.ending,
+        succeeded: finished.succeeded(),
+        compiled: false,
+        diagnostics: Vec::new(),
+        artifacts: Vec::new(),
+        stdout: String::new(),
+        stderr,
+    };
+    for message in Message::parse_stream(stdout.as_bytes()) {
+        match message? {
+            Message::CompilerMessage(message) => output.diagnostics.push(message.message),
+            Message::CompilerArtifact(artifact) => output.artifacts.push(artifact),
+            Message::BuildFinished(build) => output.compiled = build.success,
+            Message::TextLine(line) => output.stdout += &(line + "\n"),
+            _ => {}
+        }
+    }
+    // Such a failure says nothing about the code, and must never become a verdict.
+    let is_full = ["No space left on device", "not enough space on the disk", "Disk quota exceeded"];
+    let failure = if output.succeeded { String::new() } else { output.failure() };
+    anyhow::ensure!(
+        !is_full.iter().any(|text| failure.contains(text)),
+        "the disk is full; free some space and run again\n{failure}"
+    );
+    Ok(output)
+}
+
+impl CargoOutput {
+    pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.diagnostics
+            .iter()
+            .filter(|diagnostic| matches!(diagnostic.level, DiagnosticLevel::Error | DiagnosticLevel::Ice))
+    }
+
+    /// What cargo would have shown, without its progress.
+    pub fn failure(&self) -> String {
+        let mut errors: Vec<&str> = Vec::new();
+        for rendered in self.errors().filter_map(|error| error.rendered.as_deref()) {
+            // A library and its unit tests report the same error.
+            if !errors.contains(&rendered) {
+                errors.push(rendered);
+            }
+        }
+        let progress = [
+            "Compiling ",
+            "Finished ",
+            "Blocking ",
+            "Locking ",
+            "Updating ",
+            "Download",
+            "Executable ",
+            "Adding ",
+            shim::KEPT_MARK,
+        ];
+        let stderr =
+            self.stderr.lines().filter(|line| !progress.iter().any(|word| line.trim_start().starts_with(word)));
+        format!("{}{}{}", errors.concat(), self.stdout, stderr.collect::<Vec<_>>().join("\n")).trim().to_owned()
+    }
+}

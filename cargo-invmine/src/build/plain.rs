@@ -1,0 +1,79 @@
+//! The project as it stands, with nothing added: the judge of whose fault a failure is.
+
+use super::cargo::{self, CargoOutput};
+use super::suite::{Test, TestKind};
+use crate::process::Limits;
+use crate::project::mirror::Mirror;
+use crate::project::{Broken, Project};
+use anyhow::Result;
+use std::process::Command;
+
+/// Shared with the instrumented build, so that dependencies are compiled once.
+pub const BUILD_FOLDER: &str = "build";
+
+pub struct Plain<'a> {
+    project: &'a Project,
+    pub mirror: Mirror,
+    /// Changes whenever any code that the tests link does.
+    pub binaries_stamp: String,
+    /// Examples are costly to build, and matter only if a test runs them.
+    pub runs_examples: bool,
+}
+
+impl<'a> Plain<'a> {
+    /// Fails with [`Broken`] if the project does not compile.
+    pub fn build(project: &'a Project) -> Result<Self> {
+        let runs_examples = project.targets().filter(|target| target.is_test()).any(|target| {
+            std::fs::read_to_string(&target.src_path)
+                .is_ok_and(|text| text.contains("\"examples") || text.contains("--example"))
+        });
+        let mut plain =
+            Self { project, mirror: Mirror::create(project, "plain")?, binaries_stamp: String::new(), runs_examples };
+        let output = plain
+            .cargo(|command| command.arg("--no-run").args((!runs_examples).then_some("--tests")), Limits::default())?;
+        if !output.succeeded {
+            return Err(plain.broken("the project does not build", &output).into());
+        }
+        let mut binaries: Vec<_> = output
+            .artifacts
+            .iter()
+            .filter(|artifact| artifact.profile.test)
+            .filter_map(|a| a.executable.as_ref())
+            .collect();
+        binaries.sort();
+        plain.binaries_stamp = binaries
+            .iter()
+            .map(|path| format!("{path} {:?}\n", path.metadata().and_then(|file| file.modified())))
+            .collect();
+        Ok(plain)
+    }
+
+    fn cargo(&self, arguments: impl FnOnce(&mut Command) -> &mut Command, limits: Limits) -> Result<CargoOutput> {
+        cargo::run(arguments(&mut cargo::test_command(self.project, &self.mirror, BUILD_FOLDER)), limits)
+    }
+
+    pub fn broken(&self, what: &str, output: &CargoOutput) -> Broken {
+        Broken(format!("{what}, so there is nothing to mutate\n\n{}", self.failure(output)))
+    }
+
+    /// What cargo printed, with the checkout's paths.
+    pub fn failure(&self, output: &CargoOutput) -> String {
+        let root = &self.project.root;
+        output.failure().replace(&*self.mirror.path(root).to_string_lossy(), &root.to_string_lossy())
+    }
+
+    /// Runs the doctests, or the whole binary that holds a test, as `cargo test` does.
+    ///
+    /// This swaps the binaries in the build folder for plain ones, until the next build.
+    pub fn run(&self, test: &Test, limits: Limits) -> Result<CargoOutput> {
+        self.mirror.restore()?;
+        match test.kind {
+            TestKind::Doctest { .. } => self.run_doctests(limits),
+            _ => self.cargo(|command| command.arg("--no-fail-fast").args(&test.target_flags), limits),
+        }
+    }
+
+    pub fn run_doctests(&self, limits: Limits) -> Result<CargoOutput> {
+        self.cargo(|command| command.args(["--no-fail-fast", "--doc"]), limits)
+    }
+}

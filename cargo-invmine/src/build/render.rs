@@ -1,0 +1,209 @@
+//! Writes the instrumented text of each file. No line moves.
+
+use super::plan::{Plan, Unit};
+use super::splice::{Part, Splice, Spliced};
+use crate::mutate::one_line::flatten;
+use crate::mutate::{ConditionId, FileId, Form, Mutant, MutantId, Operation, Program, SiteId};
+use invmine_runtime::switch::operator;
+use std::ops::Range;
+
+/// Who wrote a piece of generated text, and so answers for an error in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Owner {
+    Unit(Unit),
+    Mutant(MutantId),
+    /// Code that draws a warning exactly when `cfg` keeps it.
+    Marker(ConditionId),
+}
+
+#[derive(Clone, Copy)]
+enum Layer {
+    Probe,
+    Block,
+    Statement,
+    Copies,
+    Operands,
+    Replacement,
+}
+
+struct Renderer<'a> {
+    program: &'a Program,
+    plan: &'a Plan,
+    splices: Vec<Vec<Splice<Owner>>>,
+}
+
+/// `alone` is applied as a plain edit. `stamp` ends each file, so that cargo rebuilds it.
+pub fn render(program: &Program, plan: &Plan, alone: Option<MutantId>, stamp: &str) -> Vec<Spliced<Owner>> {
+    let mut renderer = Renderer { program, plan, splices: program.files.iter().map(|_| Vec::new()).collect() };
+    renderer.functions();
+    renderer.blocks_and_types();
+    for (id, site) in program.sites.iter().enumerate() {
+        // A switch brackets its operands, which would keep a plain edit from regrouping them.
+        let in_the_way = |mutant: &Mutant| mutant.file == site.file && mutant.function == site.function;
+        if let Some(form) =
+            plan.form(program, id).filter(|_| !alone.is_some_and(|mutant| in_the_way(&program.mutants[mutant])))
+        {
+            renderer.site(id, &form);
+        }
+    }
+    if let Some(id) = alone {
+        let mutant = &program.mutants[id];
+        renderer.add(
+            mutant.file,
+            &mutant.range,
+            Layer::Replacement,
+            vec![Part::New(Owner::Mutant(id), flatten(&mutant.to))],
+        );
+    }
+    for (id, file) in program.files.iter().enumerate() {
+        file.trace_attributes.iter().for_each(|attribute| renderer.add(id, attribute, Layer::Replacement, Vec::new()));
+    }
+    let splices = renderer.splices.into_iter().zip(&program.files);
+    let mut files: Vec<_> = splices.map(|(splices, file)| Spliced::new(&file.source.text, splices)).collect();
+    for (id, condition) in program.conditions.iter().enumerate() {
+        let marker =
+            format!("\n{} const _: () = {{ #[deprecated] const BUILT: () = (); BUILT }};", condition.attributes);
+        files[condition.file].push(Some(Owner::Marker(id)), usize::MAX, &marker);
+    }
+    files.iter_mut().for_each(|file| file.text += &format!("\n// {stamp}\n"));
+    files
+}
+
+impl<'a> Renderer<'a> {
+    fn runtime(&self, file: FileId) -> &'a str {
+        self.program.files[file].runtime.as_deref().unwrap_or_default()
+    }
+
+    fn add(&mut self, file: FileId, range: &Range<usize>, layer: Layer, parts: Vec<Part<Owner>>) {
+        self.splices[file].push(Splice { range: range.clone(), layer: layer as u8, parts });
+    }
+
+    fn wrap(&mut self, file: FileId, range: &Range<usize>, layer: Layer, unit: Unit, [open, close]: [&str; 2]) {
+        let new = |text: &str| Part::New(Owner::Unit(unit), text.to_owned());
+        self.add(file, range, layer, vec![new(open), Part::Kept(range.clone()), new(close)]);
+    }
+
+    fn functions(&mut self) {
+        for (id, function) in self.program.functions.iter().enumerate() {
+            if let Some(keyword) =
+                function.const_keyword.as_ref().filter(|_| self.plan.is_on(self.program, Unit::Const(id)))
+            {
+                self.add(function.file, keyword, Layer::Replacement, Vec::new());
+            }
+            let Some(probe) = self.plan.probe(self.program, id) else { continue };
+            self.wrap(function.file, &function.body, Layer::Probe, Unit::Probe(id), [&probe.open, &probe.close]);
+            for (pattern, name) in &probe.renamed {
+                self.add(
+                    function.file,
+                    pattern,
+                    Layer::Replacement,
+                    vec![Part::New(Owner::Unit(Unit::Probe(id)), name.clone())],
+                );
+            }
+        }
+    }
+
+    fn blocks_and_types(&mut self) {
+        for (id, block) in self.program.blocks.iter().enumerate() {
+            let (unit, file) = (Unit::Blocks(block.function), self.program.functions[block.function].file);
+            if self.plan.is_on(self.program, unit) {
+                let [open, close] = if block.braced { ["", ""] } else { ["{ ", " }"] };
+                self.wrap(
+                    file,
+                    &block.range,
+                    Layer::Block,
+                    unit,
+                    [&format!("{open}{}::block({id});", self.runtime(file)), close],
+                );
+            }
+        }
+        for (id, data) in self.program.types.iter().enumerate() {
+            if self.plan.is_on(self.program, Unit::Type(id)) {
+                self.wrap(
+                    data.file,
+                    &(data.end - 1..data.end),
+                    Layer::Replacement,
+                    Unit::Type(id),
+                    ["", &data.capture],
+                );
+            }
+        }
+    }
+
+    fn site(&mut self, id: SiteId, form: &Form) {
+        let (program, plan) = (self.program, self.plan);
+        let (site, unit) = (&program.sites[id], Unit::Site(id));
+        let (file, range, runtime) = (site.file, &site.range, self.runtime(site.file));
+        let new = |text: String| Part::New(Owner::Unit(unit), text);
+        let arms = |code: &dyn Fn(&Mutant) -> String| -> Vec<Part<Owner>> {
+            let live = site.mutants.iter().zip(1..).filter(|(mutant, _)| !plan.rejected.contains_key(mutant));
+            live.map(|(&mutant, number)| {
+                Part::New(Owner::Mutant(mutant), format!("{number} => {}, ", code(&program.mutants[mutant])))
+            })
+            .collect()
+        };
+        // The original comes first, so that it settles the type and an error falls on a mutant.
+        let rest = |close: &str| new(format!("_ => {runtime}::never() }}{close}"));
+        let choose = format!("{runtime}::choose({id})");
+        let watched = |watch: bool| if watch { format!("{runtime}::seen({id}, ") } else { "(".to_owned() };
+        match form {
+            Form::Operands { operator, kind } => {
+                let symbol = &program.source(file).text[operator.clone()];
+                let (left, right) = (Part::Kept(range.start..operator.start), Part::Kept(operator.end..range.end));
+                // Comparisons borrow both sides. For primitives, `+=` runs its right side first.
+                let (operands, [open, between], names, [l, r]) = match kind {
+                    Operation::Arithmetic => {
+                        ([left, right], ["", ""], "__invmine_l, __invmine_r", ["__invmine_l", "__invmine_r"])
+                    }
+                    Operation::Comparison => {
+                        ([left, right], ["&", "&"], "__invmine_l, __invmine_r", ["*__invmine_l", "*__invmine_r"])
+                    }
+                    Operation::Assignment => {
+                        ([right, left], ["", "&mut "], "__invmine_r, __invmine_l", ["*__invmine_l", "__invmine_r"])
+                    }
+                };
+                let ([first, second], code) = (operands, operator::code(symbol).unwrap_or(u8::MAX));
+                let mut parts = vec![
+                    new(format!("{}match ({open}(", watched(*kind == Operation::Comparison))),
+                    first,
+                    new(format!("), {between}(")),
+                    second,
+                    new(format!(
+                        ")) {{ ({names}) => match {runtime}::pick({id}, {code}, &{l}, &{r}) {{ 0 => {l} {symbol} {r}, "
+                    )),
+                ];
+                parts.extend(arms(&|mutant| format!("{l} {} {r}", mutant.to)));
+                parts.push(rest(" })"));
+                self.add(file, range, Layer::Operands, parts);
+            }
+            Form::Copies { scalar } => {
+                let mut parts = vec![
+                    new(format!("{}match {choose} {{ 0 => ", watched(*scalar))),
+                    Part::Kept(range.clone()),
+                    new(", ".into()),
+                ];
+                parts.extend(arms(&|mutant| format!("({})", flatten(&program.edited(mutant, range.clone())))));
+                parts.push(rest(")"));
+                self.add(file, range, Layer::Copies, parts);
+            }
+            Form::Body => {
+                let mut parts = vec![new(format!("match {choose} {{ 0 => {{}} "))];
+                parts.extend(arms(&|mutant| format!("return {}", mutant.to)));
+                parts.extend([rest(";"), Part::Kept(range.clone())]);
+                self.add(file, range, Layer::Block, parts);
+            }
+            Form::Statement => {
+                self.wrap(file, range, Layer::Statement, unit, [&format!("if {choose} == 0 {{ "), " };"])
+            }
+            Form::Guard { .. } if range.is_empty() => {
+                self.wrap(file, range, Layer::Statement, unit, ["", &format!(" if {choose} == 0")])
+            }
+            Form::Guard { has_let: true } => {
+                self.wrap(file, range, Layer::Statement, unit, ["", &format!(" && {choose} == 0")])
+            }
+            Form::Guard { has_let: false } => {
+                self.wrap(file, range, Layer::Statement, unit, ["(", &format!(") && {choose} == 0")])
+            }
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! One module for each command.
+
+mod list;
+mod locate;
+mod mine;
+mod run;
+mod show;
+mod verify;
+
+use crate::cli::{Cli, Command, Format};
+use crate::report::{self, model::Report, progress};
+use anyhow::Result;
+use std::process::ExitCode;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Status {
+    Done = 0,
+    Error = 1,
+    GateFailed = 2,
+    /// The unmutated project does not build or pass.
+    Broken = 4,
+}
+
+impl From<Status> for ExitCode {
+    fn from(status: Status) -> Self {
+        Self::from(status as u8)
+    }
+}
+
+pub fn dispatch(cli: Cli) -> Result<Status> {
+    progress::VERBOSE.store(cli.verbose, std::sync::atomic::Ordering::Relaxed);
+    match cli.command.unwrap_or(Command::Run(cli.run)) {
+        Command::Run(options) => run::run(&options, cli.format),
+        Command::Mine(options) => mine::mine(&options, cli.format),
+        Command::List(options) => list::list(&options, cli.format),
+        Command::Show(options) => show::show(options, cli.format),
+        Command::Locate(options) => locate::locate(&options, cli.format),
+        Command::Verify(options) => verify::verify(options, cli.format),
+    }
+}
+
+/// Prints a report's warnings on stderr, and the report itself on stdout.
+fn publish(report: &Report, format: Format, text: impl FnOnce() -> String) -> Result<()> {
+    report.warnings.iter().for_each(|warning| progress::warn(warning));
+    report::print(&if format == Format::Json { report.to_json()? } else { text() })
+}

@@ -1,0 +1,77 @@
+//! `cargo invmine show`.
+
+use super::{Status, publish};
+use crate::cli::{CargoOptions, Format, ShowOptions};
+use crate::mutate::{self, Program, filter::Filter};
+use crate::project::Project;
+use crate::report::model::{Function, Mutant, Report};
+use crate::report::terminal::Terminal;
+use crate::report::{assemble, findings, invariants, progress};
+use anyhow::{Context, Result, bail, ensure};
+
+const SHORTEST_ID: usize = 4;
+
+/// The files that differ from those that a report speaks of.
+pub fn changed_files(report: &Report, program: &Program) -> Vec<String> {
+    let now = assemble::source_hashes(program);
+    let then = report.settings.iter().flat_map(|settings| &settings.sources);
+    then.filter(|(file, hash)| now.get(*file) != Some(hash)).map(|(file, _)| file.clone()).collect()
+}
+
+/// The one mutant whose id starts with `start`, if there is any.
+pub fn find_by_id<'a>(mutants: &'a [Mutant], start: &str) -> Result<Option<&'a Mutant>> {
+    let found: Vec<&Mutant> =
+        mutants.iter().filter(|mutant| start.len() >= SHORTEST_ID && mutant.id.starts_with(start)).collect();
+    ensure!(found.len() <= 1, "{} mutants have an id that starts with `{start}`; give more of it", found.len());
+    Ok(found.first().copied())
+}
+
+pub fn show(options: ShowOptions, format: Format) -> Result<Status> {
+    let project = Project::open(&CargoOptions::whole_workspace(options.manifest_path))?;
+    let program = mutate::scan(&project, &Filter::every_operator());
+    let (mut last, terminal) = (Report::load(&project.output_folder())?.unwrap_or_default(), Terminal::new(&program));
+    let changed = changed_files(&last, &program);
+    last.mutants.iter_mut().for_each(|mutants| mutants.retain(|mutant| !changed.contains(&mutant.file)));
+    last.functions.iter_mut().for_each(|functions| functions.retain(|function| !changed.contains(&function.file)));
+    last.warnings =
+        changed.iter().map(|file| format!("{file} changed since the last run, so its results are left out")).collect();
+
+    let Some(subject) = options.subject else {
+        let summary = last.summary.as_ref().context("there is no finished run to show; run `cargo invmine` first")?;
+        publish(&last, format, || terminal.run(&last, summary, true))?;
+        return Ok(Status::Done);
+    };
+    let is_named = |name: &str| name == subject || name.ends_with(&format!("::{subject}"));
+    let functions: Vec<Function> =
+        last.functions.iter().flatten().filter(|function| is_named(&function.name)).cloned().collect();
+    let mut mutants: Vec<Mutant> = last.mutants().iter().filter(|mutant| is_named(&mutant.function)).cloned().collect();
+    let text = if functions.is_empty() && mutants.is_empty() {
+        let unjudged = assemble::mutants(&program, std::iter::repeat(None));
+        let Some(mutant) = find_by_id(last.mutants(), &subject)?.or(find_by_id(&unjudged, &subject)?) else {
+            if program.functions.iter().any(|function| is_named(&function.name)) {
+                bail!("no run covers `{subject}` as it now stands; run `cargo invmine` first");
+            }
+            bail!("no mutant or function is called `{subject}`; `cargo invmine list` shows them");
+        };
+        mutants.push(mutant.clone());
+        terminal.mutant(mutant)
+    } else {
+        let caught = mutants
+            .iter()
+            .filter(|mutant| mutant.verdict.as_ref().is_some_and(|verdict| verdict.outcome.is_kill()))
+            .count();
+        let missed = findings::group(&mutants).into_iter().flat_map(|finding| match finding.verdict.region {
+            Some(_) => vec![terminal.finding(&finding)],
+            None => [finding.lead].iter().chain(&finding.others).map(|mutant| terminal.mutant(mutant)).collect(),
+        });
+        let headers = functions.iter().map(|function| invariants::function(function, usize::MAX));
+        headers.chain(missed).collect::<String>()
+            + &format!("Tests catch {caught} of its {}.\n", progress::count(mutants.len(), "mutant"))
+    };
+    publish(
+        &Report { functions: Some(functions), mutants: Some(mutants), warnings: last.warnings, ..Report::new() },
+        format,
+        || text,
+    )?;
+    Ok(Status::Done)
+}

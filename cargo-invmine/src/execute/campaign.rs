@@ -1,0 +1,236 @@
+//! Gives every mutant its verdict.
+
+use super::diagnose::Diagnoser;
+use super::learn::Learned;
+use super::session::Session;
+use super::trial::{self, Finding, Trial};
+use super::worker::{End, Reach, Worker};
+use crate::build::Alone;
+use crate::build::plan::{Rejection, Unit};
+use crate::build::suite::TestKind;
+use crate::mutate::{Form, MutantId, RuledOut, SiteId};
+use crate::report::model::{Outcome, Verdict};
+use crate::report::progress::{self, Bar};
+use crate::store::journal::Journal;
+use anyhow::Result;
+use invmine_runtime::switch::operator;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Neighbouring mutants go to one worker in this many at a time, and each tries the last killer
+/// first. The batches do not depend on the number of workers, so neither does the report.
+const BATCH: usize = 12;
+
+pub struct Campaign<'a, 'b> {
+    pub session: &'b mut Session<'a>,
+    pub learned: &'b Learned,
+    pub journal: &'b Journal,
+}
+
+impl Campaign<'_, '_> {
+    /// One verdict for each mutant of the program.
+    pub fn run(&mut self) -> Result<Vec<Verdict>> {
+        let program = self.session.program;
+        let in_build = Reach::of(self.session.pool.build_slot.1);
+        let (mut verdicts, mut switched, mut alone) = (BTreeMap::new(), Vec::new(), Vec::new());
+        for (id, mutant) in program.mutants.iter().enumerate() {
+            let switch =
+                self.session.builder.plan.switch(program, id).filter(|(site, _)| !in_build.sites.contains_key(site));
+            match (self.settled(id).or_else(|| self.journal.resumed.get(&mutant.id).cloned()), switch) {
+                (Some(verdict), _) => drop(verdicts.insert(id, verdict)),
+                (None, Some(_)) => switched.push(id),
+                (None, None) => alone.push(id),
+            }
+        }
+        if !self.journal.resumed.is_empty() {
+            progress::status(
+                "Resuming",
+                &format!("with {} from an unfinished run", progress::count(self.journal.resumed.len(), "verdict")),
+            );
+        }
+        let mut checked = BTreeSet::new();
+        loop {
+            verdicts.extend(self.run_switched(&switched)?);
+            let flaky = self.find_flaky(&verdicts, &mut checked)?;
+            let is_revoked = |verdict: &Verdict| {
+                verdict.outcome.is_kill() && verdict.test.as_ref().is_some_and(|test| flaky.contains(test))
+            };
+            let revoked = verdicts.extract_if(.., |_, verdict| is_revoked(verdict)).map(|(id, _)| id);
+            let (again, built): (Vec<_>, Vec<_>) =
+                revoked.partition(|&id| self.session.builder.plan.switch(program, id).is_some());
+            alone.extend(built);
+            if again.is_empty() {
+                break;
+            }
+            switched = again;
+        }
+        let bar = Bar::new("Rebuilding", alone.len(), " that no switch can hold, one at a time");
+        for id in alone {
+            let verdict = self.run_alone(id, &in_build)?;
+            self.journal.record(&program.mutants[id].id, &verdict)?;
+            verdicts.insert(id, verdict);
+            bar.advance();
+        }
+        Ok(verdicts.into_values().collect())
+    }
+
+    /// The verdict of a mutant that needs no run.
+    fn settled(&self, id: MutantId) -> Option<Verdict> {
+        let (mutant, builder) = (&self.session.program.mutants[id], &self.session.builder);
+        let skipped = |why: &str| Some(Verdict { notes: vec![why.to_owned()], ..Verdict::new(Outcome::Skipped) });
+        match (mutant.ruled_out, builder.plan.rejected.get(&id)) {
+            (Some(RuledOut::Skipped), _) => skipped("an attribute skips it"),
+            _ if !builder.built.contains(&mutant.condition) => skipped("`cfg` or the chosen features leave it out"),
+            (Some(RuledOut::Unviable), _) | (_, Some(Rejection::Unviable)) => Some(Verdict::new(Outcome::Unviable)),
+            _ => None,
+        }
+    }
+
+    /// The names of the flaky tests, once each test that convicted a mutant has been rerun.
+    fn find_flaky(
+        &self,
+        verdicts: &BTreeMap<MutantId, Verdict>,
+        checked: &mut BTreeSet<String>,
+    ) -> Result<BTreeSet<String>> {
+        let bench = &self.session.bench;
+        let convicting =
+            verdicts.values().filter(|verdict| verdict.outcome.is_kill()).filter_map(|verdict| verdict.test.clone());
+        let unchecked: BTreeSet<String> = convicting.filter(|name| checked.insert(name.clone())).collect();
+        self.session.pool.map(
+            bench.tests.iter().filter(|profile| unchecked.contains(&profile.test.name)),
+            |worker, profile| {
+                if !trial::is_steady(bench, worker, profile)? {
+                    profile.mark_flaky();
+                }
+                Ok(())
+            },
+        )?;
+        Ok(bench.tests.iter().filter(|profile| profile.is_flaky()).map(|profile| profile.test.name.clone()).collect())
+    }
+
+    fn diagnoser<'c>(&'c self, trial: &'c Trial<'c>, mutant: MutantId) -> Diagnoser<'c> {
+        let session = &*self.session;
+        let form = trial.switch.and_then(|(site, _)| session.builder.plan.form(session.program, site));
+        Diagnoser {
+            program: session.program,
+            learned: self.learned,
+            trial,
+            mutant: &session.program.mutants[mutant],
+            form,
+        }
+    }
+
+    /// The tests that satisfy `wanted`, cheapest first.
+    fn tests(&self, wanted: impl Fn(&Reach) -> bool) -> Vec<usize> {
+        let tests = &self.session.bench.tests;
+        let mut chosen: Vec<usize> = (0..tests.len()).filter(|&test| wanted(&tests[test].reach)).collect();
+        chosen.sort_by_key(|&test| (tests[test].is_repeat, tests[test].shares, tests[test].steps));
+        chosen
+    }
+
+    fn run_switched(&self, mutants: &[MutantId]) -> Result<Vec<(MutantId, Verdict)>> {
+        let (program, bar) = (self.session.program, Bar::new("Testing", mutants.len(), ""));
+        let neighbours = mutants.chunk_by(|&a, &b| program.mutants[a].function == program.mutants[b].function);
+        let batches =
+            self.session.pool.map(neighbours.flat_map(|mutants| mutants.chunks(BATCH)), |worker, batch| {
+                let mut killers = Vec::new();
+                let judge = |&id: &MutantId| {
+                    let verdict = self.switched(worker, id, &mut killers)?;
+                    self.journal.record(&program.mutants[id].id, &verdict)?;
+                    bar.advance();
+                    Ok((id, verdict))
+                };
+                batch.iter().map(judge).collect::<Result<Vec<_>>>()
+            })?;
+        Ok(batches.into_iter().flatten().collect())
+    }
+
+    fn switched(&self, worker: &Worker, id: MutantId, killers: &mut Vec<usize>) -> Result<Verdict> {
+        let session = &*self.session;
+        let trial = Trial { bench: &session.bench, worker, switch: session.builder.plan.switch(session.program, id) };
+        let site = trial.switch.map_or(0, |(site, _)| site);
+        let reaching = self.tests(|reach| reach.sites.contains_key(&site));
+        let mut candidates: Vec<usize> =
+            reaching.iter().copied().filter(|&test| self.may_differ(id, site, test)).collect();
+        let cheapest = candidates.first().map_or(0, |&test| session.bench.tests[test].steps);
+        let is_affordable = |test: usize| session.bench.tests[test].steps <= cheapest * 10 + 100_000;
+        candidates.sort_by_key(|&test| {
+            killers.iter().position(|&killer| killer == test && is_affordable(test)).unwrap_or(usize::MAX)
+        });
+        let finding = trial.run(&candidates)?;
+        if let Finding::Killed(test) = finding {
+            killers.insert(0, test);
+        }
+        self.verdict(&trial, id, finding, &reaching)
+    }
+
+    /// `false` if the baseline shows that the swapped operator gives this test the same values.
+    fn may_differ(&self, id: MutantId, site: SiteId, test: usize) -> bool {
+        let (session, profile) = (&*self.session, &self.session.bench.tests[test]);
+        let is_swap = matches!(session.builder.plan.form(session.program, site), Some(Form::Operands { .. }));
+        let view = profile.reach.sites.get(&site).filter(|view| is_swap && view.is_complete() && !profile.varies);
+        view.zip(operator::code(&session.program.mutants[id].to))
+            .is_none_or(|(view, code)| view.differing >> code & 1 == 1)
+    }
+
+    fn verdict(&self, trial: &Trial, id: MutantId, finding: Finding, reaching: &[usize]) -> Result<Verdict> {
+        let by = |outcome, test: usize| Verdict {
+            test: Some(trial.bench.tests[test].test.name.clone()),
+            ..Verdict::new(outcome)
+        };
+        Ok(match finding {
+            Finding::Killed(test) => by(Outcome::Killed, test),
+            Finding::Hung(test, end) => {
+                let lack = if end == End::OutOfMemory { "memory" } else { "steps or time" };
+                Verdict { notes: vec![format!("the test ran out of {lack}")], ..by(Outcome::Hung, test) }
+            }
+            Finding::Passed(passed) => self.diagnoser(trial, id).diagnose(reaching, &passed)?,
+        })
+    }
+
+    /// Builds a mutant as a plain edit. This replaces the test binaries, so it comes last.
+    fn run_alone(&mut self, id: MutantId, in_build: &Reach) -> Result<Verdict> {
+        let hung =
+            || Verdict { notes: vec!["the build ran out of time or memory".into()], ..Verdict::new(Outcome::Hung) };
+        match self.session.builder.build_alone(id)? {
+            Alone::Built(()) => {}
+            Alone::Failed => return Ok(Verdict::new(Outcome::Unviable)),
+            Alone::Hung => return Ok(hung()),
+        }
+        let (program, mutant) = (self.session.program, &self.session.program.mutants[id]);
+        let is_marked =
+            |block: &usize| self.session.builder.plan.is_on(program, Unit::Blocks(program.blocks[*block].function));
+        // What runs inside the build, or where no marker can go, may matter to any test.
+        let block = mutant.block.filter(|block| is_marked(block) && !in_build.blocks.contains(block));
+        let reaching = self.tests(|reach| block.is_none_or(|block| reach.blocks.contains(&block)));
+        let (doctests, others): (Vec<usize>, Vec<usize>) = reaching
+            .iter()
+            .partition(|&&test| matches!(self.session.bench.tests[test].test.kind, TestKind::Doctest { .. }));
+
+        let mut finding = self.trial_alone().run(&others)?;
+        if let (Finding::Passed(passed), false) = (&mut finding, doctests.is_empty()) {
+            let rebuilt = match self.session.builder.doctests_alone()? {
+                Alone::Built(rebuilt) => rebuilt,
+                Alone::Failed => {
+                    return Ok(Verdict {
+                        notes: vec!["a doctest does not compile with it".into()],
+                        ..Verdict::new(Outcome::Killed)
+                    });
+                }
+                Alone::Hung => return Ok(hung()),
+            };
+            for test in rebuilt {
+                let known = self.session.bench.tests.iter_mut().find(|profile| profile.test.name == test.name);
+                known.into_iter().for_each(|profile| profile.test = test.clone());
+            }
+            match self.trial_alone().run(&doctests)? {
+                Finding::Passed(more) => passed.extend(more),
+                caught => finding = caught,
+            }
+        }
+        self.verdict(&self.trial_alone(), id, finding, &reaching)
+    }
+
+    fn trial_alone(&self) -> Trial<'_> {
+        Trial { bench: &self.session.bench, worker: self.session.pool.first(), switch: None }
+    }
+}

@@ -1,0 +1,92 @@
+//! Learns, filters and calibrates invariants, each on separate runs.
+
+use crate::store::traces::Traces;
+use crate::system::locked;
+use anyhow::Result;
+use invmine_analysis::by_function::ByFunction;
+use invmine_analysis::invariant::{InvariantId, Model, Sampler, Tally};
+use invmine_analysis::kill::{Calibration, Violations};
+use rayon::prelude::*;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex};
+
+pub struct Learned {
+    pub model: Model,
+    pub calibration: Calibration,
+    /// Every call of each function, recorded or not.
+    pub calls: ByFunction<u64>,
+    /// The same, for each test.
+    pub calls_by_test: HashMap<usize, ByFunction<u64>>,
+    /// What a test breaks when the function on a line keeps every call, as far as that was tried.
+    pub unthinned: Mutex<HashMap<(usize, u32), BTreeSet<InvariantId>>>,
+}
+
+impl Learned {
+    /// Whether no correct run is known to break an invariant.
+    pub fn is_credible(&self, id: InvariantId) -> bool {
+        let invariant = &self.model.invariants[id];
+        let broken_unthinned = || locked(&self.unthinned).values().any(|broken| broken.contains(&id));
+        !invariant.refuted && !self.calibration.ever_broke(id) && !broken_unthinned()
+    }
+}
+
+/// `tests` gives each test's id and the traces of its correct runs. A trace may also name the
+/// tests inside it.
+pub fn learn(tests: &[(usize, &[Traces])], seed: u64) -> Result<Learned> {
+    let (mut sampler, mut calls) = (Sampler::default(), ByFunction::<u64>::default());
+    let mut calls_by_test: HashMap<usize, ByFunction<u64>> = HashMap::new();
+    let mut named: HashMap<Arc<str>, usize> = HashMap::new();
+    for &(id, runs) in tests {
+        let Some(first) = runs.first() else { continue };
+        let counts = first.read(|call| {
+            let next = tests.len() + named.len();
+            sampler.add(if call.test.is_empty() { id } else { *named.entry(call.test.clone()).or_insert(next) }, call);
+        })?;
+        for (function, count) in counts {
+            *calls.entry(&function) += count;
+            *calls_by_test.entry(id).or_default().entry(&function) += count;
+        }
+    }
+    let mut model = Model::mine(&sampler, seed);
+    drop(sampler);
+
+    // The first third of a varying test's runs filter, and the rest calibrate.
+    let runs = tests.iter().flat_map(|&(id, runs)| {
+        runs.iter().enumerate().map(move |(run, traces)| (id, run, run <= runs.len() / 3, traces))
+    });
+    let (filtering, calibrating): (Vec<_>, Vec<_>) = runs.partition(|&(_, _, filters, _)| filters);
+    for batch in filtering.chunks(64) {
+        let tally = |&(_, run, _, traces): &(usize, usize, bool, &Traces)| {
+            let mut tally = Tally::default();
+            traces.read(|call| model.confirm(&call, &mut tally)).map(|_| (run, tally))
+        };
+        for (run, tally) in batch.par_iter().map(tally).collect::<Result<Vec<_>>>()? {
+            model.settle(&tally, run == 0);
+        }
+    }
+    let broken = calibrating.into_par_iter().map(|(id, run, _, traces)| Ok((id, run, violations(&model, id, traces)?)));
+    let mut calibration = Calibration::default();
+    for (id, run, violations) in broken.collect::<Result<Vec<_>>>()? {
+        calibration.record(run, id, &violations);
+    }
+    Ok(Learned { model, calibration, calls, calls_by_test, unthinned: Mutex::default() })
+}
+
+pub fn violations(model: &Model, test: usize, traces: &Traces) -> Result<Violations> {
+    let mut violations = Violations::default();
+    traces.read(|call| violations.check(model, test, &call))?;
+    Ok(violations)
+}
+
+impl super::session::Session<'_> {
+    /// Learns from the tests that pass.
+    pub fn learn(&self, seed: u64) -> Result<Learned> {
+        let trusted = self
+            .bench
+            .tests
+            .iter()
+            .enumerate()
+            .filter(|(_, test)| test.failure.is_none() && !test.is_flaky() && !test.is_repeat);
+        learn(&trusted.map(|(id, test)| (id, &test.traces[..])).collect::<Vec<_>>(), seed)
+    }
+}

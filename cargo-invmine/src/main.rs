@@ -1,0 +1,43 @@
+//! `cargo invmine`: source → instrumented build → test runs → traces → model → verdicts → report.
+
+mod build;
+mod cli;
+mod commands;
+mod execute;
+mod mutate;
+mod process;
+mod project;
+mod report;
+mod store;
+mod system;
+
+use clap::Parser;
+use commands::Status;
+use std::process::ExitCode;
+
+/// Parsing and walking recurse as deeply as the source nests.
+const STACK_BYTES: usize = 512 << 20;
+
+fn main() -> ExitCode {
+    let result = build::shim::dispatch().unwrap_or_else(|| {
+        let command = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(run)?;
+        command.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map(ExitCode::from)
+    });
+    result.unwrap_or_else(|error| {
+        report::progress::error(&format!("{error:#}"));
+        if error.is::<project::Broken>() { Status::Broken } else { Status::Error }.into()
+    })
+}
+
+fn run() -> anyhow::Result<Status> {
+    // Cargo passes the subcommand's name as the first argument.
+    let arguments = std::env::args_os().enumerate().filter(|(index, argument)| *index != 1 || argument != "invmine");
+    match cli::Cli::try_parse_from(arguments.map(|(_, argument)| argument)) {
+        Ok(cli) => commands::dispatch(cli),
+        Err(error) => {
+            let _ = error.print();
+            // clap would exit with 2, which here means a failed gate.
+            Ok(if error.use_stderr() { Status::Error } else { Status::Done })
+        }
+    }
+}

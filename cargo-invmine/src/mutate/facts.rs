@@ -1,0 +1,113 @@
+//! What must be known about a whole package before any of its files is scanned.
+
+use super::RUNTIME_CRATE;
+use crate::project::modules::Module;
+use cargo_metadata::{Edition, Package};
+use invmine_codegen::{marks, syntax};
+use quote::ToTokens;
+use std::collections::{BTreeMap, BTreeSet};
+use syn::visit::{self, Visit};
+use syn::{Attribute, DeriveInput, FnArg, ImplItem, Item, ItemImpl, ReturnType, Signature, Type};
+
+#[derive(Default)]
+pub struct Facts {
+    /// The path of the runtime, or `None` where it cannot be linked.
+    pub runtime: Option<String>,
+    /// Bare `#[trace]` and `#[skip]` are ours only if the package depends on the runtime.
+    uses_runtime: bool,
+    /// Whether anything is marked `#[trace]`, so that the rest is not traced.
+    pub has_marks: bool,
+    /// Functions that never return.
+    pub diverging: BTreeSet<String>,
+    /// Types that implement `Default`.
+    pub defaults: BTreeSet<String>,
+    /// For each type, its methods' names and signatures.
+    pub methods: BTreeMap<String, BTreeMap<String, String>>,
+    /// For each struct, its fields' names and types.
+    pub fields: BTreeMap<String, BTreeMap<String, String>>,
+}
+
+impl Facts {
+    pub fn gather(package: &Package, modules: &[Module]) -> Self {
+        let has_word = |word: &str| {
+            let mut candidates = modules.iter().filter(|module| module.source.text.contains(word));
+            candidates.any(|module| syntax::mentions(module.tokens.clone(), &|ident| ident == word))
+        };
+        let root = if package.edition != Edition::E2015 && has_word("no_implicit_prelude") { "::" } else { "" };
+        let mut facts = Self {
+            // The runtime needs std, which has a panic handler of its own.
+            runtime: (!has_word("panic_handler")).then(|| format!("{root}{RUNTIME_CRATE}")),
+            uses_runtime: package.dependencies.iter().any(|dependency| dependency.name == "invmine-runtime"),
+            ..Self::default()
+        };
+        modules.iter().for_each(|module| facts.visit_file(&module.syntax));
+        facts
+    }
+
+    /// Those of [`marks::TRACE`] or [`marks::SKIP`] that mean invmine in this package.
+    pub fn ours<'a>(&self, paths: &'a [&'a str; 2]) -> &'a [&'a str] {
+        &paths[..if self.uses_runtime { 2 } else { 1 }]
+    }
+
+    fn note_default(&mut self, input: &DeriveInput) {
+        let derives = input.attrs.iter().flat_map(marks::metas).filter(|meta| meta.path().is_ident("derive"));
+        if derives.into_iter().any(|meta| syntax::mentions(meta.to_token_stream(), &|name| name == "Default")) {
+            self.defaults.insert(input.ident.to_string());
+        }
+    }
+}
+
+pub fn type_text(ty: &Type) -> String {
+    ty.to_token_stream().to_string()
+}
+
+impl Visit<'_> for Facts {
+    fn visit_attribute(&mut self, attribute: &Attribute) {
+        self.has_marks |= marks::has(std::slice::from_ref(attribute), self.ours(&marks::TRACE));
+    }
+
+    fn visit_signature(&mut self, signature: &Signature) {
+        if matches!(&signature.output, ReturnType::Type(_, ty) if matches!(**ty, Type::Never(_))) {
+            self.diverging.insert(signature.ident.to_string());
+        }
+    }
+
+    fn visit_item(&mut self, item: &Item) {
+        match item {
+            Item::Mod(module) if marks::is_test_code(&module.attrs) => return,
+            Item::Struct(data) => {
+                let named = data
+                    .fields
+                    .iter()
+                    .filter_map(|field| Some((field.ident.as_ref()?.to_string(), type_text(&field.ty))));
+                self.fields.insert(data.ident.to_string(), named.collect());
+                self.note_default(&data.clone().into());
+            }
+            Item::Enum(data) => self.note_default(&data.clone().into()),
+            _ => {}
+        }
+        visit::visit_item(self, item);
+    }
+
+    fn visit_item_impl(&mut self, block: &ItemImpl) {
+        let owner = syntax::type_name(&block.self_ty);
+        if block
+            .trait_
+            .as_ref()
+            .is_some_and(|(path, _)| path.segments.last().is_some_and(|last| last.ident == "Default"))
+        {
+            self.defaults.insert(owner.clone());
+        }
+        for item in block.items.iter().filter(|_| block.trait_.is_none()) {
+            if let ImplItem::Fn(method) = item {
+                let inputs = method.sig.inputs.iter().map(|input| match input {
+                    FnArg::Receiver(receiver) => receiver.to_token_stream().to_string(),
+                    FnArg::Typed(parameter) => type_text(&parameter.ty),
+                });
+                let shape = format!("{:?}{}", inputs.collect::<Vec<_>>(), method.sig.output.to_token_stream());
+                self.methods.entry(owner.clone()).or_default().insert(method.sig.ident.to_string(), shape);
+            }
+        }
+        visit::visit_item_impl(self, block);
+    }
+}

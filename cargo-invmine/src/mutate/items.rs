@@ -1,0 +1,186 @@
+//! Walks a file's items, and prepares the probes of its functions and types.
+
+use super::bodies::{self, Walker};
+use super::facts::{Facts, type_text};
+use super::filter::Filter;
+use super::one_line;
+use super::operators::Node;
+use super::program::*;
+use super::scanner::{Scanner, Surroundings};
+use crate::project::modules::Module;
+use invmine_codegen::data::Capture;
+use invmine_codegen::probe::{Level, Subject};
+use invmine_codegen::{marks, syntax};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
+use syn::visit::Visit;
+use syn::{Attribute, Expr, Ident, ImplItem, Item, Safety, Signature, TraitItem, Visibility};
+
+pub fn scan(module: &Module, facts: &Facts, filter: &Filter, program: &mut Program) {
+    let mut scanner = Scanner::new(&module.source, syntax::has_unsafe(module.tokens.clone()), facts, filter, program);
+    scanner.apply_skips(&module.inherited);
+    scanner.within(&module.syntax.attrs, |scanner| module.syntax.items.iter().for_each(|item| scanner.item(item)));
+}
+
+impl Scanner<'_> {
+    fn within(&mut self, attributes: &[Attribute], scan: impl FnOnce(&mut Self)) {
+        if let Some(outer) = self.enter(attributes) {
+            scan(self);
+            self.here = outer;
+        }
+    }
+
+    pub fn item(&mut self, item: &Item) {
+        // An item inside a function sees nothing of that function.
+        let variables = std::mem::take(&mut self.variables);
+        let nested = Surroundings {
+            owner: String::new(),
+            implemented_trait: None,
+            function: None,
+            block: None,
+            ..self.here.clone()
+        };
+        let outer = std::mem::replace(&mut self.here, nested);
+        match item {
+            Item::Fn(function) => self.function(&function.attrs, &function.vis, &function.sig, &function.block),
+            Item::Const(constant) => self.constant(&constant.attrs, &constant.ident, &constant.expr),
+            Item::Static(constant) => self.constant(&constant.attrs, &constant.ident, &constant.expr),
+            Item::Mod(module) => self.within(&module.attrs, |this| {
+                this.here.item_path += &format!("{}::", module.ident);
+                module.content.iter().flat_map(|(_, items)| items).for_each(|item| this.item(item));
+            }),
+            Item::Impl(block) => self.within(&block.attrs, |this| {
+                let implemented = block.trait_.as_ref().map(|(path, _)| path.to_token_stream().to_string());
+                this.here.item_path += &format!("<{} as {implemented:?}>::", type_text(&block.self_ty));
+                (this.here.owner, this.here.implemented_trait) = (syntax::type_name(&block.self_ty), implemented);
+                block.items.iter().for_each(|item| match item {
+                    ImplItem::Fn(method) => this.function(&method.attrs, &method.vis, &method.sig, &method.block),
+                    ImplItem::Const(constant) => this.constant(&constant.attrs, &constant.ident, &constant.expr),
+                    _ => {}
+                });
+            }),
+            Item::Trait(definition) => self.within(&definition.attrs, |this| {
+                this.here.owner = definition.ident.unraw().to_string();
+                this.here.item_path += &format!("{}::", definition.ident);
+                for item in &definition.items {
+                    if let TraitItem::Fn(method @ syn::TraitItemFn { default: Some(body), .. }) = item {
+                        this.function(&method.attrs, &definition.vis, &method.sig, body);
+                    }
+                }
+            }),
+            Item::Struct(data) => {
+                self.within(&data.attrs, |this| this.data_type(item, |capture| capture.of_struct(data)))
+            }
+            Item::Enum(data) => self.within(&data.attrs, |this| this.data_type(item, |capture| capture.of_enum(data))),
+            _ => {}
+        }
+        (self.here, self.variables) = (outer, variables);
+    }
+
+    fn runtime(&self) -> Option<TokenStream> {
+        self.facts.runtime.as_ref().filter(|_| !self.here.skip_tracing)?.parse().ok()
+    }
+
+    fn data_type(&mut self, item: &Item, generate: impl FnOnce(&Capture) -> TokenStream) {
+        if let Some(runtime) = &self.runtime() {
+            let capture = one_line::tokens(generate(&Capture { runtime, shallow: self.has_unsafe }));
+            self.program.types.push(DataType { file: self.file, end: self.source.range(item).end, capture });
+        }
+    }
+
+    fn name_item(&mut self, name: &Ident) {
+        let (owner, name) = (&self.here.owner, name.unraw());
+        self.here.item = if owner.is_empty() { name.to_string() } else { format!("{owner}::{name}") };
+        self.here.item_path += &format!("{name}{}::", self.here.cfgs);
+    }
+
+    fn constant(&mut self, attributes: &[Attribute], name: &Ident, value: &Expr) {
+        self.within(attributes, |this| {
+            this.name_item(name);
+            this.here.is_constant = true;
+            Walker::new(this).visit_expr(value);
+        });
+    }
+
+    fn function(
+        &mut self,
+        attributes: &[Attribute],
+        visibility: &Visibility,
+        signature: &Signature,
+        block: &syn::Block,
+    ) {
+        // A naked function's body must be one `asm` call.
+        let is_naked = attributes
+            .iter()
+            .any(|attribute| syntax::mentions(attribute.meta.to_token_stream(), &|word| word == "naked"));
+        let Some(outer) = (!is_naked).then(|| self.enter(attributes)).flatten() else { return };
+        self.name_item(&signature.ident);
+        let of_trait = self.here.implemented_trait.is_some();
+        let subject = Subject {
+            signature,
+            attributes,
+            owner: &self.here.owner,
+            public: of_trait || !matches!(visibility, Visibility::Inherited),
+            is_drop: of_trait && signature.ident == "drop",
+        };
+        let (header, whole) = (self.source.range(signature), self.source.range(&block.brace_token.span.join()));
+        let (line, body) = (
+            self.source.line(self.source.range(&signature.ident).start),
+            bodies::interior(self.source, block, attributes),
+        );
+        let (probes, limit) = (self.probes(&subject, line), limit(&subject));
+        let function = Function {
+            file: self.file,
+            name: self.here.item.clone(),
+            line,
+            range: header.start..whole.end,
+            body: body.clone(),
+            const_keyword: signature.constness.map(|keyword| self.source.range(&keyword)),
+            condition: self.condition(),
+            probes,
+            limit,
+            calls: Default::default(),
+        };
+        self.here.function = Some(self.program.functions.len());
+        self.program.functions.push(function);
+        (self.here.is_constant, self.here.is_unsafe) = (false, matches!(signature.safety, Safety::Unsafe(_)));
+
+        let entered_when = format!("`{}` is called", self.here.item);
+        Walker::new(self).in_block(body.clone(), true, header, entered_when, |walker| {
+            walker.scanner.propose(Node::Body { signature, block, range: &body }, &[]);
+            signature.inputs.iter().for_each(|input| walker.visit_fn_arg(input));
+            walker.function_body(block);
+        });
+        self.variables.clear();
+        self.here = outer;
+    }
+
+    fn probes(&self, subject: &Subject, line: usize) -> Vec<Probe> {
+        let wanted = self.here.marked_for_tracing || !self.facts.has_marks;
+        let Some(runtime) = self.runtime().filter(|_| wanted) else { return Vec::new() };
+        let most = subject.best_level().min(if self.here.no_exit_state { Level::NoExitState } else { Level::Full });
+        let (file, line) = (&self.source.name, line as u32);
+        let levels =
+            [Level::Full, Level::NoExitState, Level::EntryOnly, Level::None].into_iter().filter(|&level| level <= most);
+        let probe = |level| {
+            let text = one_line::tokens(subject.probe(level, &runtime, &quote!(#file, #line), &quote!(__invmine_body)));
+            let (open, close) = text.split_once("__invmine_body").unwrap_or_default();
+            let renamed = subject
+                .renamed(level)
+                .into_iter()
+                .map(|(parameter, name)| (self.source.range(&parameter.pat), name.to_string()));
+            Probe { level, open: open.to_owned(), close: close.to_owned(), renamed: renamed.collect() }
+        };
+        levels.map(probe).collect()
+    }
+}
+
+fn limit(subject: &Subject) -> Option<&'static str> {
+    match subject.best_level() {
+        Level::None => Some("its parameters are variadic or depend on `cfg`"),
+        Level::EntryOnly if marks::has(subject.attributes, &["track_caller"]) => Some("it is `#[track_caller]`"),
+        Level::EntryOnly => Some("its return type cannot be written out, or it has too many parameters"),
+        _ => None,
+    }
+}

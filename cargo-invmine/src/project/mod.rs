@@ -1,0 +1,133 @@
+//! The user's project: its packages, its source files, and working copies of it.
+
+mod edition_2015;
+pub mod mirror;
+pub mod modules;
+pub mod source;
+
+use crate::cli::CargoOptions;
+use anyhow::{Context, Result, bail, ensure};
+use cargo_metadata::{Metadata, MetadataCommand, Package, Target, TargetKind};
+use std::path::{Component, Path, PathBuf};
+use std::process::Command;
+
+pub struct Project {
+    pub root: PathBuf,
+    /// The manifest that cargo would start from.
+    pub manifest: PathBuf,
+    pub target_folder: PathBuf,
+    /// The packages to mutate and test.
+    pub packages: Vec<Package>,
+    /// The flags that choose those packages and their features.
+    pub cargo_arguments: Vec<String>,
+}
+
+/// The project does not build or pass as it stands.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Broken(pub String);
+
+pub fn cargo_program() -> PathBuf {
+    std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()).into()
+}
+
+impl Project {
+    pub fn open(options: &CargoOptions) -> Result<Self> {
+        let manifest = find_manifest(options.manifest_path.as_deref())?;
+        // `--no-deps` keeps cargo from writing a lock file into the checkout.
+        let metadata =
+            MetadataCommand::new().manifest_path(&manifest).no_deps().exec().map_err(|error| match error {
+                cargo_metadata::Error::CargoMetadata { stderr } => {
+                    Broken(format!("cargo cannot read {}:\n{}", manifest.display(), stderr.trim_end())).into()
+                }
+                other => anyhow::Error::from(other).context("cannot run `cargo metadata`"),
+            })?;
+        Ok(Self {
+            packages: select(&metadata, options)?,
+            root: metadata.workspace_root.into(),
+            manifest,
+            target_folder: metadata.target_directory.into(),
+            cargo_arguments: options.arguments(),
+        })
+    }
+
+    /// Where invmine keeps everything that it writes.
+    pub fn output_folder(&self) -> PathBuf {
+        self.target_folder.join("invmine")
+    }
+
+    pub fn targets(&self) -> impl Iterator<Item = &Target> {
+        self.packages.iter().flat_map(|package| &package.targets)
+    }
+
+    pub fn has_doctests(&self) -> bool {
+        self.targets().any(|target| target.doctest && is_product(target) && !target.is_bin())
+    }
+
+    /// A path as reports show it: from the workspace root, with forward slashes.
+    pub fn relative(&self, path: &Path) -> String {
+        let shared = self.root.components().zip(path.components()).take_while(|(a, b)| a == b).count();
+        let up = self.root.components().skip(shared).map(|_| "..".into());
+        let down = path.components().skip(shared).map(|part| part.as_os_str().to_string_lossy());
+        up.chain(down).collect::<Vec<_>>().join("/")
+    }
+}
+
+/// Whether the target is a library or a binary, rather than something that exercises one.
+pub fn is_product(target: &Target) -> bool {
+    let others = [TargetKind::Test, TargetKind::Bench, TargetKind::Example, TargetKind::CustomBuild];
+    !target.kind.iter().any(|kind| others.contains(kind))
+}
+
+/// Resolves `.` and `..` without asking the file system, as cargo does.
+pub fn normalize(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir => drop(normal.pop()),
+            Component::CurDir => {}
+            other => normal.push(other),
+        }
+    }
+    normal
+}
+
+fn find_manifest(given: Option<&Path>) -> Result<PathBuf> {
+    if let Some(path) = given {
+        ensure!(path.is_file(), "there is no manifest at {}: give `--manifest-path` a Cargo.toml", path.display());
+        return Ok(normalize(&std::path::absolute(path)?));
+    }
+    let found = Command::new(cargo_program()).args(["locate-project", "--message-format", "plain"]).output();
+    let found = found.context("cannot run cargo: is it on the PATH?")?;
+    if !found.status.success() {
+        let reason = String::from_utf8_lossy(&found.stderr);
+        bail!(
+            "{}\nrun this in a Cargo project, or pass `--manifest-path`",
+            reason.trim().trim_start_matches("error: ")
+        );
+    }
+    Ok(String::from_utf8(found.stdout)?.trim_end_matches(['\r', '\n']).into())
+}
+
+fn select(metadata: &Metadata, options: &CargoOptions) -> Result<Vec<Package>> {
+    let members = metadata.workspace_packages();
+    let named = |specs: &[String]| -> Result<Vec<&Package>> {
+        let mut found = Vec::new();
+        for spec in specs {
+            let name = globset::Glob::new(spec.split('@').next().unwrap_or(spec))?.compile_matcher();
+            let before = found.len();
+            found.extend(members.iter().copied().filter(|package| name.is_match(package.name.as_str())));
+            let names: Vec<&str> = members.iter().map(|package| package.name.as_str()).collect();
+            ensure!(found.len() > before, "no package matches `{spec}`; the workspace has: {}", names.join(", "));
+        }
+        Ok(found)
+    };
+    let mut chosen = match (options.workspace, options.package.is_empty()) {
+        (true, _) => members.clone(),
+        (false, true) => metadata.workspace_default_packages(),
+        (false, false) => named(&options.package)?,
+    };
+    chosen.sort_by_key(|package| &package.manifest_path);
+    chosen.dedup_by_key(|package| &package.id);
+    Ok(chosen.into_iter().cloned().collect())
+}

@@ -1,0 +1,135 @@
+//! Turns what a run found into the parts of a [`Report`].
+
+use super::model::{Function, Invariant, Mutant, Outcome, Report, Summary, Type, Verdict};
+use super::progress;
+use crate::build::suite::TestKind;
+use crate::execute::learn::Learned;
+use crate::execute::session::Session;
+use crate::mutate::{self, Program};
+use invmine_analysis::invariant::Point;
+use invmine_codegen::probe::Level;
+use std::collections::{BTreeMap, BTreeSet};
+
+pub fn mutant(program: &Program, mutant: &mutate::Mutant, verdict: Option<Verdict>) -> Mutant {
+    let source = program.source(mutant.file);
+    let ((line, column), (end_line, end_column)) =
+        (source.position(mutant.range.start), source.position(mutant.range.end));
+    Mutant {
+        id: mutant.id.clone(),
+        file: source.name.clone(),
+        line,
+        column,
+        end_line,
+        end_column,
+        function: mutant.item.clone(),
+        operator: mutant.operator.to_owned(),
+        from: program.original_text(mutant).to_owned(),
+        to: mutant.to.clone(),
+        label: mutant.label.clone(),
+        verdict,
+    }
+}
+
+/// In the order of the source.
+pub fn mutants(program: &Program, verdicts: impl Iterator<Item = Option<Verdict>>) -> Vec<Mutant> {
+    let mut mutants: Vec<Mutant> =
+        program.mutants.iter().zip(verdicts).map(|(each, verdict)| mutant(program, each, verdict)).collect();
+    mutants.sort_by(|a, b| (&a.file, a.line, a.column).cmp(&(&b.file, b.line, b.column)));
+    mutants
+}
+
+pub fn source_hashes(program: &Program) -> BTreeMap<String, String> {
+    let hash = |text: &str| blake3::hash(text.as_bytes()).to_hex()[..16].to_owned();
+    program.files.iter().map(|file| (file.source.name.clone(), hash(&file.source.text))).collect()
+}
+
+/// The traced functions and types, with their invariants.
+pub fn learned(learned: &Learned) -> Report {
+    let mut functions = BTreeMap::new();
+    for (signature, &calls) in learned.calls.sorted() {
+        let function = Function {
+            name: signature.name.clone(),
+            file: signature.file.clone(),
+            line: signature.line as usize,
+            calls,
+            ..Function::default()
+        };
+        functions.insert((&signature.file, signature.line, &signature.name), function);
+    }
+    let mut types: BTreeMap<&str, Vec<Invariant>> = BTreeMap::new();
+    for (_, invariant) in learned.model.invariants.iter().enumerate().filter(|(id, _)| learned.is_credible(*id)) {
+        let (at, list) = match &invariant.point {
+            Point::Type(name) => ("type", Some(types.entry(name).or_default())),
+            Point::Entry(of) | Point::Exit(of) => {
+                let at = if matches!(invariant.point, Point::Entry(_)) { "entry" } else { "exit" };
+                (at, functions.get_mut(&(&of.file, of.line, &of.name)).map(|function| &mut function.invariants))
+            }
+        };
+        list.into_iter().for_each(|list| {
+            list.push(Invariant { at: at.to_owned(), text: invariant.text(), support: invariant.support })
+        });
+    }
+    let types = types.into_iter().map(|(name, invariants)| Type { name: name.to_owned(), invariants });
+    Report { functions: Some(functions.into_values().collect()), types: Some(types.collect()), ..Report::new() }
+}
+
+/// As [`learned`], with the functions that no test calls, and with what the session left out.
+pub fn session(session: &Session, model: &Learned) -> Report {
+    let (program, plan, mut report) = (session.program, &session.builder.plan, learned(model));
+    let mut traced: BTreeMap<_, _> =
+        report.functions.take().into_iter().flatten().map(|f| ((f.file.clone(), f.line, f.name.clone()), f)).collect();
+    let mut functions = Vec::new();
+    for (id, function) in
+        program.functions.iter().enumerate().filter(|(_, function)| session.builder.built.contains(&function.condition))
+    {
+        let (file, line, name) = (program.source(function.file).name.clone(), function.line, function.name.clone());
+        let level = plan.probe(program, id).map_or(Level::None, |probe| probe.level);
+        let unlinked = program.files[function.file].runtime.is_none().then_some("its crate has a `#[panic_handler]`");
+        let reason = plan
+            .reasons
+            .get(&id)
+            .map(String::as_str)
+            .or(unlinked)
+            .or(function.limit.filter(|_| !function.probes.is_empty()));
+        let records = ["is not traced", "is traced at entry only", "is traced without its exit state", "is traced"]
+            [level as usize];
+        let stepped_down = reason.map(|reason| format!("{records}, because {reason}"));
+        stepped_down.iter().for_each(|text| progress::detail(|| format!("{file}:{line}: `{name}` {text}")));
+        let found = traced.remove(&(file.clone(), line, name.clone()));
+        functions
+            .push(Function { stepped_down, ..found.unwrap_or(Function { name, file, line, ..Function::default() }) });
+    }
+    let flaky = session.bench.tests.iter().filter(|profile| profile.is_flaky());
+    report.warnings.extend(program.unreadable.iter().cloned());
+    report.warnings.extend(flaky.map(|profile| {
+        format!("test `{}` is flaky: it fails now and then with no mutant, so it convicts none", profile.test.name)
+    }));
+    report.warnings.extend(session.left_out.iter().map(|name| format!("test `{name}` passes only without instrumentation, and is left out; it may catch mutants that are reported as missed")));
+    Report { functions: Some(functions), ..report }
+}
+
+pub fn summary(session: &Session, report: &Report) -> Summary {
+    let (tests, functions) = (&session.bench.tests, report.functions.as_deref().unwrap_or_default());
+    let trusted = tests.iter().filter(|profile| !profile.is_flaky() && !profile.is_repeat);
+    let called: BTreeSet<_> = trusted
+        .flat_map(|profile| &profile.reach.blocks)
+        .map(|&block| session.program.blocks[block].function)
+        .collect();
+    let mut summary = Summary {
+        outcomes: Outcome::ALL.into_iter().map(|outcome| (outcome, 0)).collect(),
+        tests: tests.iter().filter(|profile| profile.test.kind != TestKind::Together || !profile.is_repeat).count(),
+        flaky_tests: tests
+            .iter()
+            .filter(|profile| profile.is_flaky())
+            .map(|profile| profile.test.name.clone())
+            .collect(),
+        called_functions: called.len(),
+        traced_functions: functions.iter().filter(|function| function.calls > 0).count(),
+        stepped_down: functions.iter().filter(|function| function.stepped_down.is_some()).count(),
+        ..Summary::default()
+    };
+    for verdict in report.mutants().iter().filter_map(|mutant| mutant.verdict.as_ref()) {
+        *summary.outcomes.entry(verdict.outcome).or_default() += 1;
+    }
+    Summary { kill_rate: summary.rate(summary.killed()), detection_rate: summary.rate(summary.detected()), ..summary }
+}

@@ -1,0 +1,21 @@
+//! What users read. [`model`] is the JSON document, and everything else is printed from it.
+
+pub mod assemble;
+pub mod findings;
+pub mod html;
+pub mod invariants;
+pub mod model;
+pub mod progress;
+pub mod terminal;
+pub mod text;
+
+use anyhow::Result;
+use std::io::{ErrorKind, Write};
+
+/// Prints to stdout. A reader that has gone, as `head` does, is no error.
+pub fn print(text: &str) -> Result<()> {
+    match anstream::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}

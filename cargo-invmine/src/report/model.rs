@@ -1,0 +1,278 @@
+//! The JSON report. Fields may be added, but none may be removed or change its meaning.
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::Path;
+
+pub const FORMAT: u32 = 1;
+pub const FILE_NAME: &str = "report.json";
+
+/// A command fills in the parts that it computed.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Report {
+    pub format: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub settings: Option<Settings>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub summary: Option<Summary>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub functions: Option<Vec<Function>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub types: Option<Vec<Type>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mutants: Option<Vec<Mutant>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suspects: Option<Vec<Suspect>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+/// What a later command needs in order to speak of the same run.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub cargo_arguments: Vec<String>,
+    pub doctests: bool,
+    pub seed: u64,
+    /// A hash of each source file.
+    pub sources: BTreeMap<String, String>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Summary {
+    /// Percentages, rounded down to a tenth. 100 if no mutant counts.
+    pub kill_rate: f64,
+    pub detection_rate: f64,
+    pub outcomes: BTreeMap<Outcome, usize>,
+    pub tests: usize,
+    pub flaky_tests: Vec<String>,
+    /// Functions that the tests call, and how many of those are traced.
+    pub called_functions: usize,
+    pub traced_functions: usize,
+    /// Probes that record less than they might.
+    pub stepped_down: usize,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Function {
+    pub name: String,
+    pub file: String,
+    pub line: usize,
+    pub calls: u64,
+    /// The most telling first.
+    pub invariants: Vec<Invariant>,
+    /// Why its probe records less than it might.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stepped_down: Option<String>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Type {
+    pub name: String,
+    pub invariants: Vec<Invariant>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Invariant {
+    /// `entry`, `exit` or `type`.
+    pub at: String,
+    pub text: String,
+    pub support: u64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Mutant {
+    pub id: String,
+    pub file: String,
+    pub line: usize,
+    pub column: usize,
+    pub end_line: usize,
+    /// Just past the last character.
+    pub end_column: usize,
+    pub function: String,
+    pub operator: String,
+    pub from: String,
+    pub to: String,
+    pub label: String,
+    /// `list` gives none.
+    #[serde(flatten)]
+    pub verdict: Option<Verdict>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Killed,
+    Hung,
+    Statistical,
+    Survived,
+    Unreached,
+    Unviable,
+    Skipped,
+}
+
+impl Outcome {
+    pub const ALL: [Self; 7] =
+        [Self::Killed, Self::Hung, Self::Statistical, Self::Survived, Self::Unreached, Self::Unviable, Self::Skipped];
+
+    pub fn is_kill(self) -> bool {
+        matches!(self, Self::Killed | Self::Hung)
+    }
+
+    pub fn is_missed(self) -> bool {
+        matches!(self, Self::Statistical | Self::Survived | Self::Unreached)
+    }
+
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
+
+/// The most useful first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Diagnosis {
+    BrokeInvariant,
+    ChangedValue,
+    SameResult,
+    Unreached,
+    Masked,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Verdict {
+    pub outcome: Outcome,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diagnosis: Option<Diagnosis>,
+    /// The test that caught it, or the one that the diagnosis speaks of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub test: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub help: Option<String>,
+    #[serde(default, skip_serializing_if = "Evidence::is_empty")]
+    pub evidence: Evidence,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub region: Option<Region>,
+}
+
+impl Verdict {
+    pub fn new(outcome: Outcome) -> Self {
+        Self {
+            outcome,
+            diagnosis: None,
+            test: None,
+            notes: Vec::new(),
+            help: None,
+            evidence: Evidence::default(),
+            region: None,
+        }
+    }
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Evidence {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub invariant: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub support: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub before: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub untried_input: Option<String>,
+}
+
+impl Evidence {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+/// A function or branch that no test enters. The position is that of its signature or condition.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Region {
+    pub line: usize,
+    pub column: usize,
+    pub end_line: usize,
+    pub end_column: usize,
+    pub lines: [usize; 2],
+    pub is_function: bool,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Suspect {
+    pub function: String,
+    pub file: String,
+    pub lines: [usize; 2],
+    pub score: f64,
+    pub failing_tests: Vec<String>,
+    pub passing_tests: usize,
+    pub notes: Vec<String>,
+}
+
+impl Report {
+    pub fn new() -> Self {
+        Self { format: FORMAT, ..Self::default() }
+    }
+
+    pub fn to_json(&self) -> Result<String> {
+        Ok(serde_json::to_string_pretty(self)? + "\n")
+    }
+
+    /// The report of the last run, if there was one.
+    pub fn load(output_folder: &Path) -> Result<Option<Self>> {
+        let path = output_folder.join(FILE_NAME);
+        let read = || -> Result<Self> {
+            let report: Self = serde_json::from_slice(&std::fs::read(&path)?)?;
+            ensure!(report.format == FORMAT, "it has format {}, and this release reads format {FORMAT}", report.format);
+            Ok(report)
+        };
+        path.exists()
+            .then(read)
+            .transpose()
+            .with_context(|| format!("cannot read {}; `cargo invmine` writes it anew", path.display()))
+    }
+
+    pub fn mutants(&self) -> &[Mutant] {
+        self.mutants.as_deref().unwrap_or_default()
+    }
+}
+
+impl Summary {
+    pub fn count(&self, wanted: impl Fn(Outcome) -> bool) -> usize {
+        self.outcomes.iter().filter(|(outcome, _)| wanted(**outcome)).map(|(_, count)| count).sum()
+    }
+
+    /// The mutants that count in the rates.
+    pub fn judged(&self) -> usize {
+        self.count(|outcome| outcome.is_kill() || outcome.is_missed())
+    }
+
+    pub fn killed(&self) -> usize {
+        self.count(Outcome::is_kill)
+    }
+
+    pub fn detected(&self) -> usize {
+        self.count(|outcome| outcome.is_kill() || outcome == Outcome::Statistical)
+    }
+
+    /// Rounded down, so that the figure shown never meets a gate that the run does not.
+    pub fn rate(&self, count: usize) -> f64 {
+        (count * 1000).checked_div(self.judged()).map_or(100.0, |per_mille| per_mille as f64 / 10.0)
+    }
+}

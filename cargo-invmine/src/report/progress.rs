@@ -1,0 +1,87 @@
+//! Progress and warnings, on stderr.
+
+use super::text::{printable, thousands};
+use crate::system::locked;
+use anstream::eprintln;
+use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+const GREEN: anstyle::Style = anstyle::AnsiColor::Green.on_default().bold();
+const YELLOW: anstyle::Style = anstyle::AnsiColor::Yellow.on_default().bold();
+const RED: anstyle::Style = anstyle::AnsiColor::Red.on_default().bold();
+const PLAIN_LINE_EVERY: Duration = Duration::from_secs(10);
+
+pub static VERBOSE: AtomicBool = AtomicBool::new(false);
+
+pub fn status(verb: &str, text: &str) {
+    eprintln!("{GREEN}{verb:>12}{GREEN:#} {}", printable(text));
+}
+
+/// Shown only with `-v`.
+pub fn detail(text: impl FnOnce() -> String) {
+    if VERBOSE.load(Relaxed) {
+        eprintln!("{:>12} {}", "", printable(&text()));
+    }
+}
+
+pub fn warn(text: &str) {
+    eprintln!("{YELLOW}warning{YELLOW:#}: {}", printable(text));
+}
+
+pub fn error(text: &str) {
+    eprintln!("{RED}error{RED:#}: {}", printable(&text.replace("\r\n", "\n")));
+}
+
+/// Such as "1 test" and "1,200 tests".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", thousands(number as u64), if number == 1 { "" } else { "s" })
+}
+
+/// A bar on a terminal, and a line now and then elsewhere.
+pub struct Bar {
+    bar: ProgressBar,
+    verb: &'static str,
+    last_line: Mutex<Instant>,
+}
+
+impl Bar {
+    pub fn new(verb: &'static str, total: usize, what: &str) -> Self {
+        if total > 0 {
+            status(verb, &format!("{}{what}", count(total, "mutant")));
+        }
+        let style =
+            ProgressStyle::with_template("{prefix:>12.cyan.bold} [{bar:30}] {human_pos}/{human_len}, {eta} left");
+        let style = style.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("=> ");
+        Self {
+            bar: ProgressBar::new(total as u64).with_style(style).with_prefix(verb),
+            verb,
+            last_line: Mutex::new(Instant::now()),
+        }
+    }
+
+    pub fn advance(&self) {
+        self.bar.inc(1);
+        let mut last_line = locked(&self.last_line);
+        if self.bar.is_hidden() && last_line.elapsed() >= PLAIN_LINE_EVERY {
+            *last_line = Instant::now();
+            let (done, total) = (self.bar.position(), self.bar.length().unwrap_or(0));
+            status(
+                self.verb,
+                &format!(
+                    "{} of {} done, about {} left",
+                    thousands(done),
+                    thousands(total),
+                    HumanDuration(self.bar.eta())
+                ),
+            );
+        }
+    }
+}
+
+impl Drop for Bar {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}

@@ -1,0 +1,211 @@
+//! The report as text, in the style of rustc's diagnostics.
+
+use super::findings::{self, Finding};
+use super::model::{Diagnosis, Mutant, Outcome, Report, Summary, Suspect};
+use super::progress::count;
+use super::text::{printable, thousands};
+use crate::mutate::Program;
+use crate::project::source::SourceFile;
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
+use std::fmt::Write;
+
+const BOLD: anstyle::Style = anstyle::Style::new().bold();
+pub const SHORT_ID: usize = 8;
+
+pub struct Terminal<'a> {
+    pub program: &'a Program,
+    pub renderer: Renderer,
+}
+
+impl<'a> Terminal<'a> {
+    pub fn new(program: &'a Program) -> Self {
+        Self { program, renderer: Renderer::styled() }
+    }
+
+    fn source(&self, name: &str) -> Option<&'a SourceFile> {
+        self.program.files.iter().map(|file| &file.source).find(|source| source.name == name)
+    }
+
+    fn snippet(
+        &self,
+        file: &str,
+        start: (usize, usize),
+        end: (usize, usize),
+        label: String,
+    ) -> Option<Snippet<'a, Annotation<'a>>> {
+        let source = self.source(file)?;
+        let lines = source.lines(start.0, end.0);
+        let span = source.offset(start.0, start.1) - lines.start..source.offset(end.0, end.1) - lines.start;
+        Some(
+            Snippet::source(&source.text[lines])
+                .line_start(start.0)
+                .path(&source.name)
+                .annotation(AnnotationKind::Primary.span(span).label(label)),
+        )
+    }
+
+    fn mutant_snippet(&self, mutant: &Mutant) -> Option<Snippet<'a, Annotation<'a>>> {
+        self.snippet(
+            &mutant.file,
+            (mutant.line, mutant.column),
+            (mutant.end_line, mutant.end_column),
+            printable(&mutant.label),
+        )
+    }
+
+    fn render(&self, group: Group, notes: &[String], help: Option<&String>) -> String {
+        let notes = notes.iter().map(|note| Level::NOTE.message(printable(note)));
+        self.renderer.render(&[group.elements(notes).elements(help.map(|help| Level::HELP.message(printable(help))))])
+            + "\n\n"
+    }
+
+    pub fn finding(&self, finding: &Finding) -> String {
+        let (lead, verdict) = (finding.lead, finding.verdict);
+        let mut notes = verdict.notes.clone();
+        let snippet = match &verdict.region {
+            Some(region) => {
+                let label = match region.lines {
+                    _ if region.is_function => "never called".to_owned(),
+                    [first, last] if first == last => format!("never leads to line {first}"),
+                    [first, last] => format!("never leads to lines {first} to {last}"),
+                };
+                self.snippet(&lead.file, (region.line, region.column), (region.end_line, region.end_column), label)
+            }
+            None => {
+                let mut lines: Vec<String> = finding.others.iter().map(|other| other.line.to_string()).collect();
+                lines.dedup();
+                let place = format!(
+                    "line{} {}{}",
+                    if lines.len() > 1 { "s" } else { "" },
+                    lines[..lines.len().min(6)].join(", "),
+                    if lines.len() > 6 { ", …" } else { "" }
+                );
+                notes.extend(
+                    (!lines.is_empty())
+                        .then(|| format!("likewise {}, on {place}", count(finding.others.len(), "more mutant"))),
+                );
+                self.mutant_snippet(lead)
+            }
+        };
+        let title = Level::WARNING.primary_title(printable(&finding.title())).id(&lead.id[..SHORT_ID]);
+        self.render(Group::with_title(title).elements(snippet), &notes, verdict.help.as_ref())
+    }
+
+    /// One mutant, whatever became of it.
+    pub fn mutant(&self, mutant: &Mutant) -> String {
+        let Some(verdict) = &mutant.verdict else {
+            let title =
+                Level::NOTE.primary_title(format!("a {} mutant, with no verdict yet", mutant.operator)).id(&mutant.id);
+            return self.render(
+                Group::with_title(title).elements(self.mutant_snippet(mutant)),
+                &[],
+                Some(&"`cargo invmine` runs it".into()),
+            );
+        };
+        let lone = findings::group([mutant]).pop().filter(|_| verdict.region.is_none());
+        let (level, title) = match (lone, &verdict.test) {
+            (Some(finding), _) => (Level::WARNING, finding.title()),
+            _ if verdict.outcome == Outcome::Unreached => (Level::WARNING, "no test runs this mutant".into()),
+            (_, Some(test)) => (Level::NOTE, format!("test `{test}` catches this mutant")),
+            _ => (Level::NOTE, format!("this mutant is {}", verdict.outcome.name())),
+        };
+        let title = level.primary_title(printable(&title)).id(&mutant.id);
+        self.render(
+            Group::with_title(title).elements(self.mutant_snippet(mutant)),
+            &verdict.notes,
+            verdict.help.as_ref(),
+        )
+    }
+
+    pub fn suspects(&self, suspects: &[Suspect], limit: usize) -> String {
+        let mut shown: Vec<&Suspect> = Vec::new();
+        for suspect in suspects {
+            if shown.len() < limit
+                && shown.iter().all(|other| (&other.function, &other.file) != (&suspect.function, &suspect.file))
+            {
+                shown.push(suspect);
+            }
+        }
+        let render = |(suspect, rank): (&Suspect, usize)| {
+            let [first, last] = suspect.lines;
+            let indent = self.source(&suspect.file).map_or(0, |source| {
+                source.text[source.lines(first, first)].chars().take_while(|c| c.is_whitespace()).count()
+            });
+            let reach = format!(
+                "run by {} and {}",
+                count(suspect.failing_tests.len(), "failing test"),
+                count(suspect.passing_tests, "passing test")
+            );
+            let snippet = self.snippet(&suspect.file, (first, indent + 1), (last, usize::MAX), reach);
+            let title = format!("`{}`, with a score of {:.2}", printable(&suspect.function), suspect.score);
+            let level = Level::WARNING.with_name(Some(format!("suspect {rank}")));
+            self.render(Group::with_title(level.primary_title(title)).elements(snippet), &suspect.notes, None)
+        };
+        shown.into_iter().zip(1..).map(render).collect()
+    }
+
+    pub fn run(&self, report: &Report, summary: &Summary, all: bool) -> String {
+        let findings = findings::group(report.mutants());
+        let shown = if all { findings.iter().collect() } else { findings::best_of_each_kind(&findings) };
+        let mut text: String = shown.iter().map(|finding| self.finding(finding)).collect();
+        text += &self::summary(report, summary);
+        if shown.len() < findings.len() {
+            let _ = writeln!(
+                text,
+                "\nShown: the first {} of {}. `cargo invmine show --all` prints the rest.",
+                shown.len(),
+                count(findings.len(), "finding")
+            );
+        }
+        text
+    }
+}
+
+pub fn summary(report: &Report, summary: &Summary) -> String {
+    let outcomes = summary.outcomes.iter().filter(|(_, count)| **count > 0);
+    let outcomes: Vec<String> =
+        outcomes.map(|(outcome, &count)| format!("{} {}", thousands(count as u64), outcome.name())).collect();
+    let reasons = [
+        (Diagnosis::BrokeInvariant, "broke an invariant"),
+        (Diagnosis::ChangedValue, "changed a value"),
+        (Diagnosis::SameResult, "gave the same result"),
+        (Diagnosis::Unreached, "never ran"),
+        (Diagnosis::Masked, "masked"),
+    ];
+    let with = |wanted| {
+        report
+            .mutants()
+            .iter()
+            .filter(|mutant| mutant.verdict.as_ref().is_some_and(|v| v.diagnosis == Some(wanted)))
+            .count()
+    };
+    let reasons: Vec<String> = reasons
+        .iter()
+        .filter(|(kind, _)| with(*kind) > 0)
+        .map(|(kind, text)| format!("{} {text}", thousands(with(*kind) as u64)))
+        .collect();
+    let mut traced = format!(
+        "{} of the {} called by {}",
+        summary.traced_functions,
+        count(summary.called_functions, "function"),
+        count(summary.tests, "test")
+    );
+    if summary.stepped_down > 0 {
+        traced += &format!("; {} stepped down (`-v` says why)", count(summary.stepped_down, "probe"));
+    }
+    let judged = thousands(summary.judged() as u64);
+    let rate = |rate: f64, count: usize, what: &str| {
+        format!("{BOLD}{rate:.1}%{BOLD:#} ({} of {judged} {what})", thousands(count as u64))
+    };
+    let rows = [
+        ("Traced", traced),
+        ("Mutants", if outcomes.is_empty() { "none".into() } else { outcomes.join(", ") }),
+        ("Missed", reasons.join(", ")),
+        ("Kill rate", rate(summary.kill_rate, summary.killed(), "fail a test")),
+        ("Detection rate", rate(summary.detection_rate, summary.detected(), "fail a test or break an invariant")),
+    ];
+    rows.iter()
+        .filter(|(_, value)| !value.is_empty())
+        .map(|(name, value)| format!("{BOLD}{name:>14}{BOLD:#}  {value}\n"))
+        .collect()
+}

@@ -1,0 +1,50 @@
+//! The files that invmine keeps in `target/invmine/`.
+
+pub mod journal;
+pub mod traces;
+
+use anyhow::{Context, Result};
+use std::fs::{self, File, TryLockError};
+use std::io::Write;
+use std::path::Path;
+use std::time::Duration;
+
+fn create_parent(path: &Path) -> Result<&Path> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+    Ok(folder)
+}
+
+/// A reader sees the old contents or the new, never a part.
+pub fn write_atomically(path: &Path, contents: &[u8]) -> Result<()> {
+    let folder = create_parent(path)?;
+    let write = || -> std::io::Result<()> {
+        let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+        file.write_all(contents)?;
+        Ok(file.persist(path).map(drop)?)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn empty_folder(path: &Path) -> Result<()> {
+    let cleared = if path.exists() { fs::remove_dir_all(path) } else { Ok(()) };
+    cleared.and_then(|()| fs::create_dir_all(path)).with_context(|| format!("cannot empty {}", path.display()))
+}
+
+/// Held until the file is dropped, or the process ends in any way.
+pub fn lock(path: &Path, on_wait: impl FnOnce()) -> Result<File> {
+    create_parent(path)?;
+    let file = File::create(path).with_context(|| format!("cannot create {}", path.display()))?;
+    let mut on_wait = Some(on_wait);
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(TryLockError::Error(error)) => {
+                return Err(error).with_context(|| format!("cannot lock {}", path.display()));
+            }
+            Err(TryLockError::WouldBlock) => on_wait.take().into_iter().for_each(|announce| announce()),
+        }
+        crate::process::check_interrupt()?;
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}

@@ -1,0 +1,69 @@
+//! The trace files of one run of one test: one file for each process.
+
+use anyhow::{Context, Result};
+use invmine_runtime::trace::{Invocation, Reader, Signature, format};
+use std::fs::{self, File};
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub type CallCounts = Vec<(Arc<Signature>, u64)>;
+
+#[derive(Clone, Default)]
+pub struct Traces(pub Vec<PathBuf>);
+
+impl Traces {
+    pub fn in_folder(folder: &Path) -> Result<Self> {
+        let entries = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+        let mut files: Vec<PathBuf> = entries.with_context(|| format!("cannot list {}", folder.display()))?;
+        files.retain(|path| path.extension().is_some_and(|extension| extension == format::EXTENSION));
+        files.sort();
+        Ok(Self(files))
+    }
+
+    /// Moves the files into a folder, with a prefix to their names.
+    pub fn keep(self, folder: &Path, prefix: &str) -> Result<Self> {
+        let moved = self.0.into_iter().enumerate().map(|(index, path)| {
+            let kept = folder.join(format!("{prefix}-{index}.{}", format::EXTENSION));
+            fs::rename(&path, &kept).with_context(|| format!("cannot write {}", kept.display())).map(|()| kept)
+        });
+        Ok(Self(moved.collect::<Result<_>>()?))
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.0.iter().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum()
+    }
+
+    pub fn is_copy_of(&self, other: &Self) -> bool {
+        let same = |(a, b)| matches!((fs::read(a), fs::read(b)), (Ok(a), Ok(b)) if a == b);
+        self.0.len() == other.0.len() && self.bytes() == other.bytes() && self.0.iter().zip(&other.0).all(same)
+    }
+
+    /// Whether both hold the same calls. Their bytes may still differ, by the order of a hash map.
+    pub fn agrees_with(&self, other: &Self) -> Result<bool> {
+        Ok(self.is_copy_of(other) || (self.bytes() == other.bytes() && self.calls()? == other.calls()?))
+    }
+
+    /// Visits each recorded call, and gives the counts of all calls.
+    pub fn read(&self, mut visit: impl FnMut(Invocation)) -> Result<CallCounts> {
+        let mut counts = Vec::new();
+        for path in &self.0 {
+            let mut read = || -> std::io::Result<()> {
+                let mut reader = Reader::new(BufReader::new(File::open(path)?))?;
+                reader.by_ref().try_for_each(|call| call.map(&mut visit))?;
+                counts.extend_from_slice(reader.call_counts());
+                Ok(())
+            };
+            read().with_context(|| {
+                format!("cannot read the trace {}; record it again with this release", path.display())
+            })?;
+        }
+        Ok(counts)
+    }
+
+    pub fn calls(&self) -> Result<Vec<Invocation>> {
+        let mut calls = Vec::new();
+        self.read(|call| calls.push(call))?;
+        Ok(calls)
+    }
+}
