@@ -203,10 +203,7 @@ impl<'a> Builder<'a> {
 
     /// A mutant in a macro or a constant can hang the compiler.
     fn limits_alone(&self) -> Limits {
-        Limits {
-            time: Some(self.slowest_round * 5 + Duration::from_secs(20)),
-            memory: Some(COMPILER_MEMORY),
-        }
+        Limits { time: Some(self.slowest_round * 5 + Duration::from_secs(20)), memory: Some(COMPILER_MEMORY) }
     }
 
     /// Rebuilds the test binaries in place, with one mutant as a plain edit.

@@ -14,7 +14,9 @@ impl Runtime {
     pub fn unpack(output_folder: &Path, toolchain: &str) -> Result<Self> {
         let mut hasher = blake3::Hasher::new();
         hasher.update(toolchain.as_bytes()).update(output_folder.as_os_str().as_encoded_bytes());
-        for (_, text) in invmine_runtime::source::FILES { hasher.update(text.as_bytes()); }
+        for (_, text) in invmine_runtime::source::FILES {
+            hasher.update(text.as_bytes());
+        }
         let folder = output_folder.join("runtime").join(&hasher.finalize().to_hex()[..16]);
         for (path, text) in invmine_runtime::source::FILES {
             store::write_atomically(&folder.join("src").join(path), text.as_bytes())?;

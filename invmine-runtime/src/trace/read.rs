@@ -154,7 +154,10 @@ impl<R: Read> Reader<R> {
                 self.threads.push(Thread { test, depth: 0 });
             }
             record::FUNCTION => self.functions.push((Arc::new(bytes.signature()?), 0)),
-            record::COUNT => self.functions.get_mut(bytes.index()?)?.1 = bytes.number()?,
+            record::COUNT => {
+                let (_, calls) = self.functions.get_mut(bytes.index()?)?;
+                *calls = bytes.number()?;
+            }
             record::ENTRY => {
                 let (id, thread_index) = (bytes.number()?, bytes.index()?);
                 let (function, calls) = self.functions.get_mut(bytes.index()?)?;
