@@ -128,7 +128,7 @@ pub struct VerifyOptions {
     pub manifest_path: Option<PathBuf>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Choosing mutants")]
 pub struct MutantOptions {
     /// Only in files that match

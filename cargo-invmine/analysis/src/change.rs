@@ -42,7 +42,10 @@ fn same_inputs_other_exit<'a>(correct: &'a [Vec<Invocation>], mutated: &'a [Invo
         let entry = known.entry(key(call)).or_insert(Some((call, 0)));
         *entry = entry.filter(|(first, _)| first.exit == call.exit).map(|(first, count)| (first, count + 1));
     }
-    let changes = mutated.iter().filter_map(|after| {
+    // In a test that varies, inner calls that look alike may differ in what was not captured.
+    let is_comparable =
+        |call: &&Invocation| correct.len() == 1 || call.depth == 0 || call.inputs.iter().all(Value::is_whole);
+    let changes = mutated.iter().filter(is_comparable).filter_map(|after| {
         let (before, count) = known.get_mut(&key(after))?.as_mut()?;
         *count = count.checked_sub(correct.len())?;
         Some(Change { before, after })
@@ -133,6 +136,13 @@ mod tests {
         let (run, mutated) = (vec![f("g", 0, 1, 2)], [f("g", 0, 7, 2)]);
         assert!(find(std::slice::from_ref(&run), &mutated).unwrap().is_in_arguments());
         assert!(find(&[run.clone(), run], &mutated).is_none());
+    }
+
+    #[test]
+    fn opaque_arguments_are_not_taken_to_be_equal_in_a_test_that_varies() {
+        let eq = |result| Invocation { depth: 1, ..call("eq", &[("x", Value::Opaque)], &[("result", int(result))]) };
+        assert!(find(&[vec![eq(1)], vec![eq(1)]], &[eq(0)]).is_none());
+        assert!(find(&[vec![eq(1)]], &[eq(0)]).is_some());
     }
 
     #[test]

@@ -25,6 +25,7 @@ pub struct Instrumented<'a> {
     /// Where code that runs inside the build records what it reaches.
     pub slot: PathBuf,
     pub keeps_debug_information: bool,
+    pub is_optimised: bool,
     pub files: Vec<Spliced<Owner>>,
     /// By their real path in the copy.
     pub file_ids: HashMap<PathBuf, FileId>,
@@ -65,6 +66,7 @@ impl Instrumented<'_> {
         ];
         ours.extend(doctests.map(|folder| (shim::DOCTESTS_VARIABLE, folder.into())));
         ours.extend(self.keeps_debug_information.then(|| (shim::DEBUG_VARIABLE, "1".into())));
+        ours.extend(self.is_optimised.then(|| (shim::OPTIMISE_VARIABLE, "1".into())));
         let mut command = cargo::test_command(self.project, self.mirror, BUILD_FOLDER);
         command.arg("--no-fail-fast").args(targets).envs(ours.iter().cloned()).env("PATH", path);
         // A cache such as sccache would skip the code that runs inside the build.

@@ -34,6 +34,8 @@ use suite::Test;
 
 /// A rebuild that needs more than this is running away.
 const COMPILER_MEMORY: u64 = 12 << 30;
+/// About what unoptimised, instrumented code manages.
+const STEPS_PER_SECOND: u64 = 10_000_000;
 
 pub struct Builder<'a> {
     program: &'a Program,
@@ -47,6 +49,8 @@ pub struct Builder<'a> {
     /// Differs for each run, so that code which runs inside the build is seen to run.
     stamp: String,
     slowest_round: Duration,
+    /// Without the doctests.
+    slowest_tests_round: Duration,
 }
 
 /// What became of a build with one mutant as a plain edit.
@@ -81,6 +85,7 @@ impl<'a> Builder<'a> {
             runtime,
             slot,
             keeps_debug_information,
+            is_optimised: false,
             files: Vec::new(),
             file_ids: Default::default(),
         };
@@ -94,7 +99,20 @@ impl<'a> Builder<'a> {
             lost_doctests: Vec::new(),
             stamp,
             slowest_round: Duration::ZERO,
+            slowest_tests_round: Duration::ZERO,
         })
+    }
+
+    /// The steps past which one test takes longer than a build, until the build is optimised.
+    pub fn heavy_steps(&self) -> Option<u64> {
+        let seconds = self.slowest_tests_round.as_secs().max(1);
+        (!self.copy.is_optimised).then_some(seconds * STEPS_PER_SECOND)
+    }
+
+    /// Takes effect with the next build.
+    pub fn optimise(&mut self) {
+        self.copy.is_optimised = true;
+        self.stamp += " optimised";
     }
 
     fn write(&mut self, alone: Option<MutantId>) -> Result<()> {
@@ -110,6 +128,7 @@ impl<'a> Builder<'a> {
             self.write(None)?;
             let started = Instant::now();
             let round = self.tests(&[], Limits::default())?;
+            self.slowest_tests_round = self.slowest_tests_round.max(started.elapsed());
             let compiled = round.output.compiled && !blame.is_searching();
             let docs = if compiled && with_doctests { Some(self.doctests(Limits::default())?) } else { None };
             self.slowest_round = self.slowest_round.max(started.elapsed());

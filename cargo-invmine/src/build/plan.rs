@@ -32,7 +32,7 @@ pub struct Plan {
     pub rejected: HashMap<MutantId, Rejection>,
     /// Why each function's probe last stepped down.
     pub reasons: BTreeMap<FunctionId, String>,
-    /// Units that are left out for now, while a search narrows a fault down.
+    /// Units that are left out while a search narrows a fault down.
     pub muted: HashSet<Unit>,
 }
 

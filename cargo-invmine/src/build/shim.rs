@@ -24,6 +24,8 @@ pub const RUSTC_VARIABLE: &str = "INVMINE_RUSTC";
 pub const RUSTDOC_VARIABLE: &str = "INVMINE_RUSTDOC";
 /// Set if the tests may read their own debug information.
 pub const DEBUG_VARIABLE: &str = "INVMINE_DEBUG";
+/// Set if the tests compute for so long that optimising pays.
+pub const OPTIMISE_VARIABLE: &str = "INVMINE_OPTIMISE";
 /// The folder for each [`Kept`].
 pub const RECORDS_VARIABLE: &str = "INVMINE_RECORDS";
 /// The folder for doctest binaries, which rustdoc would delete. Set only for doctests.
@@ -90,8 +92,16 @@ fn injected(rustc: &Path, arguments: &[OsString]) -> Result<Vec<OsString>> {
 
 fn rustc(program: &Path, arguments: &[OsString]) -> Result<ExitCode> {
     let mut flags = injected(program, arguments)?;
-    if !flags.is_empty() && !arguments.iter().any(|argument| argument.as_encoded_bytes().starts_with(b"--cap-lints")) {
+    let is_set = |option: &str| {
+        arguments.iter().filter_map(|each| each.to_str()).any(|each| each.trim_start_matches("-C").starts_with(option))
+    };
+    if !flags.is_empty() && !is_set("--cap-lints") {
         flags.push("--cap-lints=allow".into());
+    }
+    if !flags.is_empty() && env::var_os(OPTIMISE_VARIABLE).is_some() && !is_set("opt-level=") {
+        flags.push("-Copt-level=1".into());
+        // Optimising would turn these off, and overflow checks with them.
+        flags.extend((!is_set("debug-assertions")).then(|| "-Cdebug-assertions=on".into()));
     }
     // The markers that tell which code `cfg` kept are uses of a deprecated constant.
     if !flags.is_empty() && env::var_os(RECORDS_VARIABLE).is_some() {

@@ -25,7 +25,13 @@ pub struct Baseline<'a> {
     /// How long one test may take.
     pub timeout: Duration,
     pub total_memory: u64,
+    /// A test that takes more steps ends the measuring with [`Heavy`].
+    pub heavy_steps: Option<u64>,
 }
+
+#[derive(Debug, thiserror::Error)]
+#[error("test `{0}` computes for long")]
+pub struct Heavy(String);
 
 struct Survey<'a, 'b> {
     baseline: &'b Baseline<'a>,
@@ -109,7 +115,11 @@ impl Survey<'_, '_> {
 
     /// Adds one run to the profile, and tells whether the test can still be trusted.
     fn run(&self, worker: &Worker, id: usize, profile: &mut Profile) -> Result<bool> {
-        let mut ran = self.bench.run(worker, profile, &self.baseline.orders(profile))?;
+        let orders = Orders { budget: self.baseline.heavy_steps, ..self.baseline.orders(profile) };
+        let mut ran = self.bench.run(worker, profile, &orders)?;
+        if ran.end == End::OutOfSteps {
+            return Err(Heavy(profile.test.name.clone()).into());
+        }
         if ran.end == End::Failed && ran.output.contains("has overflowed its stack") {
             profile.stack_bytes *= DEEP_STACK_FACTOR;
             ran = self.bench.run(worker, profile, &self.baseline.orders(profile))?;

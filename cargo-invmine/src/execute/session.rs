@@ -1,7 +1,7 @@
 //! Takes a project from source to a trustworthy baseline. Instrumentation that makes a passing
 //! test fail is found and stepped down on the way.
 
-use super::baseline::Baseline;
+use super::baseline::{Baseline, Heavy};
 use super::bench::{Bench, Profile};
 use super::worker::{End, Pool};
 use crate::build::Builder;
@@ -71,7 +71,8 @@ impl<'a> Session<'a> {
         let mut builder = Builder::new(project, program, toolchain, mirror, pool.build_slot.0.clone())?;
         system::adopt_orphans();
         let timeout = Duration::from_secs(options.timeout);
-        let baseline = Baseline {
+        let mut baseline = Baseline {
+            heavy_steps: None,
             pool,
             mirror,
             trace_folder: project.output_folder().join("traces"),
@@ -94,7 +95,16 @@ impl<'a> Session<'a> {
                 "Tracing",
                 &progress::count(tests.iter().filter(|test| test.kind != TestKind::Together).count(), "test"),
             );
-            let bench = baseline.measure(tests)?;
+            // Only mutants run the tests often enough to pay for another build.
+            baseline.heavy_steps = builder.heavy_steps().filter(|_| !program.mutants.is_empty());
+            let bench = match baseline.measure(tests) {
+                Err(heavy) if heavy.is::<Heavy>() => {
+                    progress::status("Optimising", &format!("the build, since {heavy}"));
+                    builder.optimise();
+                    continue;
+                }
+                measured => measured?,
+            };
             let failing: Vec<&Profile> = bench.tests.iter().filter(|profile| profile.failure.is_some()).collect();
             let mut own_failures = Vec::new();
             for profile in failing.iter().filter(|profile| pass_plainly.insert(profile.test.target_flags.clone())) {

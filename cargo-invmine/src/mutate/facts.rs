@@ -23,6 +23,8 @@ pub struct Facts {
     pub defaults: BTreeSet<String>,
     /// For each type, its methods' names and signatures.
     pub methods: BTreeMap<String, BTreeMap<String, String>>,
+    /// How many methods have each name, such as `Version::fmt`.
+    pub namesakes: BTreeMap<String, usize>,
     /// For each struct, its fields' names and types.
     pub fields: BTreeMap<String, BTreeMap<String, String>>,
 }
@@ -98,8 +100,10 @@ impl Visit<'_> for Facts {
         {
             self.defaults.insert(owner.clone());
         }
-        for item in block.items.iter().filter(|_| block.trait_.is_none()) {
-            if let ImplItem::Fn(method) = item {
+        for item in &block.items {
+            let ImplItem::Fn(method) = item else { continue };
+            *self.namesakes.entry(format!("{owner}::{}", method.sig.ident)).or_default() += 1;
+            if block.trait_.is_none() {
                 let inputs = method.sig.inputs.iter().map(|input| match input {
                     FnArg::Receiver(receiver) => receiver.to_token_stream().to_string(),
                     FnArg::Typed(parameter) => type_text(&parameter.ty),

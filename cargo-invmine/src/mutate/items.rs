@@ -95,6 +95,17 @@ impl Scanner<'_> {
         self.here.item_path += &format!("{name}{}::", self.here.cfgs);
     }
 
+    fn title(&self, name: &Ident) -> String {
+        let Surroundings { item, owner, implemented_trait, .. } = &self.here;
+        match implemented_trait {
+            Some(path) if self.facts.namesakes.get(item) > Some(&1) => {
+                let compact = path.replace(" :: ", "::").replace(" < ", "<").replace(" >", ">").replace("& ", "&");
+                format!("<{owner} as {compact}>::{name}")
+            }
+            _ => item.clone(),
+        }
+    }
+
     fn constant(&mut self, attributes: &[Attribute], name: &Ident, value: &Expr) {
         self.within(attributes, |this| {
             this.name_item(name);
@@ -130,9 +141,12 @@ impl Scanner<'_> {
             bodies::interior(self.source, block, attributes),
         );
         let (probes, limit) = (self.probes(&subject, line), limit(&subject));
+        let title = self.title(&signature.ident);
+        let entered_when = format!("`{title}` is called");
         let function = Function {
             file: self.file,
             name: self.here.item.clone(),
+            title,
             line,
             range: header.start..whole.end,
             body: body.clone(),
@@ -146,7 +160,6 @@ impl Scanner<'_> {
         self.program.functions.push(function);
         (self.here.is_constant, self.here.is_unsafe) = (false, matches!(signature.safety, Safety::Unsafe(_)));
 
-        let entered_when = format!("`{}` is called", self.here.item);
         Walker::new(self).in_block(body.clone(), true, header, entered_when, |walker| {
             walker.scanner.propose(Node::Body { signature, block, range: &body }, &[]);
             signature.inputs.iter().for_each(|input| walker.visit_fn_arg(input));

@@ -42,6 +42,8 @@ pub struct Condition {
 pub struct Function {
     pub file: FileId,
     pub name: String,
+    /// The name for a sentence: `<Version as Debug>::fmt` where `Version::fmt` could mean two.
+    pub title: String,
     pub line: usize,
     pub range: Range<usize>,
     /// Between the braces, after any inner attributes.

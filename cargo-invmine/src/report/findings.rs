@@ -1,6 +1,6 @@
 //! Groups the missed mutants that have one cause, and puts the most useful groups first.
 
-use super::model::{Diagnosis, Mutant, Verdict};
+use super::model::{Diagnosis, Mutant, Region, Verdict};
 use super::progress::count;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -41,7 +41,7 @@ pub fn group<'a>(mutants: impl IntoIterator<Item = &'a Mutant>) -> Vec<Finding<'
     }
     let mut findings: Vec<Finding> = groups.into_values().collect();
     findings.sort_by_key(|finding| {
-        (finding.diagnosis, !finding.is_direct(), Reverse(finding.others.len()), &finding.lead.file, finding.lead.line)
+        (finding.kind(), !finding.is_direct(), Reverse(finding.others.len()), &finding.lead.file, finding.lead.line)
     });
     findings
 }
@@ -49,8 +49,8 @@ pub fn group<'a>(mutants: impl IntoIterator<Item = &'a Mutant>) -> Vec<Finding<'
 /// The best few of each kind, since each kind calls for a different remedy.
 pub fn best_of_each_kind<'a, 'b>(findings: &'b [Finding<'a>]) -> Vec<&'b Finding<'a>> {
     const ENOUGH_ROOM: usize = 12;
-    let kinds = findings.chunk_by(|a, b| a.diagnosis == b.diagnosis);
-    let quota = |kind: &[Finding]| match kind[0].diagnosis {
+    let kinds = findings.chunk_by(|a, b| a.kind() == b.kind());
+    let quota = |kind: &[Finding]| match kind[0].kind() {
         _ if findings.len() <= ENOUGH_ROOM => ENOUGH_ROOM,
         Diagnosis::Masked => 1,
         _ => 3,
@@ -59,16 +59,25 @@ pub fn best_of_each_kind<'a, 'b>(findings: &'b [Finding<'a>]) -> Vec<&'b Finding
 }
 
 impl Finding<'_> {
+    /// A value that changes only on its way into a call leaves nothing to assert on, as if masked.
+    fn kind(&self) -> Diagnosis {
+        if self.verdict.evidence.is_argument { Diagnosis::Masked } else { self.diagnosis }
+    }
+
     /// Whether an existing test needs only one more assertion.
     fn is_direct(&self) -> bool {
         self.verdict.help.as_ref().is_some_and(|help| help.starts_with("in that test"))
     }
 
     pub fn title(&self) -> String {
-        let (function, mutants) = (&self.lead.function, count(self.others.len() + 1, "mutant"));
+        let mutants = count(self.others.len() + 1, "mutant");
         match (self.diagnosis, &self.verdict.region) {
-            (_, Some(region)) if region.is_function => format!("no test calls `{function}`, which has {mutants}"),
-            (_, Some(_)) => format!("no test enters this branch of `{function}`, which has {mutants}"),
+            (_, Some(Region { function, is_function: true, .. })) => {
+                format!("no test calls `{function}`, which has {mutants}")
+            }
+            (_, Some(Region { function, .. })) => {
+                format!("no test enters this branch of `{function}`, which has {mutants}")
+            }
             (Diagnosis::BrokeInvariant, _) => "tests miss this mutant, but it breaks an invariant".into(),
             (Diagnosis::ChangedValue, _) => "tests miss this mutant, though it changes a value".into(),
             (Diagnosis::SameResult, _) => "no test has an input that tells this mutant from the original".into(),

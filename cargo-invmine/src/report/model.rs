@@ -194,6 +194,9 @@ pub struct Evidence {
     pub after: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub untried_input: Option<String>,
+    /// Whether `value` is an argument of the call, rather than a result or state after it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_argument: bool,
 }
 
 impl Evidence {
@@ -210,6 +213,7 @@ pub struct Region {
     pub end_line: usize,
     pub end_column: usize,
     pub lines: [usize; 2],
+    pub function: String,
     pub is_function: bool,
 }
 

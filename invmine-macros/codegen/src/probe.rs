@@ -167,9 +167,14 @@ impl Subject<'_> {
         let arguments = renamed.iter().map(|(_, name)| {
             if state.iter().any(|kept| kept.name == *name) { quote!(&mut *#name) } else { quote!(#name) }
         });
+        // Before edition 2021 a closure borrows the variable `self`, which a result cannot outlive.
+        let moved = state.iter().all(|variable| variable.name != "self").then(|| quote!(move));
         quote! {
             #begin
-            let __invmine_result = #runtime::#run(#(#arguments,)* |#(#patterns),*| -> #output { #entry #body });
+            let __invmine_result = #runtime::#run(#(#arguments,)* {
+                let __invmine_call = &__invmine_call;
+                #moved |#(#patterns),*| -> #output { #entry #body }
+            });
             #exit __invmine_result
         }
     }

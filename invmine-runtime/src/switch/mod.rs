@@ -67,6 +67,7 @@ pub fn choose(site: u32) -> u32 {
 }
 
 /// As [`choose`], and notes which other operators would give another value for these operands.
+#[inline]
 pub fn pick<L: ?Sized, R: ?Sized>(site: u32, operator: u8, left: &L, right: &R) -> u32 {
     let alternative = choose_and_watch(site);
     if alternative & WATCHING != 0 {
@@ -76,6 +77,7 @@ pub fn pick<L: ?Sized, R: ?Sized>(site: u32, operator: u8, left: &L, right: &R) 
 }
 
 /// Passes on the value of a site's expression, and adds it to the site's digest.
+#[inline]
 pub fn seen<T>(site: u32, value: T) -> T {
     if is_watched(site) {
         note_value(site, Erased::new(&value));

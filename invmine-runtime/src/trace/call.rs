@@ -155,6 +155,7 @@ macro_rules! runners {
         /// Calls a function's body as a closure. `FnOnce` lets it return a borrow of what it
         /// captured, and real parameters keep the order in which arguments are dropped.
         #[allow(clippy::too_many_arguments)]
+        #[inline]
         pub fn $name<$($kind,)* Out>($($argument: $kind,)* body: impl FnOnce($($kind),*) -> Out) -> Out {
             body($($argument),*)
         }

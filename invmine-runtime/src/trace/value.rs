@@ -33,6 +33,19 @@ pub enum Value {
     Data(Arc<Shape>, Box<[Value]>),
 }
 
+impl Value {
+    /// Whether nothing of it is opaque or cut off.
+    pub fn is_whole(&self) -> bool {
+        match self {
+            Self::Opaque => false,
+            Self::Text { len, start } => start.len() as u64 == *len,
+            Self::Collection { len, items, .. } => items.len() as u64 == *len && items.iter().all(Self::is_whole),
+            Self::Tuple(fields) | Self::Data(_, fields) => fields.iter().all(Self::is_whole),
+            _ => true,
+        }
+    }
+}
+
 /// The names of a struct or an enum variant.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Shape {

@@ -91,7 +91,8 @@ fn terms(inputs: &[Parameter], outputs: &[Parameter], rows: &[Row]) -> Vec<(Term
     }
     terms.sort_by_cached_key(|(term, _)| (term.fields().len(), term.path.clone(), term.index, term.is_output));
     terms.truncate(MAX_COLUMNS);
-    terms.sort_by(|(a, _), (b, _)| a.cmp(b));
+    // The first of equal terms speaks for the others, so it should be the simplest.
+    terms.sort_by_cached_key(|(term, _)| (term.is_output, term.index, term.path.len(), term.path.clone()));
     terms
 }
 

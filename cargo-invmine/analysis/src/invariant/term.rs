@@ -192,21 +192,11 @@ fn scalar(value: &Value) -> Option<Scalar> {
         Value::Int(_, value) => Scalar::Int(*value),
         Value::F32(bits) => Scalar::Float(f64::from(f32::from_bits(*bits)).to_bits()),
         Value::F64(bits) => Scalar::Float(*bits),
-        Value::Text { start, .. } if is_whole(value) => Scalar::Text(start.clone()),
+        Value::Text { start, .. } if value.is_whole() => Scalar::Text(start.clone()),
         Value::Data(shape, _) if !shape.variant.is_empty() => Scalar::Variant(shape.clone()),
-        Value::Collection { .. } if is_whole(value) => Scalar::Contents(fingerprint(value)),
+        Value::Collection { .. } if value.is_whole() => Scalar::Contents(fingerprint(value)),
         _ => return None,
     })
-}
-
-fn is_whole(value: &Value) -> bool {
-    match value {
-        Value::Opaque => false,
-        Value::Text { len, start } => start.len() as u64 == *len,
-        Value::Collection { len, items, .. } => items.len() as u64 == *len && items.iter().all(is_whole),
-        Value::Tuple(fields) | Value::Data(_, fields) => fields.iter().all(is_whole),
-        _ => true,
-    }
 }
 
 /// Reports each term that can be read from `value`, which `term` names.

@@ -89,7 +89,16 @@ impl Diagnoser<'_> {
             Some(_) => format!("test `{name}` runs this, yet no traced argument, result or state changes"),
             None => "no traced argument, result or state changes".to_owned(),
         };
-        let help = match self.mutant.function {
+        Verdict { notes: vec![note], help: Some(self.unless_harmless()), ..self.survived(Diagnosis::Masked, test) }
+    }
+
+    /// The advice for a mutant that may be equivalent.
+    fn unless_harmless(&self) -> String {
+        match self.mutant.function {
+            Some(_) if self.form == Some(Form::Statement) => format!(
+                "assert on this statement's effect after a call of `{}`; if no caller can see one, the mutant is harmless",
+                self.mutant.item
+            ),
             Some(_) => format!(
                 "test an input for which this decides what `{}` does; if there is none, the mutant is harmless",
                 self.mutant.item
@@ -98,7 +107,6 @@ impl Diagnoser<'_> {
                 "test something that depends on the value of `{}`; if nothing does, the mutant is harmless",
                 self.mutant.item
             ),
-        };
-        Verdict { notes: vec![note], help: Some(help), ..self.survived(Diagnosis::Masked, test) }
+        }
     }
 }

@@ -26,18 +26,17 @@ impl Diagnoser<'_> {
         };
         let untried = self.untried(operands.as_ref(), &whole);
 
-        let times = if hits == 1 {
-            "the one time that it runs".to_owned()
-        } else {
-            format!("all {} times that it runs", thousands(hits))
+        let times = match hits {
+            1 => "the one time".to_owned(),
+            2 => "both times".to_owned(),
+            _ => format!("all {} times", thousands(hits)),
         };
-        let mut notes = vec![format!("it gives the same result {times}")];
+        let mut notes = vec![format!("it gives the same result {times} that it runs")];
         match (seen.ranges, &operands) {
             (Some(ranges), Some(operands)) => {
-                let variables = operands
-                    .iter()
-                    .zip(ranges.chunks(2))
-                    .filter(|(text, _)| !text.starts_with(|c: char| c.is_ascii_digit()) && !text.ends_with('\''));
+                let variables = operands.iter().zip(ranges.chunks(2)).filter(|(text, _)| {
+                    !text.starts_with(|c: char| c.is_ascii_digit()) && !text.ends_with(['\'', '…'])
+                });
                 let spans: Vec<String> =
                     variables.map(|(text, range)| format!("`{text}` is always {}", span(range[0], range[1]))).collect();
                 notes.extend((!spans.is_empty()).then(|| spans.join(", and ")));

@@ -146,8 +146,8 @@ impl Diagnoser<'_> {
         let (function, value) = (&change.before.function.name, &difference.name);
         let (note, help) = if change.is_in_arguments() {
             (
-                format!("`{value}` is now passed as `{after}` instead of `{before}`"),
-                format!("assert on what depends on that call of `{function}`"),
+                format!("`{value}` is now passed as `{after}` instead of `{before}`, but no call's result shows it"),
+                self.unless_harmless(),
             )
         } else {
             let help = match change.before.depth {
@@ -162,6 +162,7 @@ impl Diagnoser<'_> {
             value: Some(difference.name),
             before: Some(before),
             after: Some(after),
+            is_argument: change.is_in_arguments(),
             ..Evidence::default()
         };
         Some(Verdict { notes, help: Some(help), evidence, ..self.survived(Diagnosis::ChangedValue, test) })

@@ -24,7 +24,8 @@ impl Diagnoser<'_> {
         let ((line, column), (end_line, end_column)) =
             (source.position(block.header.start), source.position(block.header.end));
         let lines = [source.line(block.range.start), source.line(block.range.end)];
-        let region = Some(Region { line, column, end_line, end_column, lines, is_function: block.parent.is_none() });
+        let (function, is_function) = (program.functions[block.function].title.clone(), block.parent.is_none());
+        let region = Some(Region { line, column, end_line, end_column, lines, function, is_function });
         let help = Some(format!("add a test in which {}", block.entered_when));
         let (test, note) = match block.parent.and_then(|parent| self.cheapest_test(parent)) {
             Some(test) => (Some(test), format!("test `{}` gets as far as this branch", self.name(test))),
@@ -65,6 +66,6 @@ impl Diagnoser<'_> {
             (!is_caller, other.owner() != target.owner(), other.line.abs_diff(target.line))
         });
         near.into_iter()
-            .find_map(|(block, other, is_caller)| Some((self.cheapest_test(block)?, other.name.as_str(), is_caller)))
+            .find_map(|(block, other, is_caller)| Some((self.cheapest_test(block)?, other.title.as_str(), is_caller)))
     }
 }

@@ -33,6 +33,10 @@ pub fn range(node: Node, context: &Context) -> Vec<Edit> {
     let shifted = |bound: &Expr, sign: char| {
         let to = match bound {
             Expr::Lit(ExprLit { lit: Lit::Char(_), .. }) => return None,
+            Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) => {
+                let moved = number.base10_parse::<u128>().ok()?.checked_add_signed(if sign == '+' { 1 } else { -1 })?;
+                format!("{moved}{}", number.suffix())
+            }
             Expr::Binary(binary) if precedence(&symbol(&binary.op)) < precedence("+") => {
                 format!("({}) {sign} 1", context.text(bound))
             }
