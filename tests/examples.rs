@@ -1,0 +1,36 @@
+//! The examples show what the README says that they do.
+
+use crate::support::{Project, Run, repository, text};
+
+pub fn example(name: &str) -> Project {
+    let project = Project::copy_of(&format!("examples/{name}"));
+    let runtime = format!("{:?}", repository().join("invmine-runtime"));
+    project.write("Cargo.toml", project.read("Cargo.toml").replace("\"../../invmine-runtime\"", &runtime));
+    project
+}
+
+fn of_type(run: &Run) -> Vec<String> {
+    run.list("types")[0]["invariants"].as_array().unwrap().iter().map(|each| text(&each["text"])).collect()
+}
+
+#[test]
+fn the_queue_needs_no_annotation() {
+    let run = example("queue").invmine([]).exits(0);
+
+    let deleted = run.mutant("self.pushed += 1;", "");
+    assert_eq!((&deleted["outcome"], &deleted["diagnosis"]), (&"statistical".into(), &"broke-invariant".into()));
+    assert!(of_type(&run).contains(&"self.len <= self.capacity".into()), "{:?}", of_type(&run));
+    run.finds("Queue::pop", &["old(self.len) == 0 => result.is_none()"]);
+    run.finds("Queue::len", &["result == self.len"]);
+}
+
+#[test]
+fn the_stack_traces_what_is_marked() {
+    let run = example("stack").invmine([]).exits(0);
+
+    assert_eq!(run.outcome("self.peak = self.peak.max(self.len);", ""), "statistical");
+    assert!(of_type(&run).contains(&"self.peak >= self.len".into()), "{:?}", of_type(&run));
+    run.finds("Stack::top", &["self.len == 0 => result.is_none()"]);
+    assert_eq!(run.function("Stack::dump")["calls"], 0);
+    assert!(run.list("mutants").iter().all(|m| m["function"] != "Stack::dump" || m["outcome"] == "skipped"));
+}
