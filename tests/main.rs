@@ -6,6 +6,8 @@ mod commands;
 mod diagnoses;
 mod examples;
 mod filters;
+mod interruptions;
 mod invariants;
+mod kinds;
 mod support;
 mod verdicts;

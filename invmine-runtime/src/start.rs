@@ -53,7 +53,8 @@ fn join_run(slots: &str) -> Option<()> {
             header.sealed.store(1, Relaxed);
         }
     }
-    switch::connect(slot);
+    // SAFETY: this runs before `main`.
+    unsafe { switch::connect(slot) };
     Some(())
 }
 

@@ -29,7 +29,8 @@ impl Toolchain {
     pub fn find(project: &Project) -> Result<Self> {
         let config = cargo_config2::Config::load().context("cannot read cargo's configuration")?;
         let target = config.build_target_for_cli(None::<&str>)?.into_iter().next();
-        let triple = target.as_deref().map_or_else(|| config.host_triple(), Ok)?;
+        let triple = target.as_deref().filter(|&name| name != "host-tuple").map_or_else(|| config.host_triple(), Ok)?;
+        let target = target.is_some().then(|| triple.to_owned());
         let rustc = config.build.rustc.clone().unwrap_or_else(|| "rustc".into());
         let toolchain = Self {
             version: process::output(Command::new(&rustc).arg("-vV"), Limits::default())?.stdout,
@@ -115,6 +116,16 @@ impl CargoOutput {
         self.diagnostics
             .iter()
             .filter(|diagnostic| matches!(diagnostic.level, DiagnosticLevel::Error | DiagnosticLevel::Ice))
+    }
+
+    /// The warnings that would be errors if lints were not capped, unless the project allows them.
+    pub fn certain_panics(&self, mirror: &Mirror) -> Vec<&Diagnostic> {
+        let is_one =
+            |found: &&Diagnostic| found.code.as_ref().is_some_and(|lint| shim::CERTAIN_PANICS.contains(&&*lint.code));
+        let found: Vec<&Diagnostic> = self.diagnostics.iter().filter(is_one).collect();
+        let is_allowed =
+            || mirror.rust_sources().any(|text| shim::CERTAIN_PANICS.iter().any(|lint| text.contains(lint)));
+        if found.is_empty() || is_allowed() { Vec::new() } else { found }
     }
 
     /// What cargo would have shown, without its progress.

@@ -7,7 +7,7 @@ use super::render::Owner;
 use super::runtime::Runtime;
 use super::shim::{self, Kept};
 use super::splice::Spliced;
-use crate::mutate::{ConditionId, FileId, Program};
+use crate::mutate::{ConditionId, FileId, MutantId, Program};
 use crate::process::Limits;
 use crate::project::Project;
 use crate::project::mirror::Mirror;
@@ -146,6 +146,12 @@ impl Instrumented<'_> {
             });
         }
         faults
+    }
+
+    pub fn certain_panics(&self, output: &CargoOutput) -> Vec<MutantId> {
+        let spans = output.certain_panics(self.mirror).into_iter().flat_map(|warning| &warning.spans);
+        let owners = spans.filter_map(|span| self.spot(span)?.owners[0]);
+        owners.filter_map(|owner| if let Owner::Mutant(mutant) = owner { Some(mutant) } else { None }).collect()
     }
 
     pub fn built_conditions(&self, output: &CargoOutput) -> Vec<ConditionId> {

@@ -25,7 +25,7 @@ use cargo::{CargoOutput, Toolchain};
 use doctests::Doctests;
 use instrumented::{Instrumented, Round};
 use plain::Plain;
-use plan::{Plan, Unit};
+use plan::{Plan, Rejection, Unit};
 use runtime::Runtime;
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -150,6 +150,8 @@ impl<'a> Builder<'a> {
                 continue;
             }
             self.built.extend([&round.output, last].into_iter().flat_map(|output| self.copy.built_conditions(output)));
+            let refused = self.copy.certain_panics(&round.output);
+            self.plan.rejected.extend(refused.into_iter().map(|mutant| (mutant, Rejection::Unviable)));
             if !round.output.succeeded {
                 bail!("cargo could not hand over the test binaries:\n{}", round.output.failure());
             }
@@ -229,7 +231,7 @@ impl<'a> Builder<'a> {
     pub fn build_alone(&mut self, mutant: MutantId) -> Result<Alone<()>> {
         self.write(Some(mutant))?;
         let output = self.tests(&["--no-run"], self.limits_alone())?.output;
-        Ok(classify(&output, output.compiled, ()))
+        Ok(classify(&output, output.compiled && output.certain_panics(self.copy.mirror).is_empty(), ()))
     }
 
     /// The doctests of the last [`build_alone`](Self::build_alone).

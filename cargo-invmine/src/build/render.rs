@@ -56,7 +56,9 @@ pub fn render(program: &Program, plan: &Plan, alone: Option<MutantId>, stamp: &s
         );
     }
     for (id, file) in program.files.iter().enumerate() {
-        file.trace_attributes.iter().for_each(|attribute| renderer.add(id, attribute, Layer::Replacement, Vec::new()));
+        file.removed_attributes
+            .iter()
+            .for_each(|attribute| renderer.add(id, attribute, Layer::Replacement, Vec::new()));
     }
     let splices = renderer.splices.into_iter().zip(&program.files);
     let mut files: Vec<_> = splices.map(|(splices, file)| Spliced::new(&file.source.text, splices)).collect();

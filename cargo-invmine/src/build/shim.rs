@@ -38,6 +38,9 @@ pub const MERGED_INDEX: &str = "RUSTDOC_DOCTEST_RUN_NB_TEST";
 const MERGED_RUNNER: &str = "RUSTDOC_DOCTEST_BIN_PATH";
 const MERGED_BINARY: &str = "INVMINE_MERGED";
 
+/// The lints by which rustc refuses `0u8 - 1` or `x / 0`. Unlike others, they make a mutant unviable.
+pub const CERTAIN_PANICS: [&str; 2] = ["arithmetic_overflow", "unconditional_panic"];
+
 /// How cargo or rustdoc would have run a test binary.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Kept {
@@ -73,6 +76,10 @@ fn variable(name: &str) -> Result<PathBuf> {
     Ok(env::var_os(name).with_context(|| format!("{name} is not set; only `cargo invmine` runs this program"))?.into())
 }
 
+fn is_set(arguments: &[OsString], option: &str) -> bool {
+    arguments.iter().filter_map(|each| each.to_str()).any(|each| each.trim_start_matches("-C").starts_with(option))
+}
+
 /// The flags that add the runtime. There are none for a mere query or probe of the compiler.
 fn injected(rustc: &Path, arguments: &[OsString]) -> Result<Vec<OsString>> {
     let values = |flag: &'static str| {
@@ -84,6 +91,7 @@ fn injected(rustc: &Path, arguments: &[OsString]) -> Result<Vec<OsString>> {
     let library =
         Runtime(variable(RUNTIME_VARIABLE)?).install(rustc, values("--target").next(), dependencies.as_ref())?;
     let mut flags = vec![format!("--extern={RUNTIME_CRATE}={}", library.display()).into()];
+    flags.extend((!is_set(arguments, "--cap-lints")).then(|| "--cap-lints=allow".into()));
     if env::var_os(DEBUG_VARIABLE).is_none() {
         flags.extend(["-Cdebuginfo=0", "-Cstrip=debuginfo"].map(OsString::from));
     }
@@ -92,12 +100,7 @@ fn injected(rustc: &Path, arguments: &[OsString]) -> Result<Vec<OsString>> {
 
 fn rustc(program: &Path, arguments: &[OsString]) -> Result<ExitCode> {
     let mut flags = injected(program, arguments)?;
-    let is_set = |option: &str| {
-        arguments.iter().filter_map(|each| each.to_str()).any(|each| each.trim_start_matches("-C").starts_with(option))
-    };
-    if !flags.is_empty() && !is_set("--cap-lints") {
-        flags.push("--cap-lints=allow".into());
-    }
+    let is_set = |option| is_set(arguments, option);
     if !flags.is_empty() && env::var_os(OPTIMISE_VARIABLE).is_some() && !is_set("opt-level=") {
         flags.push("-Copt-level=1".into());
         // Optimising would turn these off, and overflow checks with them.
@@ -105,7 +108,8 @@ fn rustc(program: &Path, arguments: &[OsString]) -> Result<ExitCode> {
     }
     // The markers that tell which code `cfg` kept are uses of a deprecated constant.
     if !flags.is_empty() && env::var_os(RECORDS_VARIABLE).is_some() {
-        flags.push("--force-warn=deprecated".into());
+        let lints = ["deprecated"].iter().chain(&CERTAIN_PANICS);
+        flags.extend(lints.map(|lint| format!("--force-warn={lint}").into()));
     }
     run(Command::new(program).args(arguments).args(flags))
 }

@@ -122,7 +122,7 @@ struct Judge<'a> {
 impl Judge<'_> {
     fn cargo(&self, build_only: bool) -> Result<cargo::CargoOutput> {
         let mut command = cargo::test_command(self.project, &self.workspace.mirror, "verify-build");
-        // As in a run, a lint that the edit trips does not make it unviable.
+        // As in a run, an unused variable or the like does not make an edit unviable.
         command.env("RUSTC_WORKSPACE_WRAPPER", self.workspace.toolchain.shim(shim::LENIENT_RUSTC));
         command.args((build_only || !self.doctests).then_some("--tests")).args(build_only.then_some("--no-run"));
         cargo::run(
@@ -162,7 +162,8 @@ impl Judge<'_> {
         mirror.restore()?;
         mirror.write(&source.path, &[&source.text[..start], &mutant.to, rest].concat())?;
         let built = self.cargo(true)?;
-        let plainly = if matches!(built.ending, Ending::Exited(_)) && !built.compiled {
+        let is_refused = !built.compiled || !built.certain_panics(mirror).is_empty();
+        let plainly = if matches!(built.ending, Ending::Exited(_)) && is_refused {
             Plainly::DoesNotCompile
         } else if built.compiled && self.cargo(false)?.succeeded {
             Plainly::Passes

@@ -17,6 +17,10 @@ const VARYING_RUNS: usize = 12;
 /// So many suffice for a test that takes over a second.
 const SLOW_VARYING_RUNS: usize = 4;
 const DEEP_STACK_FACTOR: u64 = 32;
+/// What lets one test see what a mutant did in another, if both run in one process.
+const GLOBAL_STATE: &str = r"(?m)^\s*(pub\S*\s+)?static\s+(mut\b|ref\b|\w+\s*:[^=;]*(Atomic|Mutex|Lock|Cell|Lazy|Once))|\bset_var\(|\bset_current_dir\(";
+/// What changes the file system and opens nothing, and so gets past a seal.
+const CHANGES_FOLDERS: &str = r"\b(create_dir(_all)?|remove_(dir|file)|fs::rename|hard_link|symlink|set_permissions)\(";
 
 pub struct Baseline<'a> {
     pub pool: &'a Pool,
@@ -37,6 +41,8 @@ struct Survey<'a, 'b> {
     baseline: &'b Baseline<'a>,
     bench: Bench<'a>,
     collided: AtomicBool,
+    /// Whether a test that opens nothing may still change the file system.
+    changes_folders: bool,
 }
 
 impl<'a> Baseline<'a> {
@@ -55,12 +61,13 @@ impl<'a> Baseline<'a> {
             memory_floor,
             outside_world: Default::default(),
         };
-        let mut survey = Survey { baseline: self, bench, collided: AtomicBool::new(false) };
+        let changes_folders = self.sources_match(CHANGES_FOLDERS);
+        let mut survey = Survey { baseline: self, bench, collided: AtomicBool::new(false), changes_folders };
         let (together, single): (Vec<_>, Vec<_>) =
             tests.into_iter().enumerate().partition(|(_, test)| test.kind == TestKind::Together);
         let mut profiles = survey.all(single)?;
 
-        let has_global_state = self.has_global_state();
+        let has_global_state = self.sources_match(GLOBAL_STATE);
         let members =
             |whole: &Test| profiles.iter().filter(|profile| profile.test.is_part_of(whole)).collect::<Vec<_>>();
         let is_needed = |whole: &Test| members(whole).iter().any(|member| member.failure.is_some());
@@ -80,10 +87,8 @@ impl<'a> Baseline<'a> {
         Ok(Bench { tests: profiles, ..survey.bench })
     }
 
-    /// Whether one test may see what a mutant did in another, if both run in one process.
-    fn has_global_state(&self) -> bool {
-        let pattern = r"(?m)^\s*(pub\S*\s+)?static\s+(mut\b|ref\b|\w+\s*:[^=;]*(Atomic|Mutex|Lock|Cell|Lazy|Once))|\bset_var\(|\bset_current_dir\(";
-        Regex::new(pattern).is_ok_and(|state| self.mirror.rust_sources().any(|text| state.is_match(&text)))
+    fn sources_match(&self, pattern: &str) -> bool {
+        Regex::new(pattern).is_ok_and(|pattern| self.mirror.rust_sources().any(|text| pattern.is_match(&text)))
     }
 }
 
@@ -158,10 +163,10 @@ impl Survey<'_, '_> {
     /// Finds out whether the test shares anything, and whether it varies. For most tests, one
     /// sealed run that repeats the first answers both.
     fn classify(&self, worker: &Worker, id: usize, profile: &mut Profile) -> Result<()> {
-        let mut orders = Orders { seal: true, ..self.baseline.orders(profile) };
+        let mut orders = Orders { seal: !self.changes_folders, ..self.baseline.orders(profile) };
         orders.limits.time = Some(profile.elapsed * 5 + Duration::from_secs(2));
         let sealed = self.bench.run(worker, profile, &orders)?;
-        let is_self_contained = sealed.sealed && sealed.end == End::Passed;
+        let is_self_contained = sealed.sealed && sealed.end == End::Passed && !self.changes_folders;
         if is_self_contained
             && sealed.steps == profile.steps
             && sealed.reach.is_same(&profile.reach)

@@ -45,6 +45,14 @@ fn leading_attributes(source: &SourceFile, node: &impl ToTokens) -> Vec<Attribut
     parser.parse2(node.to_token_stream()).unwrap_or_default()
 }
 
+/// Those of an argument or of an element of an array or tuple, which `cfg` may leave out.
+fn own_attributes(expr: &Expr) -> &[Attribute] {
+    macro_rules! of {
+        ($($kind:ident)*) => { match expr { $(Expr::$kind(inner) => &inner.attrs,)* _ => &[] } };
+    }
+    of!(Array Block Call Closure Field If Index Lit Macro Match MethodCall Paren Path Reference Struct Try Tuple Unary)
+}
+
 impl<'s, 'a, 'ast> Walker<'s, 'a, 'ast> {
     pub fn new(scanner: &'s mut Scanner<'a>) -> Self {
         Self { scanner, parents: Vec::new() }
@@ -207,10 +215,15 @@ impl<'s, 'a, 'ast> Walker<'s, 'a, 'ast> {
 
 impl<'ast> Visit<'ast> for Walker<'_, '_, 'ast> {
     fn visit_expr(&mut self, expr: &'ast Expr) {
-        self.scanner.propose(Node::Expr(expr), &self.parents);
-        self.parents.push(expr);
-        self.walk_children(expr);
-        self.parents.pop();
+        self.with_attributes(own_attributes(expr), |this| {
+            // A switch around an attribute would move it.
+            if own_attributes(expr).is_empty() {
+                this.scanner.propose(Node::Expr(expr), &this.parents);
+            }
+            this.parents.push(expr);
+            this.walk_children(expr);
+            this.parents.pop();
+        });
     }
 
     fn visit_block(&mut self, block: &'ast Block) {
@@ -280,7 +293,11 @@ impl<'ast> Visit<'ast> for Walker<'_, '_, 'ast> {
     }
 
     fn visit_macro(&mut self, invocation: &'ast Macro) {
-        if TRANSPARENT_MACROS.iter().any(|name| invocation.path.is_ident(name)) {
+        let path: Vec<String> = invocation.path.segments.iter().map(|segment| segment.ident.to_string()).collect();
+        if let [name] | [_, name] = &path[..]
+            && TRANSPARENT_MACROS.contains(&name.as_str())
+            && (path.len() == 1 || ["std", "core", "alloc"].contains(&path[0].as_str()))
+        {
             let listed =
                 invocation.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).map(Vec::from_iter);
             let repeated =

@@ -37,8 +37,8 @@ impl Facts {
         };
         let root = if package.edition != Edition::E2015 && has_word("no_implicit_prelude") { "::" } else { "" };
         let mut facts = Self {
-            // The runtime needs std, which has a panic handler of its own.
-            runtime: (!has_word("panic_handler")).then(|| format!("{root}{RUNTIME_CRATE}")),
+            // The runtime needs std, which a program for bare metal cannot link.
+            runtime: (!(has_word("panic_handler") && has_word("no_main"))).then(|| format!("{root}{RUNTIME_CRATE}")),
             uses_runtime: package.dependencies.iter().any(|dependency| dependency.name == "invmine-runtime"),
             ..Self::default()
         };

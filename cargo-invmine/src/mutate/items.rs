@@ -191,9 +191,9 @@ impl Scanner<'_> {
 
 fn limit(subject: &Subject) -> Option<&'static str> {
     match subject.best_level() {
-        Level::None => Some("its parameters are variadic or depend on `cfg`"),
+        Level::None => Some("it is variadic"),
         Level::EntryOnly if marks::has(subject.attributes, &["track_caller"]) => Some("it is `#[track_caller]`"),
-        Level::EntryOnly => Some("its return type cannot be written out, or it has too many parameters"),
+        Level::EntryOnly => Some("it returns `impl Trait` or `!`, or its parameters are many or depend on `cfg`"),
         _ => None,
     }
 }

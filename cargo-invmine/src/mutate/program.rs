@@ -29,8 +29,8 @@ pub struct File {
     pub source: SourceFile,
     /// The path of the runtime, or `None` where it cannot be linked.
     pub runtime: Option<String>,
-    /// `#[trace]` attributes, whose work the subcommand takes over.
-    pub trace_attributes: Vec<Range<usize>>,
+    /// `#[trace]`, whose work the subcommand takes over, and `#[panic_handler]`, whose work std does.
+    pub removed_attributes: Vec<Range<usize>>,
 }
 
 /// The `cfg` attributes in force somewhere in a file. The compiler says whether they hold.

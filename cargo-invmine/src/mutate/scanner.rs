@@ -60,7 +60,7 @@ impl<'a> Scanner<'a> {
         program.files.push(File {
             source: source.clone(),
             runtime: facts.runtime.clone(),
-            trace_attributes: Vec::new(),
+            removed_attributes: Vec::new(),
         });
         Self {
             file: program.files.len() - 1,
@@ -95,11 +95,14 @@ impl<'a> Scanner<'a> {
         }
         for attribute in attributes {
             let (metas, ours) = (marks::metas(attribute), self.facts.ours(&marks::TRACE));
+            if self.facts.runtime.is_some() && matches!(&metas[..], [only] if only.path().is_ident("panic_handler")) {
+                self.program.files[self.file].removed_attributes.push(self.source.range(attribute));
+            }
             if metas.iter().any(|meta| marks::is_one_of(meta, ours)) {
                 self.here.marked_for_tracing = true;
                 self.here.no_exit_state |= self.source.text_of(attribute).contains("no_exit_state");
                 if metas.len() == 1 {
-                    self.program.files[self.file].trace_attributes.push(self.source.range(attribute));
+                    self.program.files[self.file].removed_attributes.push(self.source.range(attribute));
                 }
             }
         }

@@ -84,7 +84,10 @@ pub fn session(session: &Session, model: &Learned) -> Report {
     {
         let (file, line, name) = (program.source(function.file).name.clone(), function.line, function.name.clone());
         let level = plan.probe(program, id).map_or(Level::None, |probe| probe.level);
-        let unlinked = program.files[function.file].runtime.is_none().then_some("its crate has a `#[panic_handler]`");
+        let unlinked = program.files[function.file]
+            .runtime
+            .is_none()
+            .then_some("its package is `no_main` with a `#[panic_handler]`");
         let reason = plan
             .reasons
             .get(&id)

@@ -82,6 +82,10 @@ impl Visit<'_> for Returned {
     }
 }
 
+fn is_conditional(parameter: &PatType) -> bool {
+    marks::cfgs(&parameter.attrs).next().is_some()
+}
+
 fn plain_name(pattern: &Pat) -> Option<&Ident> {
     match pattern {
         Pat::Ident(binding) if binding.by_ref.is_none() && binding.subpat.is_none() => {
@@ -100,10 +104,10 @@ impl Subject<'_> {
 
     /// The fullest probe that suits the signature. `const` is left to the caller.
     pub fn best_level(&self) -> Level {
-        let conditional = self.parameters().any(|parameter| marks::cfgs(&parameter.attrs).next().is_some());
-        if conditional || self.signature.variadic.is_some() {
+        if self.signature.variadic.is_some() {
             Level::None
         } else if self.returned().unnameable
+            || self.parameters().any(is_conditional)
             || self.parameters().count() > MAX_ARGUMENTS
             || marks::has(self.attributes, &["track_caller"])
         {
@@ -220,7 +224,7 @@ impl Subject<'_> {
                 _ => None,
             },
         });
-        let bound = self.parameters().flat_map(|parameter| {
+        let bound = self.parameters().filter(|parameter| !is_conditional(parameter)).flat_map(|parameter| {
             let reference = plain_name(&parameter.pat).and_then(|_| Reference::of(&parameter.ty));
             syntax::bindings(&parameter.pat)
                 .into_iter()

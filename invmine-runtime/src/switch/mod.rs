@@ -22,8 +22,19 @@ struct Run {
 
 static RUN: OnceLock<Run> = OnceLock::new();
 
-pub fn connect(slot: Slot) {
+/// The sites that need a closer look: the first, and how many. A plain static, because an atomic's
+/// methods are slow where they are not optimised.
+static mut WATCHED: (u32, u32) = (0, 0);
+
+/// # Safety
+///
+/// No other thread may be running instrumented code, as none is before `main`.
+pub unsafe fn connect(slot: Slot) {
     let header = slot.header();
+    let watched =
+        if header.observe.load(Relaxed) != 0 { (0, u32::MAX) } else { (header.active_site.load(Relaxed) as u32, 1) };
+    // SAFETY: the caller rules out a race.
+    unsafe { WATCHED = watched };
     let _ = RUN.set(Run {
         slot,
         active_site: header.active_site.load(Relaxed),
@@ -59,8 +70,21 @@ fn run_out(slot: Slot) -> ! {
 }
 
 /// Which alternative runs at a site; 0 is the original.
-#[inline(never)]
+#[inline]
 pub fn choose(site: u32) -> u32 {
+    if is_quiet(site) { 0 } else { choose_and_count(site) }
+}
+
+/// The whole cost of a site that is neither active nor observed.
+#[inline]
+fn is_quiet(site: u32) -> bool {
+    // SAFETY: only `connect` writes it, before any other thread reads it.
+    let (first, count) = unsafe { WATCHED };
+    site ^ first >= count
+}
+
+#[inline(never)]
+fn choose_and_count(site: u32) -> u32 {
     let Some((record, alternative)) = watch(site) else { return 0 };
     increment(&record.hits);
     alternative
@@ -69,6 +93,9 @@ pub fn choose(site: u32) -> u32 {
 /// As [`choose`], and notes which other operators would give another value for these operands.
 #[inline]
 pub fn pick<L: ?Sized, R: ?Sized>(site: u32, operator: u8, left: &L, right: &R) -> u32 {
+    if is_quiet(site) {
+        return 0;
+    }
     let alternative = choose_and_watch(site);
     if alternative & WATCHING != 0 {
         note_operands(site, operator, Erased::new(left), Erased::new(right));
@@ -79,7 +106,7 @@ pub fn pick<L: ?Sized, R: ?Sized>(site: u32, operator: u8, left: &L, right: &R) 
 /// Passes on the value of a site's expression, and adds it to the site's digest.
 #[inline]
 pub fn seen<T>(site: u32, value: T) -> T {
-    if is_watched(site) {
+    if !is_quiet(site) && is_watched(site) {
         note_value(site, Erased::new(&value));
     }
     value

@@ -108,6 +108,12 @@ impl Call {
         self.finish(record::RETURN)
     }
 
+    #[cold]
+    #[inline(never)]
+    fn abandon(&mut self) {
+        self.finish(if std::thread::panicking() { record::PANIC } else { record::LEAVE });
+    }
+
     fn finish(&mut self, kind: u8) -> Sink {
         self.recorded = false;
         let mut buffer = writer::lock();
@@ -118,10 +124,10 @@ impl Call {
 }
 
 impl Drop for Call {
-    #[inline(never)]
+    #[inline]
     fn drop(&mut self) {
         if self.recorded {
-            self.finish(if std::thread::panicking() { record::PANIC } else { record::LEAVE });
+            self.abandon();
         }
     }
 }

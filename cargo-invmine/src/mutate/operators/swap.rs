@@ -6,7 +6,7 @@ use crate::mutate::program::{Form, Operation};
 use invmine_codegen::syntax;
 use quote::ToTokens;
 use syn::visit::{self, Visit};
-use syn::{BinOp, Expr, ExprBinary};
+use syn::{BinOp, Expr, ExprBinary, ExprCast, ExprParen, ExprUnary};
 
 pub const ASSIGNMENT: usize = 0;
 pub const COMPARISON: usize = 3;
@@ -51,6 +51,8 @@ pub fn swap(expr: &Expr, binary: &ExprBinary, to: &str, context: &Context) -> Ed
         // Unsafe code can change the left operand while it is borrowed.
         COMPARISON if context.is_unsafe && has_effects(&binary.right) => (expr, Form::Copies { scalar: true }),
         COMPARISON => (expr, Form::Operands { operator: operator.clone(), kind: Operation::Comparison }),
+        // Only in a copy can rustc see that the new operator is certain to panic, and refuse it.
+        _ if context.text(&binary.right) == "0" || is_constant(expr) => (expr, Form::Copies { scalar: true }),
         _ => (expr, Form::Operands { operator: operator.clone(), kind: Operation::Arithmetic }),
     };
     // After `as usize`, a `<` opens generic arguments. `let` cannot stand beside `||`.
@@ -75,6 +77,18 @@ pub fn ends_in_cast(expr: &Expr) -> bool {
     match expr {
         Expr::Cast(cast) => syntax::is_scalar(&cast.ty.to_token_stream().to_string()),
         Expr::Binary(binary) => ends_in_cast(&binary.right),
+        _ => false,
+    }
+}
+
+fn is_constant(expr: &Expr) -> bool {
+    match expr {
+        Expr::Lit(_) => true,
+        Expr::Path(path) => path.path.segments.last().is_some_and(|last| !syntax::is_variable(&last.ident)),
+        Expr::Binary(binary) => is_constant(&binary.right) && is_constant(&binary.left),
+        Expr::Paren(ExprParen { expr, .. })
+        | Expr::Unary(ExprUnary { expr, .. })
+        | Expr::Cast(ExprCast { expr, .. }) => is_constant(expr),
         _ => false,
     }
 }

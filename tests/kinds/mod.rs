@@ -1,0 +1,51 @@
+//! Projects that are hard to instrument or to run, by kind.
+//!
+//! A comment such as `//~ + - killed` gives an edit on its line and the outcome, which is what a
+//! plain edit and `cargo test` give. `missed` is `survived` or `statistical`.
+
+mod language;
+mod layout;
+mod processes;
+
+use crate::support::{Project, Run, manifest, text};
+
+fn with_edition(edition: &str, source: &str) -> Project {
+    Project::with_lib(source).file("Cargo.toml", manifest(edition, ""))
+}
+
+/// Runs invmine, and checks every marked edit and that no test was left out.
+#[track_caller]
+fn check(project: &Project, arguments: &[&str]) -> Run {
+    let run = project.run(&[&["--format", "json"], arguments].concat()).exits(0);
+    assert_eq!(run.json().get("warnings"), None);
+    let (mutants, mut checked) = (run.list("mutants"), 0);
+    for (path, bytes) in project.snapshot() {
+        let file = path.to_str().unwrap().replace('\\', "/");
+        for (line, number) in String::from_utf8_lossy(&bytes).lines().zip(1..) {
+            for mark in line.split("//~").skip(1) {
+                let [from, to, expected] = mark.split_whitespace().collect::<Vec<_>>()[..] else { panic!("{line}") };
+                let is_marked = |m: &&serde_json::Value| {
+                    m["file"] == file && m["line"] == number && m["from"] == from && m["to"] == to
+                };
+                let outcomes = mutants.iter().filter(is_marked).map(|mutant| text(&mutant["outcome"]));
+                let outcomes = outcomes.map(|name| name.replace("survived", "missed").replace("statistical", "missed"));
+                assert_eq!(outcomes.collect::<Vec<_>>(), [expected], "{file}:{number}: {}", line.trim());
+                checked += 1;
+            }
+        }
+    }
+    assert!(checked > 0);
+    // The marks themselves are checked on request, since that takes a build for each mutant.
+    if std::env::var_os("INVMINE_VERIFY_TESTS").is_some() {
+        project.text(["verify", "--sample", "1000"]).exits(0);
+    }
+    run
+}
+
+#[track_caller]
+fn check_all_traced(project: &Project) -> Run {
+    let run = check(project, &[]);
+    let summary = &run.json()["summary"];
+    assert_eq!(summary["traced_functions"], summary["called_functions"]);
+    run
+}
