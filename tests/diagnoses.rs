@@ -119,3 +119,31 @@ fn traced_text_stays_text() {
     assert!(page.contains("img src=x") && !page.contains("<img") && !page.contains("<script>alert"));
     assert!(text(&project.invmine([]).mutant("+", "-")["evidence"]["call"]).contains("<img src=x>"));
 }
+
+#[test]
+fn a_boundary_that_a_very_long_test_never_meets_is_an_input_never_tried() {
+    let project = Project::with_lib(
+        "pub fn is_late(second: u64) -> bool { second >= 1_000_000 }
+         #[test] fn all_day() { assert!((0..86_400).all(|second| !is_late(second))); }",
+    );
+
+    let mutant = project.invmine(["--operators", "ROR"]).mutant(">=", ">");
+
+    assert_eq!(mutant["diagnosis"], "same-result");
+    assert_eq!(mutant["evidence"]["untried_input"], "`second == 1_000_000`");
+}
+
+#[test]
+fn code_that_a_varying_test_ran_only_once_is_not_said_to_give_the_same_result() {
+    let project = Project::with_lib(
+        r#"pub fn step(n: u32, rare: bool) -> u32 { if rare { n - 1 } else { n } }
+         #[test] fn first_run_only() {
+             let mark = std::path::Path::new(&std::env::var("OUTSIDE").unwrap()).join("mark");
+             step(4, std::fs::File::create_new(mark).is_ok());
+         }"#,
+    );
+
+    let mutant = project.invmine(["--operators", "AOR"]).mutant("-", "+");
+
+    assert_eq!(mutant["notes"][0], "test `first_run_only` varies, and only some of its runs could notice this");
+}

@@ -1,6 +1,6 @@
 //! What `mine` finds in an unannotated project.
 
-use crate::support::Project;
+use crate::support::{Project, manifest};
 
 #[test]
 fn every_kind_of_value_is_traced() {
@@ -66,4 +66,18 @@ fn a_file_that_is_no_trace_is_named() {
     project.text(["mine", "notes.trace"]).exits(1).says("notes.trace").says("it is not an invmine trace");
     project.text(["mine", "folder"]).exits(1).says("folder holds no trace");
     project.text(["mine", "absent"]).exits(1).says("there is no absent");
+}
+
+#[test]
+fn exit_state_is_traced_in_every_edition() {
+    for edition in ["2015", "2018", "2021"] {
+        let project = Project::empty().file("Cargo.toml", manifest(edition, "")).file(
+            "src/lib.rs",
+            "pub struct Counter { count: u32 }
+             impl Counter { pub fn bump(&mut self) { self.count += 1 } }
+             #[test] fn counts() { let mut counter = Counter { count: 0 }; for _ in 0..40 { counter.bump() } }",
+        );
+
+        project.invmine(["mine", "--no-doctests"]).finds("Counter::bump", &["self.count == old(self.count) + 1"]);
+    }
 }

@@ -132,3 +132,10 @@ fn failing_tests_get_suspects_instead_of_mutants() {
     project.text(["locate"]).exits(0).prints("suspect 1: `clamp`").prints("1 failing test and 0 passing tests");
     project.file("src/lib.rs", BOUNDARY).text(["locate"]).exits(0).prints("No test fails");
 }
+
+#[test]
+fn a_body_that_alone_names_an_opaque_type_is_not_replaced() {
+    let project = Project::with_lib("pub fn digits(n: u8) -> Option<impl Iterator<Item = u8>> { Some(0..n) }");
+
+    assert!(project.invmine(["list"]).list("mutants").iter().all(|mutant| mutant["operator"] != "BODY"));
+}

@@ -54,12 +54,10 @@ pub fn modernize(tokens: TokenStream) -> TokenStream {
 fn is_later_keyword(tree: &TokenTree, previous: Option<&TokenTree>, next: Option<&TokenTree>) -> bool {
     let leads_on = matches!(next, Some(TokenTree::Ident(_))) && !is_word(next, &["as", "in"]);
     let starts_bound = matches!(next, Some(TokenTree::Punct(punct)) if punct.spacing() == Spacing::Joint && ":'".contains(punct.as_char()));
+    let is_trait_object = leads_on || starts_bound || (is_parenthesized(next) && is_punct(previous, "&<"));
     is_word(Some(tree), &["try", "await"])
         || (is_word(Some(tree), &["async"]) && !is_word(next, &["fn", "move", "unsafe"]))
-        || (is_word(Some(tree), &["dyn"])
-            && !leads_on
-            && !starts_bound
-            && !(is_parenthesized(next) && is_punct(previous, "&<")))
+        || (is_word(Some(tree), &["dyn"]) && !is_trait_object)
 }
 
 /// Whether an `Fn(…)` after these tokens is a type, as in `Box<Fn()>`, rather than a bound.

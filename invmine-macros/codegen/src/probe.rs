@@ -173,10 +173,11 @@ impl Subject<'_> {
         });
         // Before edition 2021 a closure borrows the variable `self`, which a result cannot outlive.
         let moved = state.iter().all(|variable| variable.name != "self").then(|| quote!(move));
+        let lent = moved.is_some().then(|| quote!(let __invmine_call = &__invmine_call;));
         quote! {
             #begin
             let __invmine_result = #runtime::#run(#(#arguments,)* {
-                let __invmine_call = &__invmine_call;
+                #lent
                 #moved |#(#patterns),*| -> #output { #entry #body }
             });
             #exit __invmine_result

@@ -48,10 +48,10 @@ pub unsafe fn connect(slot: Slot) {
 #[inline(never)]
 pub fn block(id: u32) {
     let Some(run) = RUN.get() else { return };
-    if run.observe {
-        if let Some(reached) = run.slot.blocks.get(id as usize) {
-            reached.store(1, Relaxed);
-        }
+    if run.observe
+        && let Some(reached) = run.slot.blocks.get(id as usize)
+    {
+        reached.store(1, Relaxed);
     }
     if increment(&run.slot.header().steps) > run.budget {
         run_out(run.slot);

@@ -86,7 +86,7 @@ impl Call {
             let count = &calls[id as usize % COUNTERS];
             count.replace(count.get().saturating_add(1))
         });
-        if !is_sampled(ordinal) && !(function.line == settings.unthinned_line && ordinal < UNTHINNED_CALLS) {
+        if !(is_sampled(ordinal) || (function.line == settings.unthinned_line && ordinal < UNTHINNED_CALLS)) {
             return unrecorded;
         }
         Self { recorded: true, function: id, id: NEXT_CALL.fetch_add(1, Ordering::Relaxed) }

@@ -45,9 +45,36 @@ impl Diagnoser<'_> {
             passed.iter().map(|(test, view)| (*test, self.gave_another_value(*test, view))).collect();
         let mut affected: Vec<_> = differences.into_iter().filter(|(_, differs)| *differs != Some(false)).collect();
         affected.sort_by_key(|&(test, differs)| (differs.is_none(), tests[test].is_repeat, tests[test].steps, test));
-        let Some(&(example, differs)) = affected.first() else { return Ok(self.same_result(reaching)) };
+        let Some(&(example, differs)) = affected.first() else {
+            return Ok(self.left_to_chance(passed).unwrap_or_else(|| self.same_result(reaching)));
+        };
         let affected: Vec<usize> = affected.into_iter().map(|(test, _)| test).collect();
-        Ok(self.traced(&affected)?.unwrap_or_else(|| self.masked(example, differs.is_some())))
+        let agrees_while_watched = passed.iter().all(|(_, view)| self.swap_differs(view) == Some(false));
+        Ok(match self.traced(&affected)? {
+            Some(verdict) => verdict,
+            None if agrees_while_watched => self.left_to_chance(passed).unwrap_or_else(|| self.same_result(reaching)),
+            None => self.masked(example, differs.is_some()),
+        })
+    }
+
+    /// For a mutant that a randomised test could notice in some runs, but not in this one.
+    fn left_to_chance(&self, passed: &[(usize, SiteView)]) -> Option<Verdict> {
+        let (tests, (site, _)) = (&self.trial.bench.tests, self.trial.switch?);
+        let could_differ = |test: usize| tests[test].reach.sites.get(&site).and_then(|view| self.swap_differs(view));
+        let never_ran = passed.iter().all(|(_, view)| view.hits == 0);
+        let &(test, _) =
+            passed.iter().find(|(test, _)| tests[*test].varies && (never_ran || could_differ(*test) == Some(true)))?;
+        Some(Verdict {
+            notes: vec![format!("test `{}` varies, and only some of its runs could notice this", self.name(test))],
+            help: Some("add a test with a fixed input that gets here".into()),
+            ..self.survived(Diagnosis::Masked, test)
+        })
+    }
+
+    /// For a swapped operator on primitives: whether any watched evaluation gives another value.
+    fn swap_differs(&self, view: &SiteView) -> Option<bool> {
+        let is_swap = matches!(self.form, Some(Form::Operands { .. })) && view.flags & SiteRecord::OPAQUE == 0;
+        Some(view.differing >> operator::code(&self.mutant.to).filter(|_| is_swap)? & 1 == 1)
     }
 
     fn name(&self, test: usize) -> &str {
@@ -66,9 +93,8 @@ impl Diagnoser<'_> {
     fn gave_another_value(&self, test: usize, view: &SiteView) -> Option<bool> {
         let profile = &self.trial.bench.tests[test];
         let correct = profile.reach.sites.get(&self.trial.switch?.0)?;
-        let is_swap = matches!(self.form, Some(Form::Operands { .. })) && view.flags & SiteRecord::OPAQUE == 0;
-        let differs = if is_swap {
-            view.differing >> operator::code(&self.mutant.to)? & 1 == 1
+        let differs = if let Some(differs) = self.swap_differs(view) {
+            differs
         } else if view.flags & SiteRecord::HAS_DIGEST != 0 && !profile.varies {
             (view.hits, view.digest) != (correct.hits, correct.digest)
         } else {

@@ -13,7 +13,7 @@ impl Diagnoser<'_> {
         let (mut seen, mut hits) = (SiteView::default(), 0);
         for profile in reaching.iter().map(|&test| &tests[test]) {
             let view = profile.reach.sites.get(&site).cloned().unwrap_or_default();
-            hits += if profile.is_repeat { 0 } else { view.hits };
+            hits += if profile.is_repeat { 0 } else { view.hits.min(SiteRecord::WATCHED_HITS) };
             seen.widen(&view);
         }
         let source = self.program.source(self.mutant.file);
@@ -31,7 +31,8 @@ impl Diagnoser<'_> {
             2 => "both times".to_owned(),
             _ => format!("all {} times", thousands(hits)),
         };
-        let mut notes = vec![format!("it gives the same result {times} that it runs")];
+        let occasion = if seen.is_complete() { "it runs" } else { "it was watched" };
+        let mut notes = vec![format!("it gives the same result {times} that {occasion}")];
         match (seen.ranges, &operands) {
             (Some(ranges), Some(operands)) => {
                 let variables = operands.iter().zip(ranges.chunks(2)).filter(|(text, _)| {

@@ -13,6 +13,8 @@ pub fn replace(node: Node, context: &Context) -> Vec<Edit> {
         ReturnType::Default => vec![String::new()],
         // `default` would only call itself.
         ReturnType::Type(..) if signature.ident == "default" => Vec::new(),
+        // Only the real body can say what the `impl` in `Option<impl Trait>` is.
+        ReturnType::Type(_, ty) if context.source.text_of(ty).contains("impl ") => Vec::new(),
         ReturnType::Type(_, ty) => values(ty, context),
     };
     let changed = values.into_iter().filter(|value| *value != context.source.text[statements.clone()]);

@@ -47,7 +47,7 @@ pub fn swap(expr: &Expr, binary: &ExprBinary, to: &str, context: &Context) -> Ed
         ASSIGNMENT if has_effects(&binary.left) => (expr, Form::Copies { scalar: false }),
         ASSIGNMENT => (expr, Form::Operands { operator: operator.clone(), kind: Operation::Assignment }),
         // `&&` and `||` may not evaluate their right side.
-        ..COMPARISON => (expr, Form::Copies { scalar: true }),
+        _ if own < COMPARISON => (expr, Form::Copies { scalar: true }),
         // Unsafe code can change the left operand while it is borrowed.
         COMPARISON if context.is_unsafe && has_effects(&binary.right) => (expr, Form::Copies { scalar: true }),
         COMPARISON => (expr, Form::Operands { operator: operator.clone(), kind: Operation::Comparison }),
