@@ -34,3 +34,14 @@ fn the_stack_traces_what_is_marked() {
     assert_eq!(run.function("Stack::dump")["calls"], 0);
     assert!(run.list("mutants").iter().all(|m| m["function"] != "Stack::dump" || m["outcome"] == "skipped"));
 }
+
+#[test]
+fn on_the_stack_the_default_beats_one_cluster_and_kills_nothing_falsely() {
+    let study = example("stack").invmine(["study", "-k", "3", "--controls", "10"]).exits(0).json()["study"].clone();
+
+    let rows = study["rows"].as_array().unwrap();
+    let (plain, own, number) = (&rows[0], &rows[8], |row: &serde_json::Value, key: &str| row[key].as_f64().unwrap());
+    assert_eq!((rows.len(), &plain["k"], &own["algorithm"]), (9, &1.into(), &"invmine".into()));
+    assert!(number(own, "detected") >= number(plain, "detected") && number(own, "implications") > 0.0, "{study:#}");
+    assert!(number(&rows[3], "invariants_added") > 0.0 && number(&study, "false_kills") <= 1.0, "{study:#}");
+}

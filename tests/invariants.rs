@@ -35,11 +35,11 @@ fn every_kind_of_value_is_traced() {
     run.finds("letter", &["result == 'é'"]);
     run.finds("text", &["result.len() == text.len() + 1"]);
     run.finds("tuple", &["result.0 == 2 * x + 1", "result.1"]);
-    run.finds("parse", &["result.is_ok()", "result.unwrap() == x"]);
+    run.finds("parse", &["result.is_ok()", "result.is_ok() => result.unwrap() == x"]);
     run.finds("shape", &["matches!(result, Shape::Line(..))"]);
     run.finds("copy", &["result.len() == items.len() + 1"]);
     run.finds("insert", &["set.len() == old(set.len()) + 1"]);
-    run.finds("generic", &["result.unwrap() == value"]);
+    run.finds("generic", &["result.is_some() => result.unwrap() == value"]);
     assert_eq!(run.function("float")["calls"], 60);
 }
 
@@ -80,4 +80,33 @@ fn exit_state_is_traced_in_every_edition() {
 
         project.invmine(["mine", "--no-doctests"]).finds("Counter::bump", &["self.count == old(self.count) + 1"]);
     }
+}
+
+#[test]
+fn what_an_untested_branch_would_break_is_shown_as_never_tried() {
+    let project = Project::with_lib(
+        "pub fn half(n: i32) -> Option<i32> { if n < 0 { return None; } Some(n / 2) }
+         pub fn next(n: i32) -> i32 { n + 1 }
+         #[test] fn low() { for n in 0..30 { half(n); next(n); } }
+         #[test] fn high() { for n in (0..3).chain(50..80) { half(n); next(n); } }",
+    );
+
+    let run = project.text(["mine", "--validate"]).exits(0);
+
+    run.prints("never tried: an input that gives result.is_none()")
+        .prints("exit   result == n + 1")
+        .prints("0 of 2 tests");
+}
+
+#[test]
+fn validation_names_a_test_that_the_others_do_not_predict() {
+    let project = Project::with_lib(
+        "pub fn next(n: u8) -> u8 { n.wrapping_add(1) }
+         #[test] fn low() { for n in 0..40 { next(n); } }
+         #[test] fn top() { next(255); }",
+    );
+
+    let holdout = &project.invmine(["mine", "--validate"]).json()["holdout"];
+
+    assert_eq!(*holdout, serde_json::json!({ "tests": 2, "breaking": { "top": ["next: result == n + 1"] } }));
 }

@@ -3,6 +3,7 @@
 mod attribute;
 mod awkward;
 mod commands;
+mod daikon;
 mod diagnoses;
 mod examples;
 mod filters;

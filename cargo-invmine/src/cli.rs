@@ -22,11 +22,13 @@ pub struct Cli {
     pub format: Format,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {
     #[default]
     Text,
     Json,
+    /// Daikon's text, for `mine`; its trace files, for `export`
+    Daikon,
 }
 
 #[derive(Subcommand)]
@@ -43,6 +45,21 @@ pub enum Command {
     Locate(LocateOptions),
     /// Check verdicts of the last run against a plain edit and `cargo test`
     Verify(VerifyOptions),
+    /// Compare ways of clustering on this project, as in Pol's figures 14 and 15
+    Study(StudyOptions),
+    /// Write traces as a `.dtrace` file for Daikon
+    Export(ExportOptions),
+}
+
+impl Command {
+    /// The formats that it prints, beside text.
+    pub fn formats(&self) -> &'static [Format] {
+        match self {
+            Self::Mine(_) => &[Format::Json, Format::Daikon],
+            Self::Export(_) => &[Format::Daikon],
+            _ => &[Format::Json],
+        }
+    }
 }
 
 #[derive(Args)]
@@ -66,11 +83,49 @@ pub struct RunOptions {
 
 #[derive(Args)]
 pub struct MineOptions {
-    /// Trace files, or folders of them; with none, the project's tests are traced
+    /// Trace files (invmine's, `.dtrace` or `.decls`) or folders; with none, the tests are traced
     pub paths: Vec<PathBuf>,
     /// Print every invariant, not only a handful for each function
     #[arg(long)]
     pub all: bool,
+    /// Leave each test out of the mining in turn, and count those that then break an invariant
+    #[arg(long)]
+    pub validate: bool,
+    #[command(flatten)]
+    pub tests: TestOptions,
+    #[command(flatten)]
+    pub cargo: CargoOptions,
+}
+
+#[derive(Args)]
+pub struct ExportOptions {
+    /// Trace files, or folders of them; with none, the project's tests are traced
+    pub paths: Vec<PathBuf>,
+    /// The file to write, packed if its name ends in `.gz` [default: stdout]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub tests: TestOptions,
+    #[command(flatten)]
+    pub cargo: CargoOptions,
+}
+
+#[derive(Args)]
+pub struct StudyOptions {
+    /// The numbers of clusters to set against 1
+    #[arg(short = 'k', long, value_name = "K", value_delimiter = ',', default_value = "3,5,7,9,11,13,15,17,19")]
+    pub clusters: Vec<u8>,
+    /// Runs of the correct program: one to learn from, and the rest to count false positives
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u8).range(2..))]
+    pub runs: u8,
+    /// At most this many mutants, drawn at random
+    #[arg(long, value_name = "N", default_value = "100")]
+    pub sample: NonZeroUsize,
+    /// Further runs with no change, to count false statistical kills
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    pub controls: usize,
+    #[command(flatten)]
+    pub mutants: MutantOptions,
     #[command(flatten)]
     pub tests: TestOptions,
     #[command(flatten)]

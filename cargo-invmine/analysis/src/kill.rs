@@ -1,6 +1,6 @@
 //! Statistical kills (Pol, algorithm 4): does a run break more invariants than any correct run?
 
-use crate::invariant::{Claim, Frame, InvariantId, Model, Point};
+use crate::invariant::{Claim, Frame, Invariant, InvariantId, Model, Point, Values};
 use invmine_runtime::trace::Invocation;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,10 +20,15 @@ pub struct Violation {
 pub struct Violations(pub BTreeMap<InvariantId, Violation>);
 
 impl Violations {
+    /// Only guaranteed invariants count.
     pub fn check(&mut self, model: &Model, test: usize, call: &Invocation) {
+        self.check_those(|invariant| invariant.guaranteed, model, test, call);
+    }
+
+    pub fn check_those(&mut self, counts: fn(&Invariant) -> bool, model: &Model, test: usize, call: &Invocation) {
         model.check(call, |id, holds, frame| {
             let invariant = &model.invariants[id];
-            if !holds && !invariant.describes_inputs() {
+            if !holds && counts(invariant) {
                 let (order, at_exit) = (self.0.len(), matches!(invariant.point, Point::Exit(_)));
                 let values = || values(&invariant.claim, frame, at_exit);
                 self.0.entry(id).or_insert_with(|| Violation { order, test, call: call.clone(), values: values() });
@@ -42,7 +47,7 @@ impl Violations {
 fn values(claim: &Claim, frame: Frame, at_exit: bool) -> Vec<(String, String)> {
     let mut values = Vec::new();
     for term in claim.terms() {
-        let pair = term.value(frame).map(|value| (term.text(at_exit), value.to_string()));
+        let pair = frame.read(term).map(|value| (term.text(at_exit), value.to_string()));
         values.extend(pair.filter(|pair| !values.contains(pair)));
     }
     values

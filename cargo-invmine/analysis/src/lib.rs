@@ -3,9 +3,12 @@
 pub mod by_function;
 pub mod change;
 pub mod cluster;
+pub mod daikon;
+pub mod holdout;
 pub mod invariant;
 pub mod kill;
 pub mod locate;
+pub mod study;
 #[cfg(test)]
 mod testing;
 

@@ -1,6 +1,6 @@
 //! Builds calls by hand, for tests.
 
-use invmine_runtime::trace::{Exit, IntKind, Invocation, Shape, Signature, Value};
+use invmine_runtime::trace::{Collection, Exit, IntKind, Invocation, Shape, Signature, Value};
 use std::sync::Arc;
 
 pub fn int(value: i64) -> Value {
@@ -40,4 +40,13 @@ pub fn call(name: &str, inputs: &[(&str, Value)], outputs: &[(&str, Value)]) -> 
         inputs: values(inputs),
         exit: Exit::Returned(values(outputs)),
     }
+}
+
+pub fn list(items: impl IntoIterator<Item = i64>) -> Value {
+    let items: Box<[Value]> = items.into_iter().map(int).collect();
+    Value::Collection { kind: Collection::List, len: items.len() as u64, items }
+}
+
+pub fn text(text: &str) -> Value {
+    Value::Text { len: text.len() as u64, start: text.into() }
 }

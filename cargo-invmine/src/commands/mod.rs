@@ -1,10 +1,13 @@
 //! One module for each command.
 
+mod export;
 mod list;
 mod locate;
 mod mine;
 mod run;
 mod show;
+mod study;
+mod traced;
 mod verify;
 
 use crate::cli::{Cli, Command, Format};
@@ -29,7 +32,15 @@ impl From<Status> for ExitCode {
 
 pub fn dispatch(cli: Cli) -> Result<Status> {
     progress::VERBOSE.store(cli.verbose, std::sync::atomic::Ordering::Relaxed);
-    match cli.command.unwrap_or(Command::Run(cli.run)) {
+    let command = cli.command.unwrap_or(Command::Run(cli.run));
+    if cli.format != Format::Text && !command.formats().contains(&cli.format) {
+        let name = |format: &Format| format!("{format:?}").to_lowercase();
+        let known: Vec<String> = command.formats().iter().map(name).collect();
+        anyhow::bail!("this command has no `--format {}`; choose from text, {}", name(&cli.format), known.join(", "));
+    }
+    match command {
+        Command::Study(options) => study::study(&options, cli.format),
+        Command::Export(options) => export::export(&options),
         Command::Run(options) => run::run(&options, cli.format),
         Command::Mine(options) => mine::mine(&options, cli.format),
         Command::List(options) => list::list(&options, cli.format),

@@ -64,7 +64,7 @@ pub fn show(options: ShowOptions, format: Format) -> Result<Status> {
             Some(_) => vec![terminal.finding(&finding)],
             None => [finding.lead].iter().chain(&finding.others).map(|mutant| terminal.mutant(mutant)).collect(),
         });
-        let headers = functions.iter().map(|function| invariants::function(function, usize::MAX));
+        let headers = functions.iter().map(|function| invariants::function(function, true));
         headers.chain(missed).collect::<String>()
             + &format!("Tests catch {caught} of its {}.\n", progress::count(mutants.len(), "mutant"))
     };

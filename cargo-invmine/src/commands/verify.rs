@@ -54,7 +54,7 @@ pub fn verify(options: VerifyOptions, format: Format) -> Result<Status> {
     };
     judge.calibrate()?;
 
-    let (mut checked, bar) = (Vec::new(), Bar::new("Verifying", chosen.len(), ", each as a plain edit"));
+    let (mut checked, bar) = (Vec::new(), Bar::new("Verifying", chosen.len(), "mutant", ", each as a plain edit"));
     for (mutant, outcome) in chosen {
         let cargo_test = judge.try_edit(mutant)?;
         let expected = [
@@ -70,7 +70,7 @@ pub fn verify(options: VerifyOptions, format: Format) -> Result<Status> {
         Format::Json => {
             serde_json::to_string_pretty(&serde_json::json!({ "format": FORMAT, "mutants": checked }))? + "\n"
         }
-        Format::Text => describe(&checked),
+        _ => describe(&checked),
     })?;
     Ok(if checked.iter().all(|each| each.agrees) { Status::Done } else { Status::GateFailed })
 }

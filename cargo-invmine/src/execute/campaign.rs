@@ -63,7 +63,7 @@ impl Campaign<'_, '_> {
             }
             switched = again;
         }
-        let bar = Bar::new("Rebuilding", alone.len(), " that no switch can hold, one at a time");
+        let bar = Bar::new("Rebuilding", alone.len(), "mutant", " that no switch can hold, one at a time");
         for id in alone {
             let verdict = self.run_alone(id, &in_build)?;
             self.journal.record(&program.mutants[id].id, &verdict)?;
@@ -128,7 +128,7 @@ impl Campaign<'_, '_> {
     }
 
     fn run_switched(&self, mutants: &[MutantId]) -> Result<Vec<(MutantId, Verdict)>> {
-        let (program, bar) = (self.session.program, Bar::new("Testing", mutants.len(), ""));
+        let (program, bar) = (self.session.program, Bar::new("Testing", mutants.len(), "mutant", ""));
         let neighbours = mutants.chunk_by(|&a, &b| program.mutants[a].function == program.mutants[b].function);
         let batches =
             self.session.pool.map(neighbours.flat_map(|mutants| mutants.chunks(BATCH)), |worker, batch| {

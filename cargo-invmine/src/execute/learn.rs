@@ -4,7 +4,7 @@ use crate::store::traces::Traces;
 use crate::system::locked;
 use anyhow::Result;
 use invmine_analysis::by_function::ByFunction;
-use invmine_analysis::invariant::{InvariantId, Model, Sampler, Tally};
+use invmine_analysis::invariant::{InvariantId, Model, Places, Sampler, Tally};
 use invmine_analysis::kill::{Calibration, Violations};
 use rayon::prelude::*;
 use std::collections::{BTreeSet, HashMap};
@@ -30,23 +30,38 @@ impl Learned {
     }
 }
 
-/// `tests` gives each test's id and the traces of its correct runs. A trace may also name the
-/// tests inside it.
-pub fn learn(tests: &[(usize, &[Traces])], seed: u64) -> Result<Learned> {
-    let (mut sampler, mut calls) = (Sampler::default(), ByFunction::<u64>::default());
-    let mut calls_by_test: HashMap<usize, ByFunction<u64>> = HashMap::new();
-    let mut named: HashMap<Arc<str>, usize> = HashMap::new();
+/// A test's id, and the traces of its correct runs. A trace may also name the tests inside it.
+pub type TestRuns<'a> = (usize, &'a [Traces]);
+pub type Runs<'a> = [TestRuns<'a>];
+
+/// What the first run of each test shows.
+#[derive(Default)]
+pub struct Sample {
+    pub sampler: Sampler,
+    calls: ByFunction<u64>,
+    calls_by_test: HashMap<usize, ByFunction<u64>>,
+}
+
+pub fn sample(tests: &Runs) -> Result<Sample> {
+    let (mut sample, mut named) = (Sample::default(), HashMap::<Arc<str>, usize>::new());
     for &(id, runs) in tests {
         let Some(first) = runs.first() else { continue };
         let counts = first.read(|call| {
             let next = tests.len() + named.len();
-            sampler.add(if call.test.is_empty() { id } else { *named.entry(call.test.clone()).or_insert(next) }, call);
+            let test = if call.test.is_empty() { id } else { *named.entry(call.test.clone()).or_insert(next) };
+            sample.sampler.add(test, call);
         })?;
         for (function, count) in counts {
-            *calls.entry(&function) += count;
-            *calls_by_test.entry(id).or_default().entry(&function) += count;
+            *sample.calls.entry(&function) += count;
+            *sample.calls_by_test.entry(id).or_default().entry(&function) += count;
         }
     }
+    Ok(sample)
+}
+
+pub fn learn(tests: &Runs, partly_run: Places, seed: u64) -> Result<Learned> {
+    let Sample { mut sampler, calls, calls_by_test } = sample(tests)?;
+    sampler.partly_run = partly_run;
     let mut model = Model::mine(&sampler, seed);
     drop(sampler);
 
@@ -79,14 +94,28 @@ pub fn violations(model: &Model, test: usize, traces: &Traces) -> Result<Violati
 }
 
 impl super::session::Session<'_> {
-    /// Learns from the tests that pass.
-    pub fn learn(&self, seed: u64) -> Result<Learned> {
+    /// The tests that always pass.
+    pub fn trusted_runs(&self) -> Vec<TestRuns<'_>> {
         let trusted = self
             .bench
             .tests
             .iter()
             .enumerate()
             .filter(|(_, test)| test.failure.is_none() && !test.is_flaky() && !test.is_repeat);
-        learn(&trusted.map(|(id, test)| (id, &test.traces[..])).collect::<Vec<_>>(), seed)
+        trusted.map(|(id, test)| (id, &test.traces[..])).collect()
+    }
+
+    /// The functions with a branch that no trusted test enters, other than the one named.
+    pub fn partly_run(&self, without: Option<&str>) -> Places {
+        let tests = self.trusted_runs().into_iter().map(|(id, _)| &self.bench.tests[id]);
+        let reached: BTreeSet<_> =
+            tests.filter(|it| Some(&*it.test.name) != without).flat_map(|it| &it.reach.blocks).collect();
+        let missed = self.program.blocks.iter().enumerate().filter(|(id, _)| !reached.contains(id));
+        let functions = missed.map(|(_, block)| &self.program.functions[block.function]);
+        functions.map(|function| (self.program.source(function.file).name.clone(), function.line as u32)).collect()
+    }
+
+    pub fn learn(&self, seed: u64) -> Result<Learned> {
+        learn(&self.trusted_runs(), self.partly_run(None), seed)
     }
 }

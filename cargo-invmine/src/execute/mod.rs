@@ -4,6 +4,7 @@ pub mod baseline;
 mod bench;
 pub mod campaign;
 mod diagnose;
+pub mod experiment;
 pub mod learn;
 pub mod session;
 pub mod suspects;

@@ -52,6 +52,7 @@ pub fn learned(learned: &Learned) -> Report {
             file: signature.file.clone(),
             line: signature.line as usize,
             calls,
+            clusters: learned.model.clusters(signature),
             ..Function::default()
         };
         functions.insert((&signature.file, signature.line, &signature.name), function);
@@ -65,9 +66,10 @@ pub fn learned(learned: &Learned) -> Report {
                 (at, functions.get_mut(&(&of.file, of.line, &of.name)).map(|function| &mut function.invariants))
             }
         };
-        list.into_iter().for_each(|list| {
-            list.push(Invariant { at: at.to_owned(), text: invariant.text(), support: invariant.support })
-        });
+        if let Some(list) = list {
+            let never_tried = (!invariant.guaranteed).then(|| invariant.negation());
+            list.push(Invariant { at: at.to_owned(), text: invariant.text(), support: invariant.support, never_tried });
+        }
     }
     let types = types.into_iter().map(|(name, invariants)| Type { name: name.to_owned(), invariants });
     Report { functions: Some(functions.into_values().collect()), types: Some(types.collect()), ..Report::new() }

@@ -1,11 +1,13 @@
 //! What users read. [`model`] is the JSON document, and everything else is printed from it.
 
 pub mod assemble;
+pub mod daikon;
 pub mod findings;
 pub mod html;
 pub mod invariants;
 pub mod model;
 pub mod progress;
+pub mod study;
 pub mod terminal;
 pub mod text;
 

@@ -25,8 +25,20 @@ pub struct Report {
     pub mutants: Option<Vec<Mutant>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suspects: Option<Vec<Suspect>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub holdout: Option<Holdout>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub study: Option<super::study::Study>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+}
+
+/// What happens when each test is left out of the mining in turn.
+#[derive(Serialize, Deserialize)]
+pub struct Holdout {
+    pub tests: usize,
+    /// The tests that then break a guaranteed invariant, and what each breaks.
+    pub breaking: BTreeMap<String, Vec<String>>,
 }
 
 /// What a later command needs in order to speak of the same run.
@@ -63,6 +75,8 @@ pub struct Function {
     pub file: String,
     pub line: usize,
     pub calls: u64,
+    /// The number of clusters that validation chose; 0 if it was not mined.
+    pub clusters: usize,
     /// The most telling first.
     pub invariants: Vec<Invariant>,
     /// Why its probe records less than it might.
@@ -84,6 +98,9 @@ pub struct Invariant {
     pub at: String,
     pub text: String,
     pub support: u64,
+    /// Set if it only reflects the tests' inputs: what no call showed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub never_tried: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

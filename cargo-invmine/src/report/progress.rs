@@ -47,9 +47,9 @@ pub struct Bar {
 }
 
 impl Bar {
-    pub fn new(verb: &'static str, total: usize, what: &str) -> Self {
+    pub fn new(verb: &'static str, total: usize, noun: &str, rest: &str) -> Self {
         if total > 0 {
-            status(verb, &format!("{}{what}", count(total, "mutant")));
+            status(verb, &format!("{}{rest}", count(total, noun)));
         }
         let style =
             ProgressStyle::with_template("{prefix:>12.cyan.bold} [{bar:30}] {human_pos}/{human_len}, {eta} left");

@@ -1,5 +1,6 @@
 //! The files that invmine keeps in `target/invmine/`.
 
+pub mod inputs;
 pub mod journal;
 pub mod traces;
 
@@ -17,13 +18,36 @@ fn create_parent(path: &Path) -> Result<&Path> {
 
 /// A reader sees the old contents or the new, never a part.
 pub fn write_atomically(path: &Path, contents: &[u8]) -> Result<()> {
+    replace(path, |file| Ok(file.write_all(contents)?))
+}
+
+fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     let folder = create_parent(path)?;
-    let write = || -> std::io::Result<()> {
-        let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-        file.write_all(contents)?;
-        Ok(file.persist(path).map(drop)?)
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
+    let written = tempfile::Builder::new()
+        .make_in(folder, |path| File::create_new(path))
+        .map_err(anyhow::Error::from)
+        .and_then(|mut file| {
+            write(&mut file)?;
+            Ok(file.persist(path).map(drop)?)
+        });
+    written.with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Writes to the file that the user named, packed if its name ends in `.gz`, or else to stdout.
+pub fn write_output(path: Option<&Path>, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    match path {
+        Some(path) if path.extension().is_some_and(|extension| extension == "gz") => replace(path, |file| {
+            let mut packer = flate2::write::GzEncoder::new(file, flate2::Compression::fast());
+            write(&mut packer)?;
+            Ok(packer.try_finish()?)
+        }),
+        Some(path) => replace(path, write),
+        None => write(&mut std::io::stdout().lock()).or_else(|error| match error.downcast_ref::<std::io::Error>() {
+            // A reader that has gone, as `head` does, is no error.
+            Some(cause) if cause.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+            _ => Err(error),
+        }),
+    }
 }
 
 pub fn empty_folder(path: &Path) -> Result<()> {

@@ -1,25 +1,30 @@
 //! k-medoids with restarts (Pol, algorithm 3).
 
+use super::{Distance, Point};
 use fastrand::Rng;
 
 /// Medoids are sought among this many points, so the cost is linear in the rest.
 const SAMPLE: usize = 64;
 const RESTARTS: usize = 3;
 
-/// For each `k`, the cluster of each point.
-pub fn k_medoids<T>(points: &[T], ks: &[usize], distance: impl Fn(&T, &T) -> f64, seed: u64) -> Vec<Vec<usize>> {
-    let mut rng = Rng::with_seed(seed);
-    let sample = rng.choose_multiple(points, SAMPLE);
-    let distances: Vec<Vec<f64>> = sample.iter().map(|a| sample.iter().map(|b| distance(a, b)).collect()).collect();
-    let labels = |&k: &usize| {
-        let medoids = search(&distances, k, &mut rng);
-        let nearest = |point| {
-            let distances = medoids.iter().map(|&medoid| distance(point, sample[medoid])).enumerate();
-            distances.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(label, _)| label)
-        };
-        points.iter().map(nearest).collect()
-    };
-    ks.iter().map(labels).collect()
+/// A sample of points and the distances within it, which every `k` shares.
+pub struct Search<'a, 'b> {
+    sample: Vec<&'b Point<'a>>,
+    distances: Vec<Vec<f64>>,
+    seed: u64,
+}
+
+impl<'a, 'b> Search<'a, 'b> {
+    pub fn new(points: &'b [Point<'a>], distance: Distance, seed: u64) -> Self {
+        let sample = Rng::with_seed(seed).choose_multiple(points, SAMPLE);
+        let distances = sample.iter().map(|a| sample.iter().map(|b| distance.between(a, b)).collect()).collect();
+        Self { sample, distances, seed }
+    }
+
+    /// Up to `k` of the points.
+    pub fn medoids(&self, k: usize) -> Vec<&'b Point<'a>> {
+        search(&self.distances, k, &mut Rng::with_seed(self.seed)).into_iter().map(|index| self.sample[index]).collect()
+    }
 }
 
 fn cost(distances: &[Vec<f64>], medoids: &[usize]) -> f64 {
@@ -57,16 +62,19 @@ fn descend(distances: &[Vec<f64>], medoids: Vec<usize>, rng: &mut Rng) -> (f64, 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cluster::naive_distance;
+    use crate::invariant::Scalar;
+
+    fn points<const N: usize>(values: &[[Scalar; N]]) -> Vec<Point<'_>> {
+        values.iter().map(|point| point.iter().map(Some).collect()).collect()
+    }
 
     #[test]
     fn comes_close_to_the_best_pair_of_medoids() {
         let (mut found, mut optimal) = (0.0, 0.0);
         for seed in 0..200 {
             let mut rng = Rng::with_seed(seed);
-            let points: Vec<[u8; 5]> = (0..16).map(|_| [(); 5].map(|()| rng.u8(..3))).collect();
-            let distances: Vec<Vec<f64>> =
-                points.iter().map(|a| points.iter().map(|b| naive_distance(a, b)).collect()).collect();
+            let values: Vec<_> = (0..16).map(|_| [(); 5].map(|()| Scalar::Int(rng.i128(0..3)))).collect();
+            let distances = Search::new(&points(&values), Distance::Naive, seed).distances;
             let pairs = (0..16).flat_map(|a| (0..a).map(move |b| [a, b]));
             optimal += pairs.map(|pair| cost(&distances, &pair)).fold(f64::INFINITY, f64::min);
             found += cost(&distances, &search(&distances, 2, &mut rng));
@@ -76,15 +84,17 @@ mod tests {
 
     #[test]
     fn separates_distinct_groups_among_more_points_than_it_samples() {
-        let points: Vec<[usize; 4]> = (0..1000).map(|n| [n % 2, n % 2, n % 2, n]).collect();
-        let labels = &k_medoids(&points, &[2], |a, b| naive_distance(a, b), 7)[0];
+        let values: Vec<_> = (0..1000).map(|n| [n % 2, n % 2, n % 2, n].map(Scalar::Int)).collect();
+        let points = points(&values);
+        let medoids = Search::new(&points, Distance::Naive, 7).medoids(2);
+        let labels: Vec<usize> = points.iter().map(|point| Distance::Naive.nearest(point, &medoids)).collect();
         assert_ne!(labels[0], labels[1]);
         assert!((0..1000).all(|n| labels[n] == labels[n % 2]));
     }
 
     #[test]
     fn copes_with_fewer_points_than_clusters() {
-        assert_eq!(k_medoids(&[[1]], &[3], |a, b| naive_distance(a, b), 0), [[0]]);
-        assert!(k_medoids::<[u8; 1]>(&[], &[3], |a, b| naive_distance(a, b), 0)[0].is_empty());
+        assert_eq!(Search::new(&points(&[[Scalar::Int(1)]]), Distance::Naive, 0).medoids(3).len(), 1);
+        assert!(Search::new(&[], Distance::Naive, 0).medoids(3).is_empty());
     }
 }

@@ -1,16 +1,20 @@
 //! Groups a function's calls by how alike their values are.
 
+mod distance;
 mod medoids;
 
-pub use medoids::k_medoids;
+pub use distance::Distance;
+pub use medoids::Search;
 
-/// Pol's naive distance (figure 9): how many values differ. One that only one side has differs.
-pub fn naive_distance<T: PartialEq>(a: &[T], b: &[T]) -> f64 {
-    (a.iter().zip(b).filter(|(a, b)| a != b).count() + a.len().abs_diff(b.len())) as f64
-}
+use crate::invariant::Scalar;
+use crate::invariant::table::{Column, Table};
 
-#[test]
-fn the_naive_distance_counts_differences_and_missing_values() {
-    assert_eq!(naive_distance(&[1, 2, 3], &[1, 9, 3, 4, 5]), 3.0);
-    assert_eq!(naive_distance::<u8>(&[], &[]), 0.0);
+/// The captured values of one call.
+pub type Point<'a> = Vec<Option<&'a Scalar>>;
+
+pub(crate) fn points(table: &Table) -> Vec<Point<'_>> {
+    let is_captured = |column: &&Column| !column.term.is_derived() && !column.term.is_quantified();
+    let columns: Vec<&Column> = table.columns.iter().filter(is_captured).collect();
+    let point = |row: usize| columns.iter().map(|column| column.values[row].as_ref()).collect();
+    table.all_rows().into_iter().map(point).collect()
 }

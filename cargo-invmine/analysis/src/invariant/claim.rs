@@ -1,7 +1,13 @@
 //! Claims: the one expression tree that every invariant is checked and printed from.
 
-use super::term::{Frame, Scalar, Term};
+use super::scalar::Scalar;
+use super::templates::Property;
+use super::term::{Term, Values};
+use arrayvec::ArrayVec;
 use std::cmp::Ordering;
+
+/// The most terms that a claim has, its premise included.
+pub const MAX_TERMS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Relation {
@@ -14,6 +20,8 @@ pub enum Relation {
 }
 
 impl Relation {
+    pub const ALL: [Self; 6] = [Self::Equal, Self::NotEqual, Self::Less, Self::AtMost, Self::Greater, Self::AtLeast];
+
     pub fn accepts(self, order: Option<Ordering>) -> bool {
         match self {
             Self::Equal => order.is_some_and(Ordering::is_eq),
@@ -28,6 +36,82 @@ impl Relation {
     pub fn symbol(self) -> &'static str {
         ["==", "!=", "<", "<=", ">", ">="][self as usize]
     }
+
+    /// The relation with its operands swapped.
+    pub fn mirrored(self) -> Self {
+        [Self::Equal, Self::NotEqual, Self::Greater, Self::AtLeast, Self::Less, Self::AtMost][self as usize]
+    }
+
+    pub fn negated(self) -> Self {
+        [Self::NotEqual, Self::Equal, Self::AtLeast, Self::Greater, Self::AtMost, Self::Less][self as usize]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+    Remainder,
+}
+
+impl Operator {
+    pub fn symbol(self) -> &'static str {
+        ["+", "-", "*", "%"][self as usize]
+    }
+}
+
+/// Arithmetic on terms.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Expr {
+    Term(Term),
+    Number(Scalar),
+    Apply(Box<Expr>, Operator, Box<Expr>),
+}
+
+impl Expr {
+    pub fn int(value: i128) -> Self {
+        Self::Number(Scalar::Int(value))
+    }
+
+    pub fn apply(self, operator: Operator, right: Self) -> Self {
+        Self::Apply(self.into(), operator, right.into())
+    }
+
+    pub fn equals(self, other: Self) -> Claim {
+        Claim::Equation(self, other)
+    }
+
+    fn collect<'a>(&'a self, terms: &mut ArrayVec<&'a Term, MAX_TERMS>) {
+        match self {
+            Self::Term(term) => terms.push(term),
+            Self::Number(_) => {}
+            Self::Apply(left, _, right) => [left, right].into_iter().for_each(|side| side.collect(terms)),
+        }
+    }
+
+    /// Takes a value for each term, from left to right. `None` on overflow.
+    fn evaluate<'a>(&self, values: &mut impl Iterator<Item = &'a Scalar>) -> Option<Scalar> {
+        let (left, operator, right) = match self {
+            Self::Term(_) => return values.next().cloned(),
+            Self::Number(number) => return Some(number.clone()),
+            Self::Apply(left, operator, right) => (left.evaluate(values)?, *operator, right.evaluate(values)?),
+        };
+        if let (Scalar::Int(a), Scalar::Int(b)) = (&left, &right) {
+            let operation = [i128::checked_add, i128::checked_sub, i128::checked_mul, i128::checked_rem];
+            return operation[operator as usize](*a, *b).map(Scalar::Int);
+        }
+        let (a, b) = (left.number()?, right.number()?);
+        Some(Scalar::float([a + b, a - b, a * b, a % b][operator as usize]))
+    }
+
+    fn map(&self, term: &impl Fn(&Term) -> Option<Term>) -> Option<Self> {
+        Some(match self {
+            Self::Term(own) => Self::Term(term(own)?),
+            Self::Number(_) => self.clone(),
+            Self::Apply(left, operator, right) => left.map(term)?.apply(*operator, right.map(term)?),
+        })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -36,57 +120,107 @@ pub enum Claim {
     OneOf(Term, Vec<Scalar>),
     Bound(Term, Relation, Scalar),
     Compare(Term, Relation, Term),
-    /// `y == slope * x + offset`.
-    Linear {
-        y: Term,
-        slope: i128,
-        x: Term,
-        offset: i128,
-    },
+    Equation(Expr, Expr),
+    Has(&'static Property, Vec<Term>),
+    Panics,
     Implies(Box<Claim>, Box<Claim>),
 }
 
 impl Claim {
+    pub fn implies(self, conclusion: Self) -> Self {
+        Self::Implies(self.into(), conclusion.into())
+    }
+
     /// `None` if the claim does not apply: a term is missing, or the premise is false.
-    pub fn holds(&self, frame: Frame) -> Option<bool> {
+    pub fn holds(&self, values: impl Values) -> Option<bool> {
         match self {
-            Self::Implies(premise, conclusion) => conclusion.holds(premise.holds(frame)?.then_some(frame)?),
-            Self::OneOf(x, _) | Self::Bound(x, ..) => Some(self.accepts(&[&x.value(frame)?])),
-            Self::Compare(y, _, x) | Self::Linear { y, x, .. } => {
-                Some(self.accepts(&[&y.value(frame)?, &x.value(frame)?]))
+            Self::Implies(premise, conclusion) => conclusion.holds(premise.holds(values)?.then_some(values)?),
+            Self::Panics => values.panicked(),
+            _ => {
+                let mut read = ArrayVec::<Scalar, MAX_TERMS>::new();
+                for term in self.terms() {
+                    read.push(values.read(term)?);
+                }
+                Some(self.accepts(&read.iter().collect::<ArrayVec<_, MAX_TERMS>>()))
             }
         }
     }
 
     /// Whether an unconditional claim is true of these values of its [`terms`](Self::terms).
     pub fn accepts(&self, values: &[&Scalar]) -> bool {
+        if values.iter().any(|value| matches!(value, Scalar::OutOfBounds)) {
+            return false;
+        } else if !values.iter().any(|value| matches!(value, Scalar::List(_))) {
+            return self.accepts_items(values);
+        }
+        let lists: ArrayVec<_, MAX_TERMS> = self.terms().iter().zip(values).map(|(t, v)| (t.items(v), *v)).collect();
+        let len = lists.iter().filter_map(|(items, _)| items.map(<[_]>::len)).min().unwrap_or(1);
+        (0..len).all(|position| {
+            let items = lists.iter().map(|(items, whole)| items.map_or(*whole, |items| &items[position]));
+            self.accepts_items(&items.collect::<ArrayVec<_, MAX_TERMS>>())
+        })
+    }
+
+    /// As [`accepts`](Self::accepts), given one item for each quantified term.
+    pub fn accepts_items(&self, values: &[&Scalar]) -> bool {
+        let equal = |a: &Scalar, b: &Scalar| Relation::Equal.accepts(a.compare(b));
         match (self, values) {
-            (Self::OneOf(_, allowed), [x]) => allowed.iter().any(|value| Relation::Equal.accepts(x.compare(value))),
+            (Self::OneOf(_, allowed), [x]) => allowed.iter().any(|value| value == *x || equal(x, value)),
             (Self::Bound(_, relation, bound), [x]) => relation.accepts(x.compare(bound)),
             (Self::Compare(_, relation, _), [y, x]) => relation.accepts(y.compare(x)),
-            (Self::Linear { slope, offset, .. }, [y, x]) => x
-                .int()
-                .and_then(|x| x.checked_mul(*slope)?.checked_add(*offset))
-                .is_some_and(|line| y.int() == Some(line)),
+            (Self::Equation(left, right), _) => {
+                let values = &mut values.iter().copied();
+                left.evaluate(values).zip(right.evaluate(values)).is_some_and(|(left, right)| equal(&left, &right))
+            }
+            (Self::Has(property, _), _) => (property.holds)(values),
             _ => false,
         }
     }
 
-    pub fn terms(&self) -> Vec<&Term> {
+    /// From left to right, with repeats.
+    pub fn terms(&self) -> ArrayVec<&Term, MAX_TERMS> {
+        let mut terms = ArrayVec::new();
         match self {
-            Self::OneOf(x, _) | Self::Bound(x, ..) => vec![x],
-            Self::Compare(y, _, x) | Self::Linear { y, x, .. } => vec![y, x],
-            Self::Implies(premise, conclusion) => [premise.terms(), conclusion.terms()].concat(),
+            Self::OneOf(x, _) | Self::Bound(x, ..) => terms.push(x),
+            Self::Compare(y, _, x) => terms.extend([y, x]),
+            Self::Equation(left, right) => [left, right].into_iter().for_each(|side| side.collect(&mut terms)),
+            Self::Has(_, operands) => terms.extend(operands),
+            Self::Panics => {}
+            Self::Implies(premise, conclusion) => terms.extend(premise.terms().into_iter().chain(conclusion.terms())),
         }
+        terms
+    }
+
+    /// The same claim about other terms. `None` if one of them has no counterpart.
+    pub fn map(&self, term: &impl Fn(&Term) -> Option<Term>) -> Option<Self> {
+        Some(match self {
+            Self::OneOf(x, values) => Self::OneOf(term(x)?, values.clone()),
+            Self::Bound(x, relation, bound) => Self::Bound(term(x)?, *relation, bound.clone()),
+            Self::Compare(y, relation, x) => Self::Compare(term(y)?, *relation, term(x)?),
+            Self::Equation(left, right) => left.map(term)?.equals(right.map(term)?),
+            Self::Has(property, terms) => Self::Has(property, terms.iter().map(term).collect::<Option<_>>()?),
+            Self::Panics => Self::Panics,
+            Self::Implies(premise, conclusion) => premise.map(term)?.implies(conclusion.map(term)?),
+        })
+    }
+
+    /// The claim without its premise.
+    pub fn conclusion(&self) -> &Self {
+        if let Self::Implies(_, conclusion) = self { conclusion } else { self }
     }
 
     pub fn mentions_output(&self) -> bool {
-        self.terms().iter().any(|term| term.is_output)
+        *self.conclusion() == Self::Panics || self.terms().iter().any(|term| term.is_output)
     }
 
     /// Whether the claim only says that something is left as it was.
     pub fn is_unchanged(&self) -> bool {
         matches!(self, Self::Compare(new, Relation::Equal, old) if old.is_old_of(new))
+    }
+
+    /// Whether the claim gives a term's new value from its old one, as a counter's step does.
+    pub fn is_step(&self) -> bool {
+        matches!((self, &self.terms()[..]), (Self::Equation(..), [new, old]) if old.is_old_of(new))
     }
 
     /// How much the claim tells a reader. Exact effects come before orderings and bounds.
@@ -95,49 +229,15 @@ impl Claim {
         let worth = match self {
             Self::Implies(_, conclusion) => return conclusion.interest() - 2 - depth as i32,
             _ if self.is_unchanged() => 8,
-            Self::Linear { y, x, .. } if x.is_old_of(y) => 20,
-            Self::Linear { .. } | Self::Compare(_, Relation::Equal, _) => 16,
+            _ if self.is_step() => 20,
+            Self::Panics => 19,
+            Self::Equation(Expr::Apply(_, Operator::Remainder, _), _) => 10,
+            Self::Equation(..) | Self::Compare(_, Relation::Equal, _) => 16,
             Self::OneOf(_, values) if values.len() == 1 && values[0].is_special() => 15,
+            Self::Has(..) => 12,
             Self::Compare(..) => 11,
             Self::OneOf(..) | Self::Bound(..) => 7,
         };
-        worth - 2 * depth as i32
-    }
-
-    /// The Rust expression, with `=>` for implication.
-    pub fn text(&self, at_exit: bool) -> String {
-        match self {
-            Self::Implies(premise, conclusion) => format!("{} => {}", premise.text(at_exit), conclusion.text(at_exit)),
-            Self::OneOf(x, values) => one_of(x, values, at_exit),
-            Self::Bound(x, relation, bound) => format!("{} {} {bound}", x.operand(at_exit), relation.symbol()),
-            Self::Compare(y, relation, x) => {
-                format!("{} {} {}", y.operand(at_exit), relation.symbol(), x.operand(at_exit))
-            }
-            Self::Linear { y, slope, x, offset } => {
-                let (y, x) = (y.operand(at_exit), x.operand(at_exit));
-                let scaled = if slope.unsigned_abs() == 1 { x } else { format!("{} * {x}", slope.unsigned_abs()) };
-                match (slope.signum(), offset.signum()) {
-                    (-1, 0) => format!("{y} == -{scaled}"),
-                    (-1, _) => format!("{y} == {offset} - {scaled}"),
-                    (_, 0) => format!("{y} == {scaled}"),
-                    (_, 1) => format!("{y} == {scaled} + {offset}"),
-                    _ => format!("{y} == {scaled} - {}", offset.unsigned_abs()),
-                }
-            }
-        }
-    }
-}
-
-fn one_of(x: &Term, values: &[Scalar], at_exit: bool) -> String {
-    let (plain, operand) = (x.text(at_exit), x.operand(at_exit));
-    match values {
-        [Scalar::Bool(true)] => operand,
-        [Scalar::Bool(false)] => format!("!{operand}"),
-        [Scalar::Variant(shape)] if ["Option", "Result"].contains(&shape.type_name.as_str()) => {
-            format!("{plain}.is_{}()", shape.variant.to_lowercase())
-        }
-        [text @ Scalar::Text(_)] => format!("{plain} == {text}"),
-        [value] if !matches!(value, Scalar::Variant(_)) => format!("{operand} == {value}"),
-        _ => format!("matches!({plain}, {})", values.iter().map(Scalar::to_string).collect::<Vec<_>>().join(" | ")),
+        worth - 2 * depth as i32 - i32::from(self.terms().iter().any(|term| term.is_derived()))
     }
 }

@@ -1,17 +1,28 @@
 //! Mines invariants: guess from a sample, keep what is justified and general, confirm on the rest.
 
-mod claim;
+pub(crate) mod claim;
 mod conditional;
-mod infer;
+pub(crate) mod discover;
+mod guarantee;
+mod implied;
+pub(crate) mod infer;
+pub(crate) mod mine;
 mod model;
-mod sampler;
-mod table;
+mod panics;
+mod predicates;
+mod rust;
+pub(crate) mod sampler;
+mod samples;
+mod scalar;
+mod simplify;
+pub(crate) mod table;
 mod templates;
-mod term;
+pub(crate) mod term;
 #[cfg(test)]
 mod tests;
 
 pub use claim::{Claim, Relation};
 pub use model::{Invariant, InvariantId, Model, Point, Tally};
-pub use sampler::Sampler;
-pub use term::{Frame, Scalar, Term};
+pub use sampler::{Places, Sampler};
+pub use scalar::{Kind, Scalar};
+pub use term::{Frame, Term, Values};

@@ -1,16 +1,15 @@
 //! The invariants of a whole program: mining them, and checking calls against them.
 
 use super::claim::Claim;
-use super::conditional::implications;
-use super::infer::infer;
-use super::sampler::{Calls, Sampler, distinct_rows};
-use super::table::Table;
+use super::guarantee::is_passed_in;
+use super::mine::{self, Found, Mined, objects};
+use super::sampler::Sampler;
+use super::simplify::restates;
 use super::term::Frame;
 use crate::by_function::ByFunction;
-use invmine_runtime::trace::{Exit, Invocation, Signature, Value};
+use invmine_runtime::trace::{Invocation, Signature};
 use rayon::prelude::*;
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// Where an invariant holds.
@@ -22,10 +21,22 @@ pub enum Point {
     Type(String),
 }
 
+impl Point {
+    /// Of the function or the type.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Entry(function) | Self::Exit(function) => &function.name,
+            Self::Type(name) => name,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Invariant {
     pub point: Point,
     pub claim: Claim,
+    /// Whether the code seems to see to it, rather than the tests' choice of inputs.
+    pub guaranteed: bool,
     /// The calls that it was confirmed on.
     pub support: u64,
     /// Whether a correct run broke it after all.
@@ -37,9 +48,9 @@ impl Invariant {
         self.claim.text(matches!(self.point, Point::Exit(_)))
     }
 
-    /// Whether it only describes the values that the tests pass in.
-    pub fn describes_inputs(&self) -> bool {
-        matches!(self.point, Point::Entry(_)) && self.claim.terms().len() == 1
+    /// What no traced call showed.
+    pub fn negation(&self) -> String {
+        self.claim.negation(matches!(self.point, Point::Exit(_)))
     }
 }
 
@@ -50,6 +61,7 @@ pub type InvariantId = usize;
 struct Checks {
     own: Vec<InvariantId>,
     of_type: Vec<InvariantId>,
+    clusters: usize,
 }
 
 #[derive(Default)]
@@ -59,27 +71,34 @@ pub struct Model {
     checks: ByFunction<Checks>,
 }
 
-type Function<'a> = (&'a Arc<Signature>, &'a Calls);
-
 impl Model {
     /// Guesses from a sample. Pass every call to [`confirm`](Self::confirm) afterwards.
     pub fn mine(sampler: &Sampler, seed: u64) -> Self {
         let functions = sampler.functions.sorted();
+        let is_partly_run = |function: &Signature| sampler.partly_run.contains(&(function.file.clone(), function.line));
+        let mine = |&function: &mine::Function| mine::of_function(function, is_partly_run(function.0), seed);
+        let mined: Vec<Mined> = functions.par_iter().with_max_len(1).map(mine).collect();
+        let types = mine::methods_by_type(&functions).into_par_iter();
+        let types: Vec<_> = types.map(|(name, methods)| (name, mine::of_type(&methods), methods)).collect();
+
         let mut model = Self::default();
-        let types: Vec<_> = methods_by_type(&functions)
-            .into_par_iter()
-            .map(|(name, methods)| (name, of_type(&methods), methods))
-            .collect();
-        for (name, claims, methods) in types {
+        for (name, mut claims, methods) in types {
+            let own = functions.iter().zip(&mined).filter(|((function, _), _)| function.owner == name);
+            for (claim, guaranteed) in &mut claims {
+                *guaranteed &=
+                    !own.clone().flat_map(|(_, mined)| &mined.exit).any(|(exit, _)| is_passed_in(claim, exit));
+            }
             let ids = model.add(&Point::Type(name.to_owned()), claims);
             methods.iter().for_each(|(method, _)| model.checks.entry(method).of_type.clone_from(&ids));
         }
-        let mined: Vec<_> = functions.par_iter().map(|&function| of_function(function, seed)).collect();
-        for ((function, _), [entry, exit]) in functions.into_iter().zip(mined) {
+        let of_types = model.invariants.len();
+        for ((function, _), Mined { entry, exit, clusters }) in functions.into_iter().zip(mined) {
+            model.checks.entry(function).clusters = clusters;
             for (point, mut claims) in [(Point::Exit(function.clone()), exit), (Point::Entry(function.clone()), entry)]
             {
-                let of_type = model.checks.entry(function).of_type.clone();
-                claims.retain(|claim| !of_type.iter().any(|&id| restates(claim, &model.invariants[id].claim)));
+                claims.retain(|(claim, _)| {
+                    !model.invariants[..of_types].iter().any(|general| restates(claim, &general.claim))
+                });
                 let ids = model.add(&point, claims);
                 model.checks.entry(function).own.extend(ids);
             }
@@ -87,10 +106,20 @@ impl Model {
         model
     }
 
-    fn add(&mut self, point: &Point, mut claims: Vec<Claim>) -> Vec<InvariantId> {
-        claims.sort_by_key(|claim| Reverse(claim.interest()));
+    /// The number of clusters that validation chose for a function.
+    pub fn clusters(&self, function: &Signature) -> usize {
+        self.checks.get(function).map_or(1, |checks| checks.clusters)
+    }
+
+    fn add(&mut self, point: &Point, mut claims: Found) -> Vec<InvariantId> {
+        // The simplest untried input is the easiest to add.
+        let simplicity = |claim: &Claim| -(claim.terms().len() as i32) - i32::from(matches!(claim, Claim::Has(..)));
+        claims.sort_by_key(|(claim, guaranteed)| {
+            Reverse((*guaranteed, if *guaranteed { 0 } else { simplicity(claim) }, claim.interest()))
+        });
         let first = self.invariants.len();
-        self.invariants.extend(claims.into_iter().map(|claim| Invariant {
+        self.invariants.extend(claims.into_iter().map(|(claim, guaranteed)| Invariant {
+            guaranteed,
             point: point.clone(),
             claim,
             support: 0,
@@ -130,67 +159,3 @@ impl Model {
 /// For each invariant: the calls that it held on, and whether any broke it.
 #[derive(Default)]
 pub struct Tally(Vec<(u64, bool)>);
-
-/// The objects of the function's own type that the call takes as `self`, leaves or returns.
-fn objects(call: &Invocation) -> impl Iterator<Item = &Value> {
-    let (function, frame) = (&call.function, Frame::of(call));
-    let values = function.inputs.iter().zip(frame.inputs).chain(function.outputs.iter().zip(frame.outputs));
-    let own =
-        values.filter(|(parameter, _)| parameter.name == "self" || parameter.name == "result").map(|(_, value)| value);
-    own.filter(|value| matches!(value, Value::Data(shape, _) if shape.type_name == function.owner))
-}
-
-/// Private methods may see an object half-way through a change, so they count only where a type
-/// has no others. Types of one name in different files are kept apart.
-fn methods_by_type<'a>(functions: &[Function<'a>]) -> Vec<(&'a str, Vec<Function<'a>>)> {
-    let mut types: BTreeMap<_, Vec<Function>> = BTreeMap::new();
-    for &(function, calls) in functions {
-        if let Some(Value::Data(shape, _)) = calls.iter().find_map(|(_, call)| objects(call).next()) {
-            let fields = shape.variant.is_empty().then_some(&shape.fields);
-            types.entry((function.owner.as_str(), fields)).or_default().push((function, calls));
-        }
-    }
-    for methods in types.values_mut().filter(|methods| methods.iter().any(|(method, _)| method.public)) {
-        methods.retain(|(method, _)| method.public);
-    }
-    types.into_iter().filter(|(_, methods)| methods.len() > 1).map(|((name, _), methods)| (name, methods)).collect()
-}
-
-fn of_type(methods: &[Function]) -> Vec<Claim> {
-    let calls = methods.iter().flat_map(|(_, calls)| calls.iter());
-    let rows =
-        distinct_rows(calls.flat_map(|(test, call)| objects(call).map(move |object| (test, Frame::of_object(object)))));
-    let table = Table::new(&["self".into()], &[], &rows);
-    let mut claims = infer(&table, &table.all_rows());
-    // A field that never varies says how the tests build the object, not what the type is.
-    claims.retain(|claim| !matches!(claim, Claim::OneOf(..)));
-    claims
-}
-
-fn of_function((function, calls): Function, seed: u64) -> [Vec<Claim>; 2] {
-    let entries = distinct_rows(calls.iter().map(|(test, call)| (test, Frame { inputs: &call.inputs, outputs: &[] })));
-    let table = Table::new(&function.inputs, &[], &entries);
-    let entry = infer(&table, &table.all_rows());
-
-    let returned =
-        calls.iter().filter(|(_, call)| matches!(call.exit, Exit::Returned(_)) && !function.outputs.is_empty());
-    let table = Table::new(
-        &function.inputs,
-        &function.outputs,
-        &distinct_rows(returned.map(|(test, call)| (test, Frame::of(call)))),
-    );
-    let mut exit = infer(&table, &table.all_rows());
-    exit.extend(implications(&table, &exit, seed));
-    exit.retain(Claim::mentions_output);
-    [entry, exit]
-}
-
-/// Whether a function's claim says of one object just what its type's claim says of all.
-fn restates(claim: &Claim, of_type: &Claim) -> bool {
-    if let Claim::Implies(_, conclusion) = claim {
-        return restates(conclusion, of_type);
-    }
-    let terms = claim.terms();
-    let of_one_object = terms.iter().all(|term| (term.is_output, term.index) == (terms[0].is_output, terms[0].index));
-    of_one_object && claim.text(false).replace("result", "self") == of_type.text(false)
-}

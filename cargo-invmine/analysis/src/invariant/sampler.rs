@@ -1,23 +1,27 @@
 //! Keeps a bounded sample of each function's distinct calls, shared fairly among the tests.
 
-use super::table::Row;
 use super::term::Frame;
 use crate::by_function::ByFunction;
 use crate::fingerprint;
 use invmine_runtime::trace::Invocation;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 const CALLS_PER_FUNCTION: usize = 600;
 
 #[derive(Default)]
 pub struct Sampler {
-    pub(super) functions: ByFunction<Calls>,
+    pub(crate) functions: ByFunction<Calls>,
+    /// The functions with a branch that no test enters, where that is known.
+    pub partly_run: Places,
 }
+
+/// Functions, by file and line.
+pub type Places = BTreeSet<(String, u32)>;
 
 /// For each test, the calls with the lowest fingerprints: a sample that no order of arrival
 /// changes.
 #[derive(Default)]
-pub(super) struct Calls(BTreeMap<usize, BTreeMap<u64, Invocation>>);
+pub(crate) struct Calls(BTreeMap<usize, BTreeMap<u64, Invocation>>);
 
 impl Sampler {
     pub fn add(&mut self, test: usize, call: Invocation) {
@@ -40,14 +44,11 @@ impl Calls {
     }
 }
 
-/// Merges equal frames, since a repeated call is no new evidence.
-pub(super) fn distinct_rows<'a>(frames: impl Iterator<Item = (usize, Frame<'a>)>) -> Vec<Row<'a>> {
-    let mut rows: BTreeMap<u64, Row> = BTreeMap::new();
+/// Merges equal frames, since a repeated call is no new evidence. Each comes with its tests.
+pub(crate) fn distinct_rows<'a>(frames: impl Iterator<Item = (usize, Frame<'a>)>) -> Vec<(Frame<'a>, Vec<usize>)> {
+    let mut rows: BTreeMap<u64, (Frame, Vec<usize>)> = BTreeMap::new();
     for (test, frame) in frames {
-        rows.entry(fingerprint(&(frame.inputs, frame.outputs)))
-            .or_insert(Row { frame, tests: Vec::new() })
-            .tests
-            .push(test);
+        rows.entry(fingerprint(&frame)).or_insert((frame, Vec::new())).1.push(test);
     }
     rows.into_values().take(2 * CALLS_PER_FUNCTION).collect()
 }

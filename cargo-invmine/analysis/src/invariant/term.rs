@@ -1,110 +1,30 @@
 //! Terms: the values that an invariant speaks of, such as `old(self.items.len())`.
 
-use crate::fingerprint;
-use invmine_runtime::trace::{Collection, Exit, IntKind, Invocation, Parameter, Shape, Value};
-use std::cmp::Ordering;
-use std::fmt::{self, Display, Formatter};
+use super::scalar::Scalar;
+use invmine_runtime::trace::{Exit, IntKind, Invocation, Parameter, Value};
 use std::sync::Arc;
-
-/// The values in view at one point of one call.
-#[derive(Clone, Copy)]
-pub struct Frame<'a> {
-    pub inputs: &'a [Value],
-    pub outputs: &'a [Value],
-}
-
-impl<'a> Frame<'a> {
-    pub fn of(call: &'a Invocation) -> Self {
-        let outputs = if let Exit::Returned(outputs) = &call.exit { &outputs[..] } else { &[] };
-        Self { inputs: &call.inputs, outputs }
-    }
-
-    /// An object on its own, for the invariants of its type.
-    pub fn of_object(object: &'a Value) -> Self {
-        Self { inputs: std::slice::from_ref(object), outputs: &[] }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Scalar {
-    Bool(bool),
-    Int(i128),
-    /// The bits of an `f64`.
-    Float(u64),
-    Char(char),
-    Text(Box<str>),
-    Variant(Arc<Shape>),
-    /// The fingerprint of a collection that was captured whole.
-    Contents(u64),
-}
-
-impl Scalar {
-    pub fn compare(&self, other: &Self) -> Option<Ordering> {
-        match (self, other) {
-            (Self::Int(a), Self::Int(b)) => Some(a.cmp(b)),
-            (Self::Float(a), Self::Float(b)) => f64::from_bits(*a).partial_cmp(&f64::from_bits(*b)),
-            _ => (self == other).then_some(Ordering::Equal),
-        }
-    }
-
-    pub fn int(&self) -> Option<i128> {
-        if let Self::Int(value) = self { Some(*value) } else { None }
-    }
-
-    pub fn number(&self) -> Option<f64> {
-        match self {
-            Self::Int(value) => Some(*value as f64),
-            Self::Float(bits) => Some(f64::from_bits(*bits)),
-            _ => None,
-        }
-    }
-
-    /// Whether code tends to single this value out, whatever the tests happen to pass.
-    pub fn is_special(&self) -> bool {
-        match self {
-            Self::Bool(_) | Self::Variant(_) => true,
-            Self::Text(text) => text.is_empty(),
-            other => other.number().is_some_and(|number| [-1.0, 0.0, 1.0].contains(&number)),
-        }
-    }
-}
-
-impl Display for Scalar {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        match self {
-            Self::Bool(value) => write!(f, "{value}"),
-            Self::Int(value) => write!(f, "{value}"),
-            Self::Float(bits) => {
-                write!(f, "{}", format!("{:?}", f64::from_bits(*bits)).replace("inf", "f64::INFINITY"))
-            }
-            Self::Char(value) => write!(f, "{value:?}"),
-            Self::Text(value) => write!(f, "{value:?}"),
-            Self::Variant(shape) if shape.fields.is_empty() => f.write_str(&shape.path()),
-            Self::Variant(shape) if shape.is_positional() => write!(f, "{}(..)", shape.path()),
-            Self::Variant(shape) => write!(f, "{} {{ .. }}", shape.path()),
-            Self::Contents(_) => f.write_str("[..]"),
-        }
-    }
-}
-
-/// The type of a term. Only terms of one kind are compared.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Kind {
-    Bool,
-    Int(IntKind),
-    Float,
-    Char,
-    Text,
-    Enum(String),
-    Contents,
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Step {
+    /// A field's usual position, and its name.
     Field(usize, Arc<str>),
-    /// What a `Some`, `Ok` or `Err` holds.
-    Payload(Arc<Shape>),
+    /// What a `Some` or an `Ok` holds.
+    Unwrap,
+    UnwrapErr,
     Len,
+    /// The length less one.
+    LastIndex,
+    /// The item at an index, less an offset of 0 or 1.
+    At(Box<Term>, u8),
+    First,
+    Last,
+    Min,
+    Max,
+    Sum(IntKind),
+    /// Every item in turn. A claim with two such terms pairs their items by position.
+    Each,
+    /// The item after [`Each`](Self::Each).
+    Next,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -117,31 +37,131 @@ pub struct Term {
     pub path: Vec<Step>,
 }
 
-impl Term {
-    pub fn value(&self, frame: Frame) -> Option<Scalar> {
-        let mut value = if self.is_output { frame.outputs } else { frame.inputs }.get(self.index)?;
-        for step in &self.path {
-            value = match (step, value) {
-                (Step::Field(index, _), Value::Tuple(fields)) => fields.get(*index)?,
-                (Step::Field(index, name), Value::Data(shape, fields)) if **name == **shape.fields.get(*index)? => {
-                    fields.get(*index)?
-                }
-                (Step::Payload(wanted), Value::Data(shape, fields)) if shape.variant == wanted.variant => {
-                    fields.first()?
-                }
-                (Step::Len, Value::Text { len, .. } | Value::Collection { len, .. }) => {
-                    return Some(Scalar::Int((*len).into()));
-                }
-                _ => return None,
-            };
-        }
-        scalar(value)
+/// The values in view at one point of one call, from either kind of trace.
+pub trait Values: Copy {
+    /// `None` if the term is missing. A quantified term gives its whole list.
+    fn read(self, term: &Term) -> Option<Scalar>;
+
+    /// `None` if that is not known.
+    fn panicked(self) -> Option<bool> {
+        None
+    }
+}
+
+/// The values of one call in one of invmine's traces.
+#[derive(Clone, Copy, Hash)]
+pub struct Frame<'a> {
+    pub inputs: &'a [Value],
+    pub outputs: &'a [Value],
+    pub panicked: Option<bool>,
+}
+
+impl<'a> Frame<'a> {
+    pub fn of(call: &'a Invocation) -> Self {
+        let (outputs, panicked) = match &call.exit {
+            Exit::Returned(outputs) => (&outputs[..], Some(false)),
+            Exit::Panicked => (&[][..], Some(true)),
+            Exit::Unseen => (&[][..], None),
+        };
+        Self { inputs: &call.inputs, outputs, panicked }
     }
 
+    /// An object on its own, for the invariants of its type.
+    pub fn of_object(object: &'a Value) -> Self {
+        Self { inputs: std::slice::from_ref(object), outputs: &[], panicked: None }
+    }
+
+    /// The captured value at a term. The error holds what the term gives where it is no such value.
+    pub fn find(self, term: &Term) -> Result<&'a Value, Option<Scalar>> {
+        let mut value = if term.is_output { self.outputs } else { self.inputs }.get(term.index).ok_or(None)?;
+        for step in &term.path {
+            value = match (step, value) {
+                (Step::Field(index, _), Value::Tuple(fields)) => fields.get(*index),
+                (Step::Field(usual, name), Value::Data(shape, fields)) => {
+                    let is_it = |index: &usize| shape.fields.get(*index).is_some_and(|field| **field == **name);
+                    [*usual].into_iter().chain(0..fields.len()).find(is_it).map(|index| &fields[index])
+                }
+                (Step::Unwrap | Step::UnwrapErr, Value::Data(shape, fields)) => {
+                    fields.first().filter(|_| (shape.variant == "Err") == (*step == Step::UnwrapErr))
+                }
+                (Step::Len, Value::Text { len, .. } | Value::Collection { len, .. }) => {
+                    return Err(Some(Scalar::Int((*len).into())));
+                }
+                (Step::At(..) | Step::First | Step::Last, Value::Collection { len, items, .. }) => {
+                    items.get(step.position(*len as usize, self)?)
+                }
+                (Step::Each | Step::Next | Step::Min | Step::Max | Step::Sum(_), Value::Collection { .. }) => {
+                    return Err(Scalar::of(value).and_then(|list| step.summarise(list)));
+                }
+                _ => None,
+            }
+            .ok_or(None)?;
+        }
+        Ok(value)
+    }
+}
+
+impl Values for Frame<'_> {
+    fn read(self, term: &Term) -> Option<Scalar> {
+        self.find(term).map_or_else(|derived| derived, Scalar::of)
+    }
+
+    fn panicked(self) -> Option<bool> {
+        self.panicked
+    }
+}
+
+impl Step {
+    /// The item that this step picks from a list. The error holds what the term gives instead.
+    pub fn position(&self, len: usize, values: impl Values) -> Result<usize, Option<Scalar>> {
+        let position = match self {
+            Self::At(index, offset) => {
+                values.read(index).and_then(|index| index.int()).ok_or(None)?.saturating_sub((*offset).into())
+            }
+            Self::Last => len as i128 - 1,
+            _ => 0,
+        };
+        usize::try_from(position).ok().filter(|&position| position < len).ok_or(Some(Scalar::OutOfBounds))
+    }
+
+    fn summarise(&self, list: Scalar) -> Option<Scalar> {
+        let Scalar::List(items) = &list else { return None };
+        match self {
+            Self::Min => Some(items.iter().min().cloned().unwrap_or(Scalar::OutOfBounds)),
+            Self::Max => Some(items.iter().max().cloned().unwrap_or(Scalar::OutOfBounds)),
+            Self::Sum(_) => items.iter().try_fold(0i128, |sum, item| sum.checked_add(item.int()?)).map(Scalar::Int),
+            _ => Some(list),
+        }
+    }
+}
+
+impl Term {
     pub fn then(&self, step: Step) -> Self {
         let mut longer = self.clone();
         longer.path.push(step);
         longer
+    }
+
+    /// The term of the first `steps` steps.
+    pub fn start(&self, steps: usize) -> Self {
+        Self { path: self.path[..steps].to_vec(), root: self.root.clone(), ..*self }
+    }
+
+    /// The term without its last step.
+    pub fn parent(&self) -> Self {
+        self.start(self.path.len().saturating_sub(1))
+    }
+
+    /// The same term over other variables. `None` if one of them has no counterpart.
+    pub fn with_roots(&self, root: &impl Fn(&Self) -> Option<Self>) -> Option<Self> {
+        let mut term = root(&self.start(0))?;
+        for step in &self.path {
+            term.path.push(match step {
+                Step::At(index, offset) => Step::At(index.with_roots(root)?.into(), *offset),
+                other => other.clone(),
+            });
+        }
+        Some(term)
     }
 
     /// Whether `self` at entry and `other` at exit name the same place.
@@ -150,7 +170,26 @@ impl Term {
     }
 
     pub fn is_optional(&self) -> bool {
-        self.path.iter().any(|step| matches!(step, Step::Payload(_)))
+        self.path.iter().any(|step| matches!(step, Step::Unwrap | Step::UnwrapErr))
+    }
+
+    pub fn is_quantified(&self) -> bool {
+        matches!(self.path.last(), Some(Step::Each | Step::Next))
+    }
+
+    /// Whether it is worked out from the items of a list.
+    pub fn is_derived(&self) -> bool {
+        use Step::*;
+        self.path.iter().any(|step| matches!(step, At(..) | First | Last | Min | Max | Sum(_)))
+    }
+
+    /// The items that a quantified term runs through, given what it reads as.
+    pub fn items<'a>(&self, value: &'a Scalar) -> Option<&'a [Scalar]> {
+        match self.path.last()? {
+            Step::Each => Some(value.items()),
+            Step::Next => Some(value.items().get(1..).unwrap_or_default()),
+            _ => None,
+        }
     }
 
     /// The named fields on the path. Getters and the positions of wrappers do not count.
@@ -158,81 +197,5 @@ impl Term {
         let names =
             self.path.iter().filter_map(|step| if let Step::Field(_, name) = step { Some(&**name) } else { None });
         names.filter(|name| !name.ends_with(')') && !name.starts_with(|c: char| c.is_ascii_digit())).collect()
-    }
-
-    /// The Rust expression. At exit, what the function may have changed is wrapped in `old(…)`.
-    pub fn text(&self, at_exit: bool) -> String {
-        let mut text = self.root.name.clone();
-        for step in &self.path {
-            text += &match step {
-                Step::Field(_, name) => format!(".{name}"),
-                Step::Payload(shape) if shape.variant == "Err" => ".unwrap_err()".into(),
-                Step::Payload(_) => ".unwrap()".into(),
-                Step::Len => ".len()".into(),
-            };
-        }
-        if at_exit && !self.is_output && self.root.mutable { format!("old({text})") } else { text }
-    }
-
-    /// As [`text`](Self::text), for use beside an operator: a reference is dereferenced.
-    pub fn operand(&self, at_exit: bool) -> String {
-        match self.text(at_exit) {
-            text if !self.path.is_empty() || !self.root.by_reference => text,
-            text if text.starts_with("old(") => text.replacen('(', "(*", 1),
-            text => format!("*{text}"),
-        }
-    }
-}
-
-fn scalar(value: &Value) -> Option<Scalar> {
-    Some(match value {
-        Value::Bool(value) => Scalar::Bool(*value),
-        Value::Char(value) => Scalar::Char(*value),
-        Value::Int(IntKind::U128, ..0) => return None,
-        Value::Int(_, value) => Scalar::Int(*value),
-        Value::F32(bits) => Scalar::Float(f64::from(f32::from_bits(*bits)).to_bits()),
-        Value::F64(bits) => Scalar::Float(*bits),
-        Value::Text { start, .. } if value.is_whole() => Scalar::Text(start.clone()),
-        Value::Data(shape, _) if !shape.variant.is_empty() => Scalar::Variant(shape.clone()),
-        Value::Collection { .. } if value.is_whole() => Scalar::Contents(fingerprint(value)),
-        _ => return None,
-    })
-}
-
-/// Reports each term that can be read from `value`, which `term` names.
-pub fn discover(term: &mut Term, value: &Value, found: &mut impl FnMut(&Term, Kind)) {
-    let mut descend = |step, inner: &Value, found: &mut _| {
-        term.path.push(step);
-        discover(term, inner, found);
-        term.path.pop();
-    };
-    let kind = match value {
-        Value::Opaque => return,
-        Value::Bool(_) => Kind::Bool,
-        Value::Char(_) => Kind::Char,
-        Value::Int(kind, _) => Kind::Int(*kind),
-        Value::F32(_) | Value::F64(_) => Kind::Float,
-        Value::Text { .. } => Kind::Text,
-        Value::Collection { .. } => Kind::Contents,
-        Value::Tuple(fields) => {
-            let steps = (0..).map(|index: usize| Step::Field(index, index.to_string().into()));
-            return steps.zip(fields).for_each(|(step, field)| descend(step, field, found));
-        }
-        Value::Data(shape, fields) if shape.variant.is_empty() => {
-            let steps = shape.fields.iter().enumerate().map(|(index, name)| Step::Field(index, name.as_str().into()));
-            return steps.zip(fields).for_each(|(step, field)| descend(step, field, found));
-        }
-        Value::Data(shape, fields) => {
-            if let ("Option" | "Result", [payload]) = (shape.type_name.as_str(), &fields[..]) {
-                descend(Step::Payload(shape.clone()), payload, found);
-            }
-            Kind::Enum(shape.type_name.clone())
-        }
-    };
-    found(term, kind);
-    if matches!(value, Value::Text { .. })
-        || matches!(value, Value::Collection { kind, .. } if *kind != Collection::Array)
-    {
-        found(&term.then(Step::Len), Kind::Int(IntKind::Usize));
     }
 }

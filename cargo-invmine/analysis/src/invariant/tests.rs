@@ -1,6 +1,6 @@
 use super::*;
-use crate::testing::{call, data, int, option, size};
-use invmine_runtime::trace::Invocation;
+use crate::testing::{call, data, int, list, option, size, text};
+use invmine_runtime::trace::{Exit, Invocation, Value};
 use proptest::prelude::*;
 
 /// Deals the calls to three tests in turn.
@@ -22,7 +22,7 @@ fn unary(f: impl Fn(i64) -> i64, inputs: impl IntoIterator<Item = i64>) -> Vec<S
     mined(inputs.into_iter().map(|x| call("f", &[("x", int(x))], &[("result", int(f(x)))])))
 }
 
-fn stack(len: usize, capacity: usize) -> invmine_runtime::trace::Value {
+fn stack(len: usize, capacity: usize) -> Value {
     data("Stack", "", &[("capacity", size(capacity)), ("len", size(len))])
 }
 
@@ -94,8 +94,129 @@ fn a_type_invariant_is_said_once() {
     assert_eq!(points, [&Point::Type("Stack".into())]);
 }
 
+/// The exit claims of a function of a random list of 3 to 9 items and a random number.
+fn of_lists(f: impl Fn(Vec<i64>, i64) -> Value) -> Vec<String> {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let calls = (0..90).map(|_| {
+        let (items, x): (Vec<i64>, i64) = ((0..rng.usize(3..10)).map(|_| rng.i64(-30..30)).collect(), rng.i64(-20..20));
+        call("f", &[("&v", list(items.clone())), ("x", int(x))], &[("result", f(items, x))])
+    });
+    mined(calls).into_iter().filter(|text| text.contains("result")).collect()
+}
+
+#[track_caller]
+fn assert_finds(found: &[String], expected: &str) {
+    assert!(found.iter().any(|text| text == expected), "{expected} is not in {found:#?}");
+}
+
+#[test]
+fn arithmetic_forms() {
+    assert_finds(&unary(|x| x * 7919 % 1000 * 4 + 1, 10..40), "result % 4 == 1");
+    assert_finds(&unary(|x| 1 << (x % 9), 10..40), "result.count_ones() == 1");
+    assert_eq!(unary(|x| x * x, 10..40), ["result == x * x"]);
+    assert_finds(&unary(|x| x * (x % 5 + 2), 10..40), "result % x == 0");
+    let planes = (0..60).map(|n| (n * 37 % 50, n * 11 % 23));
+    let found =
+        mined(planes.map(|(a, b)| call("f", &[("a", int(a)), ("b", int(b))], &[("result", int(5 - a + 2 * b))])));
+    assert_eq!(found, ["result == 2 * b + 5 - a"]);
+}
+
+#[test]
+fn derived_values_of_lists() {
+    assert_eq!(of_lists(|v, _| int(v[0]))[0], "result == v[0]");
+    assert_eq!(of_lists(|v, _| int(v[v.len() - 1]))[0], "result == v[v.len() - 1]");
+    assert_eq!(of_lists(|v, _| int(v.iter().sum()))[0], "result == v.iter().sum::<i64>()");
+    assert_eq!(of_lists(|v, _| int(v.into_iter().max().unwrap()))[0], "result == v.iter().copied().max().unwrap()");
+    let calls = (0..60).map(|n| ([n, 3 * n % 17, 40 - n, n * n % 7], n as usize % 4));
+    let found = mined(calls.map(|(v, i)| call("f", &[("&v", list(v)), ("i", size(i))], &[("result", int(v[i]))])));
+    assert_finds(&found, "result == v[i]");
+}
+
+#[test]
+fn forms_on_lists() {
+    let sorted = |mut v: Vec<i64>| {
+        v.sort();
+        v
+    };
+    assert_finds(&of_lists(|v, _| list(sorted(v))), "result.iter().is_sorted()");
+    assert_finds(&of_lists(|v, x| int(v[x.unsigned_abs() as usize % v.len()])), "v.contains(&result)");
+    assert_finds(&of_lists(|v, _| list(v.into_iter().rev())), "result.iter().eq(v.iter().rev())");
+    assert_finds(&of_lists(|v, _| list(v[..2].to_vec())), "v.iter().take(result.len()).eq(result.iter())");
+    assert_finds(&of_lists(|v, x| list(v.into_iter().map(|a| a.min(x)))), "result.iter().all(|a| *a <= x)");
+    assert_finds(&of_lists(|v, _| list(v.into_iter().map(|a| a.max(0)))), "result.iter().all(|a| *a >= 0)");
+    assert_finds(
+        &of_lists(|v, _| list(v.into_iter().map(|a| a + 3))),
+        "result.iter().zip(v.iter()).all(|(a, b)| *a == *b + 3)",
+    );
+    let unique = |v: Vec<i64>| list((0..v.len()).filter(|&i| !v[..i].contains(&v[i])).map(|i| v[i]));
+    assert_finds(
+        &of_lists(|v, _| unique(v)),
+        "result.iter().all(|it| result.iter().filter(|at| *at == it).count() == 1)",
+    );
+}
+
+#[test]
+fn forms_on_strings_and_floats() {
+    let words = (100..140).map(|n: usize| format!("{n}{}", "x".repeat(n % 5)));
+    let found = mined(words.map(|word| call("f", &[("&s", text(&word))], &[("result", text(&word[..3]))])));
+    assert_finds(&found, "s.starts_with(&result[..])");
+    let float = |value: f64| Value::F64(value.to_bits());
+    let found =
+        mined((0..40).map(f64::from).map(|c| call("f", &[("c", float(c))], &[("result", float(1.8 * c + 32.0))])));
+    assert_finds(&found, "result == 1.8 * c + 32.0");
+}
+
+#[test]
+fn the_condition_of_a_panic_is_found() {
+    let checked = |panics: fn(i64, i64) -> bool| {
+        let calls = (0..80).map(|n| (n * 7 % 40, n % 9)).map(|(a, b)| Invocation {
+            exit: if panics(a, b) { Exit::Panicked } else { Exit::Returned([].into()) },
+            ..call("f", &[("a", int(a)), ("b", int(b))], &[])
+        });
+        mined(calls).into_iter().filter(|text| text.contains("panics")).collect::<Vec<_>>()
+    };
+    assert_eq!(checked(|_, b| b == 0), ["b == 0 => panics"]);
+    assert_eq!(checked(|a, _| a > 30), ["a >= 31 => panics"]);
+    assert_eq!(checked(|a, b| (a * b) % 7 == 3), [""; 0]);
+}
+
+#[test]
+fn a_bound_is_guaranteed_only_if_the_inputs_went_past_it() {
+    let bound = |inputs: std::ops::Range<i64>| {
+        let calls: Vec<_> = inputs.map(|x| call("f", &[("x", int(x))], &[("result", int((x % 7).abs()))])).collect();
+        model(&calls)
+            .invariants
+            .into_iter()
+            .find(|it| it.text() == "result >= 0")
+            .map(|it| (it.guaranteed, it.negation()))
+    };
+    assert_eq!(bound(-50..50), Some((true, "result < 0".into())));
+    assert_eq!(bound(0..100), Some((false, "result < 0".into())));
+}
+
+#[test]
+fn a_variant_with_fields_is_never_said_to_be_unchanged() {
+    let calls =
+        (0..40).map(|n| call("f", &[("&mut x", option(Some(int(n))))], &[("&mut x", option(Some(int(n * n % 11))))]));
+    assert!(!mined(calls).contains(&"*x == old(*x)".into()));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 64, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn every_guess_about_lists_holds_on_the_calls_it_came_from(
+        cases in prop::collection::vec((prop::collection::vec(-3i64..9, 0..6), 0..6usize), 0..80),
+        shape in 0..4usize,
+    ) {
+        let calls: Vec<_> = cases.iter().map(|(v, i)| {
+            let result = [list(v.iter().map(|a| a * 2)), option(v.get(*i).copied().map(int)), int(v.iter().sum()), list(v.iter().copied().skip(*i))];
+            call("f", &[("&v", list(v.clone())), ("i", size(*i))], &[("result", result[shape].clone())])
+        }).collect();
+        for invariant in model(&calls).invariants {
+            prop_assert!(!invariant.refuted && invariant.support > 0, "{}", invariant.text());
+        }
+    }
 
     /// The sample holds every call here, so confirming must refute nothing.
     #[test]

@@ -1,0 +1,107 @@
+//! Tells what the code guarantees from what only reflects the tests' inputs.
+//!
+//! An exact relation over varied values does not hold by luck. A constant, an order or a bound
+//! can, so each must also show that something in the code brings it about.
+
+use super::claim::{Claim, Expr, Operator, Relation};
+use super::scalar::{Kind, Scalar};
+use super::table::{Column, Table};
+use super::term::{Step, Term};
+
+/// So many different calls make it plain that a short list of results is not the inputs' own.
+const MANY_CALLS: usize = 25;
+/// How often values must reach a limit, to show that it is one.
+const CONTACTS: usize = 3;
+/// That `<` is not `<=` shows only if this many calls come within one.
+const STRICT_CONTACTS: usize = 10;
+
+pub struct Judge<'a> {
+    pub table: &'a Table,
+    /// Whether the function has a branch that no test enters.
+    pub is_partly_run: bool,
+}
+
+impl Judge<'_> {
+    pub fn is_guaranteed(&self, claim: &Claim) -> bool {
+        let truth = self.table.truth(claim);
+        let rows: Vec<usize> = (0..truth.len()).filter(|&row| truth[row].is_some()).collect();
+        let premise = if let Claim::Implies(premise, _) = claim { Some(&**premise) } else { None };
+        let is_plain = |term: &Term| self.table.column(term).is_some_and(|column| !column.kind.is_collection());
+        match claim.conclusion() {
+            Claim::Panics => true,
+            // A branch that no test enters may change anything that the others leave alone.
+            conclusion if conclusion.is_unchanged() => {
+                let term = conclusion.terms()[0];
+                let is_scalar = is_plain(term) && term.path.last() != Some(&Step::Len);
+                !self.is_partly_run || (is_scalar && rows.len() >= MANY_CALLS)
+            }
+            Claim::Equation(Expr::Apply(_, Operator::Remainder, _), _) | Claim::Has(..) => !self.is_partly_run,
+            Claim::Equation(..) | Claim::Compare(_, Relation::Equal | Relation::NotEqual, _) => {
+                !self.is_partly_run || premise.is_some() || rows.len() >= MANY_CALLS
+            }
+            conclusion @ Claim::OneOf(term, values) => match premise {
+                _ if values.len() > 1 => !self.is_partly_run && term.fields().is_empty() && rows.len() >= MANY_CALLS,
+                Some(premise) => self.is_case(premise, conclusion),
+                // Few functions are meant to give one result only; many are meant to set a field.
+                None => {
+                    !self.is_partly_run && !term.path.iter().all(|step| matches!(step, Step::Unwrap | Step::UnwrapErr))
+                }
+            },
+            _ if self.is_partly_run => false,
+            Claim::Compare(y, relation, x) => y.is_quantified() || self.is_tight(y, *relation, x, &rows),
+            Claim::Bound(term, Relation::AtLeast, bound) if bound.is_special() => self.inputs_go_below(term, bound),
+            _ => true,
+        }
+    }
+
+    /// Whether a premise is one that code would branch on: a single value, or just where the
+    /// conclusion holds.
+    fn is_case(&self, premise: &Claim, conclusion: &Claim) -> bool {
+        let is_exact =
+            || self.table.truth(premise).iter().zip(self.table.truth(conclusion)).all(|(a, b)| *a == b.or(Some(false)));
+        is_exact()
+            || (!self.is_partly_run && matches!(premise, Claim::OneOf(..) | Claim::Compare(_, Relation::Equal, _)))
+    }
+
+    /// Whether the two come as close as the relation allows, again and again.
+    fn is_tight(&self, y: &Term, relation: Relation, x: &Term, rows: &[usize]) -> bool {
+        let (Some(y), Some(x)) = (self.table.column(y), self.table.column(x)) else { return false };
+        let is_strict = matches!(relation, Relation::Less | Relation::Greater);
+        let touches = |&&row: &&usize| match (&y.values[row], &x.values[row]) {
+            (Some(Scalar::Int(y)), Some(Scalar::Int(x))) => y.abs_diff(*x) == u128::from(is_strict),
+            (y, x) => !is_strict && y == x,
+        };
+        let needed = if is_strict { STRICT_CONTACTS } else { CONTACTS };
+        let larger = if relation == Relation::Less { x } else { y };
+        // Nothing unsigned is less than 0, so `<` says that no test made the larger one 0.
+        let dodges_zero = is_strict
+            && self.table.columns.iter().any(|column| column.term.is_output)
+            && matches!(larger.kind, Kind::Int(kind) if !kind.is_signed())
+            && !larger.term.is_output
+            && !larger.values.contains(&Some(Scalar::Int(0)));
+        rows.iter().filter(touches).count() >= needed && !dodges_zero
+    }
+
+    /// Whether each input that could push a term below its bound was tried below it.
+    fn inputs_go_below(&self, term: &Term, bound: &Scalar) -> bool {
+        let Some(own) = self.table.column(term) else { return false };
+        let could_push = |input: &&Column| {
+            let is_unsigned = matches!(input.kind, Kind::Int(kind) if !kind.is_signed());
+            !input.term.is_output
+                && !input.term.is_derived()
+                && input.kind.is_number()
+                && input.is_related_to(own)
+                && !(is_unsigned && bound.number() <= Some(0.0))
+        };
+        let goes_below = |input: &Column| {
+            input.values.iter().flatten().any(|value| value.number().is_some_and(|it| Some(it) < bound.number()))
+        };
+        self.table.columns.iter().filter(could_push).all(|input| input.term.is_quantified() || goes_below(input))
+    }
+}
+
+/// Whether a bound on a field only repeats what callers pass in, as this claim about a result shows.
+pub fn is_passed_in(of_type: &Claim, of_function: &Claim) -> bool {
+    matches!((of_type, of_function), (Claim::Bound(field, ..), Claim::Compare(result, Relation::Equal, input))
+        if result.root.name == "result" && result.path == field.path && input.path.is_empty())
+}

@@ -1,0 +1,38 @@
+//! The conditions under which a function panics.
+
+use super::claim::Claim;
+use super::predicates::{self, Predicate};
+use super::table::Table;
+use super::templates::ENOUGH;
+
+const MAX_CONDITIONS: usize = 3;
+/// Fewer panics than this justify a condition only if no condition on other terms fits as well.
+const CONVINCING: usize = 3;
+
+/// `table` holds the inputs of calls whose end was seen.
+pub fn conditions(table: &Table) -> Vec<Claim> {
+    let mut unexplained: Vec<bool> = table.panicked.iter().map(|&panicked| panicked == Some(true)).collect();
+    if !unexplained.contains(&true) || unexplained.iter().filter(|panicked| !**panicked).count() < ENOUGH {
+        return Vec::new();
+    }
+    let mut candidates = predicates::all(table);
+    candidates.extend(predicates::thresholds(table, &unexplained));
+    candidates.retain(|candidate| candidate.rows().iter().all(|&row| unexplained[row]));
+    let mut found = Vec::new();
+    while found.len() < MAX_CONDITIONS {
+        let explained = |candidate: &Predicate| candidate.rows().iter().filter(|&&row| unexplained[row]).count();
+        let Some(best) = candidates.iter().rev().max_by_key(|candidate| explained(candidate)) else { break };
+        let has_rival = || {
+            let is_no_simpler = |other: &Predicate| other.claim.terms().len() <= best.claim.terms().len();
+            candidates.iter().any(|other| {
+                other.truth == best.truth && other.claim.terms() != best.claim.terms() && is_no_simpler(other)
+            })
+        };
+        if explained(best) == 0 || (explained(best) < CONVINCING && has_rival()) {
+            break;
+        }
+        best.rows().into_iter().for_each(|row| unexplained[row] = false);
+        found.push(best.claim.clone().implies(Claim::Panics));
+    }
+    found
+}
