@@ -2,13 +2,16 @@
 
 mod attribute;
 mod awkward;
+mod baseline;
 mod commands;
 mod daikon;
 mod diagnoses;
 mod examples;
 mod filters;
+mod gates;
 mod interruptions;
 mod invariants;
 mod kinds;
+mod suggest;
 mod support;
 mod verdicts;

@@ -51,6 +51,26 @@ impl Project {
         fs::write(path, contents).unwrap();
     }
 
+    #[track_caller]
+    pub fn edit(&self, path: &str, from: &str, to: &str) {
+        assert!(self.read(path).contains(from), "no `{from}` in {path}");
+        self.write(path, self.read(path).replace(from, to));
+    }
+
+    pub fn git(&self, arguments: &[&str]) -> String {
+        let identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"];
+        Run::of(self.command("git").args(identity).args(arguments).output().unwrap()).exits(0).stdout
+    }
+
+    /// Makes a repository of the project as it stands.
+    pub fn committed(self) -> Self {
+        self.write(".gitignore", "target\n");
+        for command in [&["init", "-q"][..], &["add", "."], &["commit", "-qm", "Start"]] {
+            self.git(command);
+        }
+        self
+    }
+
     pub fn read(&self, path: &str) -> String {
         fs::read_to_string(self.root.join(path)).unwrap()
     }
@@ -70,7 +90,14 @@ impl Project {
     /// A command that sees none of the settings of the build that runs these tests.
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        for name in ["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR", "RUSTFLAGS", "RUSTDOCFLAGS", "CLICOLOR_FORCE"] {
+        for name in [
+            "CARGO_TARGET_DIR",
+            "CARGO_BUILD_BUILD_DIR",
+            "RUSTFLAGS",
+            "RUSTDOCFLAGS",
+            "CLICOLOR_FORCE",
+            "GITHUB_ACTIONS",
+        ] {
             command.env_remove(name);
         }
         for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("NEXTEST")) {
@@ -92,8 +119,14 @@ impl Project {
 
     pub fn run(&self, arguments: &[&str]) -> Run {
         let before = self.snapshot();
-        let run = Run::of(self.command(BINARY).arg("invmine").args(arguments).output().unwrap());
+        let run = self.writing(arguments);
         assert!(before == self.snapshot(), "the checkout changed");
+        run
+    }
+
+    /// Runs a command that may write to the checkout.
+    pub fn writing(&self, arguments: &[&str]) -> Run {
+        let run = Run::of(self.command(BINARY).arg("invmine").args(arguments).output().unwrap());
         assert!(!run.stderr.contains("thread 'main' panicked") && run.exit_code != Some(101), "{}", run.stderr);
         run
     }
@@ -105,7 +138,11 @@ fn files(root: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
         for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
             if path.is_file() {
                 found.insert(path.strip_prefix(root).unwrap().to_owned(), fs::read(&path).unwrap());
-            } else if !path.is_symlink() && !path.ends_with("target") && !path.join("invmine").exists() {
+            } else if !path.is_symlink()
+                && !path.ends_with("target")
+                && !path.ends_with(".git")
+                && !path.join("invmine").exists()
+            {
                 pending.push(path);
             }
         }

@@ -9,9 +9,10 @@ mod process;
 mod project;
 mod report;
 mod store;
+mod suggest;
 mod system;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches};
 use commands::Status;
 use std::process::ExitCode;
 
@@ -32,8 +33,11 @@ fn main() -> ExitCode {
 fn run() -> anyhow::Result<Status> {
     // Cargo passes the subcommand's name as the first argument.
     let arguments = std::env::args_os().enumerate().filter(|(index, argument)| *index != 1 || argument != "invmine");
-    match cli::Cli::try_parse_from(arguments.map(|(_, argument)| argument)) {
-        Ok(cli) => commands::dispatch(cli),
+    let arguments: Vec<_> = arguments.map(|(_, argument)| argument).collect();
+    match cli::Cli::command().try_get_matches_from(&arguments) {
+        Ok(matches) => commands::dispatch(
+            cli::settings::apply(arguments, &matches)?.map_or_else(|| cli::Cli::from_arg_matches(&matches), Ok)?,
+        ),
         Err(error) => {
             let _ = error.print();
             // clap would exit with 2, which here means a failed gate.

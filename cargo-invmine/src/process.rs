@@ -59,15 +59,19 @@ pub struct Supervisor {
 
 impl Supervisor {
     pub fn start() -> Result<Self> {
-        ctrlc::set_handler(|| INTERRUPTED.store(true, SeqCst)).context("cannot handle interrupts")?;
-        system::forbid_core_dumps();
-        let (mut own, mut processes) = (Processes::new()?, Processes::new()?);
-        std::thread::spawn(move || {
-            loop {
-                std::thread::sleep(TICK);
-                enforce_limits(&mut processes);
-            }
-        });
+        static IS_WATCHING: AtomicBool = AtomicBool::new(false);
+        if !IS_WATCHING.swap(true, SeqCst) {
+            ctrlc::set_handler(|| INTERRUPTED.store(true, SeqCst)).context("cannot handle interrupts")?;
+            system::forbid_core_dumps();
+            let mut processes = Processes::new()?;
+            std::thread::spawn(move || {
+                loop {
+                    std::thread::sleep(TICK);
+                    enforce_limits(&mut processes);
+                }
+            });
+        }
+        let mut own = Processes::new()?;
         Ok(Self { total_memory: own.total_memory(), processes: own })
     }
 }

@@ -25,7 +25,7 @@ fn key(call: &Invocation) -> u64 {
 
 /// `correct` holds one run of a test that never varies, or several runs of one that does.
 pub fn find<'a>(correct: &'a [Vec<Invocation>], mutated: &'a [Invocation]) -> Option<Change<'a>> {
-    same_inputs_other_exit(correct, mutated).or_else(|| {
+    same_inputs_other_exit(correct, mutated, |_| true).or_else(|| {
         let [only] = correct else { return None };
         let (before, after) = only.iter().zip(mutated).find(|(before, after)| before != after)?;
         let change = Change { before, after };
@@ -34,8 +34,17 @@ pub fn find<'a>(correct: &'a [Vec<Invocation>], mutated: &'a [Invocation]) -> Op
     })
 }
 
+/// A change in a call that a new test could repeat, since its arguments were captured whole.
+pub fn find_repeatable<'a>(correct: &'a [Vec<Invocation>], mutated: &'a [Invocation]) -> Option<Change<'a>> {
+    same_inputs_other_exit(correct, mutated, |call| call.inputs.iter().all(Value::is_whole))
+}
+
 /// Prefers the outermost such call, since a test can assert on that.
-fn same_inputs_other_exit<'a>(correct: &'a [Vec<Invocation>], mutated: &'a [Invocation]) -> Option<Change<'a>> {
+fn same_inputs_other_exit<'a>(
+    correct: &'a [Vec<Invocation>],
+    mutated: &'a [Invocation],
+    is_wanted: fn(&Invocation) -> bool,
+) -> Option<Change<'a>> {
     // Inputs that gave several exits hide some state, and prove nothing.
     let mut known: HashMap<u64, Option<(&Invocation, usize)>> = HashMap::new();
     for call in correct.iter().flatten() {
@@ -45,7 +54,7 @@ fn same_inputs_other_exit<'a>(correct: &'a [Vec<Invocation>], mutated: &'a [Invo
     // In a test that varies, inner calls that look alike may differ in what was not captured.
     let is_comparable =
         |call: &&Invocation| correct.len() == 1 || call.depth == 0 || call.inputs.iter().all(Value::is_whole);
-    let changes = mutated.iter().filter(is_comparable).filter_map(|after| {
+    let changes = mutated.iter().filter(|call| is_wanted(call)).filter(is_comparable).filter_map(|after| {
         let (before, count) = known.get_mut(&key(after))?.as_mut()?;
         *count = count.checked_sub(correct.len())?;
         Some(Change { before, after })

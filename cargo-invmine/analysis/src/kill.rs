@@ -53,6 +53,14 @@ fn values(claim: &Claim, frame: Frame, at_exit: bool) -> Vec<(String, String)> {
     values
 }
 
+/// The invariants that convict a change, given some runs of one test: a third of the runs exceed
+/// the threshold, and break each of them.
+pub fn recurring(runs: &[Violations], threshold: usize) -> BTreeMap<InvariantId, &Violation> {
+    let exceeding = || runs.iter().filter(|run| run.0.len() > threshold);
+    let recurs = |id: &InvariantId| exceeding().filter(|run| run.0.contains_key(id)).count() * 3 >= runs.len();
+    exceeding().flat_map(|run| &run.0).filter(|(id, _)| recurs(id)).map(|(&id, violation)| (id, violation)).collect()
+}
+
 /// What correct runs broke, by run and by test. None of them was used to learn or filter.
 #[derive(Default)]
 pub struct Calibration {

@@ -6,6 +6,7 @@
 use super::cargo::Toolchain;
 use super::shim::{KEPT_MARK, Kept, MERGED_INDEX};
 use super::suite::{Test, TestKind};
+use crate::project::test_sources::doctest_place;
 use std::collections::BTreeMap;
 
 pub struct Doctests {
@@ -14,10 +15,8 @@ pub struct Doctests {
     pub failures: Vec<String>,
 }
 
-/// The file and line in a name such as `src/lib.rs - Queue::push (line 12)`.
-fn place(name: &str) -> (String, usize) {
-    let line = name.rsplit_once("(line ").and_then(|(_, rest)| rest.split(')').next()?.parse().ok());
-    (name.split(" - ").next().unwrap_or(name).to_owned(), line.unwrap_or(0))
+fn place(name: &str) -> (&str, usize) {
+    doctest_place(name).unwrap_or((name, 0))
 }
 
 pub fn identify(stdout: &str, mut kept: BTreeMap<String, Kept>, toolchain: &Toolchain) -> Doctests {
@@ -34,7 +33,7 @@ pub fn identify(stdout: &str, mut kept: BTreeMap<String, Kept>, toolchain: &Tool
     let passed = stdout.lines().filter_map(|line| line.strip_prefix("test ")?.strip_suffix(" ... ok"));
     let mut panicking: Vec<&str> =
         passed.map(|name| name.trim_end_matches(" - should panic")).filter(|name| name.ends_with(')')).collect();
-    panicking.sort_by_key(|name| place(name));
+    panicking.sort_by_key(|&name| place(name));
     let mut rest: Vec<Kept> = kept.into_values().collect();
     rest.sort_by_cached_key(|record| (merged_index(record).is_none(), record.folder.clone(), merged_index(record)));
     // Those that name themselves first; the others are then in the order of their lines.
@@ -46,7 +45,7 @@ pub fn identify(stdout: &str, mut kept: BTreeMap<String, Kept>, toolchain: &Tool
         });
     }
 
-    named.sort_by_key(|(name, ..)| place(name));
+    named.sort_by_key(|&(name, ..)| place(name));
     let test = |(name, record, should_panic): (&str, Kept, bool)| Test {
         name: name.replace('\\', "/"),
         kind: TestKind::Doctest { should_panic },

@@ -1,5 +1,6 @@
 //! Makes the one build that holds every probe and nearly every mutant.
 
+pub mod bare;
 mod blame;
 pub mod cargo;
 mod doctests;

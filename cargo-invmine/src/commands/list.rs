@@ -11,14 +11,14 @@ use anyhow::Result;
 
 pub fn list(options: &ListOptions, format: Format) -> Result<Status> {
     let filter = Filter::new(&options.mutants)?;
-    let mut program = mutate::scan(&Project::open(&options.cargo)?, &filter);
-    filter.check_matched(program.mutants.len())?;
-    program.mutants.retain(|mutant| mutant.ruled_out != Some(RuledOut::Skipped));
+    let project = Project::open(&options.cargo)?;
+    let mut program = super::run::select(&project, &filter, options.changes.diff(&project)?, &options.tests)?;
+    program.mutants.retain(|mutant| !matches!(mutant.ruled_out, Some(RuledOut::Skipped(_))));
     program.mutants.sort_by_key(|mutant| (mutant.file, mutant.range.start));
     let mutants = Some(assemble::mutants(&program, std::iter::repeat(None)));
     let line =
         |mutant: &mutate::Mutant| format!("{}  {}\n", &mutant.id[..SHORT_ID], printable(&program.describe(mutant)));
-    publish(&Report { mutants, warnings: program.unreadable.clone(), ..Report::new() }, format, || {
+    publish(&Report { mutants, warnings: program.warnings.clone(), ..Report::new() }, format, || {
         program.mutants.iter().map(line).collect()
     })?;
     Ok(Status::Done)

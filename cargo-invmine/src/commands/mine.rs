@@ -4,6 +4,7 @@ use super::{Status, export, publish, traced};
 use crate::cli::{Format, MineOptions};
 use crate::execute::learn::{self, Runs};
 use crate::mutate::filter::Filter;
+use crate::project::Project;
 use crate::report::model::{Holdout, Report};
 use crate::report::{self, assemble, daikon, invariants, progress};
 use crate::store::inputs::Inputs;
@@ -21,14 +22,16 @@ pub fn mine(options: &MineOptions, format: Format) -> Result<Status> {
                 by_daikon(&converted(runs)?, options, format)
             });
         }
-        (true, _) => traced::with_session(&options.cargo, &options.tests, &Filter::no_mutants(), |session| {
-            let name = |test: usize| session.bench.tests[test].test.name.clone();
-            let holdout = options
-                .validate
-                .then(|| validate(&session.trusted_runs(), seed, name, |test| session.partly_run(Some(test))))
-                .transpose()?;
-            Ok(Report { holdout, ..assemble::session(session, &session.learn(seed)?) })
-        })?,
+        (true, _) => {
+            traced::with_session(&Project::open(&options.cargo)?, &options.tests, &Filter::no_mutants(), |session| {
+                let name = |test: usize| session.bench.tests[test].test.name.clone();
+                let holdout = options
+                    .validate
+                    .then(|| validate(&session.trusted_runs(), seed, name, |test| session.partly_run(Some(test))))
+                    .transpose()?;
+                Ok(Report { holdout, ..assemble::session(session, &session.learn(seed)?) })
+            })?
+        }
         (false, _) => match Inputs::read(&options.paths)? {
             Inputs::Daikon(trace) => return by_daikon(&trace, options, format),
             Inputs::Own(files) if format == Format::Daikon => {

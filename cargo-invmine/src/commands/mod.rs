@@ -1,12 +1,17 @@
 //! One module for each command.
 
+mod accept;
+mod changes;
+mod check;
 mod export;
+mod gates;
 mod list;
 mod locate;
 mod mine;
 mod run;
 mod show;
 mod study;
+mod suggest;
 mod traced;
 mod verify;
 
@@ -39,6 +44,9 @@ pub fn dispatch(cli: Cli) -> Result<Status> {
         anyhow::bail!("this command has no `--format {}`; choose from text, {}", name(&cli.format), known.join(", "));
     }
     match command {
+        Command::Suggest(options) => suggest::suggest(&options, cli.format),
+        Command::Accept(options) => accept::accept(&options, cli.format),
+        Command::Check(options) => check::check(&options, cli.format),
         Command::Study(options) => study::study(&options, cli.format),
         Command::Export(options) => export::export(&options),
         Command::Run(options) => run::run(&options, cli.format),

@@ -1,14 +1,17 @@
 //! `cargo invmine run`.
 
-use super::{Status, publish};
-use crate::cli::{Format, RunOptions};
+use super::{Status, changes, gates, publish};
+use crate::cli::{Format, RunOptions, TestOptions};
 use crate::execute::campaign::Campaign;
+use crate::execute::learn::Learned;
 use crate::execute::session::{Session, Workspace};
 use crate::mutate::{self, Program, filter::Filter};
+use crate::project::diff::Diff;
 use crate::project::{Project, mirror};
-use crate::report::model::{self, Report, Settings, Summary};
+use crate::report::model::{self, Report, Settings};
 use crate::report::terminal::Terminal;
-use crate::report::{assemble, html, progress};
+use crate::report::{assemble, github, html, progress};
+use crate::store::lock::Lock;
 use crate::store::{self, journal::Journal};
 use anyhow::Result;
 use std::time::Instant;
@@ -16,18 +19,64 @@ use std::time::Instant;
 const QUICK_SUSPECTS: usize = 5;
 
 pub fn run(options: &RunOptions, format: Format) -> Result<Status> {
-    let (started, filter) = (Instant::now(), Filter::new(&options.mutants)?);
+    let filter = Filter::new(&options.mutants)?;
     let project = Project::open(&options.cargo)?;
-    let program = mutate::scan(&project, &filter);
+    if options.gates.deny_new_survivors {
+        Lock::require(&project)?;
+    }
+    pipeline(
+        &project,
+        &filter,
+        options.changes.diff(&project)?,
+        &options.tests,
+        format,
+        |Finished { session, report, .. }| {
+            publish(&report, format, || Terminal::new(session.program).run(&report, options.all))?;
+            github::publish(&report, &project, format)?;
+            let failed = gates::failed(&options.gates, &report);
+            failed.iter().for_each(|gate| progress::error(gate));
+            Ok(if failed.is_empty() { Status::Done } else { Status::GateFailed })
+        },
+    )
+}
+
+/// A run in which every mutant has its verdict.
+pub struct Finished<'a> {
+    pub session: &'a Session<'a>,
+    pub learned: &'a Learned,
+    pub report: Report,
+}
+
+/// The program with the mutants that pass the filter, and that the diff affects.
+pub fn select(project: &Project, filter: &Filter, diff: Option<Diff>, tests: &TestOptions) -> Result<Program> {
+    let program = mutate::scan(project, filter);
     filter.check_matched(program.mutants.len())?;
-    let workspace = Workspace::open(&project, &program, options.tests.jobs(), "instrumented")?;
-    let mut session = Session::prepare(&project, &program, &workspace, &options.tests)?;
+    let Some(diff) = diff else { return Ok(program) };
+    let affected = changes::affected(project, &program, &diff, filter, tests)?;
+    progress::status("Selecting", &format!("the mutants that the diff affects, of {}", program.mutants.len()));
+    Ok(mutate::scan(project, &filter.only(affected)))
+}
+
+/// Runs everything, saves the report and hands it on. If the project's own tests fail, it prints
+/// suspects instead.
+pub fn pipeline(
+    project: &Project,
+    filter: &Filter,
+    diff: Option<Diff>,
+    tests: &TestOptions,
+    format: Format,
+    finish: impl FnOnce(Finished) -> Result<Status>,
+) -> Result<Status> {
+    let (started, lock) = (Instant::now(), Lock::load(project)?.unwrap_or_default());
+    let program = select(project, filter, diff, tests)?;
+    let workspace = Workspace::open(project, &program, tests.jobs(), "instrumented")?;
+    let mut session = Session::prepare(project, &program, &workspace, tests)?;
     progress::status("Mining", "invariants");
-    let learned = session.learn(options.tests.seed)?;
+    let learned = session.learn(tests.seed)?;
     let settings = Settings {
         cargo_arguments: project.cargo_arguments.clone(),
-        doctests: !options.tests.no_doctests,
-        seed: options.tests.seed,
+        doctests: !tests.no_doctests,
+        seed: tests.seed,
         sources: assemble::source_hashes(&program),
     };
 
@@ -36,7 +85,7 @@ pub fn run(options: &RunOptions, format: Format) -> Result<Status> {
         let text = Terminal::new(&program).suspects(&suspects, QUICK_SUSPECTS);
         let report =
             Report { settings: Some(settings), suspects: Some(suspects), ..assemble::session(&session, &learned) };
-        save(&report, &project, &program)?;
+        save(&report, project, &program)?;
         progress::error(&format!("the project's own tests fail, so no mutant was run\n\n{failure}\n"));
         publish(&report, format, || text)?;
         return Ok(Status::Broken);
@@ -44,23 +93,20 @@ pub fn run(options: &RunOptions, format: Format) -> Result<Status> {
 
     let journal =
         Journal::open(project.output_folder().join("unfinished.jsonl"), inputs(&settings, &session, &workspace)?)?;
-    let verdicts = Campaign { session: &mut session, learned: &learned, journal: &journal }.run()?;
-    let mutants = Some(assemble::mutants(&program, verdicts.into_iter().map(Some)));
-    let mut report = Report { settings: Some(settings), mutants, ..assemble::session(&session, &learned) };
-    let summary = assemble::summary(&session, &report);
-    let (text, failed_gates) =
-        (Terminal::new(&program).run(&report, &summary, options.all), failed_gates(options, &summary));
-    report.summary = Some(summary);
-    save(&report, &project, &program)?;
+    let verdicts = Campaign { session: &mut session, learned: Some(&learned), journal: Some(&journal) }.run()?;
+    let mut mutants = assemble::mutants(&program, verdicts.into_iter().map(Some));
+    mutants.iter_mut().for_each(|mutant| mutant.known = mutant.is_missed() && lock.survivors.contains_key(&mutant.id));
+    let mut report =
+        Report { settings: Some(settings), mutants: Some(mutants), ..assemble::session(&session, &learned) };
+    report.summary = Some(assemble::summary(&session, &report));
+    save(&report, project, &program)?;
     journal.finish()?;
     let page = project.relative(&project.output_folder().join("report.html"));
     progress::status(
         "Finished",
         &format!("in {:.1} s; the whole report is in {page}\n", started.elapsed().as_secs_f64()),
     );
-    publish(&report, format, || text)?;
-    failed_gates.iter().for_each(|gate| progress::error(gate));
-    Ok(if failed_gates.is_empty() { Status::Done } else { Status::GateFailed })
+    finish(Finished { session: &session, learned: &learned, report })
 }
 
 fn save(report: &Report, project: &Project, program: &Program) -> Result<()> {
@@ -78,22 +124,4 @@ fn inputs(settings: &Settings, session: &Session, workspace: &Workspace) -> Resu
         hasher.update(mirror::digest(&path)?.as_bytes());
     }
     Ok(hasher.finalize().to_hex().to_string())
-}
-
-fn failed_gates(options: &RunOptions, summary: &Summary) -> Vec<String> {
-    let gates = [
-        ("kill", options.min_kill_rate, summary.killed()),
-        ("detection", options.min_detection_rate, summary.detected()),
-    ];
-    let failed = gates.into_iter().filter_map(|(name, least, count)| {
-        let least = least?;
-        // The allowance keeps a float's error from asking for one mutant too many.
-        let needed = (least * summary.judged() as f64 / 100.0 - 1e-9).ceil() as usize;
-        let lacking = progress::count(needed.checked_sub(count).filter(|&lacking| lacking > 0)?, "more mutant");
-        Some(format!(
-            "the {name} rate is {:.1}%, below `--min-{name}-rate {least}`; the tests must catch {lacking}",
-            summary.rate(count)
-        ))
-    });
-    failed.collect()
 }

@@ -8,14 +8,39 @@ use crate::report::model::{Function, Mutant, Report};
 use crate::report::terminal::Terminal;
 use crate::report::{assemble, findings, invariants, progress};
 use anyhow::{Context, Result, bail, ensure};
+use std::path::PathBuf;
 
 const SHORTEST_ID: usize = 4;
 
 /// The files that differ from those that a report speaks of.
-pub fn changed_files(report: &Report, program: &Program) -> Vec<String> {
+fn changed_files(report: &Report, program: &Program) -> Vec<String> {
     let now = assemble::source_hashes(program);
     let then = report.settings.iter().flat_map(|settings| &settings.sources);
     then.filter(|(file, hash)| now.get(*file) != Some(hash)).map(|(file, _)| file.clone()).collect()
+}
+
+/// A finished run, of a project whose source is still as it was.
+pub struct LastRun {
+    /// With the packages and features that the run chose.
+    pub project: Project,
+    pub program: Program,
+    pub report: Report,
+    pub doctests: bool,
+}
+
+impl LastRun {
+    pub fn load(manifest_path: Option<PathBuf>) -> Result<Self> {
+        let mut project = Project::open(&CargoOptions::whole_workspace(manifest_path))?;
+        let program = mutate::scan(&project, &Filter::no_mutants());
+        let report = Report::load(&project.output_folder())?.filter(|report| report.summary.is_some());
+        let report = report.context("there is no finished run; run `cargo invmine` first")?;
+        if let Some(file) = changed_files(&report, &program).first() {
+            bail!("{file} changed since the last run; run `cargo invmine` again first");
+        }
+        let settings = report.settings.as_ref().context("the report has no settings; run `cargo invmine` again")?;
+        project.cargo_arguments.clone_from(&settings.cargo_arguments);
+        Ok(Self { doctests: settings.doctests, project, program, report })
+    }
 }
 
 /// The one mutant whose id starts with `start`, if there is any.
@@ -37,8 +62,8 @@ pub fn show(options: ShowOptions, format: Format) -> Result<Status> {
         changed.iter().map(|file| format!("{file} changed since the last run, so its results are left out")).collect();
 
     let Some(subject) = options.subject else {
-        let summary = last.summary.as_ref().context("there is no finished run to show; run `cargo invmine` first")?;
-        publish(&last, format, || terminal.run(&last, summary, true))?;
+        ensure!(last.summary.is_some(), "there is no finished run to show; run `cargo invmine` first");
+        publish(&last, format, || terminal.run(&last, true))?;
         return Ok(Status::Done);
     };
     let is_named = |name: &str| name == subject || name.ends_with(&format!("::{subject}"));
@@ -56,10 +81,7 @@ pub fn show(options: ShowOptions, format: Format) -> Result<Status> {
         mutants.push(mutant.clone());
         terminal.mutant(mutant)
     } else {
-        let caught = mutants
-            .iter()
-            .filter(|mutant| mutant.verdict.as_ref().is_some_and(|verdict| verdict.outcome.is_kill()))
-            .count();
+        let caught = mutants.iter().filter(|mutant| mutant.is_caught()).count();
         let missed = findings::group(&mutants).into_iter().flat_map(|finding| match finding.verdict.region {
             Some(_) => vec![terminal.finding(&finding)],
             None => [finding.lead].iter().chain(&finding.others).map(|mutant| terminal.mutant(mutant)).collect(),

@@ -5,6 +5,7 @@ use crate::cli::{Format, StudyOptions};
 use crate::execute::experiment::Experiment;
 use crate::execute::session::Session;
 use crate::mutate::filter::Filter;
+use crate::project::Project;
 use crate::report::model::Report;
 use crate::report::progress;
 use crate::report::study::{Row, Study};
@@ -17,7 +18,7 @@ use std::sync::Mutex;
 
 pub fn study(options: &StudyOptions, format: Format) -> Result<Status> {
     let filter = Filter::new(&options.mutants)?;
-    let study = traced::with_session(&options.cargo, &options.tests, &filter, |session| {
+    let study = traced::with_session(&Project::open(&options.cargo)?, &options.tests, &filter, |session| {
         filter.check_matched(session.program.mutants.len())?;
         measure(session, options)
     })?;

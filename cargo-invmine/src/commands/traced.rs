@@ -10,15 +10,14 @@ use anyhow::Result;
 
 /// Builds the project and traces its tests, which must pass.
 pub fn with_session<T>(
-    cargo: &CargoOptions,
+    project: &Project,
     tests: &TestOptions,
     filter: &Filter,
     job: impl FnOnce(&mut Session) -> Result<T>,
 ) -> Result<T> {
-    let project = Project::open(cargo)?;
-    let program = mutate::scan(&project, filter);
-    let workspace = Workspace::open(&project, &program, tests.jobs(), "instrumented")?;
-    let mut session = Session::prepare(&project, &program, &workspace, tests)?;
+    let program = mutate::scan(project, filter);
+    let workspace = Workspace::open(project, &program, tests.jobs(), "instrumented")?;
+    let mut session = Session::prepare(project, &program, &workspace, tests)?;
     if let Some(failure) = &session.own_failure {
         let message =
             format!("the project's own tests fail; `cargo invmine locate` ranks the likely causes\n\n{failure}");
@@ -34,5 +33,5 @@ pub fn as_runs(files: &[Traces]) -> Vec<TestRuns<'_>> {
 
 /// As [`with_session`], for a job that needs nothing but the traces.
 pub fn with_runs<T>(cargo: &CargoOptions, tests: &TestOptions, job: impl FnOnce(&Runs) -> Result<T>) -> Result<T> {
-    with_session(cargo, tests, &Filter::no_mutants(), |session| job(&session.trusted_runs()))
+    with_session(&Project::open(cargo)?, tests, &Filter::no_mutants(), |session| job(&session.trusted_runs()))
 }

@@ -1,20 +1,17 @@
 //! `cargo invmine verify`: checks verdicts with none of the machinery that made them.
 
 use super::Status;
-use super::show::{changed_files, find_by_id};
-use crate::build::{cargo, shim};
-use crate::cli::{CargoOptions, Format, VerifyOptions};
+use super::show::{LastRun, find_by_id};
+use crate::build::bare::Bare;
+use crate::cli::{Format, VerifyOptions};
 use crate::execute::session::Workspace;
-use crate::mutate::{self, Program, filter::Filter};
-use crate::process::{Ending, Limits};
-use crate::project::{Broken, Project};
+use crate::mutate::Program;
+use crate::process::Ending;
 use crate::report::model::{FORMAT, Mutant, Outcome, Report};
 use crate::report::progress::{self, Bar};
 use crate::report::{self, text::printable};
-use crate::system;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
-use std::time::{Duration, Instant};
 
 /// What `cargo test` does with one plain edit.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -34,29 +31,14 @@ struct Checked<'a> {
 }
 
 pub fn verify(options: VerifyOptions, format: Format) -> Result<Status> {
-    let mut project = Project::open(&CargoOptions::whole_workspace(options.manifest_path.clone()))?;
-    let program = mutate::scan(&project, &Filter::no_mutants());
-    let report = Report::load(&project.output_folder())?.filter(|report| report.summary.is_some());
-    let report = report.context("there is no finished run to verify; run `cargo invmine` first")?;
-    if let Some(file) = changed_files(&report, &program).first() {
-        bail!("{file} changed since the last run; run `cargo invmine` again first");
-    }
-    let (chosen, settings) =
-        (choose(&report, &options)?, report.settings.as_ref().context("the report has no settings")?);
-    project.cargo_arguments.clone_from(&settings.cargo_arguments);
+    let LastRun { project, program, report, doctests } = LastRun::load(options.manifest_path.clone())?;
+    let chosen = choose(&report, &options)?;
     let workspace = Workspace::open(&project, &program, 1, "verify")?;
-    let mut judge = Judge {
-        project: &project,
-        program: &program,
-        workspace: &workspace,
-        doctests: settings.doctests,
-        limits: Limits::default(),
-    };
-    judge.calibrate()?;
+    let bare = Bare::calibrate(&project, &workspace, doctests)?;
 
     let (mut checked, bar) = (Vec::new(), Bar::new("Verifying", chosen.len(), "mutant", ", each as a plain edit"));
     for (mutant, outcome) in chosen {
-        let cargo_test = judge.try_edit(mutant)?;
+        let cargo_test = try_edit(&bare, &program, mutant)?;
         let expected = [
             (outcome.is_kill(), Plainly::Fails),
             (outcome.is_missed(), Plainly::Passes),
@@ -111,66 +93,22 @@ fn describe(checked: &[Checked]) -> String {
     )
 }
 
-struct Judge<'a> {
-    project: &'a Project,
-    program: &'a Program,
-    workspace: &'a Workspace,
-    doctests: bool,
-    limits: Limits,
-}
-
-impl Judge<'_> {
-    fn cargo(&self, build_only: bool) -> Result<cargo::CargoOutput> {
-        let mut command = cargo::test_command(self.project, &self.workspace.mirror, "verify-build");
-        // As in a run, an unused variable or the like does not make an edit unviable.
-        command.env("RUSTC_WORKSPACE_WRAPPER", self.workspace.toolchain.shim(shim::LENIENT_RUSTC));
-        command.args((build_only || !self.doctests).then_some("--tests")).args(build_only.then_some("--no-run"));
-        cargo::run(
-            &mut command,
-            if build_only {
-                Limits { time: self.limits.time.map(|time| time * 10), memory: None }
-            } else {
-                self.limits
-            },
-        )
-    }
-
-    /// Checks that the tests pass with no edit, and sets the limits from how long they take.
-    fn calibrate(&mut self) -> Result<()> {
-        progress::status("Testing", "the project as it stands");
-        self.cargo(true)?;
-        system::adopt_orphans();
-        let (started, output) = (Instant::now(), self.cargo(false)?);
-        if !output.succeeded {
-            return Err(Broken(format!("the project's own tests fail\n\n{}", output.failure())).into());
-        }
-        self.limits = Limits {
-            time: Some(started.elapsed() * 3 + Duration::from_secs(10)),
-            memory: Some(self.workspace.supervisor.total_memory / 4),
-        };
-        Ok(())
-    }
-
-    fn try_edit(&self, mutant: &Mutant) -> Result<Plainly> {
-        let source = self.program.files.iter().map(|file| &file.source).find(|source| source.name == mutant.file);
-        let source = source.with_context(|| format!("{} is not part of the project", mutant.file))?;
-        let start = source.offset(mutant.line, mutant.column);
-        let rest = source.text[start..]
-            .strip_prefix(&mutant.from)
-            .with_context(|| format!("mutant {} does not fit {}", mutant.id, mutant.file))?;
-        let mirror = &self.workspace.mirror;
-        mirror.restore()?;
-        mirror.write(&source.path, &[&source.text[..start], &mutant.to, rest].concat())?;
-        let built = self.cargo(true)?;
-        let is_refused = !built.compiled || !built.certain_panics(mirror).is_empty();
-        let plainly = if matches!(built.ending, Ending::Exited(_)) && is_refused {
-            Plainly::DoesNotCompile
-        } else if built.compiled && self.cargo(false)?.succeeded {
-            Plainly::Passes
-        } else {
-            Plainly::Fails
-        };
-        mirror.write(&source.path, &source.text)?;
-        Ok(plainly)
-    }
+fn try_edit(bare: &Bare, program: &Program, mutant: &Mutant) -> Result<Plainly> {
+    let source =
+        program.source_named(&mutant.file).with_context(|| format!("{} is not part of the project", mutant.file))?;
+    let (range, mirror) = (mutant.range(source), &bare.workspace.mirror);
+    ensure!(source.text.get(range.clone()) == Some(&mutant.from), "mutant {} does not fit {}", mutant.id, mutant.file);
+    mirror.restore()?;
+    mirror.write(&source.path, &[&source.text[..range.start], &mutant.to, &source.text[range.end..]].concat())?;
+    let built = bare.build()?;
+    let is_refused = !built.compiled || !built.certain_panics(mirror).is_empty();
+    let plainly = if matches!(built.ending, Ending::Exited(_)) && is_refused {
+        Plainly::DoesNotCompile
+    } else if built.compiled && bare.test(&[])?.succeeded {
+        Plainly::Passes
+    } else {
+        Plainly::Fails
+    };
+    mirror.write(&source.path, &source.text)?;
+    Ok(plainly)
 }

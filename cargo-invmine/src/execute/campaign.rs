@@ -22,8 +22,9 @@ const BATCH: usize = 12;
 
 pub struct Campaign<'a, 'b> {
     pub session: &'b mut Session<'a>,
-    pub learned: &'b Learned,
-    pub journal: &'b Journal,
+    /// `None` if only kills are wanted, and no diagnosis.
+    pub learned: Option<&'b Learned>,
+    pub journal: Option<&'b Journal>,
 }
 
 impl Campaign<'_, '_> {
@@ -35,16 +36,16 @@ impl Campaign<'_, '_> {
         for (id, mutant) in program.mutants.iter().enumerate() {
             let switch =
                 self.session.builder.plan.switch(program, id).filter(|(site, _)| !in_build.sites.contains_key(site));
-            match (self.settled(id).or_else(|| self.journal.resumed.get(&mutant.id).cloned()), switch) {
+            match (self.settled(id).or_else(|| self.journal?.resumed.get(&mutant.id).cloned()), switch) {
                 (Some(verdict), _) => drop(verdicts.insert(id, verdict)),
                 (None, Some(_)) => switched.push(id),
                 (None, None) => alone.push(id),
             }
         }
-        if !self.journal.resumed.is_empty() {
+        if let Some(journal) = self.journal.filter(|journal| !journal.resumed.is_empty()) {
             progress::status(
                 "Resuming",
-                &format!("with {} from an unfinished run", progress::count(self.journal.resumed.len(), "verdict")),
+                &format!("with {} from an unfinished run", progress::count(journal.resumed.len(), "verdict")),
             );
         }
         let mut checked = BTreeSet::new();
@@ -66,19 +67,23 @@ impl Campaign<'_, '_> {
         let bar = Bar::new("Rebuilding", alone.len(), "mutant", " that no switch can hold, one at a time");
         for id in alone {
             let verdict = self.run_alone(id, &in_build)?;
-            self.journal.record(&program.mutants[id].id, &verdict)?;
+            self.record(id, &verdict)?;
             verdicts.insert(id, verdict);
             bar.advance();
         }
         Ok(verdicts.into_values().collect())
     }
 
+    fn record(&self, id: MutantId, verdict: &Verdict) -> Result<()> {
+        self.journal.map_or(Ok(()), |journal| journal.record(&self.session.program.mutants[id].id, verdict))
+    }
+
     /// The verdict of a mutant that needs no run.
     fn settled(&self, id: MutantId) -> Option<Verdict> {
         let (mutant, builder) = (&self.session.program.mutants[id], &self.session.builder);
         let skipped = |why: &str| Some(Verdict { notes: vec![why.to_owned()], ..Verdict::new(Outcome::Skipped) });
-        match (mutant.ruled_out, builder.plan.rejected.get(&id)) {
-            (Some(RuledOut::Skipped), _) => skipped("an attribute skips it"),
+        match (&mutant.ruled_out, builder.plan.rejected.get(&id)) {
+            (Some(RuledOut::Skipped(reason)), _) => skipped(reason),
             _ if !builder.built.contains(&mutant.condition) => skipped("`cfg` or the chosen features leave it out"),
             (Some(RuledOut::Unviable), _) | (_, Some(Rejection::Unviable)) => Some(Verdict::new(Outcome::Unviable)),
             _ => None,
@@ -107,16 +112,16 @@ impl Campaign<'_, '_> {
         Ok(bench.tests.iter().filter(|profile| profile.is_flaky()).map(|profile| profile.test.name.clone()).collect())
     }
 
-    fn diagnoser<'c>(&'c self, trial: &'c Trial<'c>, mutant: MutantId) -> Diagnoser<'c> {
+    fn diagnoser<'c>(&'c self, trial: &'c Trial<'c>, mutant: MutantId) -> Option<Diagnoser<'c>> {
         let session = &*self.session;
         let form = trial.switch.and_then(|(site, _)| session.builder.plan.form(session.program, site));
-        Diagnoser {
+        Some(Diagnoser {
             program: session.program,
-            learned: self.learned,
+            learned: self.learned?,
             trial,
             mutant: &session.program.mutants[mutant],
             form,
-        }
+        })
     }
 
     /// The tests that satisfy `wanted`, cheapest first.
@@ -135,7 +140,7 @@ impl Campaign<'_, '_> {
                 let mut killers = Vec::new();
                 let judge = |&id: &MutantId| {
                     let verdict = self.switched(worker, id, &mut killers)?;
-                    self.journal.record(&program.mutants[id].id, &verdict)?;
+                    self.record(id, &verdict)?;
                     bar.advance();
                     Ok((id, verdict))
                 };
@@ -183,7 +188,10 @@ impl Campaign<'_, '_> {
                 let lack = if end == End::OutOfMemory { "memory" } else { "steps or time" };
                 Verdict { notes: vec![format!("the test ran out of {lack}")], ..by(Outcome::Hung, test) }
             }
-            Finding::Passed(passed) => self.diagnoser(trial, id).diagnose(reaching, &passed)?,
+            Finding::Passed(passed) => match self.diagnoser(trial, id) {
+                Some(diagnoser) => diagnoser.diagnose(reaching, &passed)?,
+                None => Verdict::new(Outcome::Survived),
+            },
         })
     }
 

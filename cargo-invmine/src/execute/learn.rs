@@ -1,11 +1,15 @@
 //! Learns, filters and calibrates invariants, each on separate runs.
 
+use super::bench::Patience;
+use super::worker::Orders;
+use crate::project::test_sources::TestSources;
 use crate::store::traces::Traces;
 use crate::system::locked;
 use anyhow::Result;
 use invmine_analysis::by_function::ByFunction;
 use invmine_analysis::invariant::{InvariantId, Model, Places, Sampler, Tally};
 use invmine_analysis::kill::{Calibration, Violations};
+use invmine_runtime::trace::call;
 use rayon::prelude::*;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
@@ -87,6 +91,25 @@ pub fn learn(tests: &Runs, partly_run: Places, seed: u64) -> Result<Learned> {
     Ok(Learned { model, calibration, calls, calls_by_test, unthinned: Mutex::default() })
 }
 
+/// The functions that the tests call, with no invariants.
+pub fn unmined(tests: &Runs) -> Result<Learned> {
+    let Sample { calls, calls_by_test, .. } = sample(tests)?;
+    Ok(Learned {
+        model: Model::default(),
+        calibration: Calibration::default(),
+        calls,
+        calls_by_test,
+        unthinned: Mutex::default(),
+    })
+}
+
+/// As [`violations`], with the invariants that are not guaranteed too.
+pub fn all_violations(model: &Model, test: usize, traces: &Traces) -> Result<Violations> {
+    let mut violations = Violations::default();
+    traces.read(|call| violations.check_those(|_| true, model, test, &call))?;
+    Ok(violations)
+}
+
 pub fn violations(model: &Model, test: usize, traces: &Traces) -> Result<Violations> {
     let mut violations = Violations::default();
     traces.read(|call| violations.check(model, test, &call))?;
@@ -113,6 +136,29 @@ impl super::session::Session<'_> {
         let missed = self.program.blocks.iter().enumerate().filter(|(id, _)| !reached.contains(id));
         let functions = missed.map(|(_, block)| &self.program.functions[block.function]);
         functions.map(|function| (self.program.source(function.file).name.clone(), function.line as u32)).collect()
+    }
+
+    /// The invariants that a correct run breaks, with no call thinned out. A refactoring shifts
+    /// which calls are recorded, so a baseline must hold on all of them.
+    pub fn refuted_unthinned(&self, model: &Model, learned: &Learned) -> Result<BTreeSet<InvariantId>> {
+        let broken = self.pool.map(self.trusted_runs(), |worker, (test, runs)| {
+            let counts = learned.calls_by_test.get(&test).map(ByFunction::sorted).unwrap_or_default();
+            let (profile, mut runs) = (&self.bench.tests[test], runs.to_vec());
+            if counts.iter().any(|(_, count)| **count > call::WHOLE_CALLS.into()) {
+                let orders = Orders {
+                    trace: true,
+                    unthinned_line: call::EVERY_LINE,
+                    ..self.bench.orders(profile, Patience::Long)
+                };
+                runs.push(self.bench.run(worker, profile, &orders)?.traces);
+            }
+            runs.iter().map(|run| all_violations(model, test, run)).collect::<Result<Vec<_>>>()
+        })?;
+        Ok(broken.into_iter().flatten().flat_map(|violations| violations.0.into_keys()).collect())
+    }
+
+    pub fn test_sources(&self) -> TestSources {
+        TestSources::read(self.project, self.program, &self.bench.mirror.files())
     }
 
     pub fn learn(&self, seed: u64) -> Result<Learned> {

@@ -3,6 +3,7 @@
 pub mod baseline;
 mod bench;
 pub mod campaign;
+pub mod conformance;
 mod diagnose;
 pub mod experiment;
 pub mod learn;

@@ -49,6 +49,7 @@ impl Workspace {
 }
 
 pub struct Session<'a> {
+    pub project: &'a Project,
     pub program: &'a Program,
     pub pool: &'a Pool,
     pub builder: Builder<'a>,
@@ -114,7 +115,7 @@ impl<'a> Session<'a> {
             if failing.is_empty() || !own_failures.is_empty() {
                 left_out.extend(builder.lost_doctests.clone());
                 let own_failure = (!own_failures.is_empty()).then(|| own_failures.join("\n\n"));
-                return Ok(Self { program, pool, builder, bench, own_failure, left_out });
+                return Ok(Self { project, program, pool, builder, bench, own_failure, left_out });
             }
             for profile in failing {
                 progress::status(

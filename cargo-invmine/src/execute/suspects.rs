@@ -23,7 +23,7 @@ impl Session<'_> {
         let mut breaches: BTreeMap<(String, usize), (BTreeSet<usize>, [String; 2])> = BTreeMap::new();
         for (test, profile) in failing.iter().enumerate() {
             let Some(traces) = profile.traces.last() else { continue };
-            let violations = learn::violations(&learned.model, test, traces)?;
+            let violations = learn::all_violations(&learned.model, test, traces)?;
             for (id, violation) in violations.in_order().into_iter().filter(|(id, _)| learned.is_credible(*id)) {
                 let (function, first) = (&violation.call.function, || {
                     describe_violation(&learned.model.invariants[id], violation, &profile.test.name)

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 use globset::{GlobBuilder, GlobMatcher};
 use regex::Regex;
 use std::cell::Cell;
+use std::collections::BTreeSet;
 
 /// A pattern, and whether anything has matched it yet.
 struct Pattern {
@@ -25,6 +26,7 @@ pub struct Filter {
     /// `None` for the default set.
     named: Option<Vec<&'static Operator>>,
     patterns: Vec<Pattern>,
+    ids: Option<BTreeSet<String>>,
 }
 
 impl Filter {
@@ -49,16 +51,21 @@ impl Filter {
                 add(flag, text, Matcher::Name(regex), keeps);
             }
         }
-        Ok(Self { named: named(&options.operators)?, patterns })
+        Ok(Self { named: named(&options.operators)?, patterns, ids: None })
     }
 
     pub fn every_operator() -> Self {
-        Self { named: Some(OPERATORS.iter().collect()), patterns: Vec::new() }
+        Self { named: Some(OPERATORS.iter().collect()), ..Self::default() }
     }
 
     /// For commands that only trace.
     pub fn no_mutants() -> Self {
-        Self { named: Some(Vec::new()), patterns: Vec::new() }
+        Self { named: Some(Vec::new()), ..Self::default() }
+    }
+
+    /// Just these mutants, of those that this filter keeps.
+    pub fn only(&self, ids: BTreeSet<String>) -> Self {
+        Self { named: self.named.clone(), patterns: Vec::new(), ids: Some(ids) }
     }
 
     pub fn operators(&self) -> Vec<&'static Operator> {
@@ -70,7 +77,7 @@ impl Filter {
         self.named.is_some()
     }
 
-    pub fn keeps(&self, file: &str, description: impl Fn() -> String) -> bool {
+    pub fn keeps(&self, id: &str, file: &str, description: impl Fn() -> String) -> bool {
         // For files, then names: whether there is a pattern to keep, and whether one matched.
         let (mut asked, mut kept, mut excluded) = ([false; 2], [false; 2], false);
         for pattern in &self.patterns {
@@ -83,7 +90,7 @@ impl Filter {
             kept[kind] |= pattern.keeps && matches;
             excluded |= !pattern.keeps && matches;
         }
-        asked == kept && !excluded
+        asked == kept && !excluded && self.ids.as_ref().is_none_or(|ids| ids.contains(id))
     }
 
     /// A typo in a filter must not pass a gate by testing nothing.

@@ -7,6 +7,7 @@ use super::one_line;
 use super::operators::Node;
 use super::program::*;
 use super::scanner::{Scanner, Surroundings};
+use super::skips::Skips;
 use crate::project::modules::Module;
 use invmine_codegen::data::Capture;
 use invmine_codegen::probe::{Level, Subject};
@@ -19,8 +20,10 @@ use syn::{Attribute, Expr, Ident, ImplItem, Item, Safety, Signature, TraitItem, 
 
 pub fn scan(module: &Module, facts: &Facts, filter: &Filter, program: &mut Program) {
     let mut scanner = Scanner::new(&module.source, syntax::has_unsafe(module.tokens.clone()), facts, filter, program);
+    scanner.skips = Skips::find(&module.source, &module.tokens);
     scanner.apply_skips(&module.inherited);
     scanner.within(&module.syntax.attrs, |scanner| module.syntax.items.iter().for_each(|item| scanner.item(item)));
+    scanner.program.warnings.extend(scanner.skips.warnings(&module.source.name, &filter.operators()));
 }
 
 impl Scanner<'_> {

@@ -8,6 +8,7 @@ pub mod one_line;
 pub mod operators;
 mod program;
 mod scanner;
+mod skips;
 
 pub use program::*;
 
@@ -28,6 +29,6 @@ pub fn scan(project: &Project, filter: &Filter) -> Program {
             items::scan(module, &facts, filter, &mut program);
         }
     }
-    program.unreadable = finder.unreadable;
+    program.warnings.extend(finder.unreadable);
     program
 }

@@ -1,7 +1,9 @@
 //! Everything that later stages know about the source. It holds byte ranges and no syntax trees.
 
 use crate::project::source::SourceFile;
+use crate::project::test_sources::token_hash;
 use invmine_codegen::probe::Level;
+use invmine_runtime::trace::Signature;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -21,8 +23,8 @@ pub struct Program {
     pub sites: Vec<Site>,
     pub mutants: Vec<Mutant>,
     pub conditions: Vec<Condition>,
-    /// Why each file that is left alone could not be read.
-    pub unreadable: Vec<String>,
+    /// Files that could not be read, and skip comments that do nothing.
+    pub warnings: Vec<String>,
 }
 
 pub struct File {
@@ -158,15 +160,34 @@ pub struct Mutant {
     pub operands: Option<[Range<usize>; 2]>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum RuledOut {
-    Skipped,
+    /// With the reason.
+    Skipped(String),
     Unviable,
 }
 
 impl Program {
     pub fn source(&self, file: FileId) -> &SourceFile {
         &self.files[file].source
+    }
+
+    pub fn source_named(&self, name: &str) -> Option<&SourceFile> {
+        self.files.iter().map(|file| &file.source).find(|source| source.name == name)
+    }
+
+    pub fn function_at(&self, file: &str, line: usize, name: &str) -> Option<FunctionId> {
+        self.functions.iter().position(|it| it.line == line && it.name == name && self.source(it.file).name == file)
+    }
+
+    pub fn function_of(&self, traced: &Signature) -> Option<FunctionId> {
+        self.function_at(&traced.file, traced.line as usize, &traced.name)
+    }
+
+    /// A hash of a function's source that comments and layout do not change.
+    pub fn code_hash(&self, id: FunctionId) -> String {
+        let function = &self.functions[id];
+        token_hash(self.source(function.file).text[function.range.clone()].parse().unwrap_or_default())
     }
 
     pub fn original_text(&self, mutant: &Mutant) -> &str {

@@ -4,6 +4,7 @@ use super::facts::Facts;
 use super::filter::Filter;
 use super::operators::{Context, Edit, Node, Operator, Variable};
 use super::program::*;
+use super::skips::Skips;
 use crate::project::source::SourceFile;
 use invmine_codegen::marks;
 use quote::ToTokens;
@@ -41,6 +42,7 @@ pub struct Scanner<'a> {
     pub here: Surroundings,
     /// The variables in scope, innermost last.
     pub variables: Vec<Variable>,
+    pub skips: Skips,
     filter: &'a Filter,
     operators: Vec<&'static Operator>,
     conditions: HashMap<String, ConditionId>,
@@ -70,6 +72,7 @@ impl<'a> Scanner<'a> {
             has_unsafe,
             here: Surroundings::default(),
             variables: Vec::new(),
+            skips: Skips::default(),
             filter,
             operators: filter.operators(),
             conditions: HashMap::new(),
@@ -139,6 +142,7 @@ impl<'a> Scanner<'a> {
 
     fn add(&mut self, operator: &'static Operator, edit: Edit) {
         let id = self.id(operator, &edit);
+        let comment = self.skips.reason(self.source.line(edit.range.start), operator);
         if !edit.is_default && !self.filter.wants_every_replacement() {
             return;
         }
@@ -150,8 +154,11 @@ impl<'a> Scanner<'a> {
                 format!("{}replaced with `{shown}`", if *form == Form::Body { "body " } else { "" })
             }
         };
-        let ruled_out =
-            self.here.skip_mutants.then_some(RuledOut::Skipped).or((!edit.parses).then_some(RuledOut::Unviable));
+        let ruled_out = comment
+            .map(|reason| format!("a comment skips it: {reason}"))
+            .or(self.here.skip_mutants.then(|| "an attribute skips it".into()))
+            .map(RuledOut::Skipped)
+            .or((!edit.parses).then_some(RuledOut::Unviable));
         let mut mutant = Mutant {
             id,
             file: self.file,
@@ -167,10 +174,10 @@ impl<'a> Scanner<'a> {
             ruled_out,
             operands: edit.operands,
         };
-        if !self.filter.keeps(&self.source.name, || mutant.describe(self.source)) {
+        if !self.filter.keeps(&mutant.id, &self.source.name, || mutant.describe(self.source)) {
             return;
         }
-        if ruled_out.is_none() && !self.here.is_constant {
+        if mutant.ruled_out.is_none() && !self.here.is_constant {
             let site = *self.sites.entry((edit.host.clone(), edit.form.clone())).or_insert_with(|| {
                 let site = Site {
                     file: self.file,

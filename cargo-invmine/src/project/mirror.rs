@@ -130,6 +130,19 @@ impl Mirror {
         Ok(())
     }
 
+    /// As [`write`](Self::write), for a file that the checkout may lack. `None` removes it.
+    pub fn replace(&self, original: &Path, text: Option<&str>) -> Result<()> {
+        let copy = self.path(original);
+        match text {
+            None => Ok(remove(&copy)?),
+            Some(text) if fs::read(&copy).is_ok_and(|present| present == text.as_bytes()) => Ok(()),
+            Some(text) => {
+                fs::create_dir_all(copy.parent().unwrap_or(&copy))?;
+                self.write(original, text)
+            }
+        }
+    }
+
     /// The files of the checkout that were copied, in order.
     pub fn files(&self) -> Vec<PathBuf> {
         let (root, state) = (self.path(&self.root), system::locked(&self.state));

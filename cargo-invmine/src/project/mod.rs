@@ -1,9 +1,11 @@
 //! The user's project: its packages, its source files, and working copies of it.
 
+pub mod diff;
 mod edition_2015;
 pub mod mirror;
 pub mod modules;
 pub mod source;
+pub mod test_sources;
 
 use crate::cli::CargoOptions;
 use anyhow::{Context, Result, bail, ensure};
@@ -49,6 +51,13 @@ impl Project {
             target_folder: metadata.target_directory.into(),
             cargo_arguments: options.arguments(),
         })
+    }
+
+    /// The same packages, as a copy holds them.
+    pub fn in_copy(&self, copy: &mirror::Mirror) -> Result<Self> {
+        let mut other = Self::open(&CargoOptions::whole_workspace(Some(copy.path(&self.manifest))))?;
+        other.packages.retain(|theirs| self.packages.iter().any(|ours| ours.name == theirs.name));
+        Ok(Self { target_folder: self.target_folder.clone(), cargo_arguments: self.cargo_arguments.clone(), ..other })
     }
 
     /// Where invmine keeps everything that it writes.

@@ -26,6 +26,7 @@ pub fn mutant(program: &Program, mutant: &mutate::Mutant, verdict: Option<Verdic
         from: program.original_text(mutant).to_owned(),
         to: mutant.to.clone(),
         label: mutant.label.clone(),
+        known: false,
         verdict,
     }
 }
@@ -52,6 +53,8 @@ pub fn learned(learned: &Learned) -> Report {
             file: signature.file.clone(),
             line: signature.line as usize,
             calls,
+            inputs: signature.inputs.iter().map(ToString::to_string).collect(),
+            outputs: signature.outputs.iter().map(ToString::to_string).collect(),
             clusters: learned.model.clusters(signature),
             ..Function::default()
         };
@@ -59,16 +62,20 @@ pub fn learned(learned: &Learned) -> Report {
     }
     let mut types: BTreeMap<&str, Vec<Invariant>> = BTreeMap::new();
     for (_, invariant) in learned.model.invariants.iter().enumerate().filter(|(id, _)| learned.is_credible(*id)) {
-        let (at, list) = match &invariant.point {
-            Point::Type(name) => ("type", Some(types.entry(name).or_default())),
+        let list = match &invariant.point {
+            Point::Type(name) => Some(types.entry(name).or_default()),
             Point::Entry(of) | Point::Exit(of) => {
-                let at = if matches!(invariant.point, Point::Entry(_)) { "entry" } else { "exit" };
-                (at, functions.get_mut(&(&of.file, of.line, &of.name)).map(|function| &mut function.invariants))
+                functions.get_mut(&(&of.file, of.line, &of.name)).map(|function| &mut function.invariants)
             }
         };
         if let Some(list) = list {
             let never_tried = (!invariant.guaranteed).then(|| invariant.negation());
-            list.push(Invariant { at: at.to_owned(), text: invariant.text(), support: invariant.support, never_tried });
+            list.push(Invariant {
+                at: invariant.point.place().into(),
+                text: invariant.text(),
+                support: invariant.support,
+                never_tried,
+            });
         }
     }
     let types = types.into_iter().map(|(name, invariants)| Type { name: name.to_owned(), invariants });
@@ -105,7 +112,7 @@ pub fn session(session: &Session, model: &Learned) -> Report {
             .push(Function { stepped_down, ..found.unwrap_or(Function { name, file, line, ..Function::default() }) });
     }
     let flaky = session.bench.tests.iter().filter(|profile| profile.is_flaky());
-    report.warnings.extend(program.unreadable.iter().cloned());
+    report.warnings.extend(program.warnings.iter().cloned());
     report.warnings.extend(flaky.map(|profile| {
         format!("test `{}` is flaky: it fails now and then with no mutant, so it convicts none", profile.test.name)
     }));

@@ -6,7 +6,7 @@ use super::text::{printable, thousands};
 
 const BOLD: anstyle::Style = anstyle::Style::new().bold();
 /// How many of a function's guaranteed invariants are shown, and how many of its untried inputs.
-const HANDFUL: [usize; 2] = [6, 2];
+pub const HANDFUL: [usize; 2] = [6, 2];
 
 /// The guaranteed invariants, then those that reflect the tests' inputs.
 fn shown(invariants: &[Invariant], every_one: bool) -> impl Iterator<Item = &Invariant> {

@@ -1,8 +1,10 @@
 //! What users read. [`model`] is the JSON document, and everything else is printed from it.
 
 pub mod assemble;
+pub mod check;
 pub mod daikon;
 pub mod findings;
+pub mod github;
 pub mod html;
 pub mod invariants;
 pub mod model;

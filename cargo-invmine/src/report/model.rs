@@ -1,8 +1,10 @@
 //! The JSON report. Fields may be added, but none may be removed or change its meaning.
 
+use crate::project::source::SourceFile;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::Path;
 
 pub const FORMAT: u32 = 1;
@@ -29,8 +31,24 @@ pub struct Report {
     pub holdout: Option<Holdout>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub study: Option<super::study::Study>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check: Option<super::check::Check>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suggestions: Option<Vec<Suggestion>>,
+    /// The suggestions as a unified diff.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patch: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Suggestion {
+    pub function: String,
+    pub file: String,
+    pub code: String,
+    /// The ids of the mutants that it was seen to catch.
+    pub kills: Vec<String>,
 }
 
 /// What happens when each test is left out of the mining in turn.
@@ -75,6 +93,9 @@ pub struct Function {
     pub file: String,
     pub line: usize,
     pub calls: u64,
+    /// What is traced at entry and at exit, such as `&mut self` and `result`.
+    pub inputs: Vec<String>,
+    pub outputs: Vec<String>,
     /// The number of clusters that validation chose; 0 if it was not mined.
     pub clusters: usize,
     /// The most telling first.
@@ -117,9 +138,37 @@ pub struct Mutant {
     pub from: String,
     pub to: String,
     pub label: String,
+    /// Whether the tests miss it, and `invmine.lock` knows that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub known: bool,
     /// `list` gives none.
     #[serde(flatten)]
     pub verdict: Option<Verdict>,
+}
+
+impl Mutant {
+    pub fn is_missed(&self) -> bool {
+        self.verdict.as_ref().is_some_and(|verdict| verdict.outcome.is_missed())
+    }
+
+    pub fn is_caught(&self) -> bool {
+        self.verdict.as_ref().is_some_and(|verdict| verdict.outcome.is_kill())
+    }
+
+    /// Such as "`<` replaced with `<=`".
+    pub fn edit(&self) -> String {
+        if self.operator == "BODY" {
+            self.label.clone()
+        } else {
+            format!("`{}` {}", super::text::code(&self.from), self.label)
+        }
+    }
+
+    /// The bytes that it replaces.
+    pub fn range(&self, source: &SourceFile) -> Range<usize> {
+        let start = source.offset(self.line, self.column);
+        start..start + self.from.len()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -214,6 +263,28 @@ pub struct Evidence {
     /// Whether `value` is an argument of the call, rather than a result or state after it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_argument: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub leads: Vec<Lead>,
+}
+
+/// A call that an assertion could be about: it breaks an invariant, or a value in it changes.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Lead {
+    /// Of the function that is called.
+    pub file: String,
+    pub line: usize,
+    /// In full, if they were captured whole.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arguments: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub invariant: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub of_type: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expected: Option<String>,
 }
 
 impl Evidence {

@@ -5,7 +5,6 @@ use super::model::{Diagnosis, Mutant, Outcome, Report, Summary, Suspect};
 use super::progress::count;
 use super::text::{printable, thousands};
 use crate::mutate::Program;
-use crate::project::source::SourceFile;
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 use std::fmt::Write;
 
@@ -22,10 +21,6 @@ impl<'a> Terminal<'a> {
         Self { program, renderer: Renderer::styled() }
     }
 
-    fn source(&self, name: &str) -> Option<&'a SourceFile> {
-        self.program.files.iter().map(|file| &file.source).find(|source| source.name == name)
-    }
-
     fn snippet(
         &self,
         file: &str,
@@ -33,7 +28,7 @@ impl<'a> Terminal<'a> {
         end: (usize, usize),
         label: String,
     ) -> Option<Snippet<'a, Annotation<'a>>> {
-        let source = self.source(file)?;
+        let source = self.program.source_named(file)?;
         let lines = source.lines(start.0, end.0);
         let span = source.offset(start.0, start.1) - lines.start..source.offset(end.0, end.1) - lines.start;
         Some(
@@ -42,6 +37,17 @@ impl<'a> Terminal<'a> {
                 .path(&source.name)
                 .annotation(AnnotationKind::Primary.span(span).label(label)),
         )
+    }
+
+    fn lines(&self, file: &str, [first, last]: [usize; 2], label: String) -> Option<Snippet<'a, Annotation<'a>>> {
+        let source = self.program.source_named(file)?;
+        let indent = source.text[source.lines(first, first)].chars().take_while(|c| c.is_whitespace()).count();
+        self.snippet(file, (first, indent + 1), (last, usize::MAX), label)
+    }
+
+    pub fn error_at(&self, file: &str, line: usize, title: &str, notes: &[String]) -> String {
+        let group = Group::with_title(Level::ERROR.primary_title(printable(title)));
+        self.render(group.elements(self.lines(file, [line, line], String::new())), notes, None)
     }
 
     fn mutant_snippet(&self, mutant: &Mutant) -> Option<Snippet<'a, Annotation<'a>>> {
@@ -128,15 +134,12 @@ impl<'a> Terminal<'a> {
         }
         let render = |(suspect, rank): (&Suspect, usize)| {
             let [first, last] = suspect.lines;
-            let indent = self.source(&suspect.file).map_or(0, |source| {
-                source.text[source.lines(first, first)].chars().take_while(|c| c.is_whitespace()).count()
-            });
             let reach = format!(
                 "run by {} and {}",
                 count(suspect.failing_tests.len(), "failing test"),
                 count(suspect.passing_tests, "passing test")
             );
-            let snippet = self.snippet(&suspect.file, (first, indent + 1), (last, usize::MAX), reach);
+            let snippet = self.lines(&suspect.file, [first, last], reach);
             let title = format!("`{}`, with a score of {:.2}", printable(&suspect.function), suspect.score);
             let level = Level::WARNING.with_name(Some(format!("suspect {rank}")));
             self.render(Group::with_title(level.primary_title(title)).elements(snippet), &suspect.notes, None)
@@ -144,11 +147,19 @@ impl<'a> Terminal<'a> {
         shown.into_iter().zip(1..).map(render).collect()
     }
 
-    pub fn run(&self, report: &Report, summary: &Summary, all: bool) -> String {
-        let findings = findings::group(report.mutants());
+    pub fn run(&self, report: &Report, all: bool) -> String {
+        let findings = findings::group(report.mutants().iter().filter(|mutant| all || !mutant.known));
         let shown = if all { findings.iter().collect() } else { findings::best_of_each_kind(&findings) };
         let mut text: String = shown.iter().map(|finding| self.finding(finding)).collect();
-        text += &self::summary(report, summary);
+        text.extend(report.summary.iter().map(|summary| self::summary(report, summary)));
+        let known = report.mutants().iter().filter(|mutant| mutant.known).count();
+        if known > 0 && !all {
+            let _ = writeln!(
+                text,
+                "\nNot shown: {} that invmine.lock knows; `--all` shows them.",
+                count(known, "survivor")
+            );
+        }
         if shown.len() < findings.len() {
             let _ = writeln!(
                 text,

@@ -1,12 +1,13 @@
-//! The files that invmine keeps in `target/invmine/`.
+//! The files that invmine reads and writes.
 
 pub mod inputs;
 pub mod journal;
+pub mod lock;
 pub mod traces;
 
 use anyhow::{Context, Result};
 use std::fs::{self, File, TryLockError};
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::Path;
 use std::time::Duration;
 
@@ -31,6 +32,28 @@ fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Res
             Ok(file.persist(path).map(drop)?)
         });
     written.with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Replaces a file of the user's, keeping its permissions and any link that leads to it.
+pub fn write_in_checkout(path: &Path, text: &str) -> Result<()> {
+    let (real, permissions) =
+        (dunce::canonicalize(path).unwrap_or(path.to_owned()), path.metadata().map(|file| file.permissions()));
+    write_atomically(&real, text.as_bytes())?;
+    Ok(permissions.map_or(Ok(()), |permissions| fs::set_permissions(real, permissions))?)
+}
+
+/// A text file that a user may have saved, without its byte order mark.
+pub fn read_text(path: &Path) -> Result<String> {
+    read_input(path, 64 << 20)
+}
+
+/// As [`read_text`], with `-` for stdin. A byte order mark may also announce UTF-16.
+pub fn read_input(path: &Path, limit: u64) -> Result<String> {
+    let input: Box<dyn Read> = if path == "-" { Box::new(std::io::stdin()) } else { Box::new(File::open(path)?) };
+    let mut bytes = Vec::new();
+    input.take(limit + 1).read_to_end(&mut bytes)?;
+    anyhow::ensure!(bytes.len() as u64 <= limit, "it is larger than {} MB", limit >> 20);
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
 /// Writes to the file that the user named, packed if its name ends in `.gz`, or else to stdout.

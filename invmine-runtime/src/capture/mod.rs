@@ -15,6 +15,9 @@ pub struct Full;
 /// Only the container is known; its elements are captured if they turn out to be primitives.
 pub struct Blind;
 
+/// As [`Blind`], one level further in, as for a `Vec<Option<T>>`.
+pub struct Nested;
+
 pub trait Capture<Mode = Full> {
     fn capture(&self, sink: &mut Sink);
 
@@ -30,6 +33,12 @@ pub trait Element<Mode> {
 }
 
 impl<T: Capture + ?Sized> Element<Full> for T {
+    fn element(&self, sink: &mut Sink) {
+        self.capture(sink);
+    }
+}
+
+impl<T: Capture<Blind> + ?Sized> Element<Nested> for T {
     fn element(&self, sink: &mut Sink) {
         self.capture(sink);
     }
@@ -71,9 +80,10 @@ macro_rules! view {
 
 view!(Whole: Full, else KnownOk);
 view!(KnownOk: (Full, Blind), else KnownErr);
-view!(KnownErr: (Blind, Full), else Shape);
+view!(KnownErr: (Blind, Full), else Layers);
+view!(Layers: Nested, else Shape);
 view!(Shape: Blind, else Unknown);
 
 pub fn look<T: ?Sized>(value: &T) -> Whole<'_, T> {
-    Whole(value, KnownOk(value, KnownErr(value, Shape(value, Unknown(value)))))
+    Whole(value, KnownOk(value, KnownErr(value, Layers(value, Shape(value, Unknown(value))))))
 }

@@ -14,6 +14,8 @@ pub const WHOLE_CALLS: u32 = 128;
 const CALLS_PER_DOUBLING: u32 = 32;
 /// Even a function that is exempt from thinning is thinned from here on.
 pub const UNTHINNED_CALLS: u32 = 500_000;
+/// As the line that is exempt from thinning: every function is.
+pub const EVERY_LINE: u32 = u32::MAX;
 const COUNTERS: usize = 1024;
 
 /// One traced function. The description is `"Name\tOwner\tflags\tinputs\toutputs"`.
@@ -86,7 +88,9 @@ impl Call {
             let count = &calls[id as usize % COUNTERS];
             count.replace(count.get().saturating_add(1))
         });
-        if !(is_sampled(ordinal) || (function.line == settings.unthinned_line && ordinal < UNTHINNED_CALLS)) {
+        if !(is_sampled(ordinal)
+            || ([function.line, EVERY_LINE].contains(&settings.unthinned_line) && ordinal < UNTHINNED_CALLS))
+        {
             return unrecorded;
         }
         Self { recorded: true, function: id, id: NEXT_CALL.fetch_add(1, Ordering::Relaxed) }

@@ -40,6 +40,24 @@ impl From<&str> for Parameter {
     }
 }
 
+impl std::fmt::Display for Parameter {
+    /// As `x`, `&x` or `&mut x`.
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(
+            f,
+            "{}{}",
+            if self.mutable {
+                "&mut "
+            } else if self.by_reference {
+                "&"
+            } else {
+                ""
+            },
+            self.name
+        )
+    }
+}
+
 /// How a call ended.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Exit {

@@ -82,6 +82,13 @@ impl Expr {
         Claim::Equation(self, other)
     }
 
+    pub fn term_count(&self) -> usize {
+        match self {
+            Self::Apply(left, _, right) => left.term_count() + right.term_count(),
+            leaf => usize::from(matches!(leaf, Self::Term(_))),
+        }
+    }
+
     fn collect<'a>(&'a self, terms: &mut ArrayVec<&'a Term, MAX_TERMS>) {
         match self {
             Self::Term(term) => terms.push(term),

@@ -9,6 +9,7 @@ pub(crate) mod infer;
 pub(crate) mod mine;
 mod model;
 mod panics;
+mod parse;
 mod predicates;
 mod rust;
 pub(crate) mod sampler;
@@ -23,6 +24,7 @@ mod tests;
 
 pub use claim::{Claim, Relation};
 pub use model::{Invariant, InvariantId, Model, Point, Tally};
+pub use parse::Scope;
 pub use sampler::{Places, Sampler};
 pub use scalar::{Kind, Scalar};
-pub use term::{Frame, Term, Values};
+pub use term::{Frame, Step, Term, Values};

@@ -3,6 +3,7 @@
 use super::claim::Claim;
 use super::guarantee::is_passed_in;
 use super::mine::{self, Found, Mined, objects};
+use super::parse::Scope;
 use super::sampler::Sampler;
 use super::simplify::restates;
 use super::term::Frame;
@@ -22,6 +23,25 @@ pub enum Point {
 }
 
 impl Point {
+    /// `entry`, `exit` or `type`.
+    pub fn place(&self) -> &'static str {
+        match self {
+            Self::Entry(_) => "entry",
+            Self::Exit(_) => "exit",
+            Self::Type(_) => "type",
+        }
+    }
+
+    /// Reads the text of a claim about this point.
+    pub fn parse(&self, text: &str) -> Option<Claim> {
+        let object = ["self".into()];
+        let (inputs, outputs) = match self {
+            Self::Entry(function) | Self::Exit(function) => (&function.inputs[..], &function.outputs[..]),
+            Self::Type(_) => (&object[..], &[][..]),
+        };
+        Scope { inputs, outputs, at_exit: matches!(self, Self::Exit(_)) }.parse(text)
+    }
+
     /// Of the function or the type.
     pub fn name(&self) -> &str {
         match self {
@@ -104,6 +124,24 @@ impl Model {
             }
         }
         model
+    }
+
+    /// A model of stored invariants, for calls of these functions.
+    pub fn of(invariants: Vec<Invariant>, functions: &[Arc<Signature>]) -> Self {
+        let mut checks = ByFunction::<Checks>::default();
+        for (id, invariant) in invariants.iter().enumerate() {
+            match &invariant.point {
+                Point::Entry(function) | Point::Exit(function) => checks.entry(function).own.push(id),
+                Point::Type(name) => {
+                    let methods = functions.iter().filter(|function| function.owner == *name);
+                    let has_public = methods.clone().any(|method| method.public);
+                    methods
+                        .filter(|method| method.public || !has_public)
+                        .for_each(|method| checks.entry(method).of_type.push(id));
+                }
+            }
+        }
+        Self { invariants, checks }
     }
 
     /// The number of clusters that validation chose for a function.

@@ -10,6 +10,16 @@ fn model(calls: &[Invocation]) -> Model {
     let (mut model, mut tally) = (Model::mine(&sampler, 0), Tally::default());
     calls.iter().for_each(|call| model.confirm(call, &mut tally));
     model.settle(&tally, true);
+    // Whatever any test mines must read back as a claim that judges each call alike.
+    for invariant in &model.invariants {
+        let read =
+            invariant.point.parse(&invariant.text()).unwrap_or_else(|| panic!("cannot read `{}`", invariant.text()));
+        assert!(
+            calls.iter().map(Frame::of).all(|frame| read.holds(frame) == invariant.claim.holds(frame)),
+            "{}",
+            invariant.text()
+        );
+    }
     model
 }
 
@@ -199,6 +209,24 @@ fn a_variant_with_fields_is_never_said_to_be_unchanged() {
     let calls =
         (0..40).map(|n| call("f", &[("&mut x", option(Some(int(n))))], &[("&mut x", option(Some(int(n * n % 11))))]));
     assert!(!mined(calls).contains(&"*x == old(*x)".into()));
+}
+
+#[test]
+fn stored_text_is_read_only_if_it_fits_the_signature() {
+    let function =
+        call("f", &[("&mut self", int(0)), ("&s", int(0))], &[("result", int(0)), ("&mut self", int(0))]).function;
+    let reads = |text: &str| Point::Exit(function.clone()).parse(text).is_some();
+    let fitting = [
+        r#"s == "a => \"b\" == c" => matches!(result, ' ' | '\'' | '|')"#,
+        "matches!(self.op, Op::Pair { .. }) => result.unwrap().0 == -2 * old(self.n.get()) - 1",
+        "self.items[old(self.len) - 1].unwrap() == old(self.items[self.len]) + 1",
+        "!old(self.on) => result <= -f64::INFINITY",
+    ];
+    fitting.iter().for_each(|text| assert!(reads(text), "{text}"));
+    let long = format!("result == {}1", "result + ".repeat(30));
+    ["result == t", "result ==", "", "self.a[", "((", "a => b => c", &long]
+        .iter()
+        .for_each(|text| assert!(!reads(text), "{text}"));
 }
 
 proptest! {

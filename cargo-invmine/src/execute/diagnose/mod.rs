@@ -12,7 +12,7 @@ use crate::report::model::{Diagnosis, Outcome, Verdict};
 use anyhow::Result;
 use invmine_runtime::switch::{operator, slot::SiteRecord};
 
-pub use traced::describe_violation;
+pub use traced::{describe_call, describe_values, describe_violation};
 
 pub struct Diagnoser<'a> {
     pub program: &'a Program,

@@ -4,7 +4,8 @@ use super::Diagnoser;
 use crate::execute::bench::Patience;
 use crate::execute::learn;
 use crate::execute::worker::{End, Orders};
-use crate::report::model::{Diagnosis, Evidence, Outcome, Verdict};
+use crate::report::model::{Diagnosis, Evidence, Lead, Outcome, Verdict};
+use crate::report::terminal::SHORT_ID;
 use crate::report::text::{shorten, thousands};
 use crate::store::traces::Traces;
 use crate::system::locked;
@@ -12,11 +13,12 @@ use anyhow::Result;
 use invmine_analysis::change::{self, Change};
 use invmine_analysis::invariant::{Invariant, InvariantId, Point};
 use invmine_analysis::kill::{Violation, Violations};
-use invmine_runtime::trace::{Invocation, call};
+use invmine_runtime::trace::{Invocation, Value, call};
 
 /// A survivor is traced on its cheapest tests, up to this many and about this much trace.
 const MAX_TESTS: usize = 10;
 const MAX_BYTES: u64 = 400_000;
+const MAX_LEADS: usize = 4;
 
 impl Diagnoser<'_> {
     /// `None` if no traced value changed.
@@ -33,11 +35,17 @@ impl Diagnoser<'_> {
 
         // The depth of the changed call, and whether only its arguments changed, rank the evidence.
         let mut changed: Option<((bool, u32), Verdict)> = None;
+        let mut repeatable = None;
         let first = self.violations(&chosen, |test, calls| {
-            if changed.as_ref().is_some_and(|(rank, _)| *rank == (false, 0)) {
+            if repeatable.is_some() && changed.as_ref().is_some_and(|(rank, _)| *rank == (false, 0)) {
                 return Ok(());
             }
             let correct = tests[test].traces.iter().take(3).map(Traces::calls).collect::<Result<Vec<_>>>()?;
+            repeatable = repeatable.take().or_else(|| {
+                let change = change::find_repeatable(&correct, calls)?;
+                let difference = change.difference()?;
+                Some(Lead { value: Some(difference.name), expected: Some(difference.before), ..lead(change.before) })
+            });
             if let Some(change) = change::find(&correct, calls) {
                 let rank = (change.is_in_arguments(), change.after.depth);
                 if changed.as_ref().is_none_or(|(best, _)| rank < *best) {
@@ -46,7 +54,9 @@ impl Diagnoser<'_> {
             }
             Ok(())
         })?;
-        Ok(self.statistical(&chosen, &first)?.or(changed.map(|(_, verdict)| verdict)))
+        let mut verdict = self.statistical(&chosen, &first)?.or(changed.map(|(_, verdict)| verdict));
+        verdict.iter_mut().for_each(|verdict| verdict.evidence.leads.extend(repeatable.take()));
+        Ok(verdict)
     }
 
     /// Runs the tests traced. `inspect` sees the calls of each whose trace is not the usual one.
@@ -81,7 +91,17 @@ impl Diagnoser<'_> {
         let convicting = calibration.convicting(tests, first, &self.violations(&again, |_, _| Ok(()))?);
         for &id in &convicting {
             if self.holds_unthinned(id, &first.0[&id])? {
-                return Ok(Some(self.broke_invariant(id, &first.0[&id], convicting.len())));
+                let mut verdict = self.broke_invariant(id, &first.0[&id], convicting.len());
+                let broken = |id: &InvariantId| {
+                    let invariant = &self.learned.model.invariants[*id];
+                    Lead {
+                        invariant: Some(invariant.text()),
+                        of_type: matches!(invariant.point, Point::Type(_)),
+                        ..lead(&first.0[id].call)
+                    }
+                };
+                verdict.evidence.leads = convicting.iter().take(MAX_LEADS).map(broken).collect();
+                return Ok(Some(verdict));
             }
         }
         Ok(None)
@@ -124,10 +144,10 @@ impl Diagnoser<'_> {
         let (text, function) = (invariant.text(), &violation.call.function.name);
         let mut notes = describe_violation(invariant, violation, self.name(violation.test)).to_vec();
         notes.extend((broken > 1).then(|| format!("that is the first of {broken} invariants that it breaks")));
-        let help = match invariant.point {
-            Point::Entry(_) => format!("assert `{text}` at the start of `{function}`"),
-            _ => format!("assert `{text}` after a call of `{function}`, in a test or with `debug_assert!`"),
-        };
+        let help = format!(
+            "`cargo invmine suggest {}` writes an assertion of it for `{function}`",
+            &self.mutant.id[..SHORT_ID]
+        );
         let call = Some(describe_call(&violation.call));
         let evidence =
             Evidence { call, invariant: Some(text), support: Some(invariant.support), ..Evidence::default() };
@@ -169,6 +189,17 @@ impl Diagnoser<'_> {
     }
 }
 
+fn lead(call: &Invocation) -> Lead {
+    let arguments = call.inputs.iter().all(Value::is_whole).then(|| call.inputs.iter().map(Value::to_string).collect());
+    Lead { file: call.function.file.clone(), line: call.function.line as usize, arguments, ..Lead::default() }
+}
+
+/// Such as "`self.len` is 0, `result` is true".
+pub fn describe_values(violation: &Violation) -> String {
+    let values = violation.values.iter().map(|(term, value)| format!("`{term}` is {}", shorten(value, 40)));
+    values.collect::<Vec<_>>().join(", ")
+}
+
 /// Such as `Queue::push(Queue { len: 0 }, 7)`.
 pub fn describe_call(call: &Invocation) -> String {
     let room = 150 / call.inputs.len().max(1);
@@ -186,7 +217,12 @@ pub fn describe_violation(invariant: &Invariant, violation: &Violation, test: &s
         Point::Exit(function) => format!("`{}` kept `{text}` in all {support} traced calls", function.name),
         Point::Type(name) => format!("`{name}` kept `{text}` in all {support} traced states"),
     };
-    let values: Vec<String> =
-        violation.values.iter().map(|(term, value)| format!("`{term}` is {}", shorten(value, 40))).collect();
-    [held, format!("in test `{test}`, a call of `{}` breaks it: {}", violation.call.function.name, values.join(", "))]
+    [
+        held,
+        format!(
+            "in test `{test}`, a call of `{}` breaks it: {}",
+            violation.call.function.name,
+            describe_values(violation)
+        ),
+    ]
 }

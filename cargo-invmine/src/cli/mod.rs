@@ -1,4 +1,9 @@
-//! The command line.
+//! The command line: each command and its own flags.
+
+mod groups;
+pub mod settings;
+
+pub use groups::*;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use std::num::NonZeroUsize;
@@ -41,6 +46,12 @@ pub enum Command {
     List(ListOptions),
     /// Show one mutant or function in full, from the last run
     Show(ShowOptions),
+    /// Print a verified patch of assertions and tests that catch the last run's survivors
+    Suggest(SuggestOptions),
+    /// Write the baseline `invmine.lock`: invariants, and the survivors that are known
+    Accept(AcceptOptions),
+    /// Judge the working tree's behaviour against `invmine.lock`, with no mutants
+    Check(CheckOptions),
     /// Rank the places that may make the project's tests fail
     Locate(LocateOptions),
     /// Check verdicts of the last run against a plain edit and `cargo test`
@@ -67,14 +78,55 @@ pub struct RunOptions {
     /// Print every finding, not only the most useful
     #[arg(long)]
     pub all: bool,
-    /// Exit with 2 if fewer mutants than this fail a test
-    #[arg(long, value_name = "PCT", value_parser = percentage)]
-    pub min_kill_rate: Option<f64>,
-    /// Exit with 2 if fewer mutants than this fail a test or break an invariant
-    #[arg(long, value_name = "PCT", value_parser = percentage)]
-    pub min_detection_rate: Option<f64>,
+    #[command(flatten)]
+    pub gates: GateOptions,
     #[command(flatten)]
     pub mutants: MutantOptions,
+    #[command(flatten)]
+    pub changes: ChangeOptions,
+    #[command(flatten)]
+    pub tests: TestOptions,
+    #[command(flatten)]
+    pub cargo: CargoOptions,
+}
+
+#[derive(Args)]
+pub struct SuggestOptions {
+    /// The mutants to catch; with none, all that the tests miss
+    #[arg(value_name = "ID")]
+    pub ids: Vec<String>,
+    /// Offer this function's guaranteed invariants as assertions
+    #[arg(long, value_name = "FUNCTION")]
+    pub invariants: Vec<String>,
+    /// Write the patch into the checkout
+    #[arg(long)]
+    pub apply: bool,
+    /// Path to Cargo.toml
+    #[arg(long, value_name = "PATH")]
+    pub manifest_path: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct AcceptOptions {
+    /// The survivors to accept; with none, all of them
+    #[arg(value_name = "ID")]
+    pub ids: Vec<String>,
+    /// Why the new survivors, or those named, are acceptable
+    #[arg(long, value_name = "TEXT")]
+    pub reason: Option<String>,
+    #[command(flatten)]
+    pub mutants: MutantOptions,
+    #[command(flatten)]
+    pub tests: TestOptions,
+    #[command(flatten)]
+    pub cargo: CargoOptions,
+}
+
+#[derive(Args)]
+pub struct CheckOptions {
+    /// Print every broken invariant, not only the first few
+    #[arg(long)]
+    pub all: bool,
     #[command(flatten)]
     pub tests: TestOptions,
     #[command(flatten)]
@@ -137,6 +189,10 @@ pub struct ListOptions {
     #[command(flatten)]
     pub mutants: MutantOptions,
     #[command(flatten)]
+    pub changes: ChangeOptions,
+    #[command(flatten)]
+    pub tests: TestOptions,
+    #[command(flatten)]
     pub cargo: CargoOptions,
 }
 
@@ -181,114 +237,4 @@ pub struct VerifyOptions {
     /// Path to Cargo.toml
     #[arg(long, value_name = "PATH")]
     pub manifest_path: Option<PathBuf>,
-}
-
-#[derive(Args, Default)]
-#[command(next_help_heading = "Choosing mutants")]
-pub struct MutantOptions {
-    /// Only in files that match
-    #[arg(short, long, value_name = "GLOB")]
-    pub file: Vec<String>,
-    /// Not in files that match
-    #[arg(short, long, value_name = "GLOB")]
-    pub exclude: Vec<String>,
-    /// Only those whose line in `list` matches
-    #[arg(short = 'F', long, value_name = "REGEX")]
-    pub re: Vec<String>,
-    /// Not those whose line in `list` matches
-    #[arg(short = 'E', long, value_name = "REGEX")]
-    pub exclude_re: Vec<String>,
-    /// These operators, each with all its replacements, such as AOR,ROR or `all`
-    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
-    pub operators: Vec<String>,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Running tests")]
-pub struct TestOptions {
-    /// How many tests to run at once [default: the number of CPUs]
-    #[arg(short, long, value_name = "N")]
-    pub jobs: Option<NonZeroUsize>,
-    /// Leave doctests out
-    #[arg(long)]
-    pub no_doctests: bool,
-    /// Seed for clustering
-    #[arg(long, default_value_t = 0)]
-    pub seed: u64,
-    /// How long one test may take with no mutant
-    #[arg(long, value_name = "SECONDS", default_value_t = 300, value_parser = clap::value_parser!(u64).range(1..=1_000_000))]
-    pub timeout: u64,
-}
-
-impl TestOptions {
-    pub fn jobs(&self) -> usize {
-        self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from)
-    }
-}
-
-#[derive(Args, Default)]
-#[command(next_help_heading = "As in cargo")]
-pub struct CargoOptions {
-    /// The packages to mutate and test
-    #[arg(short, long, value_name = "SPEC")]
-    pub package: Vec<String>,
-    /// Every package in the workspace
-    #[arg(long)]
-    pub workspace: bool,
-    /// Features to turn on, separated by commas or spaces
-    #[arg(long, value_name = "FEATURES")]
-    pub features: Vec<String>,
-    /// Turn every feature on
-    #[arg(long)]
-    pub all_features: bool,
-    /// Leave the `default` feature off
-    #[arg(long)]
-    pub no_default_features: bool,
-    /// The profile to build with
-    #[arg(long, value_name = "NAME")]
-    pub profile: Option<String>,
-    /// Build with the `release` profile
-    #[arg(long, conflicts_with = "profile")]
-    pub release: bool,
-    /// Require Cargo.lock to be up to date
-    #[arg(long)]
-    pub locked: bool,
-    /// Do not use the network
-    #[arg(long)]
-    pub offline: bool,
-    /// Path to Cargo.toml
-    #[arg(long, value_name = "PATH")]
-    pub manifest_path: Option<PathBuf>,
-}
-
-impl CargoOptions {
-    /// These options as flags for cargo, all but the manifest's path.
-    pub fn arguments(&self) -> Vec<String> {
-        let switches = [
-            ("--workspace", self.workspace),
-            ("--all-features", self.all_features),
-            ("--no-default-features", self.no_default_features),
-            ("--release", self.release),
-            ("--locked", self.locked),
-            ("--offline", self.offline),
-        ];
-        let values =
-            [("--package", &self.package[..]), ("--features", &self.features), ("--profile", self.profile.as_slice())];
-        let valued =
-            values.into_iter().flat_map(|(flag, values)| values.iter().map(move |value| format!("{flag}={value}")));
-        switches.into_iter().filter(|(_, on)| *on).map(|(flag, _)| flag.to_owned()).chain(valued).collect()
-    }
-
-    /// Every package, for a command that looks up what an earlier run chose.
-    pub fn whole_workspace(manifest_path: Option<PathBuf>) -> Self {
-        Self { workspace: true, manifest_path, ..Self::default() }
-    }
-}
-
-fn percentage(text: &str) -> Result<f64, &'static str> {
-    text.trim_end_matches('%')
-        .parse()
-        .ok()
-        .filter(|value| (0.0..=100.0).contains(value))
-        .ok_or("expected a number from 0 to 100")
 }

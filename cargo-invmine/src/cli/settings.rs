@@ -1,0 +1,81 @@
+//! `.cargo/invmine.toml`: defaults for the flags, under the flags' own names.
+
+use super::Cli;
+use anyhow::{Result, bail, ensure};
+use clap::parser::ValueSource;
+use clap::{Arg, ArgMatches, Command, CommandFactory, Parser};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+const FILE: &str = ".cargo/invmine.toml";
+const VERSION: i64 = 1;
+
+/// Reads the command line again, with the settings that it does not override. The file is the
+/// nearest one at or above the project.
+pub fn apply(mut arguments: Vec<OsString>, matches: &ArgMatches) -> Result<Option<Cli>> {
+    let mut root = Cli::command();
+    root.build();
+    let (command, given) = match matches.subcommand() {
+        Some((name, given)) => (root.find_subcommand(name).unwrap_or(&root), given),
+        None => (&root, matches),
+    };
+    let manifest = given.try_get_one::<PathBuf>("manifest_path").ok().flatten();
+    let start = crate::project::normalize(&std::path::absolute(manifest.map_or(Path::new("."), PathBuf::as_path))?);
+    let Some(path) = start.ancestors().map(|folder| folder.join(FILE)).find(|path| path.is_file()) else {
+        return Ok(None);
+    };
+    let read = || -> Result<Cli> {
+        let table: toml::Table = crate::store::read_text(&path)?.parse()?;
+        let end = arguments.iter().position(|argument| argument == "--").unwrap_or(arguments.len());
+        arguments.splice(end..end, flags(&table, &root, command, given)?);
+        Cli::try_parse_from(arguments).map_err(|error| {
+            anyhow::anyhow!("{}", error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: "))
+        })
+    };
+    read()
+        .map(Some)
+        .map_err(|error| anyhow::anyhow!("cannot use {}: {error:#}\ncorrect or remove the setting", path.display()))
+}
+
+fn flags(table: &toml::Table, root: &Command, command: &Command, given: &ArgMatches) -> Result<Vec<OsString>> {
+    let known: Vec<&str> = root.get_subcommands().flat_map(Command::get_arguments).filter_map(Arg::get_long).collect();
+    let is_given = |flag: &Arg| given.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine);
+    let mut flags = Vec::new();
+    for (key, value) in table {
+        let name = key.replace('_', "-");
+        if key == "version" {
+            ensure!(
+                value.as_integer() == Some(VERSION),
+                "it has version {value}, and this release reads version {VERSION}"
+            );
+            continue;
+        } else if !known.contains(&&*name) {
+            let closest = known.iter().max_by(|a, b| strsim::jaro(&name, a).total_cmp(&strsim::jaro(&name, b)));
+            bail!("there is no setting `{key}`; did you mean `{}`?", closest.unwrap_or(&""));
+        }
+        ensure!(!["apply", "help", "manifest-path"].contains(&&*name), "`{key}` can be given only on the command line");
+        // A setting for another command is no fault, and the command line wins.
+        let Some(flag) = command.get_arguments().find(|flag| flag.get_long() == Some(&name)) else { continue };
+        let conflicts = |other: &Arg| {
+            command.get_arg_conflicts_with(other).contains(&flag)
+                || command.get_arg_conflicts_with(flag).contains(&other)
+        };
+        if command.get_arguments().any(|other| {
+            (other == flag || conflicts(other))
+                && other.get_long() != Some("help")
+                && other.get_long() != Some("version")
+                && is_given(other)
+        }) {
+            continue;
+        }
+        for item in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
+            flags.extend(match (item, flag.get_action().takes_values()) {
+                (toml::Value::Boolean(on), false) => on.then(|| format!("--{name}")),
+                (_, false) => bail!("`{key}` must be `true` or `false`"),
+                (toml::Value::String(text), true) => Some(format!("--{name}={text}")),
+                (other, true) => Some(format!("--{name}={other}")),
+            });
+        }
+    }
+    Ok(flags.into_iter().map(OsString::from).collect())
+}

@@ -1,0 +1,166 @@
+//! Holds the tests' traces to the invariants in `invmine.lock`.
+
+use super::diagnose::{describe_call, describe_values};
+use super::learn::{self, Learned};
+use super::session::Session;
+use crate::mutate::{FunctionId, Program};
+use crate::project::test_sources::TestSources;
+use crate::report::check::{Check, Violation};
+use crate::report::model::Suspect;
+use crate::store::lock::Lock;
+use anyhow::Result;
+use invmine_analysis::invariant::{Invariant, InvariantId, Model, Point, Tally};
+use invmine_analysis::kill::{self, Violations};
+use invmine_analysis::locate::Evidence;
+use invmine_runtime::trace::Signature;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+/// Each function's name in the lock: its title, with its file if it has namesakes.
+pub fn keys(program: &Program) -> Vec<String> {
+    let mut namesakes = HashMap::<&str, usize>::new();
+    program.functions.iter().for_each(|function| *namesakes.entry(&function.title).or_default() += 1);
+    let mut seen = HashMap::<String, usize>::new();
+    let key = |function: &crate::mutate::Function| {
+        let file = &program.source(function.file).name;
+        let key = if namesakes[&*function.title] > 1 {
+            format!("{} ({file})", function.title)
+        } else {
+            function.title.clone()
+        };
+        let count = seen.entry(key.clone()).and_modify(|count| *count += 1).or_insert(1);
+        if *count > 1 { format!("{key} #{count}") } else { key }
+    };
+    program.functions.iter().map(key).collect()
+}
+
+/// The lock's invariants, as they apply to the program as it now stands.
+pub struct Baseline {
+    pub model: Model,
+    /// What the lock speaks of that is gone.
+    pub gone: Vec<String>,
+}
+
+impl Session<'_> {
+    pub fn baseline(&self, lock: &Lock, learned: &Learned) -> Baseline {
+        let signatures: Vec<Arc<Signature>> = learned.calls.sorted().into_iter().map(|(it, _)| it.clone()).collect();
+        let traced: HashMap<FunctionId, &Arc<Signature>> =
+            signatures.iter().filter_map(|it| Some((self.program.function_of(it)?, it))).collect();
+        let ids: HashMap<String, FunctionId> = keys(self.program).into_iter().zip(0..).collect();
+        let (mut stored, mut gone) = (Vec::new(), Vec::new());
+        for (key, function) in &lock.functions {
+            let texts = function
+                .invariants
+                .iter()
+                .map(|text| (text, true))
+                .chain(function.observed.iter().map(|text| (text, false)));
+            match ids.get(key).map(|id| traced.get(id)) {
+                None => gone.push(format!("`{key}` is renamed or removed")),
+                Some(None) => {}
+                Some(Some(&signature)) => stored.extend(texts.map(|text| (Point::Exit(signature.clone()), text))),
+            }
+        }
+        stored.extend(
+            lock.types
+                .iter()
+                .flat_map(|(name, of)| of.invariants.iter().map(|text| (Point::Type(name.clone()), (text, true)))),
+        );
+        let mut invariants = Vec::new();
+        for (point, (text, guaranteed)) in stored {
+            match point.parse(text) {
+                Some(claim) => invariants.push(Invariant { point, claim, guaranteed, support: 0, refuted: false }),
+                None => gone.push(format!("`{text}` does not fit the signature of `{}`", point.name())),
+            }
+        }
+        Baseline { model: Model::of(invariants, &signatures), gone }
+    }
+
+    /// Pol's statistical kill, on the tests whose source is as the lock knows it.
+    pub fn check(&self, lock: &Lock, sources: &TestSources) -> Result<(Check, Vec<Suspect>)> {
+        let Baseline { mut model, gone } = self.baseline(lock, &learn::unmined(&self.trusted_runs())?);
+        let (mut check, mut broken) =
+            (Check { gone, invariants: model.invariants.len(), ..Check::default() }, BTreeMap::new());
+        let (mut tally, mut verdicts) = (Tally::default(), Vec::new());
+        for (test, runs) in self.trusted_runs() {
+            let name = &self.bench.tests[test].test.name;
+            let (key, fingerprint) = sources.identify(name);
+            runs[0].read(|call| model.confirm(&call, &mut tally))?;
+            if lock.tests.get(&key) != Some(&fingerprint) {
+                check.unjudged_tests.push(name.clone());
+                continue;
+            }
+            let runs =
+                runs.iter().map(|run| learn::all_violations(&model, test, run)).collect::<Result<Vec<Violations>>>()?;
+            let convicting = kill::recurring(&runs, lock.thresholds.get(&key).copied().unwrap_or(0));
+            verdicts.push((test, !convicting.is_empty()));
+            convicting.into_iter().for_each(|(id, violation)| _ = broken.entry(id).or_insert(violation.clone()));
+        }
+        model.settle(&tally, true);
+        let is_unused = |invariant: &&Invariant| invariant.support == 0 && !invariant.refuted;
+        let unused = model.invariants.iter().filter(is_unused);
+        check.gone.extend(unused.map(|it| {
+            format!("`{}` applies to no call of `{}`; was a field renamed or removed?", it.text(), it.point.name())
+        }));
+        let mut broken: Vec<(InvariantId, kill::Violation)> = broken.into_iter().collect();
+        broken.sort_by_key(|(_, violation)| (violation.order, violation.test));
+        check.judged_tests = verdicts.len();
+        check.violations =
+            broken.iter().map(|(id, violation)| self.violation(&model.invariants[*id], violation)).collect();
+        let breaking =
+            broken.iter().filter_map(|(_, violation)| self.program.function_of(&violation.call.function)).collect();
+        Ok((check, self.changed_suspects(lock, &verdicts, &breaking)))
+    }
+
+    fn violation(&self, invariant: &Invariant, violation: &kill::Violation) -> Violation {
+        let function = &violation.call.function;
+        Violation {
+            function: function.name.clone(),
+            file: function.file.clone(),
+            line: function.line as usize,
+            at: invariant.point.place().into(),
+            invariant: invariant.text(),
+            test: self.bench.tests[violation.test].test.name.clone(),
+            call: describe_call(&violation.call),
+            values: describe_values(violation),
+        }
+    }
+
+    /// The functions that were edited or that broke an invariant, ranked by which tests run them.
+    /// `verdicts` tells for each judged test whether it left the baseline.
+    fn changed_suspects(
+        &self,
+        lock: &Lock,
+        verdicts: &[(usize, bool)],
+        breaking: &BTreeSet<FunctionId>,
+    ) -> Vec<Suspect> {
+        let (program, keys, mut suspects) = (self.program, keys(self.program), Vec::new());
+        for (block, body) in program.blocks.iter().enumerate().filter(|(_, block)| block.parent.is_none()) {
+            let (id, function) = (body.function, &program.functions[body.function]);
+            let is_edited = lock.functions.get(&keys[id]).is_none_or(|known| known.code != program.code_hash(id));
+            let running = verdicts.iter().filter(|(test, _)| self.bench.tests[*test].reach.blocks.contains(&block));
+            let (failing, passing): (Vec<&(usize, bool)>, Vec<_>) = running.partition(|(_, left)| *left);
+            if failing.is_empty() || !(is_edited || breaking.contains(&id)) {
+                continue;
+            }
+            let evidence = Evidence {
+                failing: failing.len(),
+                passing: passing.len(),
+                breaking: if breaking.contains(&id) { failing.len() } else { 0 },
+            };
+            let score = (evidence.score(verdicts.iter().filter(|(_, left)| *left).count())
+                + f64::from(u8::from(is_edited)))
+                / 2.0;
+            suspects.push(Suspect {
+                function: function.name.clone(),
+                file: program.source(function.file).name.clone(),
+                lines: [function.line, program.source(function.file).line(function.range.end)],
+                score: (score * 1000.0).round() / 1000.0,
+                failing_tests: failing.iter().map(|(test, _)| self.bench.tests[*test].test.name.clone()).collect(),
+                passing_tests: passing.len(),
+                notes: is_edited.then(|| "it was edited after the baseline was accepted".into()).into_iter().collect(),
+            });
+        }
+        suspects.sort_by(|a, b| b.score.total_cmp(&a.score));
+        suspects
+    }
+}

@@ -1,0 +1,102 @@
+//! `invmine.lock`: the accepted behaviour and the known survivors. It is sorted TOML, and holds no
+//! line number.
+
+use crate::project::Project;
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+pub const FILE_NAME: &str = "invmine.lock";
+const VERSION: i64 = 1;
+const HEADER: &str =
+    "# Written by `cargo invmine accept`. You may edit a survivor's reason, and delete an invariant.\n";
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Lock {
+    pub version: i64,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub types: BTreeMap<String, Type>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub functions: BTreeMap<String, Function>,
+    /// By id.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub survivors: BTreeMap<String, Survivor>,
+    /// For a test that varies: the most invariants that a correct run of it broke.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub thresholds: BTreeMap<String, usize>,
+    /// The fingerprint of each test's source.
+    pub tests: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Type {
+    pub invariants: BTreeSet<String>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Function {
+    /// The fingerprint of its source.
+    pub code: String,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub invariants: BTreeSet<String>,
+    /// What held for the tests' inputs, but may not for others.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub observed: BTreeSet<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Survivor {
+    pub mutant: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+impl Lock {
+    pub fn path(project: &Project) -> PathBuf {
+        project.root.join(FILE_NAME)
+    }
+
+    pub fn load(project: &Project) -> Result<Option<Self>> {
+        let path = Self::path(project);
+        let read = || Self::parse(&super::read_text(&path)?);
+        path.exists().then(read).transpose().with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    pub fn require(project: &Project) -> Result<Self> {
+        let missing = || format!("there is no {}; `cargo invmine accept` writes it", Self::path(project).display());
+        Self::load(project)?.with_context(missing)
+    }
+
+    fn parse(text: &str) -> Result<Self> {
+        if let Some(index) =
+            text.lines().position(|line| ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|mark| line.starts_with(mark)))
+        {
+            bail!(
+                "line {} is in a merge conflict; keep one side (`git checkout --theirs {FILE_NAME}`), then run `cargo invmine accept`",
+                index + 1
+            );
+        }
+        let mend = |error| {
+            anyhow::anyhow!("{error}restore it from version control, or delete it and run `cargo invmine accept`")
+        };
+        let table: toml::Table = text.parse().map_err(mend)?;
+        let version = table.get("version").and_then(toml::Value::as_integer);
+        let version = version.context(
+            "it has no `version`; restore it from version control, or delete it and run `cargo invmine accept`",
+        )?;
+        ensure!(
+            version == VERSION,
+            "it has version {version}, and this release reads version {VERSION}; update invmine"
+        );
+        toml::from_str(text).map_err(mend)
+    }
+
+    pub fn save(mut self, project: &Project) -> Result<()> {
+        self.version = VERSION;
+        super::write_in_checkout(&Self::path(project), &format!("{HEADER}{}", toml::to_string_pretty(&self)?))
+    }
+}

@@ -1,0 +1,20 @@
+# Copy to .github/workflows/, and commit an invmine.lock.
+name: invmine nightly
+on:
+  schedule:
+    - cron: "17 3 * * *"
+  workflow_dispatch:
+permissions:
+  contents: read
+jobs:
+  everything:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - run: cargo install --locked cargo-invmine
+      - run: cargo invmine --deny-new-survivors
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: invmine-report
+          path: target/invmine/report.*
