@@ -84,6 +84,9 @@ fn a_change_that_no_test_asserts_fails_with_its_call_and_place() {
     );
     project.writing(&["accept"]).exits(0);
     project.text(["check"]).exits(0);
+
+    project.edit(LIB, "dropped += 1", "dropped += 2");
+    project.text(["check"]).exits(2).prints("`Queue::trim` breaks `result == 3`").prints("`result` is 6");
 }
 
 #[test]

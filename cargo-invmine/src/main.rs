@@ -4,6 +4,7 @@ mod build;
 mod cli;
 mod commands;
 mod execute;
+mod locate;
 mod mutate;
 mod process;
 mod project;

@@ -15,6 +15,17 @@ pub struct Violation {
     pub values: Vec<(String, String)>,
 }
 
+impl Violation {
+    pub fn new(order: usize, test: usize, call: &Invocation, invariant: &Invariant, frame: Frame) -> Self {
+        Self {
+            order,
+            test,
+            call: call.clone(),
+            values: values(&invariant.claim, frame, matches!(invariant.point, Point::Exit(_))),
+        }
+    }
+}
+
 /// The invariants that one run broke.
 #[derive(Clone, Default)]
 pub struct Violations(pub BTreeMap<InvariantId, Violation>);
@@ -29,9 +40,8 @@ impl Violations {
         model.check(call, |id, holds, frame| {
             let invariant = &model.invariants[id];
             if !holds && counts(invariant) {
-                let (order, at_exit) = (self.0.len(), matches!(invariant.point, Point::Exit(_)));
-                let values = || values(&invariant.claim, frame, at_exit);
-                self.0.entry(id).or_insert_with(|| Violation { order, test, call: call.clone(), values: values() });
+                let order = self.0.len();
+                self.0.entry(id).or_insert_with(|| Violation::new(order, test, call, invariant, frame));
             }
         });
     }

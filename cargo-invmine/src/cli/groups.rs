@@ -57,7 +57,7 @@ pub struct MutantOptions {
     pub operators: Vec<String>,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone, Copy)]
 #[command(next_help_heading = "Running tests")]
 pub struct TestOptions {
     /// How many tests to run at once [default: the number of CPUs]
@@ -69,9 +69,9 @@ pub struct TestOptions {
     /// Seed for clustering
     #[arg(long, default_value_t = 0)]
     pub seed: u64,
-    /// How long one test may take with no mutant
-    #[arg(long, value_name = "SECONDS", default_value_t = 300, value_parser = clap::value_parser!(u64).range(1..=1_000_000))]
-    pub timeout: u64,
+    /// How long one test may take with no mutant [default: 300; for `locate`, 30]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..=1_000_000))]
+    pub timeout: Option<u64>,
 }
 
 impl TestOptions {

@@ -34,6 +34,21 @@ pub enum Format {
     Json,
     /// Daikon's text, for `mine`; its trace files, for `export`
     Daikon,
+    /// The trained model's failures, for `export`
+    Arff,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum Method {
+    /// All that there is, combined
+    #[default]
+    All,
+    /// The functions on the stack
+    Backtrace,
+    /// Naive Bayes, from the trained model
+    Bayes,
+    /// Which tests run each block
+    Ochiai,
 }
 
 #[derive(Subcommand)]
@@ -58,7 +73,7 @@ pub enum Command {
     Verify(VerifyOptions),
     /// Compare ways of clustering on this project, as in Pol's figures 14 and 15
     Study(StudyOptions),
-    /// Write traces as a `.dtrace` file for Daikon
+    /// Write traces for Daikon, or the trained model as ARFF
     Export(ExportOptions),
 }
 
@@ -67,7 +82,7 @@ impl Command {
     pub fn formats(&self) -> &'static [Format] {
         match self {
             Self::Mine(_) => &[Format::Json, Format::Daikon],
-            Self::Export(_) => &[Format::Daikon],
+            Self::Export(_) => &[Format::Daikon, Format::Arff],
             _ => &[Format::Json],
         }
     }
@@ -78,6 +93,9 @@ pub struct RunOptions {
     /// Print every finding, not only the most useful
     #[arg(long)]
     pub all: bool,
+    /// Also record every failure of every mutant, as a model for `locate`
+    #[arg(long)]
+    pub train: bool,
     #[command(flatten)]
     pub gates: GateOptions,
     #[command(flatten)]
@@ -217,6 +235,18 @@ pub struct LocateOptions {
     /// Use no knowledge of what was edited
     #[arg(long)]
     pub ignore_changes: bool,
+    /// Run no test, and answer from this output of `cargo test` or nextest; `-` is stdin
+    #[arg(long, value_name = "FILE")]
+    pub from: Option<PathBuf>,
+    /// How long to run mutants near the suspects
+    #[arg(long, value_name = "SECONDS", default_value_t = 20, value_parser = clap::value_parser!(u64).range(..=1_000_000))]
+    pub budget: u64,
+    /// The evidence to use
+    #[arg(long, value_enum, default_value_t)]
+    pub method: Method,
+    /// The trained model [default: target/invmine/model.json, if it exists]
+    #[arg(long, value_name = "FILE")]
+    pub model: Option<PathBuf>,
     #[command(flatten)]
     pub tests: TestOptions,
     #[command(flatten)]

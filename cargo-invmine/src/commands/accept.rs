@@ -11,7 +11,7 @@ use crate::mutate::{self, filter::Filter};
 use crate::project::Project;
 use crate::report::model::Report;
 use crate::report::progress::count;
-use crate::store::lock::{self, Lock, Survivor};
+use crate::store::lock::{self, Lock, Survivor, Unasserted};
 use anyhow::{Context, Result};
 use invmine_analysis::invariant::{Invariant, Point};
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,22 +19,30 @@ use std::collections::{BTreeMap, BTreeSet};
 pub fn accept(options: &AcceptOptions, format: Format) -> Result<Status> {
     let project = Project::open(&options.cargo)?;
     let (old, filter) = (Lock::load(&project)?.unwrap_or_default(), Filter::new(&options.mutants)?);
-    run::pipeline(&project, &filter, None, &options.tests, format, |Finished { session, learned, report }| {
-        let mut lock = behaviour(session, learned, &old)?;
-        lock.survivors = survivors(&project, &report, &old, options)?;
-        let functions = lock.functions.values().map(|function| function.invariants.len() + function.observed.len());
-        let invariants = functions.chain(lock.types.values().map(|of| of.invariants.len())).sum();
-        let new = lock.survivors.keys().filter(|id| !old.survivors.contains_key(*id)).count();
-        let text = format!(
-            "Wrote {}: {}, {}, and {}, {new} of them new.\n",
-            lock::FILE_NAME,
-            count(invariants, "invariant"),
-            count(lock.tests.len(), "test"),
-            count(lock.survivors.len(), "known survivor")
-        );
-        lock.save(&project)?;
-        publish(&report, format, || text).map(|()| Status::Done)
-    })
+    run::pipeline(
+        &project,
+        &filter,
+        run::Extras::default(),
+        &options.tests,
+        format,
+        |Finished { session, learned, report }| {
+            let mut lock = behaviour(session, learned, &old)?;
+            add_unasserted(&mut lock, session, &report)?;
+            lock.survivors = survivors(&project, &report, &old, options)?;
+            let functions = lock.functions.values().map(|function| function.invariants.len() + function.observed.len());
+            let invariants = functions.chain(lock.types.values().map(|of| of.invariants.len())).sum();
+            let new = lock.survivors.keys().filter(|id| !old.survivors.contains_key(*id)).count();
+            let text = format!(
+                "Wrote {}: {}, {}, and {}, {new} of them new.\n",
+                lock::FILE_NAME,
+                count(invariants, "invariant"),
+                count(lock.tests.len(), "test"),
+                count(lock.survivors.len(), "known survivor")
+            );
+            lock.save(&project)?;
+            publish(&report, format, || text).map(|()| Status::Done)
+        },
+    )
 }
 
 fn behaviour(session: &Session, learned: &Learned, old: &Lock) -> Result<Lock> {
@@ -79,6 +87,45 @@ fn behaviour(session: &Session, learned: &Learned, old: &Lock) -> Result<Lock> {
         list.insert(invariant.text());
     }
     Ok(lock)
+}
+
+/// A survivor that changes a value shows that no test asserts it. It is kept if it can be trusted to
+/// stay: a plain result of a call that a repeatable, self-contained test makes itself.
+fn add_unasserted(lock: &mut Lock, session: &Session, report: &Report) -> Result<()> {
+    let (keys, sources) = (conformance::keys(session.program), session.test_sources());
+    let verdicts = report.mutants().iter().filter_map(|mutant| mutant.verdict.as_ref());
+    let changed: BTreeSet<_> = verdicts
+        .filter_map(|it| {
+            Some((
+                it.test.as_ref()?,
+                it.evidence.call.as_ref()?,
+                it.evidence.value.as_ref()?,
+                it.evidence.before.as_ref()?,
+            ))
+        })
+        .collect();
+    for (test, text, value, before) in changed.into_iter().filter(|(_, _, value, _)| value.starts_with("result")) {
+        let Some(profile) = session.bench.tests.iter().find(|it| it.test.name == *test && !it.varies && !it.shares)
+        else {
+            continue;
+        };
+        let gives = match &**before {
+            "true" => value.clone(),
+            "false" => format!("!{value}"),
+            _ => format!("{value} == {before}"),
+        };
+        let calls = profile.traces[0].calls()?;
+        let Some((call, true)) = conformance::repeat(&calls, text, &gives) else { continue };
+        let function = session.program.function_of(&call.function).and_then(|id| lock.functions.get_mut(&keys[id]));
+        function.into_iter().for_each(|it| {
+            _ = it.unasserted.insert(Unasserted {
+                test: sources.identify(test).0,
+                call: text.clone(),
+                gives: gives.clone(),
+            })
+        });
+    }
+    Ok(())
 }
 
 /// A known survivor that this run did not judge stays, as long as its code does.

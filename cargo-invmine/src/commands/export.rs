@@ -1,14 +1,26 @@
 //! `cargo invmine export`.
 
 use super::{Status, traced};
-use crate::cli::ExportOptions;
+use crate::cli::{ExportOptions, Format};
 use crate::execute::learn::{self, Runs};
+use crate::locate::trained::Model;
+use crate::project::Project;
 use crate::store::{self, inputs::Inputs};
 use anyhow::{Result, bail};
 use invmine_analysis::daikon::export::Exporter;
 use std::io::{BufWriter, Write};
 
-pub fn export(options: &ExportOptions) -> Result<Status> {
+pub fn export(options: &ExportOptions, format: Format) -> Result<Status> {
+    if format == Format::Arff {
+        let path = options
+            .paths
+            .first()
+            .cloned()
+            .map_or_else(|| Project::open(&options.cargo).map(|it| Model::path(&it, None)), Ok)?;
+        let model = Model::load(&path)?;
+        return store::write_output(options.output.as_deref(), |output| model.write_arff(output))
+            .map(|()| Status::Done);
+    }
     let write = |runs: &Runs| store::write_output(options.output.as_deref(), |output| daikon(runs, output));
     if options.paths.is_empty() {
         traced::with_runs(&options.cargo, &options.tests, write)?;

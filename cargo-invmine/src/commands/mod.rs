@@ -48,7 +48,7 @@ pub fn dispatch(cli: Cli) -> Result<Status> {
         Command::Accept(options) => accept::accept(&options, cli.format),
         Command::Check(options) => check::check(&options, cli.format),
         Command::Study(options) => study::study(&options, cli.format),
-        Command::Export(options) => export::export(&options),
+        Command::Export(options) => export::export(&options, cli.format),
         Command::Run(options) => run::run(&options, cli.format),
         Command::Mine(options) => mine::mine(&options, cli.format),
         Command::List(options) => list::list(&options, cli.format),

@@ -5,6 +5,7 @@ use crate::cli::{Format, RunOptions, TestOptions};
 use crate::execute::campaign::Campaign;
 use crate::execute::learn::Learned;
 use crate::execute::session::{Session, Workspace};
+use crate::locate::{trained::Model, training};
 use crate::mutate::{self, Program, filter::Filter};
 use crate::project::diff::Diff;
 use crate::project::{Project, mirror};
@@ -24,20 +25,21 @@ pub fn run(options: &RunOptions, format: Format) -> Result<Status> {
     if options.gates.deny_new_survivors {
         Lock::require(&project)?;
     }
-    pipeline(
-        &project,
-        &filter,
-        options.changes.diff(&project)?,
-        &options.tests,
-        format,
-        |Finished { session, report, .. }| {
-            publish(&report, format, || Terminal::new(session.program).run(&report, options.all))?;
-            github::publish(&report, &project, format)?;
-            let failed = gates::failed(&options.gates, &report);
-            failed.iter().for_each(|gate| progress::error(gate));
-            Ok(if failed.is_empty() { Status::Done } else { Status::GateFailed })
-        },
-    )
+    let extras = Extras { diff: options.changes.diff(&project)?, train: options.train };
+    pipeline(&project, &filter, extras, &options.tests, format, |Finished { session, report, .. }| {
+        publish(&report, format, || Terminal::new(session.program).run(&report, options.all))?;
+        github::publish(&report, &project, format)?;
+        let failed = gates::failed(&options.gates, &report);
+        failed.iter().for_each(|gate| progress::error(gate));
+        Ok(if failed.is_empty() { Status::Done } else { Status::GateFailed })
+    })
+}
+
+/// What only `run` asks of the pipeline.
+#[derive(Default)]
+pub struct Extras {
+    diff: Option<Diff>,
+    train: bool,
 }
 
 /// A run in which every mutant has its verdict.
@@ -62,7 +64,7 @@ pub fn select(project: &Project, filter: &Filter, diff: Option<Diff>, tests: &Te
 pub fn pipeline(
     project: &Project,
     filter: &Filter,
-    diff: Option<Diff>,
+    Extras { diff, train }: Extras,
     tests: &TestOptions,
     format: Format,
     finish: impl FnOnce(Finished) -> Result<Status>,
@@ -80,8 +82,16 @@ pub fn pipeline(
         sources: assemble::source_hashes(&program),
     };
 
+    if train {
+        let (model, path) = (training::train(&session)?, Model::path(project, None));
+        progress::status(
+            "Trained",
+            &format!("{} on {}", project.relative(&path), progress::count(model.size(), "failure")),
+        );
+        model.save(&path)?;
+    }
     if let Some(failure) = &session.own_failure {
-        let suspects = session.suspects(&learned)?;
+        let suspects = super::locate::quickly(&session, &learned)?;
         let text = Terminal::new(&program).suspects(&suspects, QUICK_SUSPECTS);
         let report =
             Report { settings: Some(settings), suspects: Some(suspects), ..assemble::session(&session, &learned) };

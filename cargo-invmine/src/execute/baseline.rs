@@ -16,6 +16,7 @@ use std::time::{Duration, Instant};
 const VARYING_RUNS: usize = 12;
 /// So many suffice for a test that takes over a second.
 const SLOW_VARYING_RUNS: usize = 4;
+pub const RAN_OUT: &str = "it ran out of time or memory; `--timeout` allows more time";
 const DEEP_STACK_FACTOR: u64 = 32;
 /// What lets one test see what a mutant did in another, if both run in one process.
 const GLOBAL_STATE: &str = r"(?m)^\s*(pub\S*\s+)?static\s+(mut\b|ref\b|\w+\s*:[^=;]*(Atomic|Mutex|Lock|Cell|Lazy|Once))|\bset_var\(|\bset_current_dir\(";
@@ -150,10 +151,7 @@ impl Survey<'_, '_> {
         }
         match (passes, failures) {
             (0, _) if ran.end == End::Failed => profile.failure = Some(ran.output.clone()),
-            (0, _) => {
-                profile.failure =
-                    Some(format!("{}\nit ran out of time or memory; `--timeout` allows more time", ran.output))
-            }
+            (0, _) => profile.failure = Some(format!("{}\n{RAN_OUT}", ran.output)),
             (_, 0) if may_have_collided => self.collided.store(true, SeqCst),
             _ => profile.mark_flaky(),
         }

@@ -8,12 +8,11 @@ use super::worker::{End, Reach, Worker};
 use crate::build::Alone;
 use crate::build::plan::{Rejection, Unit};
 use crate::build::suite::TestKind;
-use crate::mutate::{Form, MutantId, RuledOut, SiteId};
+use crate::mutate::{MutantId, RuledOut};
 use crate::report::model::{Outcome, Verdict};
 use crate::report::progress::{self, Bar};
 use crate::store::journal::Journal;
 use anyhow::Result;
-use invmine_runtime::switch::operator;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Neighbouring mutants go to one worker in this many at a time, and each tries the last killer
@@ -155,7 +154,7 @@ impl Campaign<'_, '_> {
         let site = trial.switch.map_or(0, |(site, _)| site);
         let reaching = self.tests(|reach| reach.sites.contains_key(&site));
         let mut candidates: Vec<usize> =
-            reaching.iter().copied().filter(|&test| self.may_differ(id, site, test)).collect();
+            reaching.iter().copied().filter(|&test| session.may_notice(id, test)).collect();
         let cheapest = candidates.first().map_or(0, |&test| session.bench.tests[test].steps);
         let is_affordable = |test: usize| session.bench.tests[test].steps <= cheapest * 10 + 100_000;
         candidates.sort_by_key(|&test| {
@@ -166,15 +165,6 @@ impl Campaign<'_, '_> {
             killers.insert(0, test);
         }
         self.verdict(&trial, id, finding, &reaching)
-    }
-
-    /// `false` if the baseline shows that the swapped operator gives this test the same values.
-    fn may_differ(&self, id: MutantId, site: SiteId, test: usize) -> bool {
-        let (session, profile) = (&*self.session, &self.session.bench.tests[test]);
-        let is_swap = matches!(session.builder.plan.form(session.program, site), Some(Form::Operands { .. }));
-        let view = profile.reach.sites.get(&site).filter(|view| is_swap && view.is_complete() && !profile.varies);
-        view.zip(operator::code(&session.program.mutants[id].to))
-            .is_none_or(|(view, code)| view.differing >> code & 1 == 1)
     }
 
     fn verdict(&self, trial: &Trial, id: MutantId, finding: Finding, reaching: &[usize]) -> Result<Verdict> {

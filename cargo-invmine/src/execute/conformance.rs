@@ -9,10 +9,10 @@ use crate::report::check::{Check, Violation};
 use crate::report::model::Suspect;
 use crate::store::lock::Lock;
 use anyhow::Result;
-use invmine_analysis::invariant::{Invariant, InvariantId, Model, Point, Tally};
+use invmine_analysis::invariant::{Frame, Invariant, InvariantId, Model, Point, Tally};
 use invmine_analysis::kill::{self, Violations};
-use invmine_analysis::locate::Evidence;
-use invmine_runtime::trace::Signature;
+use invmine_analysis::locate::{self, Source, ochiai};
+use invmine_runtime::trace::{Invocation, Signature};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
@@ -32,6 +32,16 @@ pub fn keys(program: &Program) -> Vec<String> {
         if *count > 1 { format!("{key} #{count}") } else { key }
     };
     program.functions.iter().map(key).collect()
+}
+
+/// One of a test's own calls that reads as `text`, and whether each such call keeps a claim.
+pub fn repeat<'a>(calls: &'a [Invocation], text: &str, claim: &str) -> Option<(&'a Invocation, bool)> {
+    let matching = calls
+        .iter()
+        .filter(|call| call.depth == 0 && text.starts_with(&call.function.name) && describe_call(call) == text);
+    let judged = matching
+        .filter_map(|call| Some((call, Point::Exit(call.function.clone()).parse(claim)?.holds(Frame::of(call))?)));
+    judged.min_by_key(|(_, holds)| *holds)
 }
 
 /// The lock's invariants, as they apply to the program as it now stands.
@@ -92,7 +102,9 @@ impl Session<'_> {
             let runs =
                 runs.iter().map(|run| learn::all_violations(&model, test, run)).collect::<Result<Vec<Violations>>>()?;
             let convicting = kill::recurring(&runs, lock.thresholds.get(&key).copied().unwrap_or(0));
-            verdicts.push((test, !convicting.is_empty()));
+            let changed = self.changed_results(lock, test, &key)?;
+            verdicts.push((test, !convicting.is_empty() || !changed.is_empty()));
+            check.violations.extend(changed);
             convicting.into_iter().for_each(|(id, violation)| _ = broken.entry(id).or_insert(violation.clone()));
         }
         model.settle(&tally, true);
@@ -104,11 +116,31 @@ impl Session<'_> {
         let mut broken: Vec<(InvariantId, kill::Violation)> = broken.into_iter().collect();
         broken.sort_by_key(|(_, violation)| (violation.order, violation.test));
         check.judged_tests = verdicts.len();
-        check.violations =
-            broken.iter().map(|(id, violation)| self.violation(&model.invariants[*id], violation)).collect();
+        check
+            .violations
+            .splice(0..0, broken.iter().map(|(id, violation)| self.violation(&model.invariants[*id], violation)));
         let breaking =
             broken.iter().filter_map(|(_, violation)| self.program.function_of(&violation.call.function)).collect();
         Ok((check, self.changed_suspects(lock, &verdicts, &breaking)))
+    }
+
+    fn changed_results(&self, lock: &Lock, test: usize, key: &str) -> Result<Vec<Violation>> {
+        let profile = &self.bench.tests[test];
+        let known: Vec<_> = lock
+            .functions
+            .values()
+            .flat_map(|it| &it.unasserted)
+            .filter(|it| it.test == key && !profile.varies)
+            .collect();
+        let calls = if known.is_empty() { Vec::new() } else { profile.traces[0].calls()? };
+        let changed = known.into_iter().filter_map(|known| {
+            let (call, _) = repeat(&calls, &known.call, &known.gives).filter(|(_, holds)| !holds)?;
+            let point = Point::Exit(call.function.clone());
+            let invariant =
+                Invariant { claim: point.parse(&known.gives)?, point, guaranteed: false, support: 0, refuted: false };
+            Some(self.violation(&invariant, &kill::Violation::new(0, test, call, &invariant, Frame::of(call))))
+        });
+        Ok(changed.collect())
     }
 
     fn violation(&self, invariant: &Invariant, violation: &kill::Violation) -> Violation {
@@ -142,24 +174,27 @@ impl Session<'_> {
             if failing.is_empty() || !(is_edited || breaking.contains(&id)) {
                 continue;
             }
-            let evidence = Evidence {
-                failing: failing.len(),
-                passing: passing.len(),
-                breaking: if breaking.contains(&id) { failing.len() } else { 0 },
-            };
-            let score = (evidence.score(verdicts.iter().filter(|(_, left)| *left).count())
-                + f64::from(u8::from(is_edited)))
-                / 2.0;
+            let spectrum =
+                ochiai(failing.len() as f64, passing.len() as f64, verdicts.iter().filter(|(_, left)| *left).count());
+            let evidence = [
+                (Source::Spectrum, spectrum),
+                (Source::Changes, is_edited.into()),
+                (Source::Invariants, breaking.contains(&id).into()),
+            ];
             suspects.push(Suspect {
                 function: function.name.clone(),
                 file: program.source(function.file).name.clone(),
                 lines: [function.line, program.source(function.file).line(function.range.end)],
-                score: (score * 1000.0).round() / 1000.0,
+                cause: 1,
+                evidence: evidence.into(),
                 failing_tests: failing.iter().map(|(test, _)| self.bench.tests[*test].test.name.clone()).collect(),
                 passing_tests: passing.len(),
                 notes: is_edited.then(|| "it was edited after the baseline was accepted".into()).into_iter().collect(),
+                ..Suspect::default()
             });
         }
+        let scores = locate::combine(&suspects.iter().map(|suspect| suspect.evidence.clone()).collect::<Vec<_>>());
+        suspects.iter_mut().zip(scores).for_each(|(suspect, score)| suspect.score = score);
         suspects.sort_by(|a, b| b.score.total_cmp(&a.score));
         suspects
     }

@@ -10,18 +10,20 @@ use crate::build::plan::Unit;
 use crate::build::search::{Progress, Search};
 use crate::build::suite::TestKind;
 use crate::cli::TestOptions;
-use crate::mutate::Program;
+use crate::mutate::{Form, MutantId, Program};
 use crate::process::{Limits, Supervisor};
 use crate::project::Project;
 use crate::project::mirror::Mirror;
 use crate::report::progress;
 use crate::{store, system};
 use anyhow::Result;
+use invmine_runtime::switch::operator;
 use std::collections::HashSet;
 use std::time::Duration;
 
 /// How many culprits are sought for one test, before the test is left out instead.
 const MAX_CULPRITS: usize = 8;
+const TIMEOUT_SECONDS: u64 = 300;
 
 /// What a run holds from start to end. The fields are dropped in this order.
 pub struct Workspace {
@@ -71,7 +73,7 @@ impl<'a> Session<'a> {
         progress::status("Building", "the project as it stands");
         let mut builder = Builder::new(project, program, toolchain, mirror, pool.build_slot.0.clone())?;
         system::adopt_orphans();
-        let timeout = Duration::from_secs(options.timeout);
+        let timeout = Duration::from_secs(options.timeout.unwrap_or(TIMEOUT_SECONDS));
         let mut baseline = Baseline {
             heavy_steps: None,
             pool,
@@ -128,6 +130,20 @@ impl<'a> Session<'a> {
                 }
             }
         }
+    }
+
+    /// Whether a test runs a mutant's switch, unless the baseline shows that a swapped operator
+    /// gives it the same values.
+    pub fn may_notice(&self, id: MutantId, test: usize) -> bool {
+        let (plan, profile) = (&self.builder.plan, &self.bench.tests[test]);
+        let seen = self.program.mutants[id].site.and_then(|site| Some((site, profile.reach.sites.get(&site)?)));
+        let Some((site, view)) = seen.filter(|_| plan.switch(self.program, id).is_some()) else { return false };
+        let is_known = matches!(plan.form(self.program, site), Some(Form::Operands { .. }))
+            && view.is_complete()
+            && !profile.varies;
+        operator::code(&self.program.mutants[id].to)
+            .filter(|_| is_known)
+            .is_none_or(|code| view.differing >> code & 1 == 1)
     }
 }
 

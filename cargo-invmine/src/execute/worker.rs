@@ -23,6 +23,8 @@ pub struct Orders {
     pub switch: Option<(SiteId, usize)>,
     /// Record every site and block, and keep the test's output.
     pub observe: bool,
+    /// Keep the test's output, even if it is not observed.
+    pub output: bool,
     pub trace: bool,
     /// Write the trace at once, so that a crash loses none of it.
     pub eager: bool,
@@ -185,7 +187,7 @@ impl Worker {
         }
         // A test may have left a folder there that we are not allowed to empty.
         let _ = empty_if_used(self.temp.path());
-        let log = orders.observe.then(tempfile::tempfile).transpose()?;
+        let log = (orders.observe || orders.output).then(tempfile::tempfile).transpose()?;
         let sink = || log.as_ref().map_or(Ok(Stdio::null()), |log| log.try_clone().map(Stdio::from));
         let mut command = test.command();
         command.env("INVMINE_SLOT", &self.path).envs(["TMPDIR", "TMP", "TEMP"].map(|name| (name, self.temp.path())));

@@ -176,6 +176,18 @@ impl Program {
         self.files.iter().map(|file| &file.source).find(|source| source.name == name)
     }
 
+    pub fn block_source(&self, block: BlockId) -> &SourceFile {
+        self.source(self.functions[self.blocks[block].function].file)
+    }
+
+    /// A function's body starts at its signature.
+    pub fn block_lines(&self, id: BlockId) -> [usize; 2] {
+        let (block, source) = (&self.blocks[id], self.block_source(id));
+        let first =
+            if block.parent.is_some() { source.line(block.range.start) } else { self.functions[block.function].line };
+        [first, source.line(block.range.end)]
+    }
+
     pub fn function_at(&self, file: &str, line: usize, name: &str) -> Option<FunctionId> {
         self.functions.iter().position(|it| it.line == line && it.name == name && self.source(it.file).name == file)
     }

@@ -25,7 +25,7 @@ pub fn render(report: &Report, program: &Program) -> Result<String> {
     let page = Page {
         summary: plain(report.summary.as_ref().map(|summary| terminal::summary(report, summary)).unwrap_or_default()),
         warnings: report.warnings.clone(),
-        suspects: plain(terminal.suspects(report.suspects.as_deref().unwrap_or_default(), usize::MAX)),
+        suspects: plain(terminal.suspects(report.suspects.as_deref().unwrap_or_default(), 20)),
         findings: findings
             .iter()
             .map(|each| (format!("{}:{}", each.lead.file, each.lead.line), each.title(), plain(terminal.finding(each))))

@@ -315,6 +315,13 @@ pub struct Suspect {
     pub failing_tests: Vec<String>,
     pub passing_tests: usize,
     pub notes: Vec<String>,
+    /// Which group of failing tests it would explain, from 1.
+    pub cause: usize,
+    /// What each kind of evidence gave it, before they were scaled and added.
+    pub evidence: invmine_analysis::locate::Evidence,
+    /// A mutant that makes those tests pass, and breaks no other.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix: Option<Mutant>,
 }
 
 impl Report {

@@ -6,6 +6,8 @@ use super::progress::count;
 use super::text::{printable, thousands};
 use crate::mutate::Program;
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
+use invmine_analysis::locate::Source;
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 const BOLD: anstyle::Style = anstyle::Style::new().bold();
@@ -123,28 +125,51 @@ impl<'a> Terminal<'a> {
         )
     }
 
+    /// For each cause, the best block of each of its likeliest functions.
     pub fn suspects(&self, suspects: &[Suspect], limit: usize) -> String {
-        let mut shown: Vec<&Suspect> = Vec::new();
-        for suspect in suspects {
-            if shown.len() < limit
-                && shown.iter().all(|other| (&other.function, &other.file) != (&suspect.function, &suspect.file))
-            {
-                shown.push(suspect);
+        let (causes, mut text) = (suspects.iter().map(|suspect| suspect.cause).max().unwrap_or(0), String::new());
+        for cause in 1..=causes {
+            let own = suspects.iter().filter(|suspect| suspect.cause == cause);
+            let tests: BTreeSet<&String> = own.clone().flat_map(|suspect| &suspect.failing_tests).collect();
+            if causes > 1 {
+                let _ = writeln!(
+                    text,
+                    "{BOLD}Cause {cause} of {causes}{BOLD:#}: {}\n",
+                    printable(&some_of(tests.into_iter()))
+                );
             }
+            let mut seen = BTreeSet::new();
+            let shown = own.filter(|suspect| seen.insert((&suspect.function, &suspect.file))).take(limit);
+            text.extend(shown.zip(1..).map(|(suspect, rank)| self.suspect(suspect, rank)));
         }
-        let render = |(suspect, rank): (&Suspect, usize)| {
-            let [first, last] = suspect.lines;
-            let reach = format!(
-                "run by {} and {}",
-                count(suspect.failing_tests.len(), "failing test"),
+        text
+    }
+
+    fn suspect(&self, suspect: &Suspect, rank: usize) -> String {
+        let mut reach = format!("{} to explain", count(suspect.failing_tests.len(), "failure"));
+        if suspect.evidence.contains_key(&Source::Spectrum) {
+            reach = format!(
+                "run by {}, and by {}",
+                some_of(suspect.failing_tests.iter()),
                 count(suspect.passing_tests, "passing test")
             );
-            let snippet = self.lines(&suspect.file, [first, last], reach);
-            let title = format!("`{}`, with a score of {:.2}", printable(&suspect.function), suspect.score);
-            let level = Level::WARNING.with_name(Some(format!("suspect {rank}")));
-            self.render(Group::with_title(level.primary_title(title)).elements(snippet), &suspect.notes, None)
-        };
-        shown.into_iter().zip(1..).map(render).collect()
+        }
+        let title = format!("`{}`, with a score of {:.2}", printable(&suspect.function), suspect.score);
+        let title = Level::WARNING.with_name(Some(format!("suspect {rank}"))).primary_title(title);
+        let help = suspect.fix.as_ref().map(|fix| {
+            format!(
+                "a possible fix: with {} at {}:{}:{}, these tests pass and no other fails",
+                fix.edit(),
+                fix.file,
+                fix.line,
+                fix.column
+            )
+        });
+        self.render(
+            Group::with_title(title).elements(self.lines(&suspect.file, suspect.lines, printable(&reach))),
+            &suspect.notes,
+            help.as_ref(),
+        )
     }
 
     pub fn run(&self, report: &Report, all: bool) -> String {
@@ -170,6 +195,13 @@ impl<'a> Terminal<'a> {
         }
         text
     }
+}
+
+/// Such as "`a`, `b` and 3 more".
+fn some_of<'t>(names: impl ExactSizeIterator<Item = &'t String>) -> String {
+    let more = names.len().saturating_sub(2);
+    let listed = names.take(2).map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ");
+    if more > 0 { format!("{listed} and {more} more") } else { listed }
 }
 
 pub fn summary(report: &Report, summary: &Summary) -> String {

@@ -46,6 +46,17 @@ pub struct Function {
     /// What held for the tests' inputs, but may not for others.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub observed: BTreeSet<String>,
+    /// Results that a test gets and does not assert.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub unasserted: BTreeSet<Unasserted>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Unasserted {
+    pub test: String,
+    pub call: String,
+    /// Such as `result == 3`.
+    pub gives: String,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
