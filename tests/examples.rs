@@ -45,3 +45,16 @@ fn on_the_stack_the_default_beats_one_cluster_and_kills_nothing_falsely() {
     assert!(number(own, "detected") >= number(plain, "detected") && number(own, "implications") > 0.0, "{study:#}");
     assert!(number(&rows[3], "invariants_added") > 0.0 && number(&study, "false_kills") <= 1.0, "{study:#}");
 }
+
+#[test]
+fn in_the_journal_only_the_order_of_calls_shows_a_missing_flush() {
+    let project = example("journal");
+
+    let deleted = project.invmine([]).exits(0).mutant("journal.flush()?;", "");
+
+    assert_eq!(deleted["outcome"], "statistical");
+    assert!(text(&deleted["notes"][1]).ends_with("the order of the calls is open, write, close"), "{deleted}");
+    project.writing(&["accept"]).exits(0);
+    project.edit("src/lib.rs", "    journal.flush()?;\n", "");
+    project.text(["check"]).exits(2).prints(r#"G("write" -> XF "flush")"#);
+}

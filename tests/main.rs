@@ -12,6 +12,8 @@ mod gates;
 mod interruptions;
 mod invariants;
 mod kinds;
+mod locate;
+mod protocols;
 mod suggest;
 mod support;
 mod verdicts;

@@ -126,10 +126,13 @@ fn failing_tests_get_suspects_instead_of_mutants() {
 
     let run = project.invmine([]).exits(4).says("test large ... FAILED").says("left: 10");
 
-    let first = &run.list("suspects")[0];
-    assert_eq!((&first["function"], &first["lines"]), (&"clamp".into(), &serde_json::json!([2, 4])));
+    assert_eq!(run.list("suspects")[0]["function"], "clamp");
     assert!(run.json().get("mutants").is_none());
-    project.text(["locate"]).exits(0).prints("suspect 1: `clamp`").prints("1 failing test and 0 passing tests");
+    project
+        .text(["locate"])
+        .exits(0)
+        .prints("suspect 1: `clamp`")
+        .prints("only failing tests enter the branch on line 2");
     project.file("src/lib.rs", BOUNDARY).text(["locate"]).exits(0).prints("No test fails");
 }
 

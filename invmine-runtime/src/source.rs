@@ -22,6 +22,7 @@ pub const FILES: &[(&str, &str)] = files![
     "trace/mod.rs",
     "trace/call.rs",
     "trace/format.rs",
+    "trace/places.rs",
     "trace/sink.rs",
     "trace/writer.rs",
 ];

@@ -1,8 +1,12 @@
 //! Statistical kills (Pol, algorithm 4): does a run break more invariants than any correct run?
 
+use crate::history::{Event, Histories};
 use crate::invariant::{Claim, Frame, Invariant, InvariantId, Model, Point, Values};
-use invmine_runtime::trace::Invocation;
+use invmine_runtime::trace::{Exit, Invocation};
 use std::collections::{BTreeMap, BTreeSet};
+
+/// In place of a term, for the calls of an object that broke a rule on their order.
+pub const ORDER: &str = "the order of the calls";
 
 /// The first call that broke an invariant.
 #[derive(Clone)]
@@ -43,6 +47,28 @@ impl Violations {
                 let order = self.0.len();
                 self.0.entry(id).or_insert_with(|| Violation::new(order, test, call, invariant, frame));
             }
+        });
+    }
+
+    /// Call this once the run's calls are checked. The violation's call is the history's last.
+    pub fn check_order(&mut self, model: &Model, test: usize, histories: &Histories) {
+        model.check_order(histories, |id, holds, history| {
+            let Some(last) = history.events.last().filter(|_| !holds && !self.0.contains_key(&id)) else { return };
+            let (function, test_name) = (last.function.clone(), history.test.clone());
+            let call = Invocation {
+                function,
+                test: test_name,
+                depth: 0,
+                inputs: [].into(),
+                exit: Exit::Unseen,
+                place: Default::default(),
+            };
+            let mut names: Vec<&str> = history.events.iter().map(Event::name).collect();
+            names.dedup();
+            self.0.insert(
+                id,
+                Violation { order: self.0.len(), test, call, values: vec![(ORDER.into(), names.join(", "))] },
+            );
         });
     }
 

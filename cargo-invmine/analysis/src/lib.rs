@@ -4,11 +4,14 @@ pub mod by_function;
 pub mod change;
 pub mod cluster;
 pub mod daikon;
+pub mod history;
 pub mod holdout;
 pub mod invariant;
 pub mod kill;
 pub mod locate;
+pub mod protocol;
 pub mod study;
+pub mod temporal;
 #[cfg(test)]
 mod testing;
 

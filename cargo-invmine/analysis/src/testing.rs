@@ -39,6 +39,7 @@ pub fn call(name: &str, inputs: &[(&str, Value)], outputs: &[(&str, Value)]) -> 
         depth: 0,
         inputs: values(inputs),
         exit: Exit::Returned(values(outputs)),
+        place: Default::default(),
     }
 }
 

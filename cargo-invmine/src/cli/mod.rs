@@ -36,6 +36,12 @@ pub enum Format {
     Daikon,
     /// The trained model's failures, for `export`
     Arff,
+    /// Object histories as a log, for `export`
+    Texada,
+    /// A Graphviz graph, for `protocols`
+    Dot,
+    /// A Mermaid flowchart, for `protocols`
+    Mermaid,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -69,11 +75,15 @@ pub enum Command {
     Check(CheckOptions),
     /// Rank the places that may make the project's tests fail
     Locate(LocateOptions),
+    /// Print the order in which each type's methods are called, and the objects that depart from it
+    Protocols(ProtocolsOptions),
+    /// Mine LTL rules over calls and invariants, from the tests or from a Texada log
+    Temporal(TemporalOptions),
     /// Check verdicts of the last run against a plain edit and `cargo test`
     Verify(VerifyOptions),
     /// Compare ways of clustering on this project, as in Pol's figures 14 and 15
     Study(StudyOptions),
-    /// Write traces for Daikon, or the trained model as ARFF
+    /// Write traces for Daikon or Texada, or the trained model as ARFF
     Export(ExportOptions),
 }
 
@@ -82,7 +92,8 @@ impl Command {
     pub fn formats(&self) -> &'static [Format] {
         match self {
             Self::Mine(_) => &[Format::Json, Format::Daikon],
-            Self::Export(_) => &[Format::Daikon, Format::Arff],
+            Self::Export(_) => &[Format::Daikon, Format::Texada, Format::Arff],
+            Self::Protocols(_) => &[Format::Json, Format::Dot, Format::Mermaid],
             _ => &[Format::Json],
         }
     }
@@ -161,6 +172,62 @@ pub struct MineOptions {
     /// Leave each test out of the mining in turn, and count those that then break an invariant
     #[arg(long)]
     pub validate: bool,
+    #[command(flatten)]
+    pub tests: TestOptions,
+    #[command(flatten)]
+    pub cargo: CargoOptions,
+}
+
+#[derive(Args)]
+pub struct ProtocolsOptions {
+    /// Trace files, folders of them, or stored `.json` models; with none, the tests are traced
+    pub paths: Vec<PathBuf>,
+    /// Only this type
+    #[arg(long = "type", value_name = "NAME")]
+    pub types: Vec<String>,
+    /// Add the counts to this file, and print what it then holds
+    #[arg(long, value_name = "FILE")]
+    pub store: Option<PathBuf>,
+    /// How much is pruned of start methods, end methods and transitions, each from 0 to 1
+    #[arg(long, value_name = "START,END,TRANSITION", value_delimiter = ',', default_value = "0.2,0.9,0.5")]
+    pub factors: Vec<f64>,
+    /// Print every possible misuse, not only the rarest
+    #[arg(long)]
+    pub all: bool,
+    #[command(flatten)]
+    pub tests: TestOptions,
+    #[command(flatten)]
+    pub cargo: CargoOptions,
+}
+
+#[derive(Args)]
+pub struct TemporalOptions {
+    /// A Texada log, or invmine's traces; with none, the tests are traced
+    pub log: Option<PathBuf>,
+    /// The template to mine, such as 'G(x -> XF y)' [default: a built-in set]
+    #[arg(long, value_name = "F")]
+    pub formula: Option<String>,
+    /// A word of the formula that is a proposition, and no variable
+    #[arg(short = 'e', long, value_name = "NAME")]
+    pub constant: Vec<String>,
+    /// The log has several propositions to an event, and `..` after each event
+    #[arg(long)]
+    pub multi_prop: bool,
+    /// Keep the rules that nothing supports, and those that others imply
+    #[arg(long)]
+    pub vacuous: bool,
+    /// The least support of a rule [default: 1; with `--vacuous`, 0]
+    #[arg(long, value_name = "N")]
+    pub support: Option<u64>,
+    /// The least support, as a share of the support potential
+    #[arg(long, value_name = "SHARE", default_value_t = 1.0)]
+    pub confidence: f32,
+    /// Only this type
+    #[arg(long = "type", value_name = "NAME")]
+    pub types: Vec<String>,
+    /// Print every built-in rule, not only the best few
+    #[arg(long)]
+    pub all: bool,
     #[command(flatten)]
     pub tests: TestOptions,
     #[command(flatten)]

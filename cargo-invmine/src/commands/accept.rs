@@ -68,7 +68,7 @@ fn behaviour(session: &Session, learned: &Learned, old: &Lock) -> Result<Lock> {
     let is_unchanged = lock.tests == old.tests && lock.functions.iter().all(is_same_code) && !old.functions.is_empty();
     let Baseline { model: known, .. } = session.baseline(old, learned);
     let model = if is_unchanged { &known } else { &learned.model };
-    let refuted = session.refuted_unthinned(model, learned)?;
+    let refuted = session.refuted_unthinned(model)?;
     let is_kept = |(id, _): &(usize, &Invariant)| !refuted.contains(id) && (is_unchanged || learned.is_credible(*id));
     for (_, invariant) in model.invariants.iter().enumerate().filter(is_kept) {
         let list = match &invariant.point {

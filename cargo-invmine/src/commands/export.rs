@@ -1,5 +1,6 @@
 //! `cargo invmine export`.
 
+use super::objects::{Detail, Objects};
 use super::{Status, traced};
 use crate::cli::{ExportOptions, Format};
 use crate::execute::learn::{self, Runs};
@@ -20,6 +21,13 @@ pub fn export(options: &ExportOptions, format: Format) -> Result<Status> {
         let model = Model::load(&path)?;
         return store::write_output(options.output.as_deref(), |output| model.write_arff(output))
             .map(|()| Status::Done);
+    }
+    if format == Format::Texada {
+        let logs = Objects::gather(&options.paths, &[], Detail::Values, &options.cargo, &options.tests)?.logs(&[]);
+        let write = |output: &mut dyn Write| {
+            Ok(logs.iter().try_for_each(|(name, log)| log.write(&format!("{name}: "), output))?)
+        };
+        return store::write_output(options.output.as_deref(), write).map(|()| Status::Done);
     }
     let write = |runs: &Runs| store::write_output(options.output.as_deref(), |output| daikon(runs, output));
     if options.paths.is_empty() {

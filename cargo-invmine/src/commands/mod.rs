@@ -8,10 +8,13 @@ mod gates;
 mod list;
 mod locate;
 mod mine;
+mod objects;
+mod protocols;
 mod run;
 mod show;
 mod study;
 mod suggest;
+mod temporal;
 mod traced;
 mod verify;
 
@@ -47,6 +50,8 @@ pub fn dispatch(cli: Cli) -> Result<Status> {
         Command::Suggest(options) => suggest::suggest(&options, cli.format),
         Command::Accept(options) => accept::accept(&options, cli.format),
         Command::Check(options) => check::check(&options, cli.format),
+        Command::Protocols(options) => protocols::protocols(&options, cli.format),
+        Command::Temporal(options) => temporal::temporal(&options, cli.format),
         Command::Study(options) => study::study(&options, cli.format),
         Command::Export(options) => export::export(&options, cli.format),
         Command::Run(options) => run::run(&options, cli.format),

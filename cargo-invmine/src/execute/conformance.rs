@@ -9,7 +9,7 @@ use crate::report::check::{Check, Violation};
 use crate::report::model::Suspect;
 use crate::store::lock::Lock;
 use anyhow::Result;
-use invmine_analysis::invariant::{Frame, Invariant, InvariantId, Model, Point, Tally};
+use invmine_analysis::invariant::{Claim, Frame, Invariant, InvariantId, Model, Point, Tally};
 use invmine_analysis::kill::{self, Violations};
 use invmine_analysis::locate::{self, Source, ochiai};
 use invmine_runtime::trace::{Invocation, Signature};
@@ -77,7 +77,13 @@ impl Session<'_> {
         );
         let mut invariants = Vec::new();
         for (point, (text, guaranteed)) in stored {
+            let exists = |method: &str| {
+                self.program.functions.iter().any(|it| it.owner() == Some(point.name()) && it.short_name() == method)
+            };
             match point.parse(text) {
+                Some(Claim::Order(rule)) if !rule.atoms.iter().all(|atom| exists(&atom.name)) => {
+                    gone.push(format!("`{text}` names a method of `{}` that is renamed or removed", point.name()));
+                }
                 Some(claim) => invariants.push(Invariant { point, claim, guaranteed, support: 0, refuted: false }),
                 None => gone.push(format!("`{text}` does not fit the signature of `{}`", point.name())),
             }
@@ -94,7 +100,8 @@ impl Session<'_> {
         for (test, runs) in self.trusted_runs() {
             let name = &self.bench.tests[test].test.name;
             let (key, fingerprint) = sources.identify(name);
-            runs[0].read(|call| model.confirm(&call, &mut tally))?;
+            let (histories, _) = learn::read_linked(&runs[0], |call| model.confirm(&call, &mut tally))?;
+            model.confirm_order(&histories, &mut tally);
             if lock.tests.get(&key) != Some(&fingerprint) {
                 check.unjudged_tests.push(name.clone());
                 continue;

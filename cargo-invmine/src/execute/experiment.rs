@@ -1,7 +1,7 @@
 //! Collects the logs for Pol's experiment: whole traced runs of the tests, with and without mutants.
 
 use super::bench::Patience;
-use super::learn::Learned;
+use super::learn::{self, Learned};
 use super::session::Session;
 use super::trial::Trial;
 use super::worker::{End, Orders, Worker};
@@ -74,10 +74,11 @@ impl Experiment<'_, '_> {
                 .values()
                 .any(|site| site.hits > 0 && swap.is_none_or(|code| site.differing >> code & 1 == 1));
             log.is_changed |= ran.end != End::Passed || differs;
-            ran.traces.read(|call| {
+            let (histories, _) = learn::read_linked(&ran.traces, |call| {
                 log.violations.check(&self.learned.model, test, &call);
                 log.calls.push(call);
             })?;
+            log.violations.check_order(&self.learned.model, test, &histories);
         }
         Ok(log)
     }

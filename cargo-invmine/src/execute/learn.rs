@@ -1,15 +1,16 @@
 //! Learns, filters and calibrates invariants, each on separate runs.
 
 use super::bench::Patience;
-use super::worker::Orders;
+use super::worker::{Orders, Worker};
 use crate::project::test_sources::TestSources;
-use crate::store::traces::Traces;
+use crate::store::traces::{CallCounts, Traces};
 use crate::system::locked;
 use anyhow::Result;
 use invmine_analysis::by_function::ByFunction;
-use invmine_analysis::invariant::{InvariantId, Model, Places, Sampler, Tally};
+use invmine_analysis::history::{Histories, Linker};
+use invmine_analysis::invariant::{Invariant, InvariantId, Model, Places, Sampler, Tally};
 use invmine_analysis::kill::{Calibration, Violations};
-use invmine_runtime::trace::call;
+use invmine_runtime::trace::{Invocation, call};
 use rayon::prelude::*;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
@@ -42,19 +43,31 @@ pub type Runs<'a> = [TestRuns<'a>];
 #[derive(Default)]
 pub struct Sample {
     pub sampler: Sampler,
+    histories: Histories,
     calls: ByFunction<u64>,
     calls_by_test: HashMap<usize, ByFunction<u64>>,
+}
+
+/// Visits each call of a run, and gives the histories of its objects.
+pub fn read_linked(traces: &Traces, mut visit: impl FnMut(Invocation)) -> Result<(Histories, CallCounts)> {
+    let mut linker = Linker::new(call::WHOLE_CALLS, false);
+    let counts = traces.read(|call| {
+        linker.add(&call);
+        visit(call);
+    })?;
+    Ok((linker.finish(), counts))
 }
 
 pub fn sample(tests: &Runs) -> Result<Sample> {
     let (mut sample, mut named) = (Sample::default(), HashMap::<Arc<str>, usize>::new());
     for &(id, runs) in tests {
         let Some(first) = runs.first() else { continue };
-        let counts = first.read(|call| {
+        let (histories, counts) = read_linked(first, |call| {
             let next = tests.len() + named.len();
             let test = if call.test.is_empty() { id } else { *named.entry(call.test.clone()).or_insert(next) };
             sample.sampler.add(test, call);
         })?;
+        histories.into_iter().for_each(|(name, all)| sample.histories.entry(name).or_default().extend(all));
         for (function, count) in counts {
             *sample.calls.entry(&function) += count;
             *sample.calls_by_test.entry(id).or_default().entry(&function) += count;
@@ -64,10 +77,11 @@ pub fn sample(tests: &Runs) -> Result<Sample> {
 }
 
 pub fn learn(tests: &Runs, partly_run: Places, seed: u64) -> Result<Learned> {
-    let Sample { mut sampler, calls, calls_by_test } = sample(tests)?;
+    let Sample { mut sampler, histories, calls, calls_by_test } = sample(tests)?;
     sampler.partly_run = partly_run;
     let mut model = Model::mine(&sampler, seed);
-    drop(sampler);
+    model.mine_order(&histories);
+    drop((sampler, histories));
 
     // The first third of a varying test's runs filter, and the rest calibrate.
     let runs = tests.iter().flat_map(|&(id, runs)| {
@@ -77,7 +91,9 @@ pub fn learn(tests: &Runs, partly_run: Places, seed: u64) -> Result<Learned> {
     for batch in filtering.chunks(64) {
         let tally = |&(_, run, _, traces): &(usize, usize, bool, &Traces)| {
             let mut tally = Tally::default();
-            traces.read(|call| model.confirm(&call, &mut tally)).map(|_| (run, tally))
+            let (histories, _) = read_linked(traces, |call| model.confirm(&call, &mut tally))?;
+            model.confirm_order(&histories, &mut tally);
+            Ok((run, tally))
         };
         for (run, tally) in batch.par_iter().map(tally).collect::<Result<Vec<_>>>()? {
             model.settle(&tally, run == 0);
@@ -103,16 +119,19 @@ pub fn unmined(tests: &Runs) -> Result<Learned> {
     })
 }
 
-/// As [`violations`], with the invariants that are not guaranteed too.
-pub fn all_violations(model: &Model, test: usize, traces: &Traces) -> Result<Violations> {
-    let mut violations = Violations::default();
-    traces.read(|call| violations.check_those(|_| true, model, test, &call))?;
-    Ok(violations)
+/// What a run breaks of the guaranteed invariants.
+pub fn violations(model: &Model, test: usize, traces: &Traces) -> Result<Violations> {
+    broken(|invariant| invariant.guaranteed, model, test, traces)
 }
 
-pub fn violations(model: &Model, test: usize, traces: &Traces) -> Result<Violations> {
+pub fn all_violations(model: &Model, test: usize, traces: &Traces) -> Result<Violations> {
+    broken(|_| true, model, test, traces)
+}
+
+fn broken(counts: fn(&Invariant) -> bool, model: &Model, test: usize, traces: &Traces) -> Result<Violations> {
     let mut violations = Violations::default();
-    traces.read(|call| violations.check(model, test, &call))?;
+    let (histories, _) = read_linked(traces, |call| violations.check_those(counts, model, test, &call))?;
+    violations.check_order(model, test, &histories);
     Ok(violations)
 }
 
@@ -140,21 +159,25 @@ impl super::session::Session<'_> {
 
     /// The invariants that a correct run breaks, with no call thinned out. A refactoring shifts
     /// which calls are recorded, so a baseline must hold on all of them.
-    pub fn refuted_unthinned(&self, model: &Model, learned: &Learned) -> Result<BTreeSet<InvariantId>> {
+    pub fn refuted_unthinned(&self, model: &Model) -> Result<BTreeSet<InvariantId>> {
         let broken = self.pool.map(self.trusted_runs(), |worker, (test, runs)| {
-            let counts = learned.calls_by_test.get(&test).map(ByFunction::sorted).unwrap_or_default();
-            let (profile, mut runs) = (&self.bench.tests[test], runs.to_vec());
-            if counts.iter().any(|(_, count)| **count > call::WHOLE_CALLS.into()) {
-                let orders = Orders {
-                    trace: true,
-                    unthinned_line: call::EVERY_LINE,
-                    ..self.bench.orders(profile, Patience::Long)
-                };
-                runs.push(self.bench.run(worker, profile, &orders)?.traces);
-            }
-            runs.iter().map(|run| all_violations(model, test, run)).collect::<Result<Vec<_>>>()
+            runs.iter()
+                .chain(&self.run_unthinned(worker, test)?)
+                .map(|run| all_violations(model, test, run))
+                .collect::<Result<Vec<_>>>()
         })?;
         Ok(broken.into_iter().flatten().flat_map(|violations| violations.0.into_keys()).collect())
+    }
+
+    /// A trace with every call in it; `None` if the test's first trace has them all already.
+    pub fn run_unthinned(&self, worker: &Worker, test: usize) -> Result<Option<Traces>> {
+        let profile = &self.bench.tests[test];
+        if profile.traces[0].read(drop)?.iter().all(|(_, count)| *count <= call::WHOLE_CALLS.into()) {
+            return Ok(None);
+        }
+        let orders =
+            Orders { trace: true, unthinned_line: call::EVERY_LINE, ..self.bench.orders(profile, Patience::Long) };
+        Ok(Some(self.bench.run(worker, profile, &orders)?.traces))
     }
 
     pub fn test_sources(&self) -> TestSources {

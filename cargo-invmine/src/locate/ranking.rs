@@ -199,6 +199,16 @@ impl<'a> Case<'a> {
         (0..blocks.len()).filter_map(share).collect()
     }
 
+    /// A branch of a block that all the tests of a cause enter, and no passing test does.
+    fn failing_branch(&self, block: BlockId, cause: &[usize]) -> Option<BlockId> {
+        let (observed, blocks) = (self.observed?, &self.places.program.blocks);
+        let is_passed = |block| observed.passing.contains_key(&(block, Event::Enters));
+        let is_failed =
+            |block| cause.iter().all(|&test| observed.failing[test].events.contains(&(block, Event::Enters)));
+        let mut branches = (0..blocks.len()).filter(|&branch| blocks[branch].parent == Some(block) && is_passed(block));
+        branches.find(|&branch| is_failed(branch) && !is_passed(branch))
+    }
+
     fn describe(&self, block: BlockId, cause: &[usize]) -> Suspect {
         let (program, event) = (self.places.program, (block, Event::Enters));
         let (function, mut notes) = (program.blocks[block].function, Vec::new());
@@ -221,6 +231,10 @@ impl<'a> Case<'a> {
                 .flatten()
                 .cloned(),
         );
+        notes.extend(self.failing_branch(block, cause).map(|branch| {
+            let (line, when) = (program.block_lines(branch)[0], &program.blocks[branch].entered_when);
+            format!("only failing tests enter the branch on line {line}, where {when}")
+        }));
         notes.extend(self.changes.get(&block).map(|(_, when)| when.clone()));
         let is_relevant =
             |effect: &Effect| effect.block == block && effect.failing.iter().any(|(test, _)| cause.contains(test));
@@ -239,13 +253,12 @@ impl<'a> Case<'a> {
         notes.extend(closest.filter(|_| fix.is_none()).map(|Experiment { effect, mutant }| {
             let (test, likeness) = effect.failing[0];
             let change = if likeness == Likeness::Exact { "passes" } else { "fails in another way" };
-            let broken = count(effect.broken.round() as usize, "passing test");
-            format!(
-                "with {} on line {}, `{}` {change}, and about {broken} fail",
-                mutant.edit(),
-                mutant.line,
-                name(&test)
-            )
+            let broken = match effect.broken.round() as usize {
+                0 => "no other test breaks".to_owned(),
+                1 => "another test breaks".to_owned(),
+                many => format!("about {many} other tests break"),
+            };
+            format!("with {} on line {}, `{}` {change}, and {broken}", mutant.edit(), mutant.line, name(&test))
         }));
         Suspect {
             function: program.functions[function].name.clone(),

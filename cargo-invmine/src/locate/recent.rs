@@ -25,12 +25,12 @@ pub fn changes(project: &Project, program: &Program) -> BTreeMap<BlockId, (f64, 
                 .collect();
             for line in lines {
                 // A line that opens a block holds its condition, which belongs to the block outside.
-                let around = blocks.iter().filter(|(id, [first, last])| {
+                let mut around = blocks.iter().filter(|(id, [first, last])| {
                     (first < line || (first == line && (first == last || program.blocks[*id].parent.is_none())))
                         && line <= last
                 });
                 around
-                    .last()
+                    .next_back()
                     .into_iter()
                     .for_each(|(id, _)| _ = changed.entry(*id).or_insert((0.5f64.powi(age as i32), when.clone())));
             }

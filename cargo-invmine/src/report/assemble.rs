@@ -63,6 +63,7 @@ pub fn learned(learned: &Learned) -> Report {
     let mut types: BTreeMap<&str, Vec<Invariant>> = BTreeMap::new();
     for (_, invariant) in learned.model.invariants.iter().enumerate().filter(|(id, _)| learned.is_credible(*id)) {
         let list = match &invariant.point {
+            Point::Type(_) if invariant.rule().is_some() => None,
             Point::Type(name) => Some(types.entry(name).or_default()),
             Point::Entry(of) | Point::Exit(of) => {
                 functions.get_mut(&(&of.file, of.line, &of.name)).map(|function| &mut function.invariants)

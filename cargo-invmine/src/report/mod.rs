@@ -9,6 +9,8 @@ pub mod html;
 pub mod invariants;
 pub mod model;
 pub mod progress;
+pub mod protocols;
+pub mod rules;
 pub mod study;
 pub mod terminal;
 pub mod text;

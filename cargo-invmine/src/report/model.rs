@@ -28,6 +28,10 @@ pub struct Report {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suspects: Option<Vec<Suspect>>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub protocols: Option<Vec<super::protocols::Protocol>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rules: Option<Vec<super::rules::Rule>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub holdout: Option<Holdout>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub study: Option<super::study::Study>,

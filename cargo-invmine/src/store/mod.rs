@@ -1,5 +1,6 @@
 //! The files that invmine reads and writes.
 
+pub mod chains;
 pub mod inputs;
 pub mod journal;
 pub mod lock;
@@ -47,9 +48,13 @@ pub fn read_text(path: &Path) -> Result<String> {
     read_input(path, 64 << 20)
 }
 
-/// As [`read_text`], with `-` for stdin. A byte order mark may also announce UTF-16.
+/// As [`read_text`], with `-` for stdin.
 pub fn read_input(path: &Path, limit: u64) -> Result<String> {
-    let input: Box<dyn Read> = if path == "-" { Box::new(std::io::stdin()) } else { Box::new(File::open(path)?) };
+    if path == "-" { decode(std::io::stdin(), limit) } else { decode(File::open(path)?, limit) }
+}
+
+/// UTF-8, or UTF-16 where a byte order mark announces it.
+pub fn decode(input: impl Read, limit: u64) -> Result<String> {
     let mut bytes = Vec::new();
     input.take(limit + 1).read_to_end(&mut bytes)?;
     anyhow::ensure!(bytes.len() as u64 <= limit, "it is larger than {} MB", limit >> 20);

@@ -148,12 +148,17 @@ impl Subject<'_> {
             static __INVMINE_FUNCTION: #runtime::Function = #runtime::Function::new(#description, #place);
             let __invmine_call = #runtime::Call::begin(&__INVMINE_FUNCTION);
         };
-        let entry = self.record(runtime, quote!(entry), inputs.iter());
+        let borrows_self = inputs.first().is_some_and(|first| first.name == "self" && first.reference.is_some());
+        let event = inputs
+            .first()
+            .filter(|_| borrows_self)
+            .map_or(quote!(entry()), |Variable { name, .. }| quote!(entry_on(&*#name)));
+        let entry = self.record(runtime, event, inputs.iter());
         if level == Level::EntryOnly {
             return quote!(#begin #entry #body);
         }
         let result = Variable { name: format_ident!("__invmine_result"), reference: None };
-        let exit = self.record(runtime, quote!(exit), has_result.then_some(&result).into_iter().chain(&state));
+        let exit = self.record(runtime, quote!(exit()), has_result.then_some(&result).into_iter().chain(&state));
         let output = match &self.signature.output {
             ReturnType::Type(_, ty) => ty.to_token_stream(),
             ReturnType::Default => quote!(()),
@@ -200,7 +205,7 @@ impl Subject<'_> {
         );
         quote! {
             if __invmine_call.recorded {
-                let __invmine_sink = &mut __invmine_call.#event();
+                let __invmine_sink = &mut __invmine_call.#event;
                 #distrust
                 #(#runtime::look(#values).write(__invmine_sink);)*
             }

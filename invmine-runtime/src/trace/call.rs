@@ -97,12 +97,24 @@ impl Call {
     }
 
     pub fn entry(&self) -> Sink {
+        self.enter(None)
+    }
+
+    /// For a method that borrows its object.
+    #[inline]
+    pub fn entry_on<T: ?Sized>(&self, object: &T) -> Sink {
+        self.enter(Some((&raw const *object).cast::<u8>().addr()))
+    }
+
+    #[inline(never)]
+    fn enter(&self, address: Option<usize>) -> Sink {
         let mut buffer = writer::lock();
+        let place = address.map_or(0, |address| buffer.places.number(address));
         if THREAD.get() == 0 {
             define_thread(&mut buffer);
         }
         buffer.begin(record::ENTRY);
-        for number in [self.id, THREAD.get(), self.function] {
+        for number in [self.id, THREAD.get(), self.function, place] {
             buffer.number(number.into());
         }
         Sink::new(buffer)

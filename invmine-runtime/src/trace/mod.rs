@@ -4,6 +4,7 @@
 pub mod call;
 #[doc(hidden)]
 pub mod format;
+mod places;
 #[cfg(not(invmine_injected))]
 mod read;
 #[doc(hidden)]

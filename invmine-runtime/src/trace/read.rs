@@ -3,6 +3,7 @@
 use super::format::{Collection, IntKind, MAGIC, MAX_DEPTH, VERSION, record, tag};
 use super::value::{Shape, Value};
 use std::collections::BTreeMap;
+use std::hash::{Hash, Hasher};
 use std::io::{self, ErrorKind, Read};
 use std::sync::Arc;
 
@@ -78,11 +79,34 @@ pub struct Invocation {
     pub depth: u32,
     pub inputs: Box<[Value]>,
     pub exit: Exit,
+    pub place: Place,
+}
+
+/// Where a method was called. It helps to tell objects apart, and is no part of what the call did:
+/// all places are equal.
+#[derive(Clone, Copy, Debug, Default, Eq)]
+pub struct Place {
+    /// Stands for the address of a borrowed `self`; 0 for any other call.
+    pub address: u32,
+    /// Whether another function of the same type was running on the thread.
+    pub is_inside_own_type: bool,
+}
+
+impl PartialEq for Place {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Hash for Place {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
 }
 
 struct Thread {
     test: Arc<str>,
     depth: u32,
+    /// For each type, how many of its functions are running.
+    owners: Vec<(Arc<Signature>, u32)>,
 }
 
 /// Yields calls in the order in which they ended. A trace that was cut is read up to the cut.
@@ -169,7 +193,7 @@ impl<R: Read> Reader<R> {
             record::TEST => self.test = Some(bytes.string()?.into()),
             record::THREAD => {
                 let test = self.test_of_thread(&bytes.string()?, &bytes.string()?);
-                self.threads.push(Thread { test, depth: 0 });
+                self.threads.push(Thread { test, depth: 0, owners: Vec::new() });
             }
             record::FUNCTION => self.functions.push((Arc::new(bytes.signature()?), 0)),
             record::COUNT => {
@@ -179,14 +203,19 @@ impl<R: Read> Reader<R> {
             record::ENTRY => {
                 let (id, thread_index) = (bytes.number()?, bytes.index()?);
                 let (function, calls) = self.functions.get_mut(bytes.index()?)?;
+                let address = bytes.number()?;
                 let inputs = bytes.values(function.inputs.len(), &mut self.shapes, 0)?;
-                let Thread { test, depth } = self.threads.get_mut(thread_index)?;
+                let Thread { test, depth, owners } = self.threads.get_mut(thread_index)?;
+                let running =
+                    owners.iter_mut().find(|(other, _)| other.owner == function.owner).map(|(_, count)| *count += 1);
+                owners.extend(running.is_none().then(|| (function.clone(), 1)));
                 let call = Invocation {
                     function: function.clone(),
                     test: test.clone(),
                     depth: *depth,
                     inputs,
                     exit: Exit::Unseen,
+                    place: Place { address, is_inside_own_type: running.is_some() },
                 };
                 *calls = calls.saturating_add(1);
                 *depth += 1;
@@ -194,7 +223,12 @@ impl<R: Read> Reader<R> {
             }
             record::RETURN | record::PANIC | record::LEAVE => {
                 let (thread_index, mut call) = self.open.remove(&bytes.number()?)?;
-                self.threads[thread_index].depth -= 1;
+                let thread = &mut self.threads[thread_index];
+                thread.depth -= 1;
+                thread.owners.retain_mut(|(other, count)| {
+                    *count -= u32::from(other.owner == call.function.owner);
+                    *count > 0
+                });
                 call.exit = match kind {
                     record::RETURN => Exit::Returned(bytes.values(call.function.outputs.len(), &mut self.shapes, 0)?),
                     record::PANIC => Exit::Panicked,

@@ -2,6 +2,7 @@
 
 use super::call::Function;
 use super::format::{EXTENSION, MAGIC, VERSION, record};
+use super::places::Places;
 use crate::system::{self, Text};
 use std::cell::{Cell, UnsafeCell};
 use std::fs::File;
@@ -75,6 +76,7 @@ pub struct Buffer {
     pub functions: u32,
     pub layouts: u32,
     pub threads: u32,
+    pub(super) places: Places,
     pub last_function: Option<&'static Function>,
 }
 
@@ -155,6 +157,7 @@ static SHARED: Shared = Shared {
         functions: 0,
         layouts: 0,
         threads: 0,
+        places: Places::EMPTY,
         last_function: None,
     }),
 };

@@ -50,7 +50,7 @@ impl Notation {
                 let fill = |text: String, (n, term)| text.replace(&format!("${n}"), &self.term(term));
                 terms.iter().enumerate().fold(property.daikon.unwrap_or(property.rust).into(), fill)
             }
-            Claim::Panics => "throws".into(),
+            Claim::Panics | Claim::Order(_) => claim.text(self.at_exit),
             Claim::Implies(premise, conclusion) => {
                 format!("({})  ==>  ({})", self.claim(premise), self.claim(conclusion))
             }

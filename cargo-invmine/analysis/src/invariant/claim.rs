@@ -3,8 +3,10 @@
 use super::scalar::Scalar;
 use super::templates::Property;
 use super::term::{Term, Values};
+use crate::temporal::Formula;
 use arrayvec::ArrayVec;
 use std::cmp::Ordering;
+use std::sync::Arc;
 
 /// The most terms that a claim has, its premise included.
 pub const MAX_TERMS: usize = 8;
@@ -130,6 +132,8 @@ pub enum Claim {
     Equation(Expr, Expr),
     Has(&'static Property, Vec<Term>),
     Panics,
+    /// A rule on the order of an object's calls. It is judged on histories, and not on values.
+    Order(Arc<Formula>),
     Implies(Box<Claim>, Box<Claim>),
 }
 
@@ -143,6 +147,7 @@ impl Claim {
         match self {
             Self::Implies(premise, conclusion) => conclusion.holds(premise.holds(values)?.then_some(values)?),
             Self::Panics => values.panicked(),
+            Self::Order(_) => None,
             _ => {
                 let mut read = ArrayVec::<Scalar, MAX_TERMS>::new();
                 for term in self.terms() {
@@ -192,7 +197,7 @@ impl Claim {
             Self::Compare(y, _, x) => terms.extend([y, x]),
             Self::Equation(left, right) => [left, right].into_iter().for_each(|side| side.collect(&mut terms)),
             Self::Has(_, operands) => terms.extend(operands),
-            Self::Panics => {}
+            Self::Panics | Self::Order(_) => {}
             Self::Implies(premise, conclusion) => terms.extend(premise.terms().into_iter().chain(conclusion.terms())),
         }
         terms
@@ -206,7 +211,7 @@ impl Claim {
             Self::Compare(y, relation, x) => Self::Compare(term(y)?, *relation, term(x)?),
             Self::Equation(left, right) => left.map(term)?.equals(right.map(term)?),
             Self::Has(property, terms) => Self::Has(property, terms.iter().map(term).collect::<Option<_>>()?),
-            Self::Panics => Self::Panics,
+            Self::Panics | Self::Order(_) => self.clone(),
             Self::Implies(premise, conclusion) => premise.map(term)?.implies(conclusion.map(term)?),
         })
     }
@@ -241,7 +246,7 @@ impl Claim {
             Self::Equation(Expr::Apply(_, Operator::Remainder, _), _) => 10,
             Self::Equation(..) | Self::Compare(_, Relation::Equal, _) => 16,
             Self::OneOf(_, values) if values.len() == 1 && values[0].is_special() => 15,
-            Self::Has(..) => 12,
+            Self::Has(..) | Self::Order(_) => 12,
             Self::Compare(..) => 11,
             Self::OneOf(..) | Self::Bound(..) => 7,
         };

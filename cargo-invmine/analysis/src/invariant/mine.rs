@@ -99,7 +99,7 @@ fn judged(claims: &[Claim], judge: &Judge) -> Found {
         let doubt = simplify::presence(claim, judge.table).filter(|presence| {
             let sure = under_same_premise(claim, presence.clone());
             let is_premise = sure == presence.clone().implies(presence.clone());
-            !is_premise && !(claims.contains(&sure) && judge.is_guaranteed(&sure))
+            !(is_premise || claims.contains(&sure) && judge.is_guaranteed(&sure))
         });
         let safe = doubt.map_or_else(|| claim.clone(), |presence| presence.implies(claim.conclusion().clone()));
         if !judge.table.truth(&safe).contains(&Some(false)) {

@@ -8,6 +8,8 @@ use super::sampler::Sampler;
 use super::simplify::restates;
 use super::term::Frame;
 use crate::by_function::ByFunction;
+use crate::history::{Histories, History};
+use crate::temporal::{Formula, general};
 use invmine_runtime::trace::{Invocation, Signature};
 use rayon::prelude::*;
 use std::cmp::Reverse;
@@ -39,7 +41,14 @@ impl Point {
             Self::Entry(function) | Self::Exit(function) => (&function.inputs[..], &function.outputs[..]),
             Self::Type(_) => (&object[..], &[][..]),
         };
-        Scope { inputs, outputs, at_exit: matches!(self, Self::Exit(_)) }.parse(text)
+        let rule = || {
+            text.parse().ok().filter(|rule: &Formula| {
+                matches!(self, Self::Type(_)) && rule.atoms.iter().all(|atom| atom.is_constant)
+            })
+        };
+        Scope { inputs, outputs, at_exit: matches!(self, Self::Exit(_)) }
+            .parse(text)
+            .or_else(|| Some(Claim::Order(rule()?.into())))
     }
 
     /// Of the function or the type.
@@ -66,6 +75,10 @@ pub struct Invariant {
 impl Invariant {
     pub fn text(&self) -> String {
         self.claim.text(matches!(self.point, Point::Exit(_)))
+    }
+
+    pub fn rule(&self) -> Option<&Formula> {
+        if let Claim::Order(rule) = &self.claim { Some(rule) } else { None }
     }
 
     /// What no traced call showed.
@@ -126,6 +139,35 @@ impl Model {
         model
     }
 
+    /// Adds the general rules on the order of each type's calls.
+    pub fn mine_order(&mut self, histories: &Histories) {
+        for (name, histories) in histories {
+            let rules = general::rules(histories).into_iter().map(|rule| (Claim::Order(rule.into()), true));
+            self.add(&Point::Type(name.clone()), rules.collect());
+        }
+    }
+
+    /// Reports, for each rule on call order and each history that it speaks of, whether it holds.
+    pub fn check_order<'a>(&self, histories: &'a Histories, mut report: impl FnMut(InvariantId, bool, &'a History)) {
+        for (id, invariant) in self.invariants.iter().enumerate().filter(|(_, invariant)| !invariant.refuted) {
+            let Some((rule, histories)) =
+                invariant.rule().and_then(|rule| Some((rule, histories.get(invariant.point.name())?)))
+            else {
+                continue;
+            };
+            let holds_on = rule.holds_on();
+            histories
+                .iter()
+                .for_each(|history| holds_on(history).into_iter().for_each(|holds| report(id, holds, history)));
+        }
+    }
+
+    /// As [`confirm`](Self::confirm), for the histories of a correct run.
+    pub fn confirm_order(&self, histories: &Histories, tally: &mut Tally) {
+        tally.0.resize(self.invariants.len(), (0, false));
+        self.check_order(histories, |id, holds, _| tally.count(id, holds));
+    }
+
     /// A model of stored invariants, for calls of these functions.
     pub fn of(invariants: Vec<Invariant>, functions: &[Arc<Signature>]) -> Self {
         let mut checks = ByFunction::<Checks>::default();
@@ -182,7 +224,7 @@ impl Model {
     /// Counts a correct call for or against each invariant.
     pub fn confirm(&self, call: &Invocation, tally: &mut Tally) {
         tally.0.resize(self.invariants.len(), (0, false));
-        self.check(call, |id, holds, _| tally.0[id] = (tally.0[id].0 + u64::from(holds), tally.0[id].1 || !holds));
+        self.check(call, |id, holds, _| tally.count(id, holds));
     }
 
     /// Drops what the tally refutes. It adds to the support only if `counts`.
@@ -197,3 +239,9 @@ impl Model {
 /// For each invariant: the calls that it held on, and whether any broke it.
 #[derive(Default)]
 pub struct Tally(Vec<(u64, bool)>);
+
+impl Tally {
+    fn count(&mut self, id: InvariantId, holds: bool) {
+        self.0[id] = (self.0[id].0 + u64::from(holds), self.0[id].1 || !holds);
+    }
+}

@@ -86,6 +86,7 @@ impl Claim {
         match self {
             Self::Implies(premise, conclusion) => format!("{} => {}", premise.text(at_exit), conclusion.text(at_exit)),
             Self::Panics => "panics".into(),
+            Self::Order(rule) => rule.text(),
             _ if self.terms().iter().any(|term| term.is_quantified()) => self.quantified(at_exit),
             Self::OneOf(x, values) => one_of(x, values, at_exit),
             Self::Bound(x, relation, bound) => format!("{} {} {bound}", x.operand(at_exit), relation.symbol()),

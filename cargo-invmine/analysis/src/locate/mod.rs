@@ -32,6 +32,11 @@ impl Source {
     fn weight(self) -> f64 {
         if self <= Self::Changes { 1.0 } else { 0.25 }
     }
+
+    /// One mutant that matches the fault weighs 1. Less than that is weak, and is not scaled up.
+    fn least_scale(self) -> f64 {
+        if matches!(self, Self::Mutants | Self::Training) { 1.0 } else { 0.0 }
+    }
 }
 
 /// What each source says of one block.
@@ -46,7 +51,8 @@ pub fn ochiai(failing: f64, passing: f64, all_failing: usize) -> f64 {
 pub fn combine(blocks: &[Evidence]) -> Vec<f64> {
     let mut best = Evidence::new();
     for (&source, &value) in blocks.iter().flatten().filter(|(_, value)| **value > 0.0) {
-        best.entry(source).and_modify(|best| *best = best.max(value)).or_insert(value);
+        let best = best.entry(source).or_insert(source.least_scale());
+        *best = best.max(value);
     }
     let total: f64 = best.keys().map(|source| source.weight()).sum();
     let score = |evidence: &Evidence| {

@@ -12,7 +12,7 @@ use crate::system::locked;
 use anyhow::Result;
 use invmine_analysis::change::{self, Change};
 use invmine_analysis::invariant::{Invariant, InvariantId, Point};
-use invmine_analysis::kill::{Violation, Violations};
+use invmine_analysis::kill::{self, Violation, Violations};
 use invmine_runtime::trace::{Invocation, Value, call};
 
 /// A survivor is traced on its cheapest tests, up to this many and about this much trace.
@@ -71,8 +71,10 @@ impl Diagnoser<'_> {
             let orders = Orders { trace: true, ..self.trial.orders(profile, Patience::Long) };
             let ran = self.trial.bench.run(self.trial.worker, profile, &orders)?;
             if ran.end == End::Passed && !profile.traces.first().is_some_and(|correct| ran.traces.is_copy_of(correct)) {
-                let calls = ran.traces.calls()?;
+                let mut calls = Vec::new();
+                let (histories, _) = learn::read_linked(&ran.traces, |call| calls.push(call))?;
                 calls.iter().for_each(|call| violations.check(&self.learned.model, test, call));
+                violations.check_order(&self.learned.model, test, &histories);
                 inspect(test, &calls)?;
             }
         }
@@ -144,10 +146,16 @@ impl Diagnoser<'_> {
         let (text, function) = (invariant.text(), &violation.call.function.name);
         let mut notes = describe_violation(invariant, violation, self.name(violation.test)).to_vec();
         notes.extend((broken > 1).then(|| format!("that is the first of {broken} invariants that it breaks")));
-        let help = format!(
-            "`cargo invmine suggest {}` writes an assertion of it for `{function}`",
-            &self.mutant.id[..SHORT_ID]
-        );
+        let help = match invariant.rule() {
+            Some(_) => format!(
+                "have `{}` track the order of these calls, and `debug_assert!` it in `{function}`",
+                invariant.point.name()
+            ),
+            None => format!(
+                "`cargo invmine suggest {}` writes an assertion of it for `{function}`",
+                &self.mutant.id[..SHORT_ID]
+            ),
+        };
         let call = Some(describe_call(&violation.call));
         let evidence =
             Evidence { call, invariant: Some(text), support: Some(invariant.support), ..Evidence::default() };
@@ -196,7 +204,10 @@ fn lead(call: &Invocation) -> Lead {
 
 /// Such as "`self.len` is 0, `result` is true".
 pub fn describe_values(violation: &Violation) -> String {
-    let values = violation.values.iter().map(|(term, value)| format!("`{term}` is {}", shorten(value, 40)));
+    let values = violation.values.iter().map(|(term, value)| match &**term {
+        kill::ORDER => format!("{term} is {}", shorten(value, 120)),
+        _ => format!("`{term}` is {}", shorten(value, 40)),
+    });
     values.collect::<Vec<_>>().join(", ")
 }
 
@@ -210,6 +221,13 @@ pub fn describe_call(call: &Invocation) -> String {
 /// What always held, and the values that broke it.
 pub fn describe_violation(invariant: &Invariant, violation: &Violation, test: &str) -> [String; 2] {
     let (text, support) = (invariant.text(), thousands(invariant.support));
+    if let Some(rule) = invariant.rule() {
+        let (name, words) = (invariant.point.name(), rule.words().map_or(String::new(), |words| format!(": {words}")));
+        return [
+            format!("all {support} traced `{name}` objects kept `{text}`{words}"),
+            format!("in test `{test}`, one breaks it: {}", describe_values(violation)),
+        ];
+    }
     let held = match &invariant.point {
         Point::Entry(function) => {
             format!("`{}` was entered with `{text}` in all {support} traced calls", function.name)

@@ -8,7 +8,8 @@ pub fn literal(node: Node, context: &Context) -> Vec<Edit> {
     let Node::Expr(expr @ Expr::Lit(literal)) = node else { return Vec::new() };
     // A table is data, and a borrowed literal must stay a constant.
     let is_data = context.parents.iter().any(|parent| matches!(parent, Expr::Array(_) | Expr::Repeat(_)))
-        || matches!(context.parents.last(), Some(Expr::Reference(_) | Expr::Unary(_) | Expr::MethodCall(_)));
+        || matches!(context.parents.last(), Some(Expr::Reference(_) | Expr::Unary(_)))
+        || matches!(context.parents.last(), Some(Expr::MethodCall(call)) if std::ptr::eq(&*call.receiver, expr));
     match &literal.lit {
         _ if is_data || context.is_cast() => Vec::new(),
         Lit::Bool(truth) => vec![context.replace(expr, (!truth.value).to_string())],

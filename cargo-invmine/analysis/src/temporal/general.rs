@@ -1,0 +1,87 @@
+//! The rules on call order that are general enough to judge a run by.
+//!
+//! They speak only of calls that make, change or consume an object. A refactoring adds and removes
+//! calls of getters freely.
+
+use super::builtin::Pattern;
+use super::check::Checker;
+use super::formula::{Atom, Formula};
+use super::log::{Log, Sort, Trace};
+use super::mine::Thresholds;
+use crate::history::{Event, History};
+use crate::protocol::Chain;
+
+/// A rule needs the support of so many objects.
+const OBJECTS: usize = 7;
+/// What follows a method is known once it has been seen this often, with no sequel seen just once.
+const CALLS: u64 = 20;
+const MAX_METHODS: usize = 24;
+
+fn is_getter(event: &Event) -> bool {
+    event.function.inputs.first().is_some_and(|it| it.name == "self" && it.by_reference && !it.mutable)
+}
+
+pub fn rules(histories: &[History]) -> Vec<Formula> {
+    let (mut log, mut chain) = (Log::default(), Chain::default());
+    for history in histories {
+        let names: Vec<&str> = history.events.iter().filter(|event| !is_getter(event)).map(Event::name).collect();
+        chain.learn(&names);
+        let mut trace = Trace::default();
+        for name in names {
+            trace.mark(log.find(name).unwrap_or_else(|| log.add(name.into(), Sort::Call)), Some(true));
+            trace.events += 1;
+        }
+        log.traces.extend((trace.events > 0).then_some(trace));
+    }
+    if log.traces.len() < OBJECTS || chain.methods.len() > MAX_METHODS {
+        return Vec::new();
+    }
+    let found = log.builtin(Thresholds { support: 1, confidence: 1.0 }, false).unwrap_or_default();
+    let occurs = |proposition: usize| log.traces.iter().filter(|trace| trace.marks.contains_key(&proposition)).count();
+    let general =
+        found.into_iter().filter(|(pattern, rule)| *pattern != Pattern::Always && occurs(rule.binding[0]) >= OBJECTS);
+    let bound = general.map(|(pattern, rule)| Formula {
+        atoms: rule
+            .binding
+            .iter()
+            .map(|&it| Atom { name: log.propositions[it].name.clone(), is_constant: true })
+            .collect(),
+        ..pattern.formula()
+    });
+    let mut rules: Vec<Formula> =
+        bound.chain(chain.methods.keys().filter_map(|method| sequels(&chain, method))).collect();
+    // The first that a run breaks is the one that is shown.
+    rules.sort_by_cached_key(|rule| rule.text().len());
+    rules
+}
+
+/// The protocol's transitions from one method, as a formula that other calls do not disturb.
+fn sequels(chain: &Chain, method: &str) -> Option<Formula> {
+    let counts = &chain.methods[method];
+    let is_known = counts.calls >= CALLS && counts.next.values().chain([&counts.last]).all(|&count| count != 1);
+    let others =
+        chain.methods.iter().filter(|(name, other)| !counts.next.contains_key(*name) && other.first < other.calls);
+    let barred: Vec<String> = others.map(|(name, _)| format!("!\"{name}\"")).collect();
+    let allowed: Vec<String> = counts.next.keys().map(|name| format!("\"{name}\"")).collect();
+    let until = if counts.last == 0 { "U" } else { "W" };
+    let text = format!("G(\"{method}\" -> X(({}) {until} ({})))", barred.join(" & "), allowed.join(" | "));
+    (is_known && !barred.is_empty() && !allowed.is_empty()).then(|| text.parse().ok()).flatten()
+}
+
+impl Formula {
+    /// If it is one of the built-in templates.
+    pub fn words(&self) -> Option<String> {
+        let pattern = Pattern::ALL.into_iter().find(|pattern| pattern.formula().root == self.root)?;
+        Some(pattern.words(&self.atoms.iter().map(|atom| atom.name.clone()).collect::<Vec<_>>()))
+    }
+
+    /// For a formula whose atoms are methods: whether a history keeps it. `None` if that says nothing.
+    pub fn holds_on(&self) -> impl Fn(&History) -> Option<bool> {
+        let checker = Checker::new(self);
+        move |history| {
+            let verdict = checker
+                .check(history.events.len(), |atom, event| Some(history.events[event].name() == self.atoms[atom].name));
+            (verdict.potential > 0).then_some(verdict.holds)
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! Class interface models, as JSON, text, DOT and Mermaid.
+
+use super::progress::count;
+use super::text::printable;
+use invmine_analysis::history::{Event, History};
+use invmine_analysis::protocol::{Chain, Factors, Misuse};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+const BOLD: anstyle::Style = anstyle::Style::new().bold();
+const SHOWN_MISUSES: usize = 3;
+/// The calls that are shown before one that breaks the model.
+const LEAD_UP: usize = 4;
+const WIDTH: usize = 100;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Protocol {
+    #[serde(rename = "type")]
+    pub name: String,
+    pub start: Vec<String>,
+    pub end: Vec<String>,
+    pub transitions: Vec<[String; 2]>,
+    /// For start methods, end methods and transitions.
+    pub thresholds: [f64; 3],
+    pub counts: Chain,
+    /// The rarest first.
+    pub misuses: Vec<Breach>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Breach {
+    pub text: String,
+    /// The objects that do it, the first one's test, and its calls up to there.
+    pub objects: usize,
+    pub test: String,
+    pub calls: Vec<String>,
+}
+
+impl Protocol {
+    pub fn new(name: &str, chain: &Chain, factors: Factors, histories: &[History]) -> Self {
+        let (model, mut misuses) = (chain.interface(factors), BTreeMap::<Misuse, Breach>::new());
+        let closing = model.end.iter().filter(|method| chain.methods[**method].next.is_empty());
+        let ends = Vec::from_iter(closing.map(|method| format!("`{method}`")));
+        for history in histories {
+            let calls: Vec<&str> = history.events.iter().map(Event::name).collect();
+            let first_of_each: BTreeMap<_, _> =
+                model.misuses(&calls).into_iter().rev().map(|(position, misuse)| (misuse, position)).collect();
+            for (misuse, position) in first_of_each {
+                let text = match misuse {
+                    Misuse::Start(first) => format!("it starts with `{first}`"),
+                    Misuse::Transition(from, to) => format!("`{to}` comes right after `{from}`"),
+                    Misuse::End(last) if matches!(ends.len(), 1 | 2) => {
+                        format!("it ends after `{last}`, with no {}", ends.join(" or "))
+                    }
+                    Misuse::End(last) => format!("it ends after `{last}`"),
+                };
+                let lead_up = calls[position.saturating_sub(LEAD_UP)..=position].iter().map(|&call| call.to_owned());
+                let calls = (position > LEAD_UP).then(|| "…".into()).into_iter().chain(lead_up).collect();
+                misuses
+                    .entry(misuse)
+                    .or_insert(Breach { text, objects: 0, test: history.test.to_string(), calls })
+                    .objects += 1;
+            }
+        }
+        let mut misuses: Vec<Breach> = misuses.into_values().collect();
+        misuses.sort_by_key(|breach| breach.objects);
+        let [start, end] =
+            [&model.start, &model.end].map(|methods| methods.iter().map(|&method| method.to_owned()).collect());
+        let transitions = model.transitions.iter().map(|&(from, to)| [from.into(), to.into()]).collect();
+        Self {
+            name: name.into(),
+            start,
+            end,
+            transitions,
+            thresholds: model.thresholds,
+            counts: chain.clone(),
+            misuses,
+        }
+    }
+
+    /// Each method, in the order in which it can first be called, with what may follow it.
+    pub fn sequels(&self) -> Vec<(&str, Vec<&str>)> {
+        let (mut order, mut done) = (Vec::from_iter(self.start.iter().map(String::as_str)), Vec::new());
+        while let Some(&method) = order.get(done.len()) {
+            let mut next: Vec<&str> =
+                self.transitions.iter().filter(|[from, _]| from == method).map(|[_, to]| &**to).collect();
+            next.sort_by_key(|to| std::cmp::Reverse(self.counts.methods[method].next[*to]));
+            order.extend(Vec::from_iter(next.iter().filter(|to| !order.contains(to))));
+            done.push((method, next));
+        }
+        done
+    }
+
+    fn text(&self, all: bool) -> String {
+        let mut text = String::new();
+        let width = self.counts.methods.keys().map(|method| method.chars().count()).max().unwrap_or(0).clamp(7, 24);
+        let mut line = |from: &str, next: Vec<&str>| {
+            text += &format!("  {from:<width$} →");
+            for (method, separator) in next.iter().zip([" "].into_iter().chain(std::iter::repeat(", "))) {
+                let is_full = text.lines().last().is_some_and(|line| line.chars().count() + method.len() > WIDTH);
+                text += &if is_full && separator != " " {
+                    format!(",\n  {:width$}   {method}", "")
+                } else {
+                    format!("{separator}{method}")
+                };
+            }
+            text += "\n";
+        };
+        line("(start)", self.start.iter().map(String::as_str).collect());
+        for (method, next) in self.sequels() {
+            line(method, next.into_iter().chain(self.end.iter().any(|end| end == method).then_some("(end)")).collect());
+        }
+        let limit = if all { usize::MAX } else { SHOWN_MISUSES };
+        for Breach { text: what, objects, test, calls } in self.misuses.iter().take(limit) {
+            text += &format!(
+                "  possible misuse, by {}: {what}\n    test `{test}`: {}\n",
+                count(*objects, "object"),
+                calls.join(", ")
+            );
+        }
+        text.extend(
+            (self.misuses.len() > limit)
+                .then(|| format!("  `--all` shows the other {}.\n", self.misuses.len() - limit)),
+        );
+        format!(
+            "{BOLD}{}{BOLD:#}  {}\n{}\n",
+            printable(&self.name),
+            count(self.counts.histories as usize, "object"),
+            printable(&text)
+        )
+    }
+
+    /// Nodes are numbered, so a method's name is only ever a label.
+    fn edges(&self, index: usize) -> (Vec<(String, &str)>, Vec<[String; 2]>) {
+        let node = |method: &String| {
+            format!("n{index}_{}", self.counts.methods.keys().position(|known| known == method).unwrap_or(0))
+        };
+        let nodes = self.counts.methods.keys().map(|method| (node(method), &**method)).collect();
+        let starts = self.start.iter().map(|method| [format!("start{index}"), node(method)]);
+        let ends = self.end.iter().map(|method| [node(method), format!("stop{index}")]);
+        (nodes, starts.chain(self.transitions.iter().map(|pair| pair.each_ref().map(node))).chain(ends).collect())
+    }
+}
+
+pub fn text(protocols: &[Protocol], all: bool) -> String {
+    match protocols {
+        [] => "No object had two different methods called on it, so there is no protocol.\n".into(),
+        _ => protocols.iter().map(|protocol| protocol.text(all)).collect(),
+    }
+}
+
+pub fn dot(protocols: &[Protocol]) -> String {
+    let quote = |text: &str| format!("\"{}\"", printable(text).replace('\\', "\\\\").replace('"', "\\\""));
+    let mut text = "digraph protocols {\n  rankdir=LR;\n".to_owned();
+    for (index, protocol) in protocols.iter().enumerate() {
+        let (nodes, edges) = protocol.edges(index);
+        text += &format!(
+            "  subgraph cluster{index} {{\n    label={};\n    start{index} [shape=point];\n",
+            quote(&protocol.name)
+        );
+        text += &format!("    stop{index} [shape=doublecircle, label=\"\", width=0.15];\n");
+        text.extend(nodes.iter().map(|(node, method)| format!("    {node} [label={}];\n", quote(method))));
+        text.extend(edges.iter().map(|[from, to]| format!("    {from} -> {to};\n")));
+        text += "  }\n";
+    }
+    text + "}\n"
+}
+
+pub fn mermaid(protocols: &[Protocol]) -> String {
+    let escape = |c: char| if c.is_alphanumeric() || c == '_' { c.to_string() } else { format!("#{};", u32::from(c)) };
+    let quote = |text: &str| format!("\"{}\"", text.chars().map(escape).collect::<String>());
+    let mut text = "flowchart LR\n".to_owned();
+    for (index, protocol) in protocols.iter().enumerate() {
+        let (nodes, edges) = protocol.edges(index);
+        text += &format!(
+            "  subgraph type{index} [{}]\n    start{index}((\" \"))\n    stop{index}(((\" \")))\n",
+            quote(&protocol.name)
+        );
+        text.extend(nodes.iter().map(|(node, method)| format!("    {node}[{}]\n", quote(method))));
+        text.extend(edges.iter().map(|[from, to]| format!("    {from} --> {to}\n")));
+        text += "  end\n";
+    }
+    text
+}

@@ -1,0 +1,50 @@
+//! Stored protocols: for each type, the counts of its Markov chain.
+
+use anyhow::{Context, Result, ensure};
+use invmine_analysis::protocol::Chain;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::Path;
+
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub struct Chains {
+    format: u32,
+    pub types: BTreeMap<String, Chain>,
+}
+
+impl Default for Chains {
+    fn default() -> Self {
+        Self { format: FORMAT, types: BTreeMap::new() }
+    }
+}
+
+impl Chains {
+    pub fn load(path: &Path) -> Result<Self> {
+        let read = || -> Result<Self> {
+            let chains: Self = serde_json::from_str(&super::read_text(path)?)?;
+            ensure!(chains.format == FORMAT, "it has format {}, and this release reads format {FORMAT}", chains.format);
+            let is_closed = |chain: &Chain| {
+                chain
+                    .methods
+                    .values()
+                    .flat_map(|counts| counts.next.keys())
+                    .all(|next| chain.methods.contains_key(next))
+            };
+            ensure!(chains.types.values().all(is_closed), "a transition leads to a method that it does not list");
+            Ok(chains)
+        };
+        read().with_context(|| {
+            format!("cannot read {}, which should be what `cargo invmine protocols --store` wrote", path.display())
+        })
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        other.types.iter().for_each(|(name, chain)| self.types.entry(name.clone()).or_default().add(chain));
+    }
+
+    pub fn save(&self, path: &Path) -> Result<()> {
+        super::write_atomically(path, (serde_json::to_string_pretty(self)? + "\n").as_bytes())
+    }
+}

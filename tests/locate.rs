@@ -1,0 +1,114 @@
+//! `locate`, with and without training.
+
+use crate::support::{Project, Run, text};
+
+const SHOP: &str = "pub fn discount(total: u32) -> u32 {
+    if total >= 100 { total / 10 } else { 0 }
+}
+pub fn postage(weight: u32) -> u32 {
+    5 + weight * 2
+}
+pub fn price(total: u32, weight: u32) -> u32 {
+    total - discount(total) + postage(weight)
+}
+pub fn initial(name: &str) -> char {
+    name.chars().nth(0).unwrap()
+}
+#[test] fn small() { assert_eq!(price(50, 0), 55); }
+#[test] fn large() { assert_eq!(price(200, 3), 191); }
+#[test] fn at_the_limit() { assert_eq!(price(100, 1), 97); }
+#[test] fn names() { assert_eq!(initial(\"a\"), 'a'); }
+";
+
+fn best(run: &Run, cause: usize) -> serde_json::Value {
+    run.list("suspects").into_iter().find(|suspect| suspect["cause"] == cause).unwrap()
+}
+
+#[test]
+fn two_faults_get_two_lists_and_each_its_fix() {
+    let project = Project::with_lib(SHOP);
+    project.text(["locate"]).exits(0).prints("No test fails");
+    project.edit("src/lib.rs", ">= 100", "> 100");
+    project.edit("src/lib.rs", "nth(0)", "nth(1)");
+
+    let run = project.invmine(["locate"]).exits(0);
+
+    let (first, second) = (best(&run, 1), best(&run, 2));
+    assert_eq!(
+        [&first["function"], &first["failing_tests"][0], &first["fix"]["to"]],
+        ["discount", "at_the_limit", ">="]
+    );
+    assert_eq!([&second["function"], &second["fix"]["to"]], ["initial", "0"]);
+    assert!(
+        text(&second["notes"][0]).contains("on the stack when `names` fails: called `Option::unwrap()`"),
+        "{second}"
+    );
+}
+
+#[test]
+fn a_model_answers_from_a_log_after_edits_and_exports_as_arff() {
+    let project = Project::with_lib(SHOP);
+    project.text(["export", "--format", "arff"]).exits(1).says("cargo invmine --train");
+    project.text(["--train"]).exits(0).says("Trained target/invmine/model.json");
+    project.write("src/lib.rs", format!("pub fn added() {{}}\n\n{}", SHOP.replace("weight * 2", "weight * 3")));
+    let log = Run::of(project.command("cargo").args(["test", "--", "--color=always"]).output().unwrap()).stdout;
+    let path = project.outside().join("ci.log");
+    std::fs::write(&path, log.lines().map(|line| format!("2026-01-02T03:04:05.678Z {line}\r\n")).collect::<String>())
+        .unwrap();
+
+    let run = project.invmine(["locate", "--from", path.to_str().unwrap()]).exits(0);
+
+    assert_eq!((&best(&run, 1)["function"], &best(&run, 1)["lines"]), (&"postage".into(), &serde_json::json!([6, 8])));
+    assert!(!run.stderr.contains("Building"));
+    project
+        .text(["export", "--format", "arff"])
+        .exits(0)
+        .prints("@attribute block {")
+        .prints(",'large','attempt to subtract with overflow',");
+    project.text(["locate", "--from", "Cargo.toml"]).exits(1).says("Cargo.toml shows no failed test");
+}
+
+#[test]
+fn training_on_a_faulty_program_leaves_its_own_failure_out() {
+    let project = Project::with_lib(&SHOP.replace("nth(0).unwrap()", "nth(1 + 1).unwrap()"));
+
+    project.text(["--train"]).exits(4).says("Trained");
+
+    let rows = project.text(["export", "--format", "arff"]).exits(0).stdout;
+    assert!(rows.contains(",'large',") && !rows.contains("Option::unwrap()"), "{rows}");
+}
+
+#[test]
+fn an_edit_in_git_tips_the_balance_unless_it_is_ignored() {
+    let source = "pub fn first(n: u8) -> u8 {\n    n\n}\npub fn second(n: u8) -> u8 {\n    n\n}\n#[test] fn both() { assert!(second(first(1)) == 1); }";
+    let project = Project::with_lib(source).committed();
+    project.write("src/lib.rs", source.replacen("    n\n", "    n.pow(0) << 1\n", 1));
+
+    let top = |arguments: &[&str]| {
+        best(&project.run(&[&["locate", "--budget", "0", "--format", "json"], arguments].concat()), 1)["function"]
+            .clone()
+    };
+
+    assert_eq!([top(&[]), top(&["--ignore-changes"])], ["first", "second"]);
+}
+
+#[test]
+fn hangs_aborts_and_doctests_are_failures() {
+    let project = Project::with_lib(
+        "pub fn spin(mut n: u8) -> u8 { while n != 0 { n = n.wrapping_sub(2) } n }
+         pub fn stop(n: u8) { if n > 1 { std::process::abort() } }
+         /// ```
+         /// assert_eq!(subject::twice(3), 6);
+         /// ```
+         pub fn twice(n: u8) -> u8 { n + 2 }
+         #[test] fn odd() { spin(3); }
+         #[test] fn even() { spin(4); stop(0) }
+         #[test] fn large() { stop(2) }",
+    );
+
+    let run = project.invmine(["locate", "--timeout", "2", "--budget", "0"]).exits(0);
+
+    let mut found = [1, 2, 3].map(|cause| text(&best(&run, cause)["function"]));
+    found.sort();
+    assert_eq!(found, ["spin", "stop", "twice"]);
+}
