@@ -2,7 +2,6 @@
 
 use crate::support::{BINARY, Project, Run};
 use std::process::{Child, Stdio};
-use std::time::{Duration, Instant};
 
 /// Under the last mutant, and while `$OUTSIDE/hold` exists, the test starts a daemon and waits.
 const WAITING: &str = r#"pub fn first(a: u8) -> u8 { a + 1 }
@@ -24,20 +23,10 @@ fn start(project: &Project, arguments: &[&str]) -> Child {
     project.command(BINARY).args(arguments).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
 }
 
-fn wait_for<T>(what: &str, mut found: impl FnMut() -> Option<T>) -> T {
-    let started = Instant::now();
-    loop {
-        assert!(started.elapsed() < Duration::from_secs(180), "{what} never happened");
-        match found() {
-            Some(value) => return value,
-            None => std::thread::sleep(Duration::from_millis(10)),
-        }
-    }
-}
-
 #[cfg(unix)]
 mod signals {
     use super::*;
+    use crate::support::wait_for;
     use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 
     /// Signals a run while its test waits. Gives the ids of the test and of its daemon.
@@ -66,8 +55,8 @@ mod signals {
 
             run.exits(1).says("interrupted; the next run picks up from here");
             assert!(!pids.into_iter().any(is_running));
-            let resumed = project.invmine([]).exits(0).says("Resuming with 5 verdicts").says("Testing 1 mutant");
-            assert_eq!(resumed.stdout, project.invmine([]).says("Testing 6 mutants").stdout);
+            let resumed = project.invmine([]).exits(0).says("Reusing 5 verdicts").says("Testing 1 mutant");
+            assert_eq!(resumed.stdout, project.invmine(["--fresh"]).says("Testing 6 mutants").stdout);
         }
     }
 
@@ -79,14 +68,16 @@ mod signals {
         for pid in pids {
             let _ = kill_process(pid, Signal::KILL);
         }
-        let journal = project.read("target/invmine/unfinished.jsonl");
+        let context = std::fs::read_dir(project.root.join("target/invmine/cache")).unwrap().next().unwrap().unwrap();
+        let path = context.path().join("verdicts.jsonl");
+        let journal = std::fs::read_to_string(&path).unwrap();
 
-        project.write("target/invmine/unfinished.jsonl", &journal[..journal.len() - 9]);
-        project.text([]).exits(0).says("Resuming with 4 verdicts");
+        project.write(&path, &journal[..journal.len() - 9]);
+        project.text([]).exits(0).says("Reusing 4 verdicts");
 
-        project.write("target/invmine/unfinished.jsonl", &journal);
+        project.write(&path, &journal);
         project.write("data.txt", "a test may read this");
-        assert!(!project.text([]).exits(0).stderr.contains("Resuming"));
+        assert!(!project.text([]).exits(0).stderr.contains("Reusing"));
     }
 
     #[test]
@@ -131,8 +122,9 @@ fn one_seed_gives_one_report_whatever_the_number_of_jobs() {
         project.read("tests/random.rs").replace("RandomState::new().hash_one(0) as usize % limit", seeded),
     );
 
-    let [one, four] =
-        ["1", "4"].map(|jobs| project.invmine(["--seed", "7", "--operators", "AOR,ROR,ASR,STMT", "-j", jobs]).exits(0));
+    let [one, four] = ["1", "4"].map(|jobs| {
+        project.invmine(["--fresh", "--seed", "7", "--operators", "AOR,ROR,ASR,STMT", "-j", jobs]).exits(0)
+    });
 
     assert_eq!(one.outcome("self.pushed += 1;", ""), "statistical");
     assert!(one.stdout == four.stdout);

@@ -3,6 +3,7 @@
 mod attribute;
 mod awkward;
 mod baseline;
+mod cache;
 mod commands;
 mod daikon;
 mod diagnoses;
@@ -14,6 +15,9 @@ mod invariants;
 mod kinds;
 mod locate;
 mod protocols;
+mod shards;
+#[cfg(target_os = "linux")]
+mod slurm;
 mod suggest;
 mod support;
 mod verdicts;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::time::{Duration, Instant};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_cargo-invmine");
 
@@ -226,4 +227,22 @@ impl Run {
 #[track_caller]
 pub fn text(value: &Value) -> String {
     value.as_str().unwrap_or_else(|| panic!("{value} is not a string")).to_owned()
+}
+
+pub fn wait_for<T>(what: &str, mut found: impl FnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        assert!(started.elapsed() < Duration::from_secs(180), "{what} never happened");
+        match found() {
+            Some(value) => return value,
+            None => std::thread::sleep(Duration::from_millis(10)),
+        }
+    }
+}
+
+/// Whether a program that only some tests need is installed. CI must have them all.
+pub fn has_tool(name: &str) -> bool {
+    let is_there = Command::new(name).arg("--help").env("SLURM_CONF", "/dev/null").output().is_ok();
+    assert!(is_there || std::env::var_os("CI").is_none(), "`{name}` is not installed");
+    is_there
 }

@@ -1,6 +1,7 @@
 //! `cargo invmine`: source → instrumented build → test runs → traces → model → verdicts → report.
 
 mod build;
+mod cache;
 mod cli;
 mod commands;
 mod execute;
@@ -9,6 +10,7 @@ mod mutate;
 mod process;
 mod project;
 mod report;
+mod shard;
 mod store;
 mod suggest;
 mod system;

@@ -6,6 +6,7 @@ use crate::process::Limits;
 use crate::project::mirror::Mirror;
 use crate::project::{Broken, Project};
 use anyhow::Result;
+use std::path::PathBuf;
 use std::process::Command;
 
 /// Shared with the instrumented build, so that dependencies are compiled once.
@@ -14,8 +15,8 @@ pub const BUILD_FOLDER: &str = "build";
 pub struct Plain<'a> {
     project: &'a Project,
     pub mirror: Mirror,
-    /// Changes whenever any code that the tests link does.
-    pub binaries_stamp: String,
+    /// The folders of the packages that are no download, and so may change with no new version.
+    pub local_packages: Vec<PathBuf>,
     /// Examples are costly to build, and matter only if a test runs them.
     pub runs_examples: bool,
 }
@@ -28,23 +29,16 @@ impl<'a> Plain<'a> {
                 .is_ok_and(|text| text.contains("\"examples") || text.contains("--example"))
         });
         let mut plain =
-            Self { project, mirror: Mirror::create(project, "plain")?, binaries_stamp: String::new(), runs_examples };
+            Self { project, mirror: Mirror::create(project, "plain")?, local_packages: Vec::new(), runs_examples };
         let output = plain
             .cargo(|command| command.arg("--no-run").args((!runs_examples).then_some("--tests")), Limits::default())?;
         if !output.succeeded {
             return Err(plain.broken("the project does not build", &output).into());
         }
-        let mut binaries: Vec<_> = output
-            .artifacts
-            .iter()
-            .filter(|artifact| artifact.profile.test)
-            .filter_map(|a| a.executable.as_ref())
-            .collect();
-        binaries.sort();
-        plain.binaries_stamp = binaries
-            .iter()
-            .map(|path| format!("{path} {:?}\n", path.metadata().and_then(|file| file.modified())))
-            .collect();
+        let local = output.artifacts.iter().filter(|artifact| artifact.package_id.repr.starts_with("path+"));
+        let folders = local.filter_map(|artifact| artifact.manifest_path.as_std_path().parent());
+        plain.local_packages =
+            folders.map(|folder| plain.mirror.original(folder).unwrap_or(folder.to_owned())).collect();
         Ok(plain)
     }
 

@@ -1,7 +1,8 @@
 //! The groups of flags that several commands share.
 
 use crate::project::{Project, diff::Diff};
-use clap::Args;
+use crate::shard::Shard;
+use clap::{Args, ValueEnum};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -21,16 +22,38 @@ pub struct GateOptions {
 
 #[derive(Args)]
 #[command(next_help_heading = "Choosing mutants")]
-pub struct ChangeOptions {
+pub struct ChoiceOptions {
     /// Only on the lines that this diff changes, and those that a test it changes killed; `-` is stdin
     #[arg(long, value_name = "FILE")]
     pub in_diff: Option<PathBuf>,
     /// As `--in-diff`, for the working tree against where it left this git revision
     #[arg(long, value_name = "REF", conflicts_with = "in_diff")]
     pub since: Option<String>,
+    /// Only the K-th of N like parts, with K from 0; `merge` joins their reports
+    #[arg(long, value_name = "K/N")]
+    pub shard: Option<Shard>,
 }
 
-impl ChangeOptions {
+#[derive(Args)]
+#[command(next_help_heading = "Many machines")]
+pub struct ClusterOptions {
+    /// Run the mutants as a job array, on nodes that share this folder
+    #[arg(long, value_name = "SCHEDULER", conflicts_with = "shard")]
+    pub on: Option<Scheduler>,
+    /// The size of the array
+    #[arg(long, value_name = "N", default_value_t = 8, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    pub shards: u16,
+    /// A flag for `sbatch`, such as `--sbatch=--partition=short`
+    #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
+    pub sbatch: Vec<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Scheduler {
+    Slurm,
+}
+
+impl ChoiceOptions {
     pub fn diff(&self, project: &Project) -> anyhow::Result<Option<Diff>> {
         let given = self.in_diff.as_ref().map(|path| Diff::read(path, project));
         given.or_else(|| self.since.as_ref().map(|revision| Diff::since(revision, project))).transpose()

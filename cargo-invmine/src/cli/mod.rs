@@ -22,6 +22,9 @@ pub struct Cli {
     /// Say which probes stepped down and why, and how long each build took
     #[arg(short, long, global = true)]
     pub verbose: bool,
+    /// Print the time that each phase took
+    #[arg(long, global = true)]
+    pub timings: bool,
     /// How to print the result on stdout
     #[arg(long, global = true, value_enum, default_value_t)]
     pub format: Format,
@@ -83,6 +86,8 @@ pub enum Command {
     Verify(VerifyOptions),
     /// Compare ways of clustering on this project, as in Pol's figures 14 and 15
     Study(StudyOptions),
+    /// Join the JSON reports of all shards, and apply the gates
+    Merge(MergeOptions),
     /// Write traces for Daikon or Texada, or the trained model as ARFF
     Export(ExportOptions),
 }
@@ -107,16 +112,39 @@ pub struct RunOptions {
     /// Also record every failure of every mutant, as a model for `locate`
     #[arg(long)]
     pub train: bool,
+    /// Reuse no verdict of an earlier run
+    #[arg(long)]
+    pub fresh: bool,
+    /// The folder for the build, the cache and the reports [default: target/invmine]
+    #[arg(long, value_name = "DIR")]
+    pub work_dir: Option<PathBuf>,
     #[command(flatten)]
     pub gates: GateOptions,
     #[command(flatten)]
     pub mutants: MutantOptions,
     #[command(flatten)]
-    pub changes: ChangeOptions,
+    pub choice: ChoiceOptions,
     #[command(flatten)]
     pub tests: TestOptions,
     #[command(flatten)]
     pub cargo: CargoOptions,
+    #[command(flatten)]
+    pub cluster: ClusterOptions,
+}
+
+#[derive(Args)]
+pub struct MergeOptions {
+    /// The report of each shard
+    #[arg(value_name = "REPORT", required = true)]
+    pub reports: Vec<PathBuf>,
+    /// Print every finding, not only the most useful
+    #[arg(long)]
+    pub all: bool,
+    /// Path to Cargo.toml
+    #[arg(long, value_name = "PATH")]
+    pub manifest_path: Option<PathBuf>,
+    #[command(flatten)]
+    pub gates: GateOptions,
 }
 
 #[derive(Args)]
@@ -143,6 +171,9 @@ pub struct AcceptOptions {
     /// Why the new survivors, or those named, are acceptable
     #[arg(long, value_name = "TEXT")]
     pub reason: Option<String>,
+    /// Reuse no verdict of an earlier run
+    #[arg(long)]
+    pub fresh: bool,
     #[command(flatten)]
     pub mutants: MutantOptions,
     #[command(flatten)]
@@ -274,7 +305,7 @@ pub struct ListOptions {
     #[command(flatten)]
     pub mutants: MutantOptions,
     #[command(flatten)]
-    pub changes: ChangeOptions,
+    pub choice: ChoiceOptions,
     #[command(flatten)]
     pub tests: TestOptions,
     #[command(flatten)]

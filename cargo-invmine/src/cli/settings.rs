@@ -54,6 +54,10 @@ fn flags(table: &toml::Table, root: &Command, command: &Command, given: &ArgMatc
             bail!("there is no setting `{key}`; did you mean `{}`?", closest.unwrap_or(&""));
         }
         ensure!(!["apply", "help", "manifest-path"].contains(&&*name), "`{key}` can be given only on the command line");
+        // A rate is that of the whole project, so `merge` judges it.
+        if name.starts_with("min-") && given.try_contains_id("shard").unwrap_or(false) {
+            continue;
+        }
         // A setting for another command is no fault, and the command line wins.
         let Some(flag) = command.get_arguments().find(|flag| flag.get_long() == Some(&name)) else { continue };
         let conflicts = |other: &Arg| {

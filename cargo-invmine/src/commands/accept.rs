@@ -1,16 +1,16 @@
 //! `cargo invmine accept`.
 
-use super::run::{self, Finished};
+use super::pipeline::{Finished, Pipeline};
 use super::show::find_by_id;
 use super::{Status, publish};
 use crate::cli::{AcceptOptions, Format};
 use crate::execute::conformance::{self, Baseline};
 use crate::execute::learn::Learned;
-use crate::execute::session::Session;
+use crate::execute::session::{Session, Workspace};
 use crate::mutate::{self, filter::Filter};
 use crate::project::Project;
-use crate::report::model::Report;
 use crate::report::progress::count;
+use crate::report::{self, model::Report};
 use crate::store::lock::{self, Lock, Survivor, Unasserted};
 use anyhow::{Context, Result};
 use invmine_analysis::invariant::{Invariant, Point};
@@ -19,30 +19,30 @@ use std::collections::{BTreeMap, BTreeSet};
 pub fn accept(options: &AcceptOptions, format: Format) -> Result<Status> {
     let project = Project::open(&options.cargo)?;
     let (old, filter) = (Lock::load(&project)?.unwrap_or_default(), Filter::new(&options.mutants)?);
-    run::pipeline(
-        &project,
-        &filter,
-        run::Extras::default(),
-        &options.tests,
-        format,
-        |Finished { session, learned, report }| {
-            let mut lock = behaviour(session, learned, &old)?;
-            add_unasserted(&mut lock, session, &report)?;
-            lock.survivors = survivors(&project, &report, &old, options)?;
-            let functions = lock.functions.values().map(|function| function.invariants.len() + function.observed.len());
-            let invariants = functions.chain(lock.types.values().map(|of| of.invariants.len())).sum();
-            let new = lock.survivors.keys().filter(|id| !old.survivors.contains_key(*id)).count();
-            let text = format!(
-                "Wrote {}: {}, {}, and {}, {new} of them new.\n",
-                lock::FILE_NAME,
-                count(invariants, "invariant"),
-                count(lock.tests.len(), "test"),
-                count(lock.survivors.len(), "known survivor")
-            );
-            lock.save(&project)?;
-            publish(&report, format, || text).map(|()| Status::Done)
-        },
-    )
+    let program = mutate::scan(&project, &filter);
+    filter.check_matched(program.mutants.len())?;
+    let workspace = Workspace::open(&project, &program, options.tests.jobs(), "instrumented")?;
+    let pipeline = Pipeline::start(&project, &program, &workspace, &options.tests, options.fresh)?;
+    let Some(Finished { session, learned, mut report, .. }) = pipeline.run(false, format)? else {
+        return Ok(Status::Broken);
+    };
+    let mut lock = behaviour(&session, &learned, &old)?;
+    add_unasserted(&mut lock, &session, &report)?;
+    lock.survivors = survivors(&project, &report, &old, options)?;
+    let functions = lock.functions.values().map(|function| function.invariants.len() + function.observed.len());
+    let invariants = functions.chain(lock.types.values().map(|of| of.invariants.len())).sum();
+    let new = lock.survivors.keys().filter(|id| !old.survivors.contains_key(*id)).count();
+    let text = format!(
+        "Wrote {}: {}, {}, and {}, {new} of them new.\n",
+        lock::FILE_NAME,
+        count(invariants, "invariant"),
+        count(lock.tests.len(), "test"),
+        count(lock.survivors.len(), "known survivor")
+    );
+    lock.mark_known(&mut report);
+    report::save(&report, &project, &program)?;
+    lock.save(&project)?;
+    publish(&report, format, || text).map(|()| Status::Done)
 }
 
 fn behaviour(session: &Session, learned: &Learned, old: &Lock) -> Result<Lock> {

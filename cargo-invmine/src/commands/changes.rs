@@ -70,7 +70,7 @@ fn killed_by_changed_tests(
         return Err(Broken(failure).into());
     }
     session.bench.tests.retain(|profile| !profile.is_repeat && !now.has(&then, &profile.test.name));
-    let verdicts = Campaign { session: &mut session, learned: None, journal: None }.run()?;
+    let verdicts = Campaign { session: &mut session, learned: None, known: None }.run()?;
     let killed = program.mutants.iter().zip(verdicts).filter(|(_, verdict)| verdict.outcome.is_kill());
     Ok(killed.map(|(mutant, _)| mutant.id.clone()).collect())
 }

@@ -12,7 +12,10 @@ use anyhow::Result;
 pub fn list(options: &ListOptions, format: Format) -> Result<Status> {
     let filter = Filter::new(&options.mutants)?;
     let project = Project::open(&options.cargo)?;
-    let mut program = super::run::select(&project, &filter, options.changes.diff(&project)?, &options.tests)?;
+    let mut program = super::run::select(&project, &filter, &options.choice, &options.tests)?;
+    if let Some(shard) = options.choice.shard {
+        program = mutate::scan(&project, &filter.only(shard.of(&program)));
+    }
     program.mutants.retain(|mutant| !matches!(mutant.ruled_out, Some(RuledOut::Skipped(_))));
     program.mutants.sort_by_key(|mutant| (mutant.file, mutant.range.start));
     let mutants = Some(assemble::mutants(&program, std::iter::repeat(None)));

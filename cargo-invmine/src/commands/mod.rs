@@ -7,8 +7,10 @@ mod export;
 mod gates;
 mod list;
 mod locate;
+mod merge;
 mod mine;
 mod objects;
+mod pipeline;
 mod protocols;
 mod run;
 mod show;
@@ -19,7 +21,7 @@ mod traced;
 mod verify;
 
 use crate::cli::{Cli, Command, Format};
-use crate::report::{self, model::Report, progress};
+use crate::report::{self, model::Report, progress, timings};
 use anyhow::Result;
 use std::process::ExitCode;
 
@@ -46,7 +48,11 @@ pub fn dispatch(cli: Cli) -> Result<Status> {
         let known: Vec<String> = command.formats().iter().map(name).collect();
         anyhow::bail!("this command has no `--format {}`; choose from text, {}", name(&cli.format), known.join(", "));
     }
-    match command {
+    if cli.timings {
+        timings::start();
+    }
+    let status = match command {
+        Command::Merge(options) => merge::merge(&options, cli.format),
         Command::Suggest(options) => suggest::suggest(&options, cli.format),
         Command::Accept(options) => accept::accept(&options, cli.format),
         Command::Check(options) => check::check(&options, cli.format),
@@ -60,7 +66,9 @@ pub fn dispatch(cli: Cli) -> Result<Status> {
         Command::Show(options) => show::show(options, cli.format),
         Command::Locate(options) => locate::locate(&options, cli.format),
         Command::Verify(options) => verify::verify(options, cli.format),
-    }
+    };
+    timings::print();
+    status
 }
 
 /// Prints a report's warnings on stderr, and the report itself on stdout.

@@ -8,10 +8,11 @@ use super::worker::{End, Reach, Worker};
 use crate::build::Alone;
 use crate::build::plan::{Rejection, Unit};
 use crate::build::suite::TestKind;
-use crate::mutate::{MutantId, RuledOut};
+use crate::cache::Verdicts;
+use crate::mutate::{MutantId, RuledOut, SiteId};
 use crate::report::model::{Outcome, Verdict};
 use crate::report::progress::{self, Bar};
-use crate::store::journal::Journal;
+use crate::report::timings;
 use anyhow::Result;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -23,7 +24,8 @@ pub struct Campaign<'a, 'b> {
     pub session: &'b mut Session<'a>,
     /// `None` if only kills are wanted, and no diagnosis.
     pub learned: Option<&'b Learned>,
-    pub journal: Option<&'b Journal>,
+    /// The verdicts of earlier runs, to which it adds its own.
+    pub known: Option<&'b Verdicts>,
 }
 
 impl Campaign<'_, '_> {
@@ -31,50 +33,82 @@ impl Campaign<'_, '_> {
     pub fn run(&mut self) -> Result<Vec<Verdict>> {
         let program = self.session.program;
         let in_build = Reach::of(self.session.pool.build_slot.1);
-        let (mut verdicts, mut switched, mut alone) = (BTreeMap::new(), Vec::new(), Vec::new());
-        for (id, mutant) in program.mutants.iter().enumerate() {
-            let switch =
-                self.session.builder.plan.switch(program, id).filter(|(site, _)| !in_build.sites.contains_key(site));
-            match (self.settled(id).or_else(|| self.journal?.resumed.get(&mutant.id).cloned()), switch) {
-                (Some(verdict), _) => drop(verdicts.insert(id, verdict)),
-                (None, Some(_)) => switched.push(id),
-                (None, None) => alone.push(id),
+        timings::enter("mutants");
+        let (mut verdicts, mut switched, mut alone, mut reused) = (BTreeMap::new(), Vec::new(), Vec::new(), 0);
+        for id in 0..program.mutants.len() {
+            if let Some(verdict) = self.settled(id) {
+                verdicts.insert(id, verdict);
+            } else if let Some(verdict) = self.recall(id, &in_build)? {
+                verdicts.insert(id, verdict);
+                reused += 1;
+            } else if self.site(id, &in_build).is_some() {
+                switched.push(id)
+            } else {
+                alone.push(id)
             }
         }
-        if let Some(journal) = self.journal.filter(|journal| !journal.resumed.is_empty()) {
-            progress::status(
-                "Resuming",
-                &format!("with {} from an unfinished run", progress::count(journal.resumed.len(), "verdict")),
-            );
+        if reused > 0 {
+            progress::status("Reusing", &progress::count(reused, "verdict"));
         }
         let mut checked = BTreeSet::new();
         loop {
-            verdicts.extend(self.run_switched(&switched)?);
-            let flaky = self.find_flaky(&verdicts, &mut checked)?;
+            verdicts.extend(self.run_switched(&switched, &in_build)?);
+            let flaky = self.find_flaky(verdicts.values(), &mut checked)?;
             let is_revoked = |verdict: &Verdict| {
                 verdict.outcome.is_kill() && verdict.test.as_ref().is_some_and(|test| flaky.contains(test))
             };
             let revoked = verdicts.extract_if(.., |_, verdict| is_revoked(verdict)).map(|(id, _)| id);
-            let (again, built): (Vec<_>, Vec<_>) =
-                revoked.partition(|&id| self.session.builder.plan.switch(program, id).is_some());
+            let (again, built): (Vec<_>, Vec<_>) = revoked.partition(|&id| self.site(id, &in_build).is_some());
             alone.extend(built);
             if again.is_empty() {
                 break;
             }
             switched = again;
         }
+        timings::enter("rebuilds");
         let bar = Bar::new("Rebuilding", alone.len(), "mutant", " that no switch can hold, one at a time");
         for id in alone {
-            let verdict = self.run_alone(id, &in_build)?;
-            self.record(id, &verdict)?;
+            let reaching = self.reaching(id, &in_build);
+            self.session.pool.first().take_entered();
+            let verdict = self.run_alone(id, &reaching)?;
+            self.record(id, &verdict, &reaching, self.session.pool.first())?;
             verdicts.insert(id, verdict);
             bar.advance();
         }
         Ok(verdicts.into_values().collect())
     }
 
-    fn record(&self, id: MutantId, verdict: &Verdict) -> Result<()> {
-        self.journal.map_or(Ok(()), |journal| journal.record(&self.session.program.mutants[id].id, verdict))
+    /// The site whose switch turns a mutant on. A switch does nothing for code that runs inside the build.
+    fn site(&self, id: MutantId, in_build: &Reach) -> Option<SiteId> {
+        let (site, _) = self.session.builder.plan.switch(self.session.program, id)?;
+        (!in_build.sites.contains_key(&site)).then_some(site)
+    }
+
+    /// The tests that run a mutant's code, cheapest first.
+    fn reaching(&self, id: MutantId, in_build: &Reach) -> Vec<usize> {
+        if let Some(site) = self.site(id, in_build) {
+            return self.tests(|reach| reach.sites.contains_key(&site));
+        }
+        let Session { program, builder, .. } = &*self.session;
+        let is_marked = |block: &usize| builder.plan.is_on(program, Unit::Blocks(program.blocks[*block].function));
+        // What runs inside the build, or where no marker can go, may matter to any test.
+        let block = program.mutants[id].block.filter(|block| is_marked(block) && !in_build.blocks.contains(block));
+        self.tests(|reach| block.is_none_or(|block| reach.blocks.contains(&block)))
+    }
+
+    fn recall(&self, id: MutantId, in_build: &Reach) -> Result<Option<Verdict>> {
+        let Some(known) = self.known.filter(|known| known.has(self.session, id)) else { return Ok(None) };
+        match known.find(self.session, id, &self.reaching(id, in_build)) {
+            // The test that gets nearest may be another by now.
+            Some(verdict) if verdict.outcome == Outcome::Unreached => {
+                self.verdict(&self.trial_alone(), id, Finding::Passed(Vec::new()), &[]).map(Some)
+            }
+            found => Ok(found),
+        }
+    }
+
+    fn record(&self, id: MutantId, verdict: &Verdict, reaching: &[usize], worker: &Worker) -> Result<()> {
+        self.known.map_or(Ok(()), |known| known.record(self.session, id, verdict, reaching, worker.take_entered()))
     }
 
     /// The verdict of a mutant that needs no run.
@@ -90,14 +124,14 @@ impl Campaign<'_, '_> {
     }
 
     /// The names of the flaky tests, once each test that convicted a mutant has been rerun.
-    fn find_flaky(
+    fn find_flaky<'v>(
         &self,
-        verdicts: &BTreeMap<MutantId, Verdict>,
+        verdicts: impl Iterator<Item = &'v Verdict>,
         checked: &mut BTreeSet<String>,
     ) -> Result<BTreeSet<String>> {
         let bench = &self.session.bench;
         let convicting =
-            verdicts.values().filter(|verdict| verdict.outcome.is_kill()).filter_map(|verdict| verdict.test.clone());
+            verdicts.filter(|verdict| verdict.outcome.is_kill()).filter_map(|verdict| verdict.test.clone());
         let unchecked: BTreeSet<String> = convicting.filter(|name| checked.insert(name.clone())).collect();
         self.session.pool.map(
             bench.tests.iter().filter(|profile| unchecked.contains(&profile.test.name)),
@@ -131,15 +165,19 @@ impl Campaign<'_, '_> {
         chosen
     }
 
-    fn run_switched(&self, mutants: &[MutantId]) -> Result<Vec<(MutantId, Verdict)>> {
+    fn run_switched(&self, mutants: &[MutantId], in_build: &Reach) -> Result<Vec<(MutantId, Verdict)>> {
         let (program, bar) = (self.session.program, Bar::new("Testing", mutants.len(), "mutant", ""));
         let neighbours = mutants.chunk_by(|&a, &b| program.mutants[a].function == program.mutants[b].function);
         let batches =
             self.session.pool.map(neighbours.flat_map(|mutants| mutants.chunks(BATCH)), |worker, batch| {
                 let mut killers = Vec::new();
                 let judge = |&id: &MutantId| {
-                    let verdict = self.switched(worker, id, &mut killers)?;
-                    self.record(id, &verdict)?;
+                    let reaching = self.reaching(id, in_build);
+                    worker.take_entered();
+                    let verdict = self.switched(worker, id, &reaching, &mut killers)?;
+                    if !reaching.is_empty() {
+                        self.record(id, &verdict, &reaching, worker)?;
+                    }
                     bar.advance();
                     Ok((id, verdict))
                 };
@@ -148,11 +186,9 @@ impl Campaign<'_, '_> {
         Ok(batches.into_iter().flatten().collect())
     }
 
-    fn switched(&self, worker: &Worker, id: MutantId, killers: &mut Vec<usize>) -> Result<Verdict> {
+    fn switched(&self, worker: &Worker, id: MutantId, reaching: &[usize], killers: &mut Vec<usize>) -> Result<Verdict> {
         let session = &*self.session;
         let trial = Trial { bench: &session.bench, worker, switch: session.builder.plan.switch(session.program, id) };
-        let site = trial.switch.map_or(0, |(site, _)| site);
-        let reaching = self.tests(|reach| reach.sites.contains_key(&site));
         let mut candidates: Vec<usize> =
             reaching.iter().copied().filter(|&test| session.may_notice(id, test)).collect();
         let cheapest = candidates.first().map_or(0, |&test| session.bench.tests[test].steps);
@@ -164,7 +200,7 @@ impl Campaign<'_, '_> {
         if let Finding::Killed(test) = finding {
             killers.insert(0, test);
         }
-        self.verdict(&trial, id, finding, &reaching)
+        self.verdict(&trial, id, finding, reaching)
     }
 
     fn verdict(&self, trial: &Trial, id: MutantId, finding: Finding, reaching: &[usize]) -> Result<Verdict> {
@@ -186,7 +222,7 @@ impl Campaign<'_, '_> {
     }
 
     /// Builds a mutant as a plain edit. This replaces the test binaries, so it comes last.
-    fn run_alone(&mut self, id: MutantId, in_build: &Reach) -> Result<Verdict> {
+    fn run_alone(&mut self, id: MutantId, reaching: &[usize]) -> Result<Verdict> {
         let hung =
             || Verdict { notes: vec!["the build ran out of time or memory".into()], ..Verdict::new(Outcome::Hung) };
         match self.session.builder.build_alone(id)? {
@@ -194,12 +230,6 @@ impl Campaign<'_, '_> {
             Alone::Failed => return Ok(Verdict::new(Outcome::Unviable)),
             Alone::Hung => return Ok(hung()),
         }
-        let (program, mutant) = (self.session.program, &self.session.program.mutants[id]);
-        let is_marked =
-            |block: &usize| self.session.builder.plan.is_on(program, Unit::Blocks(program.blocks[*block].function));
-        // What runs inside the build, or where no marker can go, may matter to any test.
-        let block = mutant.block.filter(|block| is_marked(block) && !in_build.blocks.contains(block));
-        let reaching = self.tests(|reach| block.is_none_or(|block| reach.blocks.contains(&block)));
         let (doctests, others): (Vec<usize>, Vec<usize>) = reaching
             .iter()
             .partition(|&&test| matches!(self.session.bench.tests[test].test.kind, TestKind::Doctest { .. }));
@@ -225,7 +255,7 @@ impl Campaign<'_, '_> {
                 caught => finding = caught,
             }
         }
-        self.verdict(&self.trial_alone(), id, finding, &reaching)
+        self.verdict(&self.trial_alone(), id, finding, reaching)
     }
 
     fn trial_alone(&self) -> Trial<'_> {

@@ -185,6 +185,7 @@ impl super::session::Session<'_> {
     }
 
     pub fn learn(&self, seed: u64) -> Result<Learned> {
+        crate::report::timings::enter("mining");
         learn(&self.trusted_runs(), self.partly_run(None), seed)
     }
 }

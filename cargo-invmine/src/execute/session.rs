@@ -14,7 +14,7 @@ use crate::mutate::{Form, MutantId, Program};
 use crate::process::{Limits, Supervisor};
 use crate::project::Project;
 use crate::project::mirror::Mirror;
-use crate::report::progress;
+use crate::report::{progress, timings};
 use crate::{store, system};
 use anyhow::Result;
 use invmine_runtime::switch::operator;
@@ -48,6 +48,13 @@ impl Workspace {
             _lock: lock,
         })
     }
+
+    /// Builds the project as it stands.
+    pub fn builder<'a>(&'a self, project: &'a Project, program: &'a Program) -> Result<Builder<'a>> {
+        timings::enter("plain build");
+        progress::status("Building", "the project as it stands");
+        Builder::new(project, program, &self.toolchain, &self.mirror, self.pool.build_slot.0.clone())
+    }
 }
 
 pub struct Session<'a> {
@@ -69,9 +76,17 @@ impl<'a> Session<'a> {
         workspace: &'a Workspace,
         options: &TestOptions,
     ) -> Result<Self> {
-        let Workspace { mirror, toolchain, pool, .. } = workspace;
-        progress::status("Building", "the project as it stands");
-        let mut builder = Builder::new(project, program, toolchain, mirror, pool.build_slot.0.clone())?;
+        Self::with_builder(project, program, workspace, options, workspace.builder(project, program)?)
+    }
+
+    pub fn with_builder(
+        project: &'a Project,
+        program: &'a Program,
+        workspace: &'a Workspace,
+        options: &TestOptions,
+        mut builder: Builder<'a>,
+    ) -> Result<Self> {
+        let Workspace { mirror, pool, .. } = workspace;
         system::adopt_orphans();
         let timeout = Duration::from_secs(options.timeout.unwrap_or(TIMEOUT_SECONDS));
         let mut baseline = Baseline {
@@ -92,12 +107,14 @@ impl<'a> Session<'a> {
             ),
         );
         loop {
+            timings::enter("instrumented build");
             let mut tests = builder.build(&[], !options.no_doctests && project.has_doctests())?;
             tests.retain(|test| !left_out.contains(&test.name));
             progress::status(
                 "Tracing",
                 &progress::count(tests.iter().filter(|test| test.kind != TestKind::Together).count(), "test"),
             );
+            timings::enter("tracing");
             // Only mutants run the tests often enough to pay for another build.
             baseline.heavy_steps = builder.heavy_steps().filter(|_| !program.mutants.is_empty());
             let bench = match baseline.measure(tests) {

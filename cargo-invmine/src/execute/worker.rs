@@ -180,6 +180,12 @@ impl Worker {
         header.group.store(Slot::STARTING, SeqCst);
     }
 
+    /// The blocks that any run has entered since the last call.
+    pub fn take_entered(&self) -> Vec<BlockId> {
+        let entered = self.slot.blocks.iter().enumerate().filter(|(_, reached)| reached.load(Relaxed) != 0);
+        entered.inspect(|(_, reached)| reached.store(0, Relaxed)).map(|(id, _)| id).collect()
+    }
+
     pub fn run(&self, test: &Test, orders: &Orders) -> Result<Ran> {
         let (header, trace_folder) = (self.slot.header(), self.path.with_extension("traces"));
         if orders.trace {

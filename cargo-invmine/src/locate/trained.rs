@@ -3,6 +3,7 @@
 use super::output::Places;
 use crate::mutate::BlockId;
 use crate::project::Project;
+use crate::report::progress;
 use crate::store;
 use anyhow::{Context, Result, ensure};
 use invmine_analysis::locate::bayes::{Classifier, FRAMES, Failure};
@@ -36,6 +37,10 @@ pub struct Example {
 }
 
 impl Model {
+    pub fn new() -> Self {
+        Self { format: FORMAT, ..Self::default() }
+    }
+
     pub fn path(project: &Project, given: Option<&Path>) -> PathBuf {
         given.map_or_else(|| project.output_folder().join("model.json"), Path::to_owned)
     }
@@ -54,9 +59,27 @@ impl Model {
             .with_context(|| format!("cannot read the model {}, which `cargo invmine --train` writes", path.display()))
     }
 
-    pub fn save(mut self, path: &Path) -> Result<()> {
-        self.format = FORMAT;
-        store::write_atomically(path, &serde_json::to_vec(&self)?)
+    pub fn save(&self, project: &Project) -> Result<()> {
+        let (path, size) = (Self::path(project, None), self.mutants.iter().map(|example| example.failures.len()).sum());
+        store::write_atomically(&path, &serde_json::to_vec(self)?)?;
+        progress::status("Trained", &format!("{} on {}", project.relative(&path), progress::count(size, "failure")));
+        Ok(())
+    }
+
+    /// One model from those of several shards.
+    pub fn join(parts: Vec<Self>) -> Self {
+        let mut whole = Self::new();
+        for Self { failures, mutants, .. } in parts {
+            for mut example in mutants {
+                let own = example
+                    .failures
+                    .drain(..)
+                    .filter_map(|(at, digest)| Some((failures.get(at)?.clone(), digest)))
+                    .collect();
+                whole.add(example, own);
+            }
+        }
+        whole
     }
 
     pub fn add(&mut self, mut example: Example, failures: Vec<(Failure, u32)>) {
@@ -68,10 +91,6 @@ impl Model {
             example.failures.push((position, digest));
         }
         self.mutants.push(example);
-    }
-
-    pub fn size(&self) -> usize {
-        self.mutants.iter().map(|example| example.failures.len()).sum()
     }
 
     /// Each mutant whose function is still there, with its block, or else with the function's body.

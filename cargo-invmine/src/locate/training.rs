@@ -35,7 +35,7 @@ pub fn train(session: &Session) -> Result<Model> {
     let found = session
         .pool
         .map(mutants, |worker, id| trainer.failures(worker, id).inspect(|_| bar.advance()).map(|it| (id, it)))?;
-    let mut model = Model::default();
+    let mut model = Model::new();
     for (id, failures) in found.into_iter().filter(|(_, failures)| !failures.is_empty()) {
         let Some(block) = program.mutants[id].block.map(|block| &program.blocks[block]) else { continue };
         let (function, block) = (trainer.places.keys[block.function].clone(), block.entered_when.clone());

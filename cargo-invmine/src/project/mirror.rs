@@ -33,6 +33,8 @@ struct State {
     stamps: HashMap<PathBuf, Stamp>,
     /// The links to what lies outside the copy.
     links: Vec<PathBuf>,
+    /// The links that the checkout itself holds.
+    own_links: HashSet<PathBuf>,
     /// Linked folders that were turned into real ones, to hold an edited file.
     opened: HashSet<PathBuf>,
     /// What the build added or changed, which is part of the project from then on.
@@ -152,6 +154,16 @@ impl Mirror {
         files
     }
 
+    /// The symbolic links in the checkout, which may lead out of it.
+    pub fn links(&self) -> Vec<PathBuf> {
+        system::locked(&self.state).own_links.iter().cloned().collect()
+    }
+
+    /// The path in or near the checkout that a path of the copy stands for.
+    pub fn original(&self, copy: &Path) -> Option<PathBuf> {
+        Some(self.root.ancestors().last()?.join(copy.strip_prefix(&self.base).ok()?))
+    }
+
     /// The text of every Rust file in the checkout, tests included.
     pub fn rust_sources(&self) -> impl Iterator<Item = String> {
         let files = self.files().into_iter().filter(|path| path.extension().is_some_and(|extension| extension == "rs"));
@@ -246,6 +258,7 @@ impl Mirror {
     }
 
     fn sync_link(&self, original: &Path, copy: &Path, state: &mut State) -> std::io::Result<()> {
+        state.own_links.extend(original.is_symlink().then(|| original.to_owned()));
         let target = match fs::read_link(original) {
             Ok(target) if target.starts_with(&self.root) => self.path(&target),
             Ok(target) => target,

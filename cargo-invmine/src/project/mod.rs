@@ -13,11 +13,15 @@ use cargo_metadata::{Metadata, MetadataCommand, Package, Target, TargetKind};
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 
+/// Keeps a folder out of copies and backups: <https://bford.info/cachedir/>.
+const FOLDER_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n# Written by invmine.\n";
+
 pub struct Project {
     pub root: PathBuf,
     /// The manifest that cargo would start from.
     pub manifest: PathBuf,
     pub target_folder: PathBuf,
+    output_folder: PathBuf,
     /// The packages to mutate and test.
     pub packages: Vec<Package>,
     /// The flags that choose those packages and their features.
@@ -48,6 +52,7 @@ impl Project {
             packages: select(&metadata, options)?,
             root: metadata.workspace_root.into(),
             manifest,
+            output_folder: metadata.target_directory.join("invmine").into(),
             target_folder: metadata.target_directory.into(),
             cargo_arguments: options.arguments(),
         })
@@ -57,12 +62,30 @@ impl Project {
     pub fn in_copy(&self, copy: &mirror::Mirror) -> Result<Self> {
         let mut other = Self::open(&CargoOptions::whole_workspace(Some(copy.path(&self.manifest))))?;
         other.packages.retain(|theirs| self.packages.iter().any(|ours| ours.name == theirs.name));
-        Ok(Self { target_folder: self.target_folder.clone(), cargo_arguments: self.cargo_arguments.clone(), ..other })
+        Ok(Self {
+            output_folder: self.output_folder(),
+            target_folder: self.target_folder.clone(),
+            cargo_arguments: self.cargo_arguments.clone(),
+            ..other
+        })
     }
 
     /// Where invmine keeps everything that it writes.
     pub fn output_folder(&self) -> PathBuf {
-        self.target_folder.join("invmine")
+        self.output_folder.clone()
+    }
+
+    /// Makes another folder the output folder. Its contents are ours to delete, so it must be new or ours already.
+    pub fn work_in(&mut self, folder: &Path) -> Result<()> {
+        self.output_folder = normalize(&std::path::absolute(folder)?);
+        let tag = self.output_folder.join("CACHEDIR.TAG");
+        let is_ours = std::fs::read(&tag).is_ok_and(|text| text == FOLDER_TAG.as_bytes());
+        ensure!(
+            is_ours || !std::fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()),
+            "{} holds other files; give `--work-dir` a new or empty folder",
+            folder.display()
+        );
+        crate::store::write_atomically(&tag, FOLDER_TAG.as_bytes())
     }
 
     pub fn targets(&self) -> impl Iterator<Item = &Target> {

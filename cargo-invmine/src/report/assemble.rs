@@ -1,6 +1,6 @@
 //! Turns what a run found into the parts of a [`Report`].
 
-use super::model::{Function, Invariant, Mutant, Outcome, Report, Summary, Type, Verdict};
+use super::model::{Function, Invariant, Mutant, Report, Summary, Type, Verdict};
 use super::progress;
 use crate::build::suite::TestKind;
 use crate::execute::learn::Learned;
@@ -35,7 +35,7 @@ pub fn mutant(program: &Program, mutant: &mutate::Mutant, verdict: Option<Verdic
 pub fn mutants(program: &Program, verdicts: impl Iterator<Item = Option<Verdict>>) -> Vec<Mutant> {
     let mut mutants: Vec<Mutant> =
         program.mutants.iter().zip(verdicts).map(|(each, verdict)| mutant(program, each, verdict)).collect();
-    mutants.sort_by(|a, b| (&a.file, a.line, a.column).cmp(&(&b.file, b.line, b.column)));
+    mutants.sort_by(|a, b| a.order().cmp(&b.order()));
     mutants
 }
 
@@ -128,8 +128,7 @@ pub fn summary(session: &Session, report: &Report) -> Summary {
         .flat_map(|profile| &profile.reach.blocks)
         .map(|&block| session.program.blocks[block].function)
         .collect();
-    let mut summary = Summary {
-        outcomes: Outcome::ALL.into_iter().map(|outcome| (outcome, 0)).collect(),
+    Summary {
         tests: tests.iter().filter(|profile| profile.test.kind != TestKind::Together || !profile.is_repeat).count(),
         flaky_tests: tests
             .iter()
@@ -140,9 +139,6 @@ pub fn summary(session: &Session, report: &Report) -> Summary {
         traced_functions: functions.iter().filter(|function| function.calls > 0).count(),
         stepped_down: functions.iter().filter(|function| function.stepped_down.is_some()).count(),
         ..Summary::default()
-    };
-    for verdict in report.mutants().iter().filter_map(|mutant| mutant.verdict.as_ref()) {
-        *summary.outcomes.entry(verdict.outcome).or_default() += 1;
     }
-    Summary { kill_rate: summary.rate(summary.killed()), detection_rate: summary.rate(summary.detected()), ..summary }
+    .with_outcomes(report.mutants())
 }

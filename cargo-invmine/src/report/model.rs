@@ -9,6 +9,7 @@ use std::path::Path;
 
 pub const FORMAT: u32 = 1;
 pub const FILE_NAME: &str = "report.json";
+const MAX_BYTES: u64 = 2 << 30;
 
 /// A command fills in the parts that it computed.
 #[derive(Default, Serialize, Deserialize)]
@@ -44,6 +45,10 @@ pub struct Report {
     pub patch: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shard: Option<crate::shard::Label>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub timings: Vec<super::timings::Timing>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -64,7 +69,7 @@ pub struct Holdout {
 }
 
 /// What a later command needs in order to speak of the same run.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Settings {
     pub cargo_arguments: Vec<String>,
@@ -151,6 +156,11 @@ pub struct Mutant {
 }
 
 impl Mutant {
+    /// Its place in a report, whichever shard ran it.
+    pub fn order(&self) -> impl Ord {
+        (&self.file, self.line, self.column, &self.operator, &self.to, &self.id)
+    }
+
     pub fn is_missed(&self) -> bool {
         self.verdict.as_ref().is_some_and(|verdict| verdict.outcome.is_missed())
     }
@@ -340,15 +350,16 @@ impl Report {
     /// The report of the last run, if there was one.
     pub fn load(output_folder: &Path) -> Result<Option<Self>> {
         let path = output_folder.join(FILE_NAME);
+        path.exists().then(|| Self::read(&path)).transpose()
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
         let read = || -> Result<Self> {
-            let report: Self = serde_json::from_slice(&std::fs::read(&path)?)?;
+            let report: Self = serde_json::from_str(&crate::store::read_input(path, MAX_BYTES)?)?;
             ensure!(report.format == FORMAT, "it has format {}, and this release reads format {FORMAT}", report.format);
             Ok(report)
         };
-        path.exists()
-            .then(read)
-            .transpose()
-            .with_context(|| format!("cannot read {}; `cargo invmine` writes it anew", path.display()))
+        read().with_context(|| format!("cannot read the report {}; `cargo invmine` writes it anew", path.display()))
     }
 
     pub fn mutants(&self) -> &[Mutant] {
@@ -357,6 +368,15 @@ impl Report {
 }
 
 impl Summary {
+    /// With the counts and rates of these mutants.
+    pub fn with_outcomes(mut self, mutants: &[Mutant]) -> Self {
+        self.outcomes = Outcome::ALL.into_iter().map(|outcome| (outcome, 0)).collect();
+        for verdict in mutants.iter().filter_map(|mutant| mutant.verdict.as_ref()) {
+            *self.outcomes.entry(verdict.outcome).or_default() += 1;
+        }
+        Self { kill_rate: self.rate(self.killed()), detection_rate: self.rate(self.detected()), ..self }
+    }
+
     pub fn count(&self, wanted: impl Fn(Outcome) -> bool) -> usize {
         self.outcomes.iter().filter(|(outcome, _)| wanted(**outcome)).map(|(_, count)| count).sum()
     }

@@ -95,6 +95,9 @@ impl<'a> Terminal<'a> {
                 self.mutant_snippet(lead)
             }
         };
+        if snippet.is_none() {
+            notes.insert(0, format!("{}:{}:{}: {}", lead.file, lead.line, lead.column, lead.edit()));
+        }
         let title = Level::WARNING.primary_title(printable(&finding.title())).id(&lead.id[..SHORT_ID]);
         self.render(Group::with_title(title).elements(snippet), &notes, verdict.help.as_ref())
     }

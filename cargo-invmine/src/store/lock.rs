@@ -2,6 +2,7 @@
 //! line number.
 
 use crate::project::Project;
+use crate::report::model::Report;
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -104,6 +105,12 @@ impl Lock {
             "it has version {version}, and this release reads version {VERSION}; update invmine"
         );
         toml::from_str(text).map_err(mend)
+    }
+
+    pub fn mark_known(&self, report: &mut Report) {
+        for mutant in report.mutants.iter_mut().flatten() {
+            mutant.known = mutant.is_missed() && self.survivors.contains_key(&mutant.id);
+        }
     }
 
     pub fn save(mut self, project: &Project) -> Result<()> {

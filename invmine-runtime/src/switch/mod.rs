@@ -48,9 +48,7 @@ pub unsafe fn connect(slot: Slot) {
 #[inline(never)]
 pub fn block(id: u32) {
     let Some(run) = RUN.get() else { return };
-    if run.observe
-        && let Some(reached) = run.slot.blocks.get(id as usize)
-    {
+    if let Some(reached) = run.slot.blocks.get(id as usize) {
         reached.store(1, Relaxed);
     }
     if increment(&run.slot.header().steps) > run.budget {
