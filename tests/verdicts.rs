@@ -1,6 +1,6 @@
 //! Outcomes, rates, gates and exit codes.
 
-use crate::support::{Project, manifest};
+use crate::support::{Project, manifest, text};
 
 const BOUNDARY: &str = "pub fn is_full(len: u32) -> bool { len >= 8 }
     #[test] fn far_from_the_limit() { assert!(is_full(20) && !is_full(1)); }";
@@ -141,4 +141,30 @@ fn a_body_that_alone_names_an_opaque_type_is_not_replaced() {
     let project = Project::with_lib("pub fn digits(n: u8) -> Option<impl Iterator<Item = u8>> { Some(0..n) }");
 
     assert!(project.invmine(["list"]).list("mutants").iter().all(|mutant| mutant["operator"] != "BODY"));
+}
+
+#[test]
+fn mutants_of_a_constant_are_judged_by_their_values() {
+    let project = Project::with_lib(
+        "const WORD: usize = 2 * 2;
+        const SPARE: usize = WORD - 4;
+        const FLAG: i8 = (cfg!(test) as i8) << 1;
+        pub fn padding() -> [u8; SPARE] { [0; SPARE] }
+        pub fn words(len: usize) -> usize { len / WORD }
+        #[test] fn small() { assert!(padding().len() < 8 && FLAG == 2); }",
+    );
+
+    let run = project.invmine(["--operators", "AOR,SOR", "-E", "in words"]).exits(0);
+
+    let verdict = |constant: &str, to: &str| {
+        let found = run.list("mutants").into_iter().find(|it| it["function"] == constant && it["to"] == to).unwrap();
+        (text(&found["outcome"]), found["notes"].to_string().contains("has the same value"))
+    };
+    assert_eq!(verdict("WORD", "+"), ("survived".into(), true));
+    assert_eq!(verdict("WORD", "-"), ("unviable".into(), false));
+    assert_eq!(verdict("SPARE", "%"), ("survived".into(), true));
+    assert_eq!(verdict("SPARE", "+"), ("killed".into(), false));
+    assert_eq!(verdict("SPARE", "/"), ("survived".into(), false));
+    assert_eq!(verdict("FLAG", ">>"), ("killed".into(), false));
+    project.text(["verify"]).exits(0);
 }

@@ -12,7 +12,7 @@ use crate::process::Limits;
 use crate::project::Project;
 use crate::project::mirror::Mirror;
 use anyhow::Result;
-use cargo_metadata::diagnostic::DiagnosticSpan;
+use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -149,9 +149,16 @@ impl Instrumented<'_> {
     }
 
     pub fn certain_panics(&self, output: &CargoOutput) -> Vec<MutantId> {
-        let spans = output.certain_panics(self.mirror).into_iter().flat_map(|warning| &warning.spans);
-        let owners = spans.filter_map(|span| self.spot(span)?.owners[0]);
-        owners.filter_map(|owner| if let Owner::Mutant(mutant) = owner { Some(mutant) } else { None }).collect()
+        let warnings = output.certain_panics(self.mirror).into_iter();
+        warnings.filter_map(|warning| Some(self.mutant_at(warning)?.0)).collect()
+    }
+
+    /// The mutant whose text a diagnostic points at.
+    pub fn mutant_at<'d>(&self, diagnostic: &'d Diagnostic) -> Option<(MutantId, &'d DiagnosticSpan)> {
+        diagnostic.spans.iter().find_map(|span| match self.spot(span)?.owners[0]? {
+            Owner::Mutant(mutant) => Some((mutant, span)),
+            _ => None,
+        })
     }
 
     pub fn built_conditions(&self, output: &CargoOutput) -> Vec<ConditionId> {

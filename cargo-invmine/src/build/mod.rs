@@ -3,6 +3,7 @@
 pub mod bare;
 mod blame;
 pub mod cargo;
+pub mod constants;
 mod doctests;
 mod instrumented;
 pub mod plain;
@@ -27,6 +28,7 @@ use doctests::Doctests;
 use instrumented::{Instrumented, Round};
 use plain::Plain;
 use plan::{Plan, Rejection, Unit};
+use render::Variant;
 use runtime::Runtime;
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -116,8 +118,8 @@ impl<'a> Builder<'a> {
         self.stamp += " optimised";
     }
 
-    fn write(&mut self, alone: Option<MutantId>) -> Result<()> {
-        self.copy.write(self.program, render::render(self.program, &self.plan, alone, &self.stamp))
+    fn write(&mut self, variant: Variant) -> Result<()> {
+        self.copy.write(self.program, render::render(self.program, &self.plan, variant, &self.stamp))
     }
 
     /// Builds, stepping down whatever does not compile, with `muted` left out. Gives the tests.
@@ -126,7 +128,7 @@ impl<'a> Builder<'a> {
         loop {
             self.plan.muted = muted.iter().copied().chain(blame.muted()).collect();
             self.copy.mirror.restore()?;
-            self.write(None)?;
+            self.write(Variant::Switches)?;
             let started = Instant::now();
             let round = self.tests(&[], Limits::default())?;
             self.slowest_tests_round = self.slowest_tests_round.max(started.elapsed());
@@ -230,7 +232,7 @@ impl<'a> Builder<'a> {
 
     /// Rebuilds the test binaries in place, with one mutant as a plain edit.
     pub fn build_alone(&mut self, mutant: MutantId) -> Result<Alone<()>> {
-        self.write(Some(mutant))?;
+        self.write(Variant::Alone(mutant))?;
         let output = self.tests(&["--no-run"], self.limits_alone())?.output;
         Ok(classify(&output, output.compiled && output.certain_panics(self.copy.mirror).is_empty(), ()))
     }

@@ -3,7 +3,7 @@
 use super::plan::{Plan, Unit};
 use super::splice::{Part, Splice, Spliced};
 use crate::mutate::one_line::flatten;
-use crate::mutate::{ConditionId, FileId, Form, Mutant, MutantId, Operation, Program, SiteId};
+use crate::mutate::{ConditionId, Constant, FileId, Form, Mutant, MutantId, Operation, Program, SiteId};
 use invmine_runtime::switch::operator;
 use std::ops::Range;
 
@@ -32,28 +32,34 @@ struct Renderer<'a> {
     splices: Vec<Vec<Splice<Owner>>>,
 }
 
-/// `alone` is applied as a plain edit. `stamp` ends each file, so that cargo rebuilds it.
-pub fn render(program: &Program, plan: &Plan, alone: Option<MutantId>, stamp: &str) -> Vec<Spliced<Owner>> {
+/// What a build holds of the mutants.
+#[derive(Clone, Copy)]
+pub enum Variant<'a> {
+    Switches,
+    /// One plain edit. A switch brackets its operands, which would keep the edit from regrouping them.
+    Alone(MutantId),
+    /// For each of these mutants of a constant, a warning that shows its value.
+    Values(&'a [MutantId]),
+}
+
+/// `stamp` ends each file, so that cargo rebuilds it.
+pub fn render(program: &Program, plan: &Plan, variant: Variant, stamp: &str) -> Vec<Spliced<Owner>> {
     let mut renderer = Renderer { program, plan, splices: program.files.iter().map(|_| Vec::new()).collect() };
     renderer.functions();
     renderer.blocks_and_types();
-    for (id, site) in program.sites.iter().enumerate() {
-        // A switch brackets its operands, which would keep a plain edit from regrouping them.
-        let in_the_way = |mutant: &Mutant| mutant.file == site.file && mutant.function == site.function;
-        if let Some(form) =
-            plan.form(program, id).filter(|_| !alone.is_some_and(|mutant| in_the_way(&program.mutants[mutant])))
-        {
-            renderer.site(id, &form);
+    match variant {
+        Variant::Switches => {
+            for id in 0..program.sites.len() {
+                plan.form(program, id).iter().for_each(|form| renderer.site(id, form));
+            }
         }
-    }
-    if let Some(id) = alone {
-        let mutant = &program.mutants[id];
-        renderer.add(
-            mutant.file,
-            &mutant.range,
-            Layer::Replacement,
-            vec![Part::New(Owner::Mutant(id), flatten(&mutant.to))],
-        );
+        Variant::Alone(id) => {
+            let Mutant { file, range, to, .. } = &program.mutants[id];
+            renderer.add(*file, range, Layer::Replacement, vec![Part::New(Owner::Mutant(id), flatten(to))]);
+        }
+        Variant::Values(mutants) => mutants
+            .chunk_by(|&a, &b| program.mutants[a].constant == program.mutants[b].constant)
+            .for_each(|mutants| renderer.values(mutants)),
     }
     for (id, file) in program.files.iter().enumerate() {
         file.removed_attributes
@@ -69,6 +75,11 @@ pub fn render(program: &Program, plan: &Plan, alone: Option<MutantId>, stamp: &s
     }
     files.iter_mut().for_each(|file| file.text += &format!("\n// {stamp}\n"));
     files
+}
+
+/// From the label of a warning that [`Variant::Values`] draws: the bits in which the mutant differs.
+pub fn shown_difference(label: &str) -> Option<&str> {
+    label.strip_prefix("attempt to divide `")?.strip_suffix("` by zero")
 }
 
 impl<'a> Renderer<'a> {
@@ -130,6 +141,26 @@ impl<'a> Renderer<'a> {
                 );
             }
         }
+    }
+
+    /// The mutants are those of one constant.
+    fn values(&mut self, mutants: &[MutantId]) {
+        let (program, first) = (self.program, &self.program.mutants[mutants[0]]);
+        let Some(Constant { name, scalar, value, end }) = first.constant.map(|id| &program.constants[id]) else {
+            return;
+        };
+        let (cfgs, semicolon) = (&program.conditions[first.condition].attributes, end - 1..*end);
+        let shown = mutants.iter().map(|&id| {
+            let edited = flatten(&program.edited(&program.mutants[id], value.clone()));
+            let body = format!("const __INVMINE: {scalar} = {edited}; (__INVMINE as u128 ^ {name} as u128) / 0");
+            Part::New(Owner::Mutant(id), format!(" {cfgs} const _: fn() -> u128 = || {{ {body} }};"))
+        });
+        self.add(
+            first.file,
+            &semicolon,
+            Layer::Replacement,
+            [Part::Kept(semicolon.clone())].into_iter().chain(shown).collect(),
+        );
     }
 
     fn site(&mut self, id: SiteId, form: &Form) {

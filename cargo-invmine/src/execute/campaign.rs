@@ -5,11 +5,11 @@ use super::learn::Learned;
 use super::session::Session;
 use super::trial::{self, Finding, Trial};
 use super::worker::{End, Reach, Worker};
-use crate::build::Alone;
+
 use crate::build::plan::{Rejection, Unit};
-use crate::build::suite::TestKind;
+
 use crate::cache::Verdicts;
-use crate::mutate::{MutantId, RuledOut, SiteId};
+use crate::mutate::{BlockId, MutantId, RuledOut, SiteId};
 use crate::report::model::{Outcome, Verdict};
 use crate::report::progress::{self, Bar};
 use crate::report::timings;
@@ -65,16 +65,7 @@ impl Campaign<'_, '_> {
             }
             switched = again;
         }
-        timings::enter("rebuilds");
-        let bar = Bar::new("Rebuilding", alone.len(), "mutant", " that no switch can hold, one at a time");
-        for id in alone {
-            let reaching = self.reaching(id, &in_build);
-            self.session.pool.first().take_entered();
-            let verdict = self.run_alone(id, &reaching)?;
-            self.record(id, &verdict, &reaching, self.session.pool.first())?;
-            verdicts.insert(id, verdict);
-            bar.advance();
-        }
+        verdicts.extend(self.run_rebuilt(&alone, &in_build)?);
         Ok(verdicts.into_values().collect())
     }
 
@@ -85,7 +76,7 @@ impl Campaign<'_, '_> {
     }
 
     /// The tests that run a mutant's code, cheapest first.
-    fn reaching(&self, id: MutantId, in_build: &Reach) -> Vec<usize> {
+    pub(super) fn reaching(&self, id: MutantId, in_build: &Reach) -> Vec<usize> {
         if let Some(site) = self.site(id, in_build) {
             return self.tests(|reach| reach.sites.contains_key(&site));
         }
@@ -107,8 +98,14 @@ impl Campaign<'_, '_> {
         }
     }
 
-    fn record(&self, id: MutantId, verdict: &Verdict, reaching: &[usize], worker: &Worker) -> Result<()> {
-        self.known.map_or(Ok(()), |known| known.record(self.session, id, verdict, reaching, worker.take_entered()))
+    pub(super) fn record(
+        &self,
+        id: MutantId,
+        verdict: &Verdict,
+        reaching: &[usize],
+        entered: Vec<BlockId>,
+    ) -> Result<()> {
+        self.known.map_or(Ok(()), |known| known.record(self.session, id, verdict, reaching, entered))
     }
 
     /// The verdict of a mutant that needs no run.
@@ -176,7 +173,7 @@ impl Campaign<'_, '_> {
                     worker.take_entered();
                     let verdict = self.switched(worker, id, &reaching, &mut killers)?;
                     if !reaching.is_empty() {
-                        self.record(id, &verdict, &reaching, worker)?;
+                        self.record(id, &verdict, &reaching, worker.take_entered())?;
                     }
                     bar.advance();
                     Ok((id, verdict))
@@ -203,7 +200,7 @@ impl Campaign<'_, '_> {
         self.verdict(&trial, id, finding, reaching)
     }
 
-    fn verdict(&self, trial: &Trial, id: MutantId, finding: Finding, reaching: &[usize]) -> Result<Verdict> {
+    pub(super) fn verdict(&self, trial: &Trial, id: MutantId, finding: Finding, reaching: &[usize]) -> Result<Verdict> {
         let by = |outcome, test: usize| Verdict {
             test: Some(trial.bench.tests[test].test.name.clone()),
             ..Verdict::new(outcome)
@@ -219,46 +216,5 @@ impl Campaign<'_, '_> {
                 None => Verdict::new(Outcome::Survived),
             },
         })
-    }
-
-    /// Builds a mutant as a plain edit. This replaces the test binaries, so it comes last.
-    fn run_alone(&mut self, id: MutantId, reaching: &[usize]) -> Result<Verdict> {
-        let hung =
-            || Verdict { notes: vec!["the build ran out of time or memory".into()], ..Verdict::new(Outcome::Hung) };
-        match self.session.builder.build_alone(id)? {
-            Alone::Built(()) => {}
-            Alone::Failed => return Ok(Verdict::new(Outcome::Unviable)),
-            Alone::Hung => return Ok(hung()),
-        }
-        let (doctests, others): (Vec<usize>, Vec<usize>) = reaching
-            .iter()
-            .partition(|&&test| matches!(self.session.bench.tests[test].test.kind, TestKind::Doctest { .. }));
-
-        let mut finding = self.trial_alone().run(&others)?;
-        if let (Finding::Passed(passed), false) = (&mut finding, doctests.is_empty()) {
-            let rebuilt = match self.session.builder.doctests_alone()? {
-                Alone::Built(rebuilt) => rebuilt,
-                Alone::Failed => {
-                    return Ok(Verdict {
-                        notes: vec!["a doctest does not compile with it".into()],
-                        ..Verdict::new(Outcome::Killed)
-                    });
-                }
-                Alone::Hung => return Ok(hung()),
-            };
-            for test in rebuilt {
-                let known = self.session.bench.tests.iter_mut().find(|profile| profile.test.name == test.name);
-                known.into_iter().for_each(|profile| profile.test = test.clone());
-            }
-            match self.trial_alone().run(&doctests)? {
-                Finding::Passed(more) => passed.extend(more),
-                caught => finding = caught,
-            }
-        }
-        self.verdict(&self.trial_alone(), id, finding, reaching)
-    }
-
-    fn trial_alone(&self) -> Trial<'_> {
-        Trial { bench: &self.session.bench, worker: self.session.pool.first(), switch: None }
     }
 }

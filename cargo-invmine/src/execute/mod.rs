@@ -7,6 +7,7 @@ pub mod conformance;
 pub mod diagnose;
 pub mod experiment;
 pub mod learn;
+mod rebuilds;
 pub mod session;
 pub mod trial;
 pub mod worker;

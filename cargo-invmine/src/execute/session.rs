@@ -125,6 +125,8 @@ impl<'a> Session<'a> {
                 }
                 measured => measured?,
             };
+            let once = bench.tests.iter().filter(|profile| !profile.is_repeat).map(|profile| profile.elapsed);
+            progress::detail(|| format!("traced, the tests take {:.3} s", once.sum::<Duration>().as_secs_f64()));
             let failing: Vec<&Profile> = bench.tests.iter().filter(|profile| profile.failure.is_some()).collect();
             let mut own_failures = Vec::new();
             for profile in failing.iter().filter(|profile| pass_plainly.insert(profile.test.target_flags.clone())) {

@@ -19,6 +19,7 @@ pub struct Program {
     pub files: Vec<File>,
     pub functions: Vec<Function>,
     pub types: Vec<DataType>,
+    pub constants: Vec<Constant>,
     pub blocks: Vec<Block>,
     pub sites: Vec<Site>,
     pub mutants: Vec<Mutant>,
@@ -86,6 +87,15 @@ pub struct DataType {
     pub capture: String,
 }
 
+/// A `const` item outside any `impl`, of an integer type, `bool` or `char`.
+pub struct Constant {
+    pub name: String,
+    pub scalar: String,
+    pub value: Range<usize>,
+    /// Just past its semicolon.
+    pub end: usize,
+}
+
 /// A function body, a branch or a loop body.
 pub struct Block {
     pub function: FunctionId,
@@ -151,6 +161,8 @@ pub struct Mutant {
     pub item: String,
     pub function: Option<FunctionId>,
     pub block: Option<BlockId>,
+    /// Its position among the [`Constant`]s, if it is in one.
+    pub constant: Option<usize>,
     /// `None` in a constant context, where no switch can go.
     pub site: Option<SiteId>,
     pub condition: ConditionId,

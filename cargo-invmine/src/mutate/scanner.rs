@@ -29,6 +29,7 @@ pub struct Surroundings {
     pub item_path: String,
     pub function: Option<FunctionId>,
     pub block: Option<BlockId>,
+    pub constant: Option<usize>,
     pub is_constant: bool,
     pub is_unsafe: bool,
 }
@@ -169,6 +170,7 @@ impl<'a> Scanner<'a> {
             item: self.here.item.clone(),
             function: self.here.function,
             block: self.here.block,
+            constant: self.here.constant,
             site: None,
             condition: self.condition(),
             ruled_out,

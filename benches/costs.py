@@ -1,0 +1,97 @@
+#!/usr/bin/env python3
+"""Measures what reruns, tracing and mining cost, and how time and memory grow."""
+
+import argparse
+import json
+import re
+import subprocess
+import time
+from pathlib import Path
+
+import subjects
+from subjects import heading, row, succeed
+
+# Edits of a function that calls no other of its crate. Neither changes what it does.
+LEAVES: dict[str, tuple[str, str, str]] = {
+    "humantime": ("src/date.rs", "y % 4 == 0 &&", "y & 3 == 0 &&"),
+    "regex-syntax": ("src/lib.rs", "if !c.is_ascii() {", "if c as u32 > 0x7f {"),
+}
+
+
+def reruns(invmine: str) -> None:
+    heading("Crate", "Cold", "No change", "One leaf function edited")
+    for name, (file, old, new) in LEAVES.items():
+        crate = subjects.unpack(name)
+        cold, same = (succeed([invmine, *subjects.SWAPS], crate).seconds for _ in range(2))
+        source = (crate / file).read_text()
+        assert source.count(old) == 1, f"{file} has changed"
+        (crate / file).write_text(source.replace(old, new))
+        edited = succeed([invmine, *subjects.SWAPS], crate).seconds
+        row(name, f"{cold:.1f} s", *(f"{seconds:.1f} s ({seconds / cold:.1%})" for seconds in (same, edited)))
+
+
+def plain_seconds(crate: Path) -> float:
+    """Runs each test in a process of its own, as invmine does."""
+    built = succeed(["cargo", "test", "-q", "--tests", "--no-run", "--message-format=json"], crate).output
+    messages = [json.loads(line) for line in built.splitlines() if line.startswith("{")]
+    total = 0.0
+    for binary in (it["executable"] for it in messages if it.get("executable") and it["profile"]["test"]):
+        for test in re.findall(r"(?m)^(.+): test$", succeed([binary, "--list"], crate).output):
+            started = time.monotonic()
+            subprocess.run([binary, "--exact", test, "--test-threads=1"], cwd=crate, check=True, capture_output=True)
+            total += time.monotonic() - started
+    return total
+
+
+def tracing(invmine: str) -> None:
+    heading("Crate", "Plain tests", "Traced", "Ratio")
+    for name in subjects.CRATES:
+        crate = subjects.unpack(name)
+        output = succeed([invmine, "mine", "-v", "-j1", "--no-doctests"], crate).output
+        traced, plain = float(re.findall(r"the tests take ([\d.]+) s", output)[-1]), plain_seconds(crate)
+        row(name, f"{plain:.2f} s", f"{traced:.2f} s", f"{traced / plain:.1f}×")
+
+
+def generated(functions: int, tests: int, calls: int) -> Path:
+    crate = subjects.empty("generated")
+    (crate / "Cargo.toml").write_text('[package]\nname = "made"\nedition = "2024"\n[lib]\npath = "lib.rs"\n[workspace]')
+    items = [f"pub fn f{n}(a: u64) -> u64 {{ if a % 3 == 0 {{ a + {n} }} else {{ a * 2 }} }}" for n in range(functions)]
+    for test in range(tests):
+        called = sorted({*range(test, functions, tests), test % functions})
+        checks = " ".join(f"assert!(f{n}(a) >= a);" for n in called)
+        items.append(f"#[test] fn t{test}() {{ for a in 0..{calls} {{ {checks} }} }}")
+    (crate / "lib.rs").write_text("\n".join(items))
+    return crate
+
+
+def growth(invmine: str) -> None:
+    heading("Ten times the", "Time", "Peak memory")
+    base = {"functions": 100, "tests": 100, "calls": 1000}
+    small = succeed([invmine], generated(**base))
+    for name, size in base.items():
+        large = succeed([invmine], generated(**{**base, name: size * 10}))
+        row(name, f"{large.seconds / small.seconds:.1f}×", f"{large.megabytes / small.megabytes:.1f}×")
+
+
+def mining(invmine: str, trace: Path) -> None:
+    heading("Trace", "`gzip -t`", "`mine`", "Ratio", "Peak memory")
+    unpacking, mined = (succeed([*command, trace.name], trace.parent) for command in (["gzip", "-t"], [invmine, "mine"]))
+    ratio = f"{mined.seconds / unpacking.seconds:.1f}×"
+    row(trace.name, f"{unpacking.seconds:.2f} s", f"{mined.seconds:.2f} s", ratio, f"{mined.megabytes:.0f} MB")
+
+
+def main() -> None:
+    parts = {"reruns": reruns, "tracing": tracing, "growth": growth}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
+    parser.add_argument("--trace", type=Path, help="a .dtrace.gz file to mine")
+    options, invmine = parser.parse_args(), subjects.invmine()
+    subjects.WORK.mkdir(parents=True, exist_ok=True)
+    for part in options.parts:
+        parts[part](invmine)
+    if options.trace:
+        mining(invmine, options.trace.resolve())
+
+
+if __name__ == "__main__":
+    main()

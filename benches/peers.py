@@ -1,0 +1,74 @@
+#!/usr/bin/env python3
+"""Runs invmine, cargo-gamma and cargo-mutants side by side, each from a cold build."""
+
+import argparse
+import json
+import statistics
+from pathlib import Path
+
+import subjects
+from subjects import heading, row
+
+GAMMA: list[str] = "gamma run --no-relaunch --memory off --minimum-test-timeout 1".split()
+GAMMA += ["--mutators", "relational,arith,logical,assign,bitwise,shift"]
+MUTANTS: list[str] = ["mutants", "-j2", "--minimum-test-timeout", "5"]
+MUTANTS += ["-F", r"replace (\S{1,3}) with (\S{1,3}) in", "--", "--tests"]
+
+
+def viable(tool: str, crate: Path) -> int:
+    """The mutants that compile and have a verdict. Only cargo-mutants reports those of an unfinished run."""
+    names = {
+        "invmine": "target/invmine/report.json",
+        "cargo-gamma": "target/cargo-gamma/gamma-report.json",
+        "cargo-mutants": "mutants.out/outcomes.json",
+    }
+    if not (crate / names[tool]).exists():
+        return 0
+    report = json.loads((crate / names[tool]).read_text())
+    if tool == "invmine":
+        return sum(mutant["outcome"] not in ("unviable", "skipped") for mutant in report["mutants"])
+    if tool == "cargo-gamma":
+        statuses = [mutant["status"] for file in report["files"].values() for mutant in file["mutants"]]
+        return sum(status not in ("CompileError", "Ignored", "Pending") for status in statuses)
+    return int(report["caught"] + report["missed"] + report["timeout"])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("crates", nargs="*", default=list(subjects.CRATES), help=", ".join(subjects.CRATES))
+    parser.add_argument("--limit", type=float, default=900, help="the seconds that cargo-gamma gets")
+    parser.add_argument("--sample", type=float, default=60, help="the seconds that cargo-mutants gets")
+    options = parser.parse_args()
+    tools = {
+        "invmine": ([subjects.invmine(), "--timings", *subjects.SWAPS], 3600),
+        "cargo-gamma": ([subjects.install("cargo-gamma", "0.4.0"), *GAMMA], options.limit),
+        "cargo-mutants": ([subjects.install("cargo-mutants", "27.1.0"), *MUTANTS], options.sample),
+    }
+    ratios: list[float] = []
+    phases: dict[str, dict[str, float]] = {}
+    heading("Crate", "Tool", "Viable mutants", "Wall time", "A second", "invmine's lead", "Peak memory")
+    for name in options.crates:
+        rates: dict[str, float] = {}
+        for tool, (command, limit) in tools.items():
+            crate = subjects.unpack(name)
+            run = subjects.measure(command, crate, limit)
+            count = viable(tool, crate)
+            rates[tool] = count / run.seconds
+            lead = f"{rates['invmine'] / rates[tool]:.1f}×" if count and tool != "invmine" else ""
+            time = f"{run.seconds:.1f} s" + ("" if run.finished else ", stopped")
+            row(name, tool, count, time, f"{rates[tool]:.1f}", lead, f"{run.megabytes:.0f} MB")
+            if tool == "invmine":
+                timings = json.loads((crate / "target/invmine/report.json").read_text())["timings"]
+                phases[name] = {timing["phase"]: timing["seconds"] for timing in timings}
+        if rates["cargo-gamma"]:
+            ratios.append(rates["invmine"] / rates["cargo-gamma"])
+    if ratios:
+        mean = statistics.geometric_mean(ratios)
+        print(f"\nOn the {len(ratios)} crates where cargo-gamma gave verdicts, the geometric mean lead is {mean:.1f}×.")
+    heading("invmine's phase, in seconds", *phases)
+    for phase in dict.fromkeys(phase for own in phases.values() for phase in own):
+        row(phase, *(f"{own.get(phase, 0):.1f}" for own in phases.values()))
+
+
+if __name__ == "__main__":
+    main()
