@@ -39,6 +39,10 @@ use suite::Test;
 const COMPILER_MEMORY: u64 = 12 << 30;
 /// About what unoptimised, instrumented code manages.
 const STEPS_PER_SECOND: u64 = 10_000_000;
+/// Heavy tests run last, so only about one mutant in this many gets to one.
+const MUTANTS_PER_HEAVY_RUN: u64 = 50;
+/// Up to here, starting the process is much of what a test costs.
+const LIGHT_STEPS: u64 = 500_000;
 
 pub struct Builder<'a> {
     program: &'a Program,
@@ -106,16 +110,22 @@ impl<'a> Builder<'a> {
         })
     }
 
-    /// The steps past which one test takes longer than a build, until the build is optimised.
+    /// The steps past which one test makes optimising pay, until the build is optimised.
     pub fn heavy_steps(&self) -> Option<u64> {
-        let seconds = self.slowest_tests_round.as_secs().max(1);
-        (!self.copy.is_optimised).then_some(seconds * STEPS_PER_SECOND)
+        let runs = (self.program.mutants.len() as u64 / MUTANTS_PER_HEAVY_RUN).max(1);
+        let steps = self.slowest_tests_round.as_secs().max(1) * STEPS_PER_SECOND / runs;
+        (!self.copy.is_optimised).then_some(steps.max(LIGHT_STEPS))
     }
 
     /// Takes effect with the next build.
     pub fn optimise(&mut self) {
         self.copy.is_optimised = true;
         self.stamp += " optimised";
+    }
+
+    /// For builds that each serve one mutant, where optimising pays only for a very heavy test.
+    pub fn favour_compiling(&mut self, heaviest_test_steps: u64) {
+        self.copy.is_optimised &= heaviest_test_steps > STEPS_PER_SECOND;
     }
 
     fn write(&mut self, variant: Variant) -> Result<()> {

@@ -19,6 +19,8 @@ impl Campaign<'_, '_> {
         timings::enter("rebuilds");
         let bar = Bar::new("Rebuilding", mutants.len(), "mutant", " that no switch can hold");
         let (program, worker) = (self.session.program, self.session.pool.first());
+        let heaviest = self.session.bench.tests.iter().map(|profile| profile.steps).max();
+        self.session.builder.favour_compiling(heaviest.unwrap_or(0));
         let (values, mut twins) = (self.session.builder.constant_values(mutants)?, HashMap::new());
         let judge = |&id: &MutantId| {
             let (mutant, reaching) = (&program.mutants[id], self.reaching(id, in_build));

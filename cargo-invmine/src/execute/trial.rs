@@ -3,18 +3,32 @@
 use super::bench::{Bench, Patience, Profile};
 use super::worker::{End, Orders, SiteView, Worker};
 use crate::mutate::SiteId;
+use crate::store::traces::Traces;
 use anyhow::Result;
+use std::time::Duration;
 
 /// After this many tests have run out, others are unlikely to fail instead.
 const HANGS_BEFORE_RETRY: usize = 2;
 /// A test of more steps than this is not rerun to confirm a kill, if it never varies.
 const HEAVY_STEPS: u64 = 20_000_000;
 
+/// A survivor is traced on its cheapest tests, up to this many.
+pub const TRACED_TESTS: usize = 10;
+/// A slower test is traced on its first run, which costs less than running it again for a survivor.
+const SLOW_TEST: Duration = Duration::from_millis(20);
+
 pub enum Finding {
     Killed(usize),
     Hung(usize, End),
-    /// The tests that passed, and what each saw at the mutant's site.
-    Passed(Vec<(usize, SiteView)>),
+    Passed(Vec<Pass>),
+}
+
+pub struct Pass {
+    pub test: usize,
+    /// What it saw at the mutant's site.
+    pub view: SiteView,
+    /// Valid until the worker's next trial.
+    pub traces: Option<Traces>,
 }
 
 pub struct Trial<'a> {
@@ -45,7 +59,8 @@ impl Trial<'_> {
             if profile.is_flaky() {
                 continue;
             }
-            let orders = self.orders(profile, patience);
+            let trace = profile.elapsed >= SLOW_TEST && passed.len() < TRACED_TESTS;
+            let orders = Orders { trace, ..self.orders(profile, patience) };
             let ran = match patience {
                 Patience::Short => self.bench.run(self.worker, profile, &orders)?,
                 Patience::Long => self.bench.run_alone(self.worker, profile, &orders)?,
@@ -53,7 +68,9 @@ impl Trial<'_> {
             match ran.end {
                 End::Failed if self.confirm(profile)? => return Ok(Finding::Killed(test)),
                 End::Passed | End::Failed => {
-                    passed.push((test, ran.reach.sites.into_values().next().unwrap_or_default()))
+                    let traces =
+                        (trace && ran.end == End::Passed).then(|| self.worker.keep(test, ran.traces)).transpose()?;
+                    passed.push(Pass { test, view: ran.reach.sites.into_values().next().unwrap_or_default(), traces });
                 }
                 End::OutOfSteps | End::OutOfTime if patience == Patience::Short => set_aside.push(test),
                 end => return Ok(Finding::Hung(test, end)),

@@ -180,6 +180,13 @@ impl Worker {
         header.group.store(Slot::STARTING, SeqCst);
     }
 
+    /// Keeps the traces of a run until those of the same test are kept again.
+    pub fn keep(&self, test: usize, traces: Traces) -> Result<Traces> {
+        let folder = self.path.with_extension("kept");
+        std::fs::create_dir_all(&folder)?;
+        traces.keep(&folder, &test.to_string())
+    }
+
     /// The blocks that any run has entered since the last call.
     pub fn take_entered(&self) -> Vec<BlockId> {
         let entered = self.slot.blocks.iter().enumerate().filter(|(_, reached)| reached.load(Relaxed) != 0);

@@ -5,7 +5,7 @@ mod traced;
 mod unreached;
 
 use super::learn::Learned;
-use super::trial::Trial;
+use super::trial::{Pass, Trial};
 use super::worker::SiteView;
 use crate::mutate::{Form, Mutant, Program};
 use crate::report::model::{Diagnosis, Outcome, Verdict};
@@ -25,7 +25,7 @@ pub struct Diagnoser<'a> {
 
 impl Diagnoser<'_> {
     /// `reaching` are the tests that run the mutant's code; those in `passed` were run with it.
-    pub fn diagnose(&self, reaching: &[usize], passed: &[(usize, SiteView)]) -> Result<Verdict> {
+    pub fn diagnose(&self, reaching: &[usize], passed: &[Pass]) -> Result<Verdict> {
         let tests = &self.trial.bench.tests;
         if reaching.is_empty() {
             return Ok(self.unreached());
@@ -42,15 +42,15 @@ impl Diagnoser<'_> {
             });
         }
         let differences: Vec<_> =
-            passed.iter().map(|(test, view)| (*test, self.gave_another_value(*test, view))).collect();
+            passed.iter().map(|pass| (pass.test, self.gave_another_value(pass.test, &pass.view))).collect();
         let mut affected: Vec<_> = differences.into_iter().filter(|(_, differs)| *differs != Some(false)).collect();
         affected.sort_by_key(|&(test, differs)| (differs.is_none(), tests[test].is_repeat, tests[test].steps, test));
         let Some(&(example, differs)) = affected.first() else {
             return Ok(self.left_to_chance(passed).unwrap_or_else(|| self.same_result(reaching)));
         };
         let affected: Vec<usize> = affected.into_iter().map(|(test, _)| test).collect();
-        let agrees_while_watched = passed.iter().all(|(_, view)| self.swap_differs(view) == Some(false));
-        Ok(match self.traced(&affected)? {
+        let agrees_while_watched = passed.iter().all(|pass| self.swap_differs(&pass.view) == Some(false));
+        Ok(match self.traced(&affected, passed)? {
             Some(verdict) => verdict,
             None if agrees_while_watched => self.left_to_chance(passed).unwrap_or_else(|| self.same_result(reaching)),
             None => self.masked(example, differs.is_some()),
@@ -58,12 +58,14 @@ impl Diagnoser<'_> {
     }
 
     /// For a mutant that a randomised test could notice in some runs, but not in this one.
-    fn left_to_chance(&self, passed: &[(usize, SiteView)]) -> Option<Verdict> {
+    fn left_to_chance(&self, passed: &[Pass]) -> Option<Verdict> {
         let (tests, (site, _)) = (&self.trial.bench.tests, self.trial.switch?);
         let could_differ = |test: usize| tests[test].reach.sites.get(&site).and_then(|view| self.swap_differs(view));
-        let never_ran = passed.iter().all(|(_, view)| view.hits == 0);
-        let &(test, _) =
-            passed.iter().find(|(test, _)| tests[*test].varies && (never_ran || could_differ(*test) == Some(true)))?;
+        let never_ran = passed.iter().all(|pass| pass.view.hits == 0);
+        let test = passed
+            .iter()
+            .map(|pass| pass.test)
+            .find(|&test| tests[test].varies && (never_ran || could_differ(test) == Some(true)))?;
         Some(Verdict {
             notes: vec![format!("test `{}` varies, and only some of its runs could notice this", self.name(test))],
             help: Some("add a test with a fixed input that gets here".into()),

@@ -3,6 +3,7 @@
 use super::Diagnoser;
 use crate::execute::bench::Patience;
 use crate::execute::learn;
+use crate::execute::trial::{Pass, TRACED_TESTS};
 use crate::execute::worker::{End, Orders};
 use crate::report::model::{Diagnosis, Evidence, Lead, Outcome, Verdict};
 use crate::report::terminal::SHORT_ID;
@@ -15,18 +16,17 @@ use invmine_analysis::invariant::{Invariant, InvariantId, Point};
 use invmine_analysis::kill::{self, Violation, Violations};
 use invmine_runtime::trace::{Invocation, Value, call};
 
-/// A survivor is traced on its cheapest tests, up to this many and about this much trace.
-const MAX_TESTS: usize = 10;
+/// About this much is traced of a survivor.
 const MAX_BYTES: u64 = 400_000;
 const MAX_LEADS: usize = 4;
 
 impl Diagnoser<'_> {
     /// `None` if no traced value changed.
-    pub(super) fn traced(&self, affected: &[usize]) -> Result<Option<Verdict>> {
+    pub(super) fn traced(&self, affected: &[usize], passed: &[Pass]) -> Result<Option<Verdict>> {
         let tests = &self.trial.bench.tests;
         let mut bytes = 0;
         let affordable =
-            affected.iter().copied().filter(|&test| !tests[test].is_repeat).take(MAX_TESTS).take_while(|&test| {
+            affected.iter().copied().filter(|&test| !tests[test].is_repeat).take(TRACED_TESTS).take_while(|&test| {
                 let before = bytes;
                 bytes += tests[test].traces.first().map_or(0, Traces::bytes);
                 before == 0 || bytes <= MAX_BYTES
@@ -36,7 +36,7 @@ impl Diagnoser<'_> {
         // The depth of the changed call, and whether only its arguments changed, rank the evidence.
         let mut changed: Option<((bool, u32), Verdict)> = None;
         let mut repeatable = None;
-        let first = self.violations(&chosen, |test, calls| {
+        let first = self.violations(&chosen, passed, |test, calls| {
             if repeatable.is_some() && changed.as_ref().is_some_and(|(rank, _)| *rank == (false, 0)) {
                 return Ok(());
             }
@@ -59,20 +59,27 @@ impl Diagnoser<'_> {
         Ok(verdict)
     }
 
-    /// Runs the tests traced. `inspect` sees the calls of each whose trace is not the usual one.
+    /// Runs the tests traced, unless `passed` has their traces. `inspect` sees the calls of each whose trace is not the usual one.
     fn violations(
         &self,
         tests: &[usize],
+        passed: &[Pass],
         mut inspect: impl FnMut(usize, &[Invocation]) -> Result<()>,
     ) -> Result<Violations> {
         let mut violations = Violations::default();
         for &test in tests {
             let profile = &self.trial.bench.tests[test];
             let orders = Orders { trace: true, ..self.trial.orders(profile, Patience::Long) };
-            let ran = self.trial.bench.run(self.trial.worker, profile, &orders)?;
-            if ran.end == End::Passed && !profile.traces.first().is_some_and(|correct| ran.traces.is_copy_of(correct)) {
+            let traces = match passed.iter().find(|pass| pass.test == test).and_then(|pass| pass.traces.clone()) {
+                Some(traces) => traces,
+                None => match self.trial.bench.run(self.trial.worker, profile, &orders)? {
+                    ran if ran.end == End::Passed => ran.traces,
+                    _ => continue,
+                },
+            };
+            if !profile.traces.first().is_some_and(|correct| traces.is_copy_of(correct)) {
                 let mut calls = Vec::new();
-                let (histories, _) = learn::read_linked(&ran.traces, |call| calls.push(call))?;
+                let (histories, _) = learn::read_linked(&traces, |call| calls.push(call))?;
                 calls.iter().for_each(|call| violations.check(&self.learned.model, test, call));
                 violations.check_order(&self.learned.model, test, &histories);
                 inspect(test, &calls)?;
@@ -90,7 +97,7 @@ impl Diagnoser<'_> {
         again.retain(|&test| {
             self.trial.bench.tests[test].varies || first.0.values().any(|violation| violation.test == test)
         });
-        let convicting = calibration.convicting(tests, first, &self.violations(&again, |_, _| Ok(()))?);
+        let convicting = calibration.convicting(tests, first, &self.violations(&again, &[], |_, _| Ok(()))?);
         for &id in &convicting {
             if self.holds_unthinned(id, &first.0[&id])? {
                 let mut verdict = self.broke_invariant(id, &first.0[&id], convicting.len());
