@@ -11,23 +11,26 @@ from pathlib import Path
 import subjects
 from subjects import heading, row, succeed
 
-# Edits of a function that calls no other of its crate. Neither changes what it does.
-LEAVES: dict[str, tuple[str, str, str]] = {
-    "humantime": ("src/date.rs", "y % 4 == 0 &&", "y & 3 == 0 &&"),
-    "regex-syntax": ("src/lib.rs", "if !c.is_ascii() {", "if c as u32 > 0x7f {"),
-}
+# A crate, a function that calls no other, its file, and an edit that does not change what it does.
+LEAVES: list[tuple[str, str, str, str, str]] = [
+    ("regex-syntax", "is_word_byte", "src/lib.rs", "b'_' | b'0'..=b'9' |", "b'0'..=b'9' | b'_' |"),
+    ("regex-syntax", "is_meta_character", "src/lib.rs", "'-' | '~' => true", "'~' | '-' => true"),
+    ("humantime", "is_leap_year", "src/date.rs", "y % 4 == 0 &&", "y & 3 == 0 &&"),
+]
 
 
 def reruns(invmine: str) -> None:
-    heading("Crate", "Cold", "No change", "One leaf function edited")
-    for name, (file, old, new) in LEAVES.items():
+    heading("Crate", "Cold", "No change", "Edited function", "Verdicts reused", "After the edit")
+    for name, function, file, old, new in LEAVES:
         crate = subjects.unpack(name)
         cold, same = (succeed([invmine, *subjects.SWAPS], crate).seconds for _ in range(2))
         source = (crate / file).read_text()
         assert source.count(old) == 1, f"{file} has changed"
         (crate / file).write_text(source.replace(old, new))
-        edited = succeed([invmine, *subjects.SWAPS], crate).seconds
-        row(name, f"{cold:.1f} s", *(f"{seconds:.1f} s ({seconds / cold:.1%})" for seconds in (same, edited)))
+        edited = succeed([invmine, *subjects.SWAPS], crate)
+        reused = re.findall(r"Reusing ([\d,]+) verdict", edited.output)[0]
+        unchanged, rerun = (f"{seconds:.1f} s ({seconds / cold:.1%})" for seconds in (same, edited.seconds))
+        row(name, f"{cold:.1f} s", unchanged, f"`{function}`", reused, rerun)
 
 
 def plain_seconds(crate: Path) -> float:

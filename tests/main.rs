@@ -9,11 +9,16 @@ mod daikon;
 mod diagnoses;
 mod examples;
 mod filters;
+mod formats;
 mod gates;
 mod interruptions;
 mod invariants;
 mod kinds;
 mod locate;
+#[cfg(unix)]
+mod manual;
+mod output;
+mod page;
 mod protocols;
 mod shards;
 #[cfg(target_os = "linux")]

@@ -78,6 +78,12 @@ fn an_array_survives_a_lost_shard_and_is_cancelled_by_an_interrupt() {
     finish(run).exits(1).says("Cancelled");
     wait_for("an empty queue", || finish(slurm.spawn(&project, "squeue", &["-h"])).stdout.is_empty().then_some(()));
 
+    let documented =
+        crate::manual::commands("docs/many-machines.md").into_iter().find(|line| line.contains("--on slurm")).unwrap();
+    finish(slurm.spawn(&project, BINARY, &Vec::from_iter(documented.split_whitespace().skip(1))))
+        .exits(0)
+        .prints("Kill rate");
+
     project.edit("src/lib.rs", "area(2, 3), 6", "area(2, 3), 7");
     finish(slurm.spawn(&project, BINARY, &["--on", "slurm", "--shards", "1"])).exits(4).says("own tests fail");
     finish(slurm.spawn(&project, BINARY, &["--on=slurm", "--sbatch=--partition=none"])).exits(1).says("partition");

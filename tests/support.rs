@@ -97,6 +97,9 @@ impl Project {
             "RUSTFLAGS",
             "RUSTDOCFLAGS",
             "CLICOLOR_FORCE",
+            "CARGO_TERM_COLOR",
+            "CARGO_TERM_QUIET",
+            "NO_COLOR",
             "GITHUB_ACTIONS",
         ] {
             command.env_remove(name);

@@ -15,7 +15,7 @@ mod store;
 mod suggest;
 mod system;
 
-use clap::{CommandFactory, FromArgMatches};
+use clap::FromArgMatches;
 use commands::Status;
 use std::process::ExitCode;
 
@@ -37,10 +37,12 @@ fn run() -> anyhow::Result<Status> {
     // Cargo passes the subcommand's name as the first argument.
     let arguments = std::env::args_os().enumerate().filter(|(index, argument)| *index != 1 || argument != "invmine");
     let arguments: Vec<_> = arguments.map(|(_, argument)| argument).collect();
-    match cli::Cli::command().try_get_matches_from(&arguments) {
-        Ok(matches) => commands::dispatch(
-            cli::settings::apply(arguments, &matches)?.map_or_else(|| cli::Cli::from_arg_matches(&matches), Ok)?,
-        ),
+    match cli::command().try_get_matches_from(&arguments) {
+        Ok(matches) => {
+            cli::check_order(&matches)?;
+            let with_settings = cli::settings::apply(arguments, &matches)?;
+            commands::dispatch(with_settings.map_or_else(|| cli::Cli::from_arg_matches(&matches), Ok)?)
+        }
         Err(error) => {
             let _ = error.print();
             // clap would exit with 2, which here means a failed gate.

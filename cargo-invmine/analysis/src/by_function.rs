@@ -34,6 +34,10 @@ impl<T> ByFunction<T> {
         &mut on_line[index].1
     }
 
+    pub(crate) fn into_values(self) -> impl Iterator<Item = T> {
+        self.0.into_values().flatten().map(|(_, value)| value)
+    }
+
     /// In order of file and line.
     pub fn sorted(&self) -> Vec<(&Arc<Signature>, &T)> {
         let mut all: Vec<_> = self.0.values().flatten().map(|(function, value)| (function, value)).collect();

@@ -49,6 +49,8 @@ pub struct Builder<'a> {
     pub plain: Plain<'a>,
     copy: Instrumented<'a>,
     pub plan: Plan,
+    /// The first plan that compiled, before any test made it step down further.
+    pub compiling_plan: Option<Plan>,
     /// The conditions that `cfg` keeps.
     pub built: HashSet<ConditionId>,
     /// Doctests that compile only without instrumentation, and so are left out.
@@ -102,6 +104,7 @@ impl<'a> Builder<'a> {
             plain,
             copy,
             plan: Plan::default(),
+            compiling_plan: None,
             built: HashSet::new(),
             lost_doctests: Vec::new(),
             stamp,
@@ -115,6 +118,10 @@ impl<'a> Builder<'a> {
         let runs = (self.program.mutants.len() as u64 / MUTANTS_PER_HEAVY_RUN).max(1);
         let steps = self.slowest_tests_round.as_secs().max(1) * STEPS_PER_SECOND / runs;
         (!self.copy.is_optimised).then_some(steps.max(LIGHT_STEPS))
+    }
+
+    pub fn is_optimised(&self) -> bool {
+        self.copy.is_optimised
     }
 
     /// Takes effect with the next build.
@@ -169,6 +176,7 @@ impl<'a> Builder<'a> {
                 bail!("cargo could not hand over the test binaries:\n{}", round.output.failure());
             }
             self.copy.mirror.adopt_generated()?;
+            self.compiling_plan.get_or_insert_with(|| self.plan.clone());
             let mut tests = suite::tests(
                 self.copy.project,
                 self.copy.toolchain,

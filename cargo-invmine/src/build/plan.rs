@@ -2,6 +2,7 @@
 
 use crate::mutate::{Form, FunctionId, MutantId, Probe, Program, SiteId};
 use invmine_codegen::probe::Level;
+use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// A piece of instrumentation that can step down on its own.
@@ -18,14 +19,14 @@ pub enum Unit {
 }
 
 /// Why a mutant is not behind a switch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Rejection {
     Unviable,
     /// Only a build of its own can tell.
     Unswitchable,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Plan {
     /// How many steps each unit has taken.
     steps: HashMap<Unit, usize>,
@@ -44,7 +45,7 @@ impl Plan {
         }
     }
 
-    fn steps(&self, unit: Unit) -> usize {
+    pub fn steps(&self, unit: Unit) -> usize {
         if self.muted.contains(&unit) { usize::MAX } else { self.steps.get(&unit).copied().unwrap_or(0) }
     }
 

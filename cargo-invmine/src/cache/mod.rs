@@ -3,6 +3,7 @@
 //! The cache has a folder for each *context*: all that any verdict may depend on. Within one
 //! context, only the bodies of functions and tests differ, and each verdict names those that it needs.
 
+mod lessons;
 mod outline;
 mod surroundings;
 mod verdicts;
@@ -17,13 +18,16 @@ use crate::project::Project;
 use crate::report::model::{Report, Settings};
 use crate::store;
 use anyhow::Result;
+use lessons::Lessons;
 use outline::Outline;
-use serde::Serialize;
+use serde::{Serialize, de::DeserializeOwned};
 use std::path::{Path, PathBuf};
 
 const FORMAT: u32 = 1;
 /// So many contexts are kept, for those who switch between branches or features.
 const CONTEXTS: usize = 4;
+const LESSONS: &str = "build.json";
+const REPORT: &str = "report.json";
 
 pub struct Cache {
     folder: PathBuf,
@@ -36,12 +40,17 @@ fn hash(value: &impl Serialize) -> String {
     blake3::hash(&serde_json::to_vec(value).unwrap_or_default()).to_hex()[..16].to_owned()
 }
 
+/// A file that is missing or damaged only means more work.
+fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&std::fs::read(path).ok()?).ok()
+}
+
 impl Cache {
     pub fn open(
         project: &Project,
         program: &Program,
         workspace: &Workspace,
-        builder: &Builder,
+        builder: &mut Builder,
         settings: &Settings,
         fresh: bool,
     ) -> Result<Self> {
@@ -55,23 +64,29 @@ impl Cache {
         }
         store::write_atomically(&folder.join("used"), b"")?;
         prune(&all)?;
+        read::<Lessons>(&folder.join(LESSONS)).unwrap_or_default().teach(builder, program, &outline);
         let mutants: Vec<&str> = program.mutants.iter().map(|mutant| &*mutant.id).collect();
         Ok(Self { exact: hash(&(&outline.exact, settings, mutants)), folder, outline })
     }
 
     /// The report of a run that had the very same inputs.
     pub fn report(&self) -> Option<Report> {
-        let (exact, report): (String, Report) =
-            serde_json::from_slice(&std::fs::read(self.folder.join("report.json")).ok()?).ok()?;
+        let (exact, report): (String, Report) = read(&self.folder.join(REPORT))?;
         (exact == self.exact).then_some(report)
     }
 
     pub fn keep(&self, report: &Report) -> Result<()> {
-        store::write_atomically(&self.folder.join("report.json"), &serde_json::to_vec(&(&self.exact, report))?)
+        store::write_atomically(&self.folder.join(REPORT), &serde_json::to_vec(&(&self.exact, report))?)
     }
 
     pub fn verdicts(&self, session: &Session, learned: &Learned) -> Result<Verdicts> {
-        Verdicts::open(self.folder.join("verdicts.jsonl"), &self.outline, session, learned)
+        let lessons = Lessons::of(&session.builder, session.program, &self.outline);
+        store::write_atomically(&self.folder.join(LESSONS), &serde_json::to_vec(&lessons)?)?;
+        let mut verdicts = Verdicts::open(self.folder.join("verdicts.jsonl"), &self.outline, session, learned)?;
+        let (_, last): (String, Report) = read(&self.folder.join(REPORT)).unwrap_or_default();
+        let caught = last.mutants().iter().filter(|mutant| mutant.is_caught());
+        verdicts.steady = caught.filter_map(|mutant| mutant.verdict.as_ref()?.test.clone()).collect();
+        Ok(verdicts)
     }
 }
 

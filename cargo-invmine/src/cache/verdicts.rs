@@ -14,7 +14,7 @@ use crate::store::journal::{self, Journal};
 use anyhow::Result;
 use fixedbitset::FixedBitSet;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 /// The project as it was when the entries were written. One context has one list of functions.
@@ -60,6 +60,8 @@ pub struct Verdicts {
     invariants: Vec<String>,
     /// The functions that may run unseen: inside the build, or with no markers.
     unseen: FixedBitSet,
+    /// The tests that convicted a mutant in a run that finished, and so were tried for flakiness.
+    pub(super) steady: HashSet<String>,
 }
 
 fn functions_of(program: &Program, blocks: impl IntoIterator<Item = BlockId>) -> FixedBitSet {
@@ -128,7 +130,12 @@ impl Verdicts {
             positions: tests.iter().map(|profile| profile.test.name.clone()).zip(0..).collect(),
             invariants: invariants.collect(),
             unseen,
+            steady: HashSet::new(),
         })
+    }
+
+    pub fn is_steady(&self, verdict: &Verdict) -> bool {
+        verdict.test.as_ref().is_some_and(|test| self.steady.contains(test))
     }
 
     pub fn has(&self, session: &Session, id: MutantId) -> bool {

@@ -7,6 +7,13 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 #[derive(Args)]
+pub struct PageOptions {
+    /// Open report.html in a browser
+    #[arg(long)]
+    pub open: bool,
+}
+
+#[derive(Args)]
 #[command(next_help_heading = "Gates")]
 pub struct GateOptions {
     /// Exit with 2 if fewer mutants than this fail a test

@@ -1,33 +1,75 @@
-//! The command line: each command and its own flags.
+//! The command line: the commands, and the flags that all of them have.
 
+mod examples;
 mod groups;
+mod options;
 pub mod settings;
 
 pub use groups::*;
+pub use options::*;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
-use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use crate::report::progress::Verbosity;
+use clap::builder::FalseyValueParser;
+use clap::parser::ValueSource;
+use clap::{Arg, ArgMatches, ColorChoice, CommandFactory, Parser, Subcommand, ValueEnum};
+
+pub fn command() -> clap::Command {
+    examples::add(Cli::command())
+}
 
 /// Finds the bugs that your tests would miss, and says what to add.
 ///
 /// With no command, `run` is meant.
 #[derive(Parser)]
-#[command(name = "cargo-invmine", bin_name = "cargo invmine", version, args_conflicts_with_subcommands = true)]
+#[command(name = "cargo-invmine", bin_name = "cargo invmine", version)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
     #[command(flatten)]
     pub run: RunOptions,
-    /// Say which probes stepped down and why, and how long each build took
-    #[arg(short, long, global = true)]
-    pub verbose: bool,
-    /// Print the time that each phase took
-    #[arg(long, global = true)]
-    pub timings: bool,
     /// How to print the result on stdout
-    #[arg(long, global = true, value_enum, default_value_t)]
+    #[arg(long, global = true, help_heading = "Output", value_enum, default_value_t)]
     pub format: Format,
+    /// Say which probes stepped down and why, and how long each build took
+    #[arg(short, long, global = true, help_heading = "Output")]
+    verbose: bool,
+    /// Print no progress and no warning on stderr
+    #[arg(short, long, global = true, help_heading = "Output", env = "CARGO_TERM_QUIET", value_parser = FalseyValueParser::new())]
+    quiet: bool,
+    /// Whether to use colour
+    #[arg(
+        long,
+        global = true,
+        help_heading = "Output",
+        value_name = "WHEN",
+        env = "CARGO_TERM_COLOR",
+        default_value_t
+    )]
+    pub color: ColorChoice,
+    /// Print the time that each phase took
+    #[arg(long, global = true, help_heading = "Output")]
+    pub timings: bool,
+}
+
+/// Flags of `run` that come before another command would be lost.
+pub fn check_order(matches: &ArgMatches) -> anyhow::Result<()> {
+    let Some(name) = matches.subcommand_name() else { return Ok(()) };
+    let root = Cli::command();
+    let is_given = |flag: &&Arg| matches.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine);
+    match root.get_arguments().filter(|flag| !flag.is_global_set()).find(is_given).and_then(Arg::get_long) {
+        Some(flag) => anyhow::bail!("put `--{flag}` after the command `{name}`"),
+        None => Ok(()),
+    }
+}
+
+impl Cli {
+    pub fn verbosity(&self) -> Verbosity {
+        match (self.verbose, self.quiet) {
+            (true, _) => Verbosity::Verbose,
+            (_, true) => Verbosity::Quiet,
+            _ => Verbosity::Normal,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
@@ -35,6 +77,10 @@ pub enum Format {
     #[default]
     Text,
     Json,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// The report schema of Stryker's mutation-testing-elements
+    Stryker,
     /// Daikon's text, for `mine`; its trace files, for `export`
     Daikon,
     /// The trained model's failures, for `export`
@@ -45,19 +91,6 @@ pub enum Format {
     Dot,
     /// A Mermaid flowchart, for `protocols`
     Mermaid,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
-pub enum Method {
-    /// All that there is, combined
-    #[default]
-    All,
-    /// The functions on the stack
-    Backtrace,
-    /// Naive Bayes, from the trained model
-    Bayes,
-    /// Which tests run each block
-    Ochiai,
 }
 
 #[derive(Subcommand)]
@@ -90,279 +123,21 @@ pub enum Command {
     Merge(MergeOptions),
     /// Write traces for Daikon or Texada, or the trained model as ARFF
     Export(ExportOptions),
+    /// Print a script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Command {
     /// The formats that it prints, beside text.
     pub fn formats(&self) -> &'static [Format] {
         match self {
+            Self::Run(_) | Self::Merge(_) | Self::Show(_) => &[Format::Json, Format::Sarif, Format::Stryker],
+            Self::Check(_) | Self::Locate(_) => &[Format::Json, Format::Sarif],
+            Self::Completions { .. } => &[],
             Self::Mine(_) => &[Format::Json, Format::Daikon],
             Self::Export(_) => &[Format::Daikon, Format::Texada, Format::Arff],
             Self::Protocols(_) => &[Format::Json, Format::Dot, Format::Mermaid],
             _ => &[Format::Json],
         }
     }
-}
-
-#[derive(Args)]
-pub struct RunOptions {
-    /// Print every finding, not only the most useful
-    #[arg(long)]
-    pub all: bool,
-    /// Also record every failure of every mutant, as a model for `locate`
-    #[arg(long)]
-    pub train: bool,
-    /// Reuse no verdict of an earlier run
-    #[arg(long)]
-    pub fresh: bool,
-    /// The folder for the build, the cache and the reports [default: target/invmine]
-    #[arg(long, value_name = "DIR")]
-    pub work_dir: Option<PathBuf>,
-    #[command(flatten)]
-    pub gates: GateOptions,
-    #[command(flatten)]
-    pub mutants: MutantOptions,
-    #[command(flatten)]
-    pub choice: ChoiceOptions,
-    #[command(flatten)]
-    pub tests: TestOptions,
-    #[command(flatten)]
-    pub cargo: CargoOptions,
-    #[command(flatten)]
-    pub cluster: ClusterOptions,
-}
-
-#[derive(Args)]
-pub struct MergeOptions {
-    /// The report of each shard
-    #[arg(value_name = "REPORT", required = true)]
-    pub reports: Vec<PathBuf>,
-    /// Print every finding, not only the most useful
-    #[arg(long)]
-    pub all: bool,
-    /// Path to Cargo.toml
-    #[arg(long, value_name = "PATH")]
-    pub manifest_path: Option<PathBuf>,
-    #[command(flatten)]
-    pub gates: GateOptions,
-}
-
-#[derive(Args)]
-pub struct SuggestOptions {
-    /// The mutants to catch; with none, all that the tests miss
-    #[arg(value_name = "ID")]
-    pub ids: Vec<String>,
-    /// Offer this function's guaranteed invariants as assertions
-    #[arg(long, value_name = "FUNCTION")]
-    pub invariants: Vec<String>,
-    /// Write the patch into the checkout
-    #[arg(long)]
-    pub apply: bool,
-    /// Path to Cargo.toml
-    #[arg(long, value_name = "PATH")]
-    pub manifest_path: Option<PathBuf>,
-}
-
-#[derive(Args)]
-pub struct AcceptOptions {
-    /// The survivors to accept; with none, all of them
-    #[arg(value_name = "ID")]
-    pub ids: Vec<String>,
-    /// Why the new survivors, or those named, are acceptable
-    #[arg(long, value_name = "TEXT")]
-    pub reason: Option<String>,
-    /// Reuse no verdict of an earlier run
-    #[arg(long)]
-    pub fresh: bool,
-    #[command(flatten)]
-    pub mutants: MutantOptions,
-    #[command(flatten)]
-    pub tests: TestOptions,
-    #[command(flatten)]
-    pub cargo: CargoOptions,
-}
-
-#[derive(Args)]
-pub struct CheckOptions {
-    /// Print every broken invariant, not only the first few
-    #[arg(long)]
-    pub all: bool,
-    #[command(flatten)]
-    pub tests: TestOptions,
-    #[command(flatten)]
-    pub cargo: CargoOptions,
-}
-
-#[derive(Args)]
-pub struct MineOptions {
-    /// Trace files (invmine's, `.dtrace` or `.decls`) or folders; with none, the tests are traced
-    pub paths: Vec<PathBuf>,
-    /// Print every invariant, not only a handful for each function
-    #[arg(long)]
-    pub all: bool,
-    /// Leave each test out of the mining in turn, and count those that then break an invariant
-    #[arg(long)]
-    pub validate: bool,
-    #[command(flatten)]
-    pub tests: TestOptions,
-    #[command(flatten)]
-    pub cargo: CargoOptions,
-}
-
-#[derive(Args)]
-pub struct ProtocolsOptions {
-    /// Trace files, folders of them, or stored `.json` models; with none, the tests are traced
-    pub paths: Vec<PathBuf>,
-    /// Only this type
-    #[arg(long = "type", value_name = "NAME")]
-    pub types: Vec<String>,
-    /// Add the counts to this file, and print what it then holds
-    #[arg(long, value_name = "FILE")]
-    pub store: Option<PathBuf>,
-    /// How much is pruned of start methods, end methods and transitions, each from 0 to 1
-    #[arg(long, value_name = "START,END,TRANSITION", value_delimiter = ',', default_value = "0.2,0.9,0.5")]
-    pub factors: Vec<f64>,
-    /// Print every possible misuse, not only the rarest
-    #[arg(long)]
-    pub all: bool,
-    #[command(flatten)]
-    pub tests: TestOptions,
-    #[command(flatten)]
-    pub cargo: CargoOptions,
-}
-
-#[derive(Args)]
-pub struct TemporalOptions {
-    /// A Texada log, or invmine's traces; with none, the tests are traced
-    pub log: Option<PathBuf>,
-    /// The template to mine, such as 'G(x -> XF y)' [default: a built-in set]
-    #[arg(long, value_name = "F")]
-    pub formula: Option<String>,
-    /// A word of the formula that is a proposition, and no variable
-    #[arg(short = 'e', long, value_name = "NAME")]
-    pub constant: Vec<String>,
-    /// The log has several propositions to an event, and `..` after each event
-    #[arg(long)]
-    pub multi_prop: bool,
-    /// Keep the rules that nothing supports, and those that others imply
-    #[arg(long)]
-    pub vacuous: bool,
-    /// The least support of a rule [default: 1; with `--vacuous`, 0]
-    #[arg(long, value_name = "N")]
-    pub support: Option<u64>,
-    /// The least support, as a share of the support potential
-    #[arg(long, value_name = "SHARE", default_value_t = 1.0)]
-    pub confidence: f32,
-    /// Only this type
-    #[arg(long = "type", value_name = "NAME")]
-    pub types: Vec<String>,
-    /// Print every built-in rule, not only the best few
-    #[arg(long)]
-    pub all: bool,
-    #[command(flatten)]
-    pub tests: TestOptions,
-    #[command(flatten)]
-    pub cargo: CargoOptions,
-}
-
-#[derive(Args)]
-pub struct ExportOptions {
-    /// Trace files, or folders of them; with none, the project's tests are traced
-    pub paths: Vec<PathBuf>,
-    /// The file to write, packed if its name ends in `.gz` [default: stdout]
-    #[arg(short, long, value_name = "FILE")]
-    pub output: Option<PathBuf>,
-    #[command(flatten)]
-    pub tests: TestOptions,
-    #[command(flatten)]
-    pub cargo: CargoOptions,
-}
-
-#[derive(Args)]
-pub struct StudyOptions {
-    /// The numbers of clusters to set against 1
-    #[arg(short = 'k', long, value_name = "K", value_delimiter = ',', default_value = "3,5,7,9,11,13,15,17,19")]
-    pub clusters: Vec<u8>,
-    /// Runs of the correct program: one to learn from, and the rest to count false positives
-    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u8).range(2..))]
-    pub runs: u8,
-    /// At most this many mutants, drawn at random
-    #[arg(long, value_name = "N", default_value = "100")]
-    pub sample: NonZeroUsize,
-    /// Further runs with no change, to count false statistical kills
-    #[arg(long, value_name = "N", default_value_t = 20)]
-    pub controls: usize,
-    #[command(flatten)]
-    pub mutants: MutantOptions,
-    #[command(flatten)]
-    pub tests: TestOptions,
-    #[command(flatten)]
-    pub cargo: CargoOptions,
-}
-
-#[derive(Args)]
-pub struct ListOptions {
-    #[command(flatten)]
-    pub mutants: MutantOptions,
-    #[command(flatten)]
-    pub choice: ChoiceOptions,
-    #[command(flatten)]
-    pub tests: TestOptions,
-    #[command(flatten)]
-    pub cargo: CargoOptions,
-}
-
-#[derive(Args)]
-pub struct ShowOptions {
-    /// A mutant's id or the start of one, or a function's name
-    #[arg(value_name = "ID|FUNCTION", required_unless_present = "all")]
-    pub subject: Option<String>,
-    /// Print every finding of the last run
-    #[arg(long, conflicts_with = "subject")]
-    pub all: bool,
-    /// Path to Cargo.toml
-    #[arg(long, value_name = "PATH")]
-    pub manifest_path: Option<PathBuf>,
-}
-
-#[derive(Args)]
-pub struct LocateOptions {
-    /// How many suspects to print
-    #[arg(long, value_name = "K", default_value_t = 5)]
-    pub top: usize,
-    /// Use no knowledge of what was edited
-    #[arg(long)]
-    pub ignore_changes: bool,
-    /// Run no test, and answer from this output of `cargo test` or nextest; `-` is stdin
-    #[arg(long, value_name = "FILE")]
-    pub from: Option<PathBuf>,
-    /// How long to run mutants near the suspects
-    #[arg(long, value_name = "SECONDS", default_value_t = 20, value_parser = clap::value_parser!(u64).range(..=1_000_000))]
-    pub budget: u64,
-    /// The evidence to use
-    #[arg(long, value_enum, default_value_t)]
-    pub method: Method,
-    /// The trained model [default: target/invmine/model.json, if it exists]
-    #[arg(long, value_name = "FILE")]
-    pub model: Option<PathBuf>,
-    #[command(flatten)]
-    pub tests: TestOptions,
-    #[command(flatten)]
-    pub cargo: CargoOptions,
-}
-
-#[derive(Args)]
-pub struct VerifyOptions {
-    /// The mutants to check; with none, a random sample is drawn
-    #[arg(value_name = "ID")]
-    pub ids: Vec<String>,
-    /// The size of the sample
-    #[arg(long, value_name = "N", default_value = "30", conflicts_with = "ids")]
-    pub sample: NonZeroUsize,
-    /// Seed for drawing the sample
-    #[arg(long, default_value_t = 0)]
-    pub seed: u64,
-    /// Path to Cargo.toml
-    #[arg(long, value_name = "PATH")]
-    pub manifest_path: Option<PathBuf>,
 }

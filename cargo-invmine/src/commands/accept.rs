@@ -10,7 +10,7 @@ use crate::execute::session::{Session, Workspace};
 use crate::mutate::{self, filter::Filter};
 use crate::project::Project;
 use crate::report::progress::count;
-use crate::report::{self, model::Report};
+use crate::report::{files, model::Report};
 use crate::store::lock::{self, Lock, Survivor, Unasserted};
 use anyhow::{Context, Result};
 use invmine_analysis::invariant::{Invariant, Point};
@@ -40,7 +40,7 @@ pub fn accept(options: &AcceptOptions, format: Format) -> Result<Status> {
         count(lock.survivors.len(), "known survivor")
     );
     lock.mark_known(&mut report);
-    report::save(&report, &project, &program)?;
+    files::save(&report, &project, &program)?;
     lock.save(&project)?;
     publish(&report, format, || text).map(|()| Status::Done)
 }

@@ -14,7 +14,7 @@ use crate::project::Project;
 use crate::project::test_sources::doctest_place;
 use crate::report::model::{Report, Suspect};
 use crate::report::terminal::Terminal;
-use crate::report::{assemble, progress};
+use crate::report::{assemble, files, progress};
 use crate::store;
 use anyhow::{Context, Result, ensure};
 use std::path::Path;
@@ -47,6 +47,13 @@ pub fn locate(options: &LocateOptions, format: Format) -> Result<Status> {
         [] => "Nothing points into the project's code, so look in the tests themselves.\n".to_owned(),
         suspects => Terminal::new(&program).suspects(suspects, options.top),
     };
+    if has_failures {
+        files::amend(&project, |last| {
+            last.suspects.clone_from(&report.suspects);
+            last.functions = last.functions.take().or(report.functions.clone());
+        })?;
+        options.page.open.then(|| files::open(&project));
+    }
     publish(&report, format, || text)?;
     Ok(Status::Done)
 }

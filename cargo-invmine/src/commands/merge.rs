@@ -6,7 +6,7 @@ use crate::locate::trained::Model;
 use crate::mutate::{self, Program, filter::Filter};
 use crate::project::Project;
 use crate::report::model::Report;
-use crate::report::{self, assemble, progress};
+use crate::report::{assemble, files, progress};
 use crate::shard;
 use crate::store::lock::Lock;
 use anyhow::Result;
@@ -22,9 +22,7 @@ pub fn merge(options: &MergeOptions, format: Format) -> Result<Status> {
     let program = project.as_ref().map(|project| mutate::scan(project, &Filter::no_mutants())).unwrap_or_default();
     let mut report = join(shards, project.as_ref())?;
 
-    let here = assemble::source_hashes(&program);
-    let mut sources = report.settings.iter().flat_map(|settings| &settings.sources);
-    let differing = sources.find(|(file, hash)| here.get(*file) != Some(hash)).map(|(file, _)| file.clone());
+    let differing = assemble::changed_files(&report, &program).into_iter().next();
     let program = if differing.is_none() { program } else { Program::default() };
     if let Some(project) = &project {
         differing
@@ -32,11 +30,12 @@ pub fn merge(options: &MergeOptions, format: Format) -> Result<Status> {
             .for_each(|file| progress::warn(&format!("the shards had another {file}, so no source is shown")));
         let lock = if options.gates.deny_new_survivors { Some(Lock::require(project)?) } else { Lock::load(project)? };
         lock.unwrap_or_default().mark_known(&mut report);
-        let page = project.relative(&report::save(&report, project, &program)?);
+        let page = files::save(&report, project, &program)?;
         progress::status(
             "Merged",
             &format!("{}; the whole report is in {page}\n", progress::count(options.reports.len(), "shard")),
         );
+        options.page.open.then(|| files::open(project));
     }
     run::conclude(&report, project.as_ref(), &program, (&options.gates, options.all), format)
 }

@@ -21,6 +21,7 @@ mod traced;
 mod verify;
 
 use crate::cli::{Cli, Command, Format};
+use crate::mutate::Program;
 use crate::report::{self, model::Report, progress, timings};
 use anyhow::Result;
 use std::process::ExitCode;
@@ -41,17 +42,22 @@ impl From<Status> for ExitCode {
 }
 
 pub fn dispatch(cli: Cli) -> Result<Status> {
-    progress::VERBOSE.store(cli.verbose, std::sync::atomic::Ordering::Relaxed);
+    progress::configure(cli.verbosity(), cli.color);
     let command = cli.command.unwrap_or(Command::Run(cli.run));
     if cli.format != Format::Text && !command.formats().contains(&cli.format) {
         let name = |format: &Format| format!("{format:?}").to_lowercase();
-        let known: Vec<String> = command.formats().iter().map(name).collect();
-        anyhow::bail!("this command has no `--format {}`; choose from text, {}", name(&cli.format), known.join(", "));
+        let known: Vec<String> = [Format::Text].iter().chain(command.formats()).map(name).collect();
+        anyhow::bail!("this command has no `--format {}`; choose from {}", name(&cli.format), known.join(", "));
     }
     if cli.timings {
         timings::start();
     }
     let status = match command {
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut crate::cli::command(), "cargo-invmine", &mut script);
+            report::print(&String::from_utf8(script)?).map(|()| Status::Done)
+        }
         Command::Merge(options) => merge::merge(&options, cli.format),
         Command::Suggest(options) => suggest::suggest(&options, cli.format),
         Command::Accept(options) => accept::accept(&options, cli.format),
@@ -71,8 +77,19 @@ pub fn dispatch(cli: Cli) -> Result<Status> {
     status
 }
 
-/// Prints a report's warnings on stderr, and the report itself on stdout.
+/// Prints a report's warnings on stderr, and the report itself on stdout. `text` gives it in any
+/// format that only some commands have.
 fn publish(report: &Report, format: Format, text: impl FnOnce() -> String) -> Result<()> {
     report.warnings.iter().for_each(|warning| progress::warn(warning));
-    report::print(&if format == Format::Json { report.to_json()? } else { text() })
+    report::print(&match format {
+        Format::Json => report.to_json()?,
+        Format::Sarif => report::sarif::render(report),
+        _ => text(),
+    })
+}
+
+/// As [`publish`], for the report of a run.
+fn publish_run(report: &Report, program: &Program, format: Format, text: impl FnOnce() -> String) -> Result<()> {
+    let stryker = (format == Format::Stryker).then(|| report::stryker::render(report, program)).transpose()?;
+    publish(report, format, || stryker.unwrap_or_else(text))
 }

@@ -1,6 +1,6 @@
 //! The main job, from a program to a report, as `run` and `accept` share it.
 
-use super::{locate, publish};
+use super::{locate, publish_run};
 use crate::build::Builder;
 use crate::cache::Cache;
 use crate::cli::{Format, TestOptions};
@@ -12,7 +12,7 @@ use crate::mutate::Program;
 use crate::project::Project;
 use crate::report::model::{Report, Settings};
 use crate::report::terminal::Terminal;
-use crate::report::{self, assemble, progress, timings};
+use crate::report::{assemble, files, progress, timings};
 use anyhow::Result;
 
 const QUICK_SUSPECTS: usize = 5;
@@ -50,9 +50,9 @@ impl<'a> Pipeline<'a> {
             seed: tests.seed,
             sources: assemble::source_hashes(program),
         };
-        let builder = workspace.builder(project, program)?;
+        let mut builder = workspace.builder(project, program)?;
         timings::enter("cache");
-        let cache = Cache::open(project, program, workspace, &builder, &settings, fresh)?;
+        let cache = Cache::open(project, program, workspace, &mut builder, &settings, fresh)?;
         Ok(Self { project, program, workspace, tests, builder, settings, cache })
     }
 
@@ -76,9 +76,9 @@ impl<'a> Pipeline<'a> {
             let text = Terminal::new(program).suspects(&suspects, QUICK_SUSPECTS);
             let report =
                 Report { settings: Some(settings), suspects: Some(suspects), ..assemble::session(&session, &learned) };
-            report::save(&report, project, program)?;
+            files::save(&report, project, program)?;
             progress::error(&format!("the project's own tests fail, so no mutant was run\n\n{failure}\n"));
-            publish(&report, format, || text)?;
+            publish_run(&report, program, format, || text)?;
             return Ok(None);
         }
 
@@ -87,7 +87,9 @@ impl<'a> Pipeline<'a> {
         let verdicts = Campaign { session: &mut session, learned: Some(&learned), known: Some(&known) }.run()?;
         timings::enter("report");
         let mutants = Some(assemble::mutants(program, verdicts.into_iter().map(Some)));
-        let mut report = Report { settings: Some(settings), mutants, ..assemble::session(&session, &learned) };
+        let (protocols, rules) = (Some(assemble::protocols(&session, &learned)), Some(assemble::rules(&learned)));
+        let mut report =
+            Report { settings: Some(settings), mutants, protocols, rules, ..assemble::session(&session, &learned) };
         report.summary = Some(assemble::summary(&session, &report));
         cache.keep(&report)?;
         Ok(Some(Finished { session, learned, report, model }))

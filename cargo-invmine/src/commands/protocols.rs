@@ -7,8 +7,8 @@ use crate::report::model::Report;
 use crate::report::protocols::{self, Protocol};
 use crate::store::chains::Chains;
 use anyhow::{Result, ensure};
-use invmine_analysis::history::Event;
-use invmine_analysis::protocol::Factors;
+
+use invmine_analysis::protocol::{Chain, Factors};
 use std::path::PathBuf;
 
 pub fn protocols(options: &ProtocolsOptions, format: Format) -> Result<Status> {
@@ -29,17 +29,16 @@ pub fn protocols(options: &ProtocolsOptions, format: Format) -> Result<Status> {
         false => Objects::default(),
     };
     for (name, histories) in &objects.histories {
-        let chain = chains.types.entry(name.clone()).or_default();
-        histories.iter().for_each(|history| chain.learn(&history.events.iter().map(Event::name).collect::<Vec<_>>()));
+        chains.types.entry(name.clone()).or_default().add(&Chain::of(histories));
     }
     for name in &options.types {
         let known: Vec<&str> = chains.types.keys().map(String::as_str).collect();
         ensure!(known.contains(&&**name), "no object of type `{name}` was traced; there are: {}", known.join(", "));
     }
     options.store.iter().try_for_each(|path| chains.save(path))?;
-    // One method alone has no order.
+
     let wanted = chains.types.iter().filter(|(name, chain)| {
-        if options.types.is_empty() { chain.methods.len() > 1 } else { options.types.contains(name) }
+        if options.types.is_empty() { chain.has_order() } else { options.types.contains(name) }
     });
     let found: Vec<Protocol> = wanted
         .map(|(name, chain)| {

@@ -1,14 +1,14 @@
 //! `cargo invmine run`.
 
 use super::pipeline::Pipeline;
-use super::{Status, changes, gates, merge, publish};
+use super::{Status, changes, gates, merge, publish_run};
 use crate::cli::{ChoiceOptions, Format, GateOptions, RunOptions, TestOptions};
 use crate::execute::session::Workspace;
 use crate::mutate::{self, Program, filter::Filter};
 use crate::project::Project;
 use crate::report::model::Report;
 use crate::report::terminal::Terminal;
-use crate::report::{self, github, progress, timings};
+use crate::report::{files, github, progress, timings};
 use crate::shard::{self, Shard, slurm};
 use crate::store::lock::Lock;
 use anyhow::Result;
@@ -38,12 +38,17 @@ pub fn run(options: &RunOptions, format: Format) -> Result<Status> {
     } else {
         locally(&project, program, shard.map(|shard| (shard, &whole)), options, format)?
     };
-    let Some(mut report) = report else { return Ok(Status::Broken) };
+    let open = || (options.page.open && task.is_none()).then(|| files::open(&project));
+    let Some(mut report) = report else {
+        open();
+        return Ok(Status::Broken);
+    };
     lock.mark_known(&mut report);
     report.timings = timings::totals();
-    let page = report::save(&report, &project, program)?;
+    let page = files::save(&report, &project, program)?;
     let seconds = started.elapsed().as_secs_f64();
-    progress::status("Finished", &format!("in {seconds:.1} s; the whole report is in {}\n", project.relative(&page)));
+    progress::status("Finished", &format!("in {seconds:.1} s; the whole report is in {page}\n"));
+    open();
     if task.is_some() {
         return Ok(Status::Done);
     }
@@ -79,7 +84,7 @@ pub fn conclude(
     (gates, all): (&GateOptions, bool),
     format: Format,
 ) -> Result<Status> {
-    publish(report, format, || Terminal::new(program).run(report, all))?;
+    publish_run(report, program, format, || Terminal::new(program).run(report, all))?;
     project.into_iter().try_for_each(|project| github::publish(report, project, format))?;
     let failed = gates::failed(gates, report);
     failed.iter().for_each(|gate| progress::error(gate));

@@ -1,23 +1,16 @@
 //! `cargo invmine show`.
 
-use super::{Status, publish};
+use super::{Status, publish_run};
 use crate::cli::{CargoOptions, Format, ShowOptions};
 use crate::mutate::{self, Program, filter::Filter};
 use crate::project::Project;
 use crate::report::model::{Function, Mutant, Report};
 use crate::report::terminal::Terminal;
-use crate::report::{assemble, findings, invariants, progress};
+use crate::report::{assemble, files, findings, invariants, progress};
 use anyhow::{Context, Result, bail, ensure};
 use std::path::PathBuf;
 
 const SHORTEST_ID: usize = 4;
-
-/// The files that differ from those that a report speaks of.
-fn changed_files(report: &Report, program: &Program) -> Vec<String> {
-    let now = assemble::source_hashes(program);
-    let then = report.settings.iter().flat_map(|settings| &settings.sources);
-    then.filter(|(file, hash)| now.get(*file) != Some(hash)).map(|(file, _)| file.clone()).collect()
-}
 
 /// A finished run, of a project whose source is still as it was.
 pub struct LastRun {
@@ -34,7 +27,7 @@ impl LastRun {
         let program = mutate::scan(&project, &Filter::no_mutants());
         let report = Report::load(&project.output_folder())?.filter(|report| report.summary.is_some());
         let report = report.context("there is no finished run; run `cargo invmine` first")?;
-        if let Some(file) = changed_files(&report, &program).first() {
+        if let Some(file) = assemble::changed_files(&report, &program).first() {
             bail!("{file} changed since the last run; run `cargo invmine` again first");
         }
         let settings = report.settings.as_ref().context("the report has no settings; run `cargo invmine` again")?;
@@ -55,15 +48,18 @@ pub fn show(options: ShowOptions, format: Format) -> Result<Status> {
     let project = Project::open(&CargoOptions::whole_workspace(options.manifest_path))?;
     let program = mutate::scan(&project, &Filter::every_operator());
     let (mut last, terminal) = (Report::load(&project.output_folder())?.unwrap_or_default(), Terminal::new(&program));
-    let changed = changed_files(&last, &program);
+    let changed = assemble::changed_files(&last, &program);
     last.mutants.iter_mut().for_each(|mutants| mutants.retain(|mutant| !changed.contains(&mutant.file)));
     last.functions.iter_mut().for_each(|functions| functions.retain(|function| !changed.contains(&function.file)));
     last.warnings =
         changed.iter().map(|file| format!("{file} changed since the last run, so its results are left out")).collect();
 
     let Some(subject) = options.subject else {
-        ensure!(last.summary.is_some(), "there is no finished run to show; run `cargo invmine` first");
-        publish(&last, format, || terminal.run(&last, true))?;
+        ensure!(last.settings.is_some(), "there is no finished run to show; run `cargo invmine` first");
+        if options.all {
+            publish_run(&last, &program, format, || terminal.run(&last, true))?;
+        }
+        options.page.open.then(|| files::open(&project));
         return Ok(Status::Done);
     };
     let is_named = |name: &str| name == subject || name.ends_with(&format!("::{subject}"));
@@ -90,8 +86,10 @@ pub fn show(options: ShowOptions, format: Format) -> Result<Status> {
         headers.chain(missed).collect::<String>()
             + &format!("Tests catch {caught} of its {}.\n", progress::count(mutants.len(), "mutant"))
     };
-    publish(
+    options.page.open.then(|| files::open(&project));
+    publish_run(
         &Report { functions: Some(functions), mutants: Some(mutants), warnings: last.warnings, ..Report::new() },
+        &program,
         format,
         || text,
     )?;

@@ -7,8 +7,8 @@ use crate::execute::session::Session;
 use crate::mutate::filter::Filter;
 use crate::project::Project;
 use crate::report::model::Report;
-use crate::report::progress;
 use crate::report::study::{Row, Study};
+use crate::report::{files, progress};
 use crate::system::locked;
 use anyhow::{Result, ensure};
 use invmine_analysis::cluster::Distance;
@@ -18,10 +18,13 @@ use std::sync::Mutex;
 
 pub fn study(options: &StudyOptions, format: Format) -> Result<Status> {
     let filter = Filter::new(&options.mutants)?;
-    let study = traced::with_session(&Project::open(&options.cargo)?, &options.tests, &filter, |session| {
+    let project = Project::open(&options.cargo)?;
+    let study = traced::with_session(&project, &options.tests, &filter, |session| {
         filter.check_matched(session.program.mutants.len())?;
         measure(session, options)
     })?;
+    files::amend(&project, |report| report.study = Some(study.clone()))?;
+    options.page.open.then(|| files::open(&project));
     let text = study.text();
     publish(&Report { study: Some(study), ..Report::new() }, format, || text)?;
     Ok(Status::Done)

@@ -9,7 +9,7 @@ use crate::mutate::Program;
 use crate::report::model::{Mutant, Report, Suggestion};
 use crate::report::progress::{self, Bar, count};
 use crate::report::terminal::SHORT_ID;
-use crate::report::{findings, text::printable};
+use crate::report::{files, findings, text::printable};
 use crate::store;
 use crate::suggest::candidates::Proposer;
 use crate::suggest::trial::{self, Trial};
@@ -86,6 +86,9 @@ pub fn suggest(options: &SuggestOptions, format: Format) -> Result<Status> {
         patch.clone()
     };
     let result = Report { suggestions, mutants: unpatched, patch: Some(patch), ..Report::new() };
+    if !options.apply && !kept.is_empty() {
+        files::amend(&project, |report| report.suggestions.clone_from(&result.suggestions))?;
+    }
     match format {
         Format::Text => store::write_output(None, |output| Ok(output.write_all(shown.as_bytes())?))?,
         _ => publish(&result, format, String::new)?,

@@ -34,26 +34,31 @@ impl Campaign<'_, '_> {
         let program = self.session.program;
         let in_build = Reach::of(self.session.pool.build_slot.1);
         timings::enter("mutants");
-        let (mut verdicts, mut switched, mut alone, mut reused) = (BTreeMap::new(), Vec::new(), Vec::new(), 0);
+        let (mut verdicts, mut switched, mut alone, mut reused) =
+            (BTreeMap::new(), Vec::new(), Vec::new(), BTreeSet::new());
         for id in 0..program.mutants.len() {
             if let Some(verdict) = self.settled(id) {
                 verdicts.insert(id, verdict);
             } else if let Some(verdict) = self.recall(id, &in_build)? {
                 verdicts.insert(id, verdict);
-                reused += 1;
+                reused.insert(id);
             } else if self.site(id, &in_build).is_some() {
                 switched.push(id)
             } else {
                 alone.push(id)
             }
         }
-        if reused > 0 {
-            progress::status("Reusing", &progress::count(reused, "verdict"));
+        if !reused.is_empty() {
+            progress::status("Reusing", &progress::count(reused.len(), "verdict"));
         }
         let mut checked = BTreeSet::new();
         loop {
             verdicts.extend(self.run_switched(&switched, &in_build)?);
-            let flaky = self.find_flaky(verdicts.values(), &mut checked)?;
+            let is_checked =
+                |id, verdict| reused.contains(id) && self.known.is_some_and(|known| known.is_steady(verdict));
+            let unchecked =
+                verdicts.iter().filter(|(id, verdict)| !is_checked(*id, verdict)).map(|(_, verdict)| verdict);
+            let flaky = self.find_flaky(unchecked, &mut checked)?;
             let is_revoked = |verdict: &Verdict| {
                 verdict.outcome.is_kill() && verdict.test.as_ref().is_some_and(|test| flaky.contains(test))
             };

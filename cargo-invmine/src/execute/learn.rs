@@ -7,13 +7,16 @@ use crate::store::traces::{CallCounts, Traces};
 use crate::system::locked;
 use anyhow::Result;
 use invmine_analysis::by_function::ByFunction;
-use invmine_analysis::history::{Histories, Linker};
+use invmine_analysis::history::{Histories, History, Linker};
 use invmine_analysis::invariant::{Invariant, InvariantId, Model, Places, Sampler, Tally};
 use invmine_analysis::kill::{Calibration, Violations};
 use invmine_runtime::trace::{Invocation, call};
 use rayon::prelude::*;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
+
+/// How many traces are read at once.
+const BATCH: usize = 16;
 
 pub struct Learned {
     pub model: Model,
@@ -22,6 +25,8 @@ pub struct Learned {
     pub calls: ByFunction<u64>,
     /// The same, for each test.
     pub calls_by_test: HashMap<usize, ByFunction<u64>>,
+    /// Those of each test's first run.
+    pub histories: Vec<(usize, Histories)>,
     /// What a test breaks when the function on a line keeps every call, as far as that was tried.
     pub unthinned: Mutex<HashMap<(usize, u32), BTreeSet<InvariantId>>>,
 }
@@ -43,7 +48,7 @@ pub type Runs<'a> = [TestRuns<'a>];
 #[derive(Default)]
 pub struct Sample {
     pub sampler: Sampler,
-    histories: Histories,
+    histories: Vec<(usize, Histories)>,
     calls: ByFunction<u64>,
     calls_by_test: HashMap<usize, ByFunction<u64>>,
 }
@@ -60,35 +65,60 @@ pub fn read_linked(traces: &Traces, mut visit: impl FnMut(Invocation)) -> Result
 
 pub fn sample(tests: &Runs) -> Result<Sample> {
     let (mut sample, mut named) = (Sample::default(), HashMap::<Arc<str>, usize>::new());
-    for &(id, runs) in tests {
-        let Some(first) = runs.first() else { continue };
-        let (histories, counts) = read_linked(first, |call| {
-            let next = tests.len() + named.len();
-            let test = if call.test.is_empty() { id } else { *named.entry(call.test.clone()).or_insert(next) };
-            sample.sampler.add(test, call);
+    let read = |&(id, runs): &TestRuns| {
+        // The tests that the trace names, numbered in the order in which they appear.
+        let (mut own, mut names) = (Sampler::default(), HashMap::<Arc<str>, usize>::new());
+        let (histories, counts) = read_linked(runs.first().unwrap_or(&Traces::default()), |call| {
+            let next = names.len();
+            own.add(*names.entry(call.test.clone()).or_insert(next), call);
         })?;
-        histories.into_iter().for_each(|(name, all)| sample.histories.entry(name).or_default().extend(all));
-        for (function, count) in counts {
-            *sample.calls.entry(&function) += count;
-            *sample.calls_by_test.entry(id).or_default().entry(&function) += count;
+        Ok((id, own, names.into_iter().map(|(name, number)| (number, name)).collect(), histories, counts))
+    };
+    for batch in tests.chunks(BATCH) {
+        for (id, own, names, histories, counts) in
+            batch.par_iter().map(read).collect::<Result<Vec<(_, _, BTreeMap<_, _>, _, _)>>>()?
+        {
+            let number = |name: Arc<str>| {
+                let next = tests.len() + named.len();
+                if name.is_empty() { id } else { *named.entry(name).or_insert(next) }
+            };
+            let numbers: Vec<usize> = names.into_values().map(number).collect();
+            sample.sampler.absorb(own, |test| numbers[test]);
+            sample.histories.push((id, histories));
+            for (function, count) in counts {
+                *sample.calls.entry(&function) += count;
+                *sample.calls_by_test.entry(id).or_default().entry(&function) += count;
+            }
         }
     }
     Ok(sample)
+}
+
+/// One list for each type. `name` gives the name of a test.
+pub fn join_histories(by_test: &[(usize, Histories)], name: impl Fn(usize) -> Arc<str>) -> Histories {
+    let mut all = Histories::new();
+    for (test, histories) in by_test {
+        for (type_name, own) in histories {
+            let named = own.iter().map(|history| History { test: name(*test), events: history.events.clone() });
+            all.entry(type_name.clone()).or_default().extend(named);
+        }
+    }
+    all
 }
 
 pub fn learn(tests: &Runs, partly_run: Places, seed: u64) -> Result<Learned> {
     let Sample { mut sampler, histories, calls, calls_by_test } = sample(tests)?;
     sampler.partly_run = partly_run;
     let mut model = Model::mine(&sampler, seed);
-    model.mine_order(&histories);
-    drop((sampler, histories));
+    drop(sampler);
+    model.mine_order(&join_histories(&histories, |_| Arc::default()));
 
     // The first third of a varying test's runs filter, and the rest calibrate.
     let runs = tests.iter().flat_map(|&(id, runs)| {
         runs.iter().enumerate().map(move |(run, traces)| (id, run, run <= runs.len() / 3, traces))
     });
     let (filtering, calibrating): (Vec<_>, Vec<_>) = runs.partition(|&(_, _, filters, _)| filters);
-    for batch in filtering.chunks(64) {
+    for batch in filtering.chunks(BATCH) {
         let tally = |&(_, run, _, traces): &(usize, usize, bool, &Traces)| {
             let mut tally = Tally::default();
             let (histories, _) = read_linked(traces, |call| model.confirm(&call, &mut tally))?;
@@ -104,17 +134,18 @@ pub fn learn(tests: &Runs, partly_run: Places, seed: u64) -> Result<Learned> {
     for (id, run, violations) in broken.collect::<Result<Vec<_>>>()? {
         calibration.record(run, id, &violations);
     }
-    Ok(Learned { model, calibration, calls, calls_by_test, unthinned: Mutex::default() })
+    Ok(Learned { model, calibration, calls, calls_by_test, histories, unthinned: Mutex::default() })
 }
 
 /// The functions that the tests call, with no invariants.
 pub fn unmined(tests: &Runs) -> Result<Learned> {
-    let Sample { calls, calls_by_test, .. } = sample(tests)?;
+    let Sample { calls, calls_by_test, histories, .. } = sample(tests)?;
     Ok(Learned {
         model: Model::default(),
         calibration: Calibration::default(),
         calls,
         calls_by_test,
+        histories,
         unthinned: Mutex::default(),
     })
 }

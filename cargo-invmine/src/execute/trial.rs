@@ -83,13 +83,13 @@ impl Trial<'_> {
         if profile.steps > HEAVY_STEPS && !profile.varies && !profile.shares {
             return Ok(true);
         }
+        // A kill rests only on what the failing test runs.
+        let earlier = self.worker.take_entered();
         let fails_again =
             self.bench.run_alone(self.worker, profile, &self.orders(profile, Patience::Long))?.end != End::Passed;
-        if self.switch.is_none() {
-            // A built-in mutant cannot be switched off for a control.
-            return Ok(fails_again);
-        }
         let trusted = match (fails_again, profile.shares) {
+            // A built-in mutant cannot be switched off for a control.
+            _ if self.switch.is_none() => true,
             (true, false) => true,
             // An earlier mutant may have left something behind, which one run may clear away.
             (true, true) => passes(self.bench, self.worker, profile)? || passes(self.bench, self.worker, profile)?,
@@ -98,8 +98,11 @@ impl Trial<'_> {
         if !trusted {
             profile.mark_flaky();
         }
+        if !(trusted && fails_again) {
+            self.worker.restore_entered(&earlier);
+        }
         // A randomised test that is steady without the mutant may catch it only sometimes.
-        Ok(trusted && (fails_again || (profile.varies && !profile.shares)))
+        Ok(trusted && (fails_again || (profile.varies && !profile.shares && self.switch.is_some())))
     }
 }
 

@@ -193,6 +193,10 @@ impl Worker {
         entered.inspect(|(_, reached)| reached.store(0, Relaxed)).map(|(id, _)| id).collect()
     }
 
+    pub fn restore_entered(&self, blocks: &[BlockId]) {
+        blocks.iter().for_each(|&block| self.slot.blocks[block].store(1, Relaxed));
+    }
+
     pub fn run(&self, test: &Test, orders: &Orders) -> Result<Ran> {
         let (header, trace_folder) = (self.slot.header(), self.path.with_extension("traces"));
         if orders.trace {

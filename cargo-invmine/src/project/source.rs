@@ -38,6 +38,11 @@ impl SourceFile {
         Self { name, path, text, line_starts, preamble }
     }
 
+    /// Without a byte order mark.
+    pub fn code(&self) -> &str {
+        &self.text[self.line_starts[0]..]
+    }
+
     pub fn parse(&self) -> Result<(syn::File, TokenStream)> {
         let at = |span: Span| self.position(span.byte_range().start + self.preamble).0;
         let tokens = self.text[self.preamble..].parse::<TokenStream>();

@@ -2,11 +2,17 @@
 
 use super::model::{Function, Invariant, Mutant, Report, Summary, Type, Verdict};
 use super::progress;
+use super::protocols::Protocol;
+use super::rules::Rule;
 use crate::build::suite::TestKind;
-use crate::execute::learn::Learned;
+use crate::execute::learn::{self, Learned};
 use crate::execute::session::Session;
 use crate::mutate::{self, Program};
+
+use invmine_analysis::cluster::Clusters;
+
 use invmine_analysis::invariant::Point;
+use invmine_analysis::protocol::{Chain, Factors};
 use invmine_codegen::probe::Level;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -44,10 +50,44 @@ pub fn source_hashes(program: &Program) -> BTreeMap<String, String> {
     program.files.iter().map(|file| (file.source.name.clone(), hash(&file.source.text))).collect()
 }
 
+/// The files that differ from those that a report speaks of.
+pub fn changed_files(report: &Report, program: &Program) -> Vec<String> {
+    let now = source_hashes(program);
+    let then = report.settings.iter().flat_map(|settings| &settings.sources);
+    then.filter(|(file, hash)| now.get(*file) != Some(hash)).map(|(file, _)| file.clone()).collect()
+}
+
+/// From the baseline's traces, in which hot methods are thinned.
+pub fn protocols(session: &Session, learned: &Learned) -> Vec<Protocol> {
+    let all = learn::join_histories(&learned.histories, |test| session.bench.tests[test].test.name.as_str().into());
+    let chains = all.iter().map(|(name, histories)| (name, Chain::of(histories), histories));
+    let ordered = chains.filter(|(_, chain, _)| chain.has_order());
+    ordered.map(|(name, chain, histories)| Protocol::new(name, &chain, Factors::default(), histories)).collect()
+}
+
+/// The rules on call order that mutants are held to.
+pub fn rules(learned: &Learned) -> Vec<Rule> {
+    let credible = learned.model.invariants.iter().enumerate().filter(|(id, _)| learned.is_credible(*id));
+    let rule = |(_, invariant): (_, &invmine_analysis::invariant::Invariant)| {
+        Some(Rule {
+            words: invariant.rule()?.words(),
+            text: invariant.text(),
+            support: invariant.support,
+            support_potential: invariant.support,
+            confidence: 1.0,
+            bindings: BTreeMap::new(),
+            type_name: invariant.point.name().to_owned(),
+            pattern: None,
+        })
+    };
+    credible.filter_map(rule).collect()
+}
+
 /// The traced functions and types, with their invariants.
 pub fn learned(learned: &Learned) -> Report {
     let mut functions = BTreeMap::new();
     for (signature, &calls) in learned.calls.sorted() {
+        let Clusters { count: clusters, picture } = learned.model.clusters(signature);
         let function = Function {
             name: signature.name.clone(),
             file: signature.file.clone(),
@@ -55,7 +95,8 @@ pub fn learned(learned: &Learned) -> Report {
             calls,
             inputs: signature.inputs.iter().map(ToString::to_string).collect(),
             outputs: signature.outputs.iter().map(ToString::to_string).collect(),
-            clusters: learned.model.clusters(signature),
+            clusters,
+            picture,
             ..Function::default()
         };
         functions.insert((&signature.file, signature.line, &signature.name), function);

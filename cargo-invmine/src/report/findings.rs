@@ -60,7 +60,7 @@ pub fn best_of_each_kind<'a, 'b>(findings: &'b [Finding<'a>]) -> Vec<&'b Finding
 
 impl Finding<'_> {
     /// A value that changes only on its way into a call leaves nothing to assert on, as if masked.
-    fn kind(&self) -> Diagnosis {
+    pub fn kind(&self) -> Diagnosis {
         if self.verdict.evidence.is_argument { Diagnosis::Masked } else { self.diagnosis }
     }
 

@@ -1,7 +1,8 @@
 //! Annotations and a job summary, when run in GitHub Actions.
 
 use super::model::Report;
-use super::{findings, terminal};
+use super::remarks::{self, Remark};
+use super::terminal;
 use crate::cli::Format;
 use crate::project::Project;
 use anstream::adapter::strip_str;
@@ -13,13 +14,6 @@ use std::path::Path;
 const ANNOTATIONS: usize = 10;
 const ROWS: usize = 50;
 
-struct Remark {
-    file: String,
-    line: usize,
-    title: String,
-    details: Vec<String>,
-}
-
 pub fn publish(report: &Report, project: &Project, format: Format) -> Result<()> {
     if std::env::var_os("GITHUB_ACTIONS").is_none_or(|value| value != "true") {
         return Ok(());
@@ -28,8 +22,8 @@ pub fn publish(report: &Report, project: &Project, format: Format) -> Result<()>
     let repository = std::env::var_os("GITHUB_WORKSPACE").unwrap_or_default();
     let folder =
         project.root.strip_prefix(&repository).ok().filter(|_| !repository.is_empty()).unwrap_or(Path::new(""));
-    let (remarks, level) = (remarks(report), if report.check.is_some() { "error" } else { "warning" });
-    let annotation = |Remark { file, line, title, details }: &Remark| {
+    let (remarks, level) = (remarks::to_act_on(report), if report.check.is_some() { "error" } else { "warning" });
+    let annotation = |Remark { file, start: (line, _), title, details, .. }: &Remark| {
         let file = folder.join(file).to_string_lossy().replace('\\', "/");
         format!(
             "::{level} file={},line={line},title={}::{}\n",
@@ -51,30 +45,6 @@ pub fn publish(report: &Report, project: &Project, format: Format) -> Result<()>
         .with_context(|| format!("cannot write {}", path.display()))
 }
 
-fn remarks(report: &Report) -> Vec<Remark> {
-    let findings = findings::group(report.mutants().iter().filter(|mutant| !mutant.known));
-    let of_mutants = findings.iter().map(|finding| Remark {
-        file: finding.lead.file.clone(),
-        line: finding.verdict.region.as_ref().map_or(finding.lead.line, |region| region.line),
-        title: finding.title(),
-        details: [finding.lead.edit()]
-            .iter()
-            .chain(&finding.verdict.notes)
-            .chain(&finding.verdict.help)
-            .cloned()
-            .collect(),
-    });
-    let violations = report.check.iter().flat_map(|check| &check.violations);
-    of_mutants
-        .chain(violations.map(|it| Remark {
-            file: it.file.clone(),
-            line: it.line,
-            title: it.title(),
-            details: it.notes().into(),
-        }))
-        .collect()
-}
-
 fn summary(report: &Report, remarks: &[Remark]) -> String {
     let mut text = "## invmine\n\n".to_owned();
     let figures = report.summary.iter().map(|summary| strip_str(&terminal::summary(report, summary)).to_string());
@@ -84,7 +54,7 @@ fn summary(report: &Report, remarks: &[Remark]) -> String {
     } else {
         "| Where | Finding | Details |\n| --- | --- | --- |\n"
     };
-    for Remark { file, line, title, details } in remarks.iter().take(ROWS) {
+    for Remark { file, start: (line, _), title, details, .. } in remarks.iter().take(ROWS) {
         let details: Vec<String> = details.iter().map(|line| markdown(line)).collect();
         text += &format!("| {}:{line} | {} | {} |\n", markdown(file), markdown(title), details.join("<br>"));
     }

@@ -1,36 +1,47 @@
-//! The report as one page that works offline.
+//! The report as one page that works offline. The page holds the data, and its scripts draw it.
 
+use super::findings;
 use super::model::Report;
-use super::terminal::{self, Terminal};
-use super::{findings, invariants};
 use crate::mutate::Program;
-use anstream::adapter::strip_str;
 use anyhow::Result;
 use askama::Template;
+use serde_json::json;
+use std::collections::{BTreeMap, BTreeSet};
+
+pub const FILE_NAME: &str = "report.html";
+const STYLE: &str = include_str!("../../templates/page/style.css");
+const SCRIPTS: [&str; 9] = [
+    include_str!("../../templates/page/elements.js"),
+    include_str!("../../templates/page/data.js"),
+    include_str!("../../templates/page/mutants.js"),
+    include_str!("../../templates/page/overview.js"),
+    include_str!("../../templates/page/source.js"),
+    include_str!("../../templates/page/functions.js"),
+    include_str!("../../templates/page/protocols.js"),
+    include_str!("../../templates/page/study.js"),
+    include_str!("../../templates/page/main.js"),
+];
 
 #[derive(Template)]
 #[template(path = "report.html")]
-struct Page {
-    summary: String,
-    warnings: Vec<String>,
-    suspects: String,
-    /// Each finding's place, title and full text.
-    findings: Vec<(String, String, String)>,
-    invariants: String,
+struct Page<'a> {
+    name: &'a str,
+    data: String,
 }
 
-pub fn render(report: &Report, program: &Program) -> Result<String> {
-    let (terminal, plain) = (Terminal::new(program), |text: String| strip_str(text.trim_end()).to_string());
-    let findings = findings::group(report.mutants());
-    let page = Page {
-        summary: plain(report.summary.as_ref().map(|summary| terminal::summary(report, summary)).unwrap_or_default()),
-        warnings: report.warnings.clone(),
-        suspects: plain(terminal.suspects(report.suspects.as_deref().unwrap_or_default(), 20)),
-        findings: findings
-            .iter()
-            .map(|each| (format!("{}:{}", each.lead.file, each.lead.line), each.title(), plain(terminal.finding(each))))
-            .collect(),
-        invariants: plain(invariants::all(report, true)),
-    };
-    Ok(page.render()?)
+pub fn render(name: &str, report: &Report, program: &Program) -> Result<String> {
+    let positions: BTreeMap<&str, usize> = report.mutants().iter().map(|mutant| &*mutant.id).zip(0..).collect();
+    let findings = findings::group(report.mutants()).into_iter().map(|finding| {
+        let mutants = [finding.lead].into_iter().chain(finding.others.iter().copied());
+        json!({ "kind": finding.kind(), "title": finding.title(), "mutants": Vec::from_iter(mutants.map(|it| positions[&*it.id])) })
+    });
+    let files: BTreeSet<&String> = (report.mutants().iter().map(|mutant| &mutant.file))
+        .chain(report.functions.iter().flatten().map(|function| &function.file))
+        .chain(report.suspects.iter().flatten().map(|suspect| &suspect.file))
+        .collect();
+    let sources: BTreeMap<_, _> =
+        files.into_iter().filter_map(|file| Some((file, program.source_named(file)?.code()))).collect();
+    let data = json!({ "report": report, "findings": Vec::from_iter(findings), "sources": sources });
+    // Only a `<` can end a script element, and in JSON one can stand only inside a string.
+    Ok(Page { name, data: data.to_string().replace('<', "\\u003c") }.render()?)
 }

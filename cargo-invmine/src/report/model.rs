@@ -51,7 +51,7 @@ pub struct Report {
     pub timings: Vec<super::timings::Timing>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Suggestion {
     pub function: String,
     pub file: String,
@@ -107,6 +107,8 @@ pub struct Function {
     pub outputs: Vec<String>,
     /// The number of clusters that validation chose; 0 if it was not mined.
     pub clusters: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub picture: Option<invmine_analysis::cluster::Picture>,
     /// The most telling first.
     pub invariants: Vec<Invariant>,
     /// Why its probe records less than it might.
@@ -223,6 +225,13 @@ pub enum Diagnosis {
     SameResult,
     Unreached,
     Masked,
+}
+
+impl Diagnosis {
+    /// As JSON spells it.
+    pub fn name(self) -> String {
+        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -2,10 +2,9 @@
 
 use super::text::{printable, thousands};
 use crate::system::locked;
-use anstream::eprintln;
+use anstream::{ColorChoice, eprintln};
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 const GREEN: anstyle::Style = anstyle::AnsiColor::Green.on_default().bold();
@@ -13,21 +12,45 @@ const YELLOW: anstyle::Style = anstyle::AnsiColor::Yellow.on_default().bold();
 const RED: anstyle::Style = anstyle::AnsiColor::Red.on_default().bold();
 const PLAIN_LINE_EVERY: Duration = Duration::from_secs(10);
 
-pub static VERBOSE: AtomicBool = AtomicBool::new(false);
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verbosity {
+    Quiet,
+    Normal,
+    Verbose,
+}
+
+static VERBOSITY: OnceLock<Verbosity> = OnceLock::new();
+
+pub fn configure(verbosity: Verbosity, color: clap::ColorChoice) {
+    VERBOSITY.get_or_init(|| verbosity);
+    match color {
+        clap::ColorChoice::Auto => {}
+        clap::ColorChoice::Always => ColorChoice::Always.write_global(),
+        clap::ColorChoice::Never => ColorChoice::Never.write_global(),
+    }
+}
+
+fn is_shown(least: Verbosity) -> bool {
+    VERBOSITY.get().copied().unwrap_or(Verbosity::Normal) >= least
+}
 
 pub fn status(verb: &str, text: &str) {
-    eprintln!("{GREEN}{verb:>12}{GREEN:#} {}", printable(text));
+    if is_shown(Verbosity::Normal) {
+        eprintln!("{GREEN}{verb:>12}{GREEN:#} {}", printable(text));
+    }
 }
 
 /// Shown only with `-v`.
 pub fn detail(text: impl FnOnce() -> String) {
-    if VERBOSE.load(Relaxed) {
+    if is_shown(Verbosity::Verbose) {
         eprintln!("{:>12} {}", "", printable(&text()));
     }
 }
 
 pub fn warn(text: &str) {
-    eprintln!("{YELLOW}warning{YELLOW:#}: {}", printable(text));
+    if is_shown(Verbosity::Normal) {
+        eprintln!("{YELLOW}warning{YELLOW:#}: {}", printable(text));
+    }
 }
 
 pub fn error(text: &str) {
@@ -51,11 +74,12 @@ impl Bar {
         if total > 0 {
             status(verb, &format!("{}{rest}", count(total, noun)));
         }
-        let style =
-            ProgressStyle::with_template("{prefix:>12.cyan.bold} [{bar:30}] {human_pos}/{human_len}, {eta} left");
+        let style = ProgressStyle::with_template("{prefix:>12} [{bar:30}] {human_pos}/{human_len}, {eta} left");
         let style = style.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("=> ");
         Self {
-            bar: ProgressBar::new(total as u64).with_style(style).with_prefix(verb),
+            bar: if is_shown(Verbosity::Normal) { ProgressBar::new(total as u64) } else { ProgressBar::hidden() }
+                .with_style(style)
+                .with_prefix(verb),
             verb,
             last_line: Mutex::new(Instant::now()),
         }

@@ -2,9 +2,11 @@
 
 mod distance;
 mod medoids;
+mod picture;
 
 pub use distance::Distance;
 pub use medoids::Search;
+pub use picture::{Axis, Picture};
 
 use crate::invariant::Scalar;
 use crate::invariant::table::{Column, Table};
@@ -17,4 +19,18 @@ pub(crate) fn points(table: &Table) -> Vec<Point<'_>> {
     let columns: Vec<&Column> = table.columns.iter().filter(is_captured).collect();
     let point = |row: usize| columns.iter().map(|column| column.values[row].as_ref()).collect();
     table.all_rows().into_iter().map(point).collect()
+}
+
+/// How one function's calls were split.
+#[derive(Clone, Default)]
+pub struct Clusters {
+    /// The k that validation chose; 0 if the function was not mined.
+    pub count: usize,
+    pub picture: Option<Picture>,
+}
+
+impl Clusters {
+    pub(crate) fn of(table: &Table, count: usize, labels: &[usize]) -> Self {
+        Self { count, picture: Picture::of(table, labels) }
+    }
 }

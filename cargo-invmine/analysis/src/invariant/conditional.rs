@@ -8,7 +8,7 @@ use super::infer::infer;
 use super::predicates::{self, Predicate};
 use super::table::Table;
 use super::templates::{CHANCE, ENOUGH};
-use crate::cluster::{self, Distance};
+use crate::cluster::{self, Clusters, Distance};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -18,16 +18,16 @@ const CONCLUSIONS_PER_PREMISE: usize = 5;
 /// How well a predicate must match a cluster, as a Matthews correlation.
 const MIN_CORRELATION: f64 = 0.6;
 
-/// The implications of a function's exit, and the number of clusters that they came from.
+/// The implications of a function's exit, and the clusters that they came from.
 ///
 /// Every conclusion is validated on calls that it was not learned from, so the best `k` is the
 /// one whose conclusions tell the most; of equals, the smallest.
-pub fn implications(table: &Table, unconditional: &[Claim], seed: u64) -> (Vec<Claim>, usize) {
+pub fn implications(table: &Table, unconditional: &[Claim], seed: u64) -> (Vec<Claim>, Clusters) {
     let is_common = |predicate: &Predicate| predicate.rows().len() >= ENOUGH;
     let (of_result, mut of_inputs): (Vec<_>, Vec<_>) =
         predicates::all(table).into_iter().filter(is_common).partition(|predicate| predicate.claim.mentions_output());
     if of_result.is_empty() && of_inputs.is_empty() {
-        return (Vec::new(), 1);
+        return (Vec::new(), Clusters::of(table, 1, &[]));
     }
     let thresholds = of_result.iter().flat_map(|variant| predicates::thresholds(table, &variant.truth));
     of_inputs.extend(thresholds.filter(is_common));
@@ -36,7 +36,7 @@ pub fn implications(table: &Table, unconditional: &[Claim], seed: u64) -> (Vec<C
     given.extend(of_inputs.iter().filter(|predicate| predicate.is_variant()).take(MAX_VARIANTS).chain(&of_result));
 
     let mut cases = Cases { table, unconditional, conclusions: BTreeMap::new() };
-    let mut best = (cases.implications(&given), 1);
+    let mut best = (cases.implications(&given), 1, Vec::new());
     let points = cluster::points(table);
     let search = cluster::Search::new(&points, Distance::Naive, seed);
     for k in 2..=MAX_K {
@@ -46,10 +46,10 @@ pub fn implications(table: &Table, unconditional: &[Claim], seed: u64) -> (Vec<C
         let found = cases.implications(&[&given[..], &premises(clusters, &of_inputs)].concat());
         let worth = |claims: &[Claim]| claims.iter().map(|claim| claim.interest().max(1)).sum::<i32>();
         if worth(&found) > worth(&best.0) {
-            best = (found, k);
+            best = (found, k, labels);
         }
     }
-    best
+    (best.0, Clusters::of(table, best.1, &best.2))
 }
 
 /// For each cluster, the predicate that best matches it. Algorithm 2 sets a cluster against the

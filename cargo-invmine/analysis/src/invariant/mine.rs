@@ -8,6 +8,7 @@ use super::sampler::{Calls, distinct_rows};
 use super::table::{Standard, Table};
 use super::term::Frame;
 use super::{discover, panics, simplify};
+use crate::cluster::Clusters;
 use invmine_runtime::trace::{Exit, Invocation, Parameter, Signature, Value};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -19,7 +20,7 @@ pub type Function<'a> = (&'a Arc<Signature>, &'a Calls);
 pub struct Mined {
     pub entry: Found,
     pub exit: Found,
-    pub clusters: usize,
+    pub clusters: Clusters,
 }
 
 /// The objects of the function's own type that the call takes as `self`, leaves or returns.

@@ -8,6 +8,7 @@ use super::sampler::Sampler;
 use super::simplify::restates;
 use super::term::Frame;
 use crate::by_function::ByFunction;
+use crate::cluster::Clusters;
 use crate::history::{Histories, History};
 use crate::temporal::{Formula, general};
 use invmine_runtime::trace::{Invocation, Signature};
@@ -94,7 +95,7 @@ pub type InvariantId = usize;
 struct Checks {
     own: Vec<InvariantId>,
     of_type: Vec<InvariantId>,
-    clusters: usize,
+    clusters: Clusters,
 }
 
 #[derive(Default)]
@@ -186,9 +187,8 @@ impl Model {
         Self { invariants, checks }
     }
 
-    /// The number of clusters that validation chose for a function.
-    pub fn clusters(&self, function: &Signature) -> usize {
-        self.checks.get(function).map_or(1, |checks| checks.clusters)
+    pub fn clusters(&self, function: &Signature) -> Clusters {
+        self.checks.get(function).map(|checks| checks.clusters.clone()).unwrap_or_default()
     }
 
     fn add(&mut self, point: &Point, mut claims: Found) -> Vec<InvariantId> {

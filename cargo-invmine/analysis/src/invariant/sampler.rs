@@ -25,9 +25,20 @@ pub(crate) struct Calls(BTreeMap<usize, BTreeMap<u64, Invocation>>);
 
 impl Sampler {
     pub fn add(&mut self, test: usize, call: Invocation) {
+        self.insert(test, fingerprint(&(&call.inputs, &call.exit)), call);
+    }
+
+    /// As if each of the other's calls had been added here. `rename` gives our id for each of its tests.
+    pub fn absorb(&mut self, other: Self, rename: impl Fn(usize) -> usize) {
+        for (test, calls) in other.functions.into_values().flat_map(|Calls(by_test)| by_test) {
+            calls.into_iter().for_each(|(key, call)| self.insert(rename(test), key, call));
+        }
+    }
+
+    fn insert(&mut self, test: usize, key: u64, call: Invocation) {
         let Calls(by_test) = self.functions.entry(&call.function);
         let is_new_test = !by_test.contains_key(&test);
-        by_test.entry(test).or_default().entry(fingerprint(&(&call.inputs, &call.exit))).or_insert(call);
+        by_test.entry(test).or_default().entry(key).or_insert(call);
         let quota = (CALLS_PER_FUNCTION / by_test.len()).max(2);
         let affected = if is_new_test && quota > 2 { 0..=usize::MAX } else { test..=test };
         for (_, calls) in by_test.range_mut(affected) {

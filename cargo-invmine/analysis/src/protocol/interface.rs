@@ -10,6 +10,13 @@ use std::collections::{BTreeMap, BTreeSet};
 #[derive(Clone, Copy, Debug)]
 pub struct Factors(pub [f64; 3]);
 
+impl Default for Factors {
+    /// Those that Chen et al. use.
+    fn default() -> Self {
+        Self([0.2, 0.9, 0.5])
+    }
+}
+
 /// Every method lies on a path from a start method to an end method.
 #[derive(Debug)]
 pub struct Interface<'a> {

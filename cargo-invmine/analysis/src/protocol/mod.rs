@@ -7,6 +7,7 @@ mod tests;
 
 pub use interface::{Factors, Interface, Misuse};
 
+use crate::history::{Event, History};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -30,6 +31,18 @@ pub struct Counts {
 }
 
 impl Chain {
+    /// Learns each history in turn.
+    pub fn of(histories: &[History]) -> Self {
+        let mut chain = Self::default();
+        histories.iter().for_each(|history| chain.learn(&Vec::from_iter(history.events.iter().map(Event::name))));
+        chain
+    }
+
+    /// One method alone has none.
+    pub fn has_order(&self) -> bool {
+        self.methods.len() > 1
+    }
+
     /// Algorithm 1, for the calls of one object.
     pub fn learn(&mut self, history: &[&str]) {
         self.histories += u64::from(!history.is_empty());

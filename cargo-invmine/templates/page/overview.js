@@ -1,0 +1,44 @@
+// Both rates, and what to do first.
+
+/** The share of each outcome among the mutants that count. @param {any[]} some */
+function outcomeBar(some) {
+  const counts = Map.groupBy(some.filter((mutant) => isCaught(mutant) || isMissed(mutant)), (mutant) => mutant.outcome);
+  const part = (name) => html("span", { style: `flex: ${counts.get(name).length}`, tone: name, title: `${counts.get(name).length} ${name}` });
+  return html("div", { class: "bar" }, OUTCOMES.filter((name) => counts.has(name)).map(part));
+}
+
+function rates() {
+  const { summary } = report;
+  const [caught, missed] = [mutants.filter(isCaught).length, mutants.filter(isMissed).length];
+  const card = (...children) => html("div", { class: "card" }, children);
+  const rate = (name, percent, text) => card(html("h3", {}, name), html("div", { class: "figure" }, `${percent.toFixed(1)}%`), dim(text));
+  const outcome = (name) => summary.outcomes[name] > 0 && [html("a", { href: route("mutants", name) }, tag(name, `${summary.outcomes[name].toLocaleString("en")} ${name}`)), " "];
+  return html("div", { class: "columns" },
+    rate("Kill rate", summary.kill_rate, `${caught.toLocaleString("en")} of ${counted(caught + missed, "mutant")} fail one of ${counted(summary.tests, "test")}.`),
+    rate("Detection rate", summary.detection_rate, `This adds the mutants that fail no test but break an invariant: ${summary.outcomes.statistical || "none"}.`),
+    card(html("h3", {}, "Mutants"), outcomeBar(mutants), OUTCOMES.map(outcome)),
+  );
+}
+
+function fileTable() {
+  const rows = [...mutantsByFile].map(([file, own]) => ({ file, own, missed: own.filter(isMissed).length, caught: own.filter(isCaught).length }));
+  const cells = ({ file, own, missed, caught }) => [
+    html("a", { href: route("source", file), "data-step": "" }, file), missed, caught,
+    missed + caught ? `${(Math.floor((caught * 1000) / (missed + caught)) / 10).toFixed(1)}%` : "", outcomeBar(own),
+  ];
+  return table(["File", "Missed", "Caught", "Kill rate", ""], rows.sort((a, b) => b.missed - a.missed).map(cells));
+}
+
+function overviewView() {
+  const fresh = findings.filter((finding) => !mutants[finding.mutants[0]].known);
+  const best = [...Map.groupBy(fresh, (finding) => finding.kind)].flatMap(([kind, own]) => own.slice(0, kind === "masked" ? 1 : 2));
+  return [
+    rates(),
+    (report.warnings ?? []).map((warning) => html("div", { class: "card" }, tag("unreached", "Warning"), prose(warning))),
+    html("h2", {}, "What to do first"),
+    best.map((finding, index) => findingCard(finding, index === 0)),
+    best.length === 0 && dim(findings.length ? "Nothing new: invmine.lock knows every survivor." : "Nothing: the tests miss no mutant."),
+    findings.length > best.length && html("p", {}, html("a", { href: route("findings") }, `All ${counted(findings.length, "finding")}`)),
+    mutants.length > 0 && [html("h2", {}, "Files"), fileTable()],
+  ];
+}

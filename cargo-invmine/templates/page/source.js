@@ -1,0 +1,89 @@
+// A file, with its mutants in the left margin, its invariants in the right, and suspects as heat.
+
+const KEYWORDS = "as|async|await|break|const|continue|dyn|else|enum|fn|for|if|impl|in|let|loop|match|mod|move|mut|pub|ref|return|static|struct|trait|type|unsafe|use|where|while";
+const TOKEN = new RegExp(`(//.*)|("(?:[^"\\\\]|\\\\.)*"|'(?:[^'\\\\]|\\\\.)')|\\b(${KEYWORDS})\\b`);
+
+/** Colours one line by itself, which is right but for strings and comments that span lines. @param {string} text */
+function highlight(text) {
+  const kinds = ["", "comment", "string", "keyword"];
+  return text.length > 2000 ? text : text.split(TOKEN).map((part, index) => part && (index % 4 ? html("span", { class: kinds[index % 4] }, part) : part));
+}
+
+/** Each function's best invariants, one to a line, down to the next function. @param {string} file */
+function marginNotes(file) {
+  const [notes, own] = [new Map(), functions.filter((it) => it.file === file).sort((a, b) => a.line - b.line)];
+  own.forEach((it, index) => {
+    const cases = Map.groupBy(handful(it.invariants), ({ text, never_tried }) => (never_tried ? "" : text.match(/^(.*?) => /)?.[1] ?? ""));
+    const texts = [...cases].flatMap(([premise, claims]) => premise
+      ? [[`if ${premise}:`, "dim"], ...claims.map(({ text }) => [`  ${text.slice(premise.length + 4)}`])]
+      : claims.map(({ at, text, never_tried }) => (never_tried ? [lack(at) + never_tried, "dim"] : [text])));
+    const room = (own[index + 1]?.line ?? Infinity) - it.line - 1;
+    texts.slice(0, Math.max(room, 1)).forEach(([text, look], offset) => {
+      notes.set(it.line + offset, html("a", { href: route("functions", file, it.line), title: text, class: look, tabindex: -1 }, text));
+    });
+  });
+  return notes;
+}
+
+/** The score of the best suspect around each line, from 0 to 1. @param {string} file */
+function heat(file) {
+  const [scores, best] = [new Map(), suspects.reduce((most, suspect) => Math.max(most, suspect.score), 0)];
+  for (const { lines: [first, last], score } of suspects.filter((suspect) => suspect.file === file)) {
+    for (let line = first; line <= last; line++) scores.set(line, Math.max(scores.get(line) ?? 0, (score / best) ** 2));
+  }
+  return scores;
+}
+
+/** @param {any[]} own The mutants of one line. */
+function mutantButton(own) {
+  const [missed, caught] = [own.filter(isMissed), own.filter(isCaught)];
+  let panel = null;
+  const click = ({ currentTarget: button }) => {
+    panel?.remove();
+    panel = panel ? null : html("div", { class: "inline" }, paged([...missed, ...caught], (mutant, index) => mutantCard(mutant, index === 0)));
+    if (panel) button.parentNode.after(panel);
+    button.setAttribute("aria-expanded", panel !== null);
+  };
+  const label = `${missed.length} missed, ${caught.length} caught`;
+  return missed.length + caught.length === 0 ? html("span")
+    : html("button", { click, title: label, "aria-label": label, "aria-expanded": "false", "data-step": missed.length > 0 && "" },
+      missed.length > 0 && tag(missed[0].outcome, `✗${missed.length}`), caught.length > 0 && tag("killed", `✓${caught.length}`));
+}
+
+/** @param {string} file @param {number} target */
+function listing(file, target) {
+  const [notes, scores] = [marginNotes(file), heat(file)];
+  const byLine = Map.groupBy(mutantsByFile.get(file) ?? [], (mutant) => mutant.line);
+  const row = ([line, text]) =>
+    html("div", { class: line === target ? "row target" : "row", style: scores.has(line) && `--heat: ${scores.get(line)}` },
+      html("a", { href: route("source", file, line), tabindex: -1 }, line), mutantButton(byLine.get(line) ?? []),
+      html("span", { class: "text" }, highlight(text)), html("span", { class: "margin" }, notes.get(line)));
+  const shown = searched(lines.get(file).map((text, index) => [index + 1, text]), ([, text]) => [text]);
+  // The browser lays out only the chunks that are in view.
+  const chunks = [...Map.groupBy(shown, (_, index) => Math.floor(index / 100)).values()];
+  return html("div", { class: "card listing" }, chunks.map((chunk) => html("div", { class: "chunk" }, chunk.map(row))));
+}
+
+/** @param {string} [file] @param {string} [line] */
+function sourceView(file = suspects[0]?.file ?? mutants[findings[0]?.mutants[0]]?.file ?? [...lines.keys()][0], line) {
+  const link = (name) => html("a", { href: route("source", name), "aria-current": name === file && "page" }, name, outcomeBar(mutantsByFile.get(name) ?? []));
+  return html("div", { class: "split" },
+    html("div", { class: "card files" }, [...lines.keys()].map(link)),
+    lines.has(file) ? listing(file, Number(line)) : dim(`This report does not hold ${file}.`));
+}
+
+function suspectsView() {
+  const causes = new Set(suspects.map((suspect) => suspect.cause)).size;
+  const card = (suspect, index) => {
+    const { file, lines: range, fix } = suspect;
+    const body = () => [
+      html("pre", {}, excerpt(file, [range[0] - 1, range[1] + 1], range)),
+      bullets([prose(`run by ${suspect.failing_tests.map((test) => `\`${test}\``).join(", ")}, and by ${counted(suspect.passing_tests, "passing test")}`), ...suspect.notes.map(prose)]),
+      fix && [html("p", { class: "help" }, html("b", {}, "A possible fix: "), "with this edit, those tests pass and no other fails."), diff(fix)],
+      dim("On the heat map: ", sourceLink(file, range[0])),
+    ];
+    const title = [tag("survived", suspect.score.toFixed(2)), causes > 1 && tag("dim", `cause ${suspect.cause}`), html("b", {}, suspect.function)];
+    return fold(title, `${file}:${range[0]}`, body, index === 0);
+  };
+  return [dim("Tests fail. These blocks may be at fault, the likeliest first."), paged(searched(suspects, (it) => [it.function, it.file, it.failing_tests, it.notes]), card)];
+}
