@@ -18,10 +18,12 @@ fn same(a: &Signature, b: &Signature) -> bool {
 }
 
 impl<T> ByFunction<T> {
+    /// `None` for a function with no entry.
     pub fn get(&self, function: &Signature) -> Option<&T> {
         self.0.get(&function.line)?.iter().find(|(known, _)| same(known, function)).map(|(_, value)| value)
     }
 
+    /// Starts a function at the default.
     pub fn entry(&mut self, function: &Arc<Signature>) -> &mut T
     where
         T: Default,

@@ -7,15 +7,20 @@ use std::collections::HashMap;
 
 /// One call without the mutant and with it.
 pub struct Change<'a> {
+    /// From a correct run.
     pub before: &'a Invocation,
+    /// From a run with the mutant.
     pub after: &'a Invocation,
 }
 
 /// A value that differs, named as a Rust expression.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Difference {
+    /// Such as `self.len`.
     pub name: String,
+    /// Its value without the mutant.
     pub before: String,
+    /// Its value with the mutant.
     pub after: String,
 }
 
@@ -69,6 +74,7 @@ impl Change<'_> {
         self.before.inputs != self.after.inputs
     }
 
+    /// The first value that differs; `None` if none was captured.
     pub fn difference(&self) -> Option<Difference> {
         let function = &self.after.function;
         let (before, after) = (Frame::of(self.before), Frame::of(self.after));

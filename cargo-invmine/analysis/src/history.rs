@@ -13,11 +13,14 @@ use std::sync::Arc;
 /// Any object may be printed or compared at any time.
 const UNREMARKABLE: [&str; 6] = ["fmt", "eq", "ne", "hash", "cmp", "partial_cmp"];
 
+/// One call on an object.
 #[derive(Clone)]
 pub struct Event {
+    /// The method.
     pub function: Arc<Signature>,
     /// The object after the call, and the call's result, if the linker keeps values.
     pub state: Option<Value>,
+    /// `None` where it is not a plain value.
     pub result: Option<Scalar>,
 }
 
@@ -28,6 +31,7 @@ impl Event {
     }
 }
 
+/// A function's name, without its type.
 pub fn short_name(function: &Signature) -> &str {
     function.name.rsplit("::").next().unwrap_or_default()
 }
@@ -35,7 +39,9 @@ pub fn short_name(function: &Signature) -> &str {
 /// The life of one object, from its constructor if that was traced.
 #[derive(Clone)]
 pub struct History {
+    /// Empty if the trace does not name it.
     pub test: Arc<str>,
+    /// In the order of the calls.
     pub events: Vec<Event>,
 }
 
@@ -82,10 +88,12 @@ fn made<'a>(result: &'a Value, owner: &str) -> Option<&'a Value> {
 }
 
 impl Linker {
+    /// A function's calls are all in the trace up to `whole_calls`, and thinned after that.
     pub fn new(whole_calls: u32, keeps_values: bool) -> Self {
         Self { whole_calls, keeps_values, counts: ByFunction::default(), types: BTreeMap::new() }
     }
 
+    /// Takes the next call of the trace.
     pub fn add(&mut self, call: &Invocation) {
         let (function, frame) = (&call.function, Frame::of(call));
         let named = |name: &str| {
@@ -151,6 +159,7 @@ impl Linker {
         }
     }
 
+    /// The histories that are free of doubt.
     pub fn finish(self) -> Histories {
         self.types
             .into_iter()

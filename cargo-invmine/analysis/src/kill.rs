@@ -13,13 +13,16 @@ pub const ORDER: &str = "the order of the calls";
 pub struct Violation {
     /// Its position among the run's violations.
     pub order: usize,
+    /// The test that made the call.
     pub test: usize,
+    /// The call itself.
     pub call: Invocation,
     /// The invariant's terms and their values, such as `self.len` and `0`.
     pub values: Vec<(String, String)>,
 }
 
 impl Violation {
+    /// Notes the values of the invariant's terms in `frame`.
     pub fn new(order: usize, test: usize, call: &Invocation, invariant: &Invariant, frame: Frame) -> Self {
         Self {
             order,
@@ -40,6 +43,7 @@ impl Violations {
         self.check_those(|invariant| invariant.guaranteed, model, test, call);
     }
 
+    /// As [`check`](Self::check), for the invariants that `counts` picks.
     pub fn check_those(&mut self, counts: fn(&Invariant) -> bool, model: &Model, test: usize, call: &Invocation) {
         model.check(call, |id, holds, frame| {
             let invariant = &model.invariants[id];
@@ -104,6 +108,7 @@ pub struct Calibration {
 }
 
 impl Calibration {
+    /// Adds what one test broke in one run.
     pub fn record(&mut self, run: usize, test: usize, violations: &Violations) {
         self.runs.entry(run).or_default().entry(test).or_default().extend(violations.0.keys());
     }
@@ -116,6 +121,7 @@ impl Calibration {
         self.runs.values().map(broken).max().unwrap_or(0)
     }
 
+    /// Whether any correct run broke it.
     pub fn ever_broke(&self, id: InvariantId) -> bool {
         self.runs.values().flat_map(BTreeMap::values).any(|broken| broken.contains(&id))
     }

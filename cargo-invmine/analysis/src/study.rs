@@ -12,24 +12,30 @@ use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
+/// One way of splitting the calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Setting {
     /// `None` for a random split; otherwise k-medoids.
     pub distance: Option<Distance>,
+    /// The number of clusters.
     pub k: usize,
 }
 
 /// What one set of invariants did.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outcome {
+    /// The distinct ones, over all clusters.
     pub invariants: usize,
+    /// By algorithm 2, for each cluster against the rest.
     pub implications: usize,
     /// For each other run of the correct program, how many invariants it broke.
     pub broken_by_correct: Vec<usize>,
+    /// How many each mutant's log breaks.
     pub broken_by_mutants: Vec<usize>,
 }
 
 impl Outcome {
+    /// The mean number of invariants that a correct run breaks.
     pub fn false_positives(&self) -> f64 {
         self.broken_by_correct.iter().sum::<usize>() as f64 / self.broken_by_correct.len().max(1) as f64
     }
@@ -49,6 +55,7 @@ pub struct Logs {
 }
 
 impl Logs {
+    /// Adds a call to the log of this number.
     pub fn add(&mut self, log: usize, call: Invocation) {
         if matches!(call.exit, Exit::Returned(_)) {
             let calls = self.functions.entry(&call.function);

@@ -18,9 +18,6 @@ use syn::ext::IdentExt;
 use syn::visit::Visit;
 use syn::{Attribute, Expr, Ident, ImplItem, Item, Safety, Signature, TraitItem, Visibility};
 
-const SCALARS: [&str; 14] =
-    ["u8", "u16", "u32", "u64", "u128", "usize", "i8", "i16", "i32", "i64", "i128", "isize", "bool", "char"];
-
 pub fn scan(module: &Module, facts: &Facts, filter: &Filter, program: &mut Program) {
     let mut scanner = Scanner::new(&module.source, syntax::has_unsafe(module.tokens.clone()), facts, filter, program);
     scanner.skips = Skips::find(&module.source, &module.tokens);
@@ -53,7 +50,7 @@ impl Scanner<'_> {
             Item::Fn(function) => self.function(&function.attrs, &function.vis, &function.sig, &function.block),
             Item::Const(constant) => {
                 let (name, scalar) = (constant.ident.to_string(), self.source.text_of(&constant.ty).to_owned());
-                if SCALARS.contains(&&*scalar) && name != "_" {
+                if (syntax::INTEGERS.contains(&&*scalar) || scalar == "bool" || scalar == "char") && name != "_" {
                     self.here.constant = Some(self.program.constants.len());
                     let (value, end) = (self.source.range(&constant.expr), self.source.range(item).end);
                     self.program.constants.push(Constant { name, scalar, value, end });

@@ -27,6 +27,7 @@ pub fn trace_nothing(options: TokenStream, item: TokenStream) -> TokenStream {
     }
 }
 
+/// Expands `#[skip]`, which leaves the item as it is.
 pub fn skip(options: TokenStream, item: TokenStream) -> TokenStream {
     if options.is_empty() { item } else { with_error(item, &Error::new_spanned(options, "`#[skip]` takes no options")) }
 }

@@ -15,6 +15,7 @@ pub struct Capture<'a> {
 }
 
 impl Capture<'_> {
+    /// The impl that captures a struct.
     pub fn of_struct(&self, item: &ItemStruct) -> TokenStream {
         let packed = item.attrs.iter().flat_map(marks::metas).any(|meta| {
             meta.path().is_ident("repr") && syntax::mentions(meta.to_token_stream(), &|ident| ident == "packed")
@@ -27,6 +28,7 @@ impl Capture<'_> {
         self.implement(&item.attrs, &item.ident, &item.generics, self.write(&item.ident, "", &members, values))
     }
 
+    /// The impl that captures an enum.
     pub fn of_enum(&self, item: &ItemEnum) -> TokenStream {
         let arms = item.variants.iter().map(|variant| {
             let (name, cfgs) = (&variant.ident, marks::cfgs(&variant.attrs));

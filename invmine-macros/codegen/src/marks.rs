@@ -25,12 +25,15 @@ pub fn has(attributes: &[Attribute], paths: &[&str]) -> bool {
     attributes.iter().flat_map(metas).any(|meta| is_one_of(&meta, paths))
 }
 
+/// Whether an attribute has one of these paths.
 pub fn is_one_of(meta: &Meta, paths: &[&str]) -> bool {
     let segments = || meta.path().segments.iter().map(|segment| segment.ident.to_string());
     paths.iter().any(|path| segments().eq(path.split("::")))
 }
 
+/// The ways to name `#[trace]`.
 pub const TRACE: [&str; 2] = ["invmine_runtime::trace", "trace"];
+/// The ways to name `#[skip]`.
 pub const SKIP: [&str; 2] = ["invmine_runtime::skip", "skip"];
 
 /// Whether the item is a test, or is built for tests alone.
@@ -57,6 +60,7 @@ fn needs_test(predicate: &Meta) -> bool {
     }
 }
 
+/// The `#[cfg]` attributes among these.
 pub fn cfgs(attributes: &[Attribute]) -> impl Iterator<Item = &Attribute> {
     attributes.iter().filter(|attribute| attribute.path().is_ident("cfg"))
 }

@@ -15,7 +15,9 @@ const MAX_ARGUMENTS: usize = 10;
 /// How much a probe records, least first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
+    /// Nothing is recorded.
     None,
+    /// Only the arguments are.
     EntryOnly,
     /// Arguments and the result.
     NoExitState,
@@ -25,11 +27,15 @@ pub enum Level {
 
 /// The function to probe.
 pub struct Subject<'a> {
+    /// The function's own.
     pub signature: &'a Signature,
+    /// Those written on it.
     pub attributes: &'a [Attribute],
     /// The type or trait that it is a method of; empty for a free function.
     pub owner: &'a str,
+    /// Whether code outside its module may call it.
     pub public: bool,
+    /// Whether it is `Drop::drop`, after which `self` must not be read.
     pub is_drop: bool,
 }
 

@@ -15,6 +15,7 @@ pub fn mentions(tokens: TokenStream, wanted: &impl Fn(&Ident) -> bool) -> bool {
     })
 }
 
+/// Whether the word `unsafe` is anywhere in them.
 pub fn has_unsafe(tokens: TokenStream) -> bool {
     mentions(tokens, &|ident| ident == "unsafe")
 }
@@ -30,9 +31,11 @@ pub fn type_name(ty: &Type) -> String {
     }
 }
 
+/// The names of the primitive integer types.
 pub const INTEGERS: [&str; 12] =
     ["u8", "u16", "u32", "u64", "u128", "usize", "i8", "i16", "i32", "i64", "i128", "isize"];
 
+/// Whether it names a primitive that is a single value.
 pub fn is_scalar(type_name: &str) -> bool {
     INTEGERS.contains(&type_name) || ["f32", "f64", "bool", "char"].contains(&type_name)
 }

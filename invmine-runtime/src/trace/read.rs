@@ -10,7 +10,9 @@ use std::sync::Arc;
 /// A traced function.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Signature {
+    /// The source file that holds it.
     pub file: String,
+    /// The line of its name, from 1.
     pub line: u32,
     /// Such as `Queue::push`.
     pub name: String,
@@ -27,7 +29,9 @@ pub struct Signature {
 /// An argument, or the result.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Parameter {
+    /// As the source has it, or `result`.
     pub name: String,
+    /// Whether it is passed as `&` or `&mut`.
     pub by_reference: bool,
     /// Whether the reference is `&mut`.
     pub mutable: bool,
@@ -64,6 +68,7 @@ impl std::fmt::Display for Parameter {
 pub enum Exit {
     /// With a value for each of the signature's outputs.
     Returned(Box<[Value]>),
+    /// It unwound.
     Panicked,
     /// The probe cannot see the result, the future was dropped, or the trace ends first.
     Unseen,
@@ -72,13 +77,17 @@ pub enum Exit {
 /// One recorded call, entry and exit together.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Invocation {
+    /// What was called.
     pub function: Arc<Signature>,
     /// Empty if the trace does not name its tests.
     pub test: Arc<str>,
     /// How many recorded calls were open on the thread when this one began.
     pub depth: u32,
+    /// A value for each of the function's inputs.
     pub inputs: Box<[Value]>,
+    /// How it ended.
     pub exit: Exit,
+    /// Where it lies in the run.
     pub place: Place,
 }
 

@@ -9,7 +9,9 @@ use std::sync::Arc;
 pub enum Value {
     /// Nothing could be read.
     Opaque,
+    /// A `bool`.
     Bool(bool),
+    /// A `char`.
     Char(char),
     /// A `u128` above `i128::MAX` keeps its bits, and so reads as negative.
     Int(IntKind, i128),
@@ -19,15 +21,21 @@ pub enum Value {
     F64(u64),
     /// A string of `len` bytes, whose end may be missing.
     Text {
+        /// The whole string's length, in bytes.
         len: u64,
+        /// As much of it as was recorded.
         start: Box<str>,
     },
     /// A collection of `len` items, whose last ones may be missing.
     Collection {
+        /// What sort of collection it is.
         kind: Collection,
+        /// How many items it has.
         len: u64,
+        /// Those that were recorded.
         items: Box<[Value]>,
     },
+    /// A tuple's fields.
     Tuple(Box<[Value]>),
     /// A struct or an enum variant, with a value for each field of the shape.
     Data(Arc<Shape>, Box<[Value]>),
@@ -49,6 +57,7 @@ impl Value {
 /// The names of a struct or an enum variant.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Shape {
+    /// Without its path or its generics.
     pub type_name: String,
     /// Empty for a struct.
     pub variant: String,
@@ -65,6 +74,7 @@ impl Shape {
         }
     }
 
+    /// Whether its fields are numbered, as in a tuple struct.
     pub fn is_positional(&self) -> bool {
         self.fields.first().is_some_and(|field| field.starts_with(|c: char| c.is_ascii_digit()))
     }

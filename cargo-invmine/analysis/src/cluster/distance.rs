@@ -3,6 +3,7 @@
 use super::Point;
 use crate::invariant::Scalar;
 
+/// How far apart two calls are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Distance {
     /// How many values differ.
@@ -14,12 +15,15 @@ pub enum Distance {
 }
 
 impl Distance {
+    /// In the paper's order.
     pub const ALL: [Self; 3] = [Self::Naive, Self::SemiNaive, Self::Sum];
 
+    /// As the study prints it.
     pub fn name(self) -> &'static str {
         ["naive", "semi-naive", "sum"][self as usize]
     }
 
+    /// The sum over the two calls' values.
     pub fn between(self, a: &Point, b: &Point) -> f64 {
         a.iter().zip(b).map(|(&a, &b)| self.of_values(a, b)).sum()
     }

@@ -15,6 +15,7 @@ pub struct Search<'a, 'b> {
 }
 
 impl<'a, 'b> Search<'a, 'b> {
+    /// Prepares to look for medoids among a sample of the points.
     pub fn new(points: &'b [Point<'a>], distance: Distance, seed: u64) -> Self {
         let sample = Rng::with_seed(seed).choose_multiple(points, SAMPLE);
         let distances = sample.iter().map(|a| sample.iter().map(|b| distance.between(a, b)).collect()).collect();

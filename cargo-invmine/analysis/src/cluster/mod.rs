@@ -26,6 +26,7 @@ pub(crate) fn points(table: &Table) -> Vec<Point<'_>> {
 pub struct Clusters {
     /// The k that validation chose; 0 if the function was not mined.
     pub count: usize,
+    /// `None` if too little varies.
     pub picture: Option<Picture>,
 }
 

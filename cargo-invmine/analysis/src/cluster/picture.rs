@@ -15,13 +15,18 @@ const LABEL_CHARS: usize = 40;
 pub struct Picture {
     /// The number of each call's cluster.
     pub clusters: String,
+    /// Inputs first, then results.
     pub axes: Vec<Axis>,
 }
 
+/// One value of the calls.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Axis {
+    /// As Rust.
     pub term: String,
+    /// The least value that was seen.
     pub low: String,
+    /// The greatest.
     pub high: String,
     /// The rank of each call's value, from `0` to `z`; `-` where it has none.
     pub places: String,

@@ -17,6 +17,7 @@ struct Points {
     exit: Vec<Column>,
 }
 
+/// Writes calls as a version 2 trace, with its declarations inline.
 pub struct Exporter<W> {
     output: W,
     functions: ByFunction<Points>,

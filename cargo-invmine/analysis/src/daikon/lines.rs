@@ -5,10 +5,13 @@ use std::io::Read;
 const BUFFER_BYTES: usize = 256 << 10;
 const MAX_LINE_BYTES: usize = 64 << 20;
 
+/// A fault in one of Daikon's files.
 #[derive(Debug, thiserror::Error)]
 #[error("line {line}: {cause}")]
 pub struct Malformed {
+    /// From 1.
     pub line: usize,
+    /// What is wrong there.
     pub cause: String,
 }
 

@@ -14,12 +14,17 @@ use std::collections::BTreeMap;
 
 /// One program point's invariants, without those that a parent states.
 pub struct Listing {
+    /// The program point's name.
     pub point: String,
+    /// How many samples it has.
     pub samples: usize,
+    /// Its invariants.
     pub lines: Vec<Line>,
 }
 
+/// One invariant.
 pub struct Line {
+    /// In Daikon's notation.
     pub text: String,
     /// How much it tells a reader.
     pub interest: i32,
@@ -41,6 +46,7 @@ struct Hierarchy<'a> {
 }
 
 impl Trace {
+    /// The invariants of each program point.
     pub fn mine(&self) -> Vec<Listing> {
         let nodes = Hierarchy::of(self).nodes;
         let mined: Vec<Inferred> = nodes.par_iter().with_max_len(1).map(|node| node.view.mine()).collect();

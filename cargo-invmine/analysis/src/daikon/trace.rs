@@ -5,6 +5,7 @@ use crate::invariant::{Kind, Scalar};
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
+/// The declarations and samples that were read so far.
 #[derive(Default)]
 pub struct Trace {
     pub(super) points: Vec<Point>,
@@ -22,6 +23,7 @@ impl Trace {
         self.open.values().map(Vec::len).sum()
     }
 
+    /// Whether there is nothing to mine.
     pub fn is_empty(&self) -> bool {
         self.points.iter().all(|point| point.samples == 0)
     }

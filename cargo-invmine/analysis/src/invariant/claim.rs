@@ -11,19 +11,28 @@ use std::sync::Arc;
 /// The most terms that a claim has, its premise included.
 pub const MAX_TERMS: usize = 8;
 
+/// A comparison operator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Relation {
+    /// `==`
     Equal,
+    /// `!=`
     NotEqual,
+    /// `<`
     Less,
+    /// `<=`
     AtMost,
+    /// `>`
     Greater,
+    /// `>=`
     AtLeast,
 }
 
 impl Relation {
+    /// Every relation.
     pub const ALL: [Self; 6] = [Self::Equal, Self::NotEqual, Self::Less, Self::AtMost, Self::Greater, Self::AtLeast];
 
+    /// Whether values in this order satisfy it. `None` is the order of a NaN.
     pub fn accepts(self, order: Option<Ordering>) -> bool {
         match self {
             Self::Equal => order.is_some_and(Ordering::is_eq),
@@ -35,6 +44,7 @@ impl Relation {
         }
     }
 
+    /// As Rust writes it.
     pub fn symbol(self) -> &'static str {
         ["==", "!=", "<", "<=", ">", ">="][self as usize]
     }
@@ -44,6 +54,7 @@ impl Relation {
         [Self::Equal, Self::NotEqual, Self::Greater, Self::AtLeast, Self::Less, Self::AtMost][self as usize]
     }
 
+    /// The relation that holds where this does not.
     pub fn negated(self) -> Self {
         [Self::NotEqual, Self::Equal, Self::AtLeast, Self::Greater, Self::AtMost, Self::Less][self as usize]
     }
@@ -123,21 +134,29 @@ impl Expr {
     }
 }
 
+/// Something that may be true of a call.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Claim {
     /// The term is one of these values, which are sorted.
     OneOf(Term, Vec<Scalar>),
+    /// A term against a constant.
     Bound(Term, Relation, Scalar),
+    /// One term against another.
     Compare(Term, Relation, Term),
+    /// Two sides that are equal.
     Equation(Expr, Expr),
+    /// A test with nothing to fit, such as "is sorted".
     Has(&'static Property, Vec<Term>),
+    /// The call panics.
     Panics,
     /// A rule on the order of an object's calls. It is judged on histories, and not on values.
     Order(Arc<Formula>),
+    /// A premise and its conclusion.
     Implies(Box<Claim>, Box<Claim>),
 }
 
 impl Claim {
+    /// With this as the premise.
     pub fn implies(self, conclusion: Self) -> Self {
         Self::Implies(self.into(), conclusion.into())
     }
@@ -221,6 +240,7 @@ impl Claim {
         if let Self::Implies(_, conclusion) = self { conclusion } else { self }
     }
 
+    /// Whether it speaks of anything that is known only at exit.
     pub fn mentions_output(&self) -> bool {
         *self.conclusion() == Self::Panics || self.terms().iter().any(|term| term.is_output)
     }

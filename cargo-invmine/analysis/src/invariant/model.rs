@@ -19,7 +19,9 @@ use std::sync::Arc;
 /// Where an invariant holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Point {
+    /// When the function is called.
     Entry(Arc<Signature>),
+    /// When it returns.
     Exit(Arc<Signature>),
     /// Before and after each public method of the type.
     Type(String),
@@ -61,9 +63,12 @@ impl Point {
     }
 }
 
+/// A claim, with where it holds and how well it is supported.
 #[derive(Clone, Debug)]
 pub struct Invariant {
+    /// Where it holds.
     pub point: Point,
+    /// What holds.
     pub claim: Claim,
     /// Whether the code seems to see to it, rather than the tests' choice of inputs.
     pub guaranteed: bool,
@@ -74,10 +79,12 @@ pub struct Invariant {
 }
 
 impl Invariant {
+    /// As reports and the lock print it.
     pub fn text(&self) -> String {
         self.claim.text(matches!(self.point, Point::Exit(_)))
     }
 
+    /// Its formula, if it is a rule on the order of calls.
     pub fn rule(&self) -> Option<&Formula> {
         if let Claim::Order(rule) = &self.claim { Some(rule) } else { None }
     }
@@ -98,6 +105,7 @@ struct Checks {
     clusters: Clusters,
 }
 
+/// Every invariant of a program.
 #[derive(Default)]
 pub struct Model {
     /// Each point's invariants are together, the most telling first.
@@ -187,6 +195,7 @@ impl Model {
         Self { invariants, checks }
     }
 
+    /// How a function's calls were split when it was mined.
     pub fn clusters(&self, function: &Signature) -> Clusters {
         self.checks.get(function).map(|checks| checks.clusters.clone()).unwrap_or_default()
     }

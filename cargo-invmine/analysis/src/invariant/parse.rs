@@ -11,8 +11,11 @@ const MAX_BYTES: usize = 1000;
 /// The names that a claim may use.
 #[derive(Clone, Copy)]
 pub struct Scope<'a> {
+    /// What is traced at entry.
     pub inputs: &'a [Parameter],
+    /// What is traced at exit.
     pub outputs: &'a [Parameter],
+    /// Whether a bare name means the value at exit, with `old(…)` for that at entry.
     pub at_exit: bool,
 }
 

@@ -82,6 +82,7 @@ impl Expr {
 }
 
 impl Claim {
+    /// As Rust. At exit, a value from the entry is written `old(…)`.
     pub fn text(&self, at_exit: bool) -> String {
         match self {
             Self::Implies(premise, conclusion) => format!("{} => {}", premise.text(at_exit), conclusion.text(at_exit)),

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 const CALLS_PER_FUNCTION: usize = 600;
 
+/// The calls that invariants are guessed from.
 #[derive(Default)]
 pub struct Sampler {
     pub(crate) functions: ByFunction<Calls>,
@@ -24,6 +25,7 @@ pub type Places = BTreeSet<(String, u32)>;
 pub(crate) struct Calls(BTreeMap<usize, BTreeMap<u64, Invocation>>);
 
 impl Sampler {
+    /// Offers a call that this test made.
     pub fn add(&mut self, test: usize, call: Invocation) {
         self.insert(test, fingerprint(&(&call.inputs, &call.exit)), call);
     }

@@ -5,17 +5,24 @@ use invmine_runtime::trace::{IntKind, Shape, Value};
 use std::cmp::Ordering;
 use std::sync::Arc;
 
+/// The value of a term.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Scalar {
+    /// A truth value.
     Bool(bool),
+    /// An integer of any width.
     Int(i128),
     /// The bits of an `f64`.
     Float(u64),
+    /// A character.
     Char(char),
+    /// A string that was captured whole.
     Text(Arc<str>),
+    /// Which variant an enum has.
     Variant(Arc<Shape>),
     /// A reference in one of Daikon's traces. 0 is null.
     Address(u64),
+    /// The items of a collection that was captured whole.
     List(Arc<[Scalar]>),
     /// The fingerprint of a whole collection whose items are not plain values.
     Contents(u64),
@@ -24,8 +31,10 @@ pub enum Scalar {
 }
 
 impl Scalar {
+    /// Daikon's null reference.
     pub const NULL: Self = Self::Address(0);
 
+    /// Every NaN becomes the same one.
     pub fn float(value: f64) -> Self {
         Self::Float(if value.is_nan() { f64::NAN } else { value }.to_bits())
     }
@@ -55,6 +64,7 @@ impl Scalar {
         })
     }
 
+    /// `None` for values that have no order between them.
     pub fn compare(&self, other: &Self) -> Option<Ordering> {
         match (self, other) {
             (Self::Int(a), Self::Int(b)) => Some(a.cmp(b)),
@@ -71,10 +81,12 @@ impl Scalar {
         }
     }
 
+    /// `None` for all but an integer.
     pub fn int(&self) -> Option<i128> {
         if let Self::Int(value) = self { Some(*value) } else { None }
     }
 
+    /// An integer or a float, as a float.
     pub fn number(&self) -> Option<f64> {
         match self {
             Self::Int(value) => Some(*value as f64),
@@ -101,27 +113,38 @@ impl Scalar {
 /// The type of a term. Only terms of one kind are compared.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
+    /// `bool`.
     Bool,
+    /// An integer type.
     Int(IntKind),
+    /// `f32` or `f64`.
     Float,
+    /// `char`.
     Char,
+    /// A string.
     Text,
+    /// An enum of this name.
     Enum(String),
+    /// A reference in one of Daikon's traces.
     Address,
     /// A collection whose order means something, and the kind of its items if they are plain.
     List(Option<Box<Kind>>),
+    /// A collection whose order means nothing, with its items' kind if they are plain.
     Set(Option<Box<Kind>>),
 }
 
 impl Kind {
+    /// Of any width and sign.
     pub fn is_int(&self) -> bool {
         matches!(self, Self::Int(_))
     }
 
+    /// An integer or a float.
     pub fn is_number(&self) -> bool {
         matches!(self, Self::Int(_) | Self::Float)
     }
 
+    /// A list or a set.
     pub fn is_collection(&self) -> bool {
         matches!(self, Self::List(_) | Self::Set(_))
     }

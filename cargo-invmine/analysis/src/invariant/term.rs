@@ -4,22 +4,30 @@ use super::scalar::Scalar;
 use invmine_runtime::trace::{Exit, IntKind, Invocation, Parameter, Value};
 use std::sync::Arc;
 
+/// One step from a value to a part of it, or to something worked out from it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Step {
     /// A field's usual position, and its name.
     Field(usize, Arc<str>),
     /// What a `Some` or an `Ok` holds.
     Unwrap,
+    /// What an `Err` holds.
     UnwrapErr,
+    /// The length of a collection or a string.
     Len,
     /// The length less one.
     LastIndex,
     /// The item at an index, less an offset of 0 or 1.
     At(Box<Term>, u8),
+    /// The first item.
     First,
+    /// The last item.
     Last,
+    /// The least item.
     Min,
+    /// The greatest item.
     Max,
+    /// The sum of items of this type.
     Sum(IntKind),
     /// Every item in turn. A claim with two such terms pairs their items by position.
     Each,
@@ -27,13 +35,16 @@ pub enum Step {
     Next,
 }
 
+/// A parameter or a result, and a path into it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Term {
     /// Whether this is read at exit, rather than at entry.
     pub is_output: bool,
     /// The position among the frame's inputs or outputs.
     pub index: usize,
+    /// Where the path starts.
     pub root: Arc<Parameter>,
+    /// Empty for the root itself.
     pub path: Vec<Step>,
 }
 
@@ -51,12 +62,16 @@ pub trait Values: Copy {
 /// The values of one call in one of invmine's traces.
 #[derive(Clone, Copy, Hash)]
 pub struct Frame<'a> {
+    /// The values at entry.
     pub inputs: &'a [Value],
+    /// The values at exit; empty unless it returned.
     pub outputs: &'a [Value],
+    /// `None` if its exit was not seen.
     pub panicked: Option<bool>,
 }
 
 impl<'a> Frame<'a> {
+    /// All that was captured of a call.
     pub fn of(call: &'a Invocation) -> Self {
         let (outputs, panicked) = match &call.exit {
             Exit::Returned(outputs) => (&outputs[..], Some(false)),
@@ -136,6 +151,7 @@ impl Step {
 }
 
 impl Term {
+    /// One step further.
     pub fn then(&self, step: Step) -> Self {
         let mut longer = self.clone();
         longer.path.push(step);
@@ -169,10 +185,12 @@ impl Term {
         !self.is_output && other.is_output && self.root.name == other.root.name && self.path == other.path
     }
 
+    /// Whether it unwraps something, and so may be missing.
     pub fn is_optional(&self) -> bool {
         self.path.iter().any(|step| matches!(step, Step::Unwrap | Step::UnwrapErr))
     }
 
+    /// Whether it stands for each item of a list in turn.
     pub fn is_quantified(&self) -> bool {
         matches!(self.path.last(), Some(Step::Each | Step::Next))
     }

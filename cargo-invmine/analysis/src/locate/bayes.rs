@@ -5,12 +5,14 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// The frames that count, from the innermost.
 pub const FRAMES: usize = 3;
+/// The test, the kind of panic, its place, and the frames.
 pub const FEATURES: usize = 3 + FRAMES;
 
 /// How one test failed. Nothing in it names a line of the project's code but from its function's first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Failure {
+    /// The test that failed.
     pub test: String,
     /// Such as "attempt to add with overflow", or "hang".
     pub kind: String,
@@ -39,6 +41,7 @@ pub struct Classifier<'a> {
 }
 
 impl<'a> Classifier<'a> {
+    /// Counts a failure that a mutant of the block `label` caused.
     pub fn learn(&mut self, label: usize, failure: &'a Failure) {
         *self.failures.entry(label).or_default() += 1.0;
         for (feature, value) in

@@ -10,6 +10,7 @@ pub mod mutants;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
+/// A kind of evidence against a block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Source {
@@ -21,8 +22,11 @@ pub enum Source {
     Training,
     /// It was edited lately.
     Changes,
+    /// Naive Bayes predicts it from the failure.
     Bayes,
+    /// It is on the stack.
     Backtrace,
+    /// Only failing tests break an invariant of its function.
     Invariants,
     /// Only failing tests make its call after another, or make it last.
     CallOrder,

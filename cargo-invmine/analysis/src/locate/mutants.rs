@@ -11,11 +11,14 @@ pub enum Likeness {
     Closer,
     /// The test fails at the same place.
     SamePlace,
+    /// The test fails in another place.
     Elsewhere,
 }
 
+/// What one mutant does to the tests.
 #[derive(Clone, Debug)]
 pub struct Effect {
+    /// Where the mutant is.
     pub block: usize,
     /// The failing tests that it bears on.
     pub failing: Vec<(usize, Likeness)>,

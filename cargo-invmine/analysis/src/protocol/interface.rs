@@ -20,8 +20,11 @@ impl Default for Factors {
 /// Every method lies on a path from a start method to an end method.
 #[derive(Debug)]
 pub struct Interface<'a> {
+    /// The methods that may come first.
     pub start: BTreeSet<&'a str>,
+    /// Those that may come last.
     pub end: BTreeSet<&'a str>,
+    /// Each method, with one that may follow it.
     pub transitions: BTreeSet<(&'a str, &'a str)>,
     /// For start methods, end methods and transitions.
     pub thresholds: [f64; 3],
@@ -29,10 +32,14 @@ pub struct Interface<'a> {
     pub highest_connected: f64,
 }
 
+/// A way in which a history departs from the model.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Misuse<'h> {
+    /// It starts with this method.
     Start(&'h str),
+    /// The second comes right after the first.
     Transition(&'h str, &'h str),
+    /// It ends with this one.
     End(&'h str),
 }
 
@@ -65,6 +72,7 @@ impl Chain {
         chosen
     }
 
+    /// The chain without its rare behaviour.
     pub fn interface(&self, Factors([of_start, of_end, of_transitions]): Factors) -> Interface<'_> {
         let mean = 1.0 / self.methods.len().max(1) as f64;
         let start = self.terminals(|method| self.initial(method), of_start * mean, true);

@@ -15,16 +15,21 @@ use std::collections::BTreeMap;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Chain {
+    /// How many objects it was learned from.
     pub histories: u64,
+    /// By name.
     pub methods: BTreeMap<String, Counts>,
 }
 
+/// What was seen of one method.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Counts {
+    /// Over all objects.
     pub calls: u64,
     /// The histories that start with it, and that end with it.
     pub first: u64,
+    /// The histories that end with it.
     pub last: u64,
     /// How often each method comes next.
     pub next: BTreeMap<String, u64>,
@@ -57,6 +62,7 @@ impl Chain {
         }
     }
 
+    /// As if the other's histories had been learned here too.
     pub fn add(&mut self, other: &Self) {
         self.histories = self.histories.saturating_add(other.histories);
         for (method, theirs) in &other.methods {
@@ -71,10 +77,12 @@ impl Chain {
         }
     }
 
+    /// The probability that a history starts with the method.
     pub fn initial(&self, method: &str) -> f64 {
         self.methods.get(method).map_or(0.0, |counts| counts.first as f64 / self.histories as f64)
     }
 
+    /// The probability that one ends with it.
     pub fn r#final(&self, method: &str) -> f64 {
         self.methods.get(method).map_or(0.0, |counts| counts.last as f64 / self.histories as f64)
     }

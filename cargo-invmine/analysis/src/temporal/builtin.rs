@@ -8,14 +8,20 @@ use std::cmp::Reverse;
 /// The most telling first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Pattern {
+    /// Two calls take turns.
     Alternation,
+    /// One thing holds until another does.
     Until,
+    /// One is always followed by another.
     Response,
+    /// One never comes before another.
     Precedence,
+    /// One always holds.
     Always,
 }
 
 impl Pattern {
+    /// The most telling first.
     pub const ALL: [Self; 5] = [Self::Alternation, Self::Until, Self::Response, Self::Precedence, Self::Always];
 
     /// The until is weak, since an object's life may end before the second thing happens.
@@ -24,6 +30,7 @@ impl Pattern {
         texts[self as usize].parse().expect("a valid formula")
     }
 
+    /// The rule in plain words, for these propositions.
     pub fn words(self, names: &[String]) -> String {
         let (x, y) = (&names[0], names.last().unwrap_or(&names[0]));
         match self {

@@ -36,16 +36,20 @@ pub enum Node {
     Binary(Box<Node>, Binary, Box<Node>),
 }
 
+/// A variable or a constant of a formula.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Atom {
+    /// As it was written, without quotes.
     pub name: String,
     /// A constant names one proposition. A variable is bound to each in turn.
     pub is_constant: bool,
 }
 
+/// An LTL formula over finite traces.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Formula {
     pub(super) root: Node,
+    /// Each once, in the order in which they first appear.
     pub atoms: Vec<Atom>,
 }
 

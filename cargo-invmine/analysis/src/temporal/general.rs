@@ -21,6 +21,7 @@ fn is_getter(event: &Event) -> bool {
     event.function.inputs.first().is_some_and(|it| it.name == "self" && it.by_reference && !it.mutable)
 }
 
+/// The rules on call order that these histories are enough to trust.
 pub fn rules(histories: &[History]) -> Vec<Formula> {
     let (mut log, mut chain) = (Log::default(), Chain::default());
     for history in histories {

@@ -14,9 +14,12 @@ pub enum Sort {
     Unknown,
 }
 
+/// Something that is true or false at each event.
 #[derive(Clone, Debug)]
 pub struct Proposition {
+    /// As a rule shows it.
     pub name: String,
+    /// What it speaks of.
     pub sort: Sort,
 }
 
@@ -27,9 +30,12 @@ pub struct Trace {
     pub marks: BTreeMap<usize, [Vec<u32>; 2]>,
 }
 
+/// Traces of events, each of which holds several propositions.
 #[derive(Default)]
 pub struct Log {
+    /// A proposition's id is its position here.
     pub propositions: Vec<Proposition>,
+    /// One for each object, or for each part of a log file.
     pub traces: Vec<Trace>,
 }
 
@@ -71,11 +77,13 @@ impl Log {
         log
     }
 
+    /// Gives the proposition's id.
     pub fn add(&mut self, name: String, sort: Sort) -> usize {
         self.propositions.push(Proposition { name, sort });
         self.propositions.len() - 1
     }
 
+    /// The id of a proposition.
     pub fn find(&self, name: &str) -> Option<usize> {
         self.propositions.iter().position(|proposition| proposition.name == name)
     }

@@ -12,16 +12,22 @@ const MAX_BINDINGS: f64 = 5e6;
 /// Both are inclusive, and apply to the sums over all traces.
 #[derive(Clone, Copy)]
 pub struct Thresholds {
+    /// The least support.
     pub support: u64,
+    /// The least confidence, from 0 to 1.
     pub confidence: f32,
 }
 
+/// A formula with its variables bound.
 #[derive(Clone, Debug)]
 pub struct Rule {
     /// For each of the formula's atoms, a proposition.
     pub binding: Vec<usize>,
+    /// The places where it could have failed, and did not.
     pub support: u64,
+    /// The places where it could have failed.
     pub potential: u64,
+    /// Their ratio.
     pub confidence: f32,
     /// The traces that give it any support.
     pub traces: usize,

@@ -12,6 +12,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 pub struct Answers(BTreeMap<(String, String), HashMap<u64, Option<bool>>>);
 
 impl Answers {
+    /// Notes what a call answered, if it is a query of an object.
     pub fn add(&mut self, call: &Invocation) {
         if let ([state @ Value::Data(..)], [Value::Bool(answer)], [receiver]) =
             (&*call.inputs, Frame::of(call).outputs, &call.function.inputs[..])

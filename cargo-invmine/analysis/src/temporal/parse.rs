@@ -33,11 +33,13 @@ const BINARY: [(&str, Binary); 12] = {
     ]
 };
 
+/// Why a formula cannot be read.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("{cause}")]
 pub struct SyntaxError {
     /// In bytes.
     pub offset: usize,
+    /// What was expected.
     pub cause: &'static str,
 }
 
