@@ -12,6 +12,11 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: cargo install --locked cargo-invmine
+      - uses: actions/cache@v4
+        with:
+          path: target/invmine/cache
+          key: invmine-${{ github.run_id }}
+          restore-keys: invmine-
       - run: cargo invmine --deny-new-survivors
       - uses: actions/upload-artifact@v4
         if: always()

@@ -1,0 +1,30 @@
+# Copy to .github/workflows/, and commit an invmine.lock.
+name: invmine in shards
+on: workflow_dispatch
+permissions:
+  contents: read
+jobs:
+  shard:
+    runs-on: ubuntu-latest
+    strategy:
+      matrix:
+        shard: [0, 1, 2, 3]
+    steps:
+      - uses: actions/checkout@v4
+      - run: cargo install --locked cargo-invmine
+      - run: cargo invmine --shard ${{ matrix.shard }}/4
+      - uses: actions/upload-artifact@v4
+        with:
+          name: shard-${{ matrix.shard }}
+          path: target/invmine/report.json
+  merge:
+    needs: shard
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - run: cargo install --locked cargo-invmine
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: shard-*
+          path: ${{ runner.temp }}/shards
+      - run: cargo invmine merge "$RUNNER_TEMP"/shards/*/report.json --deny-new-survivors
