@@ -11,12 +11,13 @@ mod process;
 mod project;
 mod report;
 mod shard;
+mod status;
 mod store;
 mod suggest;
 mod system;
 
 use clap::FromArgMatches;
-use commands::Status;
+use status::Status;
 use std::process::ExitCode;
 
 /// Parsing and walking recurse as deeply as the source nests.

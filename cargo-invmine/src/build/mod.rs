@@ -117,7 +117,7 @@ impl<'a> Builder<'a> {
     pub fn heavy_steps(&self) -> Option<u64> {
         let runs = (self.program.mutants.len() as u64 / MUTANTS_PER_HEAVY_RUN).max(1);
         let steps = self.slowest_tests_round.as_secs().max(1) * STEPS_PER_SECOND / runs;
-        (!self.copy.is_optimised).then_some(steps.max(LIGHT_STEPS))
+        (!self.copy.is_optimised && !self.plain.is_optimised).then_some(steps.max(LIGHT_STEPS))
     }
 
     pub fn is_optimised(&self) -> bool {

@@ -19,6 +19,8 @@ pub struct Plain<'a> {
     pub local_packages: Vec<PathBuf>,
     /// Examples are costly to build, and matter only if a test runs them.
     pub runs_examples: bool,
+    /// Whether the project's own profile optimises its tests.
+    pub is_optimised: bool,
 }
 
 impl<'a> Plain<'a> {
@@ -28,8 +30,13 @@ impl<'a> Plain<'a> {
             std::fs::read_to_string(&target.src_path)
                 .is_ok_and(|text| text.contains("\"examples") || text.contains("--example"))
         });
-        let mut plain =
-            Self { project, mirror: Mirror::create(project, "plain")?, local_packages: Vec::new(), runs_examples };
+        let mut plain = Self {
+            project,
+            mirror: Mirror::create(project, "plain")?,
+            local_packages: Vec::new(),
+            is_optimised: false,
+            runs_examples,
+        };
         let output = plain
             .cargo(|command| command.arg("--no-run").args((!runs_examples).then_some("--tests")), Limits::default())?;
         if !output.succeeded {
@@ -39,6 +46,7 @@ impl<'a> Plain<'a> {
         let folders = local.filter_map(|artifact| artifact.manifest_path.as_std_path().parent());
         plain.local_packages =
             folders.map(|folder| plain.mirror.original(folder).unwrap_or(folder.to_owned())).collect();
+        plain.is_optimised = output.artifacts.iter().all(|it| !it.profile.test || it.profile.opt_level != "0");
         Ok(plain)
     }
 

@@ -23,23 +23,8 @@ mod verify;
 use crate::cli::{Cli, Command, Format};
 use crate::mutate::Program;
 use crate::report::{self, model::Report, progress, timings};
+use crate::status::Status;
 use anyhow::Result;
-use std::process::ExitCode;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Status {
-    Done = 0,
-    Error = 1,
-    GateFailed = 2,
-    /// The unmutated project does not build or pass.
-    Broken = 4,
-}
-
-impl From<Status> for ExitCode {
-    fn from(status: Status) -> Self {
-        Self::from(status as u8)
-    }
-}
 
 pub fn dispatch(cli: Cli) -> Result<Status> {
     progress::configure(cli.verbosity(), cli.color);

@@ -4,11 +4,11 @@ use super::bench::{Bench, Profile};
 use super::worker::{End, Orders, Pool, Ran, Worker};
 use crate::build::suite::{Test, TestKind};
 use crate::process::Limits;
-use crate::project::mirror::Mirror;
+use crate::project::{Project, mirror::Mirror};
 use crate::store;
 use anyhow::Result;
 use regex::Regex;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
@@ -24,6 +24,7 @@ const GLOBAL_STATE: &str = r"(?m)^\s*(pub\S*\s+)?static\s+(mut\b|ref\b|\w+\s*:[^
 const CHANGES_FOLDERS: &str = r"\b(create_dir(_all)?|remove_(dir|file)|fs::rename|hard_link|symlink|set_permissions)\(";
 
 pub struct Baseline<'a> {
+    pub project: &'a Project,
     pub pool: &'a Pool,
     pub mirror: &'a Mirror,
     pub trace_folder: PathBuf,
@@ -62,13 +63,13 @@ impl<'a> Baseline<'a> {
             memory_floor,
             outside_world: Default::default(),
         };
-        let changes_folders = self.sources_match(CHANGES_FOLDERS);
+        let changes_folders = self.sources_match(CHANGES_FOLDERS, |_| true);
         let mut survey = Survey { baseline: self, bench, collided: AtomicBool::new(false), changes_folders };
         let (together, single): (Vec<_>, Vec<_>) =
             tests.into_iter().enumerate().partition(|(_, test)| test.kind == TestKind::Together);
         let mut profiles = survey.all(single)?;
 
-        let has_global_state = self.sources_match(GLOBAL_STATE);
+        let has_global_state = self.sources_match(GLOBAL_STATE, |path| self.project.is_in_packages(path));
         let members =
             |whole: &Test| profiles.iter().filter(|profile| profile.test.is_part_of(whole)).collect::<Vec<_>>();
         let is_needed = |whole: &Test| members(whole).iter().any(|member| member.failure.is_some());
@@ -88,8 +89,9 @@ impl<'a> Baseline<'a> {
         Ok(Bench { tests: profiles, ..survey.bench })
     }
 
-    fn sources_match(&self, pattern: &str) -> bool {
-        Regex::new(pattern).is_ok_and(|pattern| self.mirror.rust_sources().any(|text| pattern.is_match(&text)))
+    fn sources_match(&self, pattern: &str, is_wanted: impl Fn(&Path) -> bool) -> bool {
+        Regex::new(pattern)
+            .is_ok_and(|pattern| self.mirror.rust_sources_where(is_wanted).any(|text| pattern.is_match(&text)))
     }
 }
 

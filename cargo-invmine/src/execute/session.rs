@@ -91,6 +91,7 @@ impl<'a> Session<'a> {
         let timeout = Duration::from_secs(options.timeout.unwrap_or(TIMEOUT_SECONDS));
         let mut baseline = Baseline {
             heavy_steps: None,
+            project,
             pool,
             mirror,
             trace_folder: project.output_folder().join("traces"),

@@ -166,7 +166,14 @@ impl Mirror {
 
     /// The text of every Rust file in the checkout, tests included.
     pub fn rust_sources(&self) -> impl Iterator<Item = String> {
-        let files = self.files().into_iter().filter(|path| path.extension().is_some_and(|extension| extension == "rs"));
+        self.rust_sources_where(|_| true)
+    }
+
+    pub fn rust_sources_where(&self, is_wanted: impl Fn(&Path) -> bool) -> impl Iterator<Item = String> {
+        let files = self
+            .files()
+            .into_iter()
+            .filter(move |path| path.extension().is_some_and(|it| it == "rs") && is_wanted(path));
         files.filter_map(|path| fs::read_to_string(path).ok())
     }
 

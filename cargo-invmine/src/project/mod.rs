@@ -92,6 +92,16 @@ impl Project {
         self.packages.iter().flat_map(|package| &package.targets)
     }
 
+    /// Whether a file lies in a chosen package's folder, or beside one of its targets.
+    pub fn is_in_packages(&self, path: &Path) -> bool {
+        let files = self
+            .packages
+            .iter()
+            .map(|package| &package.manifest_path)
+            .chain(self.targets().map(|target| &target.src_path));
+        files.filter_map(|file| file.parent()).any(|folder| path.starts_with(normalize(folder.as_ref())))
+    }
+
     pub fn has_doctests(&self) -> bool {
         self.targets().any(|target| target.doctest && is_product(target) && !target.is_bin())
     }

@@ -2,9 +2,8 @@
 
 use super::model::{Function, Holdout, Invariant, Report};
 use super::progress::count;
-use super::text::{printable, thousands};
+use super::text::{BOLD, printable, thousands};
 
-const BOLD: anstyle::Style = anstyle::Style::new().bold();
 /// How many of a function's guaranteed invariants are shown, and how many of its untried inputs.
 pub const HANDFUL: [usize; 2] = [6, 2];
 

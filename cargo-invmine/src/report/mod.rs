@@ -19,6 +19,7 @@ pub mod study;
 pub mod terminal;
 pub mod text;
 pub mod timings;
+mod verdict;
 
 use anyhow::Result;
 use std::io::{ErrorKind, Write};

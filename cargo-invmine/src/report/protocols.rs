@@ -1,13 +1,12 @@
 //! Class interface models, as JSON, text, DOT and Mermaid.
 
 use super::progress::count;
-use super::text::printable;
+use super::text::{BOLD, printable};
 use invmine_analysis::history::{Event, History};
 use invmine_analysis::protocol::{Chain, Factors, Misuse};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-const BOLD: anstyle::Style = anstyle::Style::new().bold();
 const SHOWN_MISUSES: usize = 3;
 /// The calls that are shown before one that breaks the model.
 const LEAD_UP: usize = 4;

@@ -1,11 +1,10 @@
 //! Temporal rules, as JSON and text.
 
 use super::progress::count;
-use super::text::{printable, thousands};
+use super::text::{BOLD, printable, thousands};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-const BOLD: anstyle::Style = anstyle::Style::new().bold();
 /// How many rules of one built-in pattern are shown for a type.
 const FEW: usize = 3;
 

@@ -3,14 +3,13 @@
 use super::findings::{self, Finding};
 use super::model::{Diagnosis, Mutant, Outcome, Report, Summary, Suspect};
 use super::progress::count;
-use super::text::{printable, thousands};
+use super::text::{BOLD, printable, thousands};
 use crate::mutate::Program;
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 use invmine_analysis::locate::Source;
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-const BOLD: anstyle::Style = anstyle::Style::new().bold();
 pub const SHORT_ID: usize = 8;
 
 pub struct Terminal<'a> {

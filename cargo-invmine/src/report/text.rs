@@ -1,5 +1,7 @@
 //! Small helpers for messages.
 
+pub const BOLD: anstyle::Style = anstyle::Style::new().bold();
+
 /// At most `limit` characters.
 pub fn shorten(text: &str, limit: usize) -> String {
     if text.chars().count() <= limit { text.to_owned() } else { text.chars().take(limit - 1).chain(['…']).collect() }

@@ -4,12 +4,12 @@
 
 use super::Shard;
 use crate::cli::RunOptions;
-use crate::commands::Status;
 use crate::mutate::Program;
 use crate::process::{self, Supervisor};
 use crate::project::Project;
 use crate::report::model::{self, Report};
 use crate::report::progress;
+use crate::status::Status;
 use crate::store;
 use anyhow::{Context, Result, bail, ensure};
 use std::collections::{BTreeMap, BTreeSet};
