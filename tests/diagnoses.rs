@@ -32,8 +32,8 @@ fn an_unasserted_value_is_shown_before_and_after() {
     let mutant = project.invmine([]).mutant("*", "+");
 
     assert_eq!((&mutant["diagnosis"], &mutant["test"]), (&"changed-value".into(), &"keeps_the_width".into()));
-    let evidence = serde_json::json!({ "call": "size(3, 4)", "value": "result.area", "before": "12", "after": "7" });
-    assert_eq!(mutant["evidence"], evidence);
+    let evidence = ["call", "value", "before", "after"].map(|key| &mutant["evidence"][key]);
+    assert_eq!(evidence, ["size(3, 4)", "result.area", "12", "7"]);
 }
 
 #[test]

@@ -42,7 +42,7 @@ fn a_named_operator_brings_every_replacement() {
     let run = two_modules().invmine(["list", "--operators", "ROR"]);
 
     let replacements: Vec<String> = run.list("mutants").iter().map(|mutant| text(&mutant["to"])).collect();
-    assert_eq!(replacements, ["true", "false", "<=", ">", ">=", "==", "!="]);
+    assert_eq!(replacements, ["false", "true", "!=", "<=", "==", ">", ">="]);
 }
 
 #[test]

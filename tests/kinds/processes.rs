@@ -150,7 +150,8 @@ fn mutants_that_run_away_outside_the_projects_code() {
         }
         pub fn caught(mut n: u8) { let _ = std::panic::catch_unwind(move || while n < 3 { n += 1; }); } //~ += *= hung
         #[test] fn counts() { assert_eq!(count(4), 1); }
-        #[test] fn fills() { assert_eq!(fill(usize::BITS as usize - 1), 1); }
+        // A slower test gets more time, so that memory runs out first even where pages come slowly.
+        #[test] fn fills() { thread::sleep(Duration::from_secs(1)); assert_eq!(fill(usize::BITS as usize - 1), 1); }
         #[test] fn works() { assert_eq!(worker(1), 0); }
         #[test] fn catches() { caught(0); }"#,
     );

@@ -12,7 +12,7 @@ const EXAMPLES: [(&str, &str, &str); 25] = [
     ("merge", "shard.json --min-kill-rate 50", "Join the shards, and apply a gate"),
     ("show", "Queue::push", "A function's invariants and survivors"),
     ("show", "--all --format sarif", "The last run, for code scanning"),
-    ("list", "--operators ROR -F Queue::pop", "The changed comparisons in one function"),
+    ("list", "--operators ROR -F Queue::trim", "The changed comparisons in one function"),
     ("mine", "--all", "Every invariant that the tests show"),
     ("mine", "--format daikon", "The same, in Daikon's text"),
     ("suggest", "--invariants Queue::pop", "A function's invariants as assertions"),

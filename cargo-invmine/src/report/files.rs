@@ -28,7 +28,7 @@ pub fn amend(project: &Project, add: impl FnOnce(&mut Report)) -> Result<()> {
     let last = Report::load(&project.output_folder()).ok().flatten();
     let last = last.filter(|last| last.settings.is_some() && assemble::changed_files(last, &program).is_empty());
     let write = if last.is_some() { save } else { save_page };
-    let mut report = last.unwrap_or_else(Report::new);
+    let mut report = Report { format: model::FORMAT, ..last.unwrap_or_default() };
     add(&mut report);
     write(&report, project, &program).map(drop)
 }

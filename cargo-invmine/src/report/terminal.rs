@@ -240,7 +240,8 @@ pub fn summary(report: &Report, summary: &Summary) -> String {
     }
     let judged = thousands(summary.judged() as u64);
     let rate = |rate: f64, count: usize, what: &str| {
-        format!("{BOLD}{rate:.1}%{BOLD:#} ({} of {judged} {what})", thousands(count as u64))
+        let text = format!("{BOLD}{rate:.1}%{BOLD:#} ({} of {judged} {what})", thousands(count as u64));
+        if summary.judged() == 0 { String::new() } else { text }
     };
     let rows = [
         ("Traced", traced),
