@@ -1,9 +1,15 @@
 //! Finds the call that best shows how a mutant changed a test's values.
+//!
+//! A trace may be too large to hold, so runs are compared by fingerprints as they are read. Only
+//! the few correct calls that are [wanted](Comparison::wants) are then read again.
 
 use crate::fingerprint;
 use crate::invariant::Frame;
 use invmine_runtime::trace::{Exit, Invocation, Parameter, Value};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+
+/// Some changes lie in what was not captured, so a few are kept to choose from.
+const CANDIDATES: usize = 8;
 
 /// One call without the mutant and with it.
 pub struct Change<'a> {
@@ -24,48 +30,104 @@ pub struct Difference {
     pub after: String,
 }
 
-fn key(call: &Invocation) -> u64 {
-    fingerprint(&(call.function.line, &call.function.name, &call.inputs))
+/// Of the function with its inputs, and of the exit.
+fn fingerprints(call: &Invocation) -> [u64; 2] {
+    [fingerprint(&(call.function.line, &call.function.name, &call.inputs)), fingerprint(&call.exit)]
 }
 
-/// `correct` holds one run of a test that never varies, or several runs of one that does.
-pub fn find<'a>(correct: &'a [Vec<Invocation>], mutated: &'a [Invocation]) -> Option<Change<'a>> {
-    same_inputs_other_exit(correct, mutated, |_| true).or_else(|| {
-        let [only] = correct else { return None };
-        let (before, after) = only.iter().zip(mutated).find(|(before, after)| before != after)?;
-        let change = Change { before, after };
-        (before.function == after.function && before.depth == after.depth && change.difference().is_some())
-            .then_some(change)
-    })
+/// One run of a test that never varies, or several runs of one that does.
+#[derive(Default)]
+pub struct Usual {
+    runs: usize,
+    calls: Vec<[u64; 2]>,
+    /// By inputs: the position of the first such call, and how many there are. Inputs that gave
+    /// several exits hide some state, and prove nothing.
+    by_inputs: HashMap<u64, Option<(usize, usize)>>,
 }
 
-/// A change in a call that a new test could repeat, since its arguments were captured whole.
-pub fn find_repeatable<'a>(correct: &'a [Vec<Invocation>], mutated: &'a [Invocation]) -> Option<Change<'a>> {
-    same_inputs_other_exit(correct, mutated, |call| call.inputs.iter().all(Value::is_whole))
-}
-
-/// Prefers the outermost such call, since a test can assert on that.
-fn same_inputs_other_exit<'a>(
-    correct: &'a [Vec<Invocation>],
-    mutated: &'a [Invocation],
-    is_wanted: fn(&Invocation) -> bool,
-) -> Option<Change<'a>> {
-    // Inputs that gave several exits hide some state, and prove nothing.
-    let mut known: HashMap<u64, Option<(&Invocation, usize)>> = HashMap::new();
-    for call in correct.iter().flatten() {
-        let entry = known.entry(key(call)).or_insert(Some((call, 0)));
-        *entry = entry.filter(|(first, _)| first.exit == call.exit).map(|(first, count)| (first, count + 1));
+impl Usual {
+    /// Takes the next call of a correct run. Runs count from 0, and positions go on from run to run.
+    pub fn add(&mut self, run: usize, call: &Invocation) {
+        let (own, position) = (fingerprints(call), self.calls.len());
+        self.runs = run + 1;
+        self.calls.push(own);
+        let known = self.by_inputs.entry(own[0]).or_insert(Some((position, 0)));
+        *known = known.filter(|&(first, _)| self.calls[first] == own).map(|(first, count)| (first, count + 1));
     }
-    // In a test that varies, inner calls that look alike may differ in what was not captured.
-    let is_comparable =
-        |call: &&Invocation| correct.len() == 1 || call.depth == 0 || call.inputs.iter().all(Value::is_whole);
-    let changes = mutated.iter().filter(|call| is_wanted(call)).filter(is_comparable).filter_map(|after| {
-        let (before, count) = known.get_mut(&key(after))?.as_mut()?;
-        *count = count.checked_sub(correct.len())?;
-        Some(Change { before, after })
-            .filter(|change| change.before.exit != after.exit && change.difference().is_some())
-    });
-    changes.min_by_key(|change| change.after.depth)
+}
+
+/// A call with the mutant, and the position of the correct call that it differs from.
+type Candidate = (usize, Invocation);
+
+/// Takes in a run with a mutant.
+pub struct Comparison<'a> {
+    usual: &'a Usual,
+    calls: usize,
+    repeats: HashMap<u64, usize>,
+    /// Same inputs and another exit. The outermost come first, since a test can assert on those.
+    changed: BTreeMap<(u32, usize), Candidate>,
+    repeatable: BTreeMap<(u32, usize), Candidate>,
+    first_astray: Option<Candidate>,
+}
+
+impl<'a> Comparison<'a> {
+    /// One that has seen no call yet.
+    pub fn new(usual: &'a Usual) -> Self {
+        let [changed, repeatable] = Default::default();
+        Self { usual, calls: 0, repeats: HashMap::new(), changed, repeatable, first_astray: None }
+    }
+
+    /// Takes the next call.
+    pub fn add(&mut self, call: &Invocation) {
+        let (usual, own, position) = (self.usual, fingerprints(call), self.calls);
+        self.calls += 1;
+        if usual.runs == 1 && self.first_astray.is_none() && usual.calls.get(position).is_some_and(|it| *it != own) {
+            self.first_astray = Some((position, call.clone()));
+        }
+        let Some(&Some((first, count))) = usual.by_inputs.get(&own[0]) else { return };
+        let repeats = self.repeats.entry(own[0]).or_default();
+        *repeats += 1;
+        if usual.calls[first] == own || *repeats * usual.runs > count {
+            return;
+        }
+        let is_whole = call.inputs.iter().all(Value::is_whole);
+        // In a test that varies, inner calls that look alike may differ in what was not captured.
+        let is_comparable = usual.runs == 1 || call.depth == 0 || is_whole;
+        for (candidates, belongs) in [(&mut self.changed, is_comparable), (&mut self.repeatable, is_whole)] {
+            candidates.extend(belongs.then(|| ((call.depth, position), (first, call.clone()))));
+            if candidates.len() > CANDIDATES {
+                candidates.pop_last();
+            }
+        }
+    }
+
+    /// The positions of the correct calls that it needs in full.
+    pub fn wants(&self) -> Vec<usize> {
+        let all = self.changed.values().chain(self.repeatable.values()).chain(&self.first_astray);
+        all.map(|(position, _)| *position).collect()
+    }
+
+    /// The most telling change. `correct` has the wanted calls, by position.
+    pub fn best<'c>(&'c self, correct: &'c HashMap<usize, Invocation>) -> Option<Change<'c>> {
+        let astray = || {
+            let change = first_shown(&self.first_astray, correct)?;
+            (change.before.depth == change.after.depth).then_some(change)
+        };
+        first_shown(self.changed.values(), correct).or_else(astray)
+    }
+
+    /// A change in a call that a new test could repeat, since its arguments were captured whole.
+    pub fn repeatable<'c>(&'c self, correct: &'c HashMap<usize, Invocation>) -> Option<Change<'c>> {
+        first_shown(self.repeatable.values(), correct)
+    }
+}
+
+fn first_shown<'a>(
+    candidates: impl IntoIterator<Item = &'a Candidate>,
+    correct: &'a HashMap<usize, Invocation>,
+) -> Option<Change<'a>> {
+    let mut changes = candidates.into_iter().filter_map(|(at, after)| Some(Change { before: correct.get(at)?, after }));
+    changes.find(|change| change.before.function == change.after.function && change.difference().is_some())
 }
 
 impl Change<'_> {
@@ -125,43 +187,78 @@ fn narrow(name: String, before: &Value, after: &Value) -> Option<Difference> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{call, data, int};
+    use crate::testing::{call, data, int, list, option};
 
-    fn f(name: &str, depth: u32, x: i64, result: i64) -> Invocation {
-        Invocation {
-            depth,
-            ..call(name, &[("x", int(x))], &[("result", data("Pair", "", &[("a", int(0)), ("b", int(result))]))])
-        }
+    fn f(name: &str, depth: u32, x: Value, result: i64) -> Invocation {
+        let pair = data("Pair", "", &[("a", int(0)), ("b", int(result))]);
+        Invocation { depth, ..call(name, &[("x", x)], &[("result", pair)]) }
+    }
+
+    /// The best change and the best repeatable one, in words; empty if there is none.
+    fn changes(correct: &[&[Invocation]], mutated: &[Invocation]) -> [String; 2] {
+        let mut usual = Usual::default();
+        correct.iter().enumerate().for_each(|(run, calls)| calls.iter().for_each(|call| usual.add(run, call)));
+        let mut comparison = Comparison::new(&usual);
+        mutated.iter().for_each(|call| comparison.add(call));
+        let wanted = comparison.wants().into_iter().map(|at| (at, correct.concat()[at].clone())).collect();
+        let words = |change: Change| {
+            let Difference { name, before, after } = change.difference().unwrap();
+            format!("{}: {name} {before} -> {after}", change.after.function.name)
+        };
+        [comparison.best(&wanted), comparison.repeatable(&wanted)].map(|change| change.map(words).unwrap_or_default())
     }
 
     #[test]
     fn the_outermost_changed_call_is_chosen_and_its_field_named() {
-        let (correct, mutated) =
-            ([vec![f("inner", 1, 1, 2), f("outer", 0, 1, 3)]], [f("inner", 1, 1, 5), f("outer", 0, 1, 6)]);
-        let change = find(&correct, &mutated).unwrap();
-        assert_eq!(change.after.function.name, "outer");
-        assert_eq!(
-            change.difference(),
-            Some(Difference { name: "result.b".into(), before: "3".into(), after: "6".into() })
-        );
+        let run = |shift| {
+            let inner = (0..20).map(|x| f("inner", 1, int(x), x + shift));
+            Vec::from_iter(inner.chain([f("outer", 0, Value::Opaque, 3 + shift)]))
+        };
+        assert_eq!(changes(&[&run(0)], &run(5)), ["outer: result.b 3 -> 8", "inner: result.b 0 -> 5"]);
+        assert_eq!(changes(&[&run(0)], &run(0)), ["", ""]);
     }
 
     #[test]
     fn other_arguments_count_only_in_a_test_that_never_varies() {
-        let (run, mutated) = (vec![f("g", 0, 1, 2)], [f("g", 0, 7, 2)]);
-        assert!(find(std::slice::from_ref(&run), &mutated).unwrap().is_in_arguments());
-        assert!(find(&[run.clone(), run], &mutated).is_none());
+        let run = |x| [f("g", 0, int(0), 0), f("g", 0, int(x), 2), f("g", 0, int(x + 1), 2)];
+        assert_eq!(changes(&[&run(1)], &run(7)), ["g: x 1 -> 7", ""]);
+        assert_eq!(changes(&[&run(1), &run(1)], &run(7)), ["", ""]);
+        for other in [f("h", 0, int(7), 2), f("g", 1, int(7), 2)] {
+            assert_eq!(changes(&[&[f("g", 0, int(1), 2)]], &[other]), ["", ""]);
+        }
     }
 
     #[test]
-    fn opaque_arguments_are_not_taken_to_be_equal_in_a_test_that_varies() {
-        let eq = |result| Invocation { depth: 1, ..call("eq", &[("x", Value::Opaque)], &[("result", int(result))]) };
-        assert!(find(&[vec![eq(1)], vec![eq(1)]], &[eq(0)]).is_none());
-        assert!(find(&[vec![eq(1)]], &[eq(0)]).is_some());
+    fn opaque_arguments_are_not_taken_to_be_equal_inside_a_test_that_varies() {
+        let eq = |depth, result| [f("eq", depth, Value::Opaque, result)];
+        assert_eq!(changes(&[&eq(1, 1), &eq(1, 1)], &eq(1, 0))[0], "");
+        assert_eq!(changes(&[&eq(0, 1), &eq(0, 1)], &eq(0, 0))[0], "eq: result.b 1 -> 0");
+        assert_eq!(changes(&[&eq(1, 1)], &eq(1, 0))[0], "eq: result.b 1 -> 0");
     }
 
     #[test]
-    fn a_result_that_varies_between_correct_runs_is_no_change() {
-        assert!(find(&[vec![f("now", 0, 0, 1)], vec![f("now", 0, 0, 2)]], &[f("now", 0, 0, 3)]).is_none());
+    fn a_result_that_varies_or_a_call_that_no_correct_run_made_is_no_change() {
+        let now = |result| f("now", 0, int(0), result);
+        assert_eq!(changes(&[&[now(1)], &[now(2)]], &[now(3)]), ["", ""]);
+        assert_eq!(changes(&[&[now(1)], &[now(1)]], &[now(1), now(3)]), ["", ""]);
+        assert_eq!(changes(&[&[now(1), now(1)]], &[now(1), now(3)])[1], "now: result.b 1 -> 3");
+    }
+
+    #[test]
+    fn the_smallest_part_that_differs_is_named() {
+        let returning = |value| [call("f", &[], &[("result", value)])];
+        let differ = |before, after| changes(&[&returning(before)], &returning(after))[0].clone();
+        let pair = |second| Value::Tuple([Value::Opaque, second].into());
+        assert_eq!(differ(pair(list([1, 2])), pair(list([1, 3]))), "f: result.1[1] 2 -> 3");
+        assert_eq!(differ(list([1, 2]), list([7])), "f: result.len() 2 -> 1");
+        assert_eq!(differ(option(Some(int(1))), option(Some(int(2)))), "f: result.unwrap() 1 -> 2");
+        assert_eq!(differ(option(Some(int(1))), option(None)), "f: result Some(1) -> None");
+        let error = |code| data("Result", "Err", &[("0", int(code))]);
+        assert_eq!(differ(error(1), error(2)), "f: result Err(1) -> Err(2)");
+        assert_eq!(differ(int(1), Value::Opaque), "");
+
+        let ending = |exit| [Invocation { exit, ..call("f", &[], &[("result", int(1))]) }];
+        assert_eq!(changes(&[&ending(Exit::Panicked)], &returning(int(1)))[0], "f: the exit panic -> return");
+        assert_eq!(changes(&[&returning(int(1))], &ending(Exit::Unseen))[0], "");
     }
 }

@@ -33,3 +33,13 @@ fn broken(tests: &[Vec<Invocation>], left_out: usize, partly_run: Places, seed: 
     }
     broken.into_iter().map(|id| model.invariants[id].clone()).collect()
 }
+
+#[test]
+fn only_the_test_with_a_case_of_its_own_breaks_an_invariant() {
+    use crate::testing::{call, int};
+    let f = |x: i64| call("f", &[("x", int(x))], &[("result", int(x.min(100) + 1))]);
+    let tests = [10..40, 40..70, 70..100, 100..103].map(|inputs| inputs.map(f).collect());
+    let broken = broken_when_left_out(&tests, &vec![Places::new(); 4], 0);
+    let texts: Vec<Vec<String>> = broken.iter().map(|all| all.iter().map(Invariant::text).collect()).collect();
+    assert_eq!(texts, [&[][..], &[], &[], &["result == x + 1"]]);
+}

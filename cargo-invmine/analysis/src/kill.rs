@@ -140,10 +140,10 @@ impl Calibration {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::testing::{call, history, int, mine};
 
     fn broke(ids: &[InvariantId]) -> Violations {
-        let violation =
-            |order| Violation { order, test: 0, call: crate::testing::call("f", &[], &[]), values: Vec::new() };
+        let violation = |order| Violation { order, test: 0, call: call("f", &[], &[]), values: Vec::new() };
         Violations(ids.iter().enumerate().map(|(order, &id)| (id, violation(order))).collect())
     }
 
@@ -158,6 +158,40 @@ mod tests {
     #[test]
     fn the_threshold_is_the_worst_run_of_the_tests_that_ran() {
         assert_eq!([&[0][..], &[0, 1], &[2], &[]].map(|tests| noisy().threshold(tests)), [2, 3, 0, 0]);
+    }
+
+    #[test]
+    fn a_change_is_convicted_by_what_a_third_of_its_runs_break() {
+        let runs = [&[1, 2][..], &[1, 3], &[3], &[], &[], &[]].map(broke);
+        assert_eq!(
+            [0, 1, 2].map(|threshold| Vec::from_iter(recurring(&runs, threshold).into_keys())),
+            [&[1, 3][..], &[1], &[]]
+        );
+    }
+
+    #[test]
+    fn a_run_keeps_the_first_call_that_broke_each_guaranteed_invariant() {
+        let f = |x, result| call("f", &[("x", int(x))], &[("result", int(result))]);
+        let model = mine(&Vec::from_iter((0..60).map(|n| f(n % 20, n % 20 + 7))), false);
+        let mut violations = Violations::default();
+        [f(900, 907), f(1, 5), f(2, 5)].iter().for_each(|call| violations.check(&model, 3, call));
+
+        let [(id, violation)] = violations.in_order()[..] else { panic!("not one violation") };
+        assert_eq!((&*model.invariants[id].text(), violation.test), ("result == x + 7", 3));
+        assert_eq!(violation.values, [("result".into(), "5".into()), ("x".into(), "1".into())]);
+    }
+
+    #[test]
+    fn a_history_out_of_order_is_a_violation() {
+        let files = |methods, count| Histories::from([("File".into(), vec![history(methods); count])]);
+        let (mut model, mut violations) = (Model::default(), Violations::default());
+        model.mine_order(&files("open write flush close", 7));
+        violations.check_order(&model, 0, &files("open write len flush close", 1));
+        assert!(violations.0.is_empty());
+
+        violations.check_order(&model, 0, &files("open write write close", 1));
+        let (_, first) = violations.in_order()[0];
+        assert_eq!((&*first.call.function.name, &*first.values[0].1), ("File::close", "open, write, close"));
     }
 
     #[test]

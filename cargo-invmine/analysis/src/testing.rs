@@ -1,6 +1,9 @@
 //! Builds calls by hand, for tests.
 
+use crate::history::{Event, History};
+use crate::invariant::{Model, Sampler, Tally};
 use invmine_runtime::trace::{Collection, Exit, IntKind, Invocation, Shape, Signature, Value};
+use proptest::test_runner::{Config, RngSeed};
 use std::sync::Arc;
 
 pub fn int(value: i64) -> Value {
@@ -50,4 +53,29 @@ pub fn list(items: impl IntoIterator<Item = i64>) -> Value {
 
 pub fn text(text: &str) -> Value {
     Value::Text { len: text.len() as u64, start: text.into() }
+}
+
+/// Deals the calls to three tests in turn, and mines them.
+pub fn mine(calls: &[Invocation], is_partly_run: bool) -> Model {
+    let mut sampler = Sampler::default();
+    sampler.partly_run.extend(is_partly_run.then(|| ("src/lib.rs".into(), 1)));
+    calls.iter().enumerate().for_each(|(index, call)| sampler.add(index % 3, call.clone()));
+    let (mut model, mut tally) = (Model::mine(&sampler, 0), Tally::default());
+    calls.iter().for_each(|call| model.confirm(call, &mut tally));
+    model.settle(&tally, true);
+    model
+}
+
+/// The life of a `File`, from the names of its methods. Only `len` leaves it as it is.
+pub fn history(methods: &str) -> History {
+    let event = |name: &str| {
+        let receiver = if name == "len" { "&self" } else { "&mut self" };
+        let function = call(&format!("File::{name}"), &[(receiver, int(0))], &[]).function;
+        Event { function, state: None, result: None }
+    };
+    History { test: "".into(), events: methods.split(' ').map(event).collect() }
+}
+
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }

@@ -85,8 +85,9 @@ impl<'a> Builder<'a> {
         });
         let plain = plain?;
         compiled.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        let keeps_debug_information =
-            mirror.rust_sources().any(|text| text.contains("Backtrace::") || text.contains("backtrace::"));
+        let keeps_debug_information = mirror
+            .rust_sources_where(|path| project.is_in_packages(path))
+            .any(|text| text.contains("Backtrace::") || text.contains("backtrace::"));
         let copy = Instrumented {
             project,
             toolchain,

@@ -7,12 +7,17 @@ use crate::project::mirror::Mirror;
 use crate::store::traces::Traces;
 use crate::system::locked;
 use anyhow::Result;
+use invmine_analysis::change::Usual;
+use invmine_runtime::trace::Invocation;
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Mutex, PoisonError, RwLock};
+use std::sync::{Mutex, OnceLock, PoisonError, RwLock};
 use std::time::Duration;
 
 /// Probes make frames several times larger, so tests get eight times the usual stack.
 const STACK_BYTES: u64 = 16 << 20;
+/// A survivor is compared with so many runs of a test that varies.
+const USUAL_RUNS: usize = 3;
 
 pub struct Profile {
     pub test: Test,
@@ -35,6 +40,7 @@ pub struct Profile {
     pub failure: Option<String>,
     flaky: AtomicBool,
     running: Mutex<()>,
+    usual: OnceLock<Usual>,
 }
 
 /// How long a mutant is given.
@@ -65,6 +71,7 @@ impl Profile {
             failure: None,
             flaky: AtomicBool::new(false),
             running: Mutex::new(()),
+            usual: OnceLock::new(),
         }
     }
 
@@ -74,6 +81,29 @@ impl Profile {
 
     pub fn mark_flaky(&self) {
         self.flaky.store(true, SeqCst);
+    }
+
+    fn read_usual(&self, mut visit: impl FnMut(usize, Invocation)) -> Result<()> {
+        let mut runs = self.traces.iter().take(USUAL_RUNS).enumerate();
+        runs.try_for_each(|(run, traces)| traces.read(|call| visit(run, call)).map(drop))
+    }
+
+    /// What its correct runs did.
+    pub fn usual(&self) -> Result<&Usual> {
+        let mut usual = Usual::default();
+        if self.usual.get().is_none() {
+            self.read_usual(|run, call| usual.add(run, &call))?;
+        }
+        Ok(self.usual.get_or_init(|| usual))
+    }
+
+    /// The calls at these positions of [`usual`](Self::usual).
+    pub fn usual_calls(&self, wanted: &[usize]) -> Result<HashMap<usize, Invocation>> {
+        let (mut calls, mut positions) = (HashMap::new(), 0..);
+        if !wanted.is_empty() {
+            self.read_usual(|_, call| calls.extend(positions.next().filter(|at| wanted.contains(at)).zip(Some(call))))?;
+        }
+        Ok(calls)
     }
 
     pub fn absorb(&mut self, ran: &Ran) {

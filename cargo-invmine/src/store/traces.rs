@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 use invmine_runtime::trace::{Invocation, Reader, Signature, format};
 use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -41,7 +42,13 @@ impl Traces {
 
     /// Whether both hold the same calls. Their bytes may still differ, by the order of a hash map.
     pub fn agrees_with(&self, other: &Self) -> Result<bool> {
-        Ok(self.is_copy_of(other) || (self.bytes() == other.bytes() && self.calls()? == other.calls()?))
+        Ok(self.is_copy_of(other) || (self.bytes() == other.bytes() && self.digest()? == other.digest()?))
+    }
+
+    fn digest(&self) -> Result<u64> {
+        let mut hasher = DefaultHasher::new();
+        self.read(|call| call.hash(&mut hasher))?;
+        Ok(hasher.finish())
     }
 
     /// Visits each recorded call, and gives the counts of all calls.

@@ -78,3 +78,40 @@ impl Axis {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::invariant::{Frame, mine::tabulate, table::Standard};
+    use crate::testing::{call, int, list};
+    use invmine_runtime::trace::{Invocation, Value};
+
+    fn picture(calls: impl IntoIterator<Item = Invocation>, labels: &[usize]) -> Option<Picture> {
+        let calls = Vec::from_iter(calls);
+        let (function, frames) = (&calls[0].function, calls.iter().map(|call| (0, Frame::of(call))));
+        Picture::of(&tabulate([&function.inputs, &function.outputs], frames, Standard::General), labels)
+    }
+
+    #[test]
+    fn values_are_placed_by_rank_and_a_repeated_or_constant_one_has_no_axis() {
+        let f = |x: f64| {
+            let inputs = [("x", Value::F64(x.to_bits())), ("same", int(1)), ("&v", list([x as i64]))];
+            call("f", &inputs, &[("result", Value::F64((2.0 * x).to_bits()))])
+        };
+        let Picture { clusters, axes } = picture([-9.0, -1.0, 500.0].map(f), &[0, 11, 1]).unwrap();
+        let [Axis { term, low, high, places }] = &axes[..] else { panic!("{axes:?}") };
+        assert_eq!([&clusters, term, low, high], ["0b1", "x", "-9.0", "500.0"]);
+        assert_eq!(String::from_iter(BTreeSet::from_iter(places.chars())), "0hz");
+        assert_eq!(picture([1.0, 2.0].map(f), &[]), None);
+    }
+
+    #[test]
+    fn many_calls_and_values_are_cut_down() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let values = |rng: &mut fastrand::Rng| ["a", "b", "c", "d", "e", "f", "g"].map(|name| (name, int(rng.i64(..))));
+        let calls = (0..160).map(|n| call("f", &values(&mut rng), &[("result", int(n))]));
+        let Picture { clusters, axes } = picture(calls, &[]).unwrap();
+        assert_eq!(clusters, "0".repeat(80));
+        assert_eq!(Vec::from_iter(axes.iter().map(|axis| &axis.term)), ["a", "b", "c", "f", "g", "result"]);
+    }
+}

@@ -167,3 +167,11 @@ fn literal(value: &Scalar) -> String {
         other => other.to_string(),
     }
 }
+
+#[test]
+fn values_are_written_as_java_prints_them() {
+    let floats = [0.0, 0.001, 9999999.0, 1e7, -1.5e-4, f64::NAN, f64::NEG_INFINITY, f64::INFINITY];
+    let expected = "0.0 0.001 9999999.0 1.0E7 -1.5E-4 Double.NaN Double.NEGATIVE_INFINITY Double.POSITIVE_INFINITY";
+    assert_eq!(floats.map(|value| literal(&Scalar::float(value))).join(" "), expected);
+    assert_eq!(literal(&Scalar::List([Scalar::Text("a".into()), Scalar::NULL].into())), "[a, null]");
+}

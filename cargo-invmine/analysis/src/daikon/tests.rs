@@ -81,6 +81,32 @@ fn version_1_reads_constants_arrays_comparability_and_missing_values() {
 }
 
 #[test]
+fn each_kind_of_claim_has_daikons_spelling() {
+    let spelled = |kinds: [&str; 2], values: fn(i64) -> [String; 2]| {
+        let names = [("x", kinds[0]), ("y", kinds[1])]
+            .map(|(name, kind)| name.to_owned() + &"[]"[..2 * usize::from(kind.ends_with(']'))]);
+        let mut text = declare("P:::POINT", &[(&names[0], kinds[0], ""), (&names[1], kinds[1], "")]);
+        text.extend((10..70).map(values).map(|[x, y]| sample("P:::POINT", &[(&names[0], x), (&names[1], y)])));
+        mined(&text).remove("P:::POINT").unwrap().join("; ")
+    };
+    for (found, expected) in [
+        (spelled(["int"; 2], |n| [n, 5 - 3 * n].map(|it| it.to_string())), "3 * x + y - 5 == 0"),
+        (spelled(["int"; 2], |n| [n, n * n].map(|it| it.to_string())), "y == x**2"),
+        (spelled(["int"; 2], |n| [n % 2 + 7, 0].map(|it| it.to_string())), "x one of { 7, 8 }; y == 0"),
+        (spelled(["hashcode"; 2], |n| [7, n].map(|it| it.to_string())), "x has only one value; x != null; y != null"),
+        (
+            spelled(["hashcode[]", "int"], |n| ["[4 5]".into(), n.to_string()]),
+            "x[] contains no nulls and has only one value, of length 2",
+        ),
+        (spelled(["int[]", "int"], |n| [format!("[{n} {n}]"), (n + 1 + n % 7).to_string()]), "x[] elements are equal"),
+        (spelled(["int[]", "int"], |n| [format!("[{n} 3 9]"), (n + 1 + n % 7).to_string()]), "x[] elements < y"),
+        (spelled(["int[]"; 2], |n| [format!("[{n} 3 9]"), format!("[{} 4 99]", n + 1)]), "x[] < y[] (elementwise)"),
+    ] {
+        assert!(found.contains(expected), "{expected} is not in {found}");
+    }
+}
+
+#[test]
 fn a_byte_order_mark_and_crlf_change_nothing() {
     assert_eq!(mined(&format!("\u{feff}{}", gate(50).replace('\n', "\r\n"))), mined(&gate(50)));
 }

@@ -29,7 +29,7 @@ pub fn implications(table: &Table, unconditional: &[Claim], seed: u64) -> (Vec<C
     if of_result.is_empty() && of_inputs.is_empty() {
         return (Vec::new(), Clusters::of(table, 1, &[]));
     }
-    let thresholds = of_result.iter().flat_map(|variant| predicates::thresholds(table, &variant.truth));
+    let thresholds = of_result.iter().flat_map(|variant| predicates::thresholds(table, |row| Some(variant.truth[row])));
     of_inputs.extend(thresholds.filter(is_common));
     // Variants are clusters that need no search.
     let mut given = premises(of_result.iter().map(|variant| variant.truth.clone()), &of_inputs);

@@ -105,3 +105,53 @@ pub fn is_passed_in(of_type: &Claim, of_function: &Claim) -> bool {
     matches!((of_type, of_function), (Claim::Bound(field, ..), Claim::Compare(result, Relation::Equal, input))
         if result.root.name == "result" && result.path == field.path && input.path.is_empty())
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{call, data, int, list, mine, size};
+    use invmine_runtime::trace::Invocation;
+
+    /// Whether a claim is guaranteed: if every branch ran, and if one did not.
+    #[track_caller]
+    fn standing(text: &str, calls: i64, make: impl Fn(i64) -> Invocation) -> [bool; 2] {
+        [false, true].map(|is_partly_run| {
+            let found = mine(&Vec::from_iter((0..calls).map(&make)), is_partly_run).invariants;
+            let texts: Vec<String> = found.iter().map(|invariant| invariant.text()).collect();
+            found[texts.iter().position(|it| it == text).unwrap_or_else(|| panic!("{texts:#?}"))].guaranteed
+        })
+    }
+
+    fn unary(f: impl Fn(i64) -> i64) -> impl Fn(i64) -> Invocation {
+        move |n| call("f", &[("x", int(n + 10))], &[("result", int(f(n + 10)))])
+    }
+
+    #[test]
+    fn an_untried_branch_leaves_only_exact_relations_with_many_calls() {
+        assert_eq!(standing("result == x + 1", 25, unary(|x| x + 1)), [true, true]);
+        assert_eq!(standing("result == x + 1", 24, unary(|x| x + 1)), [true, false]);
+        assert_eq!(standing("result % 4 == 1", 40, unary(|x| x * 7919 % 1000 * 4 + 1)), [true, false]);
+        let number = |n| call("f", &[("&mut x", int(n + 10))], &[("&mut x", int(n + 10))]);
+        assert_eq!([25, 24].map(|calls| standing("*x == old(*x)", calls, number)), [[true, true], [true, false]]);
+        let items = |n: i64| list((0..n % 9).map(|item| item * n));
+        let lists = |n| call("f", &[("&mut v", items(n))], &[("&mut v", items(n))]);
+        assert_eq!(standing("*v == old(*v)", 60, lists), [true, false]);
+    }
+
+    #[test]
+    fn a_constant_result_is_put_down_to_the_inputs_and_a_constant_field_is_not() {
+        assert_eq!(standing("result == 42", 40, unary(|_| 42)), [false, false]);
+        let made = |n| call("f", &[("x", int(n))], &[("result", data("T", "", &[("len", int(0))]))]);
+        assert_eq!(standing("result.len == 0", 40, made), [true, false]);
+        assert_eq!(standing("matches!(result, 0 | 1 | 2)", 90, unary(|x| x / 3 % 3)), [true, false]);
+    }
+
+    #[test]
+    fn an_order_is_guaranteed_only_if_the_values_come_up_against_it() {
+        assert_eq!(standing("result <= x", 60, unary(|x| x - x * x % 11)), [true, false]);
+        assert_eq!(standing("result < x", 90, unary(|x| x - 1 - x * x % 7)), [true, false]);
+        assert_eq!(standing("result < x", 90, unary(|x| x - 2 - x * x % 7)), [false, false]);
+        let below = |n: i64| (n as usize + 10, n as usize + 9 - (n * n % 7) as usize);
+        let unsigned = |n| call("f", &[("x", size(below(n).0))], &[("result", size(below(n).1))]);
+        assert_eq!(standing("result < x", 90, unsigned), [false, false], "no test tried 0");
+    }
+}

@@ -131,3 +131,75 @@ fn is_unequal_by_order(claim: &Claim, orders: &[Order]) -> bool {
             || (order.low == x && order.high == y && order.gap > off_y - off_x)
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::invariant::{Frame, Scope};
+    use crate::testing::seeded;
+    use proptest::prelude::*;
+
+    fn parse(text: &str) -> Claim {
+        Scope { inputs: &["a", "b", "&v", "&w"].map(Into::into), outputs: &[], at_exit: false }.parse(text).unwrap()
+    }
+
+    fn pruned_by(standard: Standard, claims: &[Claim]) -> Vec<Claim> {
+        prune(claims.to_vec(), &Table::new(Vec::new(), &[] as &[(Frame, Vec<usize>)], standard))
+    }
+
+    #[test]
+    fn of_two_claims_the_one_that_follows_is_dropped() {
+        let pruned = |claims: &[Claim]| pruned_by(Standard::General, claims);
+        for [stronger, weaker] in [
+            ["v.iter().all(|a| *a >= 0)", "v[b] >= 0"],
+            ["a == v[b]", "v.contains(&a)"],
+            ["v[0] == a", "v.contains(&a)"],
+            ["v.starts_with(&w[..])", "w.len() <= v.len()"],
+            ["a < b", "a != b"],
+            ["a > b", "a != b"],
+        ] {
+            assert_eq!(pruned(&[weaker, stronger].map(parse)), [parse(stronger)], "{weaker}");
+        }
+        for both in [
+            ["w.iter().all(|a| *a >= 0)", "v[b] >= 0"],
+            ["a == w[b]", "v.contains(&a)"],
+            ["b == v[0]", "v.contains(&a)"],
+            ["v.starts_with(&w[..])", "w.len() < v.len()"],
+            ["a <= b", "a != b"],
+            ["a >= b", "a != b"],
+        ] {
+            assert_eq!(pruned(&both.map(parse)).len(), 2, "{both:?}");
+        }
+        assert_eq!(pruned(&["a < v.len()", "a < b", "b <= v.len()"].map(parse)), ["a < b", "b <= v.len()"].map(parse));
+    }
+
+    proptest! {
+        #![proptest_config(seeded(300))]
+
+        #[test]
+        fn no_order_is_dropped_that_the_rest_do_not_imply(
+            seen in prop::collection::vec([0..5usize, 0..5, 1..5], 2..5),
+            standard in prop::sample::select(&[Standard::Daikon, Standard::General][..]),
+        ) {
+            let [a, b, len] = ["a > 0", "b > 0", "v.len() > 0"].map(|text| parse(text).terms()[0].clone());
+            let terms = [a, b, len.clone(), len.parent().then(Step::LastIndex)];
+            let holds = |claim: &Claim, [a, b, len]: [usize; 3]| {
+                let value = |term| [a, b, len, len - 1][terms.iter().position(|it| it == term).unwrap()];
+                matches!(claim, Claim::Compare(y, relation, x) if relation.accepts(Some(value(y).cmp(&value(x)))))
+            };
+            let strongest = |(y, x): (&Term, &Term)| {
+                let relations = [0, 2, 4, 3, 5, 1].map(|index| Claim::Compare(y.clone(), Relation::ALL[index], x.clone()));
+                relations.into_iter().find(|claim| seen.iter().all(|&values| holds(claim, values)))
+            };
+            // Only Daikon derives `len - 1`.
+            let count = if standard == Standard::Daikon { 4 } else { 3 };
+            let pairs = (0..count).flat_map(|y| (0..y).map(move |x| (y, x))).map(|(y, x)| (&terms[y], &terms[x]));
+            let claims: Vec<Claim> = pairs.filter_map(strongest).collect();
+            let kept = pruned_by(standard, &claims);
+            for values in (0..125).map(|n| [n % 5, n / 5 % 5, n / 25 + 1]) {
+                let all = |claims: &[Claim]| claims.iter().all(|claim| holds(claim, values));
+                prop_assert_eq!(all(&kept), all(&claims), "{:?}", values);
+            }
+        }
+    }
+}

@@ -15,11 +15,12 @@ pub fn conditions(table: &Table) -> Vec<Claim> {
     if !unexplained.contains(&true) || unexplained.iter().filter(|panicked| !**panicked).count() < ENOUGH {
         return Vec::new();
     }
-    let mut candidates = predicates::all(table);
-    candidates.extend(predicates::thresholds(table, &unexplained));
-    candidates.retain(|candidate| candidate.rows().iter().all(|&row| unexplained[row]));
-    let mut found = Vec::new();
+    let (mut candidates, mut found) = (predicates::all(table), Vec::new());
     while found.len() < MAX_CONDITIONS {
+        // A threshold may show only once the panics of another cause are set aside.
+        let side = |row: usize| (table.panicked[row] != Some(true) || unexplained[row]).then_some(unexplained[row]);
+        candidates.extend(predicates::thresholds(table, side));
+        candidates.retain(|candidate| candidate.rows().iter().all(|&row| table.panicked[row] == Some(true)));
         let explained = |candidate: &Predicate| candidate.rows().iter().filter(|&&row| unexplained[row]).count();
         let Some(best) = candidates.iter().rev().max_by_key(|candidate| explained(candidate)) else { break };
         let has_rival = || {

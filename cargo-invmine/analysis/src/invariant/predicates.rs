@@ -70,11 +70,11 @@ pub fn all(table: &Table) -> Vec<Predicate> {
 }
 
 /// For each integer input: the bound that picks out just these rows, if there is one and the
-/// calls show the values on both sides of it.
-pub fn thresholds(table: &Table, members: &[bool]) -> Vec<Predicate> {
+/// calls show the values on both sides of it. A row that is `None` may lie on either side.
+pub fn thresholds(table: &Table, members: impl Fn(usize) -> Option<bool>) -> Vec<Predicate> {
     let threshold = |column: &Column| {
         let range = |wanted: bool| {
-            let values = column.values.iter().zip(members).filter(|(_, member)| **member == wanted);
+            let values = column.values.iter().zip(0..).filter(|(_, row)| members(*row) == Some(wanted));
             values.map(|(value, _)| value.as_ref()?.int()).try_fold((i128::MAX, i128::MIN), |(least, most), value| {
                 value.map(|value| (least.min(value), most.max(value)))
             })

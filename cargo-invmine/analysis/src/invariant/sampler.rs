@@ -65,3 +65,20 @@ pub(crate) fn distinct_rows<'a>(frames: impl Iterator<Item = (usize, Frame<'a>)>
     }
     rows.into_values().take(2 * CALLS_PER_FUNCTION).collect()
 }
+
+#[test]
+fn the_sample_is_fair_and_does_not_depend_on_how_the_calls_arrive() {
+    use crate::testing::{call, int};
+    let calls = [2000, 1000, 5].into_iter().enumerate().flat_map(|(test, count)| (0..count).map(move |x| (test, x)));
+    let mut calls: Vec<_> = calls.map(|(test, x)| (test, call("f", &[("x", int(x))], &[]))).collect();
+    let [mut whole, mut first, mut second] = <[Sampler; 3]>::default();
+    calls.iter().for_each(|(test, call)| whole.add(*test, call.clone()));
+    fastrand::Rng::with_seed(1).shuffle(&mut calls);
+    calls.drain(..1500).for_each(|(test, call)| first.add(test, call));
+    calls.into_iter().for_each(|(test, call)| second.add(test + 10, call));
+    first.absorb(second, |test| test - 10);
+
+    let [whole, joined] = [&whole, &first].map(|sampler| Vec::from_iter(sampler.functions.sorted()[0].1.iter()));
+    assert!(whole == joined);
+    assert_eq!([0, 1, 2].map(|test| whole.iter().filter(|(own, _)| *own == test).count()), [200, 200, 5]);
+}

@@ -3,13 +3,8 @@ use crate::testing::{call, data, int, list, option, size, text};
 use invmine_runtime::trace::{Exit, Invocation, Value};
 use proptest::prelude::*;
 
-/// Deals the calls to three tests in turn.
 fn model(calls: &[Invocation]) -> Model {
-    let mut sampler = Sampler::default();
-    calls.iter().enumerate().for_each(|(index, call)| sampler.add(index % 3, call.clone()));
-    let (mut model, mut tally) = (Model::mine(&sampler, 0), Tally::default());
-    calls.iter().for_each(|call| model.confirm(call, &mut tally));
-    model.settle(&tally, true);
+    let model = crate::testing::mine(calls, false);
     // Whatever any test mines must read back as a claim that judges each call alike.
     for invariant in &model.invariants {
         let read =
@@ -61,6 +56,12 @@ fn constants_lists_bounds_and_non_zero() {
 }
 
 #[test]
+fn a_bound_of_no_special_value_needs_results_to_pile_up_against_it() {
+    let has_bound = |limit| unary(|x| (x * 7919 % 1000).min(limit), 100..300).contains(&format!("result <= {limit}"));
+    assert_eq!([600, 950].map(has_bound), [true, false]);
+}
+
+#[test]
 fn what_the_type_implies_is_not_said() {
     assert!(mined((100..200).map(|x| call("f", &[("x", size(x))], &[("result", size(x % 10))]))).is_empty());
 }
@@ -102,6 +103,19 @@ fn a_type_invariant_is_said_once() {
     let points: Vec<_> =
         model.invariants.iter().filter(|i| i.text() == "self.len <= self.capacity").map(|i| &i.point).collect();
     assert_eq!(points, [&Point::Type("Stack".into())]);
+}
+
+#[test]
+fn stored_invariants_judge_calls_as_the_mined_ones_do() {
+    let method = |name, (len, capacity)| call(name, &[("&self", stack(len, capacity))], &[("result", size(len))]);
+    let calls: Vec<_> = states().flat_map(|state| ["Stack::a", "Stack::b"].map(|name| method(name, state))).collect();
+    let functions = [0, 1].map(|index| calls[index].function.clone());
+    let (stored, mut broken) = (Model::of(model(&calls).invariants, &functions), Vec::new());
+    let wrong = call("Stack::b", &[("&self", stack(9, 5))], &[("result", size(2))]);
+    stored.check(&wrong, |id, holds, _| broken.extend((!holds).then(|| stored.invariants[id].text())));
+    broken.sort();
+    broken.dedup();
+    assert_eq!(broken, ["result == self.len", "self.len <= self.capacity"]);
 }
 
 /// The exit claims of a function of a random list of 3 to 9 items and a random number.
@@ -186,6 +200,7 @@ fn the_condition_of_a_panic_is_found() {
         mined(calls).into_iter().filter(|text| text.contains("panics")).collect::<Vec<_>>()
     };
     assert_eq!(checked(|_, b| b == 0), ["b == 0 => panics"]);
+    assert_eq!(checked(|a, b| b == 0 || a > 30), ["a >= 31 => panics", "b == 0 => panics"]);
     assert_eq!(checked(|a, _| a > 30), ["a >= 31 => panics"]);
     assert_eq!(checked(|a, b| (a * b) % 7 == 3), [""; 0]);
 }
@@ -230,7 +245,7 @@ fn stored_text_is_read_only_if_it_fits_the_signature() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 64, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+    #![proptest_config(crate::testing::seeded(64))]
 
     #[test]
     fn every_guess_about_lists_holds_on_the_calls_it_came_from(

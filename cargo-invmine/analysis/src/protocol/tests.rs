@@ -76,7 +76,7 @@ fn rare_behaviour_is_misuse() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 200, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+    #![proptest_config(crate::testing::seeded(200))]
 
     #[test]
     fn models_are_connected_and_the_threshold_is_the_highest(

@@ -86,3 +86,41 @@ impl Formula {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::history;
+
+    fn breaks(rules: &[Formula], methods: &str) -> bool {
+        rules.iter().any(|rule| rule.holds_on()(&history(methods)) == Some(false))
+    }
+
+    #[test]
+    fn rules_need_enough_objects_and_say_nothing_of_getters() {
+        let seen = vec![history("open write len write flush close"); OBJECTS];
+        assert!(rules(&seen[1..]).is_empty());
+        let found = rules(&seen);
+        assert!(!breaks(&found, "open len write flush close"));
+        assert!(breaks(&found, "open write close") && breaks(&found, "open write flush"));
+        let words: Vec<String> = found.iter().filter_map(Formula::words).collect();
+        assert!(words.contains(&"`write` is always followed by `flush`".into()), "{words:#?}");
+    }
+
+    #[test]
+    fn the_sequels_of_a_method_are_a_rule_once_none_is_rare() {
+        let rule = |histories: &[(&str, usize)]| {
+            let mut chain = Chain::default();
+            for (methods, count) in histories {
+                (0..*count).for_each(|_| chain.learn(&Vec::from_iter(methods.split(' '))));
+            }
+            Vec::from_iter(sequels(&chain, "seek"))
+        };
+        let usual = ("open seek read close", 20);
+        assert!(breaks(&rule(&[usual]), "open seek close") && breaks(&rule(&[usual]), "open seek"));
+        assert!(!breaks(&rule(&[usual]), "open seek len read close"));
+        let may_end = rule(&[usual, ("open seek", 2)]);
+        assert!(breaks(&may_end, "open seek close") && !breaks(&may_end, "open seek"));
+        assert!(rule(&[(usual.0, 19)]).is_empty() && rule(&[usual, ("open seek write", 1)]).is_empty());
+    }
+}

@@ -136,3 +136,48 @@ impl Log {
         }
     }
 }
+
+#[test]
+fn each_proposition_is_evaluated_on_the_objects_values() {
+    use crate::history::Linker;
+    use crate::testing::{call, data, int, option};
+    let tank = |level| data("Tank", "", &[("level", int(level)), ("open", Value::Bool(level > 0))]);
+    let change = |name, before, after, result| {
+        call(name, &[("&mut self", tank(before))], &[("result", option(result)), ("&mut self", tank(after))])
+    };
+    let calls = [
+        call("Tank::new", &[], &[("result", tank(0))]),
+        change("Tank::fill", 0, 5, None),
+        call("Tank::is_full", &[("&self", tank(5))], &[("result", Value::Bool(true))]),
+        change("Tank::drain", 5, 0, Some(int(5))),
+        change("Tank::drain", 0, 0, None),
+    ];
+    let (mut linker, mut answers) = (Linker::new(99, true), Answers::default());
+    for mut call in calls {
+        call.place.address = 1;
+        linker.add(&call);
+        answers.add(&call);
+    }
+
+    let log = log("Tank", &linker.finish()["Tank"], &Model::default(), &answers, &["self.level < 3", "self.other < 3"]);
+
+    let row = |(id, proposition): (usize, &super::Proposition)| {
+        let marks =
+            log.traces[0].column(id).into_iter().map(|value| value.map_or('?', |it| if it { 'x' } else { '.' }));
+        format!("{} {}", String::from_iter(marks), proposition.name)
+    };
+    let expected = [
+        "...xx drain",
+        ".x... fill",
+        "..x.. is_full",
+        "x.... new",
+        "x..xx !self.open",
+        "x..xx self.level < 3",
+        ".xx.. self.open",
+        "?xx?? self.is_full()",
+        "?..?? !self.is_full()",
+        "....x drain() is None",
+        "...x. drain() is Some",
+    ];
+    assert_eq!(Vec::from_iter(log.propositions.iter().enumerate().map(row)), expected);
+}

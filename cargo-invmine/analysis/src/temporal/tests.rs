@@ -44,7 +44,7 @@ fn nodes() -> impl Strategy<Value = Node> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+    #![proptest_config(crate::testing::seeded(2000))]
 
     #[test]
     fn the_checker_equals_a_naive_evaluator(root in nodes(), trace in prop::collection::vec(0..8u8, 0..7)) {

@@ -75,6 +75,8 @@ impl Diagnoser<'_> {
                 format!("one of `{left}` and `{right}` is true and the other is false")
             }
             (None, _) if to == "true" || to == "false" => format!("`{whole}` is {}", to == "false"),
+            // The change may lie in what was cut off.
+            _ if whole.ends_with('…') => "this change gives the expression another value".to_owned(),
             _ => format!("`{whole}` and `{mutated}` differ"),
         }
     }

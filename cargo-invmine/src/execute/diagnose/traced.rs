@@ -11,7 +11,7 @@ use crate::report::text::{shorten, thousands};
 use crate::store::traces::Traces;
 use crate::system::locked;
 use anyhow::Result;
-use invmine_analysis::change::{self, Change};
+use invmine_analysis::change::{Change, Comparison};
 use invmine_analysis::invariant::{Invariant, InvariantId, Point};
 use invmine_analysis::kill::{self, Violation, Violations};
 use invmine_runtime::trace::{Invocation, Value, call};
@@ -36,37 +36,38 @@ impl Diagnoser<'_> {
         // The depth of the changed call, and whether only its arguments changed, rank the evidence.
         let mut changed: Option<((bool, u32), Verdict)> = None;
         let mut repeatable = None;
-        let first = self.violations(&chosen, passed, |test, calls| {
+        let (first, comparisons) = self.violations(&chosen, passed, true)?;
+        for (test, comparison) in comparisons {
             if repeatable.is_some() && changed.as_ref().is_some_and(|(rank, _)| *rank == (false, 0)) {
-                return Ok(());
+                break;
             }
-            let correct = tests[test].traces.iter().take(3).map(Traces::calls).collect::<Result<Vec<_>>>()?;
-            repeatable = repeatable.take().or_else(|| {
-                let change = change::find_repeatable(&correct, calls)?;
+            let correct = tests[test].usual_calls(&comparison.wants())?;
+            repeatable = repeatable.or_else(|| {
+                let change = comparison.repeatable(&correct)?;
                 let difference = change.difference()?;
                 Some(Lead { value: Some(difference.name), expected: Some(difference.before), ..lead(change.before) })
             });
-            if let Some(change) = change::find(&correct, calls) {
+            if let Some(change) = comparison.best(&correct) {
                 let rank = (change.is_in_arguments(), change.after.depth);
                 if changed.as_ref().is_none_or(|(best, _)| rank < *best) {
                     changed = self.changed_value(test, &change).map(|verdict| (rank, verdict));
                 }
             }
-            Ok(())
-        })?;
+        }
         let mut verdict = self.statistical(&chosen, &first)?.or(changed.map(|(_, verdict)| verdict));
         verdict.iter_mut().for_each(|verdict| verdict.evidence.leads.extend(repeatable.take()));
         Ok(verdict)
     }
 
-    /// Runs the tests traced, unless `passed` has their traces. `inspect` sees the calls of each whose trace is not the usual one.
+    /// Runs the tests traced, unless `passed` has their traces. If it `compares`, each trace that is
+    /// not the usual one gets a comparison.
     fn violations(
         &self,
         tests: &[usize],
         passed: &[Pass],
-        mut inspect: impl FnMut(usize, &[Invocation]) -> Result<()>,
-    ) -> Result<Violations> {
-        let mut violations = Violations::default();
+        compares: bool,
+    ) -> Result<(Violations, Vec<(usize, Comparison<'_>)>)> {
+        let (mut violations, mut comparisons) = (Violations::default(), Vec::new());
         for &test in tests {
             let profile = &self.trial.bench.tests[test];
             let orders = Orders { trace: true, ..self.trial.orders(profile, Patience::Long) };
@@ -78,14 +79,16 @@ impl Diagnoser<'_> {
                 },
             };
             if !profile.traces.first().is_some_and(|correct| traces.is_copy_of(correct)) {
-                let mut calls = Vec::new();
-                let (histories, _) = learn::read_linked(&traces, |call| calls.push(call))?;
-                calls.iter().for_each(|call| violations.check(&self.learned.model, test, call));
+                let mut comparison = compares.then(|| profile.usual()).transpose()?.map(Comparison::new);
+                let (histories, _) = learn::read_linked(&traces, |call| {
+                    violations.check(&self.learned.model, test, &call);
+                    comparison.iter_mut().for_each(|comparison| comparison.add(&call));
+                })?;
                 violations.check_order(&self.learned.model, test, &histories);
-                inspect(test, &calls)?;
+                comparisons.extend(comparison.map(|comparison| (test, comparison)));
             }
         }
-        Ok(violations)
+        Ok((violations, comparisons))
     }
 
     fn statistical(&self, tests: &[usize], first: &Violations) -> Result<Option<Verdict>> {
@@ -97,7 +100,7 @@ impl Diagnoser<'_> {
         again.retain(|&test| {
             self.trial.bench.tests[test].varies || first.0.values().any(|violation| violation.test == test)
         });
-        let convicting = calibration.convicting(tests, first, &self.violations(&again, &[], |_, _| Ok(()))?);
+        let convicting = calibration.convicting(tests, first, &self.violations(&again, &[], false)?.0);
         for &id in &convicting {
             if self.holds_unthinned(id, &first.0[&id])? {
                 let mut verdict = self.broke_invariant(id, &first.0[&id], convicting.len());
