@@ -17,6 +17,7 @@ fn applying_turns_the_queues_statistical_kills_and_changed_values_into_kills() {
     assert!(wanted.iter().all(|old| after.iter().any(|new| new["id"] == old["id"] && new["outcome"] == "killed")));
     let source = project.read("src/lib.rs");
     assert_eq!((source.matches("debug_assert!").count(), source.matches("#[test]").count()), (1, 1), "{source}");
+    assert!(source.contains("self.pushed == old_pushed + 1"), "not the invariant that the report names: {source}");
 }
 
 #[test]

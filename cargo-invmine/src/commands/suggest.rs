@@ -7,7 +7,7 @@ use crate::cli::{Format, SuggestOptions};
 use crate::execute::session::Workspace;
 use crate::mutate::Program;
 use crate::report::model::{Mutant, Report, Suggestion};
-use crate::report::progress::{self, Bar, count};
+use crate::report::progress::{self, count};
 use crate::report::terminal::SHORT_ID;
 use crate::report::{files, findings, text::printable};
 use crate::store;
@@ -42,13 +42,7 @@ pub fn suggest(options: &SuggestOptions, format: Format) -> Result<Status> {
         let mut trial = Trial::new(&bare, &program, &candidates)?;
         progress::status("Checking", &format!("{} on the code as it stands", count(candidates.len(), "candidate")));
         trial.weed(1)?;
-        let hopeful: Vec<usize> =
-            (0..mutants.len()).filter(|&it| proposed[it].iter().any(|id| trial.alive.contains(id))).collect();
-        let bar = Bar::new("Testing", hopeful.len(), "mutant", " against them");
-        for index in hopeful {
-            killers[index] = trial.killers(mutants[index], &proposed[index])?;
-            bar.advance();
-        }
+        killers = trial.all_killers(&mutants, &proposed)?;
         let best = trial::cover(&killers, &candidates);
         trial.alive.retain(|id| best.contains(id) || asked.contains(id));
         trial.weed(FINAL_RUNS)?;

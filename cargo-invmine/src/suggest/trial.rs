@@ -6,7 +6,7 @@ use crate::build::cargo::CargoOutput;
 use crate::mutate::{FileId, Program};
 use crate::project::source::SourceFile;
 use crate::report::model::Mutant;
-use crate::report::progress;
+use crate::report::progress::{self, Bar};
 use anyhow::{Result, bail};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 use regex::Regex;
@@ -80,8 +80,28 @@ impl<'a> Trial<'a> {
         Ok(())
     }
 
-    /// The live candidates that fail with the mutant in. `proposed` are those that it suggested.
-    pub fn killers(&self, mutant: &Mutant, proposed: &[usize]) -> Result<BTreeSet<usize>> {
+    /// For each mutant, the live candidates that fail with it in. `proposed` are those that each
+    /// suggested, best first. One assertion can hide another, so at first each gets only its best.
+    pub fn all_killers(&mut self, mutants: &[&Mutant], proposed: &[Vec<usize>]) -> Result<Vec<BTreeSet<usize>>> {
+        let sound = self.alive.clone();
+        let own = |index: usize| proposed[index].iter().copied().filter(|id| sound.contains(id));
+        let is_test = |id: &usize| self.candidates[*id].test.is_some();
+        let best = |index| own(index).filter(is_test).chain(own(index).find(|id| !is_test(id)));
+        let mut open: Vec<usize> = (0..mutants.len()).filter(|&index| own(index).next().is_some()).collect();
+        let mut killers = vec![BTreeSet::new(); mutants.len()];
+        for round in [open.iter().copied().flat_map(best).collect(), sound.clone()] {
+            self.alive = round;
+            let bar = (!open.is_empty()).then(|| Bar::new("Testing", open.len(), "mutant", " against them"));
+            for &index in &open {
+                killers[index] = self.killers(mutants[index], &proposed[index])?;
+                bar.iter().for_each(Bar::advance);
+            }
+            open.retain(|&index| killers[index].is_empty() && own(index).any(|id| !self.alive.contains(&id)));
+        }
+        Ok(killers)
+    }
+
+    fn killers(&self, mutant: &Mutant, proposed: &[usize]) -> Result<BTreeSet<usize>> {
         let files = self.write(Some(mutant))?;
         let built = self.bare.build()?;
         if !built.compiled {

@@ -40,8 +40,8 @@ function clusterPicture({ clusters, axes }) {
   const groups = [...Map.groupBy(clusters, Number)].sort();
   return html("div", {},
     svg("svg", { viewBox: `0 0 ${LEFT + WIDTH + 10} ${y(axes.length - 1) + 12}`, width: LEFT + WIDTH + 10, role: "img", "aria-label": "Calls by cluster" }, [...clusters].map(call), axes.map(axis)),
-    dim(groups.length > 1 && groups.map(([cluster, calls], index) => tag(TONES[cluster], `cluster ${index + 1}: ${calls.length}`)),
-      `A line for each of ${counted(clusters.length, "different call")}${groups.length > 1 ? "." : ". Splitting them gave no further invariant."}`));
+    groups.length > 1 && html("div", {}, groups.map(([cluster, calls], index) => tag(TONES[cluster], `cluster ${index + 1}: ${calls.length}`))),
+    dim(`A line for each of ${counted(clusters.length, "different call")}${groups.length > 1 ? "." : ". Splitting them gave no further invariant."}`));
 }
 
 /** @param {any} it @param {boolean} open */

@@ -18,7 +18,9 @@ function marginNotes(file) {
       ? [[`if ${premise}:`, "dim"], ...claims.map(({ text }) => [`  ${text.slice(premise.length + 4)}`])]
       : claims.map(({ at, text, never_tried }) => (never_tried ? [lack(at) + never_tried, "dim"] : [text])));
     const room = (own[index + 1]?.line ?? Infinity) - it.line - 1;
-    texts.slice(0, Math.max(room, 1)).forEach(([text, look], offset) => {
+    const shown = texts.slice(0, Math.max(room, 1));
+    if (shown.at(-1)?.[0].endsWith(":")) shown.pop();
+    shown.forEach(([text, look], offset) => {
       notes.set(it.line + offset, html("a", { href: route("functions", file, it.line), title: text, class: look, tabindex: -1 }, text));
     });
   });

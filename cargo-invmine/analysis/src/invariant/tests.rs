@@ -157,6 +157,15 @@ fn derived_values_of_lists() {
 }
 
 #[test]
+fn values_are_read_inside_options_and_results() {
+    let wrap = |variant, value| data("Result", variant, &[("0", int(value))]);
+    let found = of_lists(|v, x| if x < 0 { wrap("Err", x) } else { wrap("Ok", v[0]) });
+    for expected in ["result.unwrap_err() == x", "result.unwrap() == v[0]"] {
+        assert!(found.iter().any(|text| text.ends_with(expected)), "{expected} is not in {found:#?}");
+    }
+}
+
+#[test]
 fn forms_on_lists() {
     let sorted = |mut v: Vec<i64>| {
         v.sort();
@@ -200,7 +209,7 @@ fn the_condition_of_a_panic_is_found() {
         mined(calls).into_iter().filter(|text| text.contains("panics")).collect::<Vec<_>>()
     };
     assert_eq!(checked(|_, b| b == 0), ["b == 0 => panics"]);
-    assert_eq!(checked(|a, b| b == 0 || a > 30), ["a >= 31 => panics", "b == 0 => panics"]);
+    assert_eq!(checked(|a, b| b == 0 || a > 30), ["b == 0 => panics", "a >= 31 => panics"]);
     assert_eq!(checked(|a, _| a > 30), ["a >= 31 => panics"]);
     assert_eq!(checked(|a, b| (a * b) % 7 == 3), [""; 0]);
 }
