@@ -3,6 +3,7 @@
 use super::bench::Patience;
 use super::worker::{Orders, Worker};
 use crate::project::test_sources::TestSources;
+use crate::report::{progress, timings};
 use crate::store::traces::{CallCounts, Traces};
 use crate::system::locked;
 use anyhow::Result;
@@ -132,6 +133,12 @@ pub fn learn(tests: &Runs, partly_run: Places, seed: u64) -> Result<Learned> {
     let broken = calibrating.into_par_iter().map(|(id, run, _, traces)| Ok((id, run, violations(&model, id, traces)?)));
     let mut calibration = Calibration::default();
     for (id, run, violations) in broken.collect::<Result<Vec<_>>>()? {
+        for invariant in violations.0.keys().map(|&broken| &model.invariants[broken]) {
+            let name = invariant.point.name();
+            progress::detail(|| {
+                format!("a correct run breaks `{}` of `{name}`, which raises the threshold", invariant.text())
+            });
+        }
         calibration.record(run, id, &violations);
     }
     Ok(Learned { model, calibration, calls, calls_by_test, histories, unthinned: Mutex::default() })
@@ -216,7 +223,7 @@ impl super::session::Session<'_> {
     }
 
     pub fn learn(&self, seed: u64) -> Result<Learned> {
-        crate::report::timings::enter("mining");
+        timings::enter("mining");
         learn(&self.trusted_runs(), self.partly_run(None), seed)
     }
 }
