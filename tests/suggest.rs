@@ -69,3 +69,17 @@ fn an_invariant_that_does_not_compile_is_not_offered() {
     Run::of(project.command("cargo").arg("test").output().unwrap()).exits(0);
     project.text(["suggest", "--invariants", "absent"]).exits(1);
 }
+
+#[test]
+fn an_assertion_never_divides_by_a_zero_that_no_test_passed() {
+    let project = Project::with_lib(
+        "pub fn area(a: u32, b: u32) -> u32 {\n    a * b\n}\n\
+         #[test] fn runs() { for n in 0..99 { area(n % 13 + 2, n % 17 + 2); } }",
+    );
+    project.invmine([]).finds("area", &["result % a == 0"]);
+
+    project.writing(&["suggest", "--invariants", "area", "--apply"]).exits(0);
+
+    let source = project.read("src/lib.rs");
+    assert!(source.contains("if a != 0 {\n        debug_assert!(result % a == 0);"), "{source}");
+}

@@ -22,6 +22,8 @@ pub struct Event {
     pub state: Option<Value>,
     /// `None` where it is not a plain value.
     pub result: Option<Scalar>,
+    /// Whether no traced function made the call, so that a test probably did.
+    pub is_direct: bool,
 }
 
 impl Event {
@@ -126,6 +128,7 @@ impl Linker {
                 function: function.clone(),
                 state: kept(after),
                 result: kept(named("result")).as_ref().and_then(Scalar::of),
+                is_direct: call.depth == 0,
             };
             let (before, after) = (before.map(fingerprint), after.map(fingerprint));
             let test = call.test.clone();

@@ -71,7 +71,7 @@ pub fn history(methods: &str) -> History {
     let event = |name: &str| {
         let receiver = if name == "len" { "&self" } else { "&mut self" };
         let function = call(&format!("File::{name}"), &[(receiver, int(0))], &[]).function;
-        Event { function, state: None, result: None }
+        Event { function, state: None, result: None, is_direct: false }
     };
     History { test: "".into(), events: methods.split(' ').map(event).collect() }
 }

@@ -79,9 +79,11 @@ impl Style<'_> {
     }
 
     fn statements(&self, claim: &Claim) -> Lines {
-        match claim {
-            Claim::Implies(premise, conclusion) => guarded(premise.text(false), self.statements(conclusion)),
-            _ => vec![(0, format!("{}!({});", self.macro_name, claim.text(false)))],
+        let plain = || vec![(0, format!("{}!({});", self.macro_name, claim.text(false)))];
+        match (claim, claim.divisor()) {
+            (Claim::Implies(premise, conclusion), _) => guarded(premise.text(false), self.statements(conclusion)),
+            (_, Some(divisor)) => guarded(format!("{} != 0", divisor.operand(false)), plain()),
+            _ => plain(),
         }
     }
 

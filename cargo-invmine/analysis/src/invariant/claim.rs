@@ -118,7 +118,9 @@ impl Expr {
             Self::Apply(left, operator, right) => (left.evaluate(values)?, *operator, right.evaluate(values)?),
         };
         if let (Scalar::Int(a), Scalar::Int(b)) = (&left, &right) {
-            let operation = [i128::checked_add, i128::checked_sub, i128::checked_mul, i128::checked_rem];
+            // So that 0 is a multiple of 0.
+            let remainder = |a: i128, b| if b == 0 { Some(a) } else { a.checked_rem(b) };
+            let operation = [i128::checked_add, i128::checked_sub, i128::checked_mul, remainder];
             return operation[operator as usize](*a, *b).map(Scalar::Int);
         }
         let (a, b) = (left.number()?, right.number()?);
@@ -248,6 +250,12 @@ impl Claim {
     /// Whether the claim only says that something is left as it was.
     pub fn is_unchanged(&self) -> bool {
         matches!(self, Self::Compare(new, Relation::Equal, old) if old.is_old_of(new))
+    }
+
+    /// The `x` of `y % x == 0`, where it is a single value. Rust panics if it is 0.
+    pub fn divisor(&self) -> Option<&Term> {
+        let Self::Equation(Expr::Apply(_, Operator::Remainder, divisor), _) = self else { return None };
+        if let Expr::Term(term) = &**divisor { Some(term).filter(|term| !term.is_quantified()) } else { None }
     }
 
     /// Whether the claim gives a term's new value from its old one, as a counter's step does.

@@ -7,6 +7,7 @@ use super::claim::{Claim, Expr, Operator, Relation};
 use super::scalar::{Kind, Scalar};
 use super::table::{Column, Table};
 use super::term::{Step, Term};
+use std::collections::BTreeSet;
 
 /// So many different calls make it plain that a short list of results is not the inputs' own.
 const MANY_CALLS: usize = 25;
@@ -35,7 +36,10 @@ impl Judge<'_> {
                 let is_scalar = is_plain(term) && term.path.last() != Some(&Step::Len);
                 !self.is_partly_run || (is_scalar && rows.len() >= MANY_CALLS)
             }
-            Claim::Equation(Expr::Apply(_, Operator::Remainder, _), _) | Claim::Has(..) => !self.is_partly_run,
+            conclusion @ Claim::Equation(Expr::Apply(_, Operator::Remainder, divisor), _) => {
+                !self.is_partly_run && !self.inherits_remainder(conclusion.terms()[0], divisor, &rows)
+            }
+            Claim::Has(..) => !self.is_partly_run,
             Claim::Equation(..) | Claim::Compare(_, Relation::Equal | Relation::NotEqual, _) => {
                 !self.is_partly_run || premise.is_some() || rows.len() >= MANY_CALLS
             }
@@ -79,7 +83,28 @@ impl Judge<'_> {
             && matches!(larger.kind, Kind::Int(kind) if !kind.is_signed())
             && !larger.term.is_output
             && !larger.values.contains(&Some(Scalar::Int(0)));
-        rows.iter().filter(touches).count() >= needed && !dodges_zero
+        let contacts: Vec<usize> = rows.iter().filter(touches).copied().collect();
+        // `a * b >= b` touches only where `a` is 1, and fails one step further on.
+        let is_at_edge_of_tests = |input: &Column| {
+            let (least, most) = (ints(input, rows).min(), ints(input, rows).max());
+            least > Some(0) && least < most && ints(input, &contacts).max() == least
+        };
+        contacts.len() >= needed && !dodges_zero && !self.arguments(y).any(is_at_edge_of_tests)
+    }
+
+    /// Whether the tests gave an argument several values, all with one remainder.
+    fn inherits_remainder(&self, term: &Term, divisor: &Expr, rows: &[usize]) -> bool {
+        let (Some(own), Expr::Number(Scalar::Int(divisor))) = (self.table.column(term), divisor) else { return false };
+        self.arguments(own).any(|input| {
+            let values = BTreeSet::from_iter(ints(input, rows));
+            values.len() > 1 && BTreeSet::from_iter(values.iter().map(|it| it.checked_rem_euclid(*divisor))).len() == 1
+        })
+    }
+
+    /// The function's own parameters that have to do with a value.
+    fn arguments(&self, value: &Column) -> impl Iterator<Item = &Column> {
+        let is_argument = |column: &&Column| !column.term.is_output && column.term.path.is_empty();
+        self.table.columns.iter().filter(is_argument).filter(move |argument| argument.is_related_to(value))
     }
 
     /// Whether each input that could push a term below its bound was tried below it.
@@ -98,6 +123,10 @@ impl Judge<'_> {
         };
         self.table.columns.iter().filter(could_push).all(|input| input.term.is_quantified() || goes_below(input))
     }
+}
+
+fn ints(column: &Column, rows: &[usize]) -> impl Iterator<Item = i128> {
+    rows.iter().filter_map(|&row| column.values[row].as_ref()?.int())
 }
 
 /// Whether a bound on a field only repeats what callers pass in, as this claim about a result shows.
@@ -143,6 +172,17 @@ mod tests {
         let made = |n| call("f", &[("x", int(n))], &[("result", data("T", "", &[("len", int(0))]))]);
         assert_eq!(standing("result.len == 0", 40, made), [true, false]);
         assert_eq!(standing("matches!(result, 0 | 1 | 2)", 90, unary(|x| x / 3 % 3)), [true, false]);
+    }
+
+    #[test]
+    fn what_a_product_owes_to_the_factors_that_were_tried_is_not_guaranteed() {
+        let product = |n: i64| {
+            let (a, b) = (n * 7 % 13 + 1, (n * n % 23 + 1) * 4);
+            call("f", &[("a", int(a)), ("b", int(b))], &[("result", int(a * b))])
+        };
+        assert_eq!(standing("result >= b", 200, product), [false, false], "no test tried a == 0");
+        assert_eq!(standing("result % 4 == 0", 200, product), [false, false], "b is always a multiple of 4");
+        assert_eq!(standing("result % a == 0", 200, product), [true, false]);
     }
 
     #[test]

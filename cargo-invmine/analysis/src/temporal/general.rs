@@ -49,11 +49,29 @@ pub fn rules(histories: &[History]) -> Vec<Formula> {
             .collect(),
         ..pattern.formula()
     });
+    let shortcuts: Vec<History> = histories.iter().filter_map(shortcut).collect();
+    let bound = bound.filter(|rule| !shortcuts.iter().map(rule.holds_on()).any(|holds| holds == Some(false)));
     let mut rules: Vec<Formula> =
         bound.chain(chain.methods.keys().filter_map(|method| sequels(&chain, method))).collect();
     // The first that a run breaks is the one that is shown.
     rules.sort_by_cached_key(|rule| rule.text().len());
     rules
+}
+
+/// For an object that only a test called: its history with every loop left out. A randomised test
+/// that goes round a loop in most runs may skip it in the next.
+fn shortcut(history: &History) -> Option<History> {
+    if !history.events.iter().all(|event| event.is_direct) {
+        return None;
+    }
+    let mut events: Vec<Event> = Vec::new();
+    for event in history.events.iter().filter(|event| !is_getter(event)) {
+        match events.iter().position(|earlier| earlier.name() == event.name()) {
+            Some(start) => events.truncate(start + 1),
+            None => events.push(event.clone()),
+        }
+    }
+    Some(History { test: history.test.clone(), events })
 }
 
 /// The protocol's transitions from one method, as a formula that other calls do not disturb.
@@ -105,6 +123,17 @@ mod tests {
         assert!(breaks(&found, "open write close") && breaks(&found, "open write flush"));
         let words: Vec<String> = found.iter().filter_map(Formula::words).collect();
         assert!(words.contains(&"`write` is always followed by `flush`".into()), "{words:#?}");
+    }
+
+    #[test]
+    fn a_call_that_a_test_makes_only_inside_a_loop_is_not_required() {
+        let rules = |is_direct| {
+            let mut seen = history("new push pop push push pop push clear");
+            seen.events.iter_mut().for_each(|event| event.is_direct = is_direct);
+            rules(&vec![seen; OBJECTS])
+        };
+        assert!(breaks(&rules(false), "new push clear"));
+        assert!(!breaks(&rules(true), "new push clear") && breaks(&rules(true), "new push pop push"));
     }
 
     #[test]
