@@ -21,7 +21,7 @@ fn ids_survive_edits_elsewhere() {
 
 #[test]
 fn list_builds_nothing() {
-    let project = Project::with_lib(SOURCE);
+    let project = Project::with_lib(SOURCE).cleaned();
 
     project.text(["list"]).exits(0).prints("src/lib.rs:1:30: replace / with * in half");
 

@@ -76,7 +76,10 @@ fn every_view_shows_the_run_and_the_keys_move_through_it() {
 
     let rate = format!("{:.1}%", run.json()["summary"]["kill_rate"].as_f64().unwrap());
     assert_shows(&seen["overview"], &[&rate, "What to do first"]);
-    assert_shows(&seen["findings"], &["42 -         self.pushed += 1;", "in all", "+ debug_assert!"]);
+    assert_shows(
+        &seen["findings"],
+        &["42 -         self.pushed += 1;", "in all", "debug_assert!(self.pushed == old_pushed + 1)"],
+    );
     assert_shows(&seen["source"], &["pub fn pop", "if old(self.len) == 0:"]);
     assert_shows(&seen["functions"], &["self.len <= self.capacity", "different calls"]);
     assert!(["functions", "protocols", "study"].iter().all(|view| seen[format!("{view} marks")].as_u64() > Some(5)));

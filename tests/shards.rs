@@ -84,7 +84,7 @@ fn merge_refuses_missing_repeated_and_mismatched_shards() {
 
 #[test]
 fn a_work_folder_is_never_one_that_holds_other_files() {
-    let project = Project::with_lib(LIBRARY);
+    let project = Project::with_lib(LIBRARY).cleaned();
 
     project.text(["--work-dir", "src"]).exits(1).says("src holds other files");
     project.text(["--work-dir", "../outside/work"]).exits(0);

@@ -2,10 +2,14 @@
 
 use serde_json::Value;
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
+
+type Files = BTreeMap<PathBuf, Vec<u8>>;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_cargo-invmine");
 
@@ -23,12 +27,43 @@ pub struct Project {
     pub root: PathBuf,
 }
 
+const NAME: &str = "my project";
+const RUNTIME: &str = "target/invmine/runtime";
+
+/// Compiling the runtime is a third of a small run, and it is compiled for one path. So a new project
+/// takes over the path of one that has ended, and those files.
+static VACATED: Mutex<Vec<(OsString, Files)>> = Mutex::new(Vec::new());
+
+impl Drop for Project {
+    fn drop(&mut self) {
+        self.folder.disable_cleanup(true);
+        let (path, runtime) = (self.folder.path(), self.folder.path().join(NAME).join(RUNTIME));
+        let kept = runtime.exists().then(|| files(&runtime));
+        if let (Ok(()), Some(kept)) = (fs::remove_dir_all(path), kept) {
+            VACATED.lock().unwrap().push((path.file_name().unwrap().into(), kept));
+        }
+    }
+}
+
 impl Project {
     pub fn empty() -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let root = folder.path().join("my project");
+        let Some((name, runtime)) = VACATED.lock().unwrap().pop() else {
+            return Self::inside(tempfile::tempdir().unwrap());
+        };
+        let project = Self::inside(tempfile::Builder::new().prefix(&name).rand_bytes(0).tempdir().unwrap());
+        runtime.into_iter().fold(project, |project, (path, bytes)| project.file(Path::new(RUNTIME).join(path), bytes))
+    }
+
+    fn inside(folder: tempfile::TempDir) -> Self {
+        let root = folder.path().join(NAME);
         fs::create_dir(&root).unwrap();
         Self { folder, root }
+    }
+
+    /// With no `target` folder.
+    pub fn cleaned(self) -> Self {
+        _ = fs::remove_dir_all(self.root.join("target"));
+        self
     }
 
     pub fn with_lib(source: &str) -> Self {
@@ -84,7 +119,7 @@ impl Project {
     }
 
     /// Every file but those that cargo builds.
-    pub fn snapshot(&self) -> BTreeMap<PathBuf, Vec<u8>> {
+    pub fn snapshot(&self) -> Files {
         files(&self.root)
     }
 
@@ -136,7 +171,7 @@ impl Project {
     }
 }
 
-fn files(root: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+fn files(root: &Path) -> Files {
     let (mut found, mut pending) = (BTreeMap::new(), vec![root.to_owned()]);
     while let Some(folder) = pending.pop() {
         for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {

@@ -49,6 +49,7 @@ impl Runtime {
             "--edition=2024",
             "--cap-lints=allow",
             "-Copt-level=2",
+            "-Ccodegen-units=1",
             "-Cembed-bitcode=yes",
         ]);
         command.args(["--crate-name", RUNTIME_CRATE, "--cfg=invmine_injected", "--cfg=feature=\"record\""]);

@@ -17,7 +17,9 @@ use syn::{Item, ItemFn, ItemMod, Visibility};
 static ACTS_AT_A_DISTANCE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\b(impl|macro_export|no_mangle|export_name|link_section)\b").expect("a valid pattern")
 });
-static LITERAL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""([\w./ -]{1,200})""#).expect("a valid pattern"));
+/// A longer string names no file or variable.
+const MAX_NAME: usize = 500;
+static LITERAL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""([\w./ -]+)""#).expect("a valid pattern"));
 
 /// Each value is a hash that comments and layout do not change, unless it says otherwise.
 #[derive(Default)]
@@ -104,7 +106,8 @@ impl Outline {
     fn add(&mut self, source: &SourceFile, mut holes: Vec<Range<usize>>) -> String {
         self.exact.push(hash(&(&source.name, &source.text)));
         let folder = source.path.parent().unwrap_or(&source.path);
-        self.literals.extend(LITERAL.captures_iter(&source.text).map(|found| (found[1].to_owned(), folder.to_owned())));
+        let names = LITERAL.captures_iter(&source.text).filter(|found| found[1].len() <= MAX_NAME);
+        self.literals.extend(names.map(|found| (found[1].to_owned(), folder.to_owned())));
         let parsed = source.text.contains("test").then(|| source.parse().ok()).flatten();
         for test in parsed.iter().flat_map(|(file, _)| own_tests(&file.items, &source.text)) {
             let name = test.sig.ident.to_string().trim_start_matches("r#").to_owned();
