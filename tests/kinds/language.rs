@@ -164,6 +164,19 @@ fn unsafe_code() {
 }
 
 #[test]
+fn a_mutant_that_makes_an_invalid_value_does_not_stop_the_run() {
+    let project = Project::with_lib(
+        "fn width(letters: &[char]) -> usize { letters.len() }
+        fn first(codes: &[u32; 2], at: usize) -> usize {
+            width(unsafe { std::slice::from_raw_parts(codes.as_ptr().add(at * 1).cast(), 1) })
+        }
+        #[test] fn works() { assert_eq!(first(&[65, 0xd800], 0), 1); }",
+    );
+
+    assert_eq!(project.invmine(["--operators", "AOR"]).exits(0).outcome("*", "+"), "survived");
+}
+
+#[test]
 fn code_in_allocators_destructors_and_panic_hooks() {
     check_all_traced(&Project::with_lib(
         r#"use std::{alloc::*, cell::Cell};

@@ -38,7 +38,7 @@ pub fn mine(options: &MineOptions, format: Format) -> Result<Status> {
                 return by_daikon(&converted(&traced::as_runs(&files))?, options, format);
             }
             Inputs::Own(files) => {
-                let (runs, name) = (traced::as_runs(&files), |file: usize| files[file].0[0].display().to_string());
+                let (runs, name) = (traced::as_runs(&files), |file: usize| files[file].files[0].display().to_string());
                 let holdout = options.validate.then(|| validate(&runs, seed, name, |_| Places::new())).transpose()?;
                 Report { holdout, ..assemble::learned(&learn::learn(&runs, Places::new(), seed)?) }
             }

@@ -58,9 +58,9 @@ impl Objects {
             let Inputs::Own(files) = Inputs::read(paths)? else {
                 bail!("{} is a file of Daikon's; this takes invmine's traces", paths[0].display())
             };
-            files
-                .iter()
-                .try_for_each(|file| objects.add(file, &file.0[0].display().to_string(), call::WHOLE_CALLS, detail))?;
+            files.iter().try_for_each(|file| {
+                objects.add(file, &file.files[0].display().to_string(), call::WHOLE_CALLS, detail)
+            })?;
             if detail == Detail::Values {
                 objects.model = learn::learn(&traced::as_runs(&files), Places::new(), tests.seed)?.model;
             }
@@ -82,9 +82,9 @@ impl Objects {
 
     fn add(&mut self, run: &Traces, test: &str, whole_calls: u32, detail: Detail) -> Result<()> {
         // Each process has addresses of its own.
-        for file in &run.0 {
+        for file in &run.files {
             let mut linker = Linker::new(whole_calls, detail == Detail::Values);
-            Traces(vec![file.clone()]).read(|call| {
+            Traces::from(vec![file.clone()]).read(|call| {
                 linker.add(&call);
                 self.answers.add(&call);
             })?;

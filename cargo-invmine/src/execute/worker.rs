@@ -227,6 +227,7 @@ impl Worker {
         };
         let active =
             || orders.switch.map(|(site, _)| (site, SiteView::of(&self.slot.sites[site]))).into_iter().collect();
+        let traces = if orders.trace { Traces::in_folder(&trace_folder)? } else { Traces::default() };
         Ok(Ran {
             end,
             steps: header.steps.load(Relaxed),
@@ -235,7 +236,7 @@ impl Worker {
             sealed: header.sealed.load(Relaxed) != 0,
             reach: if orders.observe { Reach::of(self.slot) } else { Reach { sites: active(), ..Reach::default() } },
             output: log.map(|log| process::tail(log, OUTPUT_BYTES)).transpose()?.unwrap_or_default(),
-            traces: if orders.trace { Traces::in_folder(&trace_folder)? } else { Traces::default() },
+            traces: Traces { ends_at_damage: orders.switch.is_some(), ..traces },
         })
     }
 }

@@ -36,7 +36,7 @@ impl Inputs {
         }
         let (mut foreign, own): (Vec<PathBuf>, Vec<PathBuf>) = files.into_iter().partition(|file| is_daikon(file));
         let Some(first) = foreign.first() else {
-            return Ok(Self::Own(own.into_iter().map(|file| Traces(vec![file])).collect()));
+            return Ok(Self::Own(own.into_iter().map(|file| vec![file].into()).collect()));
         };
         if let Some(other) = own.first() {
             let (first, other) = (first.display(), other.display());
@@ -61,7 +61,7 @@ impl Inputs {
 }
 
 fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
-    let mut found = Traces::in_folder(folder)?.0;
+    let mut found = Traces::in_folder(folder)?.files;
     if found.is_empty() {
         found = std::fs::read_dir(folder)?.flatten().map(|entry| entry.path()).filter(|path| is_daikon(path)).collect();
         found.sort();

@@ -4,14 +4,24 @@ use anyhow::{Context, Result};
 use invmine_runtime::trace::{Invocation, Reader, Signature, format};
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::BufReader;
+use std::io::{BufReader, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub type CallCounts = Vec<(Arc<Signature>, u64)>;
 
 #[derive(Clone, Default)]
-pub struct Traces(pub Vec<PathBuf>);
+pub struct Traces {
+    pub files: Vec<PathBuf>,
+    /// A mutant of unsafe code may record values that cannot exist. Its trace ends at the first.
+    pub ends_at_damage: bool,
+}
+
+impl From<Vec<PathBuf>> for Traces {
+    fn from(files: Vec<PathBuf>) -> Self {
+        Self { files, ends_at_damage: false }
+    }
+}
 
 impl Traces {
     pub fn in_folder(folder: &Path) -> Result<Self> {
@@ -19,25 +29,27 @@ impl Traces {
         let mut files: Vec<PathBuf> = entries.with_context(|| format!("cannot list {}", folder.display()))?;
         files.retain(|path| path.extension().is_some_and(|extension| extension == format::EXTENSION));
         files.sort();
-        Ok(Self(files))
+        Ok(files.into())
     }
 
     /// Moves the files into a folder, with a prefix to their names.
     pub fn keep(self, folder: &Path, prefix: &str) -> Result<Self> {
-        let moved = self.0.into_iter().enumerate().map(|(index, path)| {
+        let moved = self.files.iter().enumerate().map(|(index, path)| {
             let kept = folder.join(format!("{prefix}-{index}.{}", format::EXTENSION));
-            fs::rename(&path, &kept).with_context(|| format!("cannot write {}", kept.display())).map(|()| kept)
+            fs::rename(path, &kept).with_context(|| format!("cannot write {}", kept.display())).map(|()| kept)
         });
-        Ok(Self(moved.collect::<Result<_>>()?))
+        Ok(Self { files: moved.collect::<Result<_>>()?, ..self })
     }
 
     pub fn bytes(&self) -> u64 {
-        self.0.iter().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum()
+        self.files.iter().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum()
     }
 
     pub fn is_copy_of(&self, other: &Self) -> bool {
         let same = |(a, b)| matches!((fs::read(a), fs::read(b)), (Ok(a), Ok(b)) if a == b);
-        self.0.len() == other.0.len() && self.bytes() == other.bytes() && self.0.iter().zip(&other.0).all(same)
+        self.files.len() == other.files.len()
+            && self.bytes() == other.bytes()
+            && self.files.iter().zip(&other.files).all(same)
     }
 
     /// Whether both hold the same calls. Their bytes may still differ, by the order of a hash map.
@@ -54,10 +66,13 @@ impl Traces {
     /// Visits each recorded call, and gives the counts of all calls.
     pub fn read(&self, mut visit: impl FnMut(Invocation)) -> Result<CallCounts> {
         let mut counts = Vec::new();
-        for path in &self.0 {
+        for path in &self.files {
             let mut read = || -> std::io::Result<()> {
                 let mut reader = Reader::new(BufReader::new(File::open(path)?))?;
-                reader.by_ref().try_for_each(|call| call.map(&mut visit))?;
+                match reader.by_ref().try_for_each(|call| call.map(&mut visit)) {
+                    Err(error) if self.ends_at_damage && error.kind() == ErrorKind::InvalidData => {}
+                    read => read?,
+                }
                 counts.extend_from_slice(reader.call_counts());
                 Ok(())
             };
