@@ -51,16 +51,12 @@ fn harmless_edits_pass() {
         (TESTS, "2 + random(12)", "random(40)"),
     ];
     let helpers = "impl<T> Queue<T> { fn count_push(&mut self) { self.pushed += 1 } fn wrap(&self, at: usize) -> usize { at % self.capacity } }";
-    for (index, (file, from, to)) in edits.into_iter().enumerate() {
+    for (file, from, to) in edits {
         project.edit(file, from, to);
         if to.contains("count_push") {
             project.write(LIB, project.read(LIB) + helpers);
         } else if to.contains("_spare") {
             project.edit(LIB, "pushed: 0", "pushed: 0, _spare: false");
-        }
-        // A rename or a changed test narrows what is judged, so a check comes before each.
-        if ![4, 9, 10, 11, 12, 16, 17, 19].contains(&index) {
-            continue;
         }
         let run = project.text(["check", "--no-doctests", "--all"]).exits(0);
         match to {
