@@ -20,9 +20,11 @@ mod manual;
 mod output;
 mod page;
 mod protocols;
+mod released;
 mod shards;
 #[cfg(target_os = "linux")]
 mod slurm;
+mod snapshots;
 mod suggest;
 mod support;
 mod verdicts;

@@ -131,6 +131,7 @@ impl Project {
             "CARGO_BUILD_BUILD_DIR",
             "RUSTFLAGS",
             "RUSTDOCFLAGS",
+            "RUST_BACKTRACE",
             "CLICOLOR_FORCE",
             "CARGO_TERM_COLOR",
             "CARGO_TERM_QUIET",
