@@ -14,6 +14,7 @@ mod gates;
 mod interruptions;
 mod invariants;
 mod kinds;
+mod layers;
 mod locate;
 #[cfg(unix)]
 mod manual;

@@ -172,7 +172,7 @@ impl Project {
     }
 }
 
-fn files(root: &Path) -> Files {
+pub fn files(root: &Path) -> Files {
     let (mut found, mut pending) = (BTreeMap::new(), vec![root.to_owned()]);
     while let Some(folder) = pending.pop() {
         for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {

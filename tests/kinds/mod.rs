@@ -18,7 +18,7 @@ fn with_edition(edition: &str, source: &str) -> Project {
 fn check(project: &Project, arguments: &[&str]) -> Run {
     let run = project.run(&[&["--format", "json"], arguments].concat()).exits(0);
     assert_eq!(run.json().get("warnings"), None);
-    let (mutants, mut checked) = (run.list("mutants"), 0);
+    let (mutants, mut verify) = (run.list("mutants"), vec!["verify".to_owned()]);
     for (path, bytes) in project.snapshot() {
         let file = path.to_str().unwrap().replace('\\', "/");
         for (line, number) in String::from_utf8_lossy(&bytes).lines().zip(1..) {
@@ -30,14 +30,16 @@ fn check(project: &Project, arguments: &[&str]) -> Run {
                 let outcomes = mutants.iter().filter(is_marked).map(|mutant| text(&mutant["outcome"]));
                 let outcomes = outcomes.map(|name| name.replace("survived", "missed").replace("statistical", "missed"));
                 assert_eq!(outcomes.collect::<Vec<_>>(), [expected], "{file}:{number}: {}", line.trim());
-                checked += 1;
+                verify.extend(
+                    mutants.iter().filter(is_marked).filter(|_| expected != "skipped").map(|it| text(&it["id"])),
+                );
             }
         }
     }
-    assert!(checked > 0);
-    // The marks themselves are checked on request, since that takes a build for each mutant.
-    if std::env::var_os("INVMINE_VERIFY_TESTS").is_some() {
-        project.text(["verify", "--sample", "1000"]).exits(0);
+    assert!(verify.len() > 1, "no edit is marked");
+    // Only CI holds the marks themselves to plain edits, since that takes a build for each.
+    if std::env::var_os("CI").is_some() {
+        project.run(&Vec::from_iter(verify.iter().map(String::as_str))).exits(0);
     }
     run
 }

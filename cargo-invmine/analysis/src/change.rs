@@ -5,7 +5,8 @@
 
 use crate::fingerprint;
 use crate::invariant::Frame;
-use invmine_runtime::trace::{Exit, Invocation, Parameter, Value};
+use invmine_runtime::trace::{Exit, IntKind, Invocation, Parameter, Value};
+use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap};
 
 /// Some changes lie in what was not captured, so a few are kept to choose from.
@@ -19,15 +20,13 @@ pub struct Change<'a> {
     pub after: &'a Invocation,
 }
 
-/// A value that differs, named as a Rust expression.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Difference {
-    /// Such as `self.len`.
-    pub name: String,
-    /// Its value without the mutant.
-    pub before: String,
-    /// Its value with the mutant.
-    pub after: String,
+/// What differs between two calls.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Difference {
+    /// A parameter or `result`, the steps into it such as `.len`, and the value without the mutant and with it.
+    Value(String, String, [Value; 2]),
+    /// One call panics and the other returns. It holds whether the one with the mutant panics.
+    Exit(bool),
 }
 
 /// Of the function with its inputs, and of the exit.
@@ -144,43 +143,39 @@ impl Change<'_> {
             _ if self.is_in_arguments() => first_of(&function.inputs, before.inputs, after.inputs),
             (Exit::Returned(_), Exit::Returned(_)) => first_of(&function.outputs, before.outputs, after.outputs),
             (Exit::Unseen, _) | (_, Exit::Unseen) | (Exit::Panicked, Exit::Panicked) => None,
-            (before, after) => {
-                let [before, after] =
-                    [before, after].map(|exit| if *exit == Exit::Panicked { "panic" } else { "return" }.into());
-                Some(Difference { name: "the exit".into(), before, after })
-            }
+            (_, after) => Some(Difference::Exit(*after == Exit::Panicked)),
         }
     }
 }
 
 fn first_of(parameters: &[Parameter], before: &[Value], after: &[Value]) -> Option<Difference> {
-    parameters.iter().zip(before.iter().zip(after)).find_map(|(parameter, (a, b))| narrow(parameter.name.clone(), a, b))
+    parameters.iter().zip(before.iter().zip(after)).find_map(|(parameter, (before, after))| {
+        let (steps, values) = narrow(String::new(), before, after)?;
+        Some(Difference::Value(parameter.name.clone(), steps, values))
+    })
 }
 
-/// The smallest part of the two values that differs.
-fn narrow(name: String, before: &Value, after: &Value) -> Option<Difference> {
-    let inside = |a: &[Value], b: &[Value], label: &dyn Fn(usize) -> String| {
-        a.iter().zip(b).enumerate().find_map(|(index, (a, b))| narrow(label(index), a, b))
+/// The smallest part of the two values that differs, and the steps that lead to it.
+fn narrow(steps: String, before: &Value, after: &Value) -> Option<(String, [Value; 2])> {
+    let inside = |a: &[Value], b: &[Value], step: &dyn Fn(usize) -> String| {
+        a.iter().zip(b).enumerate().find_map(|(index, (a, b))| narrow(steps.clone() + &step(index), a, b))
     };
     match (before, after) {
         _ if before == after => None,
         (Value::Opaque, _) | (_, Value::Opaque) => None,
-        (Value::Tuple(a), Value::Tuple(b)) => inside(a, b, &|index| format!("{name}.{index}")),
-        (Value::Data(shape, a), Value::Data(other, b)) if shape == other && shape.variant.is_empty() => {
-            inside(a, b, &|index| format!("{name}.{}", shape.fields[index]))
-        }
-        (Value::Data(shape, a), Value::Data(other, b))
-            if shape == other && ["Some", "Ok"].contains(&shape.variant.as_str()) =>
-        {
-            inside(a, b, &|_| format!("{name}.unwrap()"))
-        }
+        (Value::Tuple(a), Value::Tuple(b)) => inside(a, b, &|index| format!(".{index}")),
+        (Value::Data(shape, a), Value::Data(other, b)) if shape == other => match &*shape.variant {
+            "" => inside(a, b, &|index| format!(".{}", shape.fields[index])),
+            "Some" | "Ok" => inside(a, b, &|_| ".unwrap()".into()),
+            _ => Some((steps, [before.clone(), after.clone()])),
+        },
         (Value::Collection { len, items: a, .. }, Value::Collection { len: other, items: b, .. }) if len == other => {
-            inside(a, b, &|index| format!("{name}[{index}]"))
+            inside(a, b, &|index| format!("[{index}]"))
         }
         (Value::Collection { len, .. }, Value::Collection { len: other, .. }) => {
-            Some(Difference { name: format!("{name}.len()"), before: len.to_string(), after: other.to_string() })
+            Some((steps + ".len()", [len, other].map(|&len| Value::Int(IntKind::Usize, len.into()))))
         }
-        _ => Some(Difference { name, before: before.to_string(), after: after.to_string() }),
+        _ => Some((steps, [before.clone(), after.clone()])),
     }
 }
 
@@ -202,8 +197,13 @@ mod tests {
         mutated.iter().for_each(|call| comparison.add(call));
         let wanted = comparison.wants().into_iter().map(|at| (at, correct.concat()[at].clone())).collect();
         let words = |change: Change| {
-            let Difference { name, before, after } = change.difference().unwrap();
-            format!("{}: {name} {before} -> {after}", change.after.function.name)
+            let function = &change.after.function.name;
+            match change.difference().unwrap() {
+                Difference::Value(root, steps, [before, after]) => {
+                    format!("{function}: {root}{steps} {before} -> {after}")
+                }
+                Difference::Exit(panics) => format!("{function}: now panics is {panics}"),
+            }
         };
         [comparison.best(&wanted), comparison.repeatable(&wanted)].map(|change| change.map(words).unwrap_or_default())
     }
@@ -258,7 +258,7 @@ mod tests {
         assert_eq!(differ(int(1), Value::Opaque), "");
 
         let ending = |exit| [Invocation { exit, ..call("f", &[], &[("result", int(1))]) }];
-        assert_eq!(changes(&[&ending(Exit::Panicked)], &returning(int(1)))[0], "f: the exit panic -> return");
+        assert_eq!(changes(&[&ending(Exit::Panicked)], &returning(int(1)))[0], "f: now panics is false");
         assert_eq!(changes(&[&returning(int(1))], &ending(Exit::Unseen))[0], "");
     }
 }

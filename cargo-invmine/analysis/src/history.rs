@@ -4,8 +4,8 @@
 //! that leaves a doubt, no link is made, and the histories on both sides are dropped.
 
 use crate::by_function::ByFunction;
-use crate::fingerprint;
 use crate::invariant::{Frame, Scalar};
+use crate::{fingerprint, is_type_named};
 use invmine_runtime::trace::{Invocation, Signature, Value};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
@@ -83,7 +83,7 @@ pub struct Linker {
 /// The object of a type in a result, which may be wrapped in `Ok` or `Some`.
 fn made<'a>(result: &'a Value, owner: &str) -> Option<&'a Value> {
     match result {
-        Value::Data(shape, _) if shape.type_name == owner => Some(result),
+        Value::Data(shape, _) if is_type_named(owner, &shape.type_name) => Some(result),
         Value::Data(shape, fields) if ["Ok", "Some"].contains(&&*shape.variant) => made(fields.first()?, owner),
         _ => None,
     }
@@ -101,11 +101,8 @@ impl Linker {
         let named = |name: &str| {
             function.outputs.iter().zip(frame.outputs).find(|(it, _)| it.name == name).map(|(_, value)| value)
         };
-        let receiver = function
-            .inputs
-            .first()
-            .filter(|it| it.name == "self")
-            .zip(call.inputs.first().filter(|it| matches!(it, Value::Data(..))));
+        let state = call.inputs.first().filter(|it| matches!(it, Value::Data(..)));
+        let receiver = function.inputs.first().filter(|it| it.name == "self").zip(state);
         let result = named("result").and_then(|result| made(result, &function.owner));
         if function.owner.is_empty() || (receiver.is_none() && result.is_none()) {
             return;
@@ -124,14 +121,10 @@ impl Linker {
         }
         let mut push = |address, before: Option<&Value>, after: Option<&Value>, is_last| {
             let kept = |value: Option<&Value>| value.filter(|_| self.keeps_values).cloned();
-            let event = Event {
-                function: function.clone(),
-                state: kept(after),
-                result: kept(named("result")).as_ref().and_then(Scalar::of),
-                is_direct: call.depth == 0,
-            };
-            let (before, after) = (before.map(fingerprint), after.map(fingerprint));
-            let test = call.test.clone();
+            let (state, result) = (kept(after), kept(named("result")).as_ref().and_then(Scalar::of));
+            let event = Event { function: function.clone(), state, result, is_direct: call.depth == 0 };
+            let (before, after, test) = (before.map(fingerprint), after.map(fingerprint), call.test.clone());
+            let (previous, is_continued, is_doubtful) = (None, false, false);
             of_type.nodes.push(Node {
                 event,
                 test,
@@ -139,24 +132,22 @@ impl Linker {
                 before,
                 after,
                 is_last,
-                previous: None,
-                is_continued: false,
-                is_doubtful: false,
+                previous,
+                is_continued,
+                is_doubtful,
             });
         };
         match receiver {
             // A builder's method hands the object on.
             Some((receiver, state)) if !receiver.by_reference => push(0, Some(state), result, result.is_none()),
             Some((receiver, state)) => {
-                push(
-                    call.place.address,
-                    Some(state),
-                    if receiver.mutable { named("self") } else { Some(state) },
-                    short_name(function) == "drop",
-                );
+                let after = if receiver.mutable { named("self") } else { Some(state) };
+                push(call.place.address, Some(state), after, short_name(function) == "drop");
                 // A result that is just the object again, as `&mut Self` is, is nothing new.
                 let is_new = |result: &&Value| !receiver.mutable || named("self").is_some_and(|after| after != *result);
-                result.filter(is_new).into_iter().for_each(|copy| push(0, None, Some(copy), false));
+                if let Some(copy) = result.filter(is_new) {
+                    push(0, None, Some(copy), false);
+                }
             }
             None => push(0, None, result, false),
         }
@@ -164,11 +155,8 @@ impl Linker {
 
     /// The histories that are free of doubt.
     pub fn finish(self) -> Histories {
-        self.types
-            .into_iter()
-            .map(|(name, of_type)| (name, of_type.histories()))
-            .filter(|(_, all)| !all.is_empty())
-            .collect()
+        let linked = self.types.into_iter().map(|(name, of_type)| (name, of_type.histories()));
+        linked.filter(|(_, histories)| !histories.is_empty()).collect()
     }
 }
 
@@ -185,17 +173,19 @@ impl OfType {
         for index in 0..self.nodes.len() {
             let Node { address, before, after, is_last, .. } = self.nodes[index];
             let resident = latest.remove(&address).filter(|&it| !self.nodes[it].is_continued);
-            resident.into_iter().for_each(|it| {
-                _ = self.nodes[it].after.and_then(|state| lying.get_mut(&state)).map(|all| all.remove(&it))
-            });
+            if let Some(it) = resident
+                && let Some(alike) = self.nodes[it].after.and_then(|state| lying.get_mut(&state))
+            {
+                alike.remove(&it);
+            }
             let source = before.and_then(|state| {
                 let stays = resident.filter(|&it| self.nodes[it].after == before);
-                stays
-                    .or_else(|| self.take_returned(returned.get_mut(&state)?))
-                    .or_else(|| self.take_moved(lying.get_mut(&state)?, resident.is_some()))
-                    .or(resident)
+                let known = stays.or_else(|| self.take_returned(returned.get_mut(&state)?));
+                known.or_else(|| self.take_moved(lying.get_mut(&state)?, resident.is_some())).or(resident)
             });
-            source.into_iter().for_each(|source| self.link(source, index));
+            if let Some(source) = source {
+                self.link(source, index);
+            }
             match after.filter(|_| !is_last) {
                 Some(state) if address == 0 => returned.entry(state).or_default().push(index),
                 Some(state) => _ = lying.entry(state).or_default().insert(index),
@@ -208,10 +198,9 @@ impl OfType {
     /// Objects in one state from one constructor are interchangeable, so the latest will do.
     fn take_returned(&mut self, waiting: &mut Vec<usize>) -> Option<usize> {
         let last = waiting.pop()?;
-        if let Some(&rival) =
-            waiting.last().filter(|&&it| self.nodes[it].event.function != self.nodes[last].event.function)
-        {
-            [rival, last].into_iter().for_each(|it| self.nodes[it].is_doubtful = true);
+        let maker = |node: usize| &self.nodes[node].event.function;
+        if let Some(&rival) = waiting.last().filter(|&&it| maker(it) != maker(last)) {
+            (self.nodes[rival].is_doubtful, self.nodes[last].is_doubtful) = (true, true);
         }
         Some(last)
     }
@@ -220,7 +209,9 @@ impl OfType {
     fn take_moved(&mut self, lying: &mut BTreeSet<usize>, has_other_source: bool) -> Option<usize> {
         if lying.len() > 1 && !has_other_source {
             let last = lying.pop_last();
-            std::mem::take(lying).into_iter().chain(last).for_each(|it| self.nodes[it].is_doubtful = true);
+            for it in std::mem::take(lying).into_iter().chain(last) {
+                self.nodes[it].is_doubtful = true;
+            }
             return last;
         }
         (lying.len() == 1).then(|| lying.pop_last()).flatten()
@@ -233,12 +224,11 @@ impl OfType {
         for index in 0..self.nodes.len() {
             let Node { address, before, after, previous, is_continued, .. } = self.nodes[index];
             let old = previous.filter(|&it| address != 0 && self.nodes[it].address == address);
-            if let Some((old, new)) =
-                old.zip(before.and_then(|state| unseen.get(&state).copied())).filter(|(old, new)| old < new)
-            {
+            let new = before.and_then(|state| Some((state, *unseen.get(&state)?)));
+            if let Some((old, (state, new))) = old.zip(new).filter(|(old, (_, new))| old < new) {
                 self.nodes[old].is_continued = false;
                 self.link(new, index);
-                before.into_iter().for_each(|state| _ = unseen.remove(&state));
+                unseen.remove(&state);
             }
             unseen.extend(after.filter(|_| address == 0 && !is_continued).map(|state| (state, index)));
         }

@@ -22,9 +22,13 @@ fn broken(tests: &[Vec<Invocation>], left_out: usize, partly_run: Places, seed: 
     let calls = calls.filter(|(_, call)| families.contains(family(&call.function)));
 
     let mut sampler = Sampler { partly_run, ..Sampler::default() };
-    calls.clone().for_each(|(test, call)| sampler.add(test, call.clone()));
+    for (test, call) in calls.clone() {
+        sampler.add(test, call.clone());
+    }
     let (mut model, mut tally) = (Model::mine(&sampler, seed), Tally::default());
-    calls.for_each(|(_, call)| model.confirm(call, &mut tally));
+    for (_, call) in calls {
+        model.confirm(call, &mut tally);
+    }
     model.settle(&tally, true);
 
     let mut broken = BTreeSet::new();

@@ -1,12 +1,11 @@
 //! Statistical kills (Pol, algorithm 4): does a run break more invariants than any correct run?
 
-use crate::history::{Event, Histories};
-use crate::invariant::{Claim, Frame, Invariant, InvariantId, Model, Point, Values};
-use invmine_runtime::trace::{Exit, Invocation};
+use crate::TestId;
+use crate::history::Histories;
+use crate::invariant::{Frame, Invariant, InvariantId, Model, Scalar, Term, Values};
+use invmine_runtime::trace::{Invocation, Signature, Value};
 use std::collections::{BTreeMap, BTreeSet};
-
-/// In place of a term, for the calls of an object that broke a rule on their order.
-pub const ORDER: &str = "the order of the calls";
+use std::sync::Arc;
 
 /// The first call that broke an invariant.
 #[derive(Clone)]
@@ -14,22 +13,30 @@ pub struct Violation {
     /// Its position among the run's violations.
     pub order: usize,
     /// The test that made the call.
-    pub test: usize,
-    /// The call itself.
-    pub call: Invocation,
-    /// The invariant's terms and their values, such as `self.len` and `0`.
-    pub values: Vec<(String, String)>,
+    pub test: TestId,
+    /// What was called; for a rule on call order, the object's last method.
+    pub function: Arc<Signature>,
+    /// What it was called with.
+    pub inputs: Box<[Value]>,
+    /// What the invariant does not hold of.
+    pub witness: Witness,
+}
+
+/// What shows that an invariant is broken.
+#[derive(Clone)]
+pub enum Witness {
+    /// Its terms, each with its value.
+    Values(Vec<(Term, Scalar)>),
+    /// The methods that were called on an object, without repeats in a row.
+    Order(Vec<String>),
 }
 
 impl Violation {
     /// Notes the values of the invariant's terms in `frame`.
-    pub fn new(order: usize, test: usize, call: &Invocation, invariant: &Invariant, frame: Frame) -> Self {
-        Self {
-            order,
-            test,
-            call: call.clone(),
-            values: values(&invariant.claim, frame, matches!(invariant.point, Point::Exit(_))),
-        }
+    pub fn new(order: usize, test: TestId, call: &Invocation, invariant: &Invariant, frame: Frame) -> Self {
+        let values = invariant.claim.terms().into_iter().filter_map(|term| Some((term.clone(), frame.read(term)?)));
+        let witness = Witness::Values(values.collect());
+        Self { order, test, function: call.function.clone(), inputs: call.inputs.clone(), witness }
     }
 }
 
@@ -39,12 +46,12 @@ pub struct Violations(pub BTreeMap<InvariantId, Violation>);
 
 impl Violations {
     /// Only guaranteed invariants count.
-    pub fn check(&mut self, model: &Model, test: usize, call: &Invocation) {
+    pub fn check(&mut self, model: &Model, test: TestId, call: &Invocation) {
         self.check_those(|invariant| invariant.guaranteed, model, test, call);
     }
 
     /// As [`check`](Self::check), for the invariants that `counts` picks.
-    pub fn check_those(&mut self, counts: fn(&Invariant) -> bool, model: &Model, test: usize, call: &Invocation) {
+    pub fn check_those(&mut self, counts: fn(&Invariant) -> bool, model: &Model, test: TestId, call: &Invocation) {
         model.check(call, |id, holds, frame| {
             let invariant = &model.invariants[id];
             if !holds && counts(invariant) {
@@ -54,25 +61,14 @@ impl Violations {
         });
     }
 
-    /// Call this once the run's calls are checked. The violation's call is the history's last.
-    pub fn check_order(&mut self, model: &Model, test: usize, histories: &Histories) {
+    /// Call this once the run's calls are checked.
+    pub fn check_order(&mut self, model: &Model, test: TestId, histories: &Histories) {
         model.check_order(histories, |id, holds, history| {
             let Some(last) = history.events.last().filter(|_| !holds && !self.0.contains_key(&id)) else { return };
-            let (function, test_name) = (last.function.clone(), history.test.clone());
-            let call = Invocation {
-                function,
-                test: test_name,
-                depth: 0,
-                inputs: [].into(),
-                exit: Exit::Unseen,
-                place: Default::default(),
-            };
-            let mut names: Vec<&str> = history.events.iter().map(Event::name).collect();
-            names.dedup();
-            self.0.insert(
-                id,
-                Violation { order: self.0.len(), test, call, values: vec![(ORDER.into(), names.join(", "))] },
-            );
+            let mut methods: Vec<String> = history.events.iter().map(|event| event.name().to_owned()).collect();
+            methods.dedup();
+            let (order, function, witness) = (self.0.len(), last.function.clone(), Witness::Order(methods));
+            self.0.insert(id, Violation { order, test, function, inputs: [].into(), witness });
         });
     }
 
@@ -84,38 +80,32 @@ impl Violations {
     }
 }
 
-fn values(claim: &Claim, frame: Frame, at_exit: bool) -> Vec<(String, String)> {
-    let mut values = Vec::new();
-    for term in claim.terms() {
-        let pair = frame.read(term).map(|value| (term.text(at_exit), value.to_string()));
-        values.extend(pair.filter(|pair| !values.contains(pair)));
-    }
-    values
-}
+/// A change is convicted by what one in so many runs of a test break, since a random test may often miss it.
+const RECURRENCE: usize = 3;
 
 /// The invariants that convict a change, given some runs of one test: a third of the runs exceed
 /// the threshold, and break each of them.
 pub fn recurring(runs: &[Violations], threshold: usize) -> BTreeMap<InvariantId, &Violation> {
     let exceeding = || runs.iter().filter(|run| run.0.len() > threshold);
-    let recurs = |id: &InvariantId| exceeding().filter(|run| run.0.contains_key(id)).count() * 3 >= runs.len();
+    let recurs = |id: &InvariantId| exceeding().filter(|run| run.0.contains_key(id)).count() * RECURRENCE >= runs.len();
     exceeding().flat_map(|run| &run.0).filter(|(id, _)| recurs(id)).map(|(&id, violation)| (id, violation)).collect()
 }
 
 /// What correct runs broke, by run and by test. None of them was used to learn or filter.
 #[derive(Default)]
 pub struct Calibration {
-    runs: BTreeMap<usize, BTreeMap<usize, BTreeSet<InvariantId>>>,
+    runs: BTreeMap<usize, BTreeMap<TestId, BTreeSet<InvariantId>>>,
 }
 
 impl Calibration {
     /// Adds what one test broke in one run.
-    pub fn record(&mut self, run: usize, test: usize, violations: &Violations) {
+    pub fn record(&mut self, run: usize, test: TestId, violations: &Violations) {
         self.runs.entry(run).or_default().entry(test).or_default().extend(violations.0.keys());
     }
 
     /// The most invariants that one correct run broke in these tests.
-    pub fn threshold(&self, tests: &[usize]) -> usize {
-        let broken = |run: &BTreeMap<usize, BTreeSet<InvariantId>>| {
+    pub fn threshold(&self, tests: &[TestId]) -> usize {
+        let broken = |run: &BTreeMap<TestId, BTreeSet<InvariantId>>| {
             tests.iter().filter_map(|test| run.get(test)).flatten().collect::<BTreeSet<_>>().len()
         };
         self.runs.values().map(broken).max().unwrap_or(0)
@@ -128,7 +118,7 @@ impl Calibration {
 
     /// The invariants that convict a mutant, given two runs of `tests` with it: both runs exceed
     /// the threshold, and both break these, which no correct run did.
-    pub fn convicting(&self, tests: &[usize], first: &Violations, second: &Violations) -> Vec<InvariantId> {
+    pub fn convicting(&self, tests: &[TestId], first: &Violations, second: &Violations) -> Vec<InvariantId> {
         if first.0.len().min(second.0.len()) <= self.threshold(tests) {
             return Vec::new();
         }
@@ -142,22 +132,34 @@ mod tests {
     use super::*;
     use crate::testing::{call, history, int, mine};
 
-    fn broke(ids: &[InvariantId]) -> Violations {
-        let violation = |order| Violation { order, test: 0, call: call("f", &[], &[]), values: Vec::new() };
-        Violations(ids.iter().enumerate().map(|(order, &id)| (id, violation(order))).collect())
+    const TEST: TestId = TestId::from_raw_unchecked(0);
+
+    fn broke(ids: &[usize]) -> Violations {
+        let violation = |order| Violation {
+            order,
+            test: TEST,
+            function: call("f", &[], &[]).function,
+            inputs: [].into(),
+            witness: Witness::Order(Vec::new()),
+        };
+        Violations(ids.iter().enumerate().map(|(order, &id)| (id.into(), violation(order))).collect())
     }
 
     fn noisy() -> Calibration {
         let mut calibration = Calibration::default();
         for (run, test, ids) in [(0, 0, &[1, 2][..]), (0, 1, &[2, 3]), (1, 0, &[4]), (1, 2, &[])] {
-            calibration.record(run, test, &broke(ids));
+            calibration.record(run, TestId::new(test), &broke(ids));
         }
         calibration
     }
 
     #[test]
     fn the_threshold_is_the_worst_run_of_the_tests_that_ran() {
-        assert_eq!([&[0][..], &[0, 1], &[2], &[]].map(|tests| noisy().threshold(tests)), [2, 3, 0, 0]);
+        assert_eq!(
+            [&[0][..], &[0, 1], &[2], &[]]
+                .map(|tests| noisy().threshold(&Vec::from_iter(tests.iter().copied().map(TestId::new)))),
+            [2, 3, 0, 0]
+        );
     }
 
     #[test]
@@ -174,11 +176,13 @@ mod tests {
         let f = |x, result| call("f", &[("x", int(x))], &[("result", int(result))]);
         let model = mine(&Vec::from_iter((0..60).map(|n| f(n % 20, n % 20 + 7))), false);
         let mut violations = Violations::default();
-        [f(900, 907), f(1, 5), f(2, 5)].iter().for_each(|call| violations.check(&model, 3, call));
+        [f(900, 907), f(1, 5), f(2, 5)].iter().for_each(|call| violations.check(&model, TEST + 3, call));
 
         let [(id, violation)] = violations.in_order()[..] else { panic!("not one violation") };
-        assert_eq!((&*model.invariants[id].text(), violation.test), ("result == x + 7", 3));
-        assert_eq!(violation.values, [("result".into(), "5".into()), ("x".into(), "1".into())]);
+        assert_eq!((&*model.invariants[id].text(), violation.test), ("result == x + 7", TEST + 3));
+        let Witness::Values(values) = &violation.witness else { panic!("no values") };
+        let values = Vec::from_iter(values.iter().map(|(term, value)| format!("{} {value}", term.text(true))));
+        assert_eq!(values, ["result 5", "x 1"]);
     }
 
     #[test]
@@ -186,19 +190,20 @@ mod tests {
         let files = |methods, count| Histories::from([("File".into(), vec![history(methods); count])]);
         let (mut model, mut violations) = (Model::default(), Violations::default());
         model.mine_order(&files("open write flush close", 7));
-        violations.check_order(&model, 0, &files("open write len flush close", 1));
+        violations.check_order(&model, TEST, &files("open write len flush close", 1));
         assert!(violations.0.is_empty());
 
-        violations.check_order(&model, 0, &files("open write write close", 1));
+        violations.check_order(&model, TEST, &files("open write write close", 1));
         let (_, first) = violations.in_order()[0];
-        assert_eq!((&*first.call.function.name, &*first.values[0].1), ("File::close", "open, write, close"));
+        assert_eq!(first.function.name, "File::close");
+        assert!(matches!(&first.witness, Witness::Order(methods) if methods == &["open", "write", "close"]));
     }
 
     #[test]
     fn a_kill_exceeds_the_threshold_twice_and_repeats() {
-        assert_eq!(noisy().convicting(&[0], &broke(&[9, 1, 8]), &broke(&[1, 8, 9])), [9, 8]);
-        assert!(noisy().convicting(&[0], &broke(&[8, 9]), &broke(&[8, 9])).is_empty());
-        assert!(noisy().convicting(&[0], &broke(&[7, 8, 9]), &broke(&[9])).is_empty());
-        assert!(noisy().convicting(&[2], &broke(&[8]), &broke(&[9])).is_empty());
+        assert_eq!(noisy().convicting(&[TEST], &broke(&[9, 1, 8]), &broke(&[1, 8, 9])), [9, 8]);
+        assert!(noisy().convicting(&[TEST], &broke(&[8, 9]), &broke(&[8, 9])).is_empty());
+        assert!(noisy().convicting(&[TEST], &broke(&[7, 8, 9]), &broke(&[9])).is_empty());
+        assert!(noisy().convicting(&[TEST + 2], &broke(&[8]), &broke(&[9])).is_empty());
     }
 }

@@ -17,6 +17,17 @@ mod testing;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+index_vec::define_index_type! {
+    /// A test of the project, or a trace file that stands for one.
+    pub struct TestId = u32;
+    DEFAULT = TestId::new(0);
+}
+
+/// Whether a type goes by a name: its key in full, or the last part of that.
+pub fn is_type_named(key: &str, name: &str) -> bool {
+    key.strip_suffix(name).is_some_and(|module| module.is_empty() || module.ends_with("::"))
+}
+
 /// A hash for use within one process. It may change between Rust releases, so is never stored.
 pub fn fingerprint(value: &impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();

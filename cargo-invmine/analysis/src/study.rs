@@ -71,12 +71,11 @@ impl Logs {
         let subjects: Vec<Subject> = subjects.collect();
         let outcome = |&setting: &Setting| {
             let (mut outcome, mut broken) = (Outcome::default(), vec![0; correct + mutants]);
-            subjects.iter().for_each(|subject| subject.measure(setting, seed, &mut outcome, &mut broken));
-            Outcome {
-                broken_by_correct: broken[1..correct].into(),
-                broken_by_mutants: broken[correct..].into(),
-                ..outcome
+            for subject in subjects.iter() {
+                subject.measure(setting, seed, &mut outcome, &mut broken);
             }
+            let (by_correct, by_mutants) = (&broken[1..correct], &broken[correct..]);
+            Outcome { broken_by_correct: by_correct.into(), broken_by_mutants: by_mutants.into(), ..outcome }
         };
         settings.par_iter().map(outcome).collect()
     }
@@ -120,7 +119,9 @@ impl Subject {
             }
         }
         outcome.invariants += breaking.len();
-        breaking.values().flatten().for_each(|&log| broken[log] += 1);
+        for &log in breaking.values().flatten() {
+            broken[log] += 1;
+        }
     }
 
     /// Algorithm 2, on a cluster against the rest: each claim that excludes the rest implies each

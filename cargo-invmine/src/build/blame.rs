@@ -1,14 +1,11 @@
 //! Maps compiler errors back to the instrumentation that caused them, and steps that down.
 
-use super::plan::{Plan, Rejection, Unit};
-use super::render::Owner;
-use super::search::{Progress, Search};
-use super::splice::contains;
-use crate::mutate::{FileId, FunctionId, MutantId, Program};
+use super::{Narrowing, Search, render::Owner, splice::contains};
+use crate::model::{FileId, Form, FunctionId, MutantId, Plan, Program, Rejection, StepDown, Unit};
+use anyhow::Result;
 use regex::Regex;
 use std::collections::{BTreeMap, HashSet};
-use std::ops::Range;
-use std::sync::LazyLock;
+use std::{ops::Range, sync::LazyLock};
 
 /// A span of a diagnostic, traced back through the splices.
 pub struct Spot {
@@ -19,6 +16,7 @@ pub struct Spot {
     pub range: Range<usize>,
 }
 
+#[derive(Default)]
 pub struct Fault {
     pub code: String,
     pub message: String,
@@ -65,7 +63,7 @@ impl Blame {
         }
         let mut stepped = HashSet::new();
         for (unit, fault) in at_fault.into_iter().filter(|(unit, _)| stepped.insert(*unit)) {
-            plan.step_down(unit, &reason(unit, &fault.message));
+            plan.step_down(unit, reason(unit, &fault.message));
         }
         // An error in a mutant is its own only if the switch around it compiles.
         let is_sound =
@@ -96,14 +94,14 @@ impl Blame {
             let Some((search, message)) = self.searches.get_mut(scope) else { continue };
             let fault = if everywhere { unplaced.values().next() } else { unplaced.get(scope) };
             match (search.observe(fault.is_some()), fault) {
-                (Progress::Continue, _) => continue,
-                (Progress::Culprit(unit), _) => plan.step_down(unit, &reason(unit, message)),
-                (Progress::Elsewhere, Some(fault)) if !everywhere => {
+                (Narrowing::Continue, _) => continue,
+                (Narrowing::Culprit(unit), _) => plan.step_down(unit, reason(unit, message)),
+                (Narrowing::Elsewhere, Some(fault)) if !everywhere => {
                     self.searches =
                         [(None, (Search::new(suspects(None, fault, program, plan)), fault.message.clone()))].into();
                     return Ok(());
                 }
-                (Progress::Elsewhere, _) => return Err(Unexplained),
+                (Narrowing::Elsewhere, _) => return Err(Unexplained),
             }
             self.searches.remove(scope);
         }
@@ -120,10 +118,10 @@ impl Blame {
     }
 }
 
-fn reason(unit: Unit, message: &str) -> String {
+fn reason(unit: Unit, message: &str) -> StepDown {
     match unit {
-        Unit::Const(_) => "it is called in a constant, so it must stay `const`".to_owned(),
-        _ => format!("the probe does not compile: {message}"),
+        Unit::Const(_) => StepDown::CalledInConstant,
+        _ => StepDown::DoesNotCompile(message.into()),
     }
 }
 
@@ -134,9 +132,9 @@ pub fn needed_const(message: &str, program: &Program, plan: &Plan) -> Vec<Unit> 
     let mut needed = Vec::new();
     for call in CALL.captures_iter(message) {
         let words: Vec<&str> = call[1].split(|c: char| !c.is_alphanumeric() && c != '_').collect();
-        let stripped = (0..program.functions.len()).filter(|&id| plan.is_on(program, Unit::Const(id)));
+        let stripped = program.functions.indices().filter(|&id| plan.is_on(program, Unit::Const(id)));
         let named: Vec<FunctionId> =
-            stripped.filter(|&id| words.contains(&program.functions[id].short_name())).collect();
+            stripped.filter(|&id| words.contains(&&*program.functions[id].short_name)).collect();
         let in_full =
             named.iter().filter(|&&id| program.functions[id].name.split("::").all(|part| words.contains(&part)));
         let in_full: Vec<FunctionId> = in_full.copied().collect();
@@ -155,11 +153,8 @@ fn is_type_error_of_its_own(fault: &Fault) -> bool {
 
 fn scope_of(fault: &Fault, program: &Program) -> Scope {
     let spot = fault.primary.as_ref()?;
-    let around = program
-        .functions
-        .iter()
-        .enumerate()
-        .filter(|(_, f)| f.file == spot.file && f.range.contains(&spot.range.start));
+    let functions = program.functions.iter_enumerated();
+    let around = functions.filter(|(_, it)| it.file == spot.file && it.range.contains(&spot.range.start));
     around.min_by_key(|(_, function)| function.range.len()).map(|(id, _)| id)
 }
 
@@ -174,7 +169,7 @@ fn suspects(scope: Scope, fault: &Fault, program: &Program, plan: &Plan) -> Vec<
             let touches =
                 near.clone().any(|spot| contains(&site.range, &spot.range) || contains(&spot.range, &site.range));
             let gap = near.map(|spot| spot.range.start.abs_diff(site.range.end)).min().unwrap_or(usize::MAX);
-            if touches && site.form != crate::mutate::Form::Body { (1, site.range.len()) } else { (3, gap) }
+            if touches && site.form != Form::Body { (1, site.range.len()) } else { (3, gap) }
         }
         Unit::Probe(_) => (2, 0),
         _ => (4, 0),

@@ -3,67 +3,70 @@
 //! Each binary was kept by a runner that fails. rustdoc then shows the runner's output under the
 //! doctest's name, unless the doctest was meant to panic.
 
-use super::cargo::Toolchain;
-use super::shim::{KEPT_MARK, Kept, MERGED_INDEX};
-use super::suite::{Test, TestKind};
-use crate::project::test_sources::doctest_place;
-use std::collections::BTreeMap;
+use super::shim::{MERGED_INDEX, RECORD_MARK};
+use super::{CargoOutput, Launch, Test, Toolchain, instrumented::Launches};
+use crate::model::{Case, End, LeftOut, TestName, TestTarget};
 
+#[derive(Default)]
 pub struct Doctests {
     pub tests: Vec<Test>,
-    /// What rustdoc said of each doctest that failed before it could be kept.
-    pub failures: Vec<String>,
+    /// Those that failed before they could be kept, and what rustdoc said of them.
+    pub lost: Vec<LeftOut>,
+    pub errors: String,
 }
 
-fn place(name: &str) -> (&str, usize) {
-    doctest_place(name).unwrap_or((name, 0))
+/// From such as `src/lib.rs - Queue::push (line 12)`.
+fn name(printed: &str) -> TestName {
+    let printed = printed.replace('\\', "/");
+    let (title, rest) = printed.rsplit_once(" (line ").unwrap_or((&printed, ""));
+    let line = rest.split(')').next().and_then(|line| line.parse().ok()).unwrap_or(0);
+    let file = printed.split(" - ").next().unwrap_or_default().to_owned();
+    TestName { file, target: TestTarget::Doc, case: Case::Doctest { title: title.into(), line }, has_namesake: false }
 }
 
-pub fn identify(stdout: &str, mut kept: BTreeMap<String, Kept>, toolchain: &Toolchain) -> Doctests {
-    let (mut named, mut failures) = (Vec::new(), Vec::new());
-    for section in stdout.split("\n---- ").skip(1) {
-        let Some((name, text)) = section.split_once(" stdout ----") else { continue };
-        let record = text.split_once(KEPT_MARK).and_then(|(_, rest)| kept.remove(rest.split_whitespace().next()?));
-        match record {
-            Some(record) => named.push((name, record, false)),
-            None => failures.push(format!("{name}{text}")),
+pub fn identify(output: &CargoOutput, mut launches: Launches, toolchain: &Toolchain) -> Doctests {
+    let (mut tests, mut lost, mut errors) = (Vec::new(), Vec::new(), String::new());
+    let test =
+        |name, launch: Launch, should_panic| Test { name, launch: launch.behind_runner(toolchain), should_panic };
+    for (printed, text) in output.stdout.split("\n---- ").skip(1).filter_map(|it| it.split_once(" stdout ----")) {
+        match text.split_once(RECORD_MARK).and_then(|(_, rest)| launches.remove(rest.split_whitespace().next()?)) {
+            Some(launch) => tests.push(test(name(printed), launch, false)),
+            None => {
+                lost.push(name(printed));
+                errors += text;
+            }
         }
     }
 
-    let passed = stdout.lines().filter_map(|line| line.strip_prefix("test ")?.strip_suffix(" ... ok"));
-    let mut panicking: Vec<&str> =
-        passed.map(|name| name.trim_end_matches(" - should panic")).filter(|name| name.ends_with(')')).collect();
-    panicking.sort_by_key(|&name| place(name));
-    let mut rest: Vec<Kept> = kept.into_values().collect();
-    rest.sort_by_cached_key(|record| (merged_index(record).is_none(), record.folder.clone(), merged_index(record)));
+    let passed = output.stdout.lines().filter_map(|line| line.strip_prefix("test ")?.strip_suffix(" ... ok"));
+    let panicking = passed.map(|name| name.trim_end_matches(" - should panic")).filter(|name| name.ends_with(')'));
+    let (mut panicking, mut rest) = (Vec::from_iter(panicking.map(name)), Vec::from_iter(launches.into_values()));
+    panicking.sort_by(|a, b| a.doctest().cmp(&b.doctest()));
+    rest.sort_by_cached_key(|launch| (merged_index(launch).is_none(), launch.folder.clone(), merged_index(launch)));
     // Those that name themselves first; the others are then in the order of their lines.
-    for exact in [true, false] {
-        panicking.retain(|&name| {
-            let found = rest.iter().position(|record| !exact || holds_doctest(record, name));
-            named.extend(found.map(|index| (name, rest.remove(index), true)));
+    for is_exact in [true, false] {
+        panicking.retain(|name| {
+            let found = rest.iter().position(|launch| !is_exact || holds_doctest(launch, name));
+            tests.extend(found.map(|index| test(name.clone(), rest.remove(index), true)));
             found.is_none()
         });
     }
 
-    named.sort_by_key(|&(name, ..)| place(name));
-    let test = |(name, record, should_panic): (&str, Kept, bool)| Test {
-        name: name.replace('\\', "/"),
-        kind: TestKind::Doctest { should_panic },
-        launch: record.behind_runner(toolchain).into(),
-        arguments: Vec::new(),
-        target_flags: vec!["--doc".into()],
-    };
-    Doctests { tests: named.into_iter().map(test).collect(), failures }
+    tests.sort_by(|a, b| a.name.doctest().cmp(&b.name.doctest()));
+    lost.sort_by_cached_key(TestName::to_string);
+    let has_lost_all = output.end != End::Passed && tests.is_empty() && lost.is_empty();
+    let lost = lost.into_iter().map(LeftOut::Test).chain(has_lost_all.then_some(LeftOut::EveryDoctest)).collect();
+    Doctests { tests, lost, errors }
 }
 
-fn merged_index(record: &Kept) -> Option<usize> {
-    record.environment.iter().find(|(name, _)| name == MERGED_INDEX)?.1.to_str()?.parse().ok()
+fn merged_index(launch: &Launch) -> Option<usize> {
+    launch.environment.iter().find(|(name, _)| name == MERGED_INDEX)?.1.to_str()?.parse().ok()
 }
 
 /// rustdoc wraps a doctest that has no `main` in a function named for its file and line.
-fn holds_doctest(record: &Kept, name: &str) -> bool {
-    let (file, line) = place(name);
+fn holds_doctest(launch: &Launch, name: &TestName) -> bool {
+    let (file, line) = name.doctest().unwrap_or_default();
     let symbol = format!("_doctest_main_{}_{line}_", file.replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
-    merged_index(record).is_none()
-        && std::fs::read(&record.program).is_ok_and(|bytes| memchr::memmem::find(&bytes, symbol.as_bytes()).is_some())
+    merged_index(launch).is_none()
+        && std::fs::read(&launch.program).is_ok_and(|bytes| memchr::memmem::find(&bytes, symbol.as_bytes()).is_some())
 }

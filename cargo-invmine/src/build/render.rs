@@ -1,10 +1,11 @@
 //! Writes the instrumented text of each file. No line moves.
 
-use super::plan::{Plan, Unit};
 use super::splice::{Part, Splice, Spliced};
-use crate::mutate::one_line::flatten;
-use crate::mutate::{ConditionId, Constant, FileId, Form, Mutant, MutantId, Operation, Program, SiteId};
-use invmine_runtime::switch::operator;
+use crate::model::{ConditionId, Constant, DataType, FileId, Form, Mutant};
+use crate::model::{MutantId, Operation, Plan, Program, SiteId, Unit};
+use crate::source::one_line::flatten;
+use index_vec::IndexVec;
+use invmine_runtime::Operator;
 use std::ops::Range;
 
 /// Who wrote a piece of generated text, and so answers for an error in it.
@@ -16,20 +17,21 @@ pub enum Owner {
     Marker(ConditionId),
 }
 
+/// Of two splices of one range, the lower number encloses the higher.
 #[derive(Clone, Copy)]
 enum Layer {
-    Probe,
-    Block,
-    Statement,
-    Copies,
-    Operands,
-    Replacement,
+    Probe = 0,
+    Block = 1,
+    Statement = 2,
+    Copies = 3,
+    Operands = 4,
+    Replacement = 5,
 }
 
 struct Renderer<'a> {
     program: &'a Program,
     plan: &'a Plan,
-    splices: Vec<Vec<Splice<Owner>>>,
+    splices: IndexVec<FileId, Vec<Splice<Owner>>>,
 }
 
 /// What a build holds of the mutants.
@@ -37,43 +39,48 @@ struct Renderer<'a> {
 pub enum Variant<'a> {
     Switches,
     /// One plain edit. A switch brackets its operands, which would keep the edit from regrouping them.
-    Alone(MutantId),
+    Edited(MutantId),
     /// For each of these mutants of a constant, a warning that shows its value.
     Values(&'a [MutantId]),
 }
 
 /// `stamp` ends each file, so that cargo rebuilds it.
-pub fn render(program: &Program, plan: &Plan, variant: Variant, stamp: &str) -> Vec<Spliced<Owner>> {
+pub fn render(program: &Program, plan: &Plan, variant: Variant, stamp: &str) -> IndexVec<FileId, Spliced<Owner>> {
     let mut renderer = Renderer { program, plan, splices: program.files.iter().map(|_| Vec::new()).collect() };
     renderer.functions();
     renderer.blocks_and_types();
     match variant {
         Variant::Switches => {
-            for id in 0..program.sites.len() {
-                plan.form(program, id).iter().for_each(|form| renderer.site(id, form));
+            for (id, form) in program.sites.indices().filter_map(|id| Some((id, plan.form(program, id)?))) {
+                renderer.site(id, &form);
             }
         }
-        Variant::Alone(id) => {
+        Variant::Edited(id) => {
             let Mutant { file, range, to, .. } = &program.mutants[id];
             renderer.add(*file, range, Layer::Replacement, vec![Part::New(Owner::Mutant(id), flatten(to))]);
         }
-        Variant::Values(mutants) => mutants
-            .chunk_by(|&a, &b| program.mutants[a].constant == program.mutants[b].constant)
-            .for_each(|mutants| renderer.values(mutants)),
+        Variant::Values(mutants) => {
+            for of_constant in mutants.chunk_by(|&a, &b| program.mutants[a].constant == program.mutants[b].constant) {
+                renderer.values(of_constant);
+            }
+        }
     }
-    for (id, file) in program.files.iter().enumerate() {
-        file.removed_attributes
-            .iter()
-            .for_each(|attribute| renderer.add(id, attribute, Layer::Replacement, Vec::new()));
+    for (id, file) in program.files.iter_enumerated() {
+        for attribute in &file.removed_attributes {
+            renderer.add(id, attribute, Layer::Replacement, Vec::new());
+        }
     }
     let splices = renderer.splices.into_iter().zip(&program.files);
-    let mut files: Vec<_> = splices.map(|(splices, file)| Spliced::new(&file.source.text, splices)).collect();
-    for (id, condition) in program.conditions.iter().enumerate() {
+    let mut files: IndexVec<FileId, _> =
+        splices.map(|(splices, file)| Spliced::new(&file.source.text, splices)).collect();
+    for (id, condition) in program.conditions.iter_enumerated() {
         let marker =
             format!("\n{} const _: () = {{ #[deprecated] const BUILT: () = (); BUILT }};", condition.attributes);
         files[condition.file].push(Some(Owner::Marker(id)), usize::MAX, &marker);
     }
-    files.iter_mut().for_each(|file| file.text += &format!("\n// {stamp}\n"));
+    for file in &mut files {
+        file.text += &format!("\n// {stamp}\n");
+    }
     files
 }
 
@@ -93,11 +100,11 @@ impl<'a> Renderer<'a> {
 
     fn wrap(&mut self, file: FileId, range: &Range<usize>, layer: Layer, unit: Unit, [open, close]: [&str; 2]) {
         let new = |text: &str| Part::New(Owner::Unit(unit), text.to_owned());
-        self.add(file, range, layer, vec![new(open), Part::Kept(range.clone()), new(close)]);
+        self.add(file, range, layer, vec![new(open), Part::Original(range.clone()), new(close)]);
     }
 
     fn functions(&mut self) {
-        for (id, function) in self.program.functions.iter().enumerate() {
+        for (id, function) in self.program.functions.iter_enumerated() {
             if let Some(keyword) =
                 function.const_keyword.as_ref().filter(|_| self.plan.is_on(self.program, Unit::Const(id)))
             {
@@ -106,39 +113,24 @@ impl<'a> Renderer<'a> {
             let Some(probe) = self.plan.probe(self.program, id) else { continue };
             self.wrap(function.file, &function.body, Layer::Probe, Unit::Probe(id), [&probe.open, &probe.close]);
             for (pattern, name) in &probe.renamed {
-                self.add(
-                    function.file,
-                    pattern,
-                    Layer::Replacement,
-                    vec![Part::New(Owner::Unit(Unit::Probe(id)), name.clone())],
-                );
+                let name = Part::New(Owner::Unit(Unit::Probe(id)), name.clone());
+                self.add(function.file, pattern, Layer::Replacement, vec![name]);
             }
         }
     }
 
     fn blocks_and_types(&mut self) {
-        for (id, block) in self.program.blocks.iter().enumerate() {
+        for (id, block) in self.program.blocks.iter_enumerated() {
             let (unit, file) = (Unit::Blocks(block.function), self.program.functions[block.function].file);
             if self.plan.is_on(self.program, unit) {
                 let [open, close] = if block.braced { ["", ""] } else { ["{ ", " }"] };
-                self.wrap(
-                    file,
-                    &block.range,
-                    Layer::Block,
-                    unit,
-                    [&format!("{open}{}::block({id});", self.runtime(file)), close],
-                );
+                let open = format!("{open}{}::block({id});", self.runtime(file));
+                self.wrap(file, &block.range, Layer::Block, unit, [&open, close]);
             }
         }
-        for (id, data) in self.program.types.iter().enumerate() {
+        for (id, DataType { file, end, capture }) in self.program.types.iter_enumerated() {
             if self.plan.is_on(self.program, Unit::Type(id)) {
-                self.wrap(
-                    data.file,
-                    &(data.end - 1..data.end),
-                    Layer::Replacement,
-                    Unit::Type(id),
-                    ["", &data.capture],
-                );
+                self.wrap(*file, &(end - 1..*end), Layer::Replacement, Unit::Type(id), ["", capture]);
             }
         }
     }
@@ -155,12 +147,8 @@ impl<'a> Renderer<'a> {
             let body = format!("const __INVMINE: {scalar} = {edited}; (__INVMINE as u128 ^ {name} as u128) / 0");
             Part::New(Owner::Mutant(id), format!(" {cfgs} const _: fn() -> u128 = || {{ {body} }};"))
         });
-        self.add(
-            first.file,
-            &semicolon,
-            Layer::Replacement,
-            [Part::Kept(semicolon.clone())].into_iter().chain(shown).collect(),
-        );
+        let parts = [Part::Original(semicolon.clone())].into_iter().chain(shown).collect();
+        self.add(first.file, &semicolon, Layer::Replacement, parts);
     }
 
     fn site(&mut self, id: SiteId, form: &Form) {
@@ -182,7 +170,8 @@ impl<'a> Renderer<'a> {
         match form {
             Form::Operands { operator, kind } => {
                 let symbol = &program.source(file).text[operator.clone()];
-                let (left, right) = (Part::Kept(range.start..operator.start), Part::Kept(operator.end..range.end));
+                let (left, right) =
+                    (Part::Original(range.start..operator.start), Part::Original(operator.end..range.end));
                 // Comparisons borrow both sides. For primitives, `+=` runs its right side first.
                 let (operands, [open, between], names, [l, r]) = match kind {
                     Operation::Arithmetic => {
@@ -195,15 +184,14 @@ impl<'a> Renderer<'a> {
                         ([right, left], ["", "&mut "], "__invmine_r, __invmine_l", ["*__invmine_l", "__invmine_r"])
                     }
                 };
-                let ([first, second], code) = (operands, operator::code(symbol).unwrap_or(u8::MAX));
+                let ([first, second], Some(code)) = (operands, Operator::of(symbol)) else { return };
+                let pick = format!("{runtime}::pick({id}, {runtime}::Operator::{code:?}, &{l}, &{r})");
                 let mut parts = vec![
                     new(format!("{}match ({open}(", watched(*kind == Operation::Comparison))),
                     first,
                     new(format!("), {between}(")),
                     second,
-                    new(format!(
-                        ")) {{ ({names}) => match {runtime}::pick({id}, {code}, &{l}, &{r}) {{ 0 => {l} {symbol} {r}, "
-                    )),
+                    new(format!(")) {{ ({names}) => match {pick} {{ 0 => {l} {symbol} {r}, ")),
                 ];
                 parts.extend(arms(&|mutant| format!("{l} {} {r}", mutant.to)));
                 parts.push(rest(" })"));
@@ -212,7 +200,7 @@ impl<'a> Renderer<'a> {
             Form::Copies { scalar } => {
                 let mut parts = vec![
                     new(format!("{}match {choose} {{ 0 => ", watched(*scalar))),
-                    Part::Kept(range.clone()),
+                    Part::Original(range.clone()),
                     new(", ".into()),
                 ];
                 parts.extend(arms(&|mutant| format!("({})", flatten(&program.edited(mutant, range.clone())))));
@@ -222,7 +210,7 @@ impl<'a> Renderer<'a> {
             Form::Body => {
                 let mut parts = vec![new(format!("match {choose} {{ 0 => {{}} "))];
                 parts.extend(arms(&|mutant| format!("return {}", mutant.to)));
-                parts.extend([rest(";"), Part::Kept(range.clone())]);
+                parts.extend([rest(";"), Part::Original(range.clone())]);
                 self.add(file, range, Layer::Block, parts);
             }
             Form::Statement => {

@@ -1,7 +1,8 @@
 //! Compiles the runtime with the project's own compiler, so that no manifest has to name it.
 
-use crate::mutate::RUNTIME_CRATE;
-use crate::store;
+use crate::source::RUNTIME_CRATE;
+use crate::store::SLOTS_FOLDER;
+use crate::system::{lock_file, write_atomically};
 use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -19,7 +20,7 @@ impl Runtime {
         }
         let folder = output_folder.join("runtime").join(&hasher.finalize().to_hex()[..16]);
         for (path, text) in invmine_runtime::source::FILES {
-            store::write_atomically(&folder.join("src").join(path), text.as_bytes())?;
+            write_atomically(&folder.join("src").join(path), text.as_bytes())?;
         }
         Ok(Self(folder))
     }
@@ -36,30 +37,21 @@ impl Runtime {
     pub fn compile(&self, rustc: &Path, target: Option<&str>) -> Result<PathBuf> {
         let folder = self.0.join(target.and_then(|target| Path::new(target).file_name()).unwrap_or("host".as_ref()));
         let library = folder.join(self.file_name());
-        let _lock = store::lock(&folder.join("lock"), || ())?;
+        let _lock = lock_file(&folder.join("lock"), || ())?;
         if library.exists() {
             return Ok(library);
         }
-        let slots = self.0.ancestors().nth(2).unwrap_or(&self.0).join(crate::execute::SLOTS_FOLDER);
+        let slots = self.0.ancestors().nth(2).unwrap_or(&self.0).join(SLOTS_FOLDER);
         let unfinished = folder.join("unfinished.rlib");
         let mut command = Command::new(rustc);
         command.arg(self.0.join("src/lib.rs")).arg("-o").arg(&unfinished).env("INVMINE_SLOTS", slots);
-        command.args([
-            "--crate-type=rlib",
-            "--edition=2024",
-            "--cap-lints=allow",
-            "-Copt-level=2",
-            "-Ccodegen-units=1",
-            "-Cembed-bitcode=yes",
-        ]);
+        command.args(["--crate-type=rlib", "--edition=2024", "--cap-lints=allow"]);
+        command.args(["-Copt-level=2", "-Ccodegen-units=1", "-Cembed-bitcode=yes"]);
         command.args(["--crate-name", RUNTIME_CRATE, "--cfg=invmine_injected", "--cfg=feature=\"record\""]);
         command.arg(format!("-Cmetadata={}", self.hash())).args(target.map(|target| format!("--target={target}")));
         let output = command.output().with_context(|| format!("cannot run {}", rustc.display()))?;
-        ensure!(
-            output.status.success(),
-            "cannot compile invmine's runtime:\n{}",
-            String::from_utf8_lossy(&output.stderr)
-        );
+        let errors = String::from_utf8_lossy(&output.stderr);
+        ensure!(output.status.success(), "cannot compile invmine's runtime:\n{errors}");
         std::fs::rename(unfinished, &library)?;
         Ok(library)
     }
@@ -68,7 +60,7 @@ impl Runtime {
     pub fn install(&self, rustc: &Path, target: Option<&str>, dependencies: &Path) -> Result<PathBuf> {
         let installed = dependencies.join(self.file_name());
         if !installed.exists() {
-            store::write_atomically(&installed, &std::fs::read(self.compile(rustc, target)?)?)?;
+            write_atomically(&installed, &std::fs::read(self.compile(rustc, target)?)?)?;
         }
         Ok(installed)
     }

@@ -1,6 +1,9 @@
 //! Finds the unit to blame for a failure, when no span points to it.
 
-use super::plan::Unit;
+use crate::model::Unit;
+
+/// Each attempt costs a build, so the prefix grows faster than by doubling.
+const GALLOP: usize = 4;
 
 /// Looks for the shortest prefix of the suspects whose muting ends the failure. The likeliest
 /// come first, so it gallops before it bisects.
@@ -13,7 +16,7 @@ pub struct Search {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Progress {
+pub enum Narrowing {
     Continue,
     /// [`Search::muted`] now gives the suspects before it, which may hide further culprits.
     Culprit(Unit),
@@ -31,7 +34,7 @@ impl Search {
         &self.suspects[..self.trying]
     }
 
-    pub fn observe(&mut self, fails: bool) -> Progress {
+    pub fn observe(&mut self, fails: bool) -> Narrowing {
         if fails {
             self.too_few = self.trying;
         } else {
@@ -40,25 +43,26 @@ impl Search {
         match self.enough {
             Some(enough) if enough == self.too_few + 1 => {
                 self.trying = self.too_few;
-                return Progress::Culprit(self.suspects[self.too_few]);
+                return Narrowing::Culprit(self.suspects[self.too_few]);
             }
             Some(enough) if enough > self.too_few => self.trying = self.too_few.midpoint(enough),
-            None if self.trying < self.suspects.len() => self.trying = (self.trying * 4).min(self.suspects.len()),
-            _ => return Progress::Elsewhere,
+            None if self.trying < self.suspects.len() => self.trying = (self.trying * GALLOP).min(self.suspects.len()),
+            _ => return Narrowing::Elsewhere,
         }
-        Progress::Continue
+        Narrowing::Continue
     }
 }
 
 #[test]
 fn finds_any_culprit_in_few_rounds() {
+    let site = |id| Unit::Site(crate::model::SiteId::new(id));
     for len in 0..70usize {
         for culprit in 0..=len {
-            let mut search = Search::new((0..len).map(Unit::Site).collect());
+            let mut search = Search::new((0..len).map(site).collect());
             let mut rounds =
-                std::iter::repeat_with(|| search.observe(!search.muted().contains(&Unit::Site(culprit)))).take(11);
-            let expected = if culprit < len { Progress::Culprit(Unit::Site(culprit)) } else { Progress::Elsewhere };
-            assert_eq!(rounds.find(|progress| *progress != Progress::Continue), Some(expected), "{culprit} of {len}");
+                std::iter::repeat_with(|| search.observe(!search.muted().contains(&site(culprit)))).take(11);
+            let expected = if culprit < len { Narrowing::Culprit(site(culprit)) } else { Narrowing::Elsewhere };
+            assert_eq!(rounds.find(|progress| *progress != Narrowing::Continue), Some(expected), "{culprit} of {len}");
         }
     }
 }

@@ -1,15 +1,13 @@
 //! What this program does when cargo runs it under another name: in place of rustc, of rustdoc,
 //! or of a test binary.
 
-use super::runtime::Runtime;
-use crate::mutate::RUNTIME_CRATE;
-use crate::{store, system};
+use super::{Launch, runtime::Runtime};
+use crate::source::RUNTIME_CRATE;
+use crate::system::{self, write_atomically};
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
-use std::env;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
+use std::{env, ffi::OsString};
 
 /// Hands rustc the runtime.
 pub const RUSTC: &str = "invmine-rustc";
@@ -17,7 +15,7 @@ pub const RUSTC: &str = "invmine-rustc";
 pub const LENIENT_RUSTC: &str = "invmine-lenient";
 pub const RUSTDOC: &str = "invmine-rustdoc";
 /// Notes how cargo would have run a test binary, and does not run it.
-pub const KEEP: &str = "invmine-keep";
+pub const RECORDER: &str = "invmine-record";
 
 pub const RUNTIME_VARIABLE: &str = "INVMINE_RUNTIME";
 pub const RUSTC_VARIABLE: &str = "INVMINE_RUSTC";
@@ -26,12 +24,15 @@ pub const RUSTDOC_VARIABLE: &str = "INVMINE_RUSTDOC";
 pub const DEBUG_VARIABLE: &str = "INVMINE_DEBUG";
 /// Set if the tests compute for so long that optimising pays.
 pub const OPTIMISE_VARIABLE: &str = "INVMINE_OPTIMISE";
-/// The folder for each [`Kept`].
+/// The folder for each [`Launch`].
 pub const RECORDS_VARIABLE: &str = "INVMINE_RECORDS";
 /// The folder for doctest binaries, which rustdoc would delete. Set only for doctests.
 pub const DOCTESTS_VARIABLE: &str = "INVMINE_DOCTESTS";
 /// Printed with the record's name, for rustdoc to show beside the doctest's name.
-pub const KEPT_MARK: &str = "INVMINE-KEPT ";
+pub const RECORD_MARK: &str = "INVMINE-RECORD ";
+
+/// What a process that panics exits with.
+const PANIC_STATUS: u8 = 101;
 
 /// In a binary of merged doctests: the one to run, and the program that runs each.
 pub const MERGED_INDEX: &str = "RUSTDOC_DOCTEST_RUN_NB_TEST";
@@ -40,15 +41,6 @@ const MERGED_BINARY: &str = "INVMINE_MERGED";
 
 /// The lints by which rustc refuses `0u8 - 1` or `x / 0`. Unlike others, they make a mutant unviable.
 pub const CERTAIN_PANICS: [&str; 2] = ["arithmetic_overflow", "unconditional_panic"];
-
-/// How cargo or rustdoc would have run a test binary.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Kept {
-    pub program: PathBuf,
-    pub arguments: Vec<OsString>,
-    pub folder: PathBuf,
-    pub environment: Vec<(OsString, OsString)>,
-}
 
 /// `None` if the program was run under its own name.
 pub fn dispatch() -> Option<Result<ExitCode>> {
@@ -61,7 +53,7 @@ pub fn dispatch() -> Option<Result<ExitCode>> {
         RUSTC => rustc(program, rest),
         LENIENT_RUSTC => run(Command::new(program).args(rest).arg("--cap-lints=warn")),
         RUSTDOC => rustdoc(&arguments),
-        KEEP => keep(&own_name, program, rest),
+        RECORDER => record(&own_name, program, rest),
         _ => return None,
     })
 }
@@ -115,12 +107,11 @@ fn rustc(program: &Path, arguments: &[OsString]) -> Result<ExitCode> {
 }
 
 fn rustdoc(arguments: &[OsString]) -> Result<ExitCode> {
-    run(Command::new(variable(RUSTDOC_VARIABLE)?)
-        .args(arguments)
-        .args(injected(&variable(RUSTC_VARIABLE)?, arguments)?))
+    let flags = injected(&variable(RUSTC_VARIABLE)?, arguments)?;
+    run(Command::new(variable(RUSTDOC_VARIABLE)?).args(arguments).args(flags))
 }
 
-fn keep(own_name: &Path, program: &Path, arguments: &[OsString]) -> Result<ExitCode> {
+fn record(own_name: &Path, program: &Path, arguments: &[OsString]) -> Result<ExitCode> {
     let name = format!("{}-{:x}", std::process::id(), fastrand::u64(..));
     let doctests = env::var_os(DOCTESTS_VARIABLE).map(PathBuf::from);
     let mut program = program.to_owned();
@@ -136,9 +127,9 @@ fn keep(own_name: &Path, program: &Path, arguments: &[OsString]) -> Result<ExitC
         program = copy;
     }
     let environment = env::vars_os().filter(|(name, _)| name != MERGED_RUNNER && name != MERGED_BINARY).collect();
-    let kept = Kept { program, arguments: arguments.to_vec(), folder: env::current_dir()?, environment };
-    store::write_atomically(&variable(RECORDS_VARIABLE)?.join(&name), &serde_json::to_vec(&kept)?)?;
-    eprintln!("{KEPT_MARK}{name}");
+    let launch = Launch { program, arguments: arguments.to_vec(), folder: env::current_dir()?, environment };
+    write_atomically(&variable(RECORDS_VARIABLE)?.join(&name), &serde_json::to_vec(&launch)?)?;
+    eprintln!("{RECORD_MARK}{name}");
     // rustdoc shows the output of a doctest that fails, unless it was meant to panic.
-    Ok(ExitCode::from(if doctests.is_some() { 101 } else { 0 }))
+    Ok(ExitCode::from(if doctests.is_some() { PANIC_STATUS } else { 0 }))
 }

@@ -1,13 +1,11 @@
 //! Splices text into a source file by span, and remembers who wrote each piece.
 
-use std::cmp::Reverse;
-use std::iter::Peekable;
-use std::ops::Range;
+use std::{cmp::Reverse, iter::Peekable, ops::Range};
 
 pub enum Part<Owner> {
     New(Owner, String),
     /// Original text, with the splices inside it applied.
-    Kept(Range<usize>),
+    Original(Range<usize>),
 }
 
 /// What stands in the place of `range`. Splices must nest.
@@ -65,16 +63,14 @@ impl<Owner: Copy> Spliced<Owner> {
             for part in &splice.parts {
                 match part {
                     Part::New(owner, text) => self.push(Some(*owner), splice.range.start, text),
-                    Part::Kept(inner) => self.keep(original, inner, children),
+                    Part::Original(inner) => self.keep(original, inner, children),
                 }
             }
             // Text that was dropped leaves its line breaks, so that no later line moves.
-            if !splice.parts.iter().any(|part| matches!(part, Part::Kept(_))) {
-                let lost = original[splice.range.clone()]
-                    .matches('\n')
-                    .count()
-                    .saturating_sub(self.text[start..].matches('\n').count());
-                self.text += &"\n".repeat(lost);
+            if !splice.parts.iter().any(|part| matches!(part, Part::Original(_))) {
+                let [before, after] =
+                    [&original[splice.range.clone()], &self.text[start..]].map(|it| it.matches('\n').count());
+                self.text += &"\n".repeat(before.saturating_sub(after));
             }
             at = splice.range.end;
         }
@@ -104,9 +100,9 @@ fn splices_nest_move_and_keep_lines() {
     let spliced = Spliced::new(
         "a += b;\n#[x\n] c",
         vec![
-            Splice { range: 0..1, layer: 0, parts: vec![new('i', "["), Part::Kept(0..1), new('i', "]")] },
-            Splice { range: 0..6, layer: 1, parts: vec![Part::Kept(5..6), new('m', ","), Part::Kept(0..1)] },
-            Splice { range: 0..6, layer: 0, parts: vec![new('o', "("), Part::Kept(0..6), new('o', ")")] },
+            Splice { range: 0..1, layer: 0, parts: vec![new('i', "["), Part::Original(0..1), new('i', "]")] },
+            Splice { range: 0..6, layer: 1, parts: vec![Part::Original(5..6), new('m', ","), Part::Original(0..1)] },
+            Splice { range: 0..6, layer: 0, parts: vec![new('o', "("), Part::Original(0..6), new('o', ")")] },
             Splice { range: 8..13, layer: 0, parts: Vec::new() },
         ],
     );

@@ -1,16 +1,26 @@
 //! The groups of flags that several commands share.
 
-use crate::project::{Project, diff::Diff};
-use crate::shard::Shard;
+use crate::model::{Program, Shard, Status};
+use crate::report::{document::Report, gates, mutant, progress, shards::MAX_SHARDS};
+use crate::source::{Diff, Filter, Project, Selection};
+use crate::store::Lock;
+use anyhow::Result;
 use clap::{Args, ValueEnum};
-use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::{num::NonZeroUsize, path::PathBuf};
 
 #[derive(Args)]
 pub struct PageOptions {
     /// Open report.html in a browser
     #[arg(long)]
     pub open: bool,
+}
+
+#[derive(Args)]
+pub struct TraceOptions {
+    #[command(flatten)]
+    pub tests: TestOptions,
+    #[command(flatten)]
+    pub cargo: CargoOptions,
 }
 
 #[derive(Args)]
@@ -27,6 +37,28 @@ pub struct GateOptions {
     pub deny_new_survivors: bool,
 }
 
+impl GateOptions {
+    /// The project's lock; an empty one if there is none, and no gate needs it.
+    pub fn lock(&self, project: &Project) -> Result<Lock> {
+        if self.deny_new_survivors { Lock::require(project) } else { Ok(Lock::load(project)?.unwrap_or_default()) }
+    }
+
+    /// Prints why each gate that fails does so.
+    pub fn apply(&self, report: &Report) -> Status {
+        let (summary, mut status) = (report.summary.as_ref(), Status::Done);
+        let failures = [
+            summary.zip(self.min_kill_rate).and_then(|(summary, least)| gates::kill_rate(summary, least)),
+            summary.zip(self.min_detection_rate).and_then(|(summary, least)| gates::detection_rate(summary, least)),
+            gates::new_survivors(report).filter(|_| self.deny_new_survivors),
+        ];
+        for failure in failures.into_iter().flatten() {
+            progress::error(&failure);
+            status = Status::GateFailed;
+        }
+        status
+    }
+}
+
 #[derive(Args)]
 #[command(next_help_heading = "Choosing mutants")]
 pub struct ChoiceOptions {
@@ -37,7 +69,7 @@ pub struct ChoiceOptions {
     #[arg(long, value_name = "REF", conflicts_with = "in_diff")]
     pub since: Option<String>,
     /// Only the K-th of N like parts, with K from 0; `merge` joins their reports
-    #[arg(long, value_name = "K/N")]
+    #[arg(long, value_name = "K/N", value_parser = shard)]
     pub shard: Option<Shard>,
 }
 
@@ -61,13 +93,13 @@ pub enum Scheduler {
 }
 
 impl ChoiceOptions {
-    pub fn diff(&self, project: &Project) -> anyhow::Result<Option<Diff>> {
+    pub fn diff(&self, project: &Project) -> Result<Option<Diff>> {
         let given = self.in_diff.as_ref().map(|path| Diff::read(path, project));
         given.or_else(|| self.since.as_ref().map(|revision| Diff::since(revision, project))).transpose()
     }
 }
 
-#[derive(Args, Default)]
+#[derive(Args)]
 #[command(next_help_heading = "Choosing mutants")]
 pub struct MutantOptions {
     /// Only in files that match
@@ -87,7 +119,17 @@ pub struct MutantOptions {
     pub operators: Vec<String>,
 }
 
-#[derive(Args, Clone, Copy)]
+impl MutantOptions {
+    pub fn filter(&self) -> Result<Filter> {
+        Filter::new(&self.operators, [&self.file, &self.exclude], [&self.re, &self.exclude_re])
+    }
+
+    pub fn scan(&self, project: &Project) -> Result<Program> {
+        self.filter()?.scan(project, mutant::describe)
+    }
+}
+
+#[derive(Args, Clone, Copy, Default)]
 #[command(next_help_heading = "Running tests")]
 pub struct TestOptions {
     /// How many tests to run at once [default: the number of CPUs]
@@ -110,7 +152,7 @@ impl TestOptions {
     }
 }
 
-#[derive(Args, Default)]
+#[derive(Args)]
 #[command(next_help_heading = "As in cargo")]
 pub struct CargoOptions {
     /// The packages to mutate and test
@@ -147,7 +189,7 @@ pub struct CargoOptions {
 
 impl CargoOptions {
     /// These options as flags for cargo, all but the manifest's path.
-    pub fn arguments(&self) -> Vec<String> {
+    fn arguments(&self) -> Vec<String> {
         let switches = [
             ("--workspace", self.workspace),
             ("--all-features", self.all_features),
@@ -163,16 +205,21 @@ impl CargoOptions {
         switches.into_iter().filter(|(_, on)| *on).map(|(flag, _)| flag.to_owned()).chain(valued).collect()
     }
 
-    /// Every package, for a command that looks up what an earlier run chose.
-    pub fn whole_workspace(manifest_path: Option<PathBuf>) -> Self {
-        Self { workspace: true, manifest_path, ..Self::default() }
+    pub fn project(&self) -> Result<Project> {
+        let (manifest_path, packages, cargo_arguments) =
+            (self.manifest_path.clone(), self.package.clone(), self.arguments());
+        Project::open(Selection { manifest_path, is_whole_workspace: self.workspace, packages, cargo_arguments })
     }
 }
 
 fn percentage(text: &str) -> Result<f64, &'static str> {
-    text.trim_end_matches('%')
-        .parse()
-        .ok()
-        .filter(|value| (0.0..=100.0).contains(value))
-        .ok_or("expected a number from 0 to 100")
+    let number = text.trim_end_matches('%').parse().ok();
+    number.filter(|value| (0.0..=100.0).contains(value)).ok_or("expected a number from 0 to 100")
+}
+
+fn shard(text: &str) -> Result<Shard, String> {
+    match text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok())) {
+        Some((index, count)) if index < count && count <= MAX_SHARDS => Ok(Shard { index, count }),
+        _ => Err(format!("expected K/N such as 0/4, with K from 0 to N - 1, and N at most {MAX_SHARDS}")),
+    }
 }

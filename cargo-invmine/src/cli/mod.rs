@@ -1,19 +1,59 @@
 //! The command line: the commands, and the flags that all of them have.
 
+mod changes;
+mod commands;
+mod console;
 mod examples;
 mod groups;
+mod last_run;
 mod options;
-pub mod settings;
+mod pipeline;
+mod settings;
+mod traces;
+mod workspace;
 
-pub use groups::*;
-pub use options::*;
+use self::console::Console;
+use self::options::{
+    AcceptOptions, CheckOptions, ExportOptions, ListOptions, LocateOptions, MergeOptions, MineOptions,
+    ProtocolsOptions, RunOptions, ShowOptions, StudyOptions, SuggestOptions, TemporalOptions, VerifyOptions,
+};
+use crate::model::Status;
+use crate::report::progress::Progress;
+use anyhow::{Result, bail, ensure};
+use clap::{Arg, ArgMatches, ColorChoice, CommandFactory, FromArgMatches};
+use clap::{Parser, Subcommand, ValueEnum, builder::FalseyValueParser, parser::ValueSource};
 
-use crate::report::progress::Verbosity;
-use clap::builder::FalseyValueParser;
-use clap::parser::ValueSource;
-use clap::{Arg, ArgMatches, ColorChoice, CommandFactory, Parser, Subcommand, ValueEnum};
+pub fn main() -> Result<Status> {
+    // Cargo passes the subcommand's name as the first argument.
+    let arguments = std::env::args_os().enumerate().filter(|(index, argument)| *index != 1 || argument != "invmine");
+    let arguments = Vec::from_iter(arguments.map(|(_, argument)| argument));
+    let matches = match command().try_get_matches_from(&arguments) {
+        Ok(matches) => matches,
+        Err(error) => {
+            let _ = error.print();
+            // clap would exit with 2, which here means a failed gate.
+            return Ok(if error.use_stderr() { Status::Error } else { Status::Done });
+        }
+    };
+    check_order(&matches)?;
+    let cli = settings::apply(arguments, &matches)?.map_or_else(|| Cli::from_arg_matches(&matches), Ok)?;
+    match cli.color {
+        ColorChoice::Auto => {}
+        ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
+        ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
+    }
+    let (command, format) = (cli.command.unwrap_or(Command::Run(cli.run)), cli.format);
+    let name = |format: &Format| format!("{format:?}").to_lowercase();
+    let known = Vec::from_iter([Format::Text].iter().chain(command.formats()).map(name));
+    let (asked, choices) = (name(&format), known.join(", "));
+    ensure!(known.contains(&asked), "this command has no `--format {asked}`; choose from {choices}");
+    let console = Console { format, progress: Progress::new(cli.quiet, cli.verbose, cli.timings) };
+    let status = commands::dispatch(command, &console);
+    console.progress.print_timings();
+    status
+}
 
-pub fn command() -> clap::Command {
+fn command() -> clap::Command {
     examples::add(Cli::command())
 }
 
@@ -37,14 +77,8 @@ pub struct Cli {
     #[arg(short, long, global = true, help_heading = "Output", env = "CARGO_TERM_QUIET", value_parser = FalseyValueParser::new())]
     quiet: bool,
     /// Whether to use colour
-    #[arg(
-        long,
-        global = true,
-        help_heading = "Output",
-        value_name = "WHEN",
-        env = "CARGO_TERM_COLOR",
-        default_value_t
-    )]
+    #[arg(long, global = true, help_heading = "Output", value_name = "WHEN")]
+    #[arg(env = "CARGO_TERM_COLOR", default_value_t)]
     pub color: ColorChoice,
     /// Print the time that each phase took
     #[arg(long, global = true, help_heading = "Output")]
@@ -52,23 +86,13 @@ pub struct Cli {
 }
 
 /// Flags of `run` that come before another command would be lost.
-pub fn check_order(matches: &ArgMatches) -> anyhow::Result<()> {
+fn check_order(matches: &ArgMatches) -> Result<()> {
     let Some(name) = matches.subcommand_name() else { return Ok(()) };
     let root = Cli::command();
     let is_given = |flag: &&Arg| matches.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine);
     match root.get_arguments().filter(|flag| !flag.is_global_set()).find(is_given).and_then(Arg::get_long) {
-        Some(flag) => anyhow::bail!("put `--{flag}` after the command `{name}`"),
+        Some(flag) => bail!("put `--{flag}` after the command `{name}`"),
         None => Ok(()),
-    }
-}
-
-impl Cli {
-    pub fn verbosity(&self) -> Verbosity {
-        match (self.verbose, self.quiet) {
-            (true, _) => Verbosity::Verbose,
-            (_, true) => Verbosity::Quiet,
-            _ => Verbosity::Normal,
-        }
     }
 }
 

@@ -1,9 +1,9 @@
 //! The flags of each command.
 
-use super::groups::*;
+use super::groups::{CargoOptions, ChoiceOptions, ClusterOptions, GateOptions};
+use super::groups::{MutantOptions, PageOptions, TestOptions, TraceOptions};
 use clap::{Args, ValueEnum};
-use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::{num::NonZeroUsize, path::PathBuf};
 
 #[derive(Args)]
 pub struct RunOptions {
@@ -21,7 +21,6 @@ pub struct RunOptions {
     pub work_dir: Option<PathBuf>,
     #[command(flatten)]
     pub page: PageOptions,
-
     #[command(flatten)]
     pub gates: GateOptions,
     #[command(flatten)]
@@ -110,9 +109,7 @@ pub struct MineOptions {
     #[arg(long)]
     pub validate: bool,
     #[command(flatten)]
-    pub tests: TestOptions,
-    #[command(flatten)]
-    pub cargo: CargoOptions,
+    pub traced: TraceOptions,
 }
 
 #[derive(Args)]
@@ -132,9 +129,7 @@ pub struct ProtocolsOptions {
     #[arg(long)]
     pub all: bool,
     #[command(flatten)]
-    pub tests: TestOptions,
-    #[command(flatten)]
-    pub cargo: CargoOptions,
+    pub traced: TraceOptions,
 }
 
 #[derive(Args)]
@@ -166,9 +161,7 @@ pub struct TemporalOptions {
     #[arg(long)]
     pub all: bool,
     #[command(flatten)]
-    pub tests: TestOptions,
-    #[command(flatten)]
-    pub cargo: CargoOptions,
+    pub traced: TraceOptions,
 }
 
 #[derive(Args)]
@@ -179,9 +172,7 @@ pub struct ExportOptions {
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
     #[command(flatten)]
-    pub tests: TestOptions,
-    #[command(flatten)]
-    pub cargo: CargoOptions,
+    pub traced: TraceOptions,
 }
 
 #[derive(Args)]
@@ -200,7 +191,6 @@ pub struct StudyOptions {
     pub controls: usize,
     #[command(flatten)]
     pub page: PageOptions,
-
     #[command(flatten)]
     pub mutants: MutantOptions,
     #[command(flatten)]
@@ -231,7 +221,6 @@ pub struct ShowOptions {
     pub all: bool,
     #[command(flatten)]
     pub page: PageOptions,
-
     /// Path to Cargo.toml
     #[arg(long, value_name = "PATH")]
     pub manifest_path: Option<PathBuf>,
@@ -259,7 +248,6 @@ pub struct LocateOptions {
     pub model: Option<PathBuf>,
     #[command(flatten)]
     pub page: PageOptions,
-
     #[command(flatten)]
     pub tests: TestOptions,
     #[command(flatten)]

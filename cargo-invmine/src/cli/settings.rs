@@ -1,9 +1,10 @@
 //! `.cargo/invmine.toml`: defaults for the flags, under the flags' own names.
 
 use super::Cli;
-use anyhow::{Result, bail, ensure};
-use clap::parser::ValueSource;
-use clap::{Arg, ArgMatches, Command, CommandFactory, Parser};
+use crate::source::normalize;
+use crate::system::read_text;
+use anyhow::{Result, anyhow, bail, ensure};
+use clap::{Arg, ArgMatches, Command, CommandFactory, Parser, parser::ValueSource};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -20,21 +21,19 @@ pub fn apply(mut arguments: Vec<OsString>, matches: &ArgMatches) -> Result<Optio
         None => (&root, matches),
     };
     let manifest = given.try_get_one::<PathBuf>("manifest_path").ok().flatten();
-    let start = crate::project::normalize(&std::path::absolute(manifest.map_or(Path::new("."), PathBuf::as_path))?);
+    let start = normalize(&std::path::absolute(manifest.map_or(Path::new("."), PathBuf::as_path))?);
     let Some(path) = start.ancestors().map(|folder| folder.join(FILE)).find(|path| path.is_file()) else {
         return Ok(None);
     };
     let read = || -> Result<Cli> {
-        let table: toml::Table = crate::store::read_text(&path)?.parse()?;
+        let table: toml::Table = read_text(&path)?.parse()?;
         let end = arguments.iter().position(|argument| argument == "--").unwrap_or(arguments.len());
         arguments.splice(end..end, flags(&table, &root, command, given)?);
         Cli::try_parse_from(arguments).map_err(|error| {
-            anyhow::anyhow!("{}", error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: "))
+            anyhow!("{}", error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: "))
         })
     };
-    read()
-        .map(Some)
-        .map_err(|error| anyhow::anyhow!("cannot use {}: {error:#}\ncorrect or remove the setting", path.display()))
+    read().map(Some).map_err(|error| anyhow!("cannot use {}: {error:#}\ncorrect or remove the setting", path.display()))
 }
 
 fn flags(table: &toml::Table, root: &Command, command: &Command, given: &ArgMatches) -> Result<Vec<OsString>> {
@@ -44,10 +43,8 @@ fn flags(table: &toml::Table, root: &Command, command: &Command, given: &ArgMatc
     for (key, value) in table {
         let name = key.replace('_', "-");
         if key == "version" {
-            ensure!(
-                value.as_integer() == Some(VERSION),
-                "it has version {value}, and this release reads version {VERSION}"
-            );
+            let is_known = value.as_integer() == Some(VERSION);
+            ensure!(is_known, "it has version {value}, and this release reads version {VERSION}");
             continue;
         } else if !known.contains(&&*name) {
             let closest = known.iter().max_by(|a, b| strsim::jaro(&name, a).total_cmp(&strsim::jaro(&name, b)));

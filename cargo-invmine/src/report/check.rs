@@ -1,11 +1,15 @@
-//! What `check` found.
+//! What `check` found, and what `accept` wrote.
 
-use super::model::Suspect;
-use super::progress::count;
-use super::terminal::Terminal;
-use super::text::printable;
+use super::text::{count, printable};
+use super::{suspects::SuspectRecord, terminal::Terminal};
+use crate::engine::conformance::{Conformance, Gone};
+use crate::model::{Breach, TestName, call_text};
+use crate::store::{self, Lock};
+use annotate_snippets::{Group, Level};
+use invmine_analysis::kill::Violation;
 use serde::{Deserialize, Serialize};
 
+/// Together they fill about a screen.
 const SHOWN_VIOLATIONS: usize = 5;
 const SHOWN_SUSPECTS: usize = 3;
 const SHOWN_GONE: usize = 10;
@@ -20,11 +24,11 @@ pub struct Check {
     /// The functions, parameters and fields of the lock that are renamed or removed.
     pub gone: Vec<String>,
     /// The first to happen comes first.
-    pub violations: Vec<Violation>,
+    pub violations: Vec<ViolationRecord>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Violation {
+pub struct ViolationRecord {
     pub function: String,
     pub file: String,
     pub line: usize,
@@ -36,7 +40,20 @@ pub struct Violation {
     pub values: String,
 }
 
-impl Violation {
+impl ViolationRecord {
+    fn new(breach @ Breach { invariant, violation: Violation { function, inputs, .. }, test }: &Breach) -> Self {
+        Self {
+            function: function.name.clone(),
+            file: function.file.clone(),
+            line: function.line as usize,
+            at: invariant.point.place().into(),
+            invariant: invariant.text(),
+            test: test.to_string(),
+            call: call_text(&function.name, inputs),
+            values: super::breach::values(breach),
+        }
+    }
+
     pub fn title(&self) -> String {
         format!("`{}` breaks `{}`", self.function, self.invariant)
     }
@@ -46,25 +63,55 @@ impl Violation {
     }
 }
 
+fn gone(gone: &Gone) -> String {
+    match gone {
+        Gone::Function(key) => format!("`{key}` is renamed or removed"),
+        Gone::Method { invariant, of } => format!("`{invariant}` names a method of `{of}` that is renamed or removed"),
+        Gone::Parameter { invariant, of } => format!("`{invariant}` does not fit the signature of `{of}`"),
+        Gone::Field { invariant, of } => {
+            format!("`{invariant}` applies to no call of `{of}`; was a field renamed or removed?")
+        }
+    }
+}
+
 impl Check {
-    pub fn text(&self, terminal: &Terminal, suspects: &[Suspect], all: bool) -> String {
-        let limit = |usual: usize| if all { usize::MAX } else { usual };
-        let shown = self.violations.iter().take(limit(SHOWN_VIOLATIONS));
-        let mut text: String = shown.map(|it| terminal.error_at(&it.file, it.line, &it.title(), &it.notes())).collect();
+    pub fn new(found: &Conformance) -> Self {
+        Self {
+            invariants: found.invariants,
+            judged_tests: found.judged_tests,
+            unjudged_tests: found.unjudged_tests.iter().map(TestName::to_string).collect(),
+            gone: found.gone.iter().map(gone).collect(),
+            violations: found.breaches.iter().map(ViolationRecord::new).collect(),
+        }
+    }
+
+    pub fn text(&self, terminal: &Terminal, suspects: &[SuspectRecord], all: bool) -> String {
+        let (limit, mut text) = (|usual: usize| if all { usize::MAX } else { usual }, String::new());
+        for it in self.violations.iter().take(limit(SHOWN_VIOLATIONS)) {
+            let group = Group::with_title(Level::ERROR.primary_title(printable(&it.title())));
+            text += &terminal.render(group.elements(terminal.lines(&it.file, [it.line; 2], "")), &it.notes(), None);
+        }
         text += &terminal.suspects(suspects, limit(SHOWN_SUSPECTS));
         text.extend(self.gone.iter().take(limit(SHOWN_GONE)).map(|line| format!("not checked: {}\n", printable(line))));
         if self.violations.len() > limit(SHOWN_VIOLATIONS) || self.gone.len() > limit(SHOWN_GONE) {
             text += "`--all` shows the rest.\n";
         }
         let (invariants, tests) = (count(self.invariants, "invariant"), count(self.judged_tests, "unchanged test"));
+        let advice = "If that is meant, run `cargo invmine accept`.";
         text += &match self.violations.len() {
             0 => format!("Behaviour is within the baseline: {invariants} held in {tests}.\n"),
-            broken => format!(
-                "Behaviour left the baseline: {broken} of {invariants} broke in {tests}.\nIf that is meant, run `cargo invmine accept`.\n"
-            ),
+            broken => format!("Behaviour left the baseline: {broken} of {invariants} broke in {tests}.\n{advice}\n"),
         };
         let unjudged = self.unjudged_tests.len();
         text.extend((unjudged > 0).then(|| format!("Not judged: {}.\n", count(unjudged, "new or edited test"))));
         text
     }
+}
+
+pub fn accepted(lock: &Lock, old: &Lock) -> String {
+    let of_functions = lock.functions.values().map(|function| function.invariants.len() + function.observed.len());
+    let invariants = count(of_functions.chain(lock.types.values().map(|it| it.invariants.len())).sum(), "invariant");
+    let (tests, survivors) = (count(lock.tests.len(), "test"), count(lock.survivors.len(), "known survivor"));
+    let new = lock.survivors.keys().filter(|key| !old.survivors.contains_key(key)).count();
+    format!("Wrote {}: {invariants}, {tests}, and {survivors}, {new} of them new.\n", store::lock::FILE_NAME)
 }

@@ -1,82 +1,69 @@
 //! Groups the missed mutants that have one cause, and puts the most useful groups first.
 
-use super::model::{Diagnosis, Mutant, Region, Verdict};
-use super::progress::count;
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use super::mutant::{Diagnosis, MutantRecord, Region};
+use super::text::count;
+use std::{cmp::Reverse, collections::BTreeMap};
+
+/// So many findings are all shown. Of more, only a few of each kind are, since each kind calls for
+/// its own remedy; and one masked mutant, since those are the least likely to be worth a test.
+const ROOM: usize = 12;
+const OF_EACH_KIND: usize = 3;
 
 /// Mutants that one new test or assertion is likely to catch together.
 pub struct Finding<'a> {
     pub diagnosis: Diagnosis,
     /// The one that is shown in full.
-    pub lead: &'a Mutant,
-    pub verdict: &'a Verdict,
-    pub others: Vec<&'a Mutant>,
+    pub lead: &'a MutantRecord,
+    pub others: Vec<&'a MutantRecord>,
 }
 
-fn cause(mutant: &Mutant, verdict: &Verdict) -> String {
-    let called = verdict.evidence.call.as_deref().and_then(|call| call.split('(').next()).unwrap_or_default();
-    match (&verdict.region, &verdict.evidence.invariant, &verdict.evidence.value) {
-        (Some(region), ..) => format!("{}:{}:{}", region.line, region.column, region.lines[0]),
-        (_, Some(claim), _) | (_, _, Some(claim)) => format!("{} {called} {claim}", mutant.function),
-        _ if verdict.diagnosis == Some(Diagnosis::SameResult) => mutant.line.to_string(),
-        _ => format!("{} {:?}", mutant.function, verdict.test),
+fn cause(MutantRecord { function, line, diagnosis, test, evidence, region, .. }: &MutantRecord) -> String {
+    match (region, evidence.invariant.as_ref().or(evidence.value.as_ref())) {
+        (Some(region), _) => format!("{}:{}:{}", region.line, region.column, region.lines[0]),
+        (_, Some(claim)) => format!("{function} {} {claim}", evidence.callee.as_deref().unwrap_or_default()),
+        _ if *diagnosis == Some(Diagnosis::SameResult) => line.to_string(),
+        _ => format!("{function} {test:?}"),
     }
 }
 
-pub fn group<'a>(mutants: impl IntoIterator<Item = &'a Mutant>) -> Vec<Finding<'a>> {
+pub fn group<'a>(mutants: impl IntoIterator<Item = &'a MutantRecord>) -> Vec<Finding<'a>> {
     let mut groups: BTreeMap<_, Finding> = BTreeMap::new();
-    for lead in mutants {
-        let Some((verdict, diagnosis)) = lead.verdict.as_ref().and_then(|verdict| Some((verdict, verdict.diagnosis?)))
-        else {
-            continue;
-        };
-        let group = groups.entry((diagnosis, &lead.file, cause(lead, verdict)));
-        group.and_modify(|finding| finding.others.push(lead)).or_insert(Finding {
-            diagnosis,
-            lead,
-            verdict,
-            others: Vec::new(),
-        });
+    for (lead, diagnosis) in mutants.into_iter().filter_map(|mutant| Some((mutant, mutant.diagnosis?))) {
+        let group = groups.entry((diagnosis.rank(), &lead.file, cause(lead)));
+        let new = Finding { diagnosis, lead, others: Vec::new() };
+        group.and_modify(|finding| finding.others.push(lead)).or_insert(new);
     }
-    let mut findings: Vec<Finding> = groups.into_values().collect();
-    findings.sort_by_key(|finding| {
-        (finding.kind(), !finding.is_direct(), Reverse(finding.others.len()), &finding.lead.file, finding.lead.line)
+    let mut findings = Vec::from_iter(groups.into_values());
+    findings.sort_by_key(|it| {
+        (it.kind().rank(), !it.lead.evidence.is_direct, Reverse(it.others.len()), &it.lead.file, it.lead.line)
     });
     findings
 }
 
-/// The best few of each kind, since each kind calls for a different remedy.
 pub fn best_of_each_kind<'a, 'b>(findings: &'b [Finding<'a>]) -> Vec<&'b Finding<'a>> {
-    const ENOUGH_ROOM: usize = 12;
-    let kinds = findings.chunk_by(|a, b| a.kind() == b.kind());
-    let quota = |kind: &[Finding]| match kind[0].kind() {
-        _ if findings.len() <= ENOUGH_ROOM => ENOUGH_ROOM,
+    let quota = |kind: Diagnosis| match kind {
+        _ if findings.len() <= ROOM => ROOM,
         Diagnosis::Masked => 1,
-        _ => 3,
+        _ => OF_EACH_KIND,
     };
-    kinds.flat_map(|kind| kind.iter().take(quota(kind))).collect()
+    findings.chunk_by(|a, b| a.kind() == b.kind()).flat_map(|alike| alike.iter().take(quota(alike[0].kind()))).collect()
 }
 
 impl Finding<'_> {
     /// A value that changes only on its way into a call leaves nothing to assert on, as if masked.
     pub fn kind(&self) -> Diagnosis {
-        if self.verdict.evidence.is_argument { Diagnosis::Masked } else { self.diagnosis }
+        if self.lead.evidence.is_argument { Diagnosis::Masked } else { self.diagnosis }
     }
 
-    /// Whether an existing test needs only one more assertion.
-    fn is_direct(&self) -> bool {
-        self.verdict.help.as_ref().is_some_and(|help| help.starts_with("in that test"))
+    pub fn mutants(&self) -> impl Iterator<Item = &MutantRecord> {
+        [self.lead].into_iter().chain(self.others.iter().copied())
     }
 
     pub fn title(&self) -> String {
-        let mutants = count(self.others.len() + 1, "mutant");
-        match (self.diagnosis, &self.verdict.region) {
-            (_, Some(Region { function, is_function: true, .. })) => {
-                format!("no test calls `{function}`, which has {mutants}")
-            }
-            (_, Some(Region { function, .. })) => {
-                format!("no test enters this branch of `{function}`, which has {mutants}")
+        match (self.diagnosis, &self.lead.region) {
+            (_, Some(Region { function, is_function, .. })) => {
+                let verb = if *is_function { "calls" } else { "enters this branch of" };
+                format!("no test {verb} `{function}`, which has {}", count(self.others.len() + 1, "mutant"))
             }
             (Diagnosis::BrokeInvariant, _) => "tests miss this mutant, but it breaks an invariant".into(),
             (Diagnosis::ChangedValue, _) => "tests miss this mutant, though it changes a value".into(),

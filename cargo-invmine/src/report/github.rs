@@ -1,20 +1,18 @@
 //! Annotations and a job summary, when run in GitHub Actions.
 
-use super::model::Report;
 use super::remarks::{self, Remark};
-use super::terminal;
-use crate::cli::Format;
-use crate::project::Project;
+use super::{document::Report, text::printable};
+use crate::source::Project;
 use anstream::adapter::strip_str;
 use anyhow::{Context, Result};
-use std::io::Write;
-use std::path::Path;
+use std::{io::Write, path::Path};
 
 /// GitHub shows ten annotations of a level for each step.
 const ANNOTATIONS: usize = 10;
+/// A job summary may hold 1 MB, and is read at a glance.
 const ROWS: usize = 50;
 
-pub fn publish(report: &Report, project: &Project, format: Format) -> Result<()> {
+pub fn publish(report: &Report, project: &Project, stdout_is_text: bool) -> Result<()> {
     if std::env::var_os("GITHUB_ACTIONS").is_none_or(|value| value != "true") {
         return Ok(());
     }
@@ -23,19 +21,14 @@ pub fn publish(report: &Report, project: &Project, format: Format) -> Result<()>
     let folder =
         project.root.strip_prefix(&repository).ok().filter(|_| !repository.is_empty()).unwrap_or(Path::new(""));
     let (remarks, level) = (remarks::to_act_on(report), if report.check.is_some() { "error" } else { "warning" });
-    let annotation = |Remark { file, start: (line, _), title, details, .. }: &Remark| {
-        let file = folder.join(file).to_string_lossy().replace('\\', "/");
-        format!(
-            "::{level} file={},line={line},title={}::{}\n",
-            property(&file),
-            property(title),
-            data(&details.join("\n"))
-        )
-    };
-    let annotations: String = remarks.iter().take(ANNOTATIONS).map(annotation).collect();
+    let mut annotations = String::new();
+    for Remark { file, start: (line, _), title, details, .. } in remarks.iter().take(ANNOTATIONS) {
+        let (file, title) = (property(&folder.join(file).to_string_lossy().replace('\\', "/")), property(title));
+        annotations += &format!("::{level} file={file},line={line},title={title}::{}\n", data(&details.join("\n")));
+    }
     // The runner reads both streams, and stdout may hold a document.
-    if format == Format::Text {
-        super::print(&annotations)?
+    if stdout_is_text {
+        super::text::print(&annotations)?
     } else {
         anstream::eprint!("{annotations}")
     }
@@ -47,7 +40,8 @@ pub fn publish(report: &Report, project: &Project, format: Format) -> Result<()>
 
 fn summary(report: &Report, remarks: &[Remark]) -> String {
     let mut text = "## invmine\n\n".to_owned();
-    let figures = report.summary.iter().map(|summary| strip_str(&terminal::summary(report, summary)).to_string());
+    let figures =
+        report.summary.iter().map(|summary| strip_str(&super::terminal::summary(report, summary)).to_string());
     text.extend(figures.map(|figures| format!("```text\n{figures}```\n\n")));
     text += if remarks.is_empty() {
         "Nothing new to act on.\n"
@@ -63,7 +57,7 @@ fn summary(report: &Report, remarks: &[Remark]) -> String {
 }
 
 fn data(text: &str) -> String {
-    super::text::printable(text).replace('%', "%25").replace('\n', "%0A")
+    printable(text).replace('%', "%25").replace('\n', "%0A")
 }
 
 fn property(text: &str) -> String {

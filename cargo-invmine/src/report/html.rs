@@ -1,8 +1,7 @@
 //! The report as one page that works offline. The page holds the data, and its scripts draw it.
 
-use super::findings;
-use super::model::Report;
-use crate::mutate::Program;
+use super::document::Report;
+use crate::model::Program;
 use anyhow::Result;
 use askama::Template;
 use serde_json::json;
@@ -30,10 +29,10 @@ struct Page<'a> {
 }
 
 pub fn render(name: &str, report: &Report, program: &Program) -> Result<String> {
-    let positions: BTreeMap<&str, usize> = report.mutants().iter().map(|mutant| &*mutant.id).zip(0..).collect();
-    let findings = findings::group(report.mutants()).into_iter().map(|finding| {
-        let mutants = [finding.lead].into_iter().chain(finding.others.iter().copied());
-        json!({ "kind": finding.kind(), "title": finding.title(), "mutants": Vec::from_iter(mutants.map(|it| positions[&*it.id])) })
+    let positions: BTreeMap<_, usize> = report.mutants().iter().map(|mutant| &mutant.id).zip(0..).collect();
+    let findings = super::findings::group(report.mutants()).into_iter().map(|finding| {
+        let mutants = Vec::from_iter(finding.mutants().map(|mutant| positions[&mutant.id]));
+        json!({ "kind": finding.kind(), "title": finding.title(), "mutants": mutants })
     });
     let files: BTreeSet<&String> = (report.mutants().iter().map(|mutant| &mutant.file))
         .chain(report.functions.iter().flatten().map(|function| &function.file))

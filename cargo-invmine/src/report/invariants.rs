@@ -1,22 +1,33 @@
 //! Invariants as text.
 
-use super::model::{Function, Holdout, Invariant, Report};
-use super::progress::count;
-use super::text::{BOLD, printable, thousands};
+use super::document::{FunctionRecord, InvariantRecord, Report, TypeRecord};
+use super::text::{BOLD, count, printable, thousands};
+use invmine_analysis::invariant::Invariant;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 /// How many of a function's guaranteed invariants are shown, and how many of its untried inputs.
-pub const HANDFUL: [usize; 2] = [6, 2];
+pub(super) const SHOWN_GUARANTEED: usize = 6;
+const SHOWN_UNTRIED: usize = 2;
+
+/// What happens when each test is left out of the mining in turn.
+#[derive(Serialize, Deserialize)]
+pub struct Holdout {
+    pub tests: usize,
+    /// The tests that then break a guaranteed invariant, and what each breaks.
+    pub breaking: BTreeMap<String, Vec<String>>,
+}
 
 /// The guaranteed invariants, then those that reflect the tests' inputs.
-fn shown(invariants: &[Invariant], every_one: bool) -> impl Iterator<Item = &Invariant> {
-    [false, true].into_iter().zip(HANDFUL).flat_map(move |(of_inputs, limit)| {
+fn shown(invariants: &[InvariantRecord], every_one: bool) -> impl Iterator<Item = &InvariantRecord> {
+    [(false, SHOWN_GUARANTEED), (true, SHOWN_UNTRIED)].into_iter().flat_map(move |(of_inputs, limit)| {
         let of_kind = invariants.iter().filter(move |invariant| invariant.never_tried.is_some() == of_inputs);
         of_kind.take(if every_one { usize::MAX } else { limit })
     })
 }
 
-fn lines(invariants: &[Invariant], every_one: bool) -> String {
-    let line = |invariant: &Invariant| {
+fn lines(invariants: &[InvariantRecord], every_one: bool) -> String {
+    let line = |invariant: &InvariantRecord| {
         let text = match &invariant.never_tried {
             Some(input) if invariant.at == "entry" => format!("never tried: {input}"),
             Some(outcome) => format!("never tried: an input that gives {outcome}"),
@@ -27,50 +38,50 @@ fn lines(invariants: &[Invariant], every_one: bool) -> String {
     shown(invariants, every_one).map(line).collect()
 }
 
-pub fn function(function: &Function, every_one: bool) -> String {
-    let Function { name, file, line, calls, invariants, .. } = function;
+pub fn function(function: &FunctionRecord, every_one: bool) -> String {
+    let FunctionRecord { name, file, line, calls, invariants, .. } = function;
     let place = if file.is_empty() { String::new() } else { format!("{}:{line}, ", printable(file)) };
-    format!(
-        "{BOLD}{}{BOLD:#}  {place}{}\n{}\n",
-        printable(name),
-        count(*calls as usize, "call"),
-        lines(invariants, every_one)
-    )
+    let (name, calls) = (printable(name), count(*calls as usize, "call"));
+    format!("{BOLD}{name}{BOLD:#}  {place}{calls}\n{}\n", lines(invariants, every_one))
 }
 
 pub fn all(report: &Report, every_one: bool) -> String {
-    let (types, functions) =
-        (report.types.as_deref().unwrap_or_default(), report.functions.as_deref().unwrap_or_default());
-    let mut text: String = types
-        .iter()
-        .map(|of| format!("{BOLD}{}{BOLD:#}\n{}\n", printable(&of.name), lines(&of.invariants, every_one)))
-        .collect();
-    text.extend(functions.iter().filter(|of| !of.invariants.is_empty()).map(|of| function(of, every_one)));
-    let lists = || types.iter().map(|of| &of.invariants).chain(functions.iter().map(|of| &of.invariants));
+    let (types, functions, mut text) =
+        (report.types.iter().flatten(), report.functions.iter().flatten(), String::new());
+    for TypeRecord { name, invariants } in types.clone() {
+        text += &format!("{BOLD}{}{BOLD:#}\n{}\n", printable(name), lines(invariants, every_one));
+    }
+    text.extend(functions.clone().filter(|of| !of.invariants.is_empty()).map(|of| function(of, every_one)));
+    let lists = || types.clone().map(|of| &of.invariants).chain(functions.clone().map(|of| &of.invariants));
     let (total, untried) = (lists().flatten().count(), lists().flatten().filter(|it| it.never_tried.is_some()).count());
-    let traced = count(functions.iter().filter(|function| function.calls > 0).count(), "traced function");
-    let untried_inputs =
-        if untried > 0 { format!(" and {} never tried", count(untried, "input")) } else { String::new() };
+    let traced = count(functions.clone().filter(|function| function.calls > 0).count(), "traced function");
+    let mut found = count(total - untried, "invariant");
+    found.extend((untried > 0).then(|| format!(" and {} never tried", count(untried, "input"))));
     text += &match total {
         0 => format!("No invariant is justified in {traced}: that takes more calls, with more varied values.\n"),
-        _ => format!(
-            "{}{untried_inputs} in {traced}; in brackets, the traced calls behind each.\n",
-            count(total - untried, "invariant")
-        ),
+        _ => format!("{found} in {traced}; in brackets, the traced calls behind each.\n"),
     };
     let hidden = total - lists().map(|list| shown(list, every_one).count()).sum::<usize>();
     text.extend((hidden > 0).then(|| format!("`--all` shows the other {hidden}.\n")));
-    text + &report.holdout.as_ref().map(holdout).unwrap_or_default()
+    text + &report.holdout.as_ref().map(Holdout::text).unwrap_or_default()
 }
 
-fn holdout(Holdout { tests, breaking }: &Holdout) -> String {
-    let lines =
-        breaking.iter().flat_map(|(test, broken)| broken.iter().map(move |it| format!("  `{test}` breaks {it}\n")));
-    let share = breaking.len() as f64 * 100.0 / (*tests).max(1) as f64;
-    format!(
-        "\nLeft out of the mining in turn, {} of {} ({share:.1}%) break an invariant.\n{}",
-        breaking.len(),
-        count(*tests, "test"),
-        printable(&lines.collect::<String>())
-    )
+impl Holdout {
+    pub fn new(broken: Vec<(String, Vec<Invariant>)>) -> Self {
+        let describe = |invariant: &Invariant| format!("{}: {}", invariant.point.name(), invariant.text());
+        let breaking = broken.iter().filter(|(_, broken)| !broken.is_empty());
+        let breaking = breaking.map(|(test, broken)| (test.clone(), broken.iter().map(describe).collect())).collect();
+        Self { tests: broken.len(), breaking }
+    }
+
+    fn text(&self) -> String {
+        let (breaking, tests) = (self.breaking.len(), count(self.tests, "test"));
+        let share = breaking as f64 * 100.0 / self.tests.max(1) as f64;
+        let mut text =
+            format!("\nLeft out of the mining in turn, {breaking} of {tests} ({share:.1}%) break an invariant.\n");
+        for (test, broken) in &self.breaking {
+            text.extend(broken.iter().map(|invariant| printable(&format!("  `{test}` breaks {invariant}\n"))));
+        }
+        text
+    }
 }

@@ -1,33 +1,33 @@
-//! What users read. [`model`] is the JSON document, and everything else is printed from it.
+//! All that users read. [`document`] is the JSON report, and every other format is printed from it.
 
+pub mod arff;
 pub mod assemble;
+mod breach;
 pub mod check;
 pub mod daikon;
+pub mod document;
 pub mod files;
 pub mod findings;
+pub mod gates;
 pub mod github;
 mod html;
 pub mod invariants;
-pub mod model;
+pub mod mutant;
+pub mod notices;
 pub mod progress;
 pub mod protocols;
+pub mod recall;
 mod remarks;
 pub mod rules;
+mod same_result;
 pub mod sarif;
+pub mod shards;
 pub mod stryker;
 pub mod study;
+pub mod suggestions;
+pub mod suspects;
 pub mod terminal;
 pub mod text;
-pub mod timings;
+mod upgrade;
 mod verdict;
-
-use anyhow::Result;
-use std::io::{ErrorKind, Write};
-
-/// Prints to stdout. A reader that has gone, as `head` does, is no error.
-pub fn print(text: &str) -> Result<()> {
-    match anstream::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    }
-}
+pub mod verification;

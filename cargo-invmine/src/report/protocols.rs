@@ -1,16 +1,18 @@
 //! Class interface models, as JSON, text, DOT and Mermaid.
 
-use super::progress::count;
-use super::text::{BOLD, printable};
+use super::text::{BOLD, count, printable};
 use invmine_analysis::history::{Event, History};
 use invmine_analysis::protocol::{Chain, Factors, Misuse};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BTreeMap};
 
+/// The rarest are the likeliest to be mistakes.
 const SHOWN_MISUSES: usize = 3;
 /// The calls that are shown before one that breaks the model.
 const LEAD_UP: usize = 4;
+/// Of a line, and the least and most of its column of methods.
 const WIDTH: usize = 100;
+const COLUMN: [usize; 2] = ["(start)".len(), 24];
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Protocol {
@@ -23,11 +25,11 @@ pub struct Protocol {
     pub thresholds: [f64; 3],
     pub counts: Chain,
     /// The rarest first.
-    pub misuses: Vec<Breach>,
+    pub misuses: Vec<MisuseRecord>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Breach {
+pub struct MisuseRecord {
     pub text: String,
     /// The objects that do it, the first one's test, and its calls up to there.
     pub objects: usize,
@@ -37,7 +39,7 @@ pub struct Breach {
 
 impl Protocol {
     pub fn new(name: &str, chain: &Chain, factors: Factors, histories: &[History]) -> Self {
-        let (model, mut misuses) = (chain.interface(factors), BTreeMap::<Misuse, Breach>::new());
+        let (model, mut misuses) = (chain.interface(factors), BTreeMap::<Misuse, MisuseRecord>::new());
         let closing = model.end.iter().filter(|method| chain.methods[**method].next.is_empty());
         let ends = Vec::from_iter(closing.map(|method| format!("`{method}`")));
         for history in histories {
@@ -55,26 +57,17 @@ impl Protocol {
                 };
                 let lead_up = calls[position.saturating_sub(LEAD_UP)..=position].iter().map(|&call| call.to_owned());
                 let calls = (position > LEAD_UP).then(|| "…".into()).into_iter().chain(lead_up).collect();
-                misuses
-                    .entry(misuse)
-                    .or_insert(Breach { text, objects: 0, test: history.test.to_string(), calls })
-                    .objects += 1;
+                let first = MisuseRecord { text, objects: 0, test: history.test.to_string(), calls };
+                misuses.entry(misuse).or_insert(first).objects += 1;
             }
         }
-        let mut misuses: Vec<Breach> = misuses.into_values().collect();
-        misuses.sort_by_key(|breach| breach.objects);
+        let mut misuses: Vec<MisuseRecord> = misuses.into_values().collect();
+        misuses.sort_by_key(|misuse| misuse.objects);
         let [start, end] =
             [&model.start, &model.end].map(|methods| methods.iter().map(|&method| method.to_owned()).collect());
         let transitions = model.transitions.iter().map(|&(from, to)| [from.into(), to.into()]).collect();
-        Self {
-            name: name.into(),
-            start,
-            end,
-            transitions,
-            thresholds: model.thresholds,
-            counts: chain.clone(),
-            misuses,
-        }
+        let (thresholds, counts) = (model.thresholds, chain.clone());
+        Self { name: name.into(), start, end, transitions, thresholds, counts, misuses }
     }
 
     /// Each method, in the order in which it can first be called, with what may follow it.
@@ -83,7 +76,7 @@ impl Protocol {
         while let Some(&method) = order.get(done.len()) {
             let mut next: Vec<&str> =
                 self.transitions.iter().filter(|[from, _]| from == method).map(|[_, to]| &**to).collect();
-            next.sort_by_key(|to| std::cmp::Reverse(self.counts.methods[method].next[*to]));
+            next.sort_by_key(|to| Reverse(self.counts.methods[method].next[*to]));
             order.extend(Vec::from_iter(next.iter().filter(|to| !order.contains(to))));
             done.push((method, next));
         }
@@ -92,7 +85,8 @@ impl Protocol {
 
     fn text(&self, all: bool) -> String {
         let mut text = String::new();
-        let width = self.counts.methods.keys().map(|method| method.chars().count()).max().unwrap_or(0).clamp(7, 24);
+        let longest = self.counts.methods.keys().map(|method| method.chars().count()).max();
+        let width = longest.unwrap_or(0).clamp(COLUMN[0], COLUMN[1]);
         let mut line = |from: &str, next: Vec<&str>| {
             text += &format!("  {from:<width$} →");
             for (method, separator) in next.iter().zip([" "].into_iter().chain(std::iter::repeat(", "))) {
@@ -110,23 +104,15 @@ impl Protocol {
             line(method, next.into_iter().chain(self.end.iter().any(|end| end == method).then_some("(end)")).collect());
         }
         let limit = if all { usize::MAX } else { SHOWN_MISUSES };
-        for Breach { text: what, objects, test, calls } in self.misuses.iter().take(limit) {
-            text += &format!(
-                "  possible misuse, by {}: {what}\n    test `{test}`: {}\n",
-                count(*objects, "object"),
-                calls.join(", ")
-            );
+        for MisuseRecord { text: what, objects, test, calls } in self.misuses.iter().take(limit) {
+            let (objects, calls) = (count(*objects, "object"), calls.join(", "));
+            text += &format!("  possible misuse, by {objects}: {what}\n    test `{test}`: {calls}\n");
         }
-        text.extend(
-            (self.misuses.len() > limit)
-                .then(|| format!("  `--all` shows the other {}.\n", self.misuses.len() - limit)),
-        );
-        format!(
-            "{BOLD}{}{BOLD:#}  {}\n{}\n",
-            printable(&self.name),
-            count(self.counts.histories as usize, "object"),
-            printable(&text)
-        )
+        if self.misuses.len() > limit {
+            text += &format!("  `--all` shows the other {}.\n", self.misuses.len() - limit);
+        }
+        let objects = count(self.counts.histories as usize, "object");
+        format!("{BOLD}{}{BOLD:#}  {objects}\n{}\n", printable(&self.name), printable(&text))
     }
 
     /// Nodes are numbered, so a method's name is only ever a label.
@@ -152,11 +138,8 @@ pub fn dot(protocols: &[Protocol]) -> String {
     let quote = |text: &str| format!("\"{}\"", printable(text).replace('\\', "\\\\").replace('"', "\\\""));
     let mut text = "digraph protocols {\n  rankdir=LR;\n".to_owned();
     for (index, protocol) in protocols.iter().enumerate() {
-        let (nodes, edges) = protocol.edges(index);
-        text += &format!(
-            "  subgraph cluster{index} {{\n    label={};\n    start{index} [shape=point];\n",
-            quote(&protocol.name)
-        );
+        let ((nodes, edges), name) = (protocol.edges(index), quote(&protocol.name));
+        text += &format!("  subgraph cluster{index} {{\n    label={name};\n    start{index} [shape=point];\n");
         text += &format!("    stop{index} [shape=doublecircle, label=\"\", width=0.15];\n");
         text.extend(nodes.iter().map(|(node, method)| format!("    {node} [label={}];\n", quote(method))));
         text.extend(edges.iter().map(|[from, to]| format!("    {from} -> {to};\n")));
@@ -170,11 +153,8 @@ pub fn mermaid(protocols: &[Protocol]) -> String {
     let quote = |text: &str| format!("\"{}\"", text.chars().map(escape).collect::<String>());
     let mut text = "flowchart LR\n".to_owned();
     for (index, protocol) in protocols.iter().enumerate() {
-        let (nodes, edges) = protocol.edges(index);
-        text += &format!(
-            "  subgraph type{index} [{}]\n    start{index}((\" \"))\n    stop{index}(((\" \")))\n",
-            quote(&protocol.name)
-        );
+        let ((nodes, edges), name) = (protocol.edges(index), quote(&protocol.name));
+        text += &format!("  subgraph type{index} [{name}]\n    start{index}((\" \"))\n    stop{index}(((\" \")))\n");
         text.extend(nodes.iter().map(|(node, method)| format!("    {node}[{}]\n", quote(method))));
         text.extend(edges.iter().map(|[from, to]| format!("    {from} --> {to}\n")));
         text += "  end\n";

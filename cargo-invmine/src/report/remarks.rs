@@ -1,10 +1,12 @@
 //! What a report says of places in the source, for the formats that annotate code.
 
-use super::findings;
-use super::model::Report;
+use super::findings::{self, Finding};
+use super::{document::Report, text::json_name};
+use crate::model::MutantKey;
 
 pub const LEFT_BASELINE: &str = "left-baseline";
 pub const SUSPECT: &str = "suspect";
+/// As many as `locate` prints.
 const SUSPECTS: usize = 5;
 
 pub struct Remark {
@@ -16,38 +18,32 @@ pub struct Remark {
     pub end: Option<(usize, usize)>,
     pub title: String,
     pub details: Vec<String>,
-    pub mutant: Option<String>,
+    pub mutant: Option<MutantKey>,
 }
 
 impl Remark {
     fn on_line(rule: &str, file: &str, line: usize, title: String, details: Vec<String>) -> Self {
         Self { rule: rule.into(), file: file.into(), start: (line, 1), end: None, title, details, mutant: None }
     }
+
+    fn of_finding(finding @ Finding { lead, diagnosis, .. }: &Finding) -> Self {
+        let (start, end) = match &lead.region {
+            Some(region) => ((region.line, region.column), Some((region.end_line, region.end_column))),
+            None => ((lead.line, lead.column), Some((lead.end_line, lead.end_column))),
+        };
+        let (title, details) =
+            (finding.title(), [lead.edit()].iter().chain(&lead.notes).chain(&lead.help).cloned().collect());
+        let (rule, file, mutant) = (json_name(diagnosis), lead.file.clone(), Some(lead.id.clone()));
+        Self { rule, file, start, end, title, details, mutant }
+    }
 }
 
 /// The findings that the lock does not know, and what left the baseline.
 pub fn to_act_on(report: &Report) -> Vec<Remark> {
     let findings = findings::group(report.mutants().iter().filter(|mutant| !mutant.known));
-    let of_mutants = findings.iter().map(|finding| {
-        let (lead, verdict) = (finding.lead, finding.verdict);
-        let (start, end) = match &verdict.region {
-            Some(region) => ((region.line, region.column), (region.end_line, region.end_column)),
-            None => ((lead.line, lead.column), (lead.end_line, lead.end_column)),
-        };
-        Remark {
-            rule: finding.diagnosis.name(),
-            file: lead.file.clone(),
-            start,
-            end: Some(end),
-            title: finding.title(),
-            details: [lead.edit()].iter().chain(&verdict.notes).chain(&verdict.help).cloned().collect(),
-            mutant: Some(lead.id.clone()),
-        }
-    });
-    let violations = report.check.iter().flat_map(|check| &check.violations);
-    let violations =
-        violations.map(|it| Remark::on_line(LEFT_BASELINE, &it.file, it.line, it.title(), it.notes().into()));
-    of_mutants.chain(violations).collect()
+    let broken = report.check.iter().flat_map(|check| &check.violations);
+    let broken = broken.map(|it| Remark::on_line(LEFT_BASELINE, &it.file, it.line, it.title(), it.notes().into()));
+    findings.iter().map(Remark::of_finding).chain(broken).collect()
 }
 
 pub fn suspects(report: &Report) -> impl Iterator<Item = Remark> {

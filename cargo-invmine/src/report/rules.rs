@@ -1,15 +1,18 @@
 //! Temporal rules, as JSON and text.
 
-use super::progress::count;
-use super::text::{BOLD, printable, thousands};
+use super::text::{BOLD, count, printable, thousands};
+use invmine_analysis::invariant::Invariant;
+use invmine_analysis::temporal::{Formula, Log, Rule, builtin::Pattern};
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use std::collections::BTreeMap;
 
 /// How many rules of one built-in pattern are shown for a type.
 const FEW: usize = 3;
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Rule {
+#[skip_serializing_none]
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct RuleRecord {
     pub text: String,
     pub support: u64,
     pub support_potential: u64,
@@ -20,18 +23,41 @@ pub struct Rule {
     #[serde(rename = "type")]
     pub type_name: String,
     /// For a built-in template: its name, and the rule in words.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pattern: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub words: Option<String>,
 }
 
-pub fn text(rules: &[Rule], all: bool) -> String {
+impl RuleRecord {
+    /// `formula` is the user's, or that of the `pattern`.
+    pub fn new(type_name: &str, log: &Log, formula: &Formula, pattern: Option<Pattern>, rule: &Rule) -> Self {
+        let names = Vec::from_iter(rule.binding.iter().map(|&proposition| log.propositions[proposition].name.clone()));
+        let variables = formula.atoms.iter().zip(&names).filter(|(atom, _)| !atom.is_constant);
+        let Rule { support, potential, confidence, .. } = *rule;
+        Self {
+            text: formula.text_with(&names),
+            support,
+            support_potential: potential,
+            confidence: if support == potential { confidence.into() } else { support as f64 / potential as f64 },
+            bindings: variables.map(|(atom, name)| (atom.name.clone(), name.clone())).collect(),
+            type_name: type_name.into(),
+            pattern: pattern.map(|pattern| format!("{pattern:?}").to_lowercase()),
+            words: pattern.map(|pattern| pattern.words(&names)),
+        }
+    }
+
+    /// `None` unless the invariant is a rule on call order.
+    pub fn of_invariant(invariant: &Invariant) -> Option<Self> {
+        let (words, text, support) = (invariant.rule()?.words(), invariant.text(), invariant.support);
+        let type_name = invariant.point.name().to_owned();
+        Some(Self { words, text, support, support_potential: support, confidence: 1.0, type_name, ..Self::default() })
+    }
+}
+
+pub fn text(rules: &[RuleRecord], all: bool) -> String {
     let (mut text, mut shown) = (String::new(), 0);
     for of_type in rules.chunk_by(|a, b| a.type_name == b.type_name) {
-        text.extend(
-            (!of_type[0].type_name.is_empty()).then(|| format!("{BOLD}{}{BOLD:#}\n", printable(&of_type[0].type_name))),
-        );
+        let name = printable(&of_type[0].type_name);
+        text.extend((!name.is_empty()).then(|| format!("{BOLD}{name}{BOLD:#}\n")));
         let limit = if all || of_type[0].pattern.is_none() { usize::MAX } else { FEW };
         for rule in of_type.chunk_by(|a, b| a.pattern == b.pattern).flat_map(|alike| alike.iter().take(limit)) {
             let doubt =

@@ -1,6 +1,6 @@
 //! The report as SARIF 2.1.0, for code scanning.
 
-use super::model::Report;
+use super::document::Report;
 use super::remarks::{self, Remark};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};

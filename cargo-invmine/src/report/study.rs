@@ -1,11 +1,13 @@
 //! The table of Pol's figures 14 and 15.
 
-use super::progress::count;
-use invmine_analysis::study::Outcome;
+use super::text::count;
+use crate::engine::study::Studied;
+use invmine_analysis::cluster::Distance;
+use invmine_analysis::study::{Outcome, Setting};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Study {
+pub struct StudyTable {
     /// Logs of the correct program, and of mutants that may change its behaviour.
     pub runs: usize,
     pub mutants: usize,
@@ -32,53 +34,52 @@ pub struct Row {
 }
 
 impl Row {
-    pub fn new(algorithm: &str, k: Option<usize>, distance: &str, outcome: &Outcome, invariants_added: i64) -> Self {
-        let false_positives = outcome.false_positives();
-        let quality = if invariants_added == 0 { 0.0 } else { invariants_added as f64 / false_positives };
+    /// `unclustered` invariants are found with k = 1.
+    fn new(setting: Option<Setting>, outcome: &Outcome, unclustered: usize) -> Self {
+        let (algorithm, distance) = match setting.map(|setting| setting.distance) {
+            None => ("invmine", "naive"),
+            Some(None) => ("random split", "-"),
+            Some(Some(Distance::Naive)) => ("k-medoids", "naive"),
+            Some(Some(Distance::SemiNaive)) => ("k-medoids", "semi-naive"),
+            Some(Some(Distance::Sum)) => ("k-medoids", "sum"),
+        };
+        let (Outcome { invariants, implications, .. }, false_positives) = (outcome, outcome.false_positives());
+        let added = if setting.is_some() { *invariants as i64 - unclustered as i64 } else { *implications as i64 };
         Self {
             algorithm: algorithm.into(),
-            k,
+            k: setting.map(|setting| setting.k),
             distance: distance.into(),
             detected: outcome.detected() as f64 * 100.0 / outcome.broken_by_mutants.len().max(1) as f64,
-            invariants: outcome.invariants,
-            invariants_added,
+            invariants: *invariants,
+            invariants_added: added,
             false_positives,
-            implications: outcome.implications,
-            quality: quality.is_finite().then_some(quality),
+            implications: *implications,
+            quality: Some(if added == 0 { 0.0 } else { added as f64 / false_positives }).filter(|it| it.is_finite()),
         }
     }
 }
 
-impl Study {
+impl StudyTable {
+    pub fn new(outcomes: &[Studied], runs: usize, unchanged_runs: usize, false_kills: usize) -> Self {
+        let (_, first) = &outcomes[0];
+        let rows = outcomes.iter().map(|(setting, outcome)| Row::new(*setting, outcome, first.invariants)).collect();
+        Self { runs, mutants: first.broken_by_mutants.len(), rows, unchanged_runs, false_kills }
+    }
+
     pub fn text(&self) -> String {
-        let line = |[algorithm, k, distance, detected, added, wrong, implications, quality]: [&str; 8]| {
-            format!(
-                "{algorithm:<12}  {k:>4}  {distance:<10}  {detected:>8}  {added:>6}  {wrong:>15}  {implications:>12}  {quality:>7}\n"
-            )
-        };
         let mut text =
-            line(["Algorithm", "k", "Distance", "Detected", "Added", "False positives", "Implications", "Quality"]);
-        for row in &self.rows {
-            text += &line([
-                &row.algorithm,
-                &row.k.map_or("auto".into(), |k| k.to_string()),
-                &row.distance,
-                &format!("{:.1}%", row.detected),
-                &row.invariants_added.to_string(),
-                &format!("{:.1}", row.false_positives),
-                &row.implications.to_string(),
-                &row.quality.map_or("∞".into(), |quality| format!("{quality:.2}")),
-            ]);
+            "Algorithm        k  Distance    Detected   Added  False positives  Implications  Quality\n".to_owned();
+        for row @ Row { algorithm, distance, detected, invariants_added, false_positives, implications, .. } in
+            &self.rows
+        {
+            let k = row.k.map_or("auto".into(), |k| k.to_string());
+            let quality = row.quality.map_or("∞".into(), |quality| format!("{quality:.2}"));
+            text += &format!("{algorithm:<12}  {k:>4}  {distance:<10}  {detected:>7.1}%  {invariants_added:>6}  ");
+            text += &format!("{false_positives:>15.1}  {implications:>12}  {quality:>7}\n");
         }
-        text += &format!(
-            "\nFrom {} of the correct program and {}.\n",
-            count(self.runs, "run"),
-            count(self.mutants, "mutant")
-        );
-        text + &format!(
-            "Of {} with no change, invmine calls {} a statistical kill.\n",
-            count(self.unchanged_runs, "further run"),
-            self.false_kills
-        )
+        let (runs, mutants) = (count(self.runs, "run"), count(self.mutants, "mutant"));
+        let (further, wrong) = (count(self.unchanged_runs, "further run"), self.false_kills);
+        text += &format!("\nFrom {runs} of the correct program and {mutants}.\n");
+        text + &format!("Of {further} with no change, invmine calls {wrong} a statistical kill.\n")
     }
 }

@@ -1,20 +1,17 @@
 //! Small helpers for messages.
 
+use anyhow::Result;
+use serde::Serialize;
+use std::io::{ErrorKind, Write};
+
 pub const BOLD: anstyle::Style = anstyle::Style::new().bold();
 
-/// At most `limit` characters.
-pub fn shorten(text: &str, limit: usize) -> String {
-    if text.chars().count() <= limit { text.to_owned() } else { text.chars().take(limit - 1).chain(['…']).collect() }
-}
-
-/// Source code as one short line.
-pub fn code(text: &str) -> String {
-    let mut line = String::new();
-    for part in text.lines().map(str::trim).filter(|part| !part.starts_with("//")) {
-        line += if line.is_empty() || part.starts_with(['.', ')']) || line.ends_with('(') { "" } else { " " };
-        line += part;
+/// Prints to stdout. A reader that has gone, as `head` does, is no error.
+pub fn print(text: &str) -> Result<()> {
+    match anstream::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
     }
-    shorten(&line, 70)
 }
 
 /// Makes control characters visible, so that a user's text cannot drive the terminal.
@@ -27,9 +24,17 @@ pub fn thousands(number: u64) -> String {
     indicatif::HumanCount(number).to_string()
 }
 
+/// Such as "1 test" and "1,200 tests".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", thousands(number as u64), if number == 1 { "" } else { "s" })
+}
+
+/// A variant with no fields, as JSON spells it.
+pub fn json_name(variant: impl Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
+}
+
 #[test]
-fn code_is_joined_shortened_and_made_harmless() {
-    assert_eq!(code("f(\r\n    a, // why\n).g()\n    .h()"), "f(a, // why).g().h()");
-    assert_eq!(shorten("größer", 4), "grö…");
+fn control_characters_are_made_harmless() {
     assert_eq!(printable("a\u{1b}[2Jb"), "a\\u{1b}[2Jb");
 }

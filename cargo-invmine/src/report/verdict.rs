@@ -1,144 +1,205 @@
-//! What became of one mutant, and the evidence. This is part of the JSON report.
+//! Words a verdict: why the tests miss a mutant, and what would catch it.
 
-use serde::{Deserialize, Serialize};
+use super::mutant::{Diagnosis, EvidenceRecord, LeadRecord, MutantRecord, Region};
+use super::{breach, same_result};
+use crate::engine::baseline::Baseline;
+use crate::model::{BlockId, Breach, ChangedCall, End, Equality, Evidence, Form, Literal};
+use crate::model::{Mutant, MutantId, Program, Skip, TestName, VALUE_WIDTH, Verdict, call_text, shorten};
+use crate::store::block_key;
+use invmine_analysis::{change::Difference, invariant::Point, kill::Violation};
+use invmine_runtime::trace::Value;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Outcome {
-    Killed,
-    Hung,
-    Statistical,
-    Survived,
-    Unreached,
-    Unviable,
-    Skipped,
+/// `suggest` builds once for each mutant, and a few invariants are as likely to do as many.
+const MAX_LEADS: usize = 4;
+
+struct Wording<'a> {
+    program: &'a Program,
+    mutant: &'a Mutant,
+    is_switched: bool,
+    /// The verdict's test, if it has one.
+    test: String,
+    record: MutantRecord,
 }
 
-impl Outcome {
-    pub const ALL: [Self; 7] =
-        [Self::Killed, Self::Hung, Self::Statistical, Self::Survived, Self::Unreached, Self::Unviable, Self::Skipped];
+pub fn judged(program: &Program, baseline: &Baseline, id: MutantId, verdict: &Verdict) -> MutantRecord {
+    let (mutant, test) = (&program.mutants[id], verdict.test.as_ref().map(TestName::to_string));
+    let record =
+        MutantRecord { outcome: Some(verdict.outcome()), test: test.clone(), ..MutantRecord::new(program, mutant) };
+    let is_switched = baseline.instrumentation.switch(program, id).is_some();
+    let mut wording = Wording { program, mutant, is_switched, test: test.unwrap_or_default(), record };
+    wording.explain(&verdict.evidence, baseline);
+    let evidence = &mut wording.record.evidence;
+    evidence.leads.extend(verdict.repeatable.as_deref().map(repeated));
+    evidence.test_function =
+        evidence.call.as_ref().and(verdict.test.as_ref().and_then(TestName::function)).map(Into::into);
+    wording.record
+}
 
-    pub fn is_kill(self) -> bool {
-        matches!(self, Self::Killed | Self::Hung)
+impl Wording<'_> {
+    fn note(&mut self, note: impl Into<String>) {
+        self.record.notes.push(note.into());
     }
 
-    pub fn is_missed(self) -> bool {
-        matches!(self, Self::Statistical | Self::Survived | Self::Unreached)
+    fn missed(&mut self, diagnosis: Diagnosis, notes: impl IntoIterator<Item = String>, help: impl Into<String>) {
+        (self.record.diagnosis, self.record.help) = (Some(diagnosis), Some(help.into()));
+        self.record.notes.extend(notes);
     }
 
-    pub fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
+    fn explain(&mut self, evidence: &Evidence, baseline: &Baseline) {
+        let (test, item) = (self.test.clone(), &self.mutant.item);
+        match evidence {
+            Evidence::Unviable | Evidence::TestFailed | Evidence::Undiagnosed => {}
+            Evidence::Skipped(Skip::Comment(reason)) => self.note(format!("a comment skips it: {reason}")),
+            Evidence::Skipped(Skip::Attribute) => self.note("an attribute skips it"),
+            Evidence::Skipped(Skip::Cfg) => self.note("`cfg` or the chosen features leave it out"),
+            Evidence::DoctestDoesNotCompile => self.note("a doctest does not compile with it"),
+            Evidence::TestRanOut(End::OutOfMemory) => self.note("the test ran out of memory"),
+            Evidence::TestRanOut(_) => self.note("the test ran out of steps or time"),
+            Evidence::BuildRanOut => self.note("the build ran out of time or memory"),
+            Evidence::BrokeInvariants(first, all) => self.broke_invariants(first, all),
+            Evidence::ChangedValue(call) => self.changed_value(call),
+            Evidence::SameResult { evaluations, seen } => {
+                let (notes, untried) = same_result::explain(self.program, self.mutant, *evaluations, seen);
+                self.missed(Diagnosis::SameResult, notes, format!("add a test in which {untried}, if that can happen"));
+                self.record.evidence.untried_input = Some(untried);
+            }
+            Evidence::SameConstant => {
+                let help = "no test can catch it here; `cargo invmine accept` records it as known";
+                let note = format!("`{item}` has the same value with it, on this target");
+                self.missed(Diagnosis::SameResult, [note], help);
+            }
+            Evidence::OnlyFlakyTestsRunIt => {
+                let note = format!("only flaky tests run it, such as `{test}`, and they convict nothing");
+                self.missed(Diagnosis::Masked, [note], "make that test reliable");
+            }
+            Evidence::LeftToChance => {
+                let note = format!("test `{test}` varies, and only some of its runs could notice this");
+                self.missed(Diagnosis::Masked, [note], "add a test with a fixed input that gets here");
+            }
+            Evidence::Masked { gave_another_value } => {
+                let unchanged = "no traced argument, result or state changes";
+                let note = match self.mutant.form {
+                    _ if *gave_another_value => format!("in test `{test}` it gives another value, yet {unchanged}"),
+                    _ if !self.is_switched => unchanged.into(),
+                    Form::Statement | Form::Guard { .. } => {
+                        format!("test `{test}` runs this, yet {unchanged} without it")
+                    }
+                    _ => format!("test `{test}` runs this, yet {unchanged}"),
+                };
+                self.missed(Diagnosis::Masked, [note], self.unless_harmless());
+            }
+            Evidence::NotEvaluated => {
+                let note = (!test.is_empty())
+                    .then(|| format!("test `{test}` enters the block around it, but never gets this far"));
+                self.missed(Diagnosis::Unreached, note, format!("add a test that makes `{item}` evaluate this"));
+            }
+            Evidence::BranchNotEntered(id) => {
+                self.not_entered(*id, format!("test `{test}` gets as far as this branch"))
+            }
+            Evidence::NotCalled { body, near: Some((other, is_caller)) } => {
+                let (other, how) =
+                    (&self.program.functions[*other].title, if *is_caller { "which may call" } else { "beside" });
+                self.not_entered(*body, format!("the nearest test is `{test}`: it runs `{other}`, {how} this"));
+            }
+            Evidence::NotCalled { body, .. } if baseline.tests.all.is_empty() => {
+                self.not_entered(*body, "the project has no tests".into())
+            }
+            Evidence::NotCalled { body, .. } => self.not_entered(*body, "no test runs anything in this file".into()),
+        }
+    }
+
+    /// The advice for a mutant that may be equivalent.
+    fn unless_harmless(&self) -> String {
+        let Mutant { item, function, form, .. } = self.mutant;
+        let advice = match function {
+            None => format!("test something that depends on the value of `{item}`; if nothing does"),
+            _ if self.is_switched && *form == Form::Statement => {
+                format!("assert on this statement's effect after a call of `{item}`; if no caller can see one")
+            }
+            _ => format!("test an input for which this decides what `{item}` does; if there is none"),
+        };
+        advice + ", the mutant is harmless"
+    }
+
+    fn not_entered(&mut self, id: BlockId, note: String) {
+        let (block, source) = (&self.program.blocks[id], self.program.block_source(id));
+        let [(line, column), (end_line, end_column)] =
+            [block.header.start, block.header.end].map(|at| source.position(at));
+        let lines = [source.line(block.range.start), source.line(block.range.end)];
+        let (function, is_function) = (self.program.functions[block.function].title.clone(), block.parent.is_none());
+        self.record.region = Some(Region { line, column, end_line, end_column, lines, function, is_function });
+        self.missed(Diagnosis::Unreached, [note], format!("add a test in which {}", block_key(self.program, id)));
+    }
+
+    fn broke_invariants(&mut self, first: &Breach, all: &[Breach]) {
+        let (Breach { invariant, violation, .. }, function) = (first, &first.violation.function.name);
+        let others = (all.len() > 1).then(|| format!("that is the first of {} invariants that it breaks", all.len()));
+        let (owner, key) = (invariant.point.name(), self.mutant.key.short());
+        let help = match invariant.rule() {
+            Some(_) => format!("have `{owner}` track the order of these calls, and `debug_assert!` it in `{function}`"),
+            None => format!("`cargo invmine suggest {key}` writes an assertion of it for `{function}`"),
+        };
+        self.missed(Diagnosis::BrokeInvariant, breach::notes(first).into_iter().chain(others), help);
+        let broken = |Breach { invariant, violation: Violation { function, inputs, .. }, .. }: &Breach| LeadRecord {
+            invariant: Some(invariant.text()),
+            of_type: matches!(invariant.point, Point::Type(_)),
+            ..lead(&function.file, function.line as usize, inputs)
+        };
+        self.record.evidence = EvidenceRecord {
+            call: Some(call_text(function, &violation.inputs)),
+            callee: Some(function.clone()),
+            invariant: Some(invariant.text()),
+            support: Some(invariant.support),
+            leads: all.iter().take(MAX_LEADS).map(broken).collect(),
+            ..EvidenceRecord::default()
+        };
+    }
+
+    fn changed_value(&mut self, changed: &ChangedCall) {
+        let ChangedCall { function, inputs, difference, is_argument, is_direct, .. } = changed;
+        let (call, (value, values)) = (call_text(function, inputs), printed(difference));
+        let [before, after] = values.map(|value| shorten(&value, VALUE_WIDTH));
+        let (note, help) = match (is_argument, is_direct) {
+            (true, _) => {
+                let note = format!(
+                    "`{value}` is now passed as `{after}` instead of `{before}`, but no call's result shows it"
+                );
+                (Some(note), self.unless_harmless())
+            }
+            (_, true) => (None, format!("in that test, assert that `{value}` is `{before}` after the call")),
+            _ => (None, format!("test `{function}` on those arguments, and assert that `{value}` is `{before}`")),
+        };
+        let note = note.unwrap_or_else(|| format!("after it, `{value}` is now `{after}` instead of `{before}`"));
+        self.missed(Diagnosis::ChangedValue, [format!("test `{}` makes the call `{call}`", self.test), note], help);
+        let [call, callee, value, before, after] = [call, function.clone(), value, before, after].map(Some);
+        let (is_argument, is_direct) = (*is_argument, *is_direct && !is_argument);
+        self.record.evidence =
+            EvidenceRecord { call, callee, value, before, after, is_argument, is_direct, ..Default::default() };
     }
 }
 
-/// The most useful first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Diagnosis {
-    BrokeInvariant,
-    ChangedValue,
-    SameResult,
-    Unreached,
-    Masked,
-}
-
-impl Diagnosis {
-    /// As JSON spells it.
-    pub fn name(self) -> String {
-        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
-    }
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Verdict {
-    pub outcome: Outcome,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub diagnosis: Option<Diagnosis>,
-    /// The test that caught it, or the one that the diagnosis speaks of.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub test: Option<String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub notes: Vec<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub help: Option<String>,
-    #[serde(default, skip_serializing_if = "Evidence::is_empty")]
-    pub evidence: Evidence,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub region: Option<Region>,
-}
-
-impl Verdict {
-    pub fn new(outcome: Outcome) -> Self {
-        Self {
-            outcome,
-            diagnosis: None,
-            test: None,
-            notes: Vec::new(),
-            help: None,
-            evidence: Evidence::default(),
-            region: None,
+/// What differs, and its value without the mutant and with it.
+fn printed(difference: &Difference) -> (String, [String; 2]) {
+    match difference {
+        Difference::Value(root, steps, values) => (format!("{root}{steps}"), values.each_ref().map(Value::to_string)),
+        Difference::Exit(now_panics) => {
+            ("the exit".into(), [!now_panics, *now_panics].map(|it| if it { "panic" } else { "return" }.into()))
         }
     }
 }
 
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Evidence {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub call: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub invariant: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub support: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub value: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub before: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub after: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub untried_input: Option<String>,
-    /// Whether `value` is an argument of the call, rather than a result or state after it.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub is_argument: bool,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub leads: Vec<Lead>,
+fn lead(file: &str, line: usize, inputs: &[Value]) -> LeadRecord {
+    let whole =
+        inputs.iter().all(Value::is_whole).then(|| inputs.iter().map(|it| (it.to_string(), Literal::of(it))).unzip());
+    let (arguments, inputs) = whole.unzip();
+    LeadRecord { file: file.into(), line, arguments, inputs, ..LeadRecord::default() }
 }
 
-/// A call that an assertion could be about: it breaks an invariant, or a value in it changes.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Lead {
-    /// Of the function that is called.
-    pub file: String,
-    pub line: usize,
-    /// In full, if they were captured whole.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub arguments: Option<Vec<String>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub invariant: Option<String>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub of_type: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub value: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub expected: Option<String>,
-}
-
-impl Evidence {
-    fn is_empty(&self) -> bool {
-        *self == Self::default()
-    }
-}
-
-/// A function or branch that no test enters. The position is that of its signature or condition.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Region {
-    pub line: usize,
-    pub column: usize,
-    pub end_line: usize,
-    pub end_column: usize,
-    pub lines: [usize; 2],
-    pub function: String,
-    pub is_function: bool,
+fn repeated(ChangedCall { file, line, inputs, difference, .. }: &ChangedCall) -> LeadRecord {
+    let equals = match difference.clone() {
+        Difference::Value(root, steps, [before, _]) => Some(Equality { root, steps, value: Literal::of(&before) }),
+        Difference::Exit(_) => None,
+    };
+    let (value, [expected, _]) = printed(difference);
+    LeadRecord { value: Some(value), expected: Some(expected), equals, ..lead(file, *line, inputs) }
 }

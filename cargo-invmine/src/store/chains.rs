@@ -1,10 +1,11 @@
 //! Stored protocols: for each type, the counts of its Markov chain.
 
+use super::check_format;
+use crate::system::{read_text, write_atomically};
 use anyhow::{Context, Result, ensure};
 use invmine_analysis::protocol::Chain;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
 const FORMAT: u32 = 1;
 
@@ -23,14 +24,10 @@ impl Default for Chains {
 impl Chains {
     pub fn load(path: &Path) -> Result<Self> {
         let read = || -> Result<Self> {
-            let chains: Self = serde_json::from_str(&super::read_text(path)?)?;
-            ensure!(chains.format == FORMAT, "it has format {}, and this release reads format {FORMAT}", chains.format);
-            let is_closed = |chain: &Chain| {
-                chain
-                    .methods
-                    .values()
-                    .flat_map(|counts| counts.next.keys())
-                    .all(|next| chain.methods.contains_key(next))
+            let chains: Self = serde_json::from_str(&read_text(path)?)?;
+            check_format(chains.format, FORMAT)?;
+            let is_closed = |Chain { methods, .. }: &Chain| {
+                methods.values().flat_map(|counts| counts.next.keys()).all(|next| methods.contains_key(next))
             };
             ensure!(chains.types.values().all(is_closed), "a transition leads to a method that it does not list");
             Ok(chains)
@@ -41,10 +38,12 @@ impl Chains {
     }
 
     pub fn add(&mut self, other: &Self) {
-        other.types.iter().for_each(|(name, chain)| self.types.entry(name.clone()).or_default().add(chain));
+        for (name, chain) in &other.types {
+            self.types.entry(name.clone()).or_default().add(chain);
+        }
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {
-        super::write_atomically(path, (serde_json::to_string_pretty(self)? + "\n").as_bytes())
+        write_atomically(path, (serde_json::to_string_pretty(self)? + "\n").as_bytes())
     }
 }

@@ -1,12 +1,11 @@
 //! The trace files that a user names: invmine's own, or Daikon's.
 
-use super::traces::Traces;
-use anyhow::{Context, Result, ensure};
+use super::Traces;
+use anyhow::{Context, Result, bail, ensure};
 use flate2::read::MultiGzDecoder;
 use invmine_analysis::daikon;
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::{fs::File, io::Read};
 
 pub enum Inputs {
     /// One for each file.
@@ -20,7 +19,7 @@ fn is_daikon(path: &Path) -> bool {
 }
 
 /// Opens a file, and unpacks it if its name ends in `.gz`.
-pub fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
+pub fn open_unpacked(path: &Path) -> Result<Box<dyn Read + Send>> {
     let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
     let is_packed = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
     Ok(if is_packed { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) })
@@ -40,22 +39,17 @@ impl Inputs {
         };
         if let Some(other) = own.first() {
             let (first, other) = (first.display(), other.display());
-            anyhow::bail!(
-                "{first} is a file of Daikon's, but {other} is not named `.dtrace` or `.decls`; mine them apart"
-            );
+            bail!("{first} is a file of Daikon's, but {other} is not named `.dtrace` or `.decls`; mine them apart");
         }
         foreign.sort_by_key(|file| !file.to_string_lossy().to_lowercase().contains(".decls"));
         let mut trace = daikon::Trace::default();
         for file in &foreign {
-            trace.read(open(file)?).map_err(|daikon::Malformed { line, cause }| {
+            trace.read(open_unpacked(file)?).map_err(|daikon::Malformed { line, cause }| {
                 anyhow::anyhow!("{}:{line}: {cause}\nmend that record, or trace the program again", file.display())
             })?;
         }
-        ensure!(
-            !trace.is_empty(),
-            "{} holds no finished call; pass the `.dtrace` file with the samples",
-            foreign[0].display()
-        );
+        let first = foreign[0].display();
+        ensure!(!trace.is_empty(), "{first} holds no finished call; pass the `.dtrace` file with the samples");
         Ok(Self::Daikon(trace.into()))
     }
 }

@@ -1,9 +1,10 @@
 //! `invmine.lock`: the accepted behaviour and the known survivors. It is sorted TOML, and holds no
 //! line number.
 
-use crate::project::Project;
-use crate::report::model::Report;
-use anyhow::{Context, Result, bail, ensure};
+use crate::model::MutantKey;
+use crate::source::Project;
+use crate::system::{read_text, write_in_checkout};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -21,9 +22,8 @@ pub struct Lock {
     pub types: BTreeMap<String, Type>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub functions: BTreeMap<String, Function>,
-    /// By id.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub survivors: BTreeMap<String, Survivor>,
+    pub survivors: Survivors,
     /// For a test that varies: the most invariants that a correct run of it broke.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub thresholds: BTreeMap<String, usize>,
@@ -60,6 +60,8 @@ pub struct Unasserted {
     pub gives: String,
 }
 
+pub type Survivors = BTreeMap<MutantKey, Survivor>;
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Survivor {
     pub mutant: String,
@@ -74,7 +76,7 @@ impl Lock {
 
     pub fn load(project: &Project) -> Result<Option<Self>> {
         let path = Self::path(project);
-        let read = || Self::parse(&super::read_text(&path)?);
+        let read = || Self::parse(&read_text(&path)?);
         path.exists().then(read).transpose().with_context(|| format!("cannot read {}", path.display()))
     }
 
@@ -84,37 +86,24 @@ impl Lock {
     }
 
     fn parse(text: &str) -> Result<Self> {
-        if let Some(index) =
-            text.lines().position(|line| ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|mark| line.starts_with(mark)))
+        const CONFLICT_MARKS: [&str; 3] = ["<<<<<<<", "=======", ">>>>>>>"];
+        const MEND: &str = "restore it from version control, or delete it and run `cargo invmine accept`";
+        if let Some((_, line)) =
+            text.lines().zip(1..).find(|(it, _)| CONFLICT_MARKS.iter().any(|mark| it.starts_with(mark)))
         {
-            bail!(
-                "line {} is in a merge conflict; keep one side (`git checkout --theirs {FILE_NAME}`), then run `cargo invmine accept`",
-                index + 1
-            );
+            let choose = format!("keep one side (`git checkout --theirs {FILE_NAME}`)");
+            bail!("line {line} is in a merge conflict; {choose}, then run `cargo invmine accept`");
         }
-        let mend = |error| {
-            anyhow::anyhow!("{error}restore it from version control, or delete it and run `cargo invmine accept`")
-        };
+        let mend = |error| anyhow!("{error}{MEND}");
         let table: toml::Table = text.parse().map_err(mend)?;
-        let version = table.get("version").and_then(toml::Value::as_integer);
-        let version = version.context(
-            "it has no `version`; restore it from version control, or delete it and run `cargo invmine accept`",
-        )?;
-        ensure!(
-            version == VERSION,
-            "it has version {version}, and this release reads version {VERSION}; update invmine"
-        );
+        let found = table.get("version").and_then(toml::Value::as_integer);
+        let found = found.with_context(|| format!("it has no `version`; {MEND}"))?;
+        ensure!(found == VERSION, "it has version {found}, and this release reads version {VERSION}; update invmine");
         toml::from_str(text).map_err(mend)
-    }
-
-    pub fn mark_known(&self, report: &mut Report) {
-        for mutant in report.mutants.iter_mut().flatten() {
-            mutant.known = mutant.is_missed() && self.survivors.contains_key(&mutant.id);
-        }
     }
 
     pub fn save(mut self, project: &Project) -> Result<()> {
         self.version = VERSION;
-        super::write_in_checkout(&Self::path(project), &format!("{HEADER}{}", toml::to_string_pretty(&self)?))
+        write_in_checkout(&Self::path(project), &format!("{HEADER}{}", toml::to_string_pretty(&self)?))
     }
 }

@@ -15,11 +15,13 @@ pub struct Traces {
     pub files: Vec<PathBuf>,
     /// A mutant of unsafe code may record values that cannot exist. Its trace ends at the first.
     pub ends_at_damage: bool,
+    /// The files that are deleted with the last copy of this.
+    _temporary: Arc<[tempfile::TempPath]>,
 }
 
 impl From<Vec<PathBuf>> for Traces {
     fn from(files: Vec<PathBuf>) -> Self {
-        Self { files, ends_at_damage: false }
+        Self { files, ..Self::default() }
     }
 }
 
@@ -30,6 +32,13 @@ impl Traces {
         files.retain(|path| path.extension().is_some_and(|extension| extension == format::EXTENSION));
         files.sort();
         Ok(files.into())
+    }
+
+    /// Moves the files into a folder, for as long as they are in use.
+    pub fn set_aside(self, folder: &Path, ends_at_damage: bool) -> Result<Self> {
+        let files = self.keep(folder, &format!("{:x}", fastrand::u64(..)))?.files;
+        let _temporary = files.iter().map(tempfile::TempPath::try_from_path).collect::<Result<_, _>>()?;
+        Ok(Self { files, ends_at_damage, _temporary })
     }
 
     /// Moves the files into a folder, with a prefix to their names.

@@ -1,29 +1,13 @@
-use rustix::process::{self, Pid, Resource, Signal, WaitOptions};
-use std::io;
-use std::os::unix::process::CommandExt;
-use std::path::Path;
-use std::process::{Child, Command, ExitStatus};
+use process_wrap::std::{CommandWrap, ProcessGroup};
+use rustix::process::{self, Resource};
+use std::process::{Command, ExitStatus};
+use std::{io, os::unix::process::CommandExt, path::Path};
 
-/// A child and everything that it starts.
-pub struct Group(Pid);
-
-impl Group {
-    pub fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
-        let child = command.process_group(0).spawn()?;
-        let group = Self(Pid::from_child(&child));
-        Ok((child, group))
-    }
-
-    pub fn kill(&self) {
-        // It fails only if the group is already empty.
-        let _ = process::kill_process_group(self.0, Signal::KILL);
-    }
-
-    /// Ends what the leader left behind, and waits until its files and ports are free.
-    pub fn clear(&self) {
-        self.kill();
-        while matches!(process::waitpgid(self.0, WaitOptions::empty()), Ok(Some(_))) {}
-    }
+/// The child and everything that it starts can then be ended together.
+pub fn in_own_group(command: Command) -> CommandWrap {
+    let mut command = CommandWrap::from(command);
+    command.wrap(ProcessGroup::leader());
+    command
 }
 
 /// Has orphans that left their group handed to us, where the system can.

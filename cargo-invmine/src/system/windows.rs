@@ -1,29 +1,12 @@
-use std::io;
-use std::os::windows::io::AsRawHandle;
-use std::path::Path;
-use std::process::{Child, Command, ExitStatus};
-use std::sync::Mutex;
-use win32job::{ExtendedLimitInfo, Job};
+use process_wrap::std::{CommandWrap, JobObject, KillOnDrop};
+use std::process::{Command, ExitStatus};
+use std::{io, path::Path};
 
-/// A child and everything that it starts. They end when the job is closed, even by our death.
-pub struct Group(Mutex<Option<Job>>);
-
-impl Group {
-    pub fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
-        let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())?;
-        let child = command.spawn()?;
-        // It fails if the child has already ended.
-        let _ = job.assign_process(child.as_raw_handle() as isize);
-        Ok((child, Self(Mutex::new(Some(job)))))
-    }
-
-    pub fn kill(&self) {
-        super::locked(&self.0).take();
-    }
-
-    pub fn clear(&self) {
-        self.kill();
-    }
+/// The child and everything that it starts end when the job is closed, even by our death.
+pub fn in_own_group(command: Command) -> CommandWrap {
+    let mut command = CommandWrap::from(command);
+    command.wrap(KillOnDrop).wrap(JobObject);
+    command
 }
 
 /// No process leaves a job, so there are no orphans to adopt.

@@ -76,13 +76,11 @@ impl Capture<'_> {
 
 /// The fields to capture. One under `cfg` may be absent, and shifts the positions after it.
 fn members(fields: &Fields, readable: impl Fn(&Field) -> bool) -> Vec<Member> {
+    /// More would slow every build, and hardly fit in a record.
     const MAX_FIELDS: usize = 64;
     let always_there = |field: &Field| marks::cfgs(&field.attrs).next().is_none();
     let placed =
         fields.iter().zip(fields.members()).take_while(|(field, _)| field.ident.is_some() || always_there(field));
-    placed
-        .filter(|(field, _)| always_there(field) && readable(field))
-        .map(|(_, member)| member)
-        .take(MAX_FIELDS)
-        .collect()
+    let kept = placed.filter(|(field, _)| always_there(field) && readable(field));
+    kept.map(|(_, member)| member).take(MAX_FIELDS).collect()
 }

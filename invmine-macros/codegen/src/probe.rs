@@ -12,8 +12,8 @@ use syn::{
 /// The runtime has a `run` function for up to this many arguments.
 const MAX_ARGUMENTS: usize = 10;
 
-/// How much a probe records, least first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// How much a probe records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Level {
     /// Nothing is recorded.
     None,
@@ -25,6 +25,15 @@ pub enum Level {
     Full,
 }
 
+impl Level {
+    /// The levels that record no more than either of the two, fullest first.
+    pub fn within(self, other: Self) -> impl Iterator<Item = Self> {
+        let all = [Self::Full, Self::NoExitState, Self::EntryOnly, Self::None];
+        let from = |level| all.iter().position(|&known| known == level).unwrap_or_default();
+        all.into_iter().skip(from(self).max(from(other)))
+    }
+}
+
 /// The function to probe.
 pub struct Subject<'a> {
     /// The function's own.
@@ -33,6 +42,8 @@ pub struct Subject<'a> {
     pub attributes: &'a [Attribute],
     /// The type or trait that it is a method of; empty for a free function.
     pub owner: &'a str,
+    /// What tells that type from its namesakes, in a trace.
+    pub owner_key: &'a str,
     /// Whether code outside its module may call it.
     pub public: bool,
     /// Whether it is `Drop::drop`, after which `self` must not be read.
@@ -128,7 +139,7 @@ impl Subject<'_> {
     /// Parameters that the signature must bind to a plain name, because the closure around the
     /// body takes over their patterns.
     pub fn renamed(&self, level: Level) -> Vec<(&PatType, Ident)> {
-        if level < Level::NoExitState || self.signature.asyncness.is_some() {
+        if matches!(level, Level::None | Level::EntryOnly) || self.signature.asyncness.is_some() {
             return Vec::new();
         }
         let name = |index, pattern| plain_name(pattern).cloned().unwrap_or_else(|| format_ident!("__invmine_{index}"));
@@ -142,23 +153,21 @@ impl Subject<'_> {
         }
         let inputs = self.variables();
         let state = if level == Level::Full { self.exit_state() } else { Vec::new() };
-        let has_result = level > Level::EntryOnly && matches!(self.signature.output, ReturnType::Type(..));
+        let has_result = level != Level::EntryOnly && matches!(self.signature.output, ReturnType::Type(..));
         let input_labels: Vec<String> = inputs.iter().map(Variable::label).collect();
         let result_label = has_result.then(|| "result".to_owned());
         let output_labels: Vec<String> = result_label.into_iter().chain(state.iter().map(Variable::label)).collect();
         let flags = if self.public { "p" } else { "" };
         let description =
-            [&self.name(), self.owner, flags, &input_labels.join(","), &output_labels.join(",")].join("\t");
+            [&self.name(), self.owner_key, flags, &input_labels.join(","), &output_labels.join(",")].join("\t");
 
         let begin = quote! {
             static __INVMINE_FUNCTION: #runtime::Function = #runtime::Function::new(#description, #place);
             let __invmine_call = #runtime::Call::begin(&__INVMINE_FUNCTION);
         };
         let borrows_self = inputs.first().is_some_and(|first| first.name == "self" && first.reference.is_some());
-        let event = inputs
-            .first()
-            .filter(|_| borrows_self)
-            .map_or(quote!(entry()), |Variable { name, .. }| quote!(entry_on(&*#name)));
+        let object = inputs.first().filter(|_| borrows_self);
+        let event = object.map_or(quote!(entry()), |Variable { name, .. }| quote!(entry_on(&*#name)));
         let entry = self.record(runtime, event, inputs.iter());
         if level == Level::EntryOnly {
             return quote!(#begin #entry #body);
@@ -204,11 +213,10 @@ impl Subject<'_> {
         // An `unsafe fn` may be handed references whose targets are not yet valid.
         let trusted = !matches!(self.signature.safety, Safety::Unsafe(_));
         let distrust = (!trusted).then(|| quote!(__invmine_sink.distrust_pointers();));
-        let values = variables.map(
-            |Variable { name, reference }| {
-                if trusted && reference.is_some() { quote!(&*#name) } else { quote!(&#name) }
-            },
-        );
+        let values = variables.map(|Variable { name, reference }| match reference {
+            Some(_) if trusted => quote!(&*#name),
+            _ => quote!(&#name),
+        });
         quote! {
             if __invmine_call.recorded {
                 let __invmine_sink = &mut __invmine_call.#event;

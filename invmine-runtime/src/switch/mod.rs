@@ -8,6 +8,7 @@ pub mod slot;
 
 use crate::capture::primitive::{Erased, Primitive};
 use crate::system;
+use operator::Operator;
 use slot::{SiteRecord, Slot};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -90,7 +91,7 @@ fn choose_and_count(site: u32) -> u32 {
 
 /// As [`choose`], and notes which other operators would give another value for these operands.
 #[inline]
-pub fn pick<L: ?Sized, R: ?Sized>(site: u32, operator: u8, left: &L, right: &R) -> u32 {
+pub fn pick<L: ?Sized, R: ?Sized>(site: u32, operator: Operator, left: &L, right: &R) -> u32 {
     if is_quiet(site) {
         return 0;
     }
@@ -142,7 +143,7 @@ fn increment(counter: &AtomicU64) -> u64 {
 }
 
 #[inline(never)]
-fn note_operands(site: u32, operator: u8, left: Erased, right: Erased) {
+fn note_operands(site: u32, operator: Operator, left: Erased, right: Erased) {
     let Some((record, _)) = watch(site) else { return };
     let operands = left.primitive().zip(right.primitive());
     let differing = operands.and_then(|(left, right)| operator::differing(operator, left, right));

@@ -2,46 +2,79 @@
 
 use crate::capture::primitive::Primitive;
 use crate::trace::format::IntKind;
+use Operator::*;
 use std::cmp::Ordering;
-use std::ops::Range;
 
-/// An operator's code is its index here.
-pub const SYMBOLS: [&str; 16] = ["+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "<", "<=", ">", ">=", "==", "!="];
-
-const ARITHMETIC: Range<u8> = 0..5;
-const BITWISE: Range<u8> = 5..8;
-const SHIFTS: Range<u8> = 8..10;
-const COMPARISONS: Range<u8> = 10..16;
-
-/// The code of an operator or of its compound assignment.
-pub fn code(symbol: &str) -> Option<u8> {
-    let find = |symbol| SYMBOLS.iter().position(|known| *known == symbol);
-    find(symbol).or_else(|| find(symbol.strip_suffix('=')?)).map(|index| index as u8)
+/// A binary operator that a switch can swap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Rem,
+    And,
+    Or,
+    Xor,
+    Shl,
+    Shr,
+    Lt,
+    Le,
+    Gt,
+    Ge,
+    Eq,
+    Ne,
 }
 
-/// Whether a comparison is true of operands in this order.
-pub fn compare(operator: u8, order: Option<Ordering>) -> bool {
-    match operator {
-        10 => order.is_some_and(Ordering::is_lt),
-        11 => order.is_some_and(Ordering::is_le),
-        12 => order.is_some_and(Ordering::is_gt),
-        13 => order.is_some_and(Ordering::is_ge),
-        14 => order.is_some_and(Ordering::is_eq),
-        _ => !order.is_some_and(Ordering::is_eq),
+type Family = &'static [(Operator, &'static str)];
+const ARITHMETIC: Family = &[(Add, "+"), (Sub, "-"), (Mul, "*"), (Div, "/"), (Rem, "%")];
+const BITWISE: Family = &[(And, "&"), (Or, "|"), (Xor, "^")];
+const SHIFTS: Family = &[(Shl, "<<"), (Shr, ">>")];
+const COMPARISONS: Family = &[(Lt, "<"), (Le, "<="), (Gt, ">"), (Ge, ">="), (Eq, "=="), (Ne, "!=")];
+
+impl Operator {
+    /// From its symbol, or that of its compound assignment.
+    pub fn of(symbol: &str) -> Option<Self> {
+        let all = [ARITHMETIC, BITWISE, SHIFTS, COMPARISONS].concat();
+        let find = |symbol| all.iter().find(|(_, known)| *known == symbol);
+        find(symbol).or_else(|| find(symbol.strip_suffix('=')?)).map(|(operator, _)| *operator)
+    }
+
+    /// Stands for it in a set of operators.
+    pub fn bit(self) -> u64 {
+        1 << self as u8
+    }
+
+    /// Whether it is true of operands in this order; `None` if it is no comparison.
+    pub fn accepts(self, order: Option<Ordering>) -> Option<bool> {
+        Some(match self {
+            Lt => order.is_some_and(Ordering::is_lt),
+            Le => order.is_some_and(Ordering::is_le),
+            Gt => order.is_some_and(Ordering::is_gt),
+            Ge => order.is_some_and(Ordering::is_ge),
+            Eq => order.is_some_and(Ordering::is_eq),
+            Ne => !order.is_some_and(Ordering::is_eq),
+            _ => return None,
+        })
     }
 }
 
-/// A bit for each operator of the same family that gives another value, or `None` if unknown.
-pub fn differing(operator: u8, left: Primitive, right: Primitive) -> Option<u64> {
+/// The operators of the same family that give another value, or `None` if that is not known.
+pub fn differing(operator: Operator, left: Primitive, right: Primitive) -> Option<u64> {
     use Primitive::*;
-    let family = [ARITHMETIC, BITWISE, SHIFTS, COMPARISONS].into_iter().find(|family| family.contains(&operator))?;
-    // `None` stands for a panic or a wrap, which is taken to differ from everything.
-    let mask = |apply: &dyn Fn(u8) -> Option<i128>| {
-        let original = apply(operator);
-        let differs = |&other: &u8| original.is_none() || apply(other) != original;
-        Some(family.clone().filter(differs).fold(0, |mask, other| mask | 1 << other))
+    let family = match operator {
+        Add | Sub | Mul | Div | Rem => ARITHMETIC,
+        And | Or | Xor => BITWISE,
+        Shl | Shr => SHIFTS,
+        Lt | Le | Gt | Ge | Eq | Ne => COMPARISONS,
     };
-    if family == COMPARISONS {
+    // `None` stands for a panic or a wrap, which is taken to differ from everything.
+    let mask = |apply: &dyn Fn(Operator) -> Option<i128>| {
+        let original = apply(operator);
+        let differs = |(other, _): &&(Operator, &str)| original.is_none() || apply(*other) != original;
+        Some(family.iter().filter(differs).fold(0, |mask, (other, _)| mask | other.bit()))
+    };
+    if operator.accepts(None).is_some() {
         let order = match (left, right) {
             (Int(IntKind::U128, left), Int(_, right)) => (left as u128).partial_cmp(&(right as u128)),
             (Int(_, left), Int(_, right)) => left.partial_cmp(&right),
@@ -52,13 +85,13 @@ pub fn differing(operator: u8, left: Primitive, right: Primitive) -> Option<u64>
             (Str(left), Str(right)) => left.partial_cmp(right),
             _ => return None,
         };
-        return mask(&|other| Some(compare(other, order).into()));
+        return mask(&|other| other.accepts(order).map(i128::from));
     }
     macro_rules! floats {
-        ($left:ident, $right:ident) => {
+        ($a:ident, $b:ident) => {
             mask(&|other| {
-                let results = [$left + $right, $left - $right, $left * $right, $left / $right, $left % $right];
-                results.get(usize::from(other)).map(|result| result.to_bits().into())
+                let results = [(Add, $a + $b), (Sub, $a - $b), (Mul, $a * $b), (Div, $a / $b), (Rem, $a % $b)];
+                results.iter().find(|(operator, _)| *operator == other).map(|(_, result)| result.to_bits().into())
             })
         };
     }
@@ -72,20 +105,20 @@ pub fn differing(operator: u8, left: Primitive, right: Primitive) -> Option<u64>
     }
 }
 
-fn integer(operator: u8, kind: IntKind, left: i128, right: i128) -> Option<i128> {
+fn integer(operator: Operator, kind: IntKind, left: i128, right: i128) -> Option<i128> {
     let fits = |value: &i128| kind.range().contains(value);
     let shift = u32::try_from(right).ok().filter(|&by| by < kind.bits());
     let exact = match operator {
-        0 => left.checked_add(right),
-        1 => left.checked_sub(right),
-        2 => left.checked_mul(right),
-        3 => left.checked_div(right),
+        Add => left.checked_add(right),
+        Sub => left.checked_sub(right),
+        Mul => left.checked_mul(right),
+        Div => left.checked_div(right),
         // `MIN % -1` overflows just as `MIN / -1` does.
-        4 => left.checked_div(right).filter(fits).map(|_| left % right),
-        5 => Some(left & right),
-        6 => Some(left | right),
-        7 => Some(left ^ right),
-        8 => shift.filter(|&by| by < 127).and_then(|by| left.checked_mul(1 << by)),
+        Rem => left.checked_div(right).filter(fits).map(|_| left % right),
+        And => Some(left & right),
+        Or => Some(left | right),
+        Xor => Some(left ^ right),
+        Shl => shift.filter(|&by| by < 127).and_then(|by| left.checked_mul(1 << by)),
         _ => shift.map(|by| left >> by),
     };
     exact.filter(fits)
@@ -121,13 +154,13 @@ mod tests {
         for family in [ARITHMETIC, BITWISE, SHIFTS, COMPARISONS] {
             for (a, b) in (i8::MIN..=i8::MAX).flat_map(|a| (i8::MIN..=i8::MAX).map(move |b| (a, b))) {
                 let [left, right] = [a, b].map(|value| Primitive::Int(IntKind::I8, value.into()));
-                for from in family.clone() {
+                for &(from, symbol) in family {
                     let mask = differing(from, left, right).unwrap();
-                    for to in family.clone().filter(|&to| to != from) {
-                        let [before, after] = [from, to].map(|code| on_i8(SYMBOLS[code as usize], a, b));
-                        let (same, said_same) = (before.is_some() && before == after, mask >> to & 1 == 0);
+                    for &(to, other) in family.iter().filter(|(to, _)| *to != from) {
+                        let [before, after] = [symbol, other].map(|symbol| on_i8(symbol, a, b));
+                        let (same, said_same) = (before.is_some() && before == after, mask & to.bit() == 0);
                         // A shift that loses bits is always taken to differ.
-                        assert!(said_same == same || (family == SHIFTS && same), "{a} {from}/{to} {b}");
+                        assert!(said_same == same || (family == SHIFTS && same), "{a} {symbol}/{other} {b}");
                     }
                 }
             }
@@ -137,7 +170,8 @@ mod tests {
     #[test]
     fn floats_differ_by_bits_and_nan_is_unordered() {
         let differs = |from, to, a, b| {
-            differing(code(from).unwrap(), Primitive::F64(a), Primitive::F64(b)).unwrap() >> code(to).unwrap() & 1 == 1
+            let [from, to] = [from, to].map(|symbol| Operator::of(symbol).unwrap());
+            differing(from, Primitive::F64(a), Primitive::F64(b)).unwrap() & to.bit() != 0
         };
         assert!(differs("+", "-", -0.0, 0.0));
         assert!(!differs("+=", "-=", 1.0, 0.0));

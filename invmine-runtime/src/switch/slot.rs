@@ -61,7 +61,9 @@ impl SiteRecord {
 
     pub fn clear(&self) {
         let words = [&self.hits, &self.differing, &self.flags, &self.digest];
-        words.into_iter().chain(&self.ranges).for_each(|word| word.store(0, Relaxed));
+        for word in words.into_iter().chain(&self.ranges) {
+            word.store(0, Relaxed);
+        }
     }
 }
 

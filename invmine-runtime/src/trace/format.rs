@@ -33,41 +33,43 @@ pub mod tag {
     pub const DATA: u8 = 8;
     pub const NEW_DATA: u8 = 9;
     pub const END: u8 = 10;
-    /// Plus the index of the kind in `Collection::ALL`.
+    /// Plus the number of the kind of collection.
     pub const COLLECTION: u8 = 16;
-    /// Plus the index of the kind in `IntKind::ALL`.
+    /// Plus the number of the integer type.
     pub const INT: u8 = 32;
 }
 
-/// How a collection orders its items. A map's items are pairs.
+/// How a collection orders its items. A map's items are pairs. The numbers are those of the format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Collection {
-    List,
+    List = 0,
     /// A list whose length is part of its type.
-    Array,
-    Sorted,
-    Unordered,
+    Array = 1,
+    Sorted = 2,
+    Unordered = 3,
 }
 
 impl Collection {
     pub const ALL: [Self; 4] = [Self::List, Self::Array, Self::Sorted, Self::Unordered];
 }
 
-/// An integer type.
+/// An integer type. The numbers are those of the format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum IntKind {
-    U8,
-    U16,
-    U32,
-    U64,
-    U128,
-    Usize,
-    I8,
-    I16,
-    I32,
-    I64,
-    I128,
-    Isize,
+    U8 = 0,
+    U16 = 1,
+    U32 = 2,
+    U64 = 3,
+    U128 = 4,
+    Usize = 5,
+    I8 = 6,
+    I16 = 7,
+    I32 = 8,
+    I64 = 9,
+    I128 = 10,
+    Isize = 11,
 }
 
 impl IntKind {
@@ -77,11 +79,18 @@ impl IntKind {
     };
 
     pub fn is_signed(self) -> bool {
-        self >= Self::I8
+        matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64 | Self::I128 | Self::Isize)
     }
 
     pub fn bits(self) -> u32 {
-        [8, 16, 32, 64, 128, usize::BITS][self as usize % 6]
+        match self {
+            Self::U8 | Self::I8 => 8,
+            Self::U16 | Self::I16 => 16,
+            Self::U32 | Self::I32 => 32,
+            Self::U64 | Self::I64 => 64,
+            Self::U128 | Self::I128 => 128,
+            Self::Usize | Self::Isize => usize::BITS,
+        }
     }
 
     /// The type's values, as far as `i128` holds them.

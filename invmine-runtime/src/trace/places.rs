@@ -1,6 +1,7 @@
 //! Numbers the addresses of objects in the order in which they are seen, so that a trace is the
 //! same wherever the process is loaded.
 
+/// Fixed, since the runtime must not allocate; few tests have more objects alive.
 const SLOTS: usize = 1 << 12;
 
 pub struct Places {

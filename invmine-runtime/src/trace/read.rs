@@ -16,7 +16,7 @@ pub struct Signature {
     pub line: u32,
     /// Such as `Queue::push`.
     pub name: String,
-    /// The type that it is a method of; empty for a free function.
+    /// The type that it is a method of, with its path if it has a namesake; empty for a free function.
     pub owner: String,
     /// Whether it is `pub` in some way, or a trait's method.
     pub public: bool,
@@ -48,18 +48,8 @@ impl From<&str> for Parameter {
 impl std::fmt::Display for Parameter {
     /// As `x`, `&x` or `&mut x`.
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(
-            f,
-            "{}{}",
-            if self.mutable {
-                "&mut "
-            } else if self.by_reference {
-                "&"
-            } else {
-                ""
-            },
-            self.name
-        )
+        let borrow = if self.by_reference { "&" } else { "" };
+        write!(f, "{}{}", if self.mutable { "&mut " } else { borrow }, self.name)
     }
 }
 
@@ -218,14 +208,9 @@ impl<R: Read> Reader<R> {
                 let running =
                     owners.iter_mut().find(|(other, _)| other.owner == function.owner).map(|(_, count)| *count += 1);
                 owners.extend(running.is_none().then(|| (function.clone(), 1)));
-                let call = Invocation {
-                    function: function.clone(),
-                    test: test.clone(),
-                    depth: *depth,
-                    inputs,
-                    exit: Exit::Unseen,
-                    place: Place { address, is_inside_own_type: running.is_some() },
-                };
+                let place = Place { address, is_inside_own_type: running.is_some() };
+                let (function, test) = (function.clone(), test.clone());
+                let call = Invocation { function, test, depth: *depth, inputs, exit: Exit::Unseen, place };
                 *calls = calls.saturating_add(1);
                 *depth += 1;
                 self.open.insert(id, (thread_index, call));
@@ -342,25 +327,21 @@ impl Bytes<'_> {
                 if found == tag::NEW_DATA {
                     let text = self.string()?;
                     let [type_name, variant, fields] = text.split(' ').collect::<Vec<_>>().try_into().ok()?;
-                    shapes.push(Arc::new(Shape {
-                        type_name: type_name.into(),
-                        variant: variant.into(),
-                        fields: names(fields),
-                    }));
+                    let shape = Shape { type_name: type_name.into(), variant: variant.into(), fields: names(fields) };
+                    shapes.push(Arc::new(shape));
                 }
                 let shape = if found == tag::DATA { shapes.get(self.index()?) } else { shapes.last() }?.clone();
                 let fields = self.values(shape.fields.len(), shapes, inner)?;
                 Value::Data(shape, fields)
             }
             found @ tag::INT.. => {
-                let (kind, bits) = (*IntKind::ALL.get(usize::from(found - tag::INT))?, self.number::<u128>()?);
-                Value::Int(
-                    kind,
-                    if kind.is_signed() { (bits >> 1) as i128 ^ -((bits & 1) as i128) } else { bits as i128 },
-                )
+                let (kind, bits) =
+                    (IntKind::ALL.into_iter().find(|&kind| tag::INT + kind as u8 == found)?, self.number::<u128>()?);
+                let unzigzagged = (bits >> 1) as i128 ^ -((bits & 1) as i128);
+                Value::Int(kind, if kind.is_signed() { unzigzagged } else { bits as i128 })
             }
             found => {
-                let kind = *Collection::ALL.get(usize::from(found.checked_sub(tag::COLLECTION)?))?;
+                let kind = Collection::ALL.into_iter().find(|&kind| tag::COLLECTION + kind as u8 == found)?;
                 let (len, mut items) = (self.number()?, Vec::new());
                 while *self.0.first()? != tag::END {
                     items.push(self.value(shapes, inner)?);

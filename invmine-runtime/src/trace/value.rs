@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 /// A value as far as it was captured.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Value {
     /// Nothing could be read.
     Opaque,
@@ -56,6 +57,7 @@ impl Value {
 
 /// The names of a struct or an enum variant.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Shape {
     /// Without its path or its generics.
     pub type_name: String,
@@ -68,10 +70,20 @@ pub struct Shape {
 impl Shape {
     /// The name as code spells it: `Some`, `Op::Exact`, `Queue`.
     pub fn path(&self) -> String {
+        self.segments().join("::")
+    }
+
+    /// The parts of its [`path`](Self::path).
+    pub fn segments(&self) -> Vec<String> {
         match (self.type_name.as_str(), self.variant.as_str()) {
-            (name, "") | ("Option" | "Result", name) => name.to_owned(),
-            (type_name, variant) => format!("{type_name}::{variant}"),
+            (name, "") | ("Option" | "Result", name) => vec![name.into()],
+            (type_name, variant) => vec![type_name.into(), variant.into()],
         }
+    }
+
+    /// Whether code writes it with braces.
+    pub fn has_named_fields(&self) -> bool {
+        !self.is_positional() && self.fields != ["get()"]
     }
 
     /// Whether its fields are numbered, as in a tuple struct.
@@ -109,7 +121,7 @@ impl Display for Value {
                 f.write_str(if items.len() == 1 { ",)" } else { ")" })
             }
             Self::Data(shape, fields) if fields.is_empty() => f.write_str(&shape.path()),
-            Self::Data(shape, fields) if shape.is_positional() || shape.fields == ["get()"] => {
+            Self::Data(shape, fields) if !shape.has_named_fields() => {
                 write!(f, "{}(", shape.path())?;
                 list(f, fields)?;
                 f.write_str(")")

@@ -11,6 +11,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+/// Large enough that writes are rare.
 const CAPACITY: usize = 1 << 16;
 /// A record's length is stored in two bytes, and the sink keeps well below this.
 const MAX_RECORD: usize = 1 << 15;

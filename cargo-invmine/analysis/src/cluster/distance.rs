@@ -18,11 +18,6 @@ impl Distance {
     /// In the paper's order.
     pub const ALL: [Self; 3] = [Self::Naive, Self::SemiNaive, Self::Sum];
 
-    /// As the study prints it.
-    pub fn name(self) -> &'static str {
-        ["naive", "semi-naive", "sum"][self as usize]
-    }
-
     /// The sum over the two calls' values.
     pub fn between(self, a: &Point, b: &Point) -> f64 {
         a.iter().zip(b).map(|(&a, &b)| self.of_values(a, b)).sum()

@@ -5,6 +5,7 @@ use crate::invariant::table::{Column, Table};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
+/// More lines than these cannot be told apart in one small drawing.
 const CALLS: usize = 80;
 const AXES: usize = 6;
 const RADIX: u32 = 36;
@@ -70,12 +71,8 @@ impl Axis {
             distinct.iter().position(|&known| known == value).unwrap_or(0) * (RADIX as usize - 1) / (distinct.len() - 1)
         };
         let label = |value: &Scalar| value.to_string().chars().take(LABEL_CHARS).collect();
-        Some(Self {
-            term: column.term.text(true),
-            low: label(low),
-            high: label(high),
-            places: values().map(|value| value.map_or('-', |value| digit(place(value)))).collect(),
-        })
+        let places = values().map(|value| value.map_or('-', |value| digit(place(value)))).collect();
+        Some(Self { term: column.term.text(true), low: label(low), high: label(high), places })
     }
 }
 

@@ -29,14 +29,10 @@ pub fn of(view: &View) -> Vec<Column> {
         if !variable.name.ends_with("[]") {
             continue;
         }
-        let index = |step, least: i128| Column {
-            declared: Some(Declared {
-                comparability: variable.comparability[1],
-                type_name: "int".into(),
-                limits: least..=i128::MAX,
-                ..declared(variable)
-            }),
-            ..Column::new(list.term.then(step), Kind::Int(IntKind::I64))
+        let index = |step, least: i128| {
+            let (comparability, limits) = (variable.comparability[1], least..=i128::MAX);
+            let declared = Some(Declared { comparability, type_name: "int".into(), limits, ..declared(variable) });
+            Column { declared, ..Column::new(list.term.then(step), Kind::Int(IntKind::I64)) }
         };
         let size = index(Step::Len, 0);
         let indices = plain.iter().filter(|(_, other)| other.kind.is_int() && other.is_related_to(&size));

@@ -27,10 +27,8 @@ pub struct Exporter<W> {
 impl<W: Write> Exporter<W> {
     /// Declares the variables that a sample of the calls shows.
     pub fn new(sample: &Sampler, mut output: W) -> Result<Self> {
-        writeln!(
-            output,
-            "// Written by invmine, export format 1\ninput-language Rust\ndecl-version 2.0\nvar-comparability none\n"
-        )?;
+        writeln!(output, "// Written by invmine, export format 1")?;
+        writeln!(output, "input-language Rust\ndecl-version 2.0\nvar-comparability none\n")?;
         let (mut functions, mut names) = (ByFunction::default(), HashSet::new());
         let mut objects: BTreeMap<String, Vec<Column>> = BTreeMap::new();
         for (function, calls) in sample.functions.sorted() {
@@ -50,13 +48,8 @@ impl<W: Write> Exporter<W> {
             }
             let parent = objects.get(&object).filter(|_| is_method).map(|fields| (&*object, &fields[..]));
             declare(&mut output, &format!("{}:::ENTER", escape(&points.name)), "enter", &points.entry, parent)?;
-            declare(
-                &mut output,
-                &format!("{}:::EXIT{}", escape(&points.name), function.line),
-                "subexit",
-                &points.exit,
-                parent,
-            )?;
+            let exit = format!("{}:::EXIT{}", escape(&points.name), function.line);
+            declare(&mut output, &exit, "subexit", &points.exit, parent)?;
             *functions.entry(function) = points;
         }
         Ok(Self { output, functions, calls: 0 })
@@ -71,12 +64,8 @@ impl<W: Write> Exporter<W> {
             writeln!(self.output, "{}:::{place}\nthis_invocation_nonce\n{}", escape(&points.name), self.calls)?;
             for column in columns {
                 let value = Frame::of(call).read(&column.term).and_then(|value| literal(&value, &column.kind));
-                writeln!(
-                    self.output,
-                    "{}\n{}",
-                    name(column),
-                    value.map_or("nonsensical\n2".into(), |value| value + "\n1")
-                )?;
+                let value = value.map_or("nonsensical\n2".into(), |value| value + "\n1");
+                writeln!(self.output, "{}\n{value}", name(column))?;
             }
             writeln!(self.output)?;
         }
@@ -99,11 +88,8 @@ impl Points {
         };
         outputs.retain(|column| column.term.root.name == "result");
         let parameters: Vec<&str> = function.inputs.iter().map(|input| &*input.name).collect();
-        Self {
-            name: format!("{}({})", function.name.replace("::", "."), parameters.join(", ")),
-            exit: entry.iter().map(at_exit).chain(outputs).collect(),
-            entry,
-        }
+        let name = format!("{}({})", function.name.replace("::", "."), parameters.join(", "));
+        Self { name, exit: entry.iter().map(at_exit).chain(outputs).collect(), entry }
     }
 }
 
@@ -121,13 +107,9 @@ fn name(column: &Column) -> String {
     escape(&text) + if column.kind.is_collection() { "[..]" } else { "" }
 }
 
-fn declare(
-    output: &mut impl Write,
-    point: &str,
-    kind: &str,
-    columns: &[Column],
-    parent: Option<(&str, &[Column])>,
-) -> Result<()> {
+/// The point of a method's object, and its fields.
+type Parent<'a> = Option<(&'a str, &'a [Column])>;
+fn declare(output: &mut impl Write, point: &str, kind: &str, columns: &[Column], parent: Parent) -> Result<()> {
     writeln!(output, "ppt {point}\nppt-type {kind}")?;
     parent.iter().try_for_each(|(parent, _)| writeln!(output, "parent parent {parent} 1"))?;
     for column in columns {
@@ -142,11 +124,8 @@ fn declare(
         };
         let array = if column.kind.is_collection() { "[]" } else { "" };
         writeln!(output, "variable {name}\n  var-kind {}", if name == "return" { "return" } else { "variable" })?;
-        writeln!(
-            output,
-            "  array {}\n  dec-type {declared}{array}\n  rep-type {representation}{array}",
-            array.len() / 2
-        )?;
+        writeln!(output, "  array {}", u8::from(column.kind.is_collection()))?;
+        writeln!(output, "  dec-type {declared}{array}\n  rep-type {representation}{array}")?;
         let is_unsigned =
             matches!(column.kind, Kind::Int(kind) if !kind.is_signed()) || term.path.last() == Some(&Step::Len);
         is_unsigned.then(|| writeln!(output, "  min-value 0")).transpose()?;

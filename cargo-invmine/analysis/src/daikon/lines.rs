@@ -2,6 +2,7 @@
 
 use std::io::Read;
 
+/// Large reads keep system calls out of the profile. A longer line is no trace, and must not fill the memory.
 const BUFFER_BYTES: usize = 256 << 10;
 const MAX_LINE_BYTES: usize = 64 << 20;
 

@@ -86,7 +86,9 @@ impl<'a> Hierarchy<'a> {
                     all.adopt(point, &[point], true).map(|parent| (parent, Some(false))).into_iter().collect();
             }
         }
-        functions.into_iter().for_each(|(entry, exits)| all.function(&trace.points[entry], &exits));
+        for (entry, exits) in functions {
+            all.function(&trace.points[entry], &exits);
+        }
         all
     }
 
@@ -128,22 +130,25 @@ impl<'a> Hierarchy<'a> {
 
     fn function(&mut self, entry: &'a Point, exits: &[&'a Point]) {
         let mut entered = View::new(self.trace, entry.name.clone(), plain(entry));
-        exits.iter().for_each(|exit| entered.add(exit, |ours, _, theirs, is_own| !is_own && ours.name == theirs.name));
+        for exit in exits.iter() {
+            entered.add(exit, |ours, _, theirs, is_own| !is_own && ours.name == theirs.name);
+        }
         let parents = self.adopt(entry, exits, false).map(|parent| (parent, Some(false))).into_iter().collect();
         let mut parents = vec![(self.push(entered, parents), Some(false))];
         parents.extend(self.adopt(exits[0], exits, true).map(|parent| (parent, Some(true))));
 
         let mut variables: Vec<(&Variable, bool)> = Vec::new();
         for variable in exits.iter().flat_map(|exit| &exit.variables) {
-            variables
-                .extend(variables.iter().all(|(known, _)| known.name != variable.name).then_some((variable, true)));
+            if variables.iter().all(|(known, _)| known.name != variable.name) {
+                variables.push((variable, true));
+            }
         }
         variables.extend(plain(entry).into_iter().filter(|(variable, _)| variable.constant.is_none()));
         let view = |name: String, exits: &[&'a Point]| {
             let mut view = View::new(self.trace, name, variables.clone());
-            exits.iter().for_each(|exit| {
-                view.add(exit, |ours, is_output, theirs, is_own| is_output == is_own && ours.name == theirs.name)
-            });
+            for exit in exits {
+                view.add(exit, |ours, is_output, theirs, is_own| is_output == is_own && ours.name == theirs.name);
+            }
             view
         };
         let numbered: Vec<View> =
@@ -151,7 +156,9 @@ impl<'a> Hierarchy<'a> {
         let combined = self.push(view(format!("{}:::EXIT", entry.split_name().0), exits), parents);
         let halves = self.split_by_result(combined, None);
         let numbered: Vec<usize> = numbered.into_iter().map(|view| self.push(view, vec![(combined, None)])).collect();
-        numbered.iter().for_each(|&exit| _ = self.split_by_result(exit, halves));
+        for &exit in numbered.iter() {
+            self.split_by_result(exit, halves);
+        }
         self.nodes[combined].splits.extend(<[usize; 2]>::try_from(numbered));
     }
 
@@ -222,8 +229,11 @@ impl Printer<'_> {
                 };
                 Some(theirs.term(index?))
             };
+            /// A file may declare parents in a circle.
+            const MAX_DEPTH: usize = 8;
             claim.map(&|term| term.with_roots(&counterpart)).is_some_and(|claim| {
-                self.mined[parent].states(&claim) || (depth > 0 && self.is_inherited(parent, &claim, depth.min(8) - 1))
+                self.mined[parent].states(&claim)
+                    || (depth > 0 && self.is_inherited(parent, &claim, depth.min(MAX_DEPTH) - 1))
             })
         })
     }
@@ -253,10 +263,7 @@ impl Printer<'_> {
             text: format!("({})  {arrow}  ({})", notation.claim(premise), notation.claim(claim)),
             interest: claim.interest() - 2,
         };
-        equivalent
-            .iter()
-            .map(|claim| line("<==>", claim))
-            .chain(implied.iter().map(|claim| line("==>", claim)))
-            .collect()
+        let both_ways = equivalent.iter().map(|claim| line("<==>", claim));
+        both_ways.chain(implied.iter().map(|claim| line("==>", claim))).collect()
     }
 }

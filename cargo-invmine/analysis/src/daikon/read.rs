@@ -57,16 +57,16 @@ impl Trace {
 
     fn declare(&mut self, label: String, mut point: Point, line: usize) -> Result<(), Malformed> {
         if self.ignores_comparability {
-            point.variables.iter_mut().for_each(|variable| variable.comparability = [-1; 2]);
+            for variable in &mut point.variables {
+                variable.comparability = [-1; 2];
+            }
         }
         let labels =
             |point: &Point| point.variables.iter().map(|it| (it.label.clone(), it.kind.clone())).collect::<Vec<_>>();
         match self.point_ids.get(label.as_bytes()) {
             Some(&known) if labels(&self.points[known]) != labels(&point) => {
-                return Err(Malformed {
-                    line,
-                    cause: format!("`{}` is declared again, with other variables", point.name),
-                });
+                let cause = format!("`{}` is declared again, with other variables", point.name);
+                return Err(Malformed { line, cause });
             }
             Some(_) => {}
             None => {
@@ -131,13 +131,9 @@ impl Trace {
                     (Some(line), Some(variable))
                         if line == variable.label.trim_ascii_end() || line == variable.name.as_bytes() => {}
                     (Some(line), _) => {
-                        let wanted = expected
-                            .map_or("a blank line".into(), |variable| format!("the variable `{}`", variable.name));
-                        let cause = format!(
-                            "`{}` should have {wanted} here, not `{:.60}`",
-                            point.name,
-                            String::from_utf8_lossy(line)
-                        );
+                        let wanted = expected.map_or("a blank line".into(), |it| format!("the variable `{}`", it.name));
+                        let (name, found) = (&point.name, String::from_utf8_lossy(line));
+                        let cause = format!("`{name}` should have {wanted} here, not `{found:.60}`");
                         return Err(lines.error(cause));
                     }
                 }

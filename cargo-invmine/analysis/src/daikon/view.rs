@@ -71,10 +71,7 @@ impl<'a> View<'a> {
     /// the leaf's own rather than its entry's.
     pub fn add(&mut self, leaf: &'a Point, find: impl Fn(&Variable, bool, &Variable, bool) -> bool) {
         let entry = leaf.entry.map_or(&[][..], |entry| &self.trace.points[entry].variables);
-        let stored = entry
-            .iter()
-            .map(|variable| (variable, false))
-            .chain(leaf.variables.iter().map(|variable| (variable, true)));
+        let stored = entry.iter().map(|it| (it, false)).chain(leaf.variables.iter().map(|it| (it, true)));
         let stored: Vec<_> = stored.filter(|(variable, _)| variable.constant.is_none()).collect();
         let offset = |&(ours, is_output): &(&Variable, bool)| {
             stored
@@ -91,10 +88,8 @@ impl<'a> View<'a> {
             rows: rows.iter().copied().filter(|cells| wanted(Sample { view: self, offsets, cells })).collect(),
             offsets: offsets.clone(),
         };
-        Self {
-            sources: self.sources.iter().map(source).collect(),
-            ..Self::new(self.trace, name, self.variables.clone())
-        }
+        let sources = self.sources.iter().map(source).collect();
+        Self { sources, ..Self::new(self.trace, name, self.variables.clone()) }
     }
 
     pub fn len(&self) -> usize {
@@ -151,10 +146,8 @@ impl<'a> View<'a> {
         }
         let (columns, mut confirmed) = (columns::of(self), HashSet::new());
         loop {
-            let (inferred, before) = (
-                infer(&Table::new(columns.clone(), &rows, Standard::Daikon), &Vec::from_iter(0..rows.len())),
-                rows.len(),
-            );
+            let (table, before) = (Table::new(columns.clone(), &rows, Standard::Daikon), rows.len());
+            let inferred = infer(&table, &Vec::from_iter(0..before));
             for claim in &inferred.claims {
                 // A claim that is guessed again in spite of its counterexamples is not chased for ever.
                 if confirmed.insert(claim.clone())

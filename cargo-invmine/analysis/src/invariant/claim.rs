@@ -46,17 +46,30 @@ impl Relation {
 
     /// As Rust writes it.
     pub fn symbol(self) -> &'static str {
-        ["==", "!=", "<", "<=", ">", ">="][self as usize]
+        match self {
+            Self::Equal => "==",
+            Self::NotEqual => "!=",
+            Self::Less => "<",
+            Self::AtMost => "<=",
+            Self::Greater => ">",
+            Self::AtLeast => ">=",
+        }
     }
 
     /// The relation with its operands swapped.
     pub fn mirrored(self) -> Self {
-        [Self::Equal, Self::NotEqual, Self::Greater, Self::AtLeast, Self::Less, Self::AtMost][self as usize]
+        Self::accepting(|order| self.accepts(Some(order.reverse()))).unwrap_or(self)
     }
 
     /// The relation that holds where this does not.
     pub fn negated(self) -> Self {
-        [Self::NotEqual, Self::Equal, Self::AtLeast, Self::Greater, Self::AtMost, Self::Less][self as usize]
+        Self::accepting(|order| !self.accepts(Some(order))).unwrap_or(self)
+    }
+
+    /// The relation that holds of just these orders; `None` for all or none.
+    pub fn accepting(is_wanted: impl Fn(Ordering) -> bool) -> Option<Self> {
+        let orders = [Ordering::Less, Ordering::Equal, Ordering::Greater];
+        Self::ALL.into_iter().find(|it| orders.iter().all(|&order| it.accepts(Some(order)) == is_wanted(order)))
     }
 }
 
@@ -70,7 +83,12 @@ pub enum Operator {
 
 impl Operator {
     pub fn symbol(self) -> &'static str {
-        ["+", "-", "*", "%"][self as usize]
+        match self {
+            Self::Add => "+",
+            Self::Subtract => "-",
+            Self::Multiply => "*",
+            Self::Remainder => "%",
+        }
     }
 }
 
@@ -117,14 +135,23 @@ impl Expr {
             Self::Number(number) => return Some(number.clone()),
             Self::Apply(left, operator, right) => (left.evaluate(values)?, *operator, right.evaluate(values)?),
         };
-        if let (Scalar::Int(a), Scalar::Int(b)) = (&left, &right) {
-            // So that 0 is a multiple of 0.
-            let remainder = |a: i128, b| if b == 0 { Some(a) } else { a.checked_rem(b) };
-            let operation = [i128::checked_add, i128::checked_sub, i128::checked_mul, remainder];
-            return operation[operator as usize](*a, *b).map(Scalar::Int);
+        if let (&Scalar::Int(a), &Scalar::Int(b)) = (&left, &right) {
+            return Some(Scalar::Int(match operator {
+                Operator::Add => a.checked_add(b)?,
+                Operator::Subtract => a.checked_sub(b)?,
+                Operator::Multiply => a.checked_mul(b)?,
+                // So that 0 is a multiple of 0.
+                Operator::Remainder if b == 0 => a,
+                Operator::Remainder => a.checked_rem(b)?,
+            }));
         }
         let (a, b) = (left.number()?, right.number()?);
-        Some(Scalar::float([a + b, a - b, a * b, a % b][operator as usize]))
+        Some(Scalar::float(match operator {
+            Operator::Add => a + b,
+            Operator::Subtract => a - b,
+            Operator::Multiply => a * b,
+            Operator::Remainder => a % b,
+        }))
     }
 
     fn map(&self, term: &impl Fn(&Term) -> Option<Term>) -> Option<Self> {

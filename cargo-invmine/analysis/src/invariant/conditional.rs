@@ -12,8 +12,9 @@ use crate::cluster::{self, Clusters, Distance};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+/// A reader can follow a function's few cases, and no more.
 const MAX_K: usize = 5;
-const MAX_VARIANTS: usize = 12;
+pub(super) const MAX_VARIANTS: usize = 12;
 const CONCLUSIONS_PER_PREMISE: usize = 5;
 /// How well a predicate must match a cluster, as a Matthews correlation.
 const MIN_CORRELATION: f64 = 0.6;
@@ -116,7 +117,9 @@ fn owes_to_premise(table: &Table, conclusion: &Claim, support: usize) -> bool {
 
 fn correlation(a: &[bool], b: &[bool]) -> f64 {
     let mut counts = [0u32; 4];
-    a.iter().zip(b).for_each(|(&a, &b)| counts[usize::from(a) * 2 + usize::from(b)] += 1);
+    for (&a, &b) in a.iter().zip(b) {
+        counts[usize::from(a) * 2 + usize::from(b)] += 1;
+    }
     let [neither, only_b, only_a, both] = counts.map(f64::from);
     let spread = ((both + only_a) * (both + only_b) * (neither + only_a) * (neither + only_b)).sqrt();
     (both * neither - only_a * only_b) / spread.max(1.0)

@@ -187,7 +187,9 @@ impl<'a> Miner<'a> {
         if (!is_own_minor || matches!(kind, Kind::Enum(_))) && term.path.last() != Some(&Step::LastIndex) {
             let is_listed = self.apply(ENUMERATING, [column]);
             if !is_listed || (!self.is_general && !kind.is_number()) {
-                UNARY.iter().for_each(|&template| _ = self.apply(template, [column]));
+                for &template in UNARY.iter() {
+                    self.apply(template, [column]);
+                }
                 self.apply_properties(&[column]);
             }
         }
@@ -218,7 +220,9 @@ impl<'a> Miner<'a> {
         }
         let may_define = quantified[0] == quantified[1] && (quantified[0] || !self.is_general);
         if !(may_define && DEFINING.iter().any(|&template| self.apply(template, pair))) {
-            BINARY.iter().for_each(|&template| _ = self.apply(template, pair));
+            for &template in BINARY.iter() {
+                self.apply(template, pair);
+            }
         }
     }
 

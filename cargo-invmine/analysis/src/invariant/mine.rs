@@ -29,7 +29,9 @@ pub fn objects(call: &Invocation) -> impl Iterator<Item = &Value> {
     let values = function.inputs.iter().zip(frame.inputs).chain(function.outputs.iter().zip(frame.outputs));
     let own =
         values.filter(|(parameter, _)| parameter.name == "self" || parameter.name == "result").map(|(_, value)| value);
-    own.filter(|value| matches!(value, Value::Data(shape, _) if shape.type_name == function.owner))
+    own.filter(
+        |value| matches!(value, Value::Data(shape, _) if crate::is_type_named(&function.owner, &shape.type_name)),
+    )
 }
 
 /// Private methods may see an object half-way through a change, so they count only where a type

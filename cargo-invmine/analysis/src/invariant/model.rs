@@ -10,7 +10,9 @@ use super::term::Frame;
 use crate::by_function::ByFunction;
 use crate::cluster::Clusters;
 use crate::history::{Histories, History};
+use crate::is_type_named;
 use crate::temporal::{Formula, general};
+use index_vec::IndexVec;
 use invmine_runtime::trace::{Invocation, Signature};
 use rayon::prelude::*;
 use std::cmp::Reverse;
@@ -95,8 +97,10 @@ impl Invariant {
     }
 }
 
-/// An index into [`Model::invariants`].
-pub type InvariantId = usize;
+index_vec::define_index_type! {
+    /// One of [`Model::invariants`].
+    pub struct InvariantId = u32;
+}
 
 #[derive(Default)]
 struct Checks {
@@ -109,7 +113,7 @@ struct Checks {
 #[derive(Default)]
 pub struct Model {
     /// Each point's invariants are together, the most telling first.
-    pub invariants: Vec<Invariant>,
+    pub invariants: IndexVec<InvariantId, Invariant>,
     checks: ByFunction<Checks>,
 }
 
@@ -131,9 +135,11 @@ impl Model {
                     !own.clone().flat_map(|(_, mined)| &mined.exit).any(|(exit, _)| is_passed_in(claim, exit));
             }
             let ids = model.add(&Point::Type(name.to_owned()), claims);
-            methods.iter().for_each(|(method, _)| model.checks.entry(method).of_type.clone_from(&ids));
+            for (method, _) in methods.iter() {
+                model.checks.entry(method).of_type.clone_from(&ids);
+            }
         }
-        let of_types = model.invariants.len();
+        let of_types = model.invariants.next_idx();
         for ((function, _), Mined { entry, exit, clusters }) in functions.into_iter().zip(mined) {
             model.checks.entry(function).clusters = clusters;
             for (point, mut claims) in [(Point::Exit(function.clone()), exit), (Point::Entry(function.clone()), entry)]
@@ -158,16 +164,14 @@ impl Model {
 
     /// Reports, for each rule on call order and each history that it speaks of, whether it holds.
     pub fn check_order<'a>(&self, histories: &'a Histories, mut report: impl FnMut(InvariantId, bool, &'a History)) {
-        for (id, invariant) in self.invariants.iter().enumerate().filter(|(_, invariant)| !invariant.refuted) {
-            let Some((rule, histories)) =
-                invariant.rule().and_then(|rule| Some((rule, histories.get(invariant.point.name())?)))
-            else {
-                continue;
-            };
-            let holds_on = rule.holds_on();
-            histories
-                .iter()
-                .for_each(|history| holds_on(history).into_iter().for_each(|holds| report(id, holds, history)));
+        for (id, invariant) in self.invariants.iter_enumerated().filter(|(_, invariant)| !invariant.refuted) {
+            let Some(holds_on) = invariant.rule().map(Formula::holds_on) else { continue };
+            let of_type = histories.iter().filter(|(key, _)| is_type_named(key, invariant.point.name()));
+            for history in of_type.flat_map(|(_, histories)| histories) {
+                if let Some(holds) = holds_on(history) {
+                    report(id, holds, history);
+                }
+            }
         }
     }
 
@@ -178,17 +182,17 @@ impl Model {
     }
 
     /// A model of stored invariants, for calls of these functions.
-    pub fn of(invariants: Vec<Invariant>, functions: &[Arc<Signature>]) -> Self {
+    pub fn of(invariants: IndexVec<InvariantId, Invariant>, functions: &[Arc<Signature>]) -> Self {
         let mut checks = ByFunction::<Checks>::default();
-        for (id, invariant) in invariants.iter().enumerate() {
+        for (id, invariant) in invariants.iter_enumerated() {
             match &invariant.point {
                 Point::Entry(function) | Point::Exit(function) => checks.entry(function).own.push(id),
                 Point::Type(name) => {
-                    let methods = functions.iter().filter(|function| function.owner == *name);
+                    let methods = functions.iter().filter(|function| is_type_named(&function.owner, name));
                     let has_public = methods.clone().any(|method| method.public);
-                    methods
-                        .filter(|method| method.public || !has_public)
-                        .for_each(|method| checks.entry(method).of_type.push(id));
+                    for method in methods.filter(|method| method.public || !has_public) {
+                        checks.entry(method).of_type.push(id);
+                    }
                 }
             }
         }
@@ -206,15 +210,9 @@ impl Model {
         claims.sort_by_key(|(claim, guaranteed)| {
             Reverse((*guaranteed, if *guaranteed { 0 } else { simplicity(claim) }, claim.interest()))
         });
-        let first = self.invariants.len();
-        self.invariants.extend(claims.into_iter().map(|(claim, guaranteed)| Invariant {
-            guaranteed,
-            point: point.clone(),
-            claim,
-            support: 0,
-            refuted: false,
-        }));
-        (first..self.invariants.len()).collect()
+        let new =
+            |(claim, guaranteed)| Invariant { guaranteed, point: point.clone(), claim, support: 0, refuted: false };
+        claims.into_iter().map(|found| self.invariants.push(new(found))).collect()
     }
 
     /// Reports, for each invariant that applies to the call, whether it holds and on what.
@@ -247,7 +245,7 @@ impl Model {
 
 /// For each invariant: the calls that it held on, and whether any broke it.
 #[derive(Default)]
-pub struct Tally(Vec<(u64, bool)>);
+pub struct Tally(IndexVec<InvariantId, (u64, bool)>);
 
 impl Tally {
     fn count(&mut self, id: InvariantId, holds: bool) {

@@ -5,6 +5,7 @@ use super::predicates::{self, Predicate};
 use super::table::Table;
 use super::templates::ENOUGH;
 
+/// A panic that takes more conditions than this is not explained by them.
 const MAX_CONDITIONS: usize = 3;
 /// Fewer panics than this justify a condition only if no condition on other terms fits as well.
 const CONVINCING: usize = 3;
@@ -32,7 +33,9 @@ pub fn conditions(table: &Table) -> Vec<Claim> {
         if explained(best) == 0 || (explained(best) < CONVINCING && has_rival()) {
             break;
         }
-        best.rows().into_iter().for_each(|row| unexplained[row] = false);
+        for row in best.rows() {
+            unexplained[row] = false;
+        }
         found.push(best.claim.clone().implies(Claim::Panics));
     }
     found

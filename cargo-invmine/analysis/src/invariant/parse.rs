@@ -6,7 +6,10 @@ use super::templates::PROPERTIES;
 use super::term::{Step, Term};
 use invmine_runtime::trace::{IntKind, Parameter, Shape};
 
+/// Parsing tries several readings of a text, so these bound its length, its nesting and the readings.
 const MAX_BYTES: usize = 1000;
+const MAX_DEPTHS: [usize; 2] = [3, 4];
+const MAX_STARTS: usize = 4;
 
 /// The names that a claim may use.
 #[derive(Clone, Copy)]
@@ -69,16 +72,11 @@ fn variant(type_name: &str, variant: &str, fields: &[&str]) -> Scalar {
 }
 
 fn scalar(text: &str) -> Option<Scalar> {
-    if let Some((type_name, rest)) = text
-        .split_once("::")
-        .filter(|(name, _)| *name != "f64" && name.chars().all(|it| it.is_alphanumeric() || it == '_'))
-    {
-        let with_fields =
-            [("(..)", "0"), (" { .. }", "_")].iter().find_map(|(end, field)| Some((rest.strip_suffix(end)?, *field)));
-        return Some(
-            with_fields
-                .map_or_else(|| variant(type_name, rest, &[]), |(name, field)| variant(type_name, name, &[field])),
-        );
+    let is_type = |name: &str| name != "f64" && name.chars().all(|it| it.is_alphanumeric() || it == '_');
+    if let Some((type_name, rest)) = text.split_once("::").filter(|(name, _)| is_type(name)) {
+        let (tuple, record) = (rest.strip_suffix("(..)").zip(Some("0")), rest.strip_suffix(" { .. }").zip(Some("_")));
+        let (name, field) = tuple.or(record).unzip();
+        return Some(variant(type_name, name.unwrap_or(rest), field.as_slice()));
     }
     let number = text.parse().map(Scalar::Int).or(text.replace("f64::INFINITY", "inf").parse().map(Scalar::float));
     match number.ok().filter(|_| !text.starts_with(char::is_alphabetic) || text.starts_with("f64")) {
@@ -126,7 +124,8 @@ impl<'a> Parser<'a> {
 
     fn comparison(&self, text: &str) -> Option<Claim> {
         let (left, which, right) = split(text, &[" == ", " != ", " < ", " <= ", " > ", " >= "])?;
-        Some(match (self.expression(left, 3)?, Relation::ALL[which], self.expression(right, 4)?) {
+        let (left, right) = (self.expression(left, MAX_DEPTHS[0])?, self.expression(right, MAX_DEPTHS[1])?);
+        Some(match (left, Relation::ALL[which], right) {
             (Expr::Term(y), Relation::Equal, Expr::Number(value)) => Claim::OneOf(y, vec![value]),
             (Expr::Term(y), relation, Expr::Number(value)) => Claim::Bound(y, relation, value),
             (Expr::Term(y), relation, Expr::Term(x)) => Claim::Compare(y, relation, x),
@@ -178,10 +177,8 @@ impl<'a> Parser<'a> {
                 let (before, after) =
                     (before.rsplit('$').next().unwrap_or_default(), after.split('$').next().unwrap_or_default());
                 let before = before.trim_start_matches(['0', '1']);
-                let starts = text
-                    .match_indices(before)
-                    .map(|(at, _)| &text[at + before.len()..])
-                    .take(if before.is_empty() { 1 } else { 4 });
+                let starts = text.match_indices(before).map(|(at, _)| &text[at + before.len()..]);
+                let starts = starts.take(if before.is_empty() { 1 } else { MAX_STARTS });
                 starts
                     .flat_map(|rest| rest.match_indices(after).filter_map(|(at, _)| self.term(&rest[..at])))
                     .collect::<Vec<Term>>()

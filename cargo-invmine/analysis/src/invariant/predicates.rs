@@ -44,7 +44,7 @@ pub fn all(table: &Table) -> Vec<Predicate> {
         let term = || column.term.clone();
         match column.kind {
             Kind::Bool | Kind::Enum(_) => {
-                let mut values = Samples::new(table, [column], &rows).distinct(12);
+                let mut values = Samples::new(table, [column], &rows).distinct(super::conditional::MAX_VARIANTS);
                 values.sort();
                 claims.extend(values.into_iter().map(|[value]| Claim::OneOf(term(), vec![value.clone()])));
             }

@@ -6,6 +6,7 @@ use crate::fingerprint;
 use invmine_runtime::trace::Invocation;
 use std::collections::{BTreeMap, BTreeSet};
 
+/// Mining time grows with it, and every other call is still used to refute.
 const CALLS_PER_FUNCTION: usize = 600;
 
 /// The calls that invariants are guessed from.
@@ -33,7 +34,9 @@ impl Sampler {
     /// As if each of the other's calls had been added here. `rename` gives our id for each of its tests.
     pub fn absorb(&mut self, other: Self, rename: impl Fn(usize) -> usize) {
         for (test, calls) in other.functions.into_values().flat_map(|Calls(by_test)| by_test) {
-            calls.into_iter().for_each(|(key, call)| self.insert(rename(test), key, call));
+            for (key, call) in calls {
+                self.insert(rename(test), key, call);
+            }
         }
     }
 

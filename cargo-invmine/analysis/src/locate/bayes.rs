@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::hash::Hash;
 
 /// The frames that count, from the innermost.
 pub const FRAMES: usize = 3;
@@ -33,39 +34,40 @@ impl Failure {
 }
 
 /// Counts of each feature's values, for each label.
-#[derive(Default)]
-pub struct Classifier<'a> {
-    failures: BTreeMap<usize, f64>,
-    counts: HashMap<(usize, usize, &'a str), f64>,
+pub struct Classifier<'a, Label> {
+    failures: BTreeMap<Label, f64>,
+    counts: HashMap<(Label, usize, &'a str), f64>,
     values: [HashSet<&'a str>; FEATURES],
 }
 
-impl<'a> Classifier<'a> {
-    /// Counts a failure that a mutant of the block `label` caused.
-    pub fn learn(&mut self, label: usize, failure: &'a Failure) {
-        *self.failures.entry(label).or_default() += 1.0;
-        for (feature, value) in
-            failure.features().into_iter().enumerate().filter_map(|(index, value)| Some((index, value?)))
-        {
-            *self.counts.entry((label, feature, value)).or_default() += 1.0;
-            self.values[feature].insert(value);
+impl<'a, Label: Copy + Ord + Hash> Classifier<'a, Label> {
+    /// Counts failures, each labelled with the block of the mutant that caused it.
+    pub fn learn(examples: impl Iterator<Item = (Label, &'a Failure)>) -> Self {
+        let mut all = Self { failures: BTreeMap::new(), counts: HashMap::new(), values: Default::default() };
+        for (label, failure) in examples {
+            *all.failures.entry(label).or_default() += 1.0;
+            for (value, feature) in failure.features().into_iter().zip(0..).filter_map(|(it, at)| Some((it?, at))) {
+                *all.counts.entry((label, feature, value)).or_default() += 1.0;
+                all.values[feature].insert(value);
+            }
         }
+        all
     }
 
     /// The probability of each label, with Laplace's smoothing. A value never seen says nothing,
     /// and a failure with no value seen gives no label.
-    pub fn predict(&self, failure: &Failure) -> BTreeMap<usize, f64> {
+    pub fn predict(&self, failure: &Failure) -> BTreeMap<Label, f64> {
         let features = failure.features().into_iter().enumerate();
         let known: Vec<(usize, &str)> =
             features.filter_map(|(index, value)| Some((index, *self.values[index].get(value?)?))).collect();
-        let joint = |(&label, &total): (&usize, &f64)| {
+        let joint = |(&label, &total): (&Label, &f64)| {
             let likelihood = |&(feature, value): &(usize, &str)| {
                 (self.counts.get(&(label, feature, value)).unwrap_or(&0.0) + 1.0)
                     / (total + self.values[feature].len() as f64)
             };
             (label, total * known.iter().map(likelihood).product::<f64>())
         };
-        let joint: BTreeMap<usize, f64> = self.failures.iter().filter(|_| !known.is_empty()).map(joint).collect();
+        let joint: BTreeMap<Label, f64> = self.failures.iter().filter(|_| !known.is_empty()).map(joint).collect();
         let sum: f64 = joint.values().sum();
         joint.into_iter().map(|(label, value)| (label, value / sum)).collect()
     }
@@ -75,8 +77,7 @@ impl<'a> Classifier<'a> {
 fn the_posterior_is_that_of_a_calculation_by_hand() {
     let failure = |test: &str, kind: &str| Failure { test: test.into(), kind: kind.into(), ..Failure::default() };
     let examples = [(0, failure("a", "x")), (0, failure("a", "y")), (0, failure("b", "y")), (1, failure("b", "x"))];
-    let mut classifier = Classifier::default();
-    examples.iter().for_each(|(label, failure)| classifier.learn(*label, failure));
+    let classifier = Classifier::learn(examples.iter().map(|(label, failure)| (*label, failure)));
     // 3 * 2/5 * 2/5 against 1 * 2/3 * 2/3.
     assert!((classifier.predict(&failure("b", "x"))[&0] - 0.48 / (0.48 + 4.0 / 9.0)).abs() < 1e-12);
     assert!(classifier.predict(&failure("new", "new")).is_empty());

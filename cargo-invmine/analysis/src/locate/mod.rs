@@ -34,7 +34,7 @@ pub enum Source {
 
 impl Source {
     fn weight(self) -> f64 {
-        if self <= Self::Changes { 1.0 } else { 0.25 }
+        if matches!(self, Self::Spectrum | Self::Mutants | Self::Training | Self::Changes) { 1.0 } else { 0.25 }
     }
 
     /// One mutant that matches the fault weighs 1. Less than that is weak, and is not scaled up.
@@ -60,17 +60,16 @@ pub fn combine(blocks: &[Evidence]) -> Vec<f64> {
     }
     let total: f64 = best.keys().map(|source| source.weight()).sum();
     let score = |evidence: &Evidence| {
-        best.iter()
-            .map(|(source, best)| source.weight() * evidence.get(source).unwrap_or(&0.0) / best / total)
-            .sum::<f64>()
-            .abs()
+        let share =
+            |(source, best): (&Source, &f64)| source.weight() * evidence.get(source).unwrap_or(&0.0) / best / total;
+        best.iter().map(share).sum::<f64>().abs()
     };
     blocks.iter().map(score).collect()
 }
 
 /// Groups failing tests by cause. `suspects` gives each test's own likeliest places, best first.
 /// Two tests share a cause if the best place of one is among those of the other.
-pub fn causes(suspects: &[Vec<usize>]) -> Vec<Vec<usize>> {
+pub fn causes(suspects: &[Vec<impl PartialEq>]) -> Vec<Vec<usize>> {
     let is_akin = |a: usize, b: usize| suspects[a].first().is_none_or(|best| suspects[b].contains(best));
     let mut groups: Vec<Vec<usize>> = Vec::new();
     for test in 0..suspects.len() {

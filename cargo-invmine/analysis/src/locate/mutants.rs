@@ -2,8 +2,8 @@
 
 use super::ochiai;
 
-/// How a mutant bears on one failing test, the most telling first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// How a mutant bears on one failing test.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Likeness {
     /// It makes the test pass; in training, it failed the test with the very same message.
     Exact,
@@ -15,11 +15,18 @@ pub enum Likeness {
     Elsewhere,
 }
 
+impl Likeness {
+    /// 0 for the most telling.
+    pub fn rank(self) -> usize {
+        [Self::Exact, Self::Closer, Self::SamePlace, Self::Elsewhere].iter().take_while(|&&it| it != self).count()
+    }
+}
+
 /// What one mutant does to the tests.
 #[derive(Clone, Debug)]
-pub struct Effect {
+pub struct Effect<Block> {
     /// Where the mutant is.
-    pub block: usize,
+    pub block: Block,
     /// The failing tests that it bears on.
     pub failing: Vec<(usize, Likeness)>,
     /// How many passing tests it breaks, which may be an estimate.
@@ -31,16 +38,15 @@ pub struct Effect {
 /// It is the squared Ochiai coefficient of the tests that the mutant affects, divided by the number
 /// of mutants that are at least as alike. So a rare likeness counts for much and a common one for
 /// little, with no constant to choose.
-pub fn weights(effects: &[Effect], cause: &[usize]) -> Vec<f64> {
-    let of_cause = |effect: &Effect| {
-        effect.failing.iter().filter(|(test, _)| cause.contains(test)).map(|it| it.1).collect::<Vec<_>>()
+pub fn weights<Block>(effects: &[Effect<Block>], cause: &[usize]) -> Vec<f64> {
+    let of_cause = |effect: &Effect<Block>| {
+        effect.failing.iter().filter(|(test, _)| cause.contains(test)).map(|it| it.1.rank()).collect::<Vec<_>>()
     };
-    let mut ranked: Vec<Likeness> = effects.iter().filter_map(|effect| of_cause(effect).into_iter().min()).collect();
+    let mut ranked: Vec<usize> = effects.iter().filter_map(|effect| of_cause(effect).into_iter().min()).collect();
     ranked.sort();
-    let weight = |effect: &Effect| {
+    let weight = |effect: &Effect<Block>| {
         let own = of_cause(effect);
-        let rarity =
-            own.iter().map(|likeness| 1.0 / ranked.partition_point(|other| other <= likeness) as f64).sum::<f64>();
+        let rarity = own.iter().map(|rank| 1.0 / ranked.partition_point(|other| other <= rank) as f64).sum::<f64>();
         ochiai(own.len() as f64, effect.broken, cause.len()).powi(2) * rarity / own.len().max(1) as f64
     };
     effects.iter().map(weight).collect()

@@ -89,13 +89,8 @@ impl Chain {
         let threshold = highest_connected.min(mean) * of_transitions;
         let transitions =
             self.transitions().filter(|(.., probability)| *probability >= threshold).map(|(from, to, _)| (from, to));
-        Interface {
-            transitions: transitions.collect(),
-            thresholds: [of_start * mean, of_end * mean, threshold],
-            highest_connected,
-            start,
-            end,
-        }
+        let (transitions, thresholds) = (transitions.collect(), [of_start * mean, of_end * mean, threshold]);
+        Interface { transitions, thresholds, highest_connected, start, end }
     }
 }
 
@@ -107,10 +102,7 @@ impl Interface<'_> {
         let rare = pairs.filter(|([from, to], _)| !self.transitions.contains(&(from, to)));
         let end =
             history.last().filter(|last| !self.end.contains(*last)).map(|last| (history.len() - 1, Misuse::End(last)));
-        start
-            .into_iter()
-            .chain(rare.map(|([from, to], position)| (position, Misuse::Transition(from, to))))
-            .chain(end)
-            .collect()
+        let rare = rare.map(|([from, to], position)| (position, Misuse::Transition(from, to)));
+        start.into_iter().chain(rare).chain(end).collect()
     }
 }

@@ -39,7 +39,9 @@ impl Chain {
     /// Learns each history in turn.
     pub fn of(histories: &[History]) -> Self {
         let mut chain = Self::default();
-        histories.iter().for_each(|history| chain.learn(&Vec::from_iter(history.events.iter().map(Event::name))));
+        for history in histories.iter() {
+            chain.learn(&Vec::from_iter(history.events.iter().map(Event::name)));
+        }
         chain
     }
 
@@ -69,7 +71,9 @@ impl Chain {
             let ours = self.methods.entry(method.clone()).or_default();
             let pairs =
                 [(&mut ours.calls, theirs.calls), (&mut ours.first, theirs.first), (&mut ours.last, theirs.last)];
-            pairs.into_iter().for_each(|(ours, theirs)| *ours = ours.saturating_add(theirs));
+            for (ours, theirs) in pairs {
+                *ours = ours.saturating_add(theirs);
+            }
             for (next, &count) in &theirs.next {
                 let total = ours.next.entry(next.clone()).or_default();
                 *total = total.saturating_add(count);

@@ -5,8 +5,8 @@ use super::log::{Log, Sort};
 use super::mine::{Rule, Thresholds, TooManyBindings};
 use std::cmp::Reverse;
 
-/// The most telling first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// A built-in template.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pattern {
     /// Two calls take turns.
     Alternation,
@@ -26,8 +26,14 @@ impl Pattern {
 
     /// The until is weak, since an object's life may end before the second thing happens.
     pub fn formula(self) -> Formula {
-        let texts = ["G(x -> X(!x U y)) & G(y -> X(!y W x)) & (!y W x)", "x W y", "G(x -> XF y)", "!x W y", "G x"];
-        texts[self as usize].parse().expect("a valid formula")
+        let text = match self {
+            Self::Alternation => "G(x -> X(!x U y)) & G(y -> X(!y W x)) & (!y W x)",
+            Self::Until => "x W y",
+            Self::Response => "G(x -> XF y)",
+            Self::Precedence => "!x W y",
+            Self::Always => "G x",
+        };
+        text.parse().expect("a valid formula")
     }
 
     /// The rule in plain words, for these propositions.
@@ -61,22 +67,19 @@ impl Log {
             let choices = |position| {
                 (0..self.propositions.len()).filter(|&it| pattern.takes(self.propositions[it].sort, position)).collect()
             };
-            let rules = self.mine(&formula, &(0..formula.atoms.len()).map(choices).collect::<Vec<_>>(), thresholds)?;
+            let mut rules = self.mine(&formula, &Vec::from_iter((0..formula.atoms.len()).map(choices)), thresholds)?;
+            rules.sort_by_key(|rule| Reverse((rule.traces, rule.support)));
             // What one trace of many shows is that trace's own habit.
             let is_telling =
                 |rule: &Rule| rule.traces >= self.traces.len().min(2) && !self.is_vacuous(pattern, &rule.binding);
             found.extend(rules.into_iter().filter(|rule| keeps_all || is_telling(rule)).map(|rule| (pattern, rule)));
         }
-        found.sort_by_key(|(pattern, rule)| (*pattern, Reverse((rule.traces, rule.support))));
         let mut kept = vec![true; found.len()];
         // From the last, so that of two that imply each other the better stays.
         for index in (0..found.len()).rev().filter(|_| !keeps_all) {
             kept[index] = false;
-            let others = found
-                .iter()
-                .zip(&kept)
-                .filter(|(_, kept)| **kept)
-                .map(|((pattern, rule), _)| (*pattern, &rule.binding[..]));
+            let others = found.iter().zip(&kept).filter(|(_, kept)| **kept);
+            let others = others.map(|((pattern, rule), _)| (*pattern, &rule.binding[..]));
             kept[index] = !is_implied(found[index].0, &found[index].1.binding, others);
         }
         Ok(found.into_iter().zip(kept).filter(|(_, kept)| *kept).map(|(rule, _)| rule).collect())

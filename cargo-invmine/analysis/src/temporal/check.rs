@@ -67,10 +67,8 @@ impl Checker {
                 (Unary::Not, Node::Atom(atom)) => (Step::Literal(*atom, false), [0, 0]),
                 _ => {
                     let (inner, span) = self.compile(inner);
-                    (
-                        Step::Unary(*operator, inner),
-                        if *operator == Unary::Next { span.map(|end| end.saturating_add(1)) } else { EVER },
-                    )
+                    let span = if *operator == Unary::Next { span.map(|end| end.saturating_add(1)) } else { EVER };
+                    (Step::Unary(*operator, inner), span)
                 }
             },
             Node::Binary(left, operator, right) => {
@@ -80,10 +78,8 @@ impl Checker {
                     Binary::Or if b[1] < a[0] => Step::Guarded(right, left),
                     _ => Step::Binary(left, *operator, right),
                 };
-                (
-                    step,
-                    if matches!(operator, Binary::And | Binary::Or) { [a[0].min(b[0]), a[1].max(b[1])] } else { EVER },
-                )
+                let is_timeless = matches!(operator, Binary::And | Binary::Or);
+                (step, if is_timeless { [a[0].min(b[0]), a[1].max(b[1])] } else { EVER })
             }
         };
         self.0.push(step);

@@ -8,7 +8,6 @@ pub enum Unary {
     Eventually,
 }
 
-/// From the loosest to the tightest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Binary {
     Iff,
@@ -22,8 +21,34 @@ pub enum Binary {
 }
 
 impl Binary {
+    /// Its symbol; how tightly it binds; and what `!` makes of it, once `->` and `<->` are gone.
+    pub fn traits(self) -> (&'static str, u8, Self) {
+        match self {
+            Self::Iff => ("<->", 0, self),
+            Self::Implies => ("->", 1, self),
+            Self::Or => ("|", 2, Self::And),
+            Self::And => ("&", 3, Self::Or),
+            Self::Until => ("U", 4, Self::Release),
+            Self::WeakUntil => ("W", 4, Self::StrongRelease),
+            Self::Release => ("R", 4, Self::Until),
+            Self::StrongRelease => ("M", 4, Self::WeakUntil),
+        }
+    }
+
     pub fn precedence(self) -> u8 {
-        (self as u8).min(Self::Until as u8)
+        self.traits().1
+    }
+}
+
+impl Unary {
+    /// Its symbol, and what `!` makes of it.
+    fn traits(self) -> (&'static str, Self) {
+        match self {
+            Self::Not => ("!", self),
+            Self::Next => ("X", self),
+            Self::Always => ("G", Self::Eventually),
+            Self::Eventually => ("F", Self::Always),
+        }
     }
 }
 
@@ -67,7 +92,7 @@ impl Node {
             Self::Atom(_) => self.clone(),
             Self::Unary(Unary::Not, inner) => inner.normal(!is_negated),
             Self::Unary(operator, inner) => {
-                let dual = [Unary::Not, Unary::Next, Unary::Eventually, Unary::Always][*operator as usize];
+                let (_, dual) = operator.traits();
                 Self::Unary(if is_negated { dual } else { *operator }, inner.normal(is_negated).into())
             }
             Self::Binary(left, Iff, right) => {
@@ -80,7 +105,7 @@ impl Node {
                 left.normal(!is_negated).join(if is_negated { And } else { Or }, right.normal(is_negated))
             }
             Self::Binary(left, operator, right) => {
-                let dual = [Iff, Implies, And, Or, Release, StrongRelease, Until, WeakUntil][*operator as usize];
+                let (.., dual) = operator.traits();
                 left.normal(is_negated).join(if is_negated { dual } else { *operator }, right.normal(is_negated))
             }
         }
@@ -91,7 +116,7 @@ impl Node {
             Self::Truth(value) => value.to_string(),
             Self::Atom(index) => names[*index].clone(),
             Self::Unary(operator, inner) => {
-                let (symbol, text) = (["!", "X", "G", "F"][*operator as usize], inner.text(names));
+                let ((symbol, _), text) = (operator.traits(), inner.text(names));
                 match **inner {
                     Self::Binary(..) => format!("{symbol}({text})"),
                     Self::Atom(_) if text.contains(' ') && !text.starts_with('"') => format!("{symbol}({text})"),
@@ -108,12 +133,7 @@ impl Node {
                     }
                     _ => side.text(names),
                 };
-                format!(
-                    "{} {} {}",
-                    side(left, true),
-                    ["<->", "->", "|", "&", "U", "W", "R", "M"][*operator as usize],
-                    side(right, false)
-                )
+                format!("{} {} {}", side(left, true), operator.traits().0, side(right, false))
             }
         }
     }

@@ -41,14 +41,9 @@ pub fn rules(histories: &[History]) -> Vec<Formula> {
     let occurs = |proposition: usize| log.traces.iter().filter(|trace| trace.marks.contains_key(&proposition)).count();
     let general =
         found.into_iter().filter(|(pattern, rule)| *pattern != Pattern::Always && occurs(rule.binding[0]) >= OBJECTS);
-    let bound = general.map(|(pattern, rule)| Formula {
-        atoms: rule
-            .binding
-            .iter()
-            .map(|&it| Atom { name: log.propositions[it].name.clone(), is_constant: true })
-            .collect(),
-        ..pattern.formula()
-    });
+    let atom = |&proposition: &usize| Atom { name: log.propositions[proposition].name.clone(), is_constant: true };
+    let bound =
+        general.map(|(pattern, rule)| Formula { atoms: rule.binding.iter().map(atom).collect(), ..pattern.formula() });
     let shortcuts: Vec<History> = histories.iter().filter_map(shortcut).collect();
     let bound = bound.filter(|rule| !shortcuts.iter().map(rule.holds_on()).any(|holds| holds == Some(false)));
     let mut rules: Vec<Formula> =

@@ -51,7 +51,9 @@ impl Trace {
     pub fn column(&self, proposition: usize) -> Vec<Option<bool>> {
         let mut column = vec![Some(false); self.events];
         for (events, value) in self.marks.get(&proposition).into_iter().flatten().zip([Some(true), None]) {
-            events.iter().for_each(|&event| column[event as usize] = value);
+            for &event in events.iter() {
+                column[event as usize] = value;
+            }
         }
         column
     }
@@ -94,7 +96,9 @@ impl Log {
             let mut events = vec![String::new(); trace.events];
             for (&proposition, [holding, _]) in &trace.marks {
                 let line = format!("{prefix}{}\n", self.propositions[proposition].name.replace(char::is_control, " "));
-                holding.iter().for_each(|&event| events[event as usize] += &line);
+                for &event in holding.iter() {
+                    events[event as usize] += &line;
+                }
             }
             writeln!(output, "{}..\n--", events.join("..\n"))?;
         }

@@ -59,10 +59,8 @@ impl Log {
             (1..binding.len()).all(|index| !binding[..index].contains(&binding[index])).then_some(binding)
         };
         let checker = Checker::new(formula);
-        Ok((0..bindings as usize)
-            .into_par_iter()
-            .filter_map(|number| self.judge(&checker, binding(number)?, thresholds))
-            .collect())
+        let numbers = (0..bindings as usize).into_par_iter();
+        Ok(numbers.filter_map(|number| self.judge(&checker, binding(number)?, thresholds)).collect())
     }
 
     fn judge(&self, checker: &Checker, binding: Vec<usize>, thresholds: Thresholds) -> Option<Rule> {

@@ -30,12 +30,8 @@ type Test<'a> = Box<dyn Fn(&Event) -> Option<bool> + 'a>;
 /// The predicates on a type's fields: its invariants, the premises of its methods' invariants, and
 /// the flags and variants in its states.
 fn predicates(type_name: &str, histories: &[History], model: &Model) -> BTreeMap<String, Claim> {
-    let object = Term {
-        is_output: false,
-        index: 0,
-        root: invmine_runtime::trace::Parameter::from("self").into(),
-        path: Vec::new(),
-    };
+    let root = invmine_runtime::trace::Parameter::from("self").into();
+    let object = Term { is_output: false, index: 0, root, path: Vec::new() };
     let of_object =
         |claim: &Claim| claim.map(&|term| term.with_roots(&|root| (root.root.name == "self").then(|| object.clone())));
     let mut claims = Vec::new();
@@ -101,17 +97,15 @@ pub fn log(type_name: &str, histories: &[History], model: &Model, answers: &Answ
     });
     for (method, variant) in variants.collect::<BTreeSet<_>>() {
         log.add(format!("{method}() is {variant}"), Sort::Call);
-        tests.push(Box::new(move |event| {
-            Some(
-                event.name() == method
-                    && matches!(&event.result, Some(Scalar::Variant(shape)) if shape.path() == variant),
-            )
-        }));
+        let gives = move |result: &Scalar| matches!(result, Scalar::Variant(shape) if shape.path() == variant);
+        tests.push(Box::new(move |it| Some(it.name() == method && it.result.as_ref().is_some_and(&gives))));
     }
     for history in histories {
         let mut trace = Trace::default();
         for event in &history.events {
-            tests.iter().enumerate().for_each(|(proposition, test)| trace.mark(proposition, test(event)));
+            for (proposition, test) in tests.iter().enumerate() {
+                trace.mark(proposition, test(event));
+            }
             trace.events += 1;
         }
         log.traces.push(trace);

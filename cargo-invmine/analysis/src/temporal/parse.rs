@@ -2,6 +2,7 @@
 
 use super::formula::{Atom, Binary, Formula, Node, Unary};
 
+/// Parsing and checking recurse once for each.
 const MAX_OPERATORS: usize = 200;
 /// Each doubles the size of the normal form.
 const MAX_EQUIVALENCES: usize = 6;
@@ -115,10 +116,8 @@ impl Parser<'_> {
             }
             Some('"') => Atom { name: self.quoted()?, is_constant: true },
             Some(first) if first.is_lowercase() => {
-                let len = self
-                    .rest
-                    .find(|c: char| !(c.is_lowercase() || c.is_numeric() || c == '_'))
-                    .unwrap_or(self.rest.len());
+                let is_in_word = |c: char| c.is_lowercase() || c.is_numeric() || c == '_';
+                let len = self.rest.find(|c| !is_in_word(c)).unwrap_or(self.rest.len());
                 let name = self.rest[..len].to_owned();
                 self.advance(len);
                 if let Ok(value) = name.parse() {

@@ -1,10 +1,15 @@
 //! `x >= c` and `x <= c`.
 
-use super::{CHANCE, ENOUGH};
+use super::{CHANCE, ENOUGH, VARIED};
 use crate::invariant::samples::Samples;
 use crate::invariant::term::Step;
 use crate::invariant::{Claim, Kind, Relation, Scalar};
 
+/// A natural bound must recur this often. Results pile up if one in `PILE` is at the extreme, among so many
+/// different ones that it is no mere list of cases.
+const RECURRENCES: usize = 3;
+const PILE: usize = 5;
+const SPREAD: usize = 25;
 pub fn lower(samples: Samples<1>) -> Option<Claim> {
     guess(samples, Relation::AtLeast)
 }
@@ -15,9 +20,8 @@ pub fn upper(samples: Samples<1>) -> Option<Claim> {
 
 fn guess(samples: Samples<1>, relation: Relation) -> Option<Claim> {
     let [first] = samples.values().next().filter(|[x]| x.number().is_some())?;
-    let extreme = samples
-        .values()
-        .try_fold(first, |extreme, [x]| Some(if relation.accepts(Some(x.compare(extreme)?)) { extreme } else { x }))?;
+    let outer = |a: &Scalar, b: &Scalar| Some(relation.accepts(Some(b.compare(a)?)));
+    let extreme = samples.values().try_fold(first, |it, [x]| Some(if outer(it, x)? { it } else { x }))?;
     let justified = !is_implied_by_type(samples, extreme)
         && samples.justified(|| by_daikon(samples, relation, extreme), || is_general(samples, extreme));
     let [x] = justified.then(|| samples.terms())?;
@@ -28,15 +32,13 @@ fn guess(samples: Samples<1>, relation: Relation) -> Option<Claim> {
 /// pile up against it, as they do at a clamp.
 fn is_general(samples: Samples<1>, extreme: &Scalar) -> bool {
     let hits = samples.recurrences(extreme);
-    let natural = extreme.is_special() && hits >= 3;
-    let piled = samples.columns[0].term.is_output
-        && hits >= ENOUGH
-        && hits * 5 >= samples.values().count()
-        && samples.has_distinct(25);
-    (natural || piled) && samples.has_rows(ENOUGH) && samples.has_distinct(5)
+    let natural = extreme.is_special() && hits >= RECURRENCES;
+    let is_pile = || hits >= ENOUGH && hits * PILE >= samples.values().count() && samples.has_distinct(SPREAD);
+    let piled = samples.columns[0].term.is_output && is_pile();
+    (natural || piled) && samples.has_rows(ENOUGH) && samples.has_distinct(VARIED)
 }
 
-/// Daikon prints a small bound that values pile up against, or stop at while still common.
+/// Daikon prints a small bound that values pile up against, or stop at while still common. The numbers are its own.
 fn by_daikon(samples: Samples<1>, relation: Relation, extreme: &Scalar) -> bool {
     let Some(extreme) = extreme.number().filter(|extreme| (-1.0..=2.0).contains(extreme)) else { return false };
     let distances = || samples.values().filter_map(|[x]| Some((x.number()? - extreme).abs()));

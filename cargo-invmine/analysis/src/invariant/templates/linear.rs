@@ -1,19 +1,18 @@
 //! `y == a * x + b` over integers, as in `self.len == old(self.len) + 1`.
 
-use super::modulus::gcd;
+use super::{ON_A_LINE, modulus::gcd};
 use crate::invariant::claim::{Expr, Operator};
 use crate::invariant::samples::Samples;
-use crate::invariant::{Claim, Term};
+use crate::invariant::{Claim, Scalar, Term};
 
 pub fn guess(samples: Samples<2>) -> Option<Claim> {
-    let points = samples.columns[0].kind.is_int().then(|| samples.distinct(4))?;
+    let points = samples.columns[0].kind.is_int().then(|| samples.distinct(ON_A_LINE))?;
     let [[y0, x0], [y1, x1], ..] = points[..] else { return None };
     let (rise, run) = (y1.int()?.checked_sub(y0.int()?)?, x1.int()?.checked_sub(x0.int()?)?);
     let [y, x] = samples.columns.map(|column| &column.term);
-    // Any two points lie on a line, so two more must confirm it. A counter's step has only the
-    // offset to fit.
+    // A counter's step has only the offset to fit.
     let is_step = rise == run && x.is_old_of(y);
-    if !samples.justified(|| points.len() == 4, || points.len() >= if is_step { 3 } else { 4 }) {
+    if !samples.justified(|| points.len() == ON_A_LINE, || points.len() >= ON_A_LINE - usize::from(is_step)) {
         return None;
     }
     fit(samples, [run, rise.checked_neg()?])
@@ -24,12 +23,8 @@ pub fn guess(samples: Samples<2>) -> Option<Claim> {
 pub fn fit<const N: usize>(samples: Samples<N>, normal: [i128; N]) -> Option<Claim> {
     let divisor = normal.iter().fold(0, |divisor, &factor| gcd(divisor, factor)) * normal[0].signum();
     let normal = (!normal.contains(&0)).then(|| normal.map(|factor| factor / divisor))?;
-    let mut products = samples.values().map(|point| {
-        point
-            .iter()
-            .zip(normal)
-            .try_fold(0i128, |sum, (value, factor)| sum.checked_add(value.int()?.checked_mul(factor)?))
-    });
+    let add = |sum: i128, (value, factor): (&&Scalar, i128)| sum.checked_add(value.int()?.checked_mul(factor)?);
+    let mut products = samples.values().map(|point| point.iter().zip(normal).try_fold(0, add));
     let constant = products.next()??;
     if !products.all(|product| product == Some(constant)) {
         return None;

@@ -1,6 +1,6 @@
 //! `list.contains(&x)`.
 
-use super::{CHANCE, ENOUGH, Property, Weigh};
+use super::{CHANCE, ENOUGH, Property, WEIGHED, Weigh};
 use crate::invariant::samples::Samples;
 use std::collections::BTreeSet;
 
@@ -15,7 +15,7 @@ pub static MEMBER: Property = Property {
 
 /// A list that holds most of the values seen holds any one of them by chance.
 fn weigh(samples: Samples<2>) -> bool {
-    let pairs = samples.distinct(64);
+    let pairs = samples.distinct(WEIGHED);
     let wanted: BTreeSet<_> = pairs.iter().map(|[_, x]| *x).collect();
     let share = |list: &[_]| wanted.iter().filter(|x| list.contains(**x)).count() as f64 / wanted.len() as f64;
     pairs.len() >= ENOUGH && pairs.iter().map(|[list, _]| share(list.items())).product::<f64>() < CHANCE

@@ -30,6 +30,12 @@ pub use property::{Property, Weigh};
 pub const ENOUGH: usize = 7;
 /// A claim is justified if chance would give it less often than this.
 pub const CHANCE: f64 = 0.01;
+/// The different samples that Daikon asks of most claims.
+const VARIED: usize = 5;
+/// Any two points lie on a line, so two more must confirm it.
+const ON_A_LINE: usize = 4;
+/// More different samples than this settle no further doubt.
+const WEIGHED: usize = 64;
 
 pub type Template<const N: usize> = fn(Samples<N>) -> Option<Claim>;
 

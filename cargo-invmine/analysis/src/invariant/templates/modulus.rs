@@ -1,6 +1,6 @@
 //! `x % m == r`. Daikon has it off by default.
 
-use super::CHANCE;
+use super::{CHANCE, VARIED, WEIGHED};
 use crate::invariant::Claim;
 use crate::invariant::claim::{Expr, Operator};
 use crate::invariant::samples::Samples;
@@ -16,8 +16,8 @@ pub fn guess(samples: Samples<1>) -> Option<Claim> {
     }
     let remainder = first.checked_rem(modulus)?;
     // Two values fix the modulus; each further one had a chance to miss it.
-    let confirming = samples.distinct(12).len() as i32 - 2;
-    let is_unlikely = || confirming >= 3 && (modulus as f64).powi(-confirming) < CHANCE;
+    let confirming = samples.distinct(WEIGHED).len() as i32 - 2;
+    let is_unlikely = || samples.has_distinct(VARIED) && (modulus as f64).powi(-confirming) < CHANCE;
     // Rust's remainder takes the sign of `x`.
     let agrees = || samples.values().all(|[x]| x.int().is_some_and(|x| x % modulus == remainder));
     let [x] = samples.justified(|| false, || is_unlikely() && agrees()).then(|| samples.terms())?;

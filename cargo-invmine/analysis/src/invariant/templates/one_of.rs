@@ -5,6 +5,7 @@ use crate::invariant::samples::Samples;
 use crate::invariant::table::Column;
 use crate::invariant::{Claim, Kind, Scalar};
 
+/// As in Daikon.
 const MAX_VALUES: usize = 3;
 
 pub fn guess(samples: Samples<1>) -> Option<Claim> {

@@ -1,6 +1,6 @@
 //! `z == a * x + b * y + c` over integers.
 
-use super::{ENOUGH, linear};
+use super::{ENOUGH, ON_A_LINE, VARIED, linear};
 use crate::invariant::Claim;
 use crate::invariant::samples::Samples;
 
@@ -15,6 +15,7 @@ pub fn guess(samples: Samples<3>) -> Option<Claim> {
     let cross = |v: [i128; 3]| [1, 2, 0].map(|n| (u[n] * v[(n + 1) % 3]).saturating_sub(u[(n + 1) % 3] * v[n]));
     let claim = linear::fit(samples, offsets.map(cross).find(|normal| *normal != [0; 3])?)?;
     // A column with two or three values can be fitted by the plane, rather than confirm it.
-    let is_varied = || samples.has_distinct(ENOUGH) && (0..3).all(|column| samples.only(column).has_distinct(4));
-    samples.justified(|| samples.has_distinct(5), is_varied).then_some(claim)
+    let is_varied =
+        || samples.has_distinct(ENOUGH) && (0..3).all(|column| samples.only(column).has_distinct(ON_A_LINE));
+    samples.justified(|| samples.has_distinct(VARIED), is_varied).then_some(claim)
 }

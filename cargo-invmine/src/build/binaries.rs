@@ -1,0 +1,90 @@
+//! The test binaries, each with a command that runs it just as cargo would.
+
+use super::Toolchain;
+use super::instrumented::{InstrumentedCopy, Launches};
+use crate::model::{Case, TestName, TestTarget};
+use anyhow::{Context, Result};
+use cargo_metadata::{Artifact, Package, Target};
+use serde::{Deserialize, Serialize};
+use std::{ffi::OsString, path::PathBuf, process::Command, sync::Arc};
+
+/// How cargo or rustdoc would have run a test binary.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Launch {
+    pub program: PathBuf,
+    pub arguments: Vec<OsString>,
+    pub folder: PathBuf,
+    pub environment: Vec<(OsString, OsString)>,
+}
+
+#[derive(Clone, Default)]
+pub struct Test {
+    pub name: TestName,
+    pub launch: Arc<Launch>,
+    /// A doctest that passes if its process fails.
+    pub should_panic: bool,
+}
+
+impl Launch {
+    /// Puts back the runner that the user configured, if any.
+    pub(super) fn behind_runner(mut self, toolchain: &Toolchain) -> Arc<Self> {
+        if let Some(runner) = &toolchain.runner {
+            let program = std::mem::replace(&mut self.program, runner.path.clone());
+            self.arguments.splice(0..0, runner.args.iter().cloned().chain([program.into()]));
+        }
+        self.into()
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(&self.arguments).args(arguments).current_dir(&self.folder);
+        command.env_clear().envs(self.environment.iter().map(|(name, value)| (name, value)));
+        command
+    }
+}
+
+impl Test {
+    /// Whether this is one of the tests that `whole` runs together.
+    pub fn is_part_of(&self, whole: &Self) -> bool {
+        self.name.function().is_some() && Arc::ptr_eq(&self.launch, &whole.launch)
+    }
+}
+
+/// One test for each binary that cargo was about to run.
+pub(super) fn identify(copy: &InstrumentedCopy, artifacts: &[Artifact], launches: Launches) -> Result<Vec<Test>> {
+    let InstrumentedCopy { project, toolchain, .. } = copy;
+    let built = |launch: Launch| {
+        let is_it = |it: &&Artifact| {
+            it.executable.as_ref().is_some_and(|path| path.as_std_path().file_name() == launch.program.file_name())
+        };
+        Some((artifacts.iter().find(is_it)?, launch))
+    };
+    let (mut binaries, mut tests) = (Vec::from_iter(launches.into_values().filter_map(built)), Vec::new());
+    binaries.sort_by_key(|(artifact, _)| (artifact.target.is_test(), &artifact.target.src_path));
+    for (artifact, launch) in binaries {
+        let Target { name, kind, .. } = &artifact.target;
+        let is_own = |it: &&Package| artifact.manifest_path.ends_with(project.relative(it.manifest_path.as_ref()));
+        let packages = project.packages.iter().filter(is_own);
+        let declared = packages.flat_map(|package| &package.targets).find(|it| it.name == *name && it.kind == *kind);
+        let file = declared.map_or_else(|| name.clone(), |target| project.relative(target.src_path.as_ref()));
+        let table =
+            kind.iter().map(ToString::to_string).find(|it| ["test", "bin", "example", "bench"].contains(&&**it));
+        let case = if has_harness(artifact, table.as_deref())? { Case::AllFunctions } else { Case::OwnHarness };
+        let target = table.map_or(TestTarget::Lib, |kind| TestTarget::Named { kind, name: name.clone() });
+        let name = TestName { file, target, case, has_namesake: false };
+        tests.push(Test { name, launch: launch.behind_runner(toolchain), should_panic: false });
+    }
+    Ok(tests)
+}
+
+/// `cargo metadata` does not tell, so the manifest must.
+fn has_harness(artifact: &Artifact, table: Option<&str>) -> Result<bool> {
+    let text = std::fs::read_to_string(&artifact.manifest_path)?;
+    let manifest: toml::Table = text.parse().with_context(|| format!("cannot read {}", artifact.manifest_path))?;
+    let is_it = |target: &&toml::Value| target.get("name").and_then(toml::Value::as_str) == Some(&artifact.target.name);
+    let declared = match manifest.get(table.unwrap_or("lib")) {
+        Some(toml::Value::Array(targets)) => targets.iter().find(is_it),
+        lone => lone,
+    };
+    Ok(declared.and_then(|target| target.get("harness")?.as_bool()).unwrap_or(true))
+}

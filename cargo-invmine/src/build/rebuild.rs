@@ -1,0 +1,104 @@
+//! Builds that each hold one mutant as a plain edit. They replace the binaries that hold the switches.
+
+use super::render::{self, Variant};
+use super::{Builder, CargoOutput, Test, builder::STEPS_PER_SECOND, instrumented::InstrumentedCopy};
+use crate::model::{MutantId, Plan};
+use crate::system::Limits;
+use anyhow::Result;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+/// A mutant in a macro or a constant can hang the compiler. Past these, a build is running away.
+const COMPILER_MEMORY: u64 = 12 << 30;
+const TIME_FACTOR: u32 = 5;
+const TIME_MARGIN: Duration = Duration::from_secs(20);
+/// Evaluating constants takes up to this many builds, and so pays only for more mutants than this.
+const EVALUATIONS: usize = 3;
+const EVALUATION_FAILED: &str = "E0080";
+
+pub struct Rebuilder<'a> {
+    copy: &'a InstrumentedCopy<'a>,
+    plan: Plan,
+    limits: Limits,
+}
+
+pub enum Rebuilt<T> {
+    Built(T),
+    Failed,
+    RanOut,
+}
+
+/// What a mutant makes of a constant.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum ConstantValue {
+    Unviable,
+    Same,
+    /// Equal for two mutants of one constant exactly if their values are.
+    Other(String),
+}
+
+impl<'a> Rebuilder<'a> {
+    pub fn new(builder: &'a Builder, plan: &Plan, heaviest_test_steps: u64) -> Self {
+        // For one mutant, optimising pays only with a very heavy test.
+        let plan = Plan { is_optimised: plan.is_optimised && heaviest_test_steps > STEPS_PER_SECOND, ..plan.clone() };
+        let time = Some(plan.longest_whole_build * TIME_FACTOR + TIME_MARGIN);
+        Self { copy: &builder.copy, plan, limits: Limits { time, memory: Some(COMPILER_MEMORY) } }
+    }
+
+    /// The test binaries keep their commands.
+    pub fn build(&self, mutant: MutantId) -> Result<Rebuilt<()>> {
+        self.copy.write(&self.plan, Variant::Edited(mutant))?;
+        let (output, _) = self.copy.tests(&self.plan, &["--no-run"], self.limits)?;
+        Ok(rebuilt(&output, output.certain_panics(self.copy.files).is_empty(), ()))
+    }
+
+    /// Those of the last [`build`](Self::build). `lost` do not compile even with no mutant.
+    pub fn doctests(&self, lost: usize) -> Result<Rebuilt<Vec<Test>>> {
+        let (output, doctests) = self.copy.doctests(&self.plan, self.limits)?;
+        Ok(rebuilt(&output, doctests.lost.len() <= lost, doctests.tests))
+    }
+
+    /// Has the compiler evaluate all mutants of constants at once, so that only one build is needed
+    /// for each value. Leaves out a mutant whose value is not known, or depends on `cfg(test)`.
+    pub fn constant_values(&self, mutants: &[MutantId]) -> Result<BTreeMap<MutantId, ConstantValue>> {
+        let (mut open, mut values) = (mutants.to_vec(), BTreeMap::new());
+        open.retain(|&id| self.copy.program.mutants[id].constant.is_some());
+        for _ in 0..EVALUATIONS {
+            if open.len() <= EVALUATIONS {
+                break;
+            }
+            let map = self.copy.write(&self.plan, Variant::Values(&open))?;
+            let (output, _) = self.copy.tests(&self.plan, &["--no-run"], self.limits)?;
+            let (mut shown, before) = (BTreeMap::<MutantId, BTreeSet<&str>>::new(), open.len());
+            for diagnostic in &output.diagnostics {
+                let Some((id, span)) = map.mutant_at(diagnostic) else { continue };
+                shown.entry(id).or_default().extend(span.label.as_deref().and_then(render::shown_difference));
+                if output.errors().any(|error| error == diagnostic) {
+                    open.retain(|&other| other != id);
+                    let fails = diagnostic.code.as_ref().is_some_and(|code| code.code == EVALUATION_FAILED);
+                    values.extend(fails.then_some((id, ConstantValue::Unviable)));
+                }
+            }
+            // Only a whole build has seen every configuration.
+            for (id, differences) in shown.into_iter().filter(|_| output.compiled) {
+                values.extend(match Vec::from_iter(differences)[..] {
+                    ["0_u128"] => Some((id, ConstantValue::Same)),
+                    [other] => Some((id, ConstantValue::Other(other.to_owned()))),
+                    _ => None,
+                });
+            }
+            if open.len() == before {
+                break;
+            }
+        }
+        Ok(values)
+    }
+}
+
+fn rebuilt<T>(output: &CargoOutput, is_sound: bool, built: T) -> Rebuilt<T> {
+    match output.compiled && is_sound {
+        _ if output.end.ran_out() => Rebuilt::RanOut,
+        true => Rebuilt::Built(built),
+        false => Rebuilt::Failed,
+    }
+}

@@ -1,0 +1,61 @@
+//! Traces the compiler's diagnostics back through the splices.
+
+use super::blame::{Fault, Spot};
+use super::{CargoOutput, outermost_call, render::Owner, splice::Spliced};
+use crate::model::{ConditionId, FileId, MutantId};
+use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
+use index_vec::IndexVec;
+use std::{collections::HashMap, path::PathBuf};
+
+pub struct SourceMap {
+    /// Where the compiler's paths start.
+    pub root: PathBuf,
+    /// By their real path in the copy.
+    pub ids: HashMap<PathBuf, FileId>,
+    pub texts: IndexVec<FileId, Spliced<Owner>>,
+}
+
+impl SourceMap {
+    fn spot(&self, span: &DiagnosticSpan) -> Option<Spot> {
+        let span = outermost_call(span);
+        let file = *self.ids.get(&dunce::canonicalize(self.root.join(&span.file_name)).ok()?)?;
+        let ends = [span.byte_start, span.byte_end.saturating_sub(1).max(span.byte_start)];
+        let [(first, start), (last, end)] = ends.map(|offset| self.texts[file].origin(offset as usize));
+        Some(Spot { file, owners: [first, last], range: start..end.saturating_add(1).max(start) })
+    }
+
+    pub fn faults(&self, output: &CargoOutput) -> Vec<Fault> {
+        let mut faults = Vec::new();
+        for error in output.errors().filter(|error| !error.message.starts_with("aborting due to")) {
+            let all = error.spans.iter().chain(error.children.iter().flat_map(|child| &child.spans));
+            let rendered = error.rendered.as_deref().unwrap_or_default();
+            faults.push(Fault {
+                code: error.code.as_ref().map(|code| code.code.clone()).unwrap_or_default(),
+                message: error.message.clone(),
+                compares_closures: rendered.contains("no two closures") || rendered.contains("no two async"),
+                primary: error.spans.iter().filter(|span| span.is_primary).find_map(|span| self.spot(span)),
+                others: all.filter_map(|span| self.spot(span)).collect(),
+            });
+        }
+        if faults.is_empty() && !output.compiled {
+            // A build script failed, say, which prints no diagnostic.
+            let message = output.stderr.lines().find(|line| line.starts_with("error")).unwrap_or("the build fails");
+            faults.push(Fault { message: message.into(), ..Fault::default() });
+        }
+        faults
+    }
+
+    /// The mutant whose text a diagnostic points at.
+    pub fn mutant_at<'d>(&self, diagnostic: &'d Diagnostic) -> Option<(MutantId, &'d DiagnosticSpan)> {
+        diagnostic.spans.iter().find_map(|span| match self.spot(span)?.owners[0]? {
+            Owner::Mutant(mutant) => Some((mutant, span)),
+            _ => None,
+        })
+    }
+
+    pub fn compiled_conditions(&self, output: &CargoOutput) -> Vec<ConditionId> {
+        let warnings = output.diagnostics.iter().filter(|diagnostic| diagnostic.message.contains("BUILT"));
+        let owners = warnings.flat_map(|warning| &warning.spans).filter_map(|span| self.spot(span)?.owners[0]);
+        owners.filter_map(|owner| if let Owner::Marker(condition) = owner { Some(condition) } else { None }).collect()
+    }
+}

@@ -1,0 +1,55 @@
+//! `cargo invmine mine`.
+
+use crate::cli::{Format, console::Console, options::MineOptions, workspace::Workspace};
+use crate::engine::{baseline::Baseline, learn};
+use crate::model::{Status, TestId};
+use crate::report::invariants::{self, Holdout};
+use crate::report::{assemble, daikon, document::Report, notices::Notice, text::print};
+use crate::store::Inputs;
+use anyhow::{Result, ensure};
+use invmine_analysis::{daikon::Trace, invariant::Places};
+
+pub fn mine(options: &MineOptions, console: &Console) -> Result<Status> {
+    let (seed, events, as_daikon) = (options.traced.tests.seed, &console.progress, console.format == Format::Daikon);
+    let report = match (!options.paths.is_empty()).then(|| Inputs::read(&options.paths)).transpose()? {
+        Some(Inputs::Daikon(trace)) => return by_daikon(&trace, options, console),
+        Some(Inputs::Own(files)) if as_daikon => {
+            return by_daikon(&daikon::converted(&learn::file_runs(&files))?, options, console);
+        }
+        None if as_daikon => {
+            let trace = options.traced.with_tests(console, &|_, _, it| daikon::converted(&it.tests.trusted_runs()))?;
+            return by_daikon(&trace, options, console);
+        }
+        Some(Inputs::Own(files)) => {
+            let (runs, name) =
+                (learn::file_runs(&files), |file: TestId| files[file.index()].files[0].display().to_string());
+            let held_out = options.validate.then(|| learn::hold_out(&runs, name, |_| Places::new(), seed, events));
+            let holdout = held_out.transpose()?.map(Holdout::new);
+            Report { holdout, ..assemble::mined(&learn::learn(&runs, Places::new(), seed, events)?) }
+        }
+        None => {
+            options.traced.with_tests(console, &|Workspace { program, .. }, _, baseline @ Baseline { tests, .. }| {
+                let name = |test: TestId| tests.all[test].name().to_string();
+                let without =
+                    |left_out: &str| learn::partly_run(program, tests.trusted().filter(|it| name(it.id) != left_out));
+                let held_out =
+                    options.validate.then(|| learn::hold_out(&tests.trusted_runs(), name, without, seed, events));
+                let (holdout, learned) =
+                    (held_out.transpose()?.map(Holdout::new), learn::from_tests(program, tests, seed, events)?);
+                Ok(Report { holdout, ..assemble::traced(program, baseline, &learned) })
+            })?
+        }
+    };
+    events.steps_down(&report);
+    console.publish(&report, || invariants::all(&report, options.all))
+}
+
+fn by_daikon(trace: &Trace, options: &MineOptions, console: &Console) -> Result<Status> {
+    ensure!(!options.validate, "`--validate` leaves tests out, and Daikon's files name none");
+    console.progress.notice(Notice::UnfinishedCalls(trace.unfinished_calls()));
+    if console.format == Format::Daikon {
+        return print(&daikon::text(&trace.mine())).map(|()| Status::Done);
+    }
+    let report = daikon::report(trace.mine());
+    console.publish(&report, || invariants::all(&report, options.all))
+}

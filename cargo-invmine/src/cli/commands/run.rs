@@ -1,0 +1,66 @@
+//! `cargo invmine run`.
+
+use crate::cli::pipeline::{self, Extra, Judged};
+use crate::cli::{changes, console::Console, groups::ClusterOptions, options::RunOptions, workspace::Request};
+use crate::engine::slurm::{self, SlurmSettings, SlurmTask};
+use crate::model::{Program, Status};
+use crate::report::shards::{self, ShardLabel};
+use crate::report::{document::Report, files, notices::Notice, terminal::Terminal};
+use crate::source::scan;
+use anyhow::Result;
+use std::{path::Path, time::Instant};
+
+pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
+    let (started, filter, mut project) = (Instant::now(), options.mutants.filter()?, options.cargo.project()?);
+    let (lock, task) = (options.gates.lock(&project)?, SlurmTask::current()?);
+    if let Some(folder) = task.as_ref().map(|task| &task.folder).or(options.work_dir.as_ref()) {
+        project.work_in(folder)?;
+    }
+    let request = Request { project: &project, tests: options.tests, console };
+    let whole = match &task {
+        Some(task) => scan(&project, &filter.operators).with_mutants(|mutant| task.mutants.contains(&mutant.key)),
+        None => changes::select(request, &filter, &options.choice)?,
+    };
+    let shard = task.as_ref().map(|task| task.shard).or(options.choice.shard);
+    let part = shard.map(|shard| whole.shard(shard));
+    let program = part.as_ref().unwrap_or(&whole);
+
+    let mut report = if options.cluster.on.is_some() && task.is_none() {
+        Some(on_slurm(request, program, &options.cluster)?)
+    } else {
+        let workspace = request.instrumented(program)?;
+        let extra = if options.train { Extra::Model } else { Extra::Nothing };
+        let judged = pipeline::judge(&workspace, options.fresh, extra)?;
+        judged.map(|Judged { report, model, .. }| {
+            let source = || shards::source_hash(&project, &workspace.copy.files());
+            let shard =
+                shard.map(|shard| ShardLabel::new(shard, &whole, source(), &workspace.toolchain.version, model));
+            Report { shard, ..report }
+        })
+    };
+    if let Some(report) = &mut report {
+        report.mark_known(&lock);
+        report.timings = console.progress.timings();
+        let page = &files::save(report, &project, program)?;
+        console.progress.notice(Notice::Finished { elapsed: started.elapsed(), page });
+    }
+    if task.is_some() {
+        return Ok(report.map_or(Status::Broken, |_| Status::Done));
+    }
+    console.open_if_asked(&options.page, &project);
+    let Some(report) = report else { return Ok(Status::Broken) };
+    console.publish_run(&report, program, || Terminal(program).run(&report, options.all))?;
+    console.annotate(&report, &project)?;
+    Ok(options.gates.apply(&report))
+}
+
+fn on_slurm(
+    Request { project, tests, console }: Request,
+    program: &Program,
+    cluster: &ClusterOptions,
+) -> Result<Report> {
+    let ClusterOptions { shards, sbatch, .. } = cluster;
+    let settings = SlurmSettings { shards: usize::from(*shards), cpus: tests.jobs, sbatch_flags: sbatch };
+    let read = |path: &Path| Ok((project.relative(path), Report::read(path)?));
+    super::merge::join(slurm::run(project, program, settings, &console.progress, read)?, Some(project), console)
+}

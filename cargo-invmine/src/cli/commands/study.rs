@@ -1,0 +1,22 @@
+//! `cargo invmine study`.
+
+use crate::cli::{console::Console, options::StudyOptions, workspace::Request};
+use crate::engine::{learn, study::Study};
+use crate::model::Status;
+use crate::report::{document::Report, files, study::StudyTable};
+use anyhow::Result;
+
+pub fn study(options: &StudyOptions, console: &Console) -> Result<Status> {
+    let (project, events) = (options.cargo.project()?, &console.progress);
+    let (program, runs, seed) = (&options.mutants.scan(&project)?, options.runs.into(), options.tests.seed);
+    let request = Request { project: &project, tests: options.tests, console };
+    let table = request.with_traces(program, &|_, runner, baseline| {
+        let learned = &learn::from_tests(program, &baseline.tests, seed, events)?;
+        let study = Study { program, baseline, runner, learned, events };
+        let outcomes = study.compare(&options.clusters, runs, options.sample.get(), seed)?;
+        Ok(StudyTable::new(&outcomes, runs, options.controls, study.false_kills(options.controls)?))
+    })?;
+    files::amend(&project, |report| report.study = Some(table.clone()))?;
+    console.open_if_asked(&options.page, &project);
+    console.publish(&Report { study: Some(table.clone()), ..Report::new() }, || table.text())
+}

@@ -1,0 +1,43 @@
+//! Where a command's output goes: its result to stdout, and all else to stderr.
+
+use super::{Format, groups::PageOptions};
+use crate::model::{Program, Status};
+use crate::report::{document::Report, files, github, progress::Progress, sarif, stryker, text::print};
+use crate::source::Project;
+use anyhow::Result;
+
+pub struct Console {
+    pub format: Format,
+    pub progress: Progress,
+}
+
+impl Console {
+    /// Prints a report and its warnings. `text` gives it in any format that only some commands have.
+    pub fn publish(&self, report: &Report, text: impl FnOnce() -> String) -> Result<Status> {
+        for warning in &report.warnings {
+            self.progress.warn(warning);
+        }
+        print(&match self.format {
+            Format::Json => report.to_json()?,
+            Format::Sarif => sarif::render(report),
+            _ => text(),
+        })?;
+        Ok(Status::Done)
+    }
+
+    /// As [`publish`](Self::publish), for the report of a run.
+    pub fn publish_run(&self, report: &Report, program: &Program, text: impl FnOnce() -> String) -> Result<Status> {
+        let stryker = (self.format == Format::Stryker).then(|| stryker::render(report, program)).transpose()?;
+        self.publish(report, || stryker.unwrap_or_else(text))
+    }
+
+    pub fn annotate(&self, report: &Report, project: &Project) -> Result<()> {
+        github::publish(report, project, self.format == Format::Text)
+    }
+
+    pub fn open_if_asked(&self, page: &PageOptions, project: &Project) {
+        if page.open {
+            files::open(project, &self.progress);
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! A finished run, of a project whose source is still as it was.
+
+use super::groups::TestOptions;
+use crate::model::Program;
+use crate::report::document::Report;
+use crate::source::{OperatorChoice, Project, scan};
+use anyhow::{Context, Result, bail};
+use std::path::PathBuf;
+
+pub struct LastRun {
+    /// With the packages and features that the run chose.
+    pub project: Project,
+    pub program: Program,
+    pub report: Report,
+    pub tests: TestOptions,
+}
+
+impl LastRun {
+    pub fn load(manifest_path: Option<PathBuf>) -> Result<Self> {
+        let mut project = Project::whole_workspace(manifest_path)?;
+        let (program, report) = (scan(&project, OperatorChoice::NONE), Report::load(&project)?);
+        let report =
+            report.filter(|it| it.summary.is_some()).context("there is no finished run; run `cargo invmine` first")?;
+        if let Some(file) = report.changed_files(&program).first() {
+            bail!("{file} changed since the last run; run `cargo invmine` again first");
+        }
+        let settings = report.settings.as_ref().context("the report has no settings; run `cargo invmine` again")?;
+        project.cargo_arguments.clone_from(&settings.cargo_arguments);
+        let tests = TestOptions { no_doctests: !settings.doctests, ..TestOptions::default() };
+        Ok(Self { tests, project, program, report })
+    }
+}
+
+/// Whether a function goes by a name, with or without its type.
+pub fn is_named(function: &str, name: &str) -> bool {
+    function == name || function.ends_with(&format!("::{name}"))
+}

@@ -1,0 +1,117 @@
+//! The main job, from a program to a report, as `run` and `accept` share it.
+
+use super::console::Console;
+use super::workspace::{Request, Workspace};
+use crate::build::Builder;
+use crate::engine::learn::{self, Learned};
+use crate::engine::locate::{Suspect, observed::Observed, probing::Prober, ranking::Inquiry, recent, training};
+use crate::engine::{accept::Acceptance, judge::Judge, reuse::KnownVerdicts, surroundings};
+use crate::model::{Event, Events, Phase, data_hash};
+use crate::report::document::{Report, Settings, source_hashes};
+use crate::report::{assemble, files, notices::Notice, suspects, terminal::Terminal};
+use crate::source::{Outline, Project};
+use crate::store::{Cache, Lock, TrainedModel};
+use anyhow::Result;
+use std::time::Duration;
+
+/// When the project's own tests fail, a run gives this long to mutants, and names so many suspects.
+const QUICK_BUDGET: Duration = Duration::from_secs(3);
+const QUICK_SUSPECTS: usize = 5;
+
+/// What is wanted beside the report.
+#[derive(Clone, Copy)]
+pub enum Extra<'a> {
+    Nothing,
+    Model,
+    /// A lock, to follow this one.
+    Lock(&'a Lock),
+}
+
+/// A run in which every mutant has its verdict.
+#[derive(Default)]
+pub struct Judged {
+    pub report: Report,
+    pub model: Option<TrainedModel>,
+    /// It has no survivors yet.
+    pub lock: Lock,
+}
+
+/// `None` if the project's own tests fail, in which case it prints suspects.
+pub fn judge(workspace: &Workspace, fresh: bool, extra: Extra) -> Result<Option<Judged>> {
+    let Workspace { request: Request { project, tests, console }, program, .. } = workspace;
+    let events = &console.progress;
+    let (cargo_arguments, sources) = (project.cargo_arguments.clone(), source_hashes(program));
+    let settings = Settings { cargo_arguments, doctests: !tests.no_doctests, seed: tests.seed, sources };
+    let builder = workspace.builder()?;
+    events.send(Event::Phase(Phase::Cache));
+    let cache = open_cache(workspace, &builder, &settings, fresh)?;
+    if let Extra::Nothing = extra
+        && let Some(report) = cache.report()
+    {
+        events.notice(Notice::ReusesReport);
+        return Ok(Some(Judged { report, ..Judged::default() }));
+    }
+
+    let (runner, ref baseline) = workspace.baseline(&builder, cache.plan(program))?;
+    events.send(Event::MinesInvariants);
+    let learned = &learn::from_tests(program, &baseline.tests, tests.seed, events)?;
+    events.send(Event::Phase(Phase::Training));
+    let prober = Prober { program, baseline, runner: &runner, events };
+    let model = matches!(extra, Extra::Model).then(|| training::train(&prober)).transpose()?;
+    if let Some(model) = &model {
+        save_model(model, project, console)?;
+    }
+    if let Some(failure) = &baseline.own_failure {
+        let suspects = suspects::records(program, locate_quickly(project, &prober, learned)?);
+        let (text, suspects) = (Terminal(program).suspects(&suspects, QUICK_SUSPECTS), Some(suspects));
+        let report = Report { settings: Some(settings), suspects, ..assemble::traced(program, baseline, learned) };
+        events.steps_down(&report);
+        files::save(&report, project, program)?;
+        events.notice(Notice::OwnTestsFail(failure));
+        return console.publish_run(&report, program, || text).map(|_| None);
+    }
+
+    events.send(Event::Phase(Phase::Cache));
+    cache.keep_plan(&baseline.compiling_plan, program)?;
+    let known = KnownVerdicts::open(&cache, program, baseline, learned)?;
+    let judge = Judge { program, baseline, learned: Some(learned), known: Some(&known), events };
+    let switched = judge.switched(&runner)?;
+    // Accepting runs the tests, which it must do before the rebuilds put a mutant into them.
+    let mut accepted = None;
+    if let Extra::Lock(old) = extra {
+        let acceptance = Acceptance { program, tests: &baseline.tests, sources: workspace.test_sources() };
+        accepted = Some((acceptance.behaviour(&runner, learned, old)?, acceptance));
+    }
+    let verdicts = judge.rebuilt(runner, &builder, switched)?;
+
+    events.send(Event::Phase(Phase::Report));
+    let report = Report { settings: Some(settings), ..assemble::finished(program, baseline, learned, &verdicts) };
+    events.steps_down(&report);
+    cache.keep_finished(&report, &verdicts)?;
+    let lock = accepted.map(|(lock, acceptance)| acceptance.with_unasserted(lock, &verdicts)).transpose()?;
+    Ok(Some(Judged { report, model, lock: lock.unwrap_or_default() }))
+}
+
+fn open_cache(workspace: &Workspace, builder: &Builder, settings: &Settings, fresh: bool) -> Result<Cache> {
+    let Workspace { request: Request { project, .. }, program, toolchain, copy, .. } = workspace;
+    let outline = Outline::read(project, program, &copy.files());
+    let context = data_hash(&(surroundings::describe(&builder.original, toolchain, &outline)?, settings.doctests));
+    Cache::open(&project.output_folder.join("cache"), &context, &data_hash(&(settings, program.keys())), outline, fresh)
+}
+
+pub fn save_model(model: &TrainedModel, project: &Project, console: &Console) -> Result<()> {
+    model.save(project)?;
+    console.progress.notice(Notice::Trained { path: &project.relative(&TrainedModel::path(project)), model });
+    Ok(())
+}
+
+/// From the mutants that are built already.
+fn locate_quickly(project: &Project, prober: &Prober, learned: &Learned) -> Result<Vec<Suspect>> {
+    let (program, tests) = (prober.program, &prober.baseline.tests);
+    let mut observed = Observed::gather(program, tests, learned)?;
+    observed.add_branches(program, tests);
+    let mut inquiry =
+        Inquiry::of_run(program, &observed, TrainedModel::load(&TrainedModel::path(project)).ok().as_ref());
+    (inquiry.levers, inquiry.changes) = (prober.levers(&observed, QUICK_BUDGET)?, recent::changes(project, program));
+    Ok(inquiry.suspects(None))
+}

@@ -1,0 +1,94 @@
+//! The copy, the tools and the launcher that a command holds while it builds and runs.
+
+use super::{console::Console, groups::TestOptions};
+use crate::build::{self, Builder, Toolchain};
+use crate::engine::baseline::{Baseline, Preparation};
+use crate::engine::survey::Survey;
+use crate::model::{Event, Events, Phase, Plan, Program};
+use crate::run::{CargoTest, ProcessLauncher, Runner};
+use crate::source::{Broken, Project, TestSources, WorkingCopy};
+use crate::system::{Limits, Supervisor, lock_file};
+use anyhow::{Result, bail};
+use std::{sync::Arc, time::Duration};
+
+/// Far longer than any test that people wait for.
+const TIMEOUT_SECONDS: u64 = 300;
+
+/// What a command was told to work on, and how.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub project: &'a Project,
+    pub tests: TestOptions,
+    pub console: &'a Console,
+}
+
+/// Its fields are dropped in this order.
+pub struct Workspace<'a> {
+    pub request: Request<'a>,
+    pub program: &'a Program,
+    supervisor: Supervisor,
+    launcher: ProcessLauncher,
+    pub copy: Arc<WorkingCopy>,
+    pub toolchain: Toolchain,
+    _lock: std::fs::File,
+}
+
+/// What is done with the traces of a project's tests.
+pub type Job<'a, T> = &'a dyn Fn(&Workspace, &Runner, &Baseline) -> Result<T>;
+
+impl<'a> Request<'a> {
+    fn open(self, program: &'a Program, copy: &str) -> Result<Workspace<'a>> {
+        let waits = || self.console.progress.send(Event::WaitsForOtherRun { on_slurm: false });
+        let (project, supervisor) = (self.project, Supervisor::start()?);
+        let _lock = lock_file(&project.output_folder.join("lock"), waits)?;
+        let (copy, toolchain) = (Arc::new(WorkingCopy::create(project, copy)?), Toolchain::find(project)?);
+        let launcher = ProcessLauncher::new(project, program, copy.clone(), self.tests.jobs())?;
+        Ok(Workspace { request: self, program, supervisor, launcher, copy, toolchain, _lock })
+    }
+
+    pub fn instrumented(self, program: &'a Program) -> Result<Workspace<'a>> {
+        self.open(program, "instrumented")
+    }
+
+    /// Fails unless the project's tests pass.
+    pub fn with_traces<T>(self, program: &Program, job: Job<T>) -> Result<T> {
+        let workspace = self.instrumented(program)?;
+        let (runner, baseline) = workspace.baseline(&workspace.builder()?, Plan::default())?;
+        if let Some(failure) = &baseline.own_failure {
+            let advice = "`cargo invmine locate` ranks the likely causes";
+            bail!(Broken(format!("the project's own tests fail; {advice}\n\n{failure}")));
+        }
+        job(&workspace, &runner, &baseline)
+    }
+
+    /// Does a job on a copy that takes plain edits. Fails unless the project's tests pass.
+    pub fn with_cargo_test<T>(self, program: &Program, job: impl FnOnce(&CargoTest) -> Result<T>) -> Result<T> {
+        let Workspace { supervisor, launcher, copy, toolchain, .. } = &self.open(program, "verify")?;
+        let (lenient_rustc, doctests) = (toolchain.shim(build::shim::LENIENT_RUSTC), !self.tests.no_doctests);
+        let (project, limits) = (self.project, Limits::default());
+        let cargo = CargoTest { launcher, project, copy, lenient_rustc, doctests, limits };
+        job(&cargo.calibrated(supervisor.total_memory, &self.console.progress)?)
+    }
+}
+
+impl Workspace<'_> {
+    /// Builds the project as it stands.
+    pub fn builder(&self) -> Result<Builder<'_>> {
+        self.request.console.progress.send(Event::Phase(Phase::OriginalBuild));
+        self.request.console.progress.send(Event::BuildsOriginal);
+        Builder::new(self.request.project, self.program, &self.toolchain, &self.copy)
+    }
+
+    /// Builds the instrumented copy, starting from `plan`, and traces its tests.
+    pub fn baseline(&self, builder: &Builder, plan: Plan) -> Result<(Runner<'_>, Baseline)> {
+        let Self { request: Request { project, tests, console }, program, launcher, copy, .. } = self;
+        let timeout = Duration::from_secs(tests.timeout.unwrap_or(TIMEOUT_SECONDS));
+        let survey = Survey { launcher, project, copy, timeout, total_memory: self.supervisor.total_memory };
+        let with_doctests = !tests.no_doctests && project.has_doctests();
+        Preparation { program, builder, survey, events: &console.progress }.run(plan, with_doctests)
+    }
+
+    pub fn test_sources(&self) -> TestSources {
+        TestSources::read(self.request.project, self.program, &self.copy.files())
+    }
+}

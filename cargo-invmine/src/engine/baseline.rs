@@ -1,0 +1,145 @@
+//! Takes a project from source to a trustworthy baseline. Instrumentation that makes a passing
+//! test fail is found and stepped down on the way.
+
+use super::survey::{Heavy, Survey};
+use crate::build::{Build, Builder, Narrowing, Search, Unlinkable};
+use crate::model::{Case, End, Event, Events, Instrumentation, LeftOut};
+use crate::model::{Phase, Plan, Program, StepDown, TestTarget, Unit};
+use crate::run::{Profile, Runner, Suite, list_tests, test_original};
+use crate::source::Broken;
+use crate::system::adopt_orphans;
+use anyhow::{Result, bail};
+use std::{collections::HashSet, time::Duration};
+
+/// How many culprits are sought for one test, before the test is left out instead. Each costs builds.
+const MAX_CULPRITS: usize = 8;
+
+/// What the tests do with no mutant.
+pub struct Baseline {
+    pub tests: Suite,
+    pub instrumentation: Instrumentation,
+    /// The plan before any test made it step down, which the next run may start from.
+    pub compiling_plan: Plan,
+    /// What `cargo test` prints, if the project's own tests fail.
+    pub own_failure: Option<String>,
+    pub left_out: Vec<LeftOut>,
+    /// Those that do not compile when instrumented.
+    pub lost_doctests: Vec<LeftOut>,
+}
+
+pub struct Preparation<'a, 'b> {
+    pub program: &'b Program,
+    pub builder: &'b Builder<'b>,
+    pub survey: Survey<'a>,
+    pub events: &'b dyn Events,
+}
+
+impl<'a> Preparation<'a, '_> {
+    pub fn run(&self, mut plan: Plan, with_doctests: bool) -> Result<(Runner<'a>, Baseline)> {
+        let (mut left_out, mut tried_plainly, mut repaired) = (Vec::new(), HashSet::new(), HashSet::new());
+        let mut first_plan = None;
+        adopt_orphans();
+        self.events.send(Event::BuildsInstrumented(self.program));
+        loop {
+            self.events.send(Event::Phase(Phase::InstrumentedBuild));
+            let build = self.build(plan, with_doctests)?;
+            plan = build.instrumentation.plan.clone();
+            let compiling_plan =
+                Plan { is_optimised: plan.is_optimised, ..first_plan.get_or_insert(plan.clone()).clone() };
+            let mut tests = list_tests(self.survey.launcher, &build)?;
+            tests.retain(|test| !left_out.contains(&LeftOut::Test(test.name.clone())));
+
+            self.events.send(Event::TracesTests(tests.iter().filter(|it| it.name.case != Case::AllFunctions).count()));
+            self.events.send(Event::Phase(Phase::Tracing));
+            let measured = self.survey.measure(tests, self.builder.heavy_steps(&plan));
+            if let Some(Heavy(test)) = measured.as_ref().err().and_then(|error| error.downcast_ref()) {
+                self.events.send(Event::OptimisesFor(test));
+                plan.is_optimised = true;
+                continue;
+            }
+            let (runner, tests) = measured?;
+            self.events
+                .send(Event::TracedTests(tests.all.iter().filter(|it| !it.is_repeat).map(|it| it.elapsed).sum()));
+
+            let failing = Vec::from_iter(tests.all.iter().filter(|profile| profile.failure.is_some()));
+            let mut own_failures = Vec::new();
+            for target in failing.iter().map(|it| &it.name().target).filter(|&it| tried_plainly.insert(it.clone())) {
+                own_failures.extend(self.test_original(target, Some(self.survey.timeout), &plan)?);
+            }
+            if failing.is_empty() || !own_failures.is_empty() {
+                let own_failure = (!own_failures.is_empty()).then(|| own_failures.join("\n\n"));
+                let Build { instrumentation, lost_doctests, .. } = build;
+                let found = Baseline { tests, instrumentation, compiling_plan, own_failure, left_out, lost_doctests };
+                return Ok((runner, found));
+            }
+            for profile in failing {
+                self.events.send(Event::AdjustsFor(profile.name()));
+                if !repaired.insert(profile.name().clone()) || !self.repair(profile, &mut plan)? {
+                    left_out.push(LeftOut::Test(profile.name().clone()));
+                }
+            }
+        }
+    }
+
+    /// A doctest that does not compile may be the project's own fault.
+    fn build(&self, plan: Plan, with_doctests: bool) -> Result<Build> {
+        let build = self.builder.build(plan.clone(), &[], with_doctests, self.events);
+        let (has_lost, plan) = match &build {
+            Ok(build) => (!build.lost_doctests.is_empty(), &build.instrumentation.plan),
+            Err(error) => (error.downcast_ref().is_some_and(|it: &Unlinkable| it.is_in_doctests), &plan),
+        };
+        if has_lost && let Some(failure) = self.test_original(&TestTarget::Doc, None, plan)? {
+            bail!(Broken(format!("the project's doctests fail, so there is nothing to mutate\n\n{failure}")));
+        }
+        build
+    }
+
+    fn test_original(&self, target: &TestTarget, time: Option<Duration>, plan: &Plan) -> Result<Option<String>> {
+        let failure = test_original(self.survey.launcher, &self.builder.original, target, time)?;
+        self.builder.relink(plan).map(|()| failure)
+    }
+
+    /// Builds with `muted` left out, and runs the test once.
+    fn fails(&self, profile: &Profile, plan: &mut Plan, muted: &[Unit]) -> Result<bool> {
+        let build = self.builder.build(plan.clone(), muted, profile.name().doctest().is_some(), self.events)?;
+        let test = list_tests(self.survey.launcher, &build)?.into_iter().find(|test| test.name == *profile.name());
+        *plan = build.instrumentation.plan;
+        test.map_or(Ok(true), |test| {
+            Ok(self.survey.launcher.test(&test, &self.survey.orders(profile))?.end != End::Passed)
+        })
+    }
+
+    /// Steps down what makes a test fail. `false` if it fails anyway, in which case nothing steps down.
+    fn repair(&self, profile: &Profile, plan: &mut Plan) -> Result<bool> {
+        let program = self.program;
+        let called: HashSet<_> = profile.reach.blocks.iter().map(|&block| program.blocks[block].function).collect();
+        // What the test ran, and what may be in its way without running.
+        let is_suspect = |unit: &Unit| unit.function(program).is_none_or(|function| called.contains(&function));
+        let suspects = |plan: &Plan| Vec::from_iter(plan.units(program).into_iter().filter(is_suspect));
+        // The repair of another test may have helped this one too.
+        if !self.fails(profile, plan, &[])? {
+            return Ok(true);
+        }
+        if self.fails(profile, plan, &suspects(plan))? {
+            return Ok(false);
+        }
+        for _ in 0..MAX_CULPRITS {
+            let mut search = Search::new(suspects(plan));
+            let culprit = loop {
+                match search.observe(self.fails(profile, plan, search.muted())?) {
+                    Narrowing::Continue => {}
+                    Narrowing::Culprit(unit) => break unit,
+                    Narrowing::Elsewhere => return Ok(false),
+                }
+            };
+            plan.step_down(culprit, StepDown::FailsTest(profile.name().clone()));
+            while plan.is_on(program, culprit) && self.fails(profile, plan, search.muted())? {
+                plan.step_down(culprit, StepDown::FailsTest(profile.name().clone()));
+            }
+            if !self.fails(profile, plan, &[])? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}

@@ -1,0 +1,153 @@
+//! Gives a verdict to every mutant that needs no build of its own.
+
+use super::attempt::{self, Attempt, Tried};
+use super::diagnose::{Diagnoser, unreached};
+use super::{baseline::Baseline, learn::Learned, reuse::KnownVerdicts};
+use crate::model::{BlockId, End, Event, Events, Evidence, Instrumentation, MutantId, Outcome, Phase};
+use crate::model::{Program, Rejection, RuledOut, Skip, Switch, Task, TestId, TestName, Unit, Verdict};
+use crate::run::{Allowance, Profile, Runner};
+use anyhow::Result;
+use index_vec::IndexVec;
+use std::collections::HashSet;
+
+/// Neighbouring mutants go to one worker in this many at a time, and each tries the last killer
+/// first. The batches do not depend on the number of workers, so neither does the report.
+const BATCH: usize = 12;
+/// A neighbour's killer goes first only if it costs no more than this, beside the cheapest test.
+const AFFORDABLE: Allowance = Allowance(10, 100_000);
+
+pub struct Judge<'a> {
+    pub program: &'a Program,
+    pub baseline: &'a Baseline,
+    /// `None` if only kills are wanted, and no diagnosis.
+    pub learned: Option<&'a Learned>,
+    /// The verdicts of earlier runs, to which it adds its own.
+    pub known: Option<&'a KnownVerdicts<'a>>,
+    pub events: &'a dyn Events,
+}
+
+/// `None` for a mutant that is still to be judged.
+pub type Verdicts = IndexVec<MutantId, Option<Verdict>>;
+
+impl<'a> Judge<'a> {
+    pub fn switched(&self, runner: &Runner) -> Result<Verdicts> {
+        self.events.send(Event::Phase(Phase::Mutants));
+        let (mut verdicts, mut reused) = (Verdicts::new(), HashSet::new());
+        for id in self.program.mutants.indices() {
+            let recalled = || self.recall(id).inspect(|_| _ = reused.insert(id));
+            verdicts.push(self.settled(id).map(Verdict::new).or_else(recalled));
+        }
+        self.events.send(Event::ReusesVerdicts(reused.len()));
+        let open = |verdicts: &Verdicts| {
+            Vec::from_iter(verdicts.indices().filter(|&id| verdicts[id].is_none() && self.switch(id).is_some()))
+        };
+        let mut checked = HashSet::new();
+        loop {
+            for (id, verdict) in self.run_batches(runner, &open(&verdicts))? {
+                verdicts[id] = Some(verdict);
+            }
+            let mut unchecked = HashSet::new();
+            for (id, killer) in verdicts.iter_enumerated().filter_map(|(id, it)| Some((id, it.as_ref()?.killer()?))) {
+                let is_known = reused.contains(&id) && self.known.is_some_and(|known| known.steady.contains(killer));
+                unchecked.extend((!is_known && checked.insert(killer.clone())).then_some(killer));
+            }
+            let flaky = self.find_flaky(runner, &unchecked)?;
+            for verdict in &mut verdicts {
+                verdict.take_if(|verdict| verdict.killer().is_some_and(|test| flaky.contains(test)));
+            }
+            if open(&verdicts).is_empty() {
+                return Ok(verdicts);
+            }
+        }
+    }
+
+    fn switch(&self, id: MutantId) -> Option<Switch> {
+        self.baseline.instrumentation.switch(self.program, id)
+    }
+
+    /// The tests that run a mutant's code, cheapest first.
+    pub(super) fn reaching(&self, id: MutantId) -> Vec<&'a Profile> {
+        let (program, Instrumentation { plan, run_in_build, .. }) = (self.program, &self.baseline.instrumentation);
+        let is_marked = |block: &BlockId| plan.is_on(program, Unit::Blocks(program.blocks[*block].function));
+        // What runs inside the build, or where no marker can go, may matter to any test.
+        let block = program.mutants[id].block.filter(|block| is_marked(block) && !run_in_build.blocks.contains(block));
+        let (switch, mut tests) = (self.switch(id), Vec::from_iter(&self.baseline.tests.all));
+        tests.retain(|Profile { reach, .. }| match switch {
+            Some(switch) => reach.sites.contains_key(&switch.site),
+            None => block.is_none_or(|block| reach.blocks.contains(&block)),
+        });
+        tests.sort_by_key(|test| (test.is_repeat, test.shares, test.steps));
+        tests
+    }
+
+    /// For a mutant that needs no run.
+    fn settled(&self, id: MutantId) -> Option<Evidence> {
+        let (mutant, build) = (&self.program.mutants[id], &self.baseline.instrumentation);
+        match (&mutant.ruled_out, build.plan.rejected.get(&id)) {
+            (Some(RuledOut::Skipped(skip)), _) => Some(Evidence::Skipped(skip.clone())),
+            _ if !build.compiled.contains(&mutant.condition) => Some(Evidence::Skipped(Skip::Cfg)),
+            (Some(RuledOut::Unviable), _) | (_, Some(Rejection::Unviable)) => Some(Evidence::Unviable),
+            _ => None,
+        }
+    }
+
+    fn recall(&self, id: MutantId) -> Option<Verdict> {
+        let verdict = self.known?.find(id, || self.reaching(id))?;
+        // The test that gets nearest may be another by now.
+        let is_unreached = verdict.outcome() == Outcome::Unreached;
+        Some(if is_unreached { unreached(self.program, &self.baseline.tests, id) } else { verdict })
+    }
+
+    /// The flaky tests, once those named have been rerun.
+    fn find_flaky(&self, runner: &Runner, names: &HashSet<&TestName>) -> Result<HashSet<&'a TestName>> {
+        let tests = self.baseline.tests.all.iter();
+        runner.launcher.map(tests.clone().filter(|test| names.contains(test.name())), |test| {
+            Ok((!attempt::is_steady(runner, test)?).then(|| test.mark_flaky()))
+        })?;
+        Ok(tests.filter(|test| test.is_flaky()).map(Profile::name).collect())
+    }
+
+    fn run_batches(&self, runner: &Runner, mutants: &[MutantId]) -> Result<Vec<(MutantId, Verdict)>> {
+        self.events.send(Event::Started(Task::Judging, mutants.len()));
+        let neighbours =
+            mutants.chunk_by(|&a, &b| self.program.mutants[a].function == self.program.mutants[b].function);
+        let batches = runner.launcher.map(neighbours.flat_map(|mutants| mutants.chunks(BATCH)), |batch| {
+            let mut killers = Vec::new();
+            batch.iter().map(|&id| Ok((id, self.run_one(runner, id, &mut killers)?))).collect::<Result<Vec<_>>>()
+        })?;
+        Ok(batches.into_iter().flatten().collect())
+    }
+
+    /// `killers` are those of its neighbours, the latest first.
+    fn run_one(&self, runner: &Runner, id: MutantId, killers: &mut Vec<TestId>) -> Result<Verdict> {
+        let (attempt, reaching) = (Attempt::new(runner, self.switch(id)), self.reaching(id));
+        let mut tests = reaching.clone();
+        tests.retain(|test| attempt.switch.is_some_and(|switch| test.may_notice(switch)));
+        let most_steps = AFFORDABLE.steps(tests.first().map_or(0, |cheapest| cheapest.steps));
+        tests.sort_by_key(|test| {
+            killers.iter().position(|&it| it == test.id && test.steps <= most_steps).unwrap_or(usize::MAX)
+        });
+        let tried = attempt.try_tests(&tests)?;
+        if let Tried::Caught(test, End::Failed) = tried {
+            killers.insert(0, test.id);
+        }
+        let verdict = self.verdict(&attempt, id, tried, &reaching)?;
+        if let Some(known) = self.known.filter(|_| !reaching.is_empty()) {
+            known.record(id, &verdict, &reaching, &attempt.entered.borrow())?;
+        }
+        self.events.send(Event::Advanced);
+        Ok(verdict)
+    }
+
+    pub fn verdict(&self, attempt: &Attempt, id: MutantId, tried: Tried, reaching: &[&Profile]) -> Result<Verdict> {
+        Ok(match (tried, self.learned) {
+            (Tried::Caught(test, End::Failed), _) => Verdict::from_test(test.name(), Evidence::TestFailed),
+            (Tried::Caught(test, end), _) => Verdict::from_test(test.name(), Evidence::TestRanOut(end)),
+            (_, None) => Verdict::new(Evidence::Undiagnosed),
+            _ if reaching.is_empty() => unreached(self.program, &self.baseline.tests, id),
+            (Tried::Passed(passed), Some(learned)) => {
+                Diagnoser { tests: &self.baseline.tests, learned, attempt, passed: &passed }.diagnose(reaching)?
+            }
+        })
+    }
+}

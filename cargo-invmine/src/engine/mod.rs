@@ -1,0 +1,21 @@
+//! The steps of each command. Each takes what it needs and returns a value; `cli` wires them together.
+
+pub mod accept;
+mod attempt;
+pub mod baseline;
+pub mod conformance;
+mod diagnose;
+pub mod judge;
+pub mod learn;
+pub mod locate;
+pub mod objects;
+mod rebuilds;
+pub mod reuse;
+pub mod slurm;
+pub mod study;
+pub mod suggest;
+pub mod surroundings;
+pub mod survey;
+#[cfg(test)]
+mod tests;
+pub mod verify;

@@ -1,0 +1,75 @@
+//! A patch is a set of insertions, so every byte of the user's own text stays as it is.
+
+use super::CandidateId;
+use crate::model::{FileId, FunctionId, PlainEdit, SourceFile};
+use std::{collections::BTreeMap, ops::Range};
+
+/// Equal insertions of several candidates are made once.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Insertion {
+    pub offset: usize,
+    /// Orders the insertions at one offset.
+    pub rank: u8,
+    pub text: String,
+}
+
+#[derive(Clone)]
+pub struct Candidate {
+    pub file: FileId,
+    /// The function that it is about.
+    pub function: FunctionId,
+    /// The code in which an error with no other cause is its fault.
+    pub scope: Range<usize>,
+    /// The assertion or the test, as a reader is shown it.
+    pub code: String,
+    /// The name of the test, if it is one.
+    pub test: Option<String>,
+    pub insertions: Vec<Insertion>,
+}
+
+pub struct Patched {
+    pub text: String,
+    /// Each insertion's bytes in the new text, with its offset in the old and its candidates.
+    inserted: Vec<(Range<usize>, usize, Vec<CandidateId>)>,
+}
+
+impl Patched {
+    /// `edit` replaces a range first, as a mutant does; what is inserted inside it goes with it.
+    pub fn new(source: &SourceFile, candidates: &[(CandidateId, &Candidate)], edit: Option<&PlainEdit>) -> Self {
+        let mut all: BTreeMap<&Insertion, Vec<CandidateId>> = BTreeMap::new();
+        let is_replaced =
+            |it: &Insertion| edit.is_some_and(|edit| edit.range.start < it.offset && it.offset < edit.range.end);
+        for &(id, candidate) in candidates.iter().filter(|(_, candidate)| !candidate.insertions.iter().any(is_replaced))
+        {
+            for insertion in &candidate.insertions {
+                all.entry(insertion).or_default().push(id);
+            }
+        }
+        let ending = if source.text.contains("\r\n") { "\r\n" } else { "\n" };
+        let (mut patched, mut copied, mut edit) = (Self { text: String::new(), inserted: Vec::new() }, 0, edit);
+        let end = Insertion { offset: source.text.len(), rank: 0, text: String::new() };
+        for (insertion, owners) in all.into_iter().chain([(&end, Vec::new())]) {
+            if let Some(PlainEdit { range, to, .. }) = edit.take_if(|edit| edit.range.start < insertion.offset) {
+                patched.text += &(source.text[copied..range.start].to_owned() + to);
+                copied = range.end;
+            }
+            patched.text += &source.text[copied..insertion.offset];
+            let start = patched.text.len();
+            patched.text += &insertion.text.replace('\n', ending);
+            patched.inserted.push((start..patched.text.len(), insertion.offset, owners));
+            copied = insertion.offset;
+        }
+        patched
+    }
+
+    /// The candidates that wrote the byte at an offset.
+    pub fn owners(&self, offset: usize) -> &[CandidateId] {
+        self.inserted.iter().find(|(range, ..)| range.contains(&offset)).map_or(&[], |(_, _, owners)| owners)
+    }
+
+    /// Where the user's own byte at an offset was, give or take an edit.
+    pub fn original(&self, offset: usize) -> usize {
+        let before = self.inserted.iter().rfind(|(range, ..)| range.end <= offset);
+        before.map_or(offset, |(range, old, _)| old + offset - range.end)
+    }
+}

@@ -1,0 +1,96 @@
+use super::{Subject, fails_if};
+use crate::model::{End, Evidence, Outcome::*};
+
+/// Its one mutant replaces `+` with `-`.
+fn sum() -> Subject {
+    Subject::new("", "fn sum(a: W, b: W) -> W { a + b } fn other() {}")
+}
+
+#[test]
+fn tests_run_cheapest_first_until_one_fails_twice() {
+    let subject = sum();
+    let tests =
+        [("dear", 900), ("cheap", 5), ("middling", 50)].map(|(name, steps)| subject.test(name, steps, &["sum"]));
+    let judged = subject.judge(tests.into(), |run| fails_if(run.mutant == "-" && run.test != "cheap"));
+    assert_eq!(judged.outcomes(), [(Killed, Some("middling"))]);
+    assert_eq!(judged.tests_run_with("-"), ["cheap", "middling", "middling"]);
+}
+
+#[test]
+fn a_mutant_that_no_test_reaches_is_not_run() {
+    let subject = sum();
+    let judged = subject.judge(vec![subject.test("near", 5, &["other"])], |_| End::Failed);
+    assert!(matches!(judged.verdicts[0].evidence, Evidence::NotCalled { near: Some((_, false)), .. }));
+    assert_eq!(judged.runs, []);
+}
+
+#[test]
+fn a_swap_that_gives_the_same_values_is_run_only_by_a_test_that_varies() {
+    for (varies, outcome) in [(false, Survived), (true, Killed)] {
+        let subject = sum();
+        let mut test = subject.test("zeros", 5, &["sum"]);
+        (test.varies, test.reach.sites.first_entry().unwrap().get_mut().differing) = (varies, 0);
+        let judged = subject.judge(vec![test], |run| fails_if(run.mutant == "-"));
+        assert_eq!((judged.verdicts[0].outcome(), judged.runs.is_empty()), (outcome, !varies));
+    }
+}
+
+#[test]
+fn a_failure_that_does_not_come_again_is_no_kill() {
+    let subject = sum();
+    let judged =
+        subject.judge(vec![subject.test("once", 5, &["sum"])], |run| fails_if(run.mutant == "-" && run.earlier == 0));
+    assert_eq!(judged.outcomes(), [(Survived, None)]);
+}
+
+#[test]
+fn a_test_that_fails_now_and_then_by_itself_loses_its_kill() {
+    let script = |run: super::Run| fails_if(run.mutant == "-" || (run.test == "flaky" && run.earlier == 4));
+    let subject = sum();
+    let alone = subject.judge(vec![subject.test("flaky", 5, &["sum"])], script);
+    assert!(matches!(alone.verdicts[0].evidence, Evidence::OnlyFlakyTestsRunIt));
+
+    let subject = sum();
+    let tests = vec![subject.test("flaky", 5, &["sum"]), subject.test("steady", 50, &["sum"])];
+    assert_eq!(subject.judge(tests, script).outcomes(), [(Killed, Some("steady"))]);
+}
+
+#[test]
+fn a_test_that_shares_convicts_only_if_it_then_passes_without_the_mutant() {
+    let subject = sum();
+    let mut test = subject.test("spoilt", 5, &["sum"]);
+    test.shares = true;
+    assert_eq!(subject.judge(vec![test], |_| End::Failed).outcomes(), [(Survived, None)]);
+}
+
+#[test]
+fn only_running_out_of_the_long_budget_is_a_hang() {
+    for (ends_at_last, outcome) in [(true, (Survived, None)), (false, (Hung, Some("loops")))] {
+        let subject = sum();
+        let judged = subject.judge(vec![subject.test("loops", 5, &["sum"])], |run| {
+            if run.mutant.is_empty() || (run.is_patient && ends_at_last) { End::Passed } else { End::OutOfSteps }
+        });
+        assert_eq!(judged.outcomes(), [outcome]);
+    }
+}
+
+#[test]
+fn a_failure_is_sought_before_a_hang_is_waited_for() {
+    let subject = sum();
+    let tests = vec![subject.test("loops", 5, &["sum"]), subject.test("asserts", 50, &["sum"])];
+    let judged = subject.judge(tests, |run| match (run.test, run.mutant) {
+        ("loops", "-") => End::OutOfSteps,
+        _ => fails_if(run.mutant == "-"),
+    });
+    assert_eq!(judged.tests_run_with("-"), ["loops", "asserts", "asserts"]);
+}
+
+#[test]
+fn a_neighbours_killer_goes_first_unless_it_is_dear() {
+    for (steps, first) in [(50, "killer"), (5_000_000, "cheap")] {
+        let subject = Subject::new("", "fn f(a: W, b: W) -> W { (a + b) & a }");
+        let tests = vec![subject.test("cheap", 5, &["f"]), subject.test("killer", steps, &["f"])];
+        let judged = subject.judge(tests, |run| fails_if(!run.mutant.is_empty() && run.test == "killer"));
+        assert_eq!((judged.tests_run_with("|")[0], judged.tests_run_with("-")[0]), ("cheap", first));
+    }
+}

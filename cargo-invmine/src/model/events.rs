@@ -1,0 +1,61 @@
+//! What the steps tell of their progress.
+
+use super::{Program, Shard, TestName};
+use invmine_analysis::invariant::Invariant;
+use std::time::Duration;
+
+/// Takes events from any thread.
+pub trait Events: Sync {
+    fn send(&self, event: Event);
+}
+
+/// A `Phase` ends the one before it. `Started` gives the parts of a task, and `Advanced` follows each.
+pub enum Event<'a> {
+    Phase(Phase),
+    Started(Task, usize),
+    Advanced,
+    WaitsForOtherRun { on_slurm: bool },
+    BuildsOriginal,
+    TestsOriginal,
+    BuildsInstrumented(&'a Program),
+    BuildEnded { elapsed: Duration, errors: usize },
+    TracesTests(usize),
+    TracedTests(Duration),
+    OptimisesFor(&'a TestName),
+    AdjustsFor(&'a TestName),
+    MinesInvariants,
+    CorrectRunBreaks(&'a Invariant),
+    ReusesVerdicts(usize),
+    ChecksCandidates(usize),
+    DroppedCandidate { code: &'a str, diagnostic: &'a str },
+    ValidatesTests(usize),
+    StudiesSettings(usize),
+    Submitted { shards: usize, job: &'a str },
+    WaitsForShards { done: usize, count: usize, running: usize, queued: usize },
+    LostShard(Shard),
+    Cancelled { jobs: &'a str, failure: Option<anyhow::Error> },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    OriginalBuild,
+    Cache,
+    InstrumentedBuild,
+    Tracing,
+    Mining,
+    Training,
+    Mutants,
+    Rebuilds,
+    Report,
+}
+
+#[derive(Clone, Copy)]
+pub enum Task {
+    Judging,
+    Rebuilding,
+    Training,
+    Probing,
+    Studying,
+    TestingCandidates,
+    Verifying,
+}

@@ -1,0 +1,15 @@
+//! Plain data, which the other layers hand to each other. Nothing here does I/O or words a sentence.
+
+mod events;
+mod ids;
+mod literal;
+mod plan;
+mod program;
+mod reach;
+mod source_file;
+mod status;
+mod test_name;
+mod verdict;
+
+pub use {events::*, ids::*, literal::*, plan::*, program::*, reach::*};
+pub use {source_file::*, status::*, test_name::*, verdict::*};

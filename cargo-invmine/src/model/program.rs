@@ -1,0 +1,313 @@
+//! Everything that later stages know about the source. It holds byte ranges and no syntax trees.
+
+use super::{BlockId, ConditionId, ConstantId, FileId, FunctionId, Keys, MutantId};
+use super::{MutantKey, SiteId, Skip, SourceFile, TypeId, TypePath, token_hash};
+use index_vec::IndexVec;
+use invmine_codegen::probe::Level;
+use invmine_runtime::trace::Signature;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
+
+#[derive(Clone, Default)]
+pub struct Program {
+    pub files: IndexVec<FileId, File>,
+    pub functions: IndexVec<FunctionId, Function>,
+    pub types: IndexVec<TypeId, DataType>,
+    pub constants: IndexVec<ConstantId, Constant>,
+    pub blocks: IndexVec<BlockId, Block>,
+    pub sites: IndexVec<SiteId, Site>,
+    pub mutants: IndexVec<MutantId, Mutant>,
+    pub conditions: IndexVec<ConditionId, Condition>,
+    /// Each with the name of its file.
+    pub warnings: Vec<(String, ScanWarning)>,
+}
+
+#[derive(Clone)]
+pub enum ScanWarning {
+    Unreadable { error: String },
+    SkipWithoutReason { line: usize },
+    SkipOfUnknownOperator { line: usize, name: String },
+    StaleSkip { line: usize, target: usize },
+}
+
+#[derive(Clone)]
+pub struct File {
+    pub source: SourceFile,
+    /// The path of the runtime, or `None` where it cannot be linked.
+    pub runtime: Option<String>,
+    /// `#[trace]`, whose work the subcommand takes over, and `#[panic_handler]`, whose work std does.
+    pub removed_attributes: Vec<Range<usize>>,
+}
+
+/// The `cfg` attributes in force somewhere in a file. The compiler says whether they hold.
+#[derive(Clone)]
+pub struct Condition {
+    pub file: FileId,
+    pub attributes: String,
+}
+
+#[derive(Clone)]
+pub struct Function {
+    pub file: FileId,
+    /// As traces know it, such as `Queue::push`.
+    pub name: String,
+    pub short_name: String,
+    /// The type or trait that it is a method of; empty for a free function.
+    pub owner: TypePath,
+    /// The owner as traces and the lock know it: its name, or its path if it has a namesake.
+    pub owner_key: String,
+    /// The name for a sentence: `<Version as Debug>::fmt` where `Version::fmt` could mean two.
+    pub title: String,
+    pub line: usize,
+    pub range: Range<usize>,
+    /// Between the braces, after any inner attributes.
+    pub body: Range<usize>,
+    pub const_keyword: Option<Range<usize>>,
+    pub condition: ConditionId,
+    /// The probes to try, fullest first. Empty if the user does not want it traced.
+    pub probes: Vec<Probe>,
+    /// Why the signature alone rules out seeing its exit, if it does.
+    pub limit: Option<ProbeLimit>,
+    /// The names that it calls or passes on as functions.
+    pub calls: BTreeSet<String>,
+}
+
+#[derive(Clone, Copy)]
+pub enum ProbeLimit {
+    Variadic,
+    TrackCaller,
+    /// No closure can stand in for its body.
+    UnusualSignature,
+}
+
+/// The text that goes around a function's body.
+#[derive(Clone)]
+pub struct Probe {
+    pub level: Level,
+    pub open: String,
+    pub close: String,
+    /// Parameter patterns, and the plain names that replace them.
+    pub renamed: Vec<(Range<usize>, String)>,
+}
+
+/// A struct or enum, and the capture impl that goes after it.
+#[derive(Clone)]
+pub struct DataType {
+    pub file: FileId,
+    pub end: usize,
+    pub capture: String,
+}
+
+/// A `const` item outside any `impl`, of an integer type, `bool` or `char`.
+#[derive(Clone)]
+pub struct Constant {
+    pub name: String,
+    pub scalar: String,
+    pub value: Range<usize>,
+    /// Just past its semicolon.
+    pub end: usize,
+}
+
+/// A function body, a branch or a loop body.
+#[derive(Clone)]
+pub struct Block {
+    pub function: FunctionId,
+    /// `None` for a function's body.
+    pub parent: Option<BlockId>,
+    /// Inside the braces if it has them.
+    pub range: Range<usize>,
+    pub braced: bool,
+    /// The code that decides whether it runs.
+    pub header: Range<usize>,
+    pub entrance: Entrance,
+}
+
+/// What a test must bring about to enter a block. A `Condition`, and what yields an `Item`, are its header.
+#[derive(Clone)]
+pub enum Entrance {
+    Call,
+    Condition(bool),
+    Pattern { value: Range<usize>, pattern: Range<usize>, matches: bool },
+    LastArm { value: Range<usize> },
+    Item,
+    Loop,
+}
+
+/// A place where a run-time switch chooses between the original and its mutants.
+#[derive(Clone)]
+pub struct Site {
+    pub file: FileId,
+    pub function: Option<FunctionId>,
+    pub range: Range<usize>,
+    pub form: Form,
+    pub mutants: Vec<MutantId>,
+}
+
+/// How a site's switch is written.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Form {
+    /// The operands are evaluated once, and the switch picks the operator between them.
+    Operands {
+        operator: Range<usize>,
+        kind: Operation,
+    },
+    /// The switch picks one of several copies of an expression. A scalar's value is watched.
+    Copies {
+        scalar: bool,
+    },
+    Statement,
+    /// A guard that a match arm gains. The range is its present guard, or empty.
+    Guard {
+        has_let: bool,
+    },
+    /// An early return.
+    Body,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operation {
+    Arithmetic,
+    Comparison,
+    Assignment,
+}
+
+#[derive(Clone)]
+pub struct Mutant {
+    pub key: MutantKey,
+    pub file: FileId,
+    /// The text that `to` replaces, as a plain edit.
+    pub range: Range<usize>,
+    pub to: String,
+    pub operator: &'static str,
+    pub form: Form,
+    /// The code that its switch encloses. `None` in a constant context, where no switch can go.
+    pub host: Option<Range<usize>>,
+    /// The function or constant that it is in.
+    pub item: String,
+    pub function: Option<FunctionId>,
+    pub block: Option<BlockId>,
+    pub constant: Option<ConstantId>,
+    pub site: Option<SiteId>,
+    pub condition: ConditionId,
+    /// What syntax alone settles.
+    pub ruled_out: Option<RuledOut>,
+    /// For a swapped operator: its operands.
+    pub operands: Option<[Range<usize>; 2]>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum RuledOut {
+    Skipped(Skip),
+    Unviable,
+}
+
+/// One of several like parts of the mutants.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Shard {
+    /// From 0.
+    pub index: usize,
+    pub count: usize,
+}
+
+impl Program {
+    /// The same code, with only some of its mutants. Their ids and those of the sites are new.
+    pub fn with_mutants(&self, mut is_kept: impl FnMut(&Mutant) -> bool) -> Self {
+        let mut program = self.clone();
+        program.mutants.retain(|mutant| is_kept(mutant));
+        program.group_sites();
+        program
+    }
+
+    /// Each function deals its mutants out in turn, starting with a shard that its name picks. So
+    /// every shard gets a like share of costly code, and an edit moves no other function's mutants.
+    pub fn shard(&self, shard: Shard) -> Self {
+        let mut turns = HashMap::new();
+        self.with_mutants(|mutant| {
+            let turn =
+                turns.entry(format!("{} {}", self.source(mutant.file).name, mutant.item)).or_insert_with_key(|item| {
+                    let [a, b, c, ..] = *blake3::hash(item.as_bytes()).as_bytes();
+                    u32::from_le_bytes([a, b, c, 0]) as usize
+                });
+            *turn += 1;
+            *turn % shard.count == shard.index
+        })
+    }
+
+    pub fn keys(&self) -> Keys {
+        self.mutants.iter().map(|mutant| mutant.key.clone()).collect()
+    }
+
+    /// Gives one site to the mutants that can share a switch.
+    pub fn group_sites(&mut self) {
+        let mut known = HashMap::new();
+        self.sites.clear();
+        for (id, mutant) in self.mutants.iter_mut_enumerated().filter(|(_, mutant)| mutant.ruled_out.is_none()) {
+            let (Mutant { file, function, .. }, Some(range)) = (&*mutant, mutant.host.clone()) else { continue };
+            let new = Site { file: *file, function: *function, range, form: mutant.form.clone(), mutants: Vec::new() };
+            let site =
+                *known.entry((new.file, new.range.clone(), new.form.clone())).or_insert_with(|| self.sites.push(new));
+            self.sites[site].mutants.push(id);
+            mutant.site = Some(site);
+        }
+    }
+
+    /// Each function's name in stored files: its title, with its file if it has namesakes.
+    pub fn function_keys(&self) -> IndexVec<FunctionId, String> {
+        let (mut namesakes, mut seen, mut keys) = (HashMap::<&str, usize>::new(), HashMap::new(), IndexVec::new());
+        for function in &self.functions {
+            *namesakes.entry(&function.title).or_default() += 1;
+        }
+        for Function { title, file, .. } in &self.functions {
+            let key =
+                if namesakes[&**title] > 1 { format!("{title} ({})", self.source(*file).name) } else { title.clone() };
+            let count = seen.entry(key.clone()).and_modify(|count| *count += 1).or_insert(1);
+            keys.push(if *count > 1 { format!("{key} #{count}") } else { key });
+        }
+        keys
+    }
+
+    pub fn source(&self, file: FileId) -> &SourceFile {
+        &self.files[file].source
+    }
+
+    pub fn source_named(&self, name: &str) -> Option<&SourceFile> {
+        self.files.iter().map(|file| &file.source).find(|source| source.name == name)
+    }
+
+    pub fn block_source(&self, block: BlockId) -> &SourceFile {
+        self.source(self.functions[self.blocks[block].function].file)
+    }
+
+    /// A function's body starts at its signature.
+    pub fn block_lines(&self, id: BlockId) -> [usize; 2] {
+        let (block, source) = (&self.blocks[id], self.block_source(id));
+        let first =
+            if block.parent.is_some() { source.line(block.range.start) } else { self.functions[block.function].line };
+        [first, source.line(block.range.end)]
+    }
+
+    pub fn function_at(&self, file: &str, line: usize, name: &str) -> Option<FunctionId> {
+        self.functions.position(|it| it.line == line && it.name == name && self.source(it.file).name == file)
+    }
+
+    pub fn function_of(&self, traced: &Signature) -> Option<FunctionId> {
+        self.function_at(&traced.file, traced.line as usize, &traced.name)
+    }
+
+    /// A hash of a function's source that comments and layout do not change.
+    pub fn code_hash(&self, id: FunctionId) -> String {
+        let function = &self.functions[id];
+        token_hash(self.source(function.file).text[function.range.clone()].parse().unwrap_or_default())
+    }
+
+    pub fn original_text(&self, mutant: &Mutant) -> &str {
+        &self.source(mutant.file).text[mutant.range.clone()]
+    }
+
+    /// The text of `within`, with the mutant applied as a plain edit.
+    pub fn edited(&self, mutant: &Mutant, within: Range<usize>) -> String {
+        let text = &self.source(mutant.file).text;
+        [&text[within.start..mutant.range.start], &mutant.to, &text[mutant.range.end..within.end]].concat()
+    }
+}

@@ -1,0 +1,146 @@
+//! What became of one mutant, and the evidence.
+
+use super::{BlockId, End, FunctionId, SiteView, TestName, shorten};
+use invmine_analysis::{change::Difference, invariant::Invariant, kill::Violation};
+use invmine_runtime::trace::Value;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Killed,
+    Hung,
+    Statistical,
+    Survived,
+    Unreached,
+    Unviable,
+    Skipped,
+}
+
+impl Outcome {
+    pub const ALL: [Self; 7] =
+        [Self::Killed, Self::Hung, Self::Statistical, Self::Survived, Self::Unreached, Self::Unviable, Self::Skipped];
+
+    pub fn is_kill(self) -> bool {
+        matches!(self, Self::Killed | Self::Hung)
+    }
+
+    pub fn is_missed(self) -> bool {
+        matches!(self, Self::Statistical | Self::Survived | Self::Unreached)
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Verdict {
+    pub evidence: Evidence,
+    /// The test that caught it, or the one that the evidence comes from.
+    pub test: Option<TestName>,
+    /// A changed call that a new test could repeat.
+    pub repeatable: Option<Box<ChangedCall>>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Evidence {
+    Skipped(Skip),
+    Unviable,
+    TestFailed,
+    DoctestDoesNotCompile,
+    TestRanOut(End),
+    BuildRanOut,
+    /// Every test passed, and no reason was asked for.
+    Undiagnosed,
+    /// The first one to show, and all that convict it. It rests on the whole model, so it is never stored.
+    #[serde(skip)]
+    BrokeInvariants(Box<Breach>, Vec<Breach>),
+    ChangedValue(Box<ChangedCall>),
+    /// The expression gave the original's value on so many evaluations.
+    SameResult {
+        evaluations: u64,
+        seen: SiteView,
+    },
+    SameConstant,
+    OnlyFlakyTestsRunIt,
+    /// Only some runs of a randomised test could notice it.
+    LeftToChance,
+    Masked {
+        gave_another_value: bool,
+    },
+    /// An early exit or a short circuit comes first in its block.
+    NotEvaluated,
+    BranchNotEntered(BlockId),
+    /// `near` is a function that the verdict's test does run, and whether that may call this one.
+    NotCalled {
+        body: BlockId,
+        near: Option<(FunctionId, bool)>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Skip {
+    /// With the reason that it gives.
+    Comment(String),
+    Attribute,
+    Cfg,
+}
+
+impl Verdict {
+    pub fn new(evidence: Evidence) -> Self {
+        Self { evidence, test: None, repeatable: None }
+    }
+
+    pub fn from_test(test: &TestName, evidence: Evidence) -> Self {
+        Self { evidence, test: Some(test.clone()), repeatable: None }
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        use Evidence::*;
+        match self.evidence {
+            Skipped(_) => Outcome::Skipped,
+            Unviable => Outcome::Unviable,
+            TestFailed | DoctestDoesNotCompile => Outcome::Killed,
+            TestRanOut(_) | BuildRanOut => Outcome::Hung,
+            BrokeInvariants(..) => Outcome::Statistical,
+            NotEvaluated | BranchNotEntered(_) | NotCalled { .. } => Outcome::Unreached,
+            Undiagnosed | ChangedValue(_) | SameResult { .. } | SameConstant => Outcome::Survived,
+            OnlyFlakyTestsRunIt | LeftToChance | Masked { .. } => Outcome::Survived,
+        }
+    }
+
+    pub fn killer(&self) -> Option<&TestName> {
+        self.test.as_ref().filter(|_| self.outcome().is_kill())
+    }
+}
+
+/// An invariant, and the first call to break it.
+#[derive(Clone)]
+pub struct Breach {
+    pub invariant: Invariant,
+    pub violation: Violation,
+    pub test: TestName,
+}
+
+/// A call of the correct program, and what a mutant changes in it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ChangedCall {
+    pub function: String,
+    pub file: String,
+    pub line: usize,
+    pub inputs: Box<[Value]>,
+    pub difference: Difference,
+    /// Whether an argument differs, rather than a result or state after the call.
+    pub is_argument: bool,
+    /// Whether the test itself makes the call.
+    pub is_direct: bool,
+}
+
+/// Such as `Queue::push(Queue { len: 0 }, 7)`. The lock knows a call by this text.
+pub fn call_text(function: &str, inputs: &[Value]) -> String {
+    /// The arguments share about two lines, and each has room for a name or a number.
+    const SHARED_WIDTH: usize = 150;
+    const LEAST_WIDTH: usize = 24;
+    let width = (SHARED_WIDTH / inputs.len().max(1)).max(LEAST_WIDTH);
+    format!("{function}({})", Vec::from_iter(inputs.iter().map(|value| shorten(&value.to_string(), width))).join(", "))
+}
+
+/// A changed value is shown, and pinned in the lock, only as far as it fits on a line.
+pub const VALUE_WIDTH: usize = 100;

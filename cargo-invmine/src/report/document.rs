@@ -1,0 +1,198 @@
+//! The JSON report. Fields may be added, but none may be removed or change its meaning.
+
+use super::{check::Check, invariants::Holdout, mutant::MutantRecord, progress::Timing, protocols::Protocol};
+use super::{rules::RuleRecord, shards::ShardLabel};
+use super::{study::StudyTable, suggestions::Suggestion, suspects::SuspectRecord};
+use crate::model::{Outcome, Program, text_hash};
+use crate::source::Project;
+use crate::store::{Lock, REPORT_FILE, check_format};
+use crate::system::read_input;
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+use std::{collections::BTreeMap, path::Path};
+
+pub const FORMAT: u32 = 1;
+const MAX_BYTES: u64 = 2 << 30;
+
+/// A command fills in the parts that it computed.
+#[skip_serializing_none]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Report {
+    pub format: u32,
+    pub settings: Option<Settings>,
+    pub summary: Option<Summary>,
+    pub functions: Option<Vec<FunctionRecord>>,
+    pub types: Option<Vec<TypeRecord>>,
+    pub mutants: Option<Vec<MutantRecord>>,
+    pub suspects: Option<Vec<SuspectRecord>>,
+    pub protocols: Option<Vec<Protocol>>,
+    pub rules: Option<Vec<RuleRecord>>,
+    pub holdout: Option<Holdout>,
+    pub study: Option<StudyTable>,
+    pub check: Option<Check>,
+    pub suggestions: Option<Vec<Suggestion>>,
+    /// The suggestions as a unified diff.
+    pub patch: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    pub shard: Option<ShardLabel>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub timings: Vec<Timing>,
+}
+
+/// What a later command needs in order to speak of the same run.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub cargo_arguments: Vec<String>,
+    pub doctests: bool,
+    pub seed: u64,
+    /// A hash of each source file.
+    pub sources: BTreeMap<String, String>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Summary {
+    /// Percentages, rounded down to a tenth. 100 if no mutant counts.
+    pub kill_rate: f64,
+    pub detection_rate: f64,
+    pub outcomes: BTreeMap<Outcome, usize>,
+    pub tests: usize,
+    pub flaky_tests: Vec<String>,
+    /// Functions that the tests call, and how many of those are traced.
+    pub called_functions: usize,
+    pub traced_functions: usize,
+    /// Probes that record less than they might.
+    pub stepped_down: usize,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FunctionRecord {
+    pub name: String,
+    pub file: String,
+    pub line: usize,
+    pub calls: u64,
+    /// What is traced at entry and at exit, such as `&mut self` and `result`.
+    pub inputs: Vec<String>,
+    pub outputs: Vec<String>,
+    /// The number of clusters that validation chose; 0 if it was not mined.
+    pub clusters: usize,
+    pub picture: Option<invmine_analysis::cluster::Picture>,
+    /// The most telling first.
+    pub invariants: Vec<InvariantRecord>,
+    /// Why its probe records less than it might.
+    pub stepped_down: Option<String>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TypeRecord {
+    pub name: String,
+    pub invariants: Vec<InvariantRecord>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct InvariantRecord {
+    /// `entry`, `exit` or `type`.
+    pub at: String,
+    pub text: String,
+    pub support: u64,
+    /// Set if it only reflects the tests' inputs: what no call showed.
+    pub never_tried: Option<String>,
+}
+
+impl Report {
+    pub fn new() -> Self {
+        Self { format: FORMAT, ..Self::default() }
+    }
+
+    pub fn to_json(&self) -> Result<String> {
+        Ok(serde_json::to_string_pretty(self)? + "\n")
+    }
+
+    /// The report of the last run, if there was one.
+    pub fn load(project: &Project) -> Result<Option<Self>> {
+        let path = project.output_folder.join(REPORT_FILE);
+        path.exists().then(|| Self::read(&path)).transpose()
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        let read = || -> Result<Self> {
+            let mut report: Self = serde_json::from_str(&read_input(path, MAX_BYTES)?)?;
+            check_format(report.format, FORMAT)?;
+            for mutant in report.mutants.iter_mut().flatten() {
+                super::upgrade::add_typed_evidence(mutant);
+            }
+            Ok(report)
+        };
+        read().with_context(|| format!("cannot read the report {}; `cargo invmine` writes it anew", path.display()))
+    }
+
+    pub fn mutants(&self) -> &[MutantRecord] {
+        self.mutants.as_deref().unwrap_or_default()
+    }
+
+    pub fn mark_known(&mut self, lock: &Lock) {
+        for mutant in self.mutants.iter_mut().flatten() {
+            mutant.known = mutant.is_missed() && lock.survivors.contains_key(&mutant.id);
+        }
+    }
+
+    /// The files that differ from those that it speaks of.
+    pub fn changed_files(&self, program: &Program) -> Vec<String> {
+        let (now, then) = (source_hashes(program), self.settings.iter().flat_map(|settings| &settings.sources));
+        then.filter(|(file, hash)| now.get(*file) != Some(hash)).map(|(file, _)| file.clone()).collect()
+    }
+
+    /// Without the results in files that have changed, and with a warning for each of those.
+    pub fn still_true_of(mut self, program: &Program) -> Self {
+        let changed = self.changed_files(program);
+        self.mutants = self.mutants.map(|all| all.into_iter().filter(|it| !changed.contains(&it.file)).collect());
+        self.functions = self.functions.map(|all| all.into_iter().filter(|it| !changed.contains(&it.file)).collect());
+        let warnings =
+            changed.iter().map(|file| format!("{file} changed since the last run, so its results are left out"));
+        Self { warnings: warnings.collect(), ..self }
+    }
+}
+
+pub fn source_hashes(program: &Program) -> BTreeMap<String, String> {
+    program.files.iter().map(|file| (file.source.name.clone(), text_hash(&file.source.text))).collect()
+}
+
+impl Summary {
+    /// With the counts and rates of these mutants.
+    pub fn with_outcomes(mut self, mutants: &[MutantRecord]) -> Self {
+        let count = |outcome| mutants.iter().filter(|mutant| mutant.outcome == Some(outcome)).count();
+        self.outcomes = Outcome::ALL.map(|outcome| (outcome, count(outcome))).into();
+        Self { kill_rate: self.rate(self.killed()), detection_rate: self.rate(self.detected()), ..self }
+    }
+
+    pub fn count(&self, wanted: impl Fn(Outcome) -> bool) -> usize {
+        self.outcomes.iter().filter(|(outcome, _)| wanted(**outcome)).map(|(_, count)| count).sum()
+    }
+
+    /// The mutants that count in the rates.
+    pub fn judged(&self) -> usize {
+        self.count(|outcome| outcome.is_kill() || outcome.is_missed())
+    }
+
+    pub fn killed(&self) -> usize {
+        self.count(Outcome::is_kill)
+    }
+
+    pub fn detected(&self) -> usize {
+        self.count(|outcome| outcome.is_kill() || outcome == Outcome::Statistical)
+    }
+
+    /// Rounded down, so that the figure shown never meets a gate that the run does not.
+    pub fn rate(&self, count: usize) -> f64 {
+        (count * 1000).checked_div(self.judged()).map_or(100.0, |per_mille| per_mille as f64 / 10.0)
+    }
+}

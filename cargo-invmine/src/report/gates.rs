@@ -1,0 +1,37 @@
+//! The conditions that fail a run with exit status 2. Each gives its reason if it fails.
+
+use super::document::{Report, Summary};
+use super::text::count;
+use crate::store;
+
+/// More new survivors than this call for the report.
+const LISTED: usize = 20;
+/// Keeps a float's error from asking for one mutant too many.
+const ROUNDING: f64 = 1e-9;
+
+pub fn kill_rate(summary: &Summary, least: f64) -> Option<String> {
+    rate("kill", least, summary.killed(), summary)
+}
+
+pub fn detection_rate(summary: &Summary, least: f64) -> Option<String> {
+    rate("detection", least, summary.detected(), summary)
+}
+
+fn rate(name: &str, least: f64, caught: usize, summary: &Summary) -> Option<String> {
+    let needed = (least * summary.judged() as f64 / 100.0 - ROUNDING).ceil() as usize;
+    let (rate, lacking) =
+        (summary.rate(caught), count(needed.checked_sub(caught).filter(|&it| it > 0)?, "more mutant"));
+    Some(format!("the {name} rate is {rate:.1}%, below `--min-{name}-rate {least}`; the tests must catch {lacking}"))
+}
+
+pub fn new_survivors(report: &Report) -> Option<String> {
+    let new = Vec::from_iter(report.mutants().iter().filter(|mutant| mutant.is_missed() && !mutant.known));
+    let (mutants, lock) = (count(new.len(), "mutant"), store::lock::FILE_NAME);
+    let mut text = format!("`--deny-new-survivors`: the tests miss {mutants} that {lock} does not know\n");
+    for mutant in new.iter().take(LISTED) {
+        text += &format!("  {}  {}: {} in {}\n", mutant.id.short(), mutant.place(), mutant.edit(), mutant.function);
+    }
+    text.extend((new.len() > LISTED).then(|| format!("  and {} more\n", new.len() - LISTED)));
+    text += "add tests (`cargo invmine suggest` helps), or run `cargo invmine accept ID --reason TEXT`";
+    (!new.is_empty()).then_some(text)
+}

@@ -1,0 +1,156 @@
+//! Words each event of the steps, and each notice of the commands.
+
+use super::document::{FunctionRecord, Report};
+use super::{progress::Progress, text::count};
+use crate::model::{Event, Events, Phase, Program, Shard, Task};
+use crate::store::TrainedModel;
+use crate::system::locked;
+use std::time::{Duration, Instant};
+
+/// What a command has to tell, beside its result.
+pub enum Notice<'a> {
+    ReusesReport,
+    Selects { of: usize },
+    Rewinds,
+    CannotRewind,
+    Trained { path: &'a str, model: &'a TrainedModel },
+    OwnTestsFail(&'a str),
+    Finished { elapsed: Duration, page: &'a str },
+    Merged { shards: usize, page: &'a str },
+    ShardsHadOther(&'a str),
+    ModelNotSaved,
+    NoModel,
+    UnfinishedCalls(usize),
+    LinkedObjects(usize),
+    LogHasEventEnds,
+}
+
+impl Progress {
+    pub fn notice(&self, notice: Notice) {
+        match notice {
+            Notice::ReusesReport => {
+                self.status("Reusing", "the last run, since nothing changed; `--fresh` runs it again")
+            }
+            Notice::Selects { of } => self.status("Selecting", &format!("the mutants that the diff affects, of {of}")),
+            Notice::Rewinds => self.status("Rewinding", "the diff, to see what the tests that it changes killed"),
+            Notice::CannotRewind => self.warn(
+                "the diff changes tests, and the project did not build or pass before it, so every mutant is run",
+            ),
+            Notice::Trained { path, model } => {
+                let failures = model.mutants.iter().map(|example| example.failures.len()).sum();
+                self.status("Trained", &format!("{path} on {}", count(failures, "failure")))
+            }
+            Notice::OwnTestsFail(how) => {
+                super::progress::error(&format!("the project's own tests fail, so no mutant was run\n\n{how}\n"))
+            }
+            Notice::Finished { elapsed, page } => {
+                self.status("Finished", &format!("in {:.1} s; the whole report is in {page}\n", elapsed.as_secs_f64()))
+            }
+            Notice::Merged { shards, page } => {
+                self.status("Merged", &format!("{}; the whole report is in {page}\n", count(shards, "shard")))
+            }
+            Notice::ShardsHadOther(file) => self.warn(&format!("the shards had another {file}, so no source is shown")),
+            Notice::ModelNotSaved => self.warn("the trained model is not saved; merge in the project to keep it"),
+            Notice::NoModel => {
+                self.warn("there is no trained model, so only backtraces are used; `cargo invmine --train` makes one")
+            }
+            Notice::UnfinishedCalls(0) => {}
+            Notice::UnfinishedCalls(calls) => {
+                self.status("Ignoring", &format!("{} that did not return", count(calls, "call")))
+            }
+            Notice::LinkedObjects(objects) => self.detail(&format!("linked {}", count(objects, "object"))),
+            Notice::LogHasEventEnds => {
+                self.warn("the log has lines of `..`, which end an event only with `--multi-prop`")
+            }
+        }
+    }
+
+    /// Says why each probe records less than it might.
+    pub fn steps_down(&self, report: &Report) {
+        for FunctionRecord { file, line, name, stepped_down, .. } in report.functions.iter().flatten() {
+            if let Some(text) = stepped_down {
+                self.detail(&format!("{file}:{line}: `{name}` {text}"));
+            }
+        }
+    }
+
+    fn start(&self, task: Task, total: usize) {
+        let (verb, noun, rest) = match task {
+            Task::Judging => ("Testing", "mutant", ""),
+            Task::Rebuilding => ("Rebuilding", "mutant", " that no switch can hold"),
+            Task::Training => ("Training", "mutant", ", each against every test that runs it"),
+            Task::Probing => ("Probing", "mutant", " that the failing tests run"),
+            Task::Studying => ("Tracing", "run", ""),
+            Task::TestingCandidates => ("Testing", "mutant", " against them"),
+            Task::Verifying => ("Verifying", "mutant", ", each as a plain edit"),
+        };
+        self.status(verb, &(count(total, noun) + rest));
+        self.start_bar(verb, total);
+    }
+}
+
+fn name(phase: Phase) -> &'static str {
+    match phase {
+        Phase::OriginalBuild => "plain build",
+        Phase::Cache => "cache",
+        Phase::InstrumentedBuild => "instrumented build",
+        Phase::Tracing => "tracing",
+        Phase::Mining => "mining",
+        Phase::Training => "training",
+        Phase::Mutants => "mutants",
+        Phase::Rebuilds => "rebuilds",
+        Phase::Report => "report",
+    }
+}
+
+impl Events for Progress {
+    fn send(&self, event: Event) {
+        let (verb, text) = match event {
+            Event::Phase(phase) => return locked(&self.phases).push((name(phase), Instant::now())),
+            Event::Started(_, 0) | Event::ReusesVerdicts(0) => return,
+            Event::Started(task, total) => return self.start(task, total),
+            Event::Advanced => return self.advance(),
+            Event::BuildEnded { elapsed, errors } => {
+                return self.detail(&format!("a build took {:.1} s and had {errors} errors", elapsed.as_secs_f64()));
+            }
+            Event::TracedTests(time) => {
+                return self.detail(&format!("traced, the tests take {:.3} s", time.as_secs_f64()));
+            }
+            Event::CorrectRunBreaks(invariant) => {
+                let (text, name) = (invariant.text(), invariant.point.name());
+                return self.detail(&format!("a correct run breaks `{text}` of `{name}`, which raises the threshold"));
+            }
+            Event::DroppedCandidate { code, diagnostic } => {
+                return self.detail(&format!("dropped `{code}`: {diagnostic}"));
+            }
+            Event::LostShard(Shard { index, count }) => {
+                return self.warn(&format!("shard {index}/{count} was lost, and is submitted again"));
+            }
+            Event::Cancelled { jobs, failure: Some(error) } => {
+                return self.warn(&format!("{error:#}\nrun `scancel --name={jobs}` yourself"));
+            }
+            Event::Cancelled { .. } => ("Cancelled", "the jobs that were left".into()),
+            Event::WaitsForOtherRun { on_slurm: true } => ("Blocking", "waiting for another run on Slurm".into()),
+            Event::WaitsForOtherRun { .. } => ("Blocking", "waiting for another run of invmine in this project".into()),
+            Event::BuildsOriginal => ("Building", "the project as it stands".into()),
+            Event::TestsOriginal => ("Testing", "the project as it stands".into()),
+            Event::BuildsInstrumented(Program { functions, mutants, .. }) => {
+                let (functions, mutants) = (count(functions.len(), "function"), count(mutants.len(), "mutant"));
+                ("Building", format!("with probes in {functions} and {mutants}"))
+            }
+            Event::TracesTests(tests) => ("Tracing", count(tests, "test")),
+            Event::OptimisesFor(test) => ("Optimising", format!("the build, since test `{test}` computes for long")),
+            Event::AdjustsFor(test) => ("Adjusting", format!("the instrumentation, which makes `{test}` fail")),
+            Event::MinesInvariants => ("Mining", "invariants".into()),
+            Event::ReusesVerdicts(verdicts) => ("Reusing", count(verdicts, "verdict")),
+            Event::ChecksCandidates(all) => ("Checking", count(all, "candidate") + " on the code as it stands"),
+            Event::ValidatesTests(tests) => ("Validating", format!("without each of {} in turn", count(tests, "test"))),
+            Event::StudiesSettings(settings) => ("Studying", count(settings, "setting")),
+            Event::Submitted { shards, job } => ("Submitted", format!("{} as job {job}", count(shards, "shard"))),
+            Event::WaitsForShards { done, count, running, queued } => {
+                ("Waiting", format!("{done} of {count} shards done, {running} running, {queued} queued"))
+            }
+        };
+        self.status(verb, &text);
+    }
+}

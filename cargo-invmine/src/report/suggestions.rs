@@ -1,0 +1,64 @@
+//! What `suggest` found: a patch, and in words what it has none for.
+
+use super::text::{count, printable};
+use super::{document::Report, findings, mutant::MutantRecord, progress::Progress};
+use crate::engine::suggest::{patch::Candidate, verification::Verified};
+use crate::model::{MutantKey, Program, SourceFile};
+use crate::system::write_output;
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+/// Without a patch they are as much work as any finding, so only the best are repeated.
+const SHOWN_IN_WORDS: usize = 10;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Suggestion {
+    pub function: String,
+    pub file: String,
+    pub code: String,
+    /// The mutants that it was seen to catch.
+    pub kills: Vec<MutantKey>,
+}
+
+/// Its mutants are those of `wanted` that no suggestion catches.
+pub fn report(program: &Program, verified: &Verified, wanted: &[&MutantRecord]) -> Report {
+    let (mut suggestions, mut patch) = (Vec::new(), String::new());
+    for (Candidate { function, file, code, .. }, kills) in verified.suggestions.iter().cloned() {
+        let (function, file) = (program.functions[function].name.clone(), program.source(file).name.clone());
+        suggestions.push(Suggestion { function, file, code, kills });
+    }
+    for (file, new) in &verified.texts {
+        let (SourceFile { name, text, .. }, mut options) = (program.source(*file), diffy::DiffOptions::new());
+        options.set_original_filename(format!("a/{name}")).set_modified_filename(format!("b/{name}"));
+        let formatter = diffy::PatchFormatter::new().suppress_blank_empty(false);
+        patch += &formatter.fmt_patch(&options.create_patch(text, new)).to_string();
+    }
+    let left = wanted.iter().filter(|mutant| !suggestions.iter().any(|it| it.kills.contains(&mutant.id)));
+    let mutants = Some(left.copied().cloned().collect());
+    Report { suggestions: Some(suggestions), mutants, patch: Some(patch), ..Report::new() }
+}
+
+/// A patch must stay as it is when piped, but a terminal must not obey the code in it.
+pub fn print_patch(report: &Report) -> Result<()> {
+    let (patch, is_shown) =
+        (report.patch.clone().unwrap_or_default(), std::io::IsTerminal::is_terminal(&std::io::stdout()));
+    let patch = if is_shown { printable(&patch.replace('\r', "")) } else { patch };
+    write_output(None, |output| Ok(output.write_all(patch.as_bytes())?))
+}
+
+/// Says which tests to write where there is no patch. `wanted` mutants were to be caught.
+pub fn explain(report: &Report, wanted: usize, all: bool, is_applied: bool, progress: &Progress) {
+    let (findings, limit) = (findings::group(report.mutants()), if all { usize::MAX } else { SHOWN_IN_WORDS });
+    for lead @ MutantRecord { id, file, line, help, .. } in findings.iter().take(limit).map(|finding| finding.lead) {
+        let help = help.as_deref().unwrap_or_default();
+        progress.status("No patch", &format!("{} {file}:{line}: {}; {help}", id.short(), lead.edit()));
+    }
+    if let Some(more @ 1..) = findings.len().checked_sub(limit) {
+        progress.status("No patch", &format!("for {more} more; `cargo invmine show --all` says what to add"));
+    }
+    let (suggestions, caught) = (report.suggestions.iter().flatten().count(), wanted - report.mutants().len());
+    let mut text = count(suggestions, "suggestion");
+    text.extend((wanted > 0).then(|| format!(", for {caught} of {}", count(wanted, "missed mutant"))));
+    text.extend((!is_applied && suggestions > 0).then_some("; `--apply` writes the patch"));
+    progress.status(if is_applied { "Applied" } else { "Verified" }, &text);
+}

@@ -1,0 +1,130 @@
+//! The likely places of a fault, as JSON and text.
+
+use super::text::{BOLD, count, printable};
+use super::{breach, mutant::MutantRecord, terminal::Terminal};
+use crate::engine::locate::{Clue, Suspect};
+use crate::model::Program;
+use crate::store::block_key;
+use annotate_snippets::{Group, Level};
+use invmine_analysis::locate::{self, Source};
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+use std::collections::BTreeSet;
+
+/// So many failing tests are named, before "and 3 more".
+const NAMED_TESTS: usize = 2;
+
+#[skip_serializing_none]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SuspectRecord {
+    pub function: String,
+    pub file: String,
+    pub lines: [usize; 2],
+    pub score: f64,
+    pub failing_tests: Vec<String>,
+    pub passing_tests: usize,
+    pub notes: Vec<String>,
+    /// Which group of failing tests it would explain, from 1.
+    pub cause: usize,
+    /// What each kind of evidence gave it, before they were scaled and added.
+    pub evidence: locate::Evidence,
+    /// A mutant that makes those tests pass, and breaks no other.
+    pub fix: Option<MutantRecord>,
+}
+
+pub fn records(program: &Program, suspects: Vec<Suspect>) -> Vec<SuspectRecord> {
+    let record = |Suspect { block, score, cause, evidence, failing_tests, passing_tests, clues, fix }| SuspectRecord {
+        function: program.functions[program.blocks[block].function].name.clone(),
+        file: program.block_source(block).name.clone(),
+        lines: program.block_lines(block),
+        notes: clues.iter().flat_map(|clue| notes(program, clue)).collect(),
+        fix: fix.map(|fix| MutantRecord::new(program, &fix)),
+        score,
+        failing_tests,
+        passing_tests,
+        cause,
+        evidence,
+    };
+    suspects.into_iter().map(record).collect()
+}
+
+fn notes(program: &Program, clue: &Clue) -> Vec<String> {
+    vec![match clue {
+        Clue::Broke(broken) => return breach::notes(broken).into(),
+        Clue::OnStack { test, kind } => format!("it is on the stack when `{test}` fails: {kind}"),
+        Clue::FailingBranch(id) => {
+            let (line, when) = (program.block_lines(*id)[0], block_key(program, *id));
+            format!("only failing tests enter the branch on line {line}, where {when}")
+        }
+        Clue::Changed(None) => "it has changes that are not committed".into(),
+        Clue::Changed(Some(revision)) => format!("it changed after `{revision}`"),
+        Clue::EditedSinceLock => "it was edited after the baseline was accepted".into(),
+        Clue::TrainedAlike(alike) => format!("in training, {} here failed no tests but these", count(*alike, "mutant")),
+        Clue::NearMiss { mutant, test, passes, broken } => {
+            let (mutant, change) =
+                (MutantRecord::new(program, mutant), if *passes { "passes" } else { "fails in another way" });
+            let broken = match broken {
+                0 => "no other test breaks",
+                1 => "another test breaks",
+                many => &format!("about {many} other tests break"),
+            };
+            format!("with {} on line {}, `{test}` {change}, and {broken}", mutant.edit(), mutant.line)
+        }
+    }]
+}
+
+/// What `locate` prints. `suspects` is `None` if no test fails.
+pub fn located(program: &Program, suspects: Option<&[SuspectRecord]>, is_from_log: bool, limit: usize) -> String {
+    match suspects {
+        None => "No test fails, so there is no fault to locate.\n".into(),
+        Some([]) if is_from_log => {
+            "Nothing in the log points into the project's code; run `cargo invmine locate` on the failing tree.\n"
+                .into()
+        }
+        Some([]) => "Nothing points into the project's code, so look in the tests themselves.\n".into(),
+        Some(suspects) => Terminal(program).suspects(suspects, limit),
+    }
+}
+
+impl Terminal<'_> {
+    /// For each cause, the best block of each of its likeliest functions.
+    pub fn suspects(&self, suspects: &[SuspectRecord], limit: usize) -> String {
+        let (causes, mut text) = (suspects.iter().map(|suspect| suspect.cause).max().unwrap_or(0), String::new());
+        for cause in 1..=causes {
+            let (own, mut seen) = (suspects.iter().filter(|suspect| suspect.cause == cause), BTreeSet::new());
+            if causes > 1 {
+                let tests = BTreeSet::from_iter(own.clone().flat_map(|suspect| &suspect.failing_tests));
+                text +=
+                    &format!("{BOLD}Cause {cause} of {causes}{BOLD:#}: {}\n\n", printable(&some_of(tests.into_iter())));
+            }
+            let shown = own.filter(|suspect| seen.insert((&suspect.function, &suspect.file))).take(limit);
+            text.extend(shown.zip(1..).map(|(suspect, rank)| self.suspect(suspect, rank)));
+        }
+        text
+    }
+
+    fn suspect(&self, suspect: &SuspectRecord, rank: usize) -> String {
+        let SuspectRecord { function, file, lines, score, failing_tests, passing_tests, notes, fix, .. } = suspect;
+        let reach = match suspect.evidence.contains_key(&Source::Spectrum) {
+            true => {
+                format!("run by {}, and by {}", some_of(failing_tests.iter()), count(*passing_tests, "passing test"))
+            }
+            false => format!("{} to explain", count(failing_tests.len(), "failure")),
+        };
+        let title = format!("`{}`, with a score of {score:.2}", printable(function));
+        let title = Level::WARNING.with_name(Some(format!("suspect {rank}"))).primary_title(title);
+        let help = |it: &MutantRecord| {
+            format!("a possible fix: with {} at {}, these tests pass and no other fails", it.edit(), it.place())
+        };
+        let group = Group::with_title(title).elements(self.lines(file, *lines, &reach));
+        self.render(group, notes, fix.as_ref().map(help).as_deref())
+    }
+}
+
+/// Such as "`a`, `b` and 3 more".
+fn some_of<'t>(names: impl ExactSizeIterator<Item = &'t String>) -> String {
+    let more = names.len().saturating_sub(NAMED_TESTS);
+    let listed = Vec::from_iter(names.take(NAMED_TESTS).map(|name| format!("`{name}`"))).join(", ");
+    if more > 0 { format!("{listed} and {more} more") } else { listed }
+}

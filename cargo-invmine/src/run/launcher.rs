@@ -1,0 +1,82 @@
+//! What the engine may ask of whatever starts the user's code.
+
+use crate::build::Test;
+use crate::model::{End, Reach, Switch};
+use crate::store::Traces;
+use crate::system::{Limits, Output, check_interrupt, locked};
+use anyhow::Result;
+use std::{collections::BTreeMap, process::Command, sync::Mutex, time::Duration};
+
+pub trait Launcher: Sync {
+    /// How many runs may be under way at once.
+    fn workers(&self) -> usize;
+    /// Runs an instrumented test once.
+    fn test(&self, test: &Test, orders: &Orders) -> Result<Ran>;
+    /// Runs what takes no orders, such as plain `cargo test`.
+    fn command(&self, command: Command, limits: Limits) -> Result<Output>;
+    /// Undoes what runs did to the project's files, and tells whether they had done anything.
+    fn reset_files(&self) -> Result<bool>;
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Orders {
+    pub switch: Option<Switch>,
+    /// Record every site, and keep the test's output.
+    pub observe: bool,
+    /// Keep the test's output, even if it is not observed.
+    pub output: bool,
+    pub trace: bool,
+    /// Write the trace at once, so that a crash loses none of it.
+    pub eager: bool,
+    /// Record every call of the function on this line.
+    pub unthinned_line: u32,
+    /// Let the test open no file or socket.
+    pub seal: bool,
+    /// In steps.
+    pub budget: Option<u64>,
+    /// Let a background thread run out of steps without ending the test.
+    pub patient: bool,
+    pub limits: Limits,
+    pub stack_bytes: u64,
+}
+
+#[derive(Default)]
+pub struct Ran {
+    pub end: End,
+    pub steps: u64,
+    pub elapsed: Duration,
+    pub peak_memory: u64,
+    /// Whether the order to seal took effect.
+    pub sealed: bool,
+    /// Unless the run was observed, it holds no site but the switch's.
+    pub reach: Reach,
+    pub output: String,
+    pub traces: Traces,
+}
+
+impl dyn Launcher + '_ {
+    /// The pool: does the job for each item, on all workers. The results keep the items' order.
+    pub fn map<T: Send, R: Send>(
+        &self,
+        items: impl IntoIterator<Item = T>,
+        job: impl Fn(T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let queue = Mutex::new(Vec::from_iter(items.into_iter().enumerate()).into_iter());
+        let results = Mutex::new(BTreeMap::new());
+        let work = || {
+            while let Some((index, item)) = { locked(&queue).next() } {
+                let result = check_interrupt().and_then(|()| job(item));
+                if result.is_err() {
+                    *locked(&queue) = Default::default();
+                }
+                locked(&results).insert(index, result);
+            }
+        };
+        std::thread::scope(|scope| {
+            for _ in 0..self.workers() {
+                scope.spawn(work);
+            }
+        });
+        std::mem::take(&mut *locked(&results)).into_values().collect()
+    }
+}

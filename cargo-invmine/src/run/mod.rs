@@ -1,0 +1,10 @@
+//! Runs the user's code. Every run goes through one [`Launcher`], and its one pool of workers.
+
+mod cargo_test;
+mod launcher;
+mod listing;
+mod processes;
+mod profile;
+mod runner;
+
+pub use {cargo_test::*, launcher::*, listing::*, processes::*, profile::*, runner::*};

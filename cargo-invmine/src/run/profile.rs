@@ -1,0 +1,144 @@
+//! What is known of each test from its runs with no mutant.
+
+use super::Ran;
+use crate::build::Test;
+use crate::model::{End, Reach, SiteView, Switch, TestId, TestName};
+use crate::store::Traces;
+use anyhow::Result;
+use index_vec::IndexVec;
+use invmine_analysis::change::Usual;
+use invmine_runtime::trace::Invocation;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Mutex, OnceLock};
+use std::{collections::HashMap, time::Duration};
+
+/// Probes make frames several times larger, so tests get eight times the usual stack, or four
+/// times what the user set.
+const STACK_BYTES: u64 = 16 << 20;
+const STACK_FACTOR: u64 = 4;
+/// A survivor is compared with so many runs of a test that varies: enough to see what differs anyway.
+const USUAL_RUNS: usize = 3;
+
+#[derive(Default)]
+pub struct Profile {
+    /// Set by [`Suite::new`].
+    pub id: TestId,
+    pub test: Test,
+    /// All that any correct run reached.
+    pub reach: Reach,
+    pub steps: u64,
+    pub elapsed: Duration,
+    pub peak_memory: u64,
+    pub stack_bytes: u64,
+    /// The trace of each correct run: one if the test never varies.
+    pub traces: Vec<Traces>,
+    pub varies: bool,
+    /// Its step count varies too, as when it spins while it waits.
+    pub steps_vary: bool,
+    /// It opens files or sockets, so another process can get in its way.
+    pub shares: bool,
+    /// Its calls are also those of tests that run on their own.
+    pub is_repeat: bool,
+    /// How it ended and what it printed, if it always fails.
+    pub failure: Option<(End, String)>,
+    flaky: AtomicBool,
+    pub(super) running: Mutex<()>,
+    usual: OnceLock<Usual>,
+}
+
+impl Profile {
+    pub fn new(test: Test) -> Self {
+        let configured = test.launch.environment.iter().find(|(name, _)| name == "RUST_MIN_STACK");
+        let configured = configured.and_then(|(_, bytes)| bytes.to_str()?.parse::<u64>().ok());
+        let stack_bytes = STACK_BYTES.max(configured.unwrap_or(0).saturating_mul(STACK_FACTOR));
+        Self { test, stack_bytes, shares: true, ..Self::default() }
+    }
+
+    pub fn name(&self) -> &TestName {
+        &self.test.name
+    }
+
+    pub fn is_flaky(&self) -> bool {
+        self.flaky.load(SeqCst)
+    }
+
+    /// Any later run may show this, and every worker must then know it at once.
+    pub fn mark_flaky(&self) {
+        self.flaky.store(true, SeqCst);
+    }
+
+    pub fn always_passes(&self) -> bool {
+        self.failure.is_none() && !self.is_flaky()
+    }
+
+    pub fn hangs(&self) -> bool {
+        self.failure.as_ref().is_some_and(|(end, _)| end.ran_out())
+    }
+
+    /// Whether it runs a switch, unless it is known that a swapped operator gives it the same values.
+    pub fn may_notice(&self, switch: Switch) -> bool {
+        let is_same = |view: &SiteView| switch.swap.is_some_and(|operator| !view.differs_with(operator));
+        self.reach.sites.get(&switch.site).is_some_and(|view| self.varies || !view.is_complete() || !is_same(view))
+    }
+
+    fn read_usual(&self, mut visit: impl FnMut(usize, Invocation)) -> Result<()> {
+        let mut runs = self.traces.iter().take(USUAL_RUNS).enumerate();
+        runs.try_for_each(|(run, traces)| traces.read(|call| visit(run, call)).map(drop))
+    }
+
+    /// What its correct runs did.
+    pub fn usual(&self) -> Result<&Usual> {
+        let mut usual = Usual::default();
+        if self.usual.get().is_none() {
+            self.read_usual(|run, call| usual.add(run, &call))?;
+        }
+        Ok(self.usual.get_or_init(|| usual))
+    }
+
+    /// The calls at these positions of [`usual`](Self::usual).
+    pub fn usual_calls(&self, wanted: &[usize]) -> Result<HashMap<usize, Invocation>> {
+        let (mut calls, mut positions) = (HashMap::new(), 0..);
+        if !wanted.is_empty() {
+            self.read_usual(|_, call| calls.extend(positions.next().filter(|at| wanted.contains(at)).zip(Some(call))))?;
+        }
+        Ok(calls)
+    }
+
+    pub fn absorb(&mut self, ran: &Ran) {
+        if self.traces.is_empty() && self.steps == 0 {
+            self.reach = ran.reach.clone();
+        } else {
+            self.reach.widen(&ran.reach);
+            self.steps_vary |= ran.steps != self.steps;
+        }
+        self.steps = self.steps.max(ran.steps);
+        self.elapsed = self.elapsed.max(ran.elapsed);
+        self.peak_memory = self.peak_memory.max(ran.peak_memory);
+    }
+}
+
+pub struct Suite {
+    pub all: IndexVec<TestId, Profile>,
+}
+
+/// A test's id, and the traces of its correct runs. A trace may also name the tests inside it.
+pub type TestRuns<'a> = (TestId, &'a [Traces]);
+
+impl Suite {
+    pub fn new(profiles: impl IntoIterator<Item = Profile>) -> Self {
+        Self { all: profiles.into_iter().enumerate().map(|(id, it)| Profile { id: id.into(), ..it }).collect() }
+    }
+
+    pub fn named(&self, name: &TestName) -> Option<&Profile> {
+        self.all.iter().find(|profile| profile.name() == name)
+    }
+
+    /// The tests to learn from.
+    pub fn trusted(&self) -> impl Iterator<Item = &Profile> + Clone {
+        self.all.iter().filter(|profile| profile.always_passes() && !profile.is_repeat)
+    }
+
+    pub fn trusted_runs(&self) -> Vec<TestRuns<'_>> {
+        self.trusted().map(|profile| (profile.id, &profile.traces[..])).collect()
+    }
+}

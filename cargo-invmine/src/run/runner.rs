@@ -1,0 +1,102 @@
+//! Runs the tests of one build: gives each its limits, and keeps them from disturbing each other.
+
+use super::{Launcher, Orders, Profile, Ran};
+use crate::build::Test;
+use crate::model::Switch;
+use crate::system::{Limits, locked};
+use anyhow::Result;
+use std::sync::{PoisonError, RwLock};
+use std::time::Duration;
+
+/// How long a mutant is given.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Patience {
+    /// Enough for nearly every mutant that ends.
+    Short,
+    /// Running out of this is a hang.
+    Long,
+}
+
+/// So many times what a test takes with no mutant, plus a margin.
+#[derive(Clone, Copy)]
+pub struct Allowance(pub u32, pub u64);
+
+impl Allowance {
+    pub fn steps(self, usual: u64) -> u64 {
+        usual * u64::from(self.0) + self.1
+    }
+
+    /// The margin is in seconds.
+    pub fn time(self, usual: Duration) -> Duration {
+        usual * self.0 + Duration::from_secs(self.1)
+    }
+}
+
+/// The margin lets a tiny test take another path, or start on a busy machine.
+const SHORT_STEPS: Allowance = Allowance(3, 20_000);
+pub const SHORT_TIME: Allowance = Allowance(5, 2);
+/// The lesser counts: a small test can afford a large factor, and a heavy one cannot.
+const LONG_STEPS: [Allowance; 2] = [Allowance(100, 1_000_000), Allowance(3, 30_000_000)];
+/// Behind a budget of steps, the clock has only deadlocks to catch.
+const LONG_TIME: Allowance = Allowance(20, 10);
+/// The clock alone judges a test whose steps say nothing, so every hang waits this long.
+const UNCOUNTED_TIME: Allowance = Allowance(10, 5);
+/// Memory is only sampled, and a vector that grows needs both its old buffer and its new.
+const MEMORY_FACTOR: u64 = 4;
+/// Any test may use its worker's share of the machine, within these bounds.
+const MEMORY_SHARE: [u64; 2] = [256 << 20, 2 << 30];
+
+pub struct Runner<'a> {
+    pub launcher: &'a dyn Launcher,
+    /// Tests that share something were seen to collide, or to change the project's files.
+    pub takes_turns: bool,
+    /// Doctests get new binaries in each rebuild.
+    pub rebuilt_doctests: Vec<Test>,
+    memory_share: u64,
+    /// Held for reading by each test that shares, and for writing by one that must be alone.
+    outside_world: RwLock<()>,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(launcher: &'a dyn Launcher, total_memory: u64) -> Self {
+        let memory_share = (total_memory / (launcher.workers() as u64 + 1)).clamp(MEMORY_SHARE[0], MEMORY_SHARE[1]);
+        let (rebuilt_doctests, outside_world) = Default::default();
+        Self { launcher, takes_turns: false, rebuilt_doctests, memory_share, outside_world }
+    }
+
+    pub fn orders(&self, profile: &Profile, switch: Option<Switch>, patience: Patience) -> Orders {
+        let (budget, time) = match patience {
+            Patience::Short => (Some(SHORT_STEPS.steps(profile.steps)), SHORT_TIME),
+            Patience::Long if profile.steps_vary => (None, UNCOUNTED_TIME),
+            Patience::Long => (LONG_STEPS.iter().map(|it| it.steps(profile.steps)).min(), LONG_TIME),
+        };
+        let memory = Some(self.memory_share.max(profile.peak_memory * MEMORY_FACTOR));
+        let (limits, patient) = (Limits { time: Some(time.time(profile.elapsed)), memory }, patience == Patience::Long);
+        Orders { switch, budget, patient, limits, stack_bytes: profile.stack_bytes, ..Orders::default() }
+    }
+
+    fn launch(&self, profile: &Profile, orders: &Orders) -> Result<Ran> {
+        let rebuilt = self.rebuilt_doctests.iter().find(|test| test.name == *profile.name());
+        self.launcher.test(rebuilt.unwrap_or(&profile.test), orders)
+    }
+
+    pub fn run(&self, profile: &Profile, orders: &Orders) -> Result<Ran> {
+        if !profile.shares || self.takes_turns {
+            return self.run_alone(profile, orders);
+        }
+        // Two runs of one test would be sure to want the same file or port.
+        let _own = locked(&profile.running);
+        let _shared = self.outside_world.read().unwrap_or_else(PoisonError::into_inner);
+        self.launch(profile, orders)
+    }
+
+    /// Runs a test on fresh files, while no other that could disturb it is running.
+    pub fn run_alone(&self, profile: &Profile, orders: &Orders) -> Result<Ran> {
+        if !profile.shares {
+            return self.launch(profile, orders);
+        }
+        let _alone = self.outside_world.write().unwrap_or_else(PoisonError::into_inner);
+        self.launcher.reset_files()?;
+        self.launch(profile, orders)
+    }
+}

@@ -1,0 +1,19 @@
+//! The user's project: its packages and diffs, working copies of it, and what its source holds.
+
+mod diff;
+mod edition_2015;
+mod filter;
+mod modules;
+pub mod one_line;
+mod operators;
+mod outline;
+mod parse;
+mod project;
+mod scan;
+mod test_sources;
+mod working_copy;
+
+#[cfg(test)]
+pub use scan::tests::scan_text;
+pub use {diff::*, filter::*, outline::*, parse::*, project::*, test_sources::*, working_copy::*};
+pub use {operators::OperatorChoice, scan::RUNTIME_CRATE, scan::scan};

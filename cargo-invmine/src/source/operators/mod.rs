@@ -1,0 +1,206 @@
+//! The mutation operators. Each only proposes edits: walking, skipping, ids and the run-time
+//! switch are written once, elsewhere.
+
+mod binary;
+mod body;
+mod boundary;
+mod deletion;
+mod method;
+mod swap;
+#[cfg(test)]
+mod tests;
+mod unary;
+mod value;
+mod variable;
+
+use super::scan::facts::Facts;
+use crate::model::{Form, SourceFile, TypePath};
+use anyhow::{Result, bail};
+use invmine_codegen::syntax;
+use std::ops::Range;
+use syn::{Arm, BinOp, Block, Expr, ExprBinary, ExprMatch, Signature, Stmt};
+
+pub struct Operator {
+    pub name: &'static str,
+    pub propose: fn(Node, &Context) -> Vec<Edit>,
+}
+
+pub static OPERATORS: &[Operator] = &[
+    Operator { name: "AOR", propose: binary::arithmetic },
+    Operator { name: "ROR", propose: binary::relational },
+    Operator { name: "COR", propose: binary::conditional },
+    Operator { name: "SOR", propose: binary::shift },
+    Operator { name: "LOR", propose: binary::logical },
+    Operator { name: "ASR", propose: binary::assignment },
+    Operator { name: "UOI", propose: unary::insertion },
+    Operator { name: "UOD", propose: unary::deletion },
+    Operator { name: "ABS", propose: unary::absolute },
+    Operator { name: "NEG", propose: unary::negation },
+    Operator { name: "SVR", propose: variable::scalar },
+    Operator { name: "VAR", propose: variable::other },
+    Operator { name: "ZERO", propose: value::zero },
+    Operator { name: "NONE", propose: value::nothing },
+    Operator { name: "CALL", propose: method::sibling },
+    Operator { name: "BODY", propose: body::replace },
+    Operator { name: "STMT", propose: deletion::statement },
+    Operator { name: "ARM", propose: deletion::arm },
+    Operator { name: "LIT", propose: boundary::literal },
+    Operator { name: "RANGE", propose: boundary::range },
+];
+
+/// The operators to run.
+pub struct OperatorChoice {
+    pub(super) operators: Vec<&'static Operator>,
+    /// Rather than only those of the default set.
+    pub(super) makes_every_replacement: bool,
+}
+
+impl OperatorChoice {
+    /// For commands that only trace.
+    pub const NONE: &Self = &Self { operators: Vec::new(), makes_every_replacement: false };
+
+    pub fn every() -> Self {
+        Self { operators: OPERATORS.iter().collect(), makes_every_replacement: true }
+    }
+
+    /// A named operator brings all its replacements. With no name, the default set is meant.
+    pub fn named(names: &[String]) -> Result<Self> {
+        let selects =
+            |name: &str, it: &Operator| ["all", it.name].iter().any(|known| name.trim().eq_ignore_ascii_case(known));
+        if let Some(unknown) = names.iter().find(|name| !OPERATORS.iter().any(|operator| selects(name, operator))) {
+            let known: Vec<&str> = OPERATORS.iter().map(|operator| operator.name).collect();
+            bail!("there is no operator `{unknown}`; choose from {}, or `all`", known.join(", "));
+        }
+        let chosen = OPERATORS.iter().filter(|it| names.is_empty() || names.iter().any(|name| selects(name, it)));
+        Ok(Self { operators: chosen.collect(), makes_every_replacement: !names.is_empty() })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Node<'a> {
+    Expr(&'a Expr),
+    /// A function's last expression, or what follows `return`. It is offered as an `Expr` too.
+    Returned(&'a Expr),
+    /// A match arm's guard. It is offered as an `Expr` too.
+    Guard(&'a Expr),
+    Statement(&'a Stmt),
+    Arm {
+        arm: &'a Arm,
+        of: &'a ExprMatch,
+    },
+    Body {
+        signature: &'a Signature,
+        block: &'a Block,
+        range: &'a Range<usize>,
+    },
+}
+
+pub struct Variable {
+    pub name: String,
+    /// Its type, where the source writes one.
+    pub ty: Option<String>,
+    /// Declared as `let x;`.
+    pub is_assigned_later: bool,
+}
+
+/// What an operator may ask about the place of a node.
+pub struct Context<'a> {
+    pub source: &'a SourceFile,
+    pub facts: &'a Facts,
+    /// The expressions around the node, innermost last.
+    pub parents: &'a [&'a Expr],
+    pub variables: &'a [Variable],
+    pub module: &'a [String],
+    pub owner: &'a TypePath,
+    pub item: &'a str,
+    pub is_unsafe: bool,
+}
+
+pub struct Edit {
+    /// The text that `to` replaces.
+    pub range: Range<usize>,
+    pub to: String,
+    /// The code that the switch encloses.
+    pub host: Range<usize>,
+    pub form: Form,
+    pub is_default: bool,
+    /// `false` if the edited text is known not to be Rust.
+    pub parses: bool,
+    pub operands: Option<[Range<usize>; 2]>,
+}
+
+impl Edit {
+    fn new(range: Range<usize>, to: impl Into<String>, host: Range<usize>, form: Form) -> Self {
+        Self { range, to: to.into(), host, form, is_default: false, parses: true, operands: None }
+    }
+
+    fn default_if(self, is_default: bool) -> Self {
+        Self { is_default, ..self }
+    }
+}
+
+impl Context<'_> {
+    /// Replaces a whole number or boolean.
+    fn replace(&self, expr: &Expr, to: impl Into<String>) -> Edit {
+        let range = self.source.range(expr);
+        Edit::new(range.clone(), to, range, Form::Copies { scalar: true })
+    }
+
+    /// Replaces part of an expression of any type.
+    fn replace_in(&self, host: &Expr, part: Range<usize>, to: impl Into<String>) -> Edit {
+        Edit::new(part, to, self.source.range(host), Form::Copies { scalar: false })
+    }
+
+    fn text(&self, expr: &Expr) -> &str {
+        self.source.text_of(expr)
+    }
+
+    fn variable(&self, expr: &Expr) -> Option<&Variable> {
+        let Expr::Path(path) = expr else { return None };
+        let name = path.path.get_ident()?;
+        self.variables.iter().rev().find(|variable| *name == variable.name)
+    }
+
+    /// The written type of a variable, or of a field of `self`.
+    fn type_of(&self, expr: &Expr) -> Option<&str> {
+        match expr {
+            Expr::Field(field) if self.text(&field.base) == "self" => {
+                self.facts.fields.get(self.owner)?.get(self.source.text_of(&field.member)).map(String::as_str)
+            }
+            _ => self.variable(expr)?.ty.as_deref(),
+        }
+    }
+
+    /// The operation that reads `expr` as one of its operands.
+    fn operation_on(&self, expr: &Expr) -> Option<&ExprBinary> {
+        let Expr::Binary(parent) = self.parents.last()? else { return None };
+        (std::ptr::eq(&*parent.right, expr) || !is_assignment(&parent.op)).then_some(parent)
+    }
+
+    /// A cast lends its type to a bare literal, and could not do so through a switch.
+    fn is_cast(&self) -> bool {
+        let user = self.parents.iter().rfind(|parent| !matches!(parent, Expr::Paren(_) | Expr::Unary(_)));
+        matches!(user, Some(Expr::Cast(_)))
+    }
+}
+
+fn is_assignment(operator: &BinOp) -> bool {
+    swap::precedence(&swap::symbol(operator)) == swap::ASSIGNMENT
+}
+
+fn is_logical(operator: &BinOp) -> bool {
+    matches!(operator, BinOp::And(_) | BinOp::Or(_))
+}
+
+/// Whether a condition binds a pattern, so that it is not an expression in its own right.
+fn has_let(condition: &Expr) -> bool {
+    match condition {
+        Expr::Let(_) => true,
+        Expr::Binary(chain) if is_logical(&chain.op) => has_let(&chain.left) || has_let(&chain.right),
+        _ => false,
+    }
+}
+
+fn is_signed(ty: &str) -> bool {
+    syntax::is_scalar(ty) && ty.starts_with(['i', 'f'])
+}

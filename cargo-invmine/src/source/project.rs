@@ -1,0 +1,166 @@
+//! The packages that the user chose, and where they lie.
+
+use super::WorkingCopy;
+use crate::system::write_atomically;
+use anyhow::{Context, Result, bail, ensure};
+use cargo_metadata::{Metadata, MetadataCommand, Package, Target, TargetKind};
+use std::path::{Component, Path, PathBuf};
+use std::process::Command;
+
+/// Keeps a folder out of copies and backups: <https://bford.info/cachedir/>.
+const FOLDER_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n# Written by invmine.\n";
+
+#[derive(Clone)]
+pub struct Project {
+    pub root: PathBuf,
+    /// The manifest that cargo would start from.
+    pub manifest: PathBuf,
+    pub target_folder: PathBuf,
+    /// Where invmine keeps everything that it writes.
+    pub output_folder: PathBuf,
+    /// The packages to mutate and test.
+    pub packages: Vec<Package>,
+    /// The flags that choose those packages and their features.
+    pub cargo_arguments: Vec<String>,
+}
+
+/// Which packages are meant, as cargo's flags say it.
+#[derive(Default)]
+pub struct Selection {
+    pub manifest_path: Option<PathBuf>,
+    pub is_whole_workspace: bool,
+    pub packages: Vec<String>,
+    pub cargo_arguments: Vec<String>,
+}
+
+/// The project does not build or pass as it stands.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Broken(pub String);
+
+pub fn cargo_program() -> PathBuf {
+    std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()).into()
+}
+
+impl Project {
+    pub fn open(selection: Selection) -> Result<Self> {
+        let manifest = find_manifest(selection.manifest_path.as_deref())?;
+        // `--no-deps` keeps cargo from writing a lock file into the checkout.
+        let metadata = match MetadataCommand::new().manifest_path(&manifest).no_deps().exec() {
+            Err(cargo_metadata::Error::CargoMetadata { stderr }) => {
+                bail!(Broken(format!("cargo cannot read {}:\n{}", manifest.display(), stderr.trim_end())))
+            }
+            read => read.context("cannot run `cargo metadata`")?,
+        };
+        Ok(Self {
+            packages: select(&metadata, &selection)?,
+            root: metadata.workspace_root.into(),
+            manifest,
+            output_folder: metadata.target_directory.join("invmine").into(),
+            target_folder: metadata.target_directory.into(),
+            cargo_arguments: selection.cargo_arguments,
+        })
+    }
+
+    /// Every package, for a command that looks up what an earlier run chose.
+    pub fn whole_workspace(manifest_path: Option<PathBuf>) -> Result<Self> {
+        Self::open(Selection { manifest_path, is_whole_workspace: true, ..Selection::default() })
+    }
+
+    /// The same packages, as a copy holds them.
+    pub fn in_copy(&self, copy: &WorkingCopy) -> Result<Self> {
+        let mut other = Self::whole_workspace(Some(copy.path(&self.manifest)))?;
+        other.packages.retain(|theirs| self.packages.iter().any(|ours| ours.name == theirs.name));
+        let Self { output_folder, target_folder, cargo_arguments, .. } = self.clone();
+        Ok(Self { output_folder, target_folder, cargo_arguments, ..other })
+    }
+
+    /// Makes another folder the output folder. Its contents are ours to delete, so it must be new or ours already.
+    pub fn work_in(&mut self, folder: &Path) -> Result<()> {
+        self.output_folder = normalize(&std::path::absolute(folder)?);
+        let tag = self.output_folder.join("CACHEDIR.TAG");
+        let is_ours = std::fs::read(&tag).is_ok_and(|text| text == FOLDER_TAG.as_bytes());
+        let has_files = std::fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some());
+        let advice = "give `--work-dir` a new or empty folder";
+        ensure!(is_ours || !has_files, "{} holds other files; {advice}", folder.display());
+        write_atomically(&tag, FOLDER_TAG.as_bytes())
+    }
+
+    pub fn targets(&self) -> impl Iterator<Item = &Target> {
+        self.packages.iter().flat_map(|package| &package.targets)
+    }
+
+    /// Whether a file lies in a chosen package's folder, or beside one of its targets.
+    pub fn is_in_packages(&self, path: &Path) -> bool {
+        let manifests = self.packages.iter().map(|package| &package.manifest_path);
+        let files = manifests.chain(self.targets().map(|target| &target.src_path));
+        files.filter_map(|file| file.parent()).any(|folder| path.starts_with(normalize(folder.as_ref())))
+    }
+
+    pub fn has_doctests(&self) -> bool {
+        self.targets().any(|target| target.doctest && is_product(target) && !target.is_bin())
+    }
+
+    /// A path as reports show it: from the workspace root, with forward slashes.
+    pub fn relative(&self, path: &Path) -> String {
+        let shared = self.root.components().zip(path.components()).take_while(|(a, b)| a == b).count();
+        let up = self.root.components().skip(shared).map(|_| "..".into());
+        let down = path.components().skip(shared).map(|part| part.as_os_str().to_string_lossy());
+        up.chain(down).collect::<Vec<_>>().join("/")
+    }
+}
+
+/// Whether the target is a library or a binary, rather than something that exercises one.
+pub fn is_product(target: &Target) -> bool {
+    let others = [TargetKind::Test, TargetKind::Bench, TargetKind::Example, TargetKind::CustomBuild];
+    !target.kind.iter().any(|kind| others.contains(kind))
+}
+
+/// Resolves `.` and `..` without asking the file system, as cargo does.
+pub fn normalize(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir => drop(normal.pop()),
+            Component::CurDir => {}
+            other => normal.push(other),
+        }
+    }
+    normal
+}
+
+fn find_manifest(given: Option<&Path>) -> Result<PathBuf> {
+    if let Some(path) = given {
+        ensure!(path.is_file(), "there is no manifest at {}: give `--manifest-path` a Cargo.toml", path.display());
+        return Ok(normalize(&std::path::absolute(path)?));
+    }
+    let found = Command::new(cargo_program()).args(["locate-project", "--message-format", "plain"]).output();
+    let found = found.context("cannot run cargo: is it on the PATH?")?;
+    let reason = String::from_utf8_lossy(&found.stderr);
+    let reason = reason.trim().trim_start_matches("error: ");
+    ensure!(found.status.success(), "{reason}\nrun this in a Cargo project, or pass `--manifest-path`");
+    Ok(String::from_utf8(found.stdout)?.trim_end_matches(['\r', '\n']).into())
+}
+
+fn select(metadata: &Metadata, selection: &Selection) -> Result<Vec<Package>> {
+    let members = metadata.workspace_packages();
+    let named = |specs: &[String]| -> Result<Vec<&Package>> {
+        let mut found = Vec::new();
+        for spec in specs {
+            let name = globset::Glob::new(spec.split('@').next().unwrap_or(spec))?.compile_matcher();
+            let before = found.len();
+            found.extend(members.iter().copied().filter(|package| name.is_match(package.name.as_str())));
+            let names: Vec<&str> = members.iter().map(|package| package.name.as_str()).collect();
+            ensure!(found.len() > before, "no package matches `{spec}`; the workspace has: {}", names.join(", "));
+        }
+        Ok(found)
+    };
+    let mut chosen = match (selection.is_whole_workspace, selection.packages.is_empty()) {
+        (true, _) => members.clone(),
+        (false, true) => metadata.workspace_default_packages(),
+        (false, false) => named(&selection.packages)?,
+    };
+    chosen.sort_by_key(|package| &package.manifest_path);
+    chosen.dedup_by_key(|package| &package.id);
+    Ok(chosen.into_iter().cloned().collect())
+}

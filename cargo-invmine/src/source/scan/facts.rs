@@ -1,0 +1,134 @@
+//! What must be known about a whole package before any of its files is scanned.
+
+use super::types::{Types, child};
+use crate::model::TypePath;
+use crate::source::{RUNTIME_CRATE, modules::Module};
+use cargo_metadata::{Edition, Package};
+use invmine_codegen::{marks, syntax};
+use quote::ToTokens;
+use std::collections::{BTreeMap, BTreeSet};
+use syn::visit::{self, Visit};
+use syn::{Attribute, DeriveInput, FnArg, ImplItem, Item, ItemImpl, ReturnType, Signature, Type};
+
+#[derive(Default)]
+pub struct Facts {
+    /// The path of the runtime, or `None` where it cannot be linked.
+    pub runtime: Option<String>,
+    /// Bare `#[trace]` and `#[skip]` are ours only if the package depends on the runtime.
+    uses_runtime: bool,
+    /// Whether anything is marked `#[trace]`, so that the rest is not traced.
+    pub has_marks: bool,
+    /// Functions that never return.
+    pub diverging: BTreeSet<String>,
+    pub types: Types,
+    /// Types that implement `Default`.
+    pub defaults: BTreeSet<TypePath>,
+    /// For each type, its methods' names and signatures.
+    pub methods: BTreeMap<TypePath, BTreeMap<String, String>>,
+    /// How many methods have each name, such as `Version::fmt`.
+    pub namesakes: BTreeMap<String, usize>,
+    /// For each struct, its fields' names and types.
+    pub fields: BTreeMap<TypePath, BTreeMap<String, String>>,
+    /// The one that is being visited.
+    module: Vec<String>,
+}
+
+impl Facts {
+    pub fn gather(package: &Package, modules: &[Module]) -> Self {
+        let has_word = |word: &str| {
+            let mut candidates = modules.iter().filter(|module| module.source.text.contains(word));
+            candidates.any(|module| syntax::mentions(module.tokens.clone(), &|ident| ident == word))
+        };
+        let root = if package.edition != Edition::E2015 && has_word("no_implicit_prelude") { "::" } else { "" };
+        let facts = Self {
+            // The runtime needs std, which a program for bare metal cannot link.
+            runtime: (!(has_word("panic_handler") && has_word("no_main"))).then(|| format!("{root}{RUNTIME_CRATE}")),
+            uses_runtime: package.dependencies.iter().any(|dependency| dependency.name == "invmine-runtime"),
+            ..Self::default()
+        };
+        facts.with_items_of(modules)
+    }
+
+    pub fn with_items_of(mut self, modules: &[Module]) -> Self {
+        self.types = Types::of(modules);
+        for module in modules {
+            self.module.clone_from(&module.lineage.path);
+            self.visit_file(&module.syntax);
+        }
+        self
+    }
+
+    /// One that a function declares is known only by its name.
+    fn declared(&self, name: &syn::Ident) -> TypePath {
+        self.types.path_of(&self.module, &syn::parse_quote!(#name))
+    }
+
+    /// Those of [`marks::TRACE`] or [`marks::SKIP`] that mean invmine in this package.
+    pub fn ours<'a>(&self, paths: &'a [&'a str; 2]) -> &'a [&'a str] {
+        &paths[..if self.uses_runtime { 2 } else { 1 }]
+    }
+
+    fn note_default(&mut self, input: &DeriveInput) {
+        let derives = input.attrs.iter().flat_map(marks::metas).filter(|meta| meta.path().is_ident("derive"));
+        if derives.into_iter().any(|meta| syntax::mentions(meta.to_token_stream(), &|name| name == "Default")) {
+            self.defaults.insert(self.declared(&input.ident));
+        }
+    }
+}
+
+pub fn type_text(ty: &Type) -> String {
+    ty.to_token_stream().to_string()
+}
+
+impl Visit<'_> for Facts {
+    fn visit_attribute(&mut self, attribute: &Attribute) {
+        self.has_marks |= marks::has(std::slice::from_ref(attribute), self.ours(&marks::TRACE));
+    }
+
+    fn visit_signature(&mut self, signature: &Signature) {
+        if matches!(&signature.output, ReturnType::Type(_, ty) if matches!(**ty, Type::Never(_))) {
+            self.diverging.insert(signature.ident.to_string());
+        }
+    }
+
+    fn visit_item(&mut self, item: &Item) {
+        match item {
+            Item::Mod(module) if marks::is_test_code(&module.attrs) => return,
+            Item::Mod(module) => {
+                self.module = child(&self.module, &module.ident);
+                visit::visit_item_mod(self, module);
+                return drop(self.module.pop());
+            }
+            Item::Struct(data) => {
+                let named =
+                    data.fields.iter().filter_map(|it| Some((it.ident.as_ref()?.to_string(), type_text(&it.ty))));
+                self.fields.insert(self.declared(&data.ident), named.collect());
+                self.note_default(&data.clone().into());
+            }
+            Item::Enum(data) => self.note_default(&data.clone().into()),
+            _ => {}
+        }
+        visit::visit_item(self, item);
+    }
+
+    fn visit_item_impl(&mut self, block: &ItemImpl) {
+        let owner = self.types.path_of(&self.module, &block.self_ty);
+        if block.trait_.as_ref().and_then(|(path, _)| path.segments.last()).is_some_and(|last| last.ident == "Default")
+        {
+            self.defaults.insert(owner.clone());
+        }
+        for item in &block.items {
+            let ImplItem::Fn(method) = item else { continue };
+            *self.namesakes.entry(format!("{}::{}", owner.name(), method.sig.ident)).or_default() += 1;
+            if block.trait_.is_none() {
+                let inputs = method.sig.inputs.iter().map(|input| match input {
+                    FnArg::Receiver(receiver) => receiver.to_token_stream().to_string(),
+                    FnArg::Typed(parameter) => type_text(&parameter.ty),
+                });
+                let shape = format!("{:?}{}", inputs.collect::<Vec<_>>(), method.sig.output.to_token_stream());
+                self.methods.entry(owner.clone()).or_default().insert(method.sig.ident.to_string(), shape);
+            }
+        }
+        visit::visit_item_impl(self, block);
+    }
+}

@@ -1,0 +1,49 @@
+//! Reads a project's source into a [`Program`]: its functions, blocks and mutants.
+
+mod bodies;
+pub(super) mod facts;
+mod items;
+mod scanner;
+mod skips;
+#[cfg(test)]
+pub(super) mod tests;
+mod types;
+
+use super::{OperatorChoice, Project, modules::Finder};
+use crate::model::{Function, Program, TypePath};
+use facts::Facts;
+use std::collections::{HashMap, HashSet};
+
+/// The name that the injected runtime has in the user's crates.
+pub const RUNTIME_CRATE: &str = "__invmine";
+/// Stands for a type's key in a probe, until every package is scanned and its namesakes are known.
+const OWNER_MARK: &str = "__invmine_owner";
+
+pub fn scan(project: &Project, operators: &OperatorChoice) -> Program {
+    let (mut program, mut finder) = (Program::default(), Finder::default());
+    for package in &project.packages {
+        let modules = finder.modules(project, package);
+        let facts = Facts::gather(package, &modules);
+        for module in &modules {
+            items::scan(module, &facts, operators, &mut program);
+        }
+    }
+    program.warnings.extend(finder.unreadable);
+    key_owners(&mut program);
+    program.group_sites();
+    program
+}
+
+fn key_owners(program: &mut Program) {
+    let mut declared = HashMap::<String, HashSet<TypePath>>::new();
+    for Function { owner, .. } in program.functions.iter().filter(|function| function.owner.0.len() > 1) {
+        declared.entry(owner.name().into()).or_default().insert(owner.clone());
+    }
+    for Function { owner, owner_key, probes, .. } in &mut program.functions {
+        let has_namesake = declared.get(owner.name()).is_some_and(|paths| paths.len() > 1);
+        *owner_key = if has_namesake { owner.0.join("::") } else { owner.name().into() };
+        for probe in probes {
+            probe.open = probe.open.replace(OWNER_MARK, &owner_key.escape_default().to_string());
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! The state of a scan of one file, and how a proposed edit becomes a mutant.
+
+use super::{facts::Facts, skips::Skips};
+use crate::model::{BlockId, Condition, ConditionId, ConstantId, File, FileId, Form};
+use crate::model::{FunctionId, Mutant, MutantKey, Program, RuledOut, Skip, SourceFile, TypePath};
+use crate::source::operators::{Context, Edit, Node, Operator, Variable};
+use crate::source::{OperatorChoice, modules::Module};
+use invmine_codegen::{marks, syntax};
+use quote::ToTokens;
+use std::collections::HashMap;
+use syn::{Attribute, Expr};
+
+/// What applies at the current place. It is copied on the way in and put back on the way out.
+#[derive(Clone, Default)]
+pub struct Surroundings {
+    pub cfgs: String,
+    pub skip_mutants: bool,
+    pub skip_tracing: bool,
+    pub marked_for_tracing: bool,
+    pub no_exit_state: bool,
+    pub module: Vec<String>,
+    /// The type of the `impl`, or the trait.
+    pub owner: TypePath,
+    pub implemented_trait: Option<String>,
+    /// The function or constant.
+    pub item: String,
+    /// Tells this item from its namesakes in the file, for the keys of its mutants.
+    pub item_path: String,
+    pub function: Option<FunctionId>,
+    pub block: Option<BlockId>,
+    pub constant: Option<ConstantId>,
+    pub is_constant: bool,
+    pub is_unsafe: bool,
+}
+
+pub struct Scanner<'a> {
+    pub source: &'a SourceFile,
+    pub facts: &'a Facts,
+    pub program: &'a mut Program,
+    pub file: FileId,
+    pub has_unsafe: bool,
+    pub here: Surroundings,
+    /// The variables in scope, innermost last.
+    pub variables: Vec<Variable>,
+    pub skips: Skips,
+    choice: &'a OperatorChoice,
+    conditions: HashMap<String, ConditionId>,
+    /// How often each key has occurred.
+    occurrences: HashMap<blake3::Hash, u32>,
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(module: &'a Module, facts: &'a Facts, choice: &'a OperatorChoice, program: &'a mut Program) -> Self {
+        let file =
+            File { source: module.source.clone(), runtime: facts.runtime.clone(), removed_attributes: Vec::new() };
+        Self {
+            file: program.files.push(file),
+            source: &module.source,
+            facts,
+            program,
+            has_unsafe: syntax::has_unsafe(module.tokens.clone()),
+            here: Surroundings { module: module.lineage.path.clone(), ..Surroundings::default() },
+            variables: Vec::new(),
+            skips: Skips::find(&module.source, &module.tokens),
+            choice,
+            conditions: HashMap::new(),
+            occurrences: HashMap::new(),
+        }
+    }
+
+    pub fn apply_skips(&mut self, attributes: &[Attribute]) {
+        self.here.skip_tracing |= marks::has(attributes, self.facts.ours(&marks::SKIP));
+        self.here.skip_mutants |= self.here.skip_tracing || marks::has(attributes, &["mutants::skip"]);
+    }
+
+    /// Takes in a node's attributes. Gives the surroundings to put back, or `None` for test code.
+    pub fn enter(&mut self, attributes: &[Attribute]) -> Option<Surroundings> {
+        if marks::is_test_code(attributes) {
+            return None;
+        }
+        let outer = self.here.clone();
+        self.apply_skips(attributes);
+        for cfg in marks::cfgs(attributes) {
+            self.here.cfgs += &format!("#[{}]", cfg.meta.to_token_stream());
+        }
+        for attribute in attributes {
+            let (metas, ours) = (marks::metas(attribute), self.facts.ours(&marks::TRACE));
+            if self.facts.runtime.is_some() && matches!(&metas[..], [only] if only.path().is_ident("panic_handler")) {
+                self.program.files[self.file].removed_attributes.push(self.source.range(attribute));
+            }
+            if metas.iter().any(|meta| marks::is_one_of(meta, ours)) {
+                self.here.marked_for_tracing = true;
+                self.here.no_exit_state |= self.source.text_of(attribute).contains("no_exit_state");
+                if metas.len() == 1 {
+                    self.program.files[self.file].removed_attributes.push(self.source.range(attribute));
+                }
+            }
+        }
+        Some(outer)
+    }
+
+    pub fn condition(&mut self) -> ConditionId {
+        *self.conditions.entry(self.here.cfgs.clone()).or_insert_with(|| {
+            self.program.conditions.push(Condition { file: self.file, attributes: self.here.cfgs.clone() })
+        })
+    }
+
+    /// Offers a node to each operator. `parents` are the expressions around it, innermost last.
+    pub fn propose(&mut self, node: Node, parents: &[&Expr]) {
+        let Self { source, facts, variables, here: Surroundings { module, owner, item, is_unsafe, .. }, .. } = &*self;
+        let context = Context { source, facts, parents, variables, module, owner, item, is_unsafe: *is_unsafe };
+        let mut proposals = Vec::new();
+        for &operator in &self.choice.operators {
+            proposals.extend((operator.propose)(node, &context).into_iter().map(|edit| (operator, edit)));
+        }
+        for (operator, edit) in proposals {
+            self.add(operator, edit);
+        }
+    }
+
+    fn add(&mut self, operator: &'static Operator, edit: Edit) {
+        let key = self.key(operator, &edit);
+        let comment = self.skips.reason(self.source.line(edit.range.start), operator);
+        if !edit.is_default && !self.choice.makes_every_replacement {
+            return;
+        }
+        let skip = comment.map(Skip::Comment).or(self.here.skip_mutants.then_some(Skip::Attribute));
+        let mutant = Mutant {
+            key,
+            file: self.file,
+            range: edit.range,
+            to: edit.to,
+            operator: operator.name,
+            form: edit.form,
+            host: (!self.here.is_constant).then_some(edit.host),
+            item: self.here.item.clone(),
+            function: self.here.function,
+            block: self.here.block,
+            constant: self.here.constant,
+            site: None,
+            condition: self.condition(),
+            ruled_out: skip.map(RuledOut::Skipped).or((!edit.parses).then_some(RuledOut::Unviable)),
+            operands: edit.operands,
+        };
+        self.program.mutants.push(mutant);
+    }
+
+    /// Made of what the edit is and which item it is in, but not of where that is in the file.
+    fn key(&mut self, operator: &Operator, edit: &Edit) -> MutantKey {
+        let subject = match (&edit.form, &edit.operands) {
+            (Form::Body, _) => 0..0,
+            (_, Some([left, right])) => left.start..right.end,
+            (Form::Guard { .. }, _) => edit.range.start..edit.host.end,
+            _ => edit.range.clone(),
+        };
+        let mut hasher = blake3::Hasher::new();
+        for part in [&self.source.name, &self.here.item_path, operator.name, &self.source.text[subject], &edit.to] {
+            hasher.update(part.split_whitespace().collect::<String>().as_bytes()).update(&[0]);
+        }
+        let occurrence = self.occurrences.entry(hasher.finalize()).or_default();
+        *occurrence += 1;
+        MutantKey(hasher.update(&occurrence.to_le_bytes()).finalize().to_hex()[..16].to_owned())
+    }
+}

@@ -1,0 +1,59 @@
+//! A slot: a file that a test's runtime maps into memory, to take orders and record what it reaches.
+
+use crate::model::{BlockId, Program, Reach, SiteId, SiteView};
+use crate::source::Project;
+use crate::system::write_atomically;
+use anyhow::{Context, Result};
+use invmine_runtime::switch::slot::{SiteRecord, Slot};
+use std::{path::PathBuf, sync::atomic::Ordering::Relaxed};
+
+/// The runtime obeys no slot outside this folder.
+pub const SLOTS_FOLDER: &str = "slots";
+
+pub struct SlotFile {
+    pub path: PathBuf,
+    pub memory: Slot,
+}
+
+impl SlotFile {
+    pub fn create(project: &Project, program: &Program, name: &str) -> Result<Self> {
+        let path = project.output_folder.join(SLOTS_FOLDER).join(name);
+        // Written out in full, so that a full disk shows here and not as a crash in a test.
+        write_atomically(&path, &Slot::blank(program.sites.len(), program.blocks.len()))?;
+        let memory = path.to_str().and_then(Slot::open);
+        Ok(Self { memory: memory.with_context(|| format!("cannot map {} into memory", path.display()))?, path })
+    }
+
+    /// A slot that records everything, with no mutant on and no budget.
+    pub fn observing(self) -> Self {
+        let header = self.memory.header();
+        for (word, value) in [(&header.observe, 1), (&header.budget, u64::MAX), (&header.active_site, Slot::NO_SITE)] {
+            word.store(value, Relaxed);
+        }
+        self
+    }
+
+    /// The blocks that were entered, and what was seen at `only` or else at every site that ran.
+    pub fn reach(&self, only: Option<&[SiteId]>) -> Reach {
+        let Slot { sites, blocks, .. } = self.memory;
+        let ran = || (0..sites.len()).filter(|&site| sites[site].hits.load(Relaxed) > 0).map(SiteId::new).collect();
+        Reach {
+            sites: only.map_or_else(ran, Vec::from).into_iter().map(|id| (id, view(&sites[id.index()]))).collect(),
+            blocks: (0..blocks.len()).filter(|&block| blocks[block].load(Relaxed) != 0).map(BlockId::new).collect(),
+        }
+    }
+}
+
+fn view(record: &SiteRecord) -> SiteView {
+    let has = |flag: u64| record.flags.load(Relaxed) & flag != 0;
+    let [a, b, c, d] = record.ranges.each_ref().map(|bits| bits.load(Relaxed));
+    SiteView {
+        hits: record.hits.load(Relaxed),
+        differing: record.differing.load(Relaxed),
+        is_opaque: has(SiteRecord::OPAQUE),
+        was_true: has(SiteRecord::WAS_TRUE),
+        was_false: has(SiteRecord::WAS_FALSE),
+        digest: has(SiteRecord::HAS_DIGEST).then(|| record.digest.load(Relaxed)),
+        ranges: has(SiteRecord::HAS_RANGES).then_some([[a, b], [c, d]]),
+    }
+}
