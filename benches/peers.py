@@ -9,7 +9,7 @@ from pathlib import Path
 import subjects
 from subjects import heading, row
 
-GAMMA: list[str] = "gamma run --no-relaunch --memory off --minimum-test-timeout 1".split()
+GAMMA: list[str] = ["gamma", "run", "--no-relaunch", "--memory", "off", "--minimum-test-timeout", "1"]
 GAMMA += ["--mutators", "relational,arith,logical,assign,bitwise,shift"]
 MUTANTS: list[str] = ["mutants", "-j2", "--minimum-test-timeout", "5"]
 MUTANTS += ["-F", r"replace (\S{1,3}) with (\S{1,3}) in", "--", "--tests"]

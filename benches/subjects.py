@@ -77,8 +77,14 @@ def measure(command: list[str], folder: Path, limit: float = 3600) -> Measure:
 
     log, started = WORK / "output.log", time.monotonic()
     with log.open("w") as output:
+        # No timer's thread is running yet, so the child may run Python before its program.
         child = subprocess.Popen(
-            command, cwd=folder, stdout=output, stderr=output, start_new_session=True, preexec_fn=cap_memory
+            command,
+            cwd=folder,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+            preexec_fn=cap_memory,  # noqa: PLW1509
         )
     stops = [(limit, signal.SIGINT), (limit + 20, signal.SIGKILL)]
     timers = [threading.Timer(delay, os.killpg, [child.pid, stop]) for delay, stop in stops]

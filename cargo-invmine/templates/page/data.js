@@ -25,7 +25,7 @@ const isCaught = (mutant) => mutant.outcome === "killed" || mutant.outcome === "
 
 /** The items that hold every word in the search box. @template T @param {T[]} items @param {(item: T) => any[]} texts */
 function searched(items, texts) {
-  const words = document.getElementById("search").value.toLowerCase().split(/\s+/).filter(Boolean);
+  const words = document.querySelector("input").value.toLowerCase().split(/\s+/).filter(Boolean);
   const matches = (text) => words.every((word) => text.includes(word));
   return words.length ? items.filter((item) => matches(texts(item).join(" ").toLowerCase())) : items;
 }

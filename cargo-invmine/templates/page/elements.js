@@ -1,8 +1,8 @@
 // The parts that every view is made of. Data enters the page only as text nodes and attribute values.
 
-/** @typedef {Node | string | number | false | null | undefined | Child[]} Child */
+/** @typedef {Node | string | number | false | null | undefined | unknown[]} Child */
 
-/** @param {Element} node @param {Record<string, any>} attributes @param {Child[]} children */
+/** @template {HTMLElement | SVGElement} E @param {E} node @param {Record<string, any>} attributes @param {any[]} children */
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") node.addEventListener(name, value);
@@ -13,9 +13,9 @@ function fill(node, attributes, children) {
   return node;
 }
 
-/** @type {(name: string, attributes?: Record<string, any>, ...children: Child[]) => Element} */
+/** @type {(name: string, attributes?: Record<string, any>, ...children: Child[]) => HTMLElement} */
 const html = (name, attributes = {}, ...children) => fill(document.createElement(name), attributes, children);
-/** @type {typeof html} */
+/** @type {(...parts: Parameters<typeof html>) => SVGElement} */
 const svg = (name, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", name), attributes, children);
 
@@ -30,7 +30,7 @@ const shorten = (text, limit) => (text.length > limit ? text.slice(0, limit - 1)
 const oneLine = (code) => shorten(code.replace(/\s+/g, " "), 60);
 /** A message, with what it has in backticks as code. @type {(text: string) => Child[]} */
 const prose = (text) => text.split("`").map((part, index) => (index % 2 ? html("code", {}, part) : part));
-/** @type {(...children: Child[]) => Element} */
+/** @type {(...children: Child[]) => HTMLElement} */
 const dim = (...children) => html("p", { class: "dim" }, children);
 /** @type {(tone: string, text: string | number) => Element} */
 const tag = (tone, text) => html("span", { class: "tag", tone }, text);

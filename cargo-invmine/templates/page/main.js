@@ -1,5 +1,8 @@
 // Which view is shown, and the keys.
 
+/** @typedef {{ name: string, title: string, make: (...rest: string[]) => Child }} View */
+
+/** @type {[string, View["make"], unknown][]} */
 const VIEWS = [
   ["Suspects", suspectsView, suspects.length],
   ["Overview", overviewView, report.summary],
@@ -9,19 +12,20 @@ const VIEWS = [
   ["Functions", functionsView, functions.length],
   ["Protocols", protocolsView, protocols.length],
   ["Study", studyView, report.study],
-].filter(([, , hasData]) => hasData).map(([title, make]) => ({ name: title.toLowerCase(), title, make }));
-const [main, search] = [document.querySelector("main"), document.getElementById("search")];
+];
+const views = VIEWS.filter(([, , hasData]) => hasData).map(([title, make]) => ({ name: title.toLowerCase(), title, make }));
+const [main, search] = [document.querySelector("main"), document.querySelector("input")];
 
-/** The view that the address names, and its arguments. */
+/** The view that the address names, and its arguments. @returns {[View, string[]]} */
 function current() {
   const [name, ...rest] = location.hash.slice(1).split("/").map(decodeURIComponent);
-  return [VIEWS.find((view) => view.name === name) ?? VIEWS[0], rest];
+  return [views.find((view) => view.name === name) ?? views[0], rest];
 }
 
 function show() {
   const [view, rest] = current();
   const link = ({ name, title }) => html("a", { href: route(name), "aria-current": name === view.name && "page" }, title);
-  document.querySelector("nav").replaceChildren(...VIEWS.map(link));
+  document.querySelector("nav").replaceChildren(...views.map(link));
   main.replaceChildren(html("div", {}, view?.make(...rest) ?? dim("There is nothing to show.")));
   scrollTo(0, 0);
   main.querySelector(".target")?.scrollIntoView({ block: "center" });
@@ -36,12 +40,13 @@ function switchTheme() {
 /** @param {1 | -1} direction */
 function step(direction) {
   const stops = [...main.querySelectorAll("[data-step]")].filter((stop) => stop.checkVisibility());
-  stops[stops.indexOf(document.activeElement) + direction]?.focus();
+  const next = stops[stops.indexOf(document.activeElement) + direction];
+  if (next instanceof HTMLElement) next.focus();
 }
 
 addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
-  const view = VIEWS[event.key - 1];
+  const view = views[Number(event.key) - 1];
   const keys = event.target === search
     ? { Escape: () => main.focus(), Enter: () => step(1) }
     : { "/": () => search.focus(), j: () => step(1), k: () => step(-1), t: switchTheme };
@@ -57,7 +62,7 @@ search.addEventListener("input", () => {
 });
 main.addEventListener("click", ({ target }) => {
   // A link leads to one thing, which the search might hide.
-  if (target.closest("a")) search.value = "";
+  if (target instanceof Element && target.closest("a")) search.value = "";
 });
 document.getElementById("theme").addEventListener("click", switchTheme);
 addEventListener("hashchange", show);

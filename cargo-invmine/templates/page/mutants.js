@@ -2,7 +2,7 @@
 
 /** @param {string} kind @param {string} gutter @param {Child} content */
 const codeLine = (kind, gutter, content) => html("div", { class: kind }, html("span", { class: "dim" }, gutter), content);
-/** @type {(line: number, sign?: string) => string} */
+/** @type {(line: number | "…", sign?: string) => string} */
 const gutter = (line, sign = " ") => `${String(line).padStart(4)} ${sign} `;
 
 /** Some lines of a file, of which those in `marked` stand out. @param {string} file @param {number[]} shown @param {number[]} marked */
@@ -81,6 +81,7 @@ const mutantTexts = (it) => [it.id, `${it.file}:${it.line}`, it.function, it.ope
 function findingsView(kind) {
   const found = searched(findings, (finding) => [finding.title, ...finding.mutants.flatMap((index) => mutantTexts(mutants[index]))]);
   const byKind = Map.groupBy(found, (finding) => finding.kind);
+  /** @type {[string, string, number][]} */
   const kinds = [...DIAGNOSES].map(([key, [name]]) => [key, name, byKind.get(key)?.length ?? 0]);
   return [
     filters("findings", kind, kinds),
