@@ -110,3 +110,27 @@ fn validation_names_a_test_that_the_others_do_not_predict() {
 
     assert_eq!(*holdout, serde_json::json!({ "tests": 2, "breaking": { "top": ["next: result == n + 1"] } }));
 }
+
+#[test]
+fn types_of_one_name_each_keep_their_own_invariants() {
+    let module = |name: &str, step: &str| {
+        format!(
+            "pub mod {name} {{
+                pub struct Range {{ a: i32, b: i32 }}
+                impl Range {{
+                    pub fn new(a: i32, by: i32) -> Self {{ Self {{ a, b: a {step} by }} }}
+                    pub fn shift(&mut self, by: i32) {{ self.a += by; self.b += by; }}
+                }}
+                #[test] fn few() {{ for n in 1..30 {{ Range::new(n * 7 % 11, n).shift(n % 5); }} }}
+                #[test] fn more() {{ for n in 30..70 {{ Range::new(n * 5 % 13, n).shift(n % 7); }} }}
+            }}"
+        )
+    };
+    let project = Project::with_lib(&(module("up", "+") + &module("down", "-")));
+
+    let types = project.invmine(["mine"]).exits(0).list("types");
+    let mined = Vec::from_iter(types.iter().map(|it| format!("{} {}", it["name"], it["invariants"][0]["text"])));
+    assert_eq!(mined, [r#""subject::down::Range" "self.a > self.b""#, r#""subject::up::Range" "self.a < self.b""#]);
+    assert_eq!(project.invmine(["protocols", "--type", "Range"]).exits(0).list("protocols").len(), 2);
+    assert_eq!(project.invmine(["protocols", "--type", "up::Range"]).exits(0).list("protocols").len(), 1);
+}

@@ -52,19 +52,21 @@ pub fn records(program: &Program, suspects: Vec<Suspect>) -> Vec<SuspectRecord> 
 fn notes(program: &Program, clue: &Clue) -> Vec<String> {
     vec![match clue {
         Clue::Broke(broken) => return breach::notes(broken).into(),
-        Clue::OnStack { test, kind } => format!("it is on the stack when `{test}` fails: {kind}"),
-        Clue::FailingBranch(id) => {
+        Clue::OnStack { test, message } => format!("it is on the stack when `{test}` fails: {message}"),
+        Clue::BranchOfFailingTests(id) => {
             let (line, when) = (program.block_lines(*id)[0], block_key(program, *id));
             format!("only failing tests enter the branch on line {line}, where {when}")
         }
-        Clue::Changed(None) => "it has changes that are not committed".into(),
-        Clue::Changed(Some(revision)) => format!("it changed after `{revision}`"),
+        Clue::Uncommitted => "it has changes that are not committed".into(),
+        Clue::ChangedAfter { revision } => format!("it changed after `{revision}`"),
         Clue::EditedSinceLock => "it was edited after the baseline was accepted".into(),
-        Clue::TrainedAlike(alike) => format!("in training, {} here failed no tests but these", count(*alike, "mutant")),
-        Clue::NearMiss { mutant, test, passes, broken } => {
+        Clue::TrainedAlike { mutants } => {
+            format!("in training, {} here failed no tests but these", count(*mutants, "mutant"))
+        }
+        Clue::NearMiss { mutant, test, passes, others_broken } => {
             let (mutant, change) =
                 (MutantRecord::new(program, mutant), if *passes { "passes" } else { "fails in another way" });
-            let broken = match broken {
+            let broken = match others_broken {
                 0 => "no other test breaks",
                 1 => "another test breaks",
                 many => &format!("about {many} other tests break"),

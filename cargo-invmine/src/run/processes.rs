@@ -122,20 +122,16 @@ impl Worker {
 
         let traces = if orders.trace { Traces::in_folder(&trace_folder)? } else { Traces::default() };
         let active = orders.switch.map(|switch| switch.site);
-        Ok(Ran {
-            end: match end {
-                _ if end.ran_out() => end,
-                _ if header.exhausted.load(Relaxed) != 0 => End::OutOfSteps,
-                _ if (end == End::Passed) != test.should_panic => End::Passed,
-                _ => End::Failed,
-            },
-            steps: header.steps.load(Relaxed),
-            elapsed,
-            peak_memory,
-            sealed: header.sealed.load(Relaxed) != 0,
-            reach: self.slot.reach((!orders.observe).then_some(active.as_slice())),
-            output: log.map(|log| tail(log, OUTPUT_BYTES)).transpose()?.unwrap_or_default(),
-            traces: traces.set_aside(&trace_folder.with_file_name(""), active.is_some())?,
-        })
+        let end = match end {
+            _ if end.ran_out() => end,
+            _ if header.exhausted.load(Relaxed) != 0 => End::OutOfSteps,
+            _ if (end == End::Passed) != test.should_panic => End::Passed,
+            _ => End::Failed,
+        };
+        let (steps, sealed) = (header.steps.load(Relaxed), header.sealed.load(Relaxed) != 0);
+        let reach = self.slot.reach((!orders.observe).then_some(active.as_slice()));
+        let output = log.map(|log| tail(log, OUTPUT_BYTES)).transpose()?.unwrap_or_default();
+        let traces = traces.set_aside(&trace_folder.with_file_name(""), active.is_some())?;
+        Ok(Ran { end, steps, elapsed, peak_memory, sealed, reach, output, traces })
     }
 }

@@ -27,7 +27,7 @@ impl Scope<'_> {
     pub fn parse(self, text: &str) -> Option<Claim> {
         let parser = Parser { scope: self, items: Vec::new() };
         let simple = |text| parser.claim(text).filter(|claim| claim.terms().len() <= MAX_TERMS / 2);
-        let claim = match split(Some(text).filter(|text| text.len() <= MAX_BYTES)?, &[" => "]) {
+        let claim = match split(Some(text).filter(|text| text.len() <= MAX_BYTES)?, &[" => "], String::from) {
             Some((premise, _, conclusion)) => simple(premise)?.implies(simple(conclusion)?),
             None => simple(text)?,
         };
@@ -60,10 +60,9 @@ fn outermost(text: &str) -> impl Iterator<Item = usize> {
 }
 
 /// Splits at the last of the separators that is outermost, and tells which that is.
-fn split<'t>(text: &'t str, separators: &[&str]) -> Option<(&'t str, usize, &'t str)> {
-    let found =
-        outermost(text).filter_map(|at| Some((at, separators.iter().position(|it| text[at..].starts_with(it))?)));
-    found.last().map(|(at, which)| (&text[..at], which, &text[at + separators[which].len()..]))
+fn split<'t, T: Copy>(text: &'t str, separators: &[T], spell: fn(T) -> String) -> Option<(&'t str, T, &'t str)> {
+    let around = |at: usize, separator| Some((&text[..at], separator, text[at..].strip_prefix(&spell(separator))?));
+    outermost(text).filter_map(|at| separators.iter().find_map(|&separator| around(at, separator))).last()
 }
 
 fn variant(type_name: &str, variant: &str, fields: &[&str]) -> Scalar {
@@ -112,9 +111,9 @@ impl<'a> Parser<'a> {
     }
 
     fn listed(&self, text: &str) -> Option<Claim> {
-        let (term, _, mut rest) = split(text.strip_prefix("matches!(")?.strip_suffix(')')?, &[", "])?;
+        let (term, _, mut rest) = split(text.strip_prefix("matches!(")?.strip_suffix(')')?, &[", "], String::from)?;
         let mut values = Vec::new();
-        while let Some((before, _, last)) = split(rest, &[" | "]) {
+        while let Some((before, _, last)) = split(rest, &[" | "], String::from) {
             values.insert(0, scalar(last)?);
             rest = before;
         }
@@ -123,9 +122,9 @@ impl<'a> Parser<'a> {
     }
 
     fn comparison(&self, text: &str) -> Option<Claim> {
-        let (left, which, right) = split(text, &[" == ", " != ", " < ", " <= ", " > ", " >= "])?;
+        let (left, relation, right) = split(text, &Relation::ALL, |relation| format!(" {} ", relation.symbol()))?;
         let (left, right) = (self.expression(left, MAX_DEPTHS[0])?, self.expression(right, MAX_DEPTHS[1])?);
-        Some(match (left, Relation::ALL[which], right) {
+        Some(match (left, relation, right) {
             (Expr::Term(y), Relation::Equal, Expr::Number(value)) => Claim::OneOf(y, vec![value]),
             (Expr::Term(y), relation, Expr::Number(value)) => Claim::Bound(y, relation, value),
             (Expr::Term(y), relation, Expr::Term(x)) => Claim::Compare(y, relation, x),
@@ -135,13 +134,10 @@ impl<'a> Parser<'a> {
     }
 
     fn expression(&self, text: &str, depth: usize) -> Option<Expr> {
-        let sum = split(text, &[" + ", " - "])
-            .map(|(left, which, right)| (left, [Operator::Add, Operator::Subtract][which], right));
+        let operation = |operators| split(text, operators, |operator: Operator| format!(" {} ", operator.symbol()));
+        let sum = operation(&[Operator::Add, Operator::Subtract]);
         let negation = || Some(("0", Operator::Subtract, text.strip_prefix('-').filter(|_| scalar(text).is_none())?));
-        let product = || {
-            split(text, &[" * ", " % "])
-                .map(|(left, which, right)| (left, [Operator::Multiply, Operator::Remainder][which], right))
-        };
+        let product = || operation(&[Operator::Multiply, Operator::Remainder]);
         let Some((left, operator, right)) = sum.or_else(negation).or_else(product) else {
             return scalar(text).map(Expr::Number).or_else(|| self.term(text).map(Expr::Term));
         };

@@ -32,9 +32,12 @@ pub enum Source {
     CallOrder,
 }
 
+/// The weight of evidence that a mere symptom also gives.
+const WEAK: f64 = 0.25;
+
 impl Source {
     fn weight(self) -> f64 {
-        if matches!(self, Self::Spectrum | Self::Mutants | Self::Training | Self::Changes) { 1.0 } else { 0.25 }
+        if matches!(self, Self::Spectrum | Self::Mutants | Self::Training | Self::Changes) { 1.0 } else { WEAK }
     }
 
     /// One mutant that matches the fault weighs 1. Less than that is weak, and is not scaled up.

@@ -54,12 +54,8 @@ pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
     Ok(options.gates.apply(&report))
 }
 
-fn on_slurm(
-    Request { project, tests, console }: Request,
-    program: &Program,
-    cluster: &ClusterOptions,
-) -> Result<Report> {
-    let ClusterOptions { shards, sbatch, .. } = cluster;
+fn on_slurm(request: Request, program: &Program, cluster: &ClusterOptions) -> Result<Report> {
+    let (Request { project, tests, console }, ClusterOptions { shards, sbatch, .. }) = (request, cluster);
     let settings = SlurmSettings { shards: usize::from(*shards), cpus: tests.jobs, sbatch_flags: sbatch };
     let read = |path: &Path| Ok((project.relative(path), Report::read(path)?));
     super::merge::join(slurm::run(project, program, settings, &console.progress, read)?, Some(project), console)

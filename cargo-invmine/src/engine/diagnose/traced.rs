@@ -122,13 +122,7 @@ impl<'a> Diagnoser<'a> {
 
 fn changed_call(change: &Change) -> Option<Box<ChangedCall>> {
     let Invocation { function, inputs, depth, .. } = change.before;
-    Some(Box::new(ChangedCall {
-        difference: change.difference()?,
-        function: function.name.clone(),
-        file: function.file.clone(),
-        line: function.line as usize,
-        inputs: inputs.clone(),
-        is_argument: change.is_in_arguments(),
-        is_direct: *depth == 0,
-    }))
+    let (difference, is_argument, is_direct) = (change.difference()?, change.is_in_arguments(), *depth == 0);
+    let (function, file, line) = (function.name.clone(), function.file.clone(), function.line as usize);
+    Some(ChangedCall { function, file, line, inputs: inputs.clone(), difference, is_argument, is_direct }.into())
 }

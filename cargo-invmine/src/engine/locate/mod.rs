@@ -36,24 +36,12 @@ impl Suspect {
 }
 
 pub enum Clue {
-    /// `kind` is the start of the panic's message.
-    OnStack {
-        test: String,
-        kind: String,
-    },
+    OnStack { test: String, message: String },
     Broke(Breach),
-    /// A branch of the block that only failing tests enter.
-    FailingBranch(BlockId),
-    /// After this revision; `None` if the change is not committed.
-    Changed(Option<&'static str>),
+    BranchOfFailingTests(BlockId),
+    Uncommitted,
+    ChangedAfter { revision: &'static str },
     EditedSinceLock,
-    /// So many mutants here failed no other tests, in training.
-    TrainedAlike(usize),
-    /// A mutant here bears on a failing test, and breaks about so many others.
-    NearMiss {
-        mutant: Mutant,
-        test: String,
-        passes: bool,
-        broken: usize,
-    },
+    TrainedAlike { mutants: usize },
+    NearMiss { mutant: Mutant, test: String, passes: bool, others_broken: usize },
 }

@@ -10,6 +10,9 @@ use invmine_analysis::by_function::ByFunction;
 use invmine_runtime::trace::Exit;
 use std::collections::{BTreeMap, BTreeSet};
 
+/// Half of a call's weight is for being late, and half for an unusual neighbour.
+const HALF: f64 = 0.5;
+
 /// Something that a test does or does not do, in a block.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Sighting {
@@ -70,11 +73,10 @@ impl Observed {
         for test in tests.all.iter().filter(|test| !test.is_flaky()) {
             let (Some(printed), Some(traces)) = (Printed::of_failing(test), test.traces.last()) else { continue };
             let (called, unwound) = calls(program, traces)?;
-            // Half of the weight is for a late call, and half for one beside an unusual neighbour.
-            let lateness = called.iter().zip(1..).map(|(&id, at)| (id, f64::from(at) / called.len() as f64 / 2.0));
+            let lateness = called.iter().zip(1..).map(|(&id, at)| (id, f64::from(at) / called.len() as f64 * HALF));
             let mut order = BTreeMap::from_iter(lateness);
             for odd in BTreeSet::from_iter(pairs(&called).filter(|pair| !seen.contains(pair)).flatten()) {
-                *order.entry(odd).or_default() += 0.5;
+                *order.entry(odd).or_default() += HALF;
             }
             let (violations, mut broken) = (learn::all_violations(&learned.model, test.id, traces)?, BTreeMap::new());
             for (id, violation) in violations.in_order().into_iter().filter(|(id, _)| learned.is_credible(*id)) {

@@ -160,14 +160,15 @@ impl<'a> Inquiry<'a> {
         let name =
             |test| failing(test).map_or_else(|| self.failures[test].features.test.clone(), |it| it.name.to_string());
         if let Some(&test) = cause.iter().find(|&&test| self.failures[test].stack.contains(&function)) {
-            clues.push(Clue::OnStack { test: name(test), kind: self.failures[test].features.kind.clone() });
+            clues.push(Clue::OnStack { test: name(test), message: self.failures[test].features.kind.clone() });
         }
         clues.extend(cause.iter().find_map(|&test| failing(test)?.broken.get(&function)).cloned().map(Clue::Broke));
-        clues.extend(self.failing_branch(block, cause).map(Clue::FailingBranch));
-        clues.extend(self.changes.get(&block).map(|&(_, revision)| Clue::Changed(revision)));
+        clues.extend(self.failing_branch(block, cause).map(Clue::BranchOfFailingTests));
+        let changed = self.changes.get(&block).map(|(_, it)| it.map(|revision| Clue::ChangedAfter { revision }));
+        clues.extend(changed.map(|clue| clue.unwrap_or(Clue::Uncommitted)));
         let is_relevant = |it: &Effect| it.block == block && it.failing.iter().any(|(test, _)| cause.contains(test));
         let alike = self.trained.effects.iter().filter(|effect| is_relevant(effect) && effect.broken == 0.0).count();
-        clues.extend((alike > 0).then_some(Clue::TrainedAlike(alike)));
+        clues.extend((alike > 0).then_some(Clue::TrainedAlike { mutants: alike }));
 
         let local = self.levers.iter().filter(|lever| is_relevant(&lever.effect));
         // Of several repairs, the smallest edit is the likeliest to be meant.
@@ -176,9 +177,9 @@ impl<'a> Inquiry<'a> {
         let rank = |lever: &Lever| lever.effect.failing[0].1.rank();
         let closest = local.min_by(|a, b| rank(a).cmp(&rank(b)).then(a.effect.broken.total_cmp(&b.effect.broken)));
         if let Some(Lever { effect, mutant }) = closest.filter(|_| fix.is_none()) {
-            let ((test, likeness), broken) = (effect.failing[0], effect.broken.round() as usize);
+            let ((test, likeness), others_broken) = (effect.failing[0], effect.broken.round() as usize);
             let passes = likeness == Likeness::Exact;
-            clues.push(Clue::NearMiss { mutant: mutant.clone(), test: name(test), passes, broken });
+            clues.push(Clue::NearMiss { mutant: mutant.clone(), test: name(test), passes, others_broken });
         }
         let running =
             cause.iter().copied().filter(|&test| failing(test).is_none_or(|it| it.sightings.contains(&entering)));

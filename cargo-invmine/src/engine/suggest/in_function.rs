@@ -84,20 +84,14 @@ impl Subject<'_> {
             |line: &String| Insertion { offset: start, rank: rank::KEEP_OLD, text: line.clone() + &self.gap(start) };
         let mut insertions: Vec<Insertion> = assertion.before.iter().map(keep).collect();
         insertions.extend(self.at_tail(&assertion, last));
-        let candidate = |insertions: &[Insertion]| Candidate {
-            file: self.file,
-            function: self.id,
-            scope: self.source.range(self.body),
-            code: assertion.after.iter().map(|(_, line)| &**line).collect::<Vec<_>>().join(" "),
-            test: None,
-            insertions: insertions.into(),
-        };
-        let mut candidates = vec![candidate(&insertions)];
+        let code = Vec::from_iter(assertion.after.iter().map(|(_, line)| &**line)).join(" ");
+        let (file, function, scope) = (self.file, self.id, self.source.range(self.body));
+        let mut candidates = vec![Candidate { file, function, scope, code, test: None, insertions }];
+        let mut everywhere = candidates[0].clone();
         for &(statement, value) in body.returns.iter().filter(|(statement, _)| !std::ptr::eq(*statement, last)) {
-            insertions.extend(self.at_return(&assertion, statement, value));
-            candidates.truncate(1);
-            candidates.push(candidate(&insertions));
+            everywhere.insertions.extend(self.at_return(&assertion, statement, value));
         }
+        candidates.extend((everywhere.insertions != candidates[0].insertions).then_some(everywhere));
         candidates
     }
 

@@ -76,23 +76,16 @@ impl OperatorChoice {
     }
 }
 
+/// A function's last expression and what follows `return` are offered as `Returned`, and a match arm's
+/// guard as `Guard`. Each is offered as an `Expr` too.
 #[derive(Clone, Copy)]
 pub enum Node<'a> {
     Expr(&'a Expr),
-    /// A function's last expression, or what follows `return`. It is offered as an `Expr` too.
     Returned(&'a Expr),
-    /// A match arm's guard. It is offered as an `Expr` too.
     Guard(&'a Expr),
     Statement(&'a Stmt),
-    Arm {
-        arm: &'a Arm,
-        of: &'a ExprMatch,
-    },
-    Body {
-        signature: &'a Signature,
-        block: &'a Block,
-        range: &'a Range<usize>,
-    },
+    Arm { arm: &'a Arm, of: &'a ExprMatch },
+    Body { signature: &'a Signature, block: &'a Block, range: &'a Range<usize> },
 }
 
 pub struct Variable {
