@@ -35,11 +35,13 @@ fn check(name: &str) {
         use std::os::windows::fs::symlink_dir as symlink;
         symlink(target, project.root.join(link)).unwrap();
     }
+    let (top, before) = (project.root.clone(), project.snapshot());
     project.root.extend(expected.dir);
 
     let arguments = ["--format", "json"].into_iter().chain(expected.args.iter().map(String::as_str));
     let run = project.run(&arguments.collect::<Vec<_>>()).exits(expected.exit);
 
+    assert!(crate::support::files(&top) == before, "a file beside the workspace changed");
     for name in &expected.traced {
         assert_ne!(run.function(name)["calls"], 0, "{name} is not traced");
     }
@@ -60,8 +62,9 @@ fn check(name: &str) {
 }
 
 macro_rules! projects {
-    ($($test:ident: $folder:literal,)*) => {$(
+    ($($(#[$condition:meta])? $test:ident: $folder:literal,)*) => {$(
         #[test]
+        $(#[$condition])?
         fn $test() {
             check($folder);
         }
@@ -75,15 +78,19 @@ projects! {
     build_script: "build-script",
     caller_location: "caller-location",
     cargo_config: "cargo-config",
+    cfg_if_modules: "cfg-if-modules",
     cli_binary: "cli-binary",
+    config_patch: "config-patch",
     const_no_std: "const-no-std",
     doctests_only: "doctests-only",
     does_not_compile: "does-not-compile",
     drop_order: "drop-order",
     early_exits: "early-exits",
     edition_2015: "edition-2015",
+    example_via_helper: "example-via-helper",
     heavy_calls: "heavy-calls",
     look_dont_touch: "look-dont-touch",
+    nested_cargo_lints: "nested-cargo-lints",
     no_tests: "no-tests",
     nondeterministic: "nondeterministic",
     odd_bytes: "odd bytes",
@@ -92,7 +99,13 @@ projects! {
     process_exits: "process-exits",
     receivers_generics: "receivers-generics",
     runaway_mutants: "runaway-mutants",
+    scratch_in_target: "scratch-in-target",
+    #[cfg(unix)]
+    socket_path_length: "socket-path-length",
+    target_tmpdir_leftover: "target-tmpdir-leftover",
+    two_dylibs: "two-dylibs",
     unsafe_layout: "unsafe-layout",
     workspace_outside_dep: "workspace-outside-dep",
+    writes_beside_workspace: "writes-beside-workspace",
     zero_alloc: "zero-alloc",
 }

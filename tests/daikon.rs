@@ -43,6 +43,17 @@ fn an_export_reads_back_and_a_cut_one_names_its_line() {
 }
 
 #[test]
+fn an_exported_list_is_the_contents_of_a_variable() {
+    let project = Project::with_lib("pub fn first(all: &[u8]) -> u8 { all[0] }\n#[test] fn one() { first(&[4, 5]); }");
+
+    let run = project.text(["export"]).exits(0);
+
+    run.prints("variable all\n  var-kind variable\n  dec-type long[]\n  rep-type hashcode\n")
+        .prints("variable all[..]\n  var-kind array\n  enclosing-var all\n  array 1\n")
+        .prints("all\nnonsensical\n2\nall[..]\n[4 5]\n1\n");
+}
+
+#[test]
 fn a_format_that_a_command_lacks_is_refused() {
     Project::empty().text(["list", "--format", "daikon"]).exits(1).says("choose from text, json");
 }

@@ -22,6 +22,24 @@ fn assert_valid(project: &Project, run: &Run, schema: &str) {
 }
 
 #[test]
+fn sarif_has_paths_from_the_repository_and_all_that_github_requires() {
+    let mut project = Project::empty()
+        .file("server/Cargo.toml", crate::support::manifest("2024", ""))
+        .file("server/src/lib.rs", "pub fn one() -> u8 { 2 }\n#[test] fn fails() { assert_eq!(one(), 1) }")
+        .committed();
+    project.root.push("server");
+
+    let run = &project.text(["locate", "--format", "sarif"]).exits(0).json()["runs"][0];
+
+    let place = &run["results"][0]["locations"][0]["physicalLocation"];
+    assert_eq!(place["artifactLocation"]["uri"], "server/src/lib.rs");
+    assert_eq!(place["region"], json!({ "startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 25 }));
+    for rule in run["tool"]["driver"]["rules"].as_array().unwrap() {
+        assert!(rule["fullDescription"]["text"].is_string() && rule["help"]["text"].is_string(), "{rule}");
+    }
+}
+
+#[test]
 fn sarif_holds_what_there_is_to_act_on() {
     let project = project();
 

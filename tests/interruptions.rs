@@ -49,7 +49,7 @@ mod signals {
     #[test]
     fn no_process_outlives_an_interrupt_and_the_next_run_resumes() {
         for signal in [Signal::INT, Signal::TERM] {
-            let project = Project::with_lib(WAITING);
+            let project = Project::with_lib(WAITING).allowing_outside();
 
             let (run, pids) = interrupt(&project, signal);
 
@@ -62,7 +62,7 @@ mod signals {
 
     #[test]
     fn after_kill_9_verdicts_are_kept_up_to_a_torn_line_unless_the_project_changed() {
-        let project = Project::with_lib(WAITING);
+        let project = Project::with_lib(WAITING).allowing_outside();
         let (_, pids) = interrupt(&project, Signal::KILL);
         // Nothing was left to clean up after the test.
         for pid in pids {
@@ -81,9 +81,37 @@ mod signals {
     }
 
     #[test]
+    fn under_nohup_a_hang_up_is_ignored() {
+        let project = Project::with_lib(&WAITING.replace("from_secs(60)", "from_secs(1)")).allowing_outside();
+        project.write("../outside/hold", "");
+        let run = project.command("nohup").arg(BINARY).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        wait_for("the waiting test", || project.outside().join("pids").exists().then_some(()));
+
+        kill_process(Pid::from_child(&run), Signal::HUP).unwrap();
+
+        Run::of(run.wait_with_output().unwrap()).exits(0).prints("Kill rate");
+    }
+
+    #[test]
+    fn a_run_follows_one_that_was_killed_while_it_compiled_the_runtime() {
+        let project = Project::with_lib(WAITING).cleaned();
+        let mut run = start(&project, &[]);
+        let compiles = |folder: std::fs::DirEntry| std::fs::read_dir(folder.path()).unwrap().count() > 2;
+        wait_for("the runtime", || {
+            std::fs::read_dir(project.root.join("target/invmine/runtime")).ok()?.flatten().any(compiles).then_some(())
+        });
+
+        run.kill().unwrap();
+        run.wait().unwrap();
+
+        assert_eq!(project.invmine([]).exits(0).outcome("+", "-"), "killed");
+    }
+
+    #[test]
     fn children_that_a_mutant_leaves_are_ended() {
         let project =
-            Project::with_lib(&WAITING.replace("std::thread::sleep(std::time::Duration::from_secs(60));", ""));
+            Project::with_lib(&WAITING.replace("std::thread::sleep(std::time::Duration::from_secs(60));", ""))
+                .allowing_outside();
         project.write("../outside/hold", "");
 
         assert_eq!(project.invmine([]).exits(0).outcome("<<", ">>"), "survived");

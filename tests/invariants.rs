@@ -129,8 +129,12 @@ fn types_of_one_name_each_keep_their_own_invariants() {
     let project = Project::with_lib(&(module("up", "+") + &module("down", "-")));
 
     let types = project.invmine(["mine"]).exits(0).list("types");
-    let mined = Vec::from_iter(types.iter().map(|it| format!("{} {}", it["name"], it["invariants"][0]["text"])));
-    assert_eq!(mined, [r#""subject::down::Range" "self.a > self.b""#, r#""subject::up::Range" "self.a < self.b""#]);
+    let mined = Vec::from_iter(
+        types
+            .iter()
+            .map(|it| format!("{} {}", it["name"], it["invariants"].as_array().unwrap().last().unwrap()["text"])),
+    );
+    assert_eq!(mined, [r#""subject::down::Range" "self.b < self.a""#, r#""subject::up::Range" "self.b > self.a""#]);
     assert_eq!(project.invmine(["protocols", "--type", "Range"]).exits(0).list("protocols").len(), 2);
     assert_eq!(project.invmine(["protocols", "--type", "up::Range"]).exits(0).list("protocols").len(), 1);
 }

@@ -66,7 +66,8 @@ fn trespasses(code: &str, module: &[&str]) -> Vec<String> {
 fn no_layer_uses_one_that_comes_after_it() {
     let sources = files(&repository().join("cargo-invmine/src"));
     assert!(sources.len() > LAYERS.len());
-    for (path, bytes) in sources.iter().filter(|(path, _)| **path != *"main.rs") {
+    // Unit tests hold sample code, with paths of its own.
+    for (path, bytes) in sources.iter().filter(|(path, _)| **path != *"main.rs" && !path.ends_with("tests.rs")) {
         let stem = path.with_extension("");
         let module = Vec::from_iter(stem.iter().map(|part| part.to_str().unwrap()).filter(|part| *part != "mod"));
         assert_eq!(trespasses(str::from_utf8(bytes).unwrap(), &module), [""; 0], "{}", path.display());

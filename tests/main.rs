@@ -13,6 +13,7 @@ mod formats;
 mod gates;
 mod interruptions;
 mod invariants;
+mod isolation;
 mod kinds;
 mod layers;
 mod locate;

@@ -53,7 +53,7 @@ fn every_view_shows_the_run_and_the_keys_move_through_it() {
 
     let seen = browse(
         &project,
-        r##"for (const [index, { name }] of VIEWS.entries()) {
+        r##"for (const [index, { name }] of views.entries()) {
             await press(String(index + 1));
             await openAll();
             seen[name] = main.textContent;

@@ -38,6 +38,8 @@ impl Slurm {
     fn spawn(&self, project: &Project, program: &str, arguments: &[&str]) -> Child {
         let mut command = project.command(program);
         command.args(arguments).env("SLURM_CONF", self.folder.path().join("slurm.conf"));
+        // It would hide every job from invmine's own `squeue`.
+        command.envs((program == BINARY).then_some(("SQUEUE_PARTITION", "other")));
         command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
     }
 
@@ -62,11 +64,26 @@ fn finish(child: Child) -> Run {
 }
 
 #[test]
+fn jobs_are_followed_on_the_cluster_that_took_them() {
+    let project = Project::with_lib(LIBRARY);
+    project.script("sbatch", "(sleep 8; SLURM_ARRAY_TASK_ID=0 sh task.sh) >/dev/null 2>&1 &\necho '7;far'");
+    project.script("squeue", r#"case "$*" in *--clusters=far*) printf 'CLUSTER: far\n0 RUNNING\n';; esac"#);
+    let path = format!("{}:{}", project.outside().display(), std::env::var("PATH").unwrap());
+    let mut command = project.command(BINARY);
+
+    let run = Run::of(
+        command.args(["--on=slurm", "--shards=1", "--sbatch=--clusters=far"]).env("PATH", path).output().unwrap(),
+    );
+
+    assert!(!run.exits(0).says("as job 7").says("1 running").stderr.contains("was lost"));
+}
+
+#[test]
 fn an_array_survives_a_lost_shard_and_is_cancelled_by_an_interrupt() {
     if !has_tool("sbatch") {
         return;
     }
-    let (slurm, project) = (Slurm::start(), Project::with_lib(&format!("{LIBRARY}{HOLDS}")));
+    let (slurm, project) = (Slurm::start(), Project::with_lib(&format!("{LIBRARY}{HOLDS}")).allowing_outside());
 
     let (run, task) = slurm.held_run(&project, &["--format", "json", "--min-kill-rate", "100"]);
     finish(slurm.spawn(&project, "scancel", &[&task])).exits(0);

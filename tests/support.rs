@@ -7,7 +7,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
 
 type Files = BTreeMap<PathBuf, Vec<u8>>;
 
@@ -115,6 +114,21 @@ impl Project {
     pub fn outside(&self) -> PathBuf {
         let path = self.folder.path().join("outside");
         fs::create_dir_all(&path).unwrap();
+        path
+    }
+
+    /// Lets every run change what is in `$OUTSIDE`, for good.
+    pub fn allowing_outside(self) -> Self {
+        self.file(".cargo/invmine.toml", "allow-write = ['../outside']")
+    }
+
+    /// Puts a shell script beside the project.
+    #[cfg(unix)]
+    pub fn script(&self, name: &str, body: &str) -> PathBuf {
+        let path = self.outside().join(name);
+        // A file that we wrote ourselves could still be open in another test's child, and refuse to run.
+        let write = r#"printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0""#;
+        assert!(Command::new("sh").args(["-c", write]).arg(&path).arg(body).status().unwrap().success());
         path
     }
 
@@ -268,7 +282,9 @@ pub fn text(value: &Value) -> String {
     value.as_str().unwrap_or_else(|| panic!("{value} is not a string")).to_owned()
 }
 
+#[cfg(unix)]
 pub fn wait_for<T>(what: &str, mut found: impl FnMut() -> Option<T>) -> T {
+    use std::time::{Duration, Instant};
     let started = Instant::now();
     loop {
         assert!(started.elapsed() < Duration::from_secs(180), "{what} never happened");

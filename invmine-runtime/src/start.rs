@@ -35,9 +35,12 @@ fn join_run(slots: &str) -> Option<()> {
     let slot = Slot::open(&path)?;
     let header = slot.header();
     let ordinal = header.processes.fetch_add(1, Relaxed);
+    let is_direct = system::is_child_of(header.supervisor.load(Relaxed));
+    let is_started_by_test = if cfg!(unix) { !is_direct } else { ordinal > 0 };
     if header.trace.load(Relaxed) != 0 {
         let settings = Settings {
-            eager: header.eager.load(Relaxed) != 0,
+            // A test may kill a child that it has started, which then has no chance to write.
+            eager: header.eager.load(Relaxed) != 0 || is_started_by_test,
             name_threads: false,
             unthinned_line: header.unthinned_line.load(Relaxed) as u32,
         };
@@ -47,7 +50,7 @@ fn join_run(slots: &str) -> Option<()> {
         }
     }
     system::raise_stack_limit(header.stack_bytes.load(Relaxed));
-    if system::is_child_of(header.supervisor.load(Relaxed)) {
+    if is_direct {
         system::die_with_parent();
         if header.seal.load(Relaxed) != 0 && system::forbid_new_descriptors() {
             header.sealed.store(1, Relaxed);

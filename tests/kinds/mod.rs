@@ -1,11 +1,14 @@
 //! Projects that are hard to instrument or to run, by kind.
 //!
 //! A comment such as `//~ + - killed` gives an edit on its line and the outcome, which is what a
-//! plain edit and `cargo test` give. `missed` is `survived` or `statistical`.
+//! plain edit and `cargo test` give. `missed` is `survived` or `statistical`, and `_` is nothing.
 
+mod growth;
 mod language;
 mod layout;
 mod processes;
+mod sharing;
+mod toolchains;
 
 use crate::support::{Project, Run, manifest, text};
 
@@ -15,7 +18,7 @@ fn with_edition(edition: &str, source: &str) -> Project {
 
 /// Runs invmine, and checks every marked edit and that no test was left out.
 #[track_caller]
-fn check(project: &Project, arguments: &[&str]) -> Run {
+pub fn check(project: &Project, arguments: &[&str]) -> Run {
     let run = project.run(&[&["--format", "json"], arguments].concat()).exits(0);
     assert_eq!(run.json().get("warnings"), None);
     let (mutants, mut verify) = (run.list("mutants"), vec!["verify".to_owned()]);
@@ -25,7 +28,10 @@ fn check(project: &Project, arguments: &[&str]) -> Run {
             for mark in line.split("//~").skip(1) {
                 let [from, to, expected] = mark.split_whitespace().collect::<Vec<_>>()[..] else { panic!("{line}") };
                 let is_marked = |m: &&serde_json::Value| {
-                    m["file"] == file && m["line"] == number && m["from"] == from && m["to"] == to
+                    m["file"] == file
+                        && m["line"] == number
+                        && m["from"] == from
+                        && m["to"] == to.trim_start_matches('_')
                 };
                 let outcomes = mutants.iter().filter(is_marked).map(|mutant| text(&mutant["outcome"]));
                 let outcomes = outcomes.map(|name| name.replace("survived", "missed").replace("statistical", "missed"));

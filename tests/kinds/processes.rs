@@ -70,7 +70,8 @@ fn tests_that_share_a_file_or_a_port_give_no_false_kill() {
         pub fn b(n: i32) -> i32 { n * 2 + 1 } //~ + - missed",
     )
     .file("tests/a.rs", test("a"))
-    .file("tests/b.rs", test("b"));
+    .file("tests/b.rs", test("b"))
+    .allowing_outside();
     let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     project.write("../outside/port", port.to_string());
 
@@ -110,7 +111,8 @@ fn a_flaky_test_is_named_and_convicts_nothing() {
                 loose(7);
                 assert_ne!(runs.metadata().unwrap().len() % {period}, 0);
             }}"#
-        ));
+        ))
+        .allowing_outside();
 
         let run = project.invmine([]).exits(0).says("test `shaky` is flaky");
 

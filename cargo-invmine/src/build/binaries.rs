@@ -1,12 +1,12 @@
 //! The test binaries, each with a command that runs it just as cargo would.
 
-use super::Toolchain;
+use super::Statics;
 use super::instrumented::{InstrumentedCopy, Launches};
 use crate::model::{Case, TestName, TestTarget};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use cargo_metadata::{Artifact, Package, Target};
 use serde::{Deserialize, Serialize};
-use std::{ffi::OsString, path::PathBuf, process::Command, sync::Arc};
+use std::{ffi::OsString, path::PathBuf, process::Command, sync::Arc, time::Duration};
 
 /// How cargo or rustdoc would have run a test binary.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -15,6 +15,8 @@ pub struct Launch {
     pub arguments: Vec<OsString>,
     pub folder: PathBuf,
     pub environment: Vec<(OsString, OsString)>,
+    /// When cargo got to it, as a time since the epoch.
+    pub turn: Duration,
 }
 
 #[derive(Clone, Default)]
@@ -23,14 +25,18 @@ pub struct Test {
     pub launch: Arc<Launch>,
     /// A doctest that passes if its process fails.
     pub should_panic: bool,
+    /// What its binary holds that one test could leave for the next.
+    pub statics: Statics,
+    /// What [`Case::AllBinaries`] runs.
+    pub parts: Vec<Test>,
 }
 
 impl Launch {
     /// Puts back the runner that the user configured, if any.
-    pub(super) fn behind_runner(mut self, toolchain: &Toolchain) -> Arc<Self> {
-        if let Some(runner) = &toolchain.runner {
-            let program = std::mem::replace(&mut self.program, runner.path.clone());
-            self.arguments.splice(0..0, runner.args.iter().cloned().chain([program.into()]));
+    pub(super) fn behind_runner(mut self, runner: &[OsString]) -> Arc<Self> {
+        if let Some((first, rest)) = runner.split_first() {
+            let program = std::mem::replace(&mut self.program, first.into());
+            self.arguments.splice(0..0, rest.iter().cloned().chain([program.into()]));
         }
         self.into()
     }
@@ -38,7 +44,11 @@ impl Launch {
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(&self.program);
         command.args(&self.arguments).args(arguments).current_dir(&self.folder);
-        command.env_clear().envs(self.environment.iter().map(|(name, value)| (name, value)));
+        // Unlike `env_clear`, this shows to a sandbox that wraps the command.
+        for (name, _) in std::env::vars_os() {
+            command.env_remove(name);
+        }
+        command.envs(self.environment.iter().map(|(name, value)| (name, value)));
         command
     }
 }
@@ -46,13 +56,18 @@ impl Launch {
 impl Test {
     /// Whether this is one of the tests that `whole` runs together.
     pub fn is_part_of(&self, whole: &Self) -> bool {
-        self.name.function().is_some() && Arc::ptr_eq(&self.launch, &whole.launch)
+        let is_in_binary = self.name.function().is_some() && Arc::ptr_eq(&self.launch, &whole.launch);
+        is_in_binary || whole.parts.iter().any(|part| Arc::ptr_eq(&self.launch, &part.launch))
+    }
+
+    pub fn needs_doctests(&self) -> bool {
+        self.name.doctest().is_some() || self.parts.iter().any(Self::needs_doctests)
     }
 }
 
 /// One test for each binary that cargo was about to run.
 pub(super) fn identify(copy: &InstrumentedCopy, artifacts: &[Artifact], launches: Launches) -> Result<Vec<Test>> {
-    let InstrumentedCopy { project, toolchain, .. } = copy;
+    let InstrumentedCopy { project, runner, .. } = copy;
     let built = |launch: Launch| {
         let is_it = |it: &&Artifact| {
             it.executable.as_ref().is_some_and(|path| path.as_std_path().file_name() == launch.program.file_name())
@@ -60,6 +75,11 @@ pub(super) fn identify(copy: &InstrumentedCopy, artifacts: &[Artifact], launches
         Some((artifacts.iter().find(is_it)?, launch))
     };
     let (mut binaries, mut tests) = (Vec::from_iter(launches.into_values().filter_map(built)), Vec::new());
+    let are_recorded = !binaries.is_empty() || !artifacts.iter().any(|it| it.profile.test && it.executable.is_some());
+    ensure!(
+        are_recorded,
+        "cargo did not hand over the test binaries; if an included file sets `build.target`, set CARGO_BUILD_TARGET too"
+    );
     binaries.sort_by_key(|(artifact, _)| (artifact.target.is_test(), &artifact.target.src_path));
     for (artifact, launch) in binaries {
         let Target { name, kind, .. } = &artifact.target;
@@ -72,7 +92,8 @@ pub(super) fn identify(copy: &InstrumentedCopy, artifacts: &[Artifact], launches
         let case = if has_harness(artifact, table.as_deref())? { Case::AllFunctions } else { Case::OwnHarness };
         let target = table.map_or(TestTarget::Lib, |kind| TestTarget::Named { kind, name: name.clone() });
         let name = TestName { file, target, case, has_namesake: false };
-        tests.push(Test { name, launch: launch.behind_runner(toolchain), should_panic: false });
+        let statics = Statics::of(&launch.program, project);
+        tests.push(Test { name, launch: launch.behind_runner(runner), statics, ..Test::default() });
     }
     Ok(tests)
 }

@@ -1,13 +1,15 @@
 //! Builds the instrumented copy, and steps down whatever does not compile.
 
 use super::blame::{self, Blame};
-use super::{Original, Test, Toolchain, binaries, instrumented::InstrumentedCopy, render::Variant, runtime::Runtime};
+use super::{
+    Fence, Original, Test, Toolchain, binaries, instrumented::InstrumentedCopy, render::Variant, runtime::Runtime,
+};
 use crate::model::{End, Event, Events, Instrumentation, LeftOut, Plan, Program, Rejection, StepDown, Unit};
 use crate::source::{Project, WorkingCopy};
 use crate::store::SlotFile;
-use crate::system::Limits;
 use anyhow::{Result, ensure};
-use std::{collections::HashSet, time::Instant};
+use cargo_metadata::TargetKind;
+use std::{collections::HashSet, sync::Mutex, time::Instant};
 
 /// About what unoptimised, instrumented code manages.
 pub(super) const STEPS_PER_SECOND: u64 = 10_000_000;
@@ -45,18 +47,27 @@ impl<'a> Builder<'a> {
         program: &'a Program,
         toolchain: &'a Toolchain,
         files: &'a WorkingCopy,
+        fence: &'a Fence,
     ) -> Result<Self> {
-        let runtime = Runtime::unpack(&project.output_folder, &toolchain.version)?;
+        let runtime =
+            Runtime::unpack(&project.output_folder, &toolchain.version, project.has_target(TargetKind::DyLib))?;
         let compile = || runtime.compile(&toolchain.rustc, toolchain.target.as_deref());
-        let (original, compiled) = rayon::join(|| Original::build(project), compile);
+        let (original, compiled) = rayon::join(|| Original::build(project, fence), compile);
         let (original, _) = (original?, compiled?);
         let reads_backtraces = |text: &str| text.contains("Backtrace::") || text.contains("backtrace::");
+        let runner = toolchain.runner.clone().map_or_else(|| original.runner(), Ok)?;
         let copy = InstrumentedCopy {
             project,
             program,
             toolchain,
             files,
             runtime,
+            runner: runner
+                .into_iter()
+                .map(|word| files.moved(project, word.as_ref()).map_or(word, Into::into))
+                .collect(),
+            sandbox: fence.around(project, files),
+            grants: Mutex::default(),
             slot: SlotFile::create(project, program, "build")?.observing(),
             keeps_debug_information: files.any_source(|path| project.is_in_packages(path), reads_backtraces),
             builds_examples: original.builds_examples,
@@ -79,10 +90,10 @@ impl<'a> Builder<'a> {
             plan.muted = muted.iter().copied().chain(blame.muted()).collect();
             copy.files.restore()?;
             let (map, started) = (copy.write(&plan, Variant::Switches)?, Instant::now());
-            let (output, launches) = copy.tests(&plan, &[], Limits::default())?;
+            let (output, launches) = copy.tests(&plan, &[], None)?;
             plan.longest_build = plan.longest_build.max(started.elapsed());
             let is_ready = output.compiled && !blame.is_searching();
-            let docs = (is_ready && with_doctests).then(|| copy.doctests(&plan, Limits::default())).transpose()?;
+            let docs = (is_ready && with_doctests).then(|| copy.doctests(&plan, None)).transpose()?;
             plan.longest_whole_build = plan.longest_whole_build.max(started.elapsed());
 
             let last = docs.as_ref().map_or(&output, |(output, _)| output);
@@ -94,7 +105,8 @@ impl<'a> Builder<'a> {
                 ensure!(digested.is_ok(), Unlinkable { is_in_doctests: docs.is_some(), output: last.failure() });
                 continue;
             }
-            let compiled = [&output, last].into_iter().flat_map(|output| map.compiled_conditions(output)).collect();
+            let compiled =
+                HashSet::from_iter([&output, last].into_iter().flat_map(|output| map.compiled_conditions(output)));
             let doctests = docs.map(|(_, doctests)| doctests).unwrap_or_default();
             let needed = HashSet::<Unit>::from_iter(blame::needed_const(&doctests.errors, program, &plan));
             for &unit in &needed {
@@ -108,7 +120,12 @@ impl<'a> Builder<'a> {
             plan.rejected.extend(refused.map(|(mutant, _)| (mutant, Rejection::Unviable)));
             plan.muted.clear();
             ensure!(output.end == End::Passed, "cargo could not hand over the test binaries:\n{}", output.failure());
-            copy.files.adopt_generated()?;
+            let is_seen = !compiled.is_empty() || program.conditions.is_empty() || output.artifacts.is_empty();
+            ensure!(
+                is_seen,
+                "the compiler reported none of the project's code as built; does `cfg`, or a wrapper around rustc, hide it?"
+            );
+            copy.files.adopt_build()?;
             let mut tests = binaries::identify(copy, &output.artifacts, launches)?;
             tests.extend(doctests.tests);
             let instrumentation = Instrumentation { plan, compiled, run_in_build: copy.slot.reach(None) };
@@ -118,6 +135,7 @@ impl<'a> Builder<'a> {
 
     /// Puts the last build's programs back, where a run of the original has put its own.
     pub fn relink(&self, plan: &Plan) -> Result<()> {
-        self.copy.tests(plan, &["--no-run"], Limits::default()).map(drop)
+        self.copy.tests(plan, &["--no-run"], None)?;
+        self.copy.files.restore().map(drop)
     }
 }

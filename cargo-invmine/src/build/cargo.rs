@@ -3,66 +3,39 @@
 use super::shim;
 use crate::model::End;
 use crate::source::{Project, WorkingCopy, cargo_program};
-use crate::system::{self, Limits, Output, empty_folder};
-use anyhow::{Context, Result, ensure};
+use crate::system::{Grants, Output};
+use anyhow::{Result, ensure};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
-use cargo_metadata::{Artifact, Message};
-use std::{path::PathBuf, process::Command};
+use cargo_metadata::{Artifact, Message, TargetKind};
+use std::process::Command;
 
-/// The project's cargo configuration, as far as invmine must follow it by itself.
-pub struct Toolchain {
-    pub rustc: PathBuf,
-    pub rustdoc: PathBuf,
-    pub version: String,
-    /// The target that the configuration asks for, if any.
-    pub target: Option<String>,
-    /// The variable that sets the runner of test binaries.
-    pub runner_variable: String,
-    pub runner: Option<cargo_config2::PathAndArgs>,
-    /// Holds this program under each of the names in [`shim`].
-    pub shims: PathBuf,
+/// The starts of the names of variables that keep their paths, even into the checkout.
+const TOOL_VARIABLES: [&str; 7] = ["CARGO", "RUST", "HOME", "PATH", "TMP", "TEMP", "INVMINE"];
+/// How cargo, rustc and a linker tell that a program of theirs was ended from outside.
+const KILLED: [&str; 4] = ["(signal: 9,", "(signal: 15,", "terminated with signal 9", "(exit status: 137)"];
+
+/// `cargo test` on a copy. It runs in the copy too, so that paths in cargo's configuration lead there.
+pub fn cargo_test_command(project: &Project, copy: &WorkingCopy, arguments: &[&str]) -> Command {
+    cargo_test_in_words(project, copy, &[&["--message-format=json"], arguments].concat())
 }
 
-impl Toolchain {
-    pub fn find(project: &Project) -> Result<Self> {
-        let config = cargo_config2::Config::load().context("cannot read cargo's configuration")?;
-        let target = config.build_target_for_cli(None::<&str>)?.into_iter().next();
-        let triple = target.as_deref().filter(|&name| name != "host-tuple").map_or_else(|| config.host_triple(), Ok)?;
-        let target = target.is_some().then(|| triple.to_owned());
-        let rustc = config.build.rustc.clone().unwrap_or_else(|| "rustc".into());
-        let mut version = Command::new(&rustc);
-        version.arg("-vV");
-        let toolchain = Self {
-            version: system::output(version, Limits::default())?.stdout,
-            rustc,
-            rustdoc: config.build.rustdoc.clone().unwrap_or_else(|| "rustdoc".into()),
-            runner_variable: format!("CARGO_TARGET_{}_RUNNER", triple.to_uppercase().replace(['-', '.'], "_")),
-            runner: config.runner(triple)?,
-            target,
-            shims: project.output_folder.join("bin"),
-        };
-        empty_folder(&toolchain.shims)?;
-        for name in [shim::RUSTC, shim::LENIENT_RUSTC, shim::RUSTDOC, shim::RECORDER] {
-            let alias = toolchain.shim(name);
-            system::alias_program(&std::env::current_exe()?, &alias)
-                .with_context(|| format!("cannot create {}", alias.display()))?;
-        }
-        Ok(toolchain)
-    }
-
-    pub fn shim(&self, name: &str) -> PathBuf {
-        self.shims.join(name).with_extension(std::env::consts::EXE_EXTENSION)
-    }
-}
-
-/// `cargo test` on a copy. It runs in the user's own folder, so that cargo and rustup find the
-/// user's configuration, and find it once.
-pub fn cargo_test_command(project: &Project, copy: &WorkingCopy, build_folder: &str, arguments: &[&str]) -> Command {
+/// As [`cargo_test_command`], with the messages that people read.
+pub(super) fn cargo_test_in_words(project: &Project, copy: &WorkingCopy, arguments: &[&str]) -> Command {
     let mut command = Command::new(cargo_program());
+    if let Some(folder) = std::env::current_dir().ok().map(|here| copy.path(&here)).filter(|folder| folder.is_dir()) {
+        command.current_dir(folder);
+    }
+    for (name, value) in std::env::vars_os() {
+        let is_for_tools = TOOL_VARIABLES.iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes()));
+        command.envs(copy.moved(project, value.as_ref()).filter(|_| !is_for_tools).map(|path| (name, path)));
+    }
     command.arg("test").arg("--manifest-path").arg(copy.path(&project.manifest)).args(&project.cargo_arguments);
-    let build_folder = project.output_folder.join(build_folder);
-    command.arg("--target-dir").arg(&build_folder).env("CARGO_BUILD_BUILD_DIR", build_folder);
-    command.args(["--message-format=json", "--color=never"]).args(arguments);
+    command.arg("--target-dir").arg(&copy.build_folder).env("CARGO_BUILD_BUILD_DIR", &copy.build_folder);
+    // A test that looks there for a program, or runs cargo itself, must not find the user's own build.
+    if std::env::var_os("CARGO_TARGET_DIR").is_some() || !project.target_folder.starts_with(copy.checkout()) {
+        command.env("CARGO_TARGET_DIR", &copy.build_folder);
+    }
+    command.arg("--color=never").args(arguments);
     command.env("CARGO_TERM_QUIET", "false").env_remove("RUST_TEST_NOCAPTURE");
     command
 }
@@ -77,6 +50,8 @@ pub struct CargoOutput {
     /// What the tests printed.
     pub stdout: String,
     pub stderr: String,
+    /// What it changed outside the copy, if that was being learned.
+    pub grants: Grants,
 }
 
 /// Inside a macro, the place that counts is the outermost call.
@@ -85,8 +60,8 @@ pub fn outermost_call(span: &DiagnosticSpan) -> &DiagnosticSpan {
 }
 
 impl CargoOutput {
-    pub fn read(Output { end, stdout, stderr }: Output) -> Result<Self> {
-        let mut output = Self { end, stderr, ..Self::default() };
+    pub fn read(Output { end, stdout, stderr, writes }: Output) -> Result<Self> {
+        let mut output = Self { end, stderr, grants: writes.outside, ..Self::default() };
         for message in Message::parse_stream(stdout.as_bytes()) {
             match message? {
                 Message::CompilerMessage(message) => output.diagnostics.push(message.message),
@@ -101,7 +76,21 @@ impl CargoOutput {
         let failure = if end == End::Passed { String::new() } else { output.failure() };
         let has_room = !is_full.iter().any(|message| failure.contains(message));
         ensure!(has_room, "the disk is full; free some space and run again\n{failure}");
+        let was_killed = !output.compiled && KILLED.iter().any(|message| failure.contains(message));
+        ensure!(!was_killed, "the compiler was killed, perhaps for lack of memory; free some and run again\n{failure}");
         Ok(output)
+    }
+
+    /// Fails if a mutant's build failed, and neither the compiler nor a build script says why.
+    pub fn check_explained(&self, project: &Project) -> Result<()> {
+        let has_error = self.errors().any(|error| error.level != DiagnosticLevel::Ice);
+        // A mutant that runs inside the compiler can bring it down.
+        let may_crash = project.has_target(TargetKind::ProcMacro) && self.stderr.contains("could not compile");
+        let is_explained = has_error || may_crash || self.stderr.contains("failed to run custom build command");
+        let advice = "run again, or leave it out with `// invmine: skip: REASON`";
+        let is_sound = self.compiled || self.end != End::Failed || is_explained;
+        ensure!(is_sound, "a mutant's build failed with no error in its code; {advice}\n{}", self.failure());
+        Ok(())
     }
 
     pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {

@@ -4,8 +4,9 @@
 //! doctest's name, unless the doctest was meant to panic.
 
 use super::shim::{MERGED_INDEX, RECORD_MARK};
-use super::{CargoOutput, Launch, Test, Toolchain, instrumented::Launches};
+use super::{CargoOutput, Launch, Test, instrumented::Launches};
 use crate::model::{Case, End, LeftOut, TestName, TestTarget};
+use std::ffi::OsString;
 
 #[derive(Default)]
 pub struct Doctests {
@@ -24,10 +25,14 @@ fn name(printed: &str) -> TestName {
     TestName { file, target: TestTarget::Doc, case: Case::Doctest { title: title.into(), line }, has_namesake: false }
 }
 
-pub fn identify(output: &CargoOutput, mut launches: Launches, toolchain: &Toolchain) -> Doctests {
+pub fn identify(output: &CargoOutput, mut launches: Launches, runner: &[OsString]) -> Doctests {
     let (mut tests, mut lost, mut errors) = (Vec::new(), Vec::new(), String::new());
-    let test =
-        |name, launch: Launch, should_panic| Test { name, launch: launch.behind_runner(toolchain), should_panic };
+    let test = |name, launch: Launch, should_panic| Test {
+        name,
+        launch: launch.behind_runner(runner),
+        should_panic,
+        ..Test::default()
+    };
     for (printed, text) in output.stdout.split("\n---- ").skip(1).filter_map(|it| it.split_once(" stdout ----")) {
         match text.split_once(RECORD_MARK).and_then(|(_, rest)| launches.remove(rest.split_whitespace().next()?)) {
             Some(launch) => tests.push(test(name(printed), launch, false)),
@@ -41,9 +46,9 @@ pub fn identify(output: &CargoOutput, mut launches: Launches, toolchain: &Toolch
     let passed = output.stdout.lines().filter_map(|line| line.strip_prefix("test ")?.strip_suffix(" ... ok"));
     let panicking = passed.map(|name| name.trim_end_matches(" - should panic")).filter(|name| name.ends_with(')'));
     let (mut panicking, mut rest) = (Vec::from_iter(panicking.map(name)), Vec::from_iter(launches.into_values()));
-    panicking.sort_by(|a, b| a.doctest().cmp(&b.doctest()));
+    panicking.sort_by_cached_key(TestName::to_string);
     rest.sort_by_cached_key(|launch| (merged_index(launch).is_none(), launch.folder.clone(), merged_index(launch)));
-    // Those that name themselves first; the others are then in the order of their lines.
+    // Those that name themselves first; rustdoc numbers the others in the order of their names.
     for is_exact in [true, false] {
         panicking.retain(|name| {
             let found = rest.iter().position(|launch| !is_exact || holds_doctest(launch, name));

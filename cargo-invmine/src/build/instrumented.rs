@@ -3,14 +3,17 @@
 use super::doctests::{self, Doctests};
 use super::render::{self, Variant};
 use super::{CargoOutput, Launch, Toolchain, cargo_test_command};
-use super::{original::BUILD_FOLDER, runtime::Runtime, shim, source_map::SourceMap};
+use super::{DOCTESTS_FOLDER, runtime::Runtime, shim, source_map::SourceMap};
 use crate::model::{Plan, Program};
 use crate::source::{Project, WorkingCopy};
 use crate::store::SlotFile;
-use crate::system::{self, Limits, empty_folder};
+use crate::system::{Grants, LIBRARY_PATH, Limits, Outside, Sandbox, TempFolder, empty_folder, locked};
 use anyhow::Result;
+use cargo_metadata::{Package, TargetKind};
 use std::collections::{BTreeMap, HashMap};
-use std::{ffi::OsString, path::Path};
+use std::{ffi::OsString, path::Path, sync::Mutex};
+
+const WORKSPACE_WRAPPER: &str = "RUSTC_WORKSPACE_WRAPPER";
 
 /// By the names that their runner printed.
 pub type Launches = BTreeMap<String, Launch>;
@@ -22,6 +25,11 @@ pub struct InstrumentedCopy<'a> {
     pub toolchain: &'a Toolchain,
     pub files: &'a WorkingCopy,
     pub runtime: Runtime,
+    /// The words that the user's configuration puts before a test binary.
+    pub runner: Vec<OsString>,
+    pub sandbox: Sandbox,
+    /// What builds with no mutant changed outside the copy.
+    pub grants: Mutex<Grants>,
     /// Where code that runs inside the build records what it reaches.
     pub slot: SlotFile,
     pub keeps_debug_information: bool,
@@ -36,80 +44,115 @@ impl InstrumentedCopy<'_> {
         let texts = render::render(self.program, plan, variant, &format!("{:x} {}", self.stamp, plan.is_optimised));
         let mut ids = HashMap::new();
         for (id, file) in self.program.files.iter_enumerated() {
-            self.files.write(&file.source.path, &texts[id].text)?;
+            self.files.write(&file.source.path, Some(&texts[id].text))?;
             ids.insert(dunce::canonicalize(self.files.path(&file.source.path))?, id);
         }
         Ok(SourceMap { root: self.files.path(&self.project.root), ids, texts })
     }
 
-    pub fn tests(&self, plan: &Plan, flags: &[&str], limits: Limits) -> Result<Recorded> {
+    /// Only a build that holds a mutant has `limits`.
+    pub fn tests(&self, plan: &Plan, flags: &[&str], limits: Option<Limits>) -> Result<Recorded> {
         // No flag builds the examples without also running them as tests, but `--no-run` alone does.
         match self.builds_examples.then(|| self.cargo(plan, &["--no-run"], None, limits)).transpose()? {
-            Some(failed) if !failed.0.compiled => Ok(failed),
+            Some(built) if !built.0.compiled || flags == ["--no-run"] => Ok(built),
             _ => self.cargo(plan, &[flags, &["--tests"]].concat(), None, limits),
         }
     }
 
-    pub fn doctests(&self, plan: &Plan, limits: Limits) -> Result<(CargoOutput, Doctests)> {
-        let folder = self.project.output_folder.join("doctests");
+    pub fn doctests(&self, plan: &Plan, limits: Option<Limits>) -> Result<(CargoOutput, Doctests)> {
+        let folder = self.project.output_folder.join(DOCTESTS_FOLDER);
         empty_folder(&folder)?;
         let (output, launches) = self.cargo(plan, &["--doc"], Some(&folder), limits)?;
-        let doctests = doctests::identify(&output, launches, self.toolchain);
+        let doctests = doctests::identify(&output, launches, &self.runner);
         Ok((output, doctests))
     }
 
-    /// Builds the targets and notes how their tests would run. Doctest binaries are kept in `doctests`.
-    fn cargo(&self, plan: &Plan, targets: &[&str], doctests: Option<&Path>, limits: Limits) -> Result<Recorded> {
-        // The records hold the whole environment, secrets included, so they stay out of `target`.
-        let records = tempfile::tempdir()?;
-        let inherited = std::env::var_os("PATH").unwrap_or_default();
-        let path = std::env::join_paths(std::env::split_paths(&inherited).chain([self.toolchain.shims.clone()]))?;
+    /// What the shims are told, and the tests are not.
+    fn shim_variables(&self, plan: &Plan, records: &Path, doctests: Option<&Path>) -> Vec<(&str, OsString)> {
+        let toolchain = self.toolchain;
         let mut ours: Vec<(&str, OsString)> = vec![
-            ("RUSTC_WORKSPACE_WRAPPER", self.toolchain.shim(shim::RUSTC).into()),
-            ("RUSTDOC", self.toolchain.shim(shim::RUSTDOC).into()),
+            ("RUSTDOC", toolchain.shim(shim::RUSTDOC).into()),
             // Found through the PATH, because cargo splits this variable at spaces.
-            (&self.toolchain.runner_variable, shim::RECORDER.into()),
-            (shim::RUSTC_VARIABLE, self.toolchain.rustc.clone().into()),
-            (shim::RUSTDOC_VARIABLE, self.toolchain.rustdoc.clone().into()),
-            (shim::RECORDS_VARIABLE, records.path().into()),
+            (&toolchain.runner_variable, shim::RECORDER.into()),
+            (shim::RUSTC_VARIABLE, toolchain.rustc.clone().into()),
+            (shim::RUSTDOC_VARIABLE, toolchain.rustdoc.clone().into()),
+            (shim::RELEASE_VARIABLE, toolchain.release.to_string().into()),
+            (
+                shim::DOCTESTED_VARIABLE,
+                names(self.project.members.iter().filter(|it| it.targets.iter().any(|target| target.doctest))),
+            ),
+            (shim::RECORDS_VARIABLE, records.into()),
             ("INVMINE_SLOT", self.slot.path.clone().into()),
         ];
         ours.extend(doctests.map(|folder| (shim::DOCTESTS_VARIABLE, folder.into())));
         ours.extend(self.keeps_debug_information.then(|| (shim::DEBUG_VARIABLE, "1".into())));
         ours.extend(plan.is_optimised.then(|| (shim::OPTIMISE_VARIABLE, "1".into())));
-        let mut command = cargo_test_command(self.project, self.files, BUILD_FOLDER, targets);
-        command.arg("--no-fail-fast").envs(ours.iter().cloned()).env("PATH", path);
-        // A cache such as sccache would skip the code that runs inside the build.
-        command.env("RUSTC_WRAPPER", "").env(shim::RUNTIME_VARIABLE, &self.runtime.0);
-        let (output, mut launches) = (CargoOutput::read(system::output(command, limits)?)?, Launches::new());
+        ours
+    }
 
-        for entry in std::fs::read_dir(records.path())? {
+    /// Builds the targets and notes how their tests would run. Doctest binaries are kept in `doctests`.
+    fn cargo(
+        &self,
+        plan: &Plan,
+        targets: &[&str],
+        doctests: Option<&Path>,
+        limits: Option<Limits>,
+    ) -> Result<Recorded> {
+        // The records hold the whole environment, secrets included, so they stay out of `target`.
+        let (temp, mut command) = (TempFolder::new()?, cargo_test_command(self.project, self.files, targets));
+        let records = temp.0.join("records");
+        empty_folder(&records)?;
+        let ours = self.shim_variables(plan, &records, doctests);
+        command.arg("--no-fail-fast").envs(ours.iter().cloned()).env(shim::RUNTIME_VARIABLE, &self.runtime.0);
+        // The user's own wrapper is left out: a cache such as sccache would skip the code that runs inside the build.
+        command
+            .env("RUSTC_WRAPPER", self.toolchain.shim(shim::ANY_RUSTC))
+            .env(WORKSPACE_WRAPPER, self.toolchain.shim(shim::RUSTC));
+        let libraries = self.runtime.shared_folders(self.toolchain.target.as_deref());
+        let mut searched = BTreeMap::from([("PATH", vec![self.toolchain.shims.clone()])]);
+        searched.entry(LIBRARY_PATH).or_default().extend(libraries);
+        for (name, added) in searched.into_iter().filter(|(_, added)| !added.is_empty()) {
+            let inherited = std::env::var_os(name);
+            command.env(name, std::env::join_paths(inherited.iter().flat_map(std::env::split_paths).chain(added))?);
+        }
+
+        let mut grants = locked(&self.grants);
+        let outside = if limits.is_some() { Outside::Lent(&grants) } else { Outside::Learn };
+        let output = CargoOutput::read(self.sandbox.cargo(command, limits.unwrap_or_default(), &temp.0, outside)?)?;
+        grants.add(&output.grants);
+        // Where writes cannot be seen, only a build script is taken to need any.
+        grants.is_unknown &= self.project.has_target(TargetKind::CustomBuild);
+
+        let mut launches = Launches::new();
+        for entry in std::fs::read_dir(records)? {
             let entry = entry?;
             let mut launch: Launch = serde_json::from_slice(&std::fs::read(entry.path())?)?;
             launch.environment.retain_mut(|(name, value)| {
                 self.adapt(name, value);
                 name != "CARGO_BUILD_BUILD_DIR" && ours.iter().all(|(own, _)| name != own)
             });
+            // A test that runs cargo on the copy needs the runtime too.
+            launch.environment.push((shim::MEMBERS_VARIABLE.into(), names(self.project.members.iter())));
             launches.insert(entry.file_name().to_string_lossy().into_owned(), launch);
         }
         Ok((output, launches))
     }
 
     fn adapt(&self, name: &OsString, value: &mut OsString) {
-        let path = Path::new(value);
         let is_from_cargo = name != "PATH" && std::env::var_os(name).as_ref() != Some(value);
-        if name == "RUSTC_WRAPPER" {
-            // A test that runs cargo on the copy needs the runtime too.
-            *value = self.toolchain.shim(shim::RUSTC).into();
+        if name == WORKSPACE_WRAPPER {
+            // Cargo keeps each wrapper's builds apart, so a test's own builds replace none of ours.
+            *value = self.toolchain.shim(shim::PLAIN_RUSTC).into();
         } else if name == "RUST_BACKTRACE" && !self.keeps_debug_information {
             // Printing one takes far longer than most tests do.
             *value = "0".into();
-        } else if is_from_cargo
-            && path.starts_with(&self.project.root)
-            && !path.starts_with(&self.project.target_folder)
-        {
-            // A relative path in `[env]` would lead a mutant into the checkout.
-            *value = self.files.path(path).into();
+        } else if is_from_cargo && let Some(path) = self.files.moved(self.project, value.as_ref()) {
+            // An absolute path in `[env]` would lead a mutant into the checkout.
+            *value = path.into();
         }
     }
+}
+
+fn names<'a>(packages: impl Iterator<Item = &'a Package>) -> OsString {
+    Vec::from_iter(packages.map(|package| package.name.as_str())).join(",").into()
 }

@@ -5,6 +5,7 @@ mod blame;
 mod builder;
 mod cargo;
 mod doctests;
+mod fence;
 mod instrumented;
 mod original;
 mod rebuild;
@@ -14,5 +15,9 @@ mod search;
 pub mod shim;
 mod source_map;
 mod splice;
+mod statics;
+mod toolchain;
 
-pub use {binaries::*, builder::*, cargo::*, original::*, rebuild::*, search::*};
+pub use {
+    binaries::*, builder::*, cargo::*, fence::*, original::*, rebuild::*, search::*, statics::Statics, toolchain::*,
+};

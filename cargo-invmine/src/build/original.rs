@@ -1,39 +1,44 @@
 //! The project as it stands, with nothing added: the judge of whose fault a failure is.
 
-use super::{CargoOutput, cargo_test_command};
+use super::{CargoOutput, Fence, cargo_test_command, cargo_test_in_words};
 use crate::model::End;
 use crate::source::{Broken, Project, WorkingCopy};
-use crate::system::{self, Limits};
+use crate::system::{self, Limits, Outside, TempFolder};
 use anyhow::{Result, bail};
-use std::{path::PathBuf, process::Command};
+use cargo_metadata::Target;
+use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 /// Shared with the instrumented build, so that dependencies are compiled once.
-pub(super) const BUILD_FOLDER: &str = "build";
+pub const BUILD_FOLDER: &str = "build";
 
 pub struct Original<'a> {
     pub project: &'a Project,
     pub copy: WorkingCopy,
     /// The folders of the packages that are no download, and so may change with no new version.
     pub local_packages: Vec<PathBuf>,
-    /// Examples are costly to build, and matter only if a test runs them.
+    /// Whether there are examples, which a test may run. Those that do not compile stop no run.
     pub builds_examples: bool,
     /// Whether the project's own profile optimises its tests.
     pub is_optimised: bool,
+    fence: &'a Fence,
 }
 
 impl<'a> Original<'a> {
     /// Fails with [`Broken`] if the project does not compile.
-    pub(super) fn build(project: &'a Project) -> Result<Self> {
-        let mut tests =
-            project.targets().filter(|it| it.is_test()).flat_map(|it| std::fs::read_to_string(&it.src_path));
-        let builds_examples = tests.any(|text| text.contains("\"examples") || text.contains("--example"));
-        let copy = WorkingCopy::create(project, "plain")?;
-        let original = Self { project, copy, local_packages: Vec::new(), is_optimised: false, builds_examples };
-        let command = original.command(if builds_examples { &["--no-run"] } else { &["--no-run", "--tests"] });
-        let output = CargoOutput::read(system::output(command, Limits::default())?)?;
+    pub(super) fn build(project: &'a Project, fence: &'a Fence) -> Result<Self> {
+        let (copy, builds_examples) =
+            (WorkingCopy::create(project, "plain", BUILD_FOLDER)?, project.targets().any(Target::is_example));
+        let mut original =
+            Self { project, copy, local_packages: Vec::new(), is_optimised: false, builds_examples, fence };
+        let mut output = original.compile()?;
+        if builds_examples && !output.compiled {
+            original.builds_examples = false;
+            output = original.compile()?;
+        }
         if let Some(failure) = original.failure(&output) {
             bail!(Broken(format!("the project does not build, so there is nothing to mutate\n\n{failure}")));
         }
+        original.copy.adopt_build()?;
         let local = output.artifacts.iter().filter(|artifact| artifact.package_id.repr.starts_with("path+"));
         let folders = local.filter_map(|artifact| artifact.manifest_path.as_std_path().parent());
         let local_packages = folders.map(|folder| original.copy.original(folder).unwrap_or(folder.into())).collect();
@@ -41,14 +46,54 @@ impl<'a> Original<'a> {
         Ok(Self { local_packages, is_optimised, ..original })
     }
 
-    /// `cargo test`. It swaps the project's programs in the build folder for plain ones.
-    pub fn command(&self, arguments: &[&str]) -> Command {
-        cargo_test_command(self.project, &self.copy, BUILD_FOLDER, arguments)
+    /// It is outside the sandbox, since it may start a server such as sccache's, which outlives us.
+    fn compile(&self) -> Result<CargoOutput> {
+        let mut command = cargo_test_command(self.project, &self.copy, &["--no-run"]);
+        command.args((!self.builds_examples).then_some("--tests"));
+        CargoOutput::read(system::output(command, Limits::default())?)
+    }
+
+    /// The words that cargo puts before a test binary, with the checkout's paths.
+    pub(super) fn runner(&self) -> Result<Vec<OsString>> {
+        let command = cargo_test_in_words(self.project, &self.copy, &["--no-run", "--tests", "--verbose"]);
+        let output = system::output(command, Limits::default())?;
+        let shown = output.stderr.lines().find_map(|line| line.trim().strip_prefix("Executable `")?.strip_suffix('`'));
+        let mut words = shown.and_then(shlex::split).unwrap_or_default();
+        words.pop();
+        Ok(words.into_iter().map(|word| self.copy.original(word.as_ref()).unwrap_or(word.into()).into()).collect())
+    }
+
+    /// What `cargo test` prints if it fails. It swaps the project's programs in the build folder for plain ones.
+    pub fn test(&self, with_doctests: bool, time: Option<Duration>) -> Result<Option<String>> {
+        let lacks_examples = !self.builds_examples && self.project.targets().any(Target::is_example);
+        let stages: &[&[&str]] = match (with_doctests, lacks_examples) {
+            (true, false) => &[&[]],
+            (true, true) => &[&["--tests"], &["--doc"]],
+            (false, _) => &[&["--tests"]],
+        };
+        let (sandbox, temp) = (self.fence.around(self.project, &self.copy), TempFolder::new()?);
+        self.copy.restore()?;
+        self.compile()?;
+        for flags in stages {
+            let command = cargo_test_command(self.project, &self.copy, flags);
+            let mut output =
+                CargoOutput::read(sandbox.cargo(command, Limits { time, memory: None }, &temp.0, Outside::Learn)?)?;
+            // The binaries that passed would bury the one that did not.
+            if let Some((_, rest)) =
+                output.stdout.rsplit_once("\ntest result: ok.").and_then(|(_, rest)| rest.split_once('\n'))
+            {
+                output.stdout = rest.into();
+            }
+            if let Some(failure) = self.failure(&output) {
+                return Ok(Some(failure));
+            }
+        }
+        Ok(None)
     }
 
     /// What cargo printed, with the checkout's paths, unless it succeeded.
-    pub fn failure(&self, output: &CargoOutput) -> Option<String> {
-        let (root, copy) = (self.project.root.to_string_lossy(), self.copy.path(&self.project.root));
-        (output.end != End::Passed).then(|| output.failure().replace(&*copy.to_string_lossy(), &root))
+    fn failure(&self, output: &CargoOutput) -> Option<String> {
+        let (top, copy) = (self.copy.checkout().to_string_lossy(), self.copy.path(self.copy.checkout()));
+        (output.end != End::Passed).then(|| output.failure().replace(&*copy.to_string_lossy(), &top))
     }
 }

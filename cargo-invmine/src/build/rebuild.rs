@@ -4,7 +4,7 @@ use super::render::{self, Variant};
 use super::{Builder, CargoOutput, Test, builder::STEPS_PER_SECOND, instrumented::InstrumentedCopy};
 use crate::model::{MutantId, Plan};
 use crate::system::Limits;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
@@ -47,15 +47,37 @@ impl<'a> Rebuilder<'a> {
 
     /// The test binaries keep their commands.
     pub fn build(&self, mutant: MutantId) -> Result<Rebuilt<()>> {
-        self.copy.write(&self.plan, Variant::Edited(mutant))?;
-        let (output, _) = self.copy.tests(&self.plan, &["--no-run"], self.limits)?;
+        let output = self.build_variant(Variant::Edited(mutant))?;
+        output.check_explained(self.copy.project)?;
         Ok(rebuilt(&output, output.certain_panics(self.copy.files).is_empty(), ()))
     }
 
-    /// Those of the last [`build`](Self::build). `lost` do not compile even with no mutant.
+    /// Takes the last mutant out again.
+    pub fn build_control(&self) -> Result<()> {
+        let output = self.build_variant(Variant::Values(&[]))?;
+        ensure!(output.compiled, "the project built at first, and now does not; run again\n{}", output.failure());
+        Ok(())
+    }
+
+    fn build_variant(&self, variant: Variant) -> Result<CargoOutput> {
+        self.copy.files.restore()?;
+        self.copy.write(&self.plan, variant)?;
+        let (output, _) = self.copy.tests(&self.plan, &["--no-run"], Some(self.limits))?;
+        if output.compiled {
+            self.copy.files.adopt_build()?
+        }
+        Ok(output)
+    }
+
+    /// Those of the last build. `lost` do not compile even with no mutant.
     pub fn doctests(&self, lost: usize) -> Result<Rebuilt<Vec<Test>>> {
-        let (output, doctests) = self.copy.doctests(&self.plan, self.limits)?;
-        Ok(rebuilt(&output, doctests.lost.len() <= lost, doctests.tests))
+        let (output, doctests) = self.copy.doctests(&self.plan, Some(self.limits))?;
+        self.copy.files.restore()?;
+        let is_whole = doctests.lost.len() <= lost;
+        let is_explained =
+            is_whole || output.end.ran_out() || doctests.errors.contains("error") || output.errors().next().is_some();
+        ensure!(is_explained, "a doctest's build failed with no error in its code; run again\n{}", doctests.errors);
+        Ok(rebuilt(&output, is_whole, doctests.tests))
     }
 
     /// Has the compiler evaluate all mutants of constants at once, so that only one build is needed
@@ -68,7 +90,7 @@ impl<'a> Rebuilder<'a> {
                 break;
             }
             let map = self.copy.write(&self.plan, Variant::Values(&open))?;
-            let (output, _) = self.copy.tests(&self.plan, &["--no-run"], self.limits)?;
+            let (output, _) = self.copy.tests(&self.plan, &["--no-run"], Some(self.limits))?;
             let (mut shown, before) = (BTreeMap::<MutantId, BTreeSet<&str>>::new(), open.len());
             for diagnostic in &output.diagnostics {
                 let Some((id, span)) = map.mutant_at(diagnostic) else { continue };

@@ -6,7 +6,7 @@ use crate::model::{MutantId, Operation, Plan, Program, SiteId, Unit};
 use crate::source::one_line::flatten;
 use index_vec::IndexVec;
 use invmine_runtime::Operator;
-use std::ops::Range;
+use std::{collections::HashMap, ops::Range};
 
 /// Who wrote a piece of generated text, and so answers for an error in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -206,6 +206,29 @@ impl<'a> Renderer<'a> {
                 parts.extend(arms(&|mutant| format!("({})", flatten(&program.edited(mutant, range.clone())))));
                 parts.push(rest(")"));
                 self.add(file, range, Layer::Copies, parts);
+            }
+            Form::Chain { operators } => {
+                let live = site.mutants.iter().zip(1..).filter(|(mutant, _)| !plan.rejected.contains_key(mutant));
+                let numbers =
+                    HashMap::<_, usize>::from_iter(live.map(|(&it, number)| (program.mutants[it].range.start, number)));
+                let start = format!(
+                    "{}{{ let __invmine_n = {choose}; let mut __invmine_c = {runtime}::Chain::new(",
+                    watched(true)
+                );
+                let (mut parts, mut at, mut close) = (vec![new(start)], range.start, ");");
+                for operator in operators.iter() {
+                    let is_or = &program.source(file).text[operator.clone()] == "||";
+                    let is_or = numbers
+                        .get(&operator.start)
+                        .map_or(is_or.to_string(), |it| format!("{is_or} != (__invmine_n == {it})"));
+                    parts.extend([
+                        Part::Original(at..operator.start),
+                        new(format!("{close} if __invmine_c.goes_on({is_or}) {{ __invmine_c.value = ")),
+                    ]);
+                    (at, close) = (operator.end, "; }");
+                }
+                parts.extend([Part::Original(at..range.end), new(format!("{close} __invmine_c.value }})"))]);
+                self.add(file, range, Layer::Operands, parts);
             }
             Form::Body => {
                 let mut parts = vec![new(format!("match {choose} {{ 0 => {{}} "))];

@@ -7,19 +7,31 @@ use crate::system::{self, write_atomically};
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
-use std::{env, ffi::OsString};
+use std::{env, ffi::OsString, time::UNIX_EPOCH};
 
 /// Hands rustc the runtime.
 pub const RUSTC: &str = "invmine-rustc";
+/// Tells rustc where the runtime is, which any crate downstream of the project must know.
+pub const ANY_RUSTC: &str = "invmine-any";
+/// Changes nothing.
+pub const PLAIN_RUSTC: &str = "invmine-plain";
 /// Only keeps lints from failing a build.
 pub const LENIENT_RUSTC: &str = "invmine-lenient";
 pub const RUSTDOC: &str = "invmine-rustdoc";
 /// Notes how cargo would have run a test binary, and does not run it.
 pub const RECORDER: &str = "invmine-record";
 
+pub const ALL: [&str; 6] = [RUSTC, ANY_RUSTC, PLAIN_RUSTC, LENIENT_RUSTC, RUSTDOC, RECORDER];
+
 pub const RUNTIME_VARIABLE: &str = "INVMINE_RUNTIME";
 pub const RUSTC_VARIABLE: &str = "INVMINE_RUSTC";
 pub const RUSTDOC_VARIABLE: &str = "INVMINE_RUSTDOC";
+/// Such as 95, for Rust 1.95.
+pub const RELEASE_VARIABLE: &str = "INVMINE_RELEASE";
+/// The packages whose doctests `cargo test` runs, with commas between. `--doc` would run the others' too.
+pub const DOCTESTED_VARIABLE: &str = "INVMINE_DOCTESTED";
+/// Likewise the packages that need the runtime, if a test runs cargo itself.
+pub const MEMBERS_VARIABLE: &str = "INVMINE_MEMBERS";
 /// Set if the tests may read their own debug information.
 pub const DEBUG_VARIABLE: &str = "INVMINE_DEBUG";
 /// Set if the tests compute for so long that optimising pays.
@@ -30,6 +42,14 @@ pub const RECORDS_VARIABLE: &str = "INVMINE_RECORDS";
 pub const DOCTESTS_VARIABLE: &str = "INVMINE_DOCTESTS";
 /// Printed with the record's name, for rustdoc to show beside the doctest's name.
 pub const RECORD_MARK: &str = "INVMINE-RECORD ";
+
+/// From these releases on, rustdoc takes a runner for doctests, and cargo passes it one.
+const RUSTDOC_TAKES_RUNNER: u32 = 88;
+const CARGO_PASSES_RUNNER: u32 = 89;
+/// Switches nest the source several times as deeply, and rustc's own stack is 8 MB.
+const COMPILER_STACK_BYTES: u64 = 256 << 20;
+/// Set if `RUSTC_BOOTSTRAP` is ours, and so not for the tests.
+const BOOTSTRAP_VARIABLE: &str = "INVMINE_BOOTSTRAP";
 
 /// What a process that panics exits with.
 const PANIC_STATUS: u8 = 101;
@@ -51,8 +71,11 @@ pub fn dispatch() -> Option<Result<ExitCode>> {
         arguments.split_first().map_or((Path::new(""), &[][..]), |(first, rest)| (Path::new(first), rest));
     Some(match own_name.file_stem()?.to_str()? {
         RUSTC => rustc(program, rest),
+        ANY_RUSTC if is_listed(MEMBERS_VARIABLE) => rustc(program, rest),
+        ANY_RUSTC => search_flag(rest).and_then(|flag| run(Command::new(program).args(rest).args(flag))),
+        PLAIN_RUSTC => run(Command::new(program).args(rest)),
         LENIENT_RUSTC => run(Command::new(program).args(rest).arg("--cap-lints=warn")),
-        RUSTDOC => rustdoc(&arguments),
+        RUSTDOC => rustdoc(&own_name, &arguments),
         RECORDER => record(&own_name, program, rest),
         _ => return None,
     })
@@ -72,17 +95,31 @@ fn is_set(arguments: &[OsString], option: &str) -> bool {
     arguments.iter().filter_map(|each| each.to_str()).any(|each| each.trim_start_matches("-C").starts_with(option))
 }
 
-/// The flags that add the runtime. There are none for a mere query or probe of the compiler.
+fn value<'a>(arguments: &'a [OsString], flag: &str) -> Option<&'a str> {
+    arguments.windows(2).find(|pair| pair[0] == flag)?[1].to_str()
+}
+
+/// Whether the package that is being built is in a list.
+fn is_listed(variable: &str) -> bool {
+    let (list, package) = (env::var(variable).unwrap_or_default(), env::var("CARGO_PKG_NAME"));
+    package.is_ok_and(|package| list.split(',').any(|name| name == package))
+}
+
+/// Where to look for the runtime. `None` for a mere query of the compiler, or a build script's probe:
+/// cargo names the crate only for a real build.
+fn search_flag(arguments: &[OsString]) -> Result<Option<OsString>> {
+    if env::var("CARGO_CRATE_NAME").ok().is_none_or(|name| value(arguments, "--crate-name") != Some(&name)) {
+        return Ok(None);
+    }
+    let folder = Runtime(variable(RUNTIME_VARIABLE)?).folder(value(arguments, "--target"));
+    Ok(Some(format!("-Ldependency={}", folder.display()).into()))
+}
+
+/// The flags that add the runtime.
 fn injected(rustc: &Path, arguments: &[OsString]) -> Result<Vec<OsString>> {
-    let values = |flag: &'static str| {
-        arguments.windows(2).filter(move |pair| pair[0] == flag).filter_map(|pair| pair[1].to_str())
-    };
-    let Some(dependencies) = values("-L").find_map(|value| value.strip_prefix("dependency=")) else {
-        return Ok(Vec::new());
-    };
-    let library =
-        Runtime(variable(RUNTIME_VARIABLE)?).install(rustc, values("--target").next(), dependencies.as_ref())?;
-    let mut flags = vec![format!("--extern={RUNTIME_CRATE}={}", library.display()).into()];
+    let Some(mut flags) = search_flag(arguments)?.map(|flag| vec![flag]) else { return Ok(Vec::new()) };
+    let libraries = Runtime(variable(RUNTIME_VARIABLE)?).compile(rustc, value(arguments, "--target"))?;
+    flags.extend(libraries.iter().map(|library| format!("--extern={RUNTIME_CRATE}={}", library.display()).into()));
     flags.extend((!is_set(arguments, "--cap-lints")).then(|| "--cap-lints=allow".into()));
     if env::var_os(DEBUG_VARIABLE).is_none() {
         flags.extend(["-Cdebuginfo=0", "-Cstrip=debuginfo"].map(OsString::from));
@@ -103,12 +140,36 @@ fn rustc(program: &Path, arguments: &[OsString]) -> Result<ExitCode> {
         let lints = ["deprecated"].iter().chain(&CERTAIN_PANICS);
         flags.extend(lints.map(|lint| format!("--force-warn={lint}").into()));
     }
-    run(Command::new(program).args(arguments).args(flags))
+    let stack =
+        env::var("RUST_MIN_STACK").ok().and_then(|bytes| bytes.parse().ok()).unwrap_or(0).max(COMPILER_STACK_BYTES);
+    run(Command::new(program).args(arguments).args(flags).env("RUST_MIN_STACK", stack.to_string()))
 }
 
-fn rustdoc(arguments: &[OsString]) -> Result<ExitCode> {
+fn rustdoc(own_name: &Path, arguments: &[OsString]) -> Result<ExitCode> {
+    let mut command = Command::new(variable(RUSTDOC_VARIABLE)?);
     let flags = injected(&variable(RUSTC_VARIABLE)?, arguments)?;
-    run(Command::new(variable(RUSTDOC_VARIABLE)?).args(arguments).args(flags))
+    if flags.is_empty() {
+        return run(command.args(arguments));
+    } else if !is_listed(DOCTESTED_VARIABLE) {
+        return Ok(ExitCode::SUCCESS);
+    }
+    // Only captured output appears under its doctest's name.
+    command.args(arguments).args(flags).env_remove("RUST_TEST_NOCAPTURE");
+    let release: u32 = env::var(RELEASE_VARIABLE)?.parse()?;
+    if release < CARGO_PASSES_RUNNER {
+        // Asking for the output keeps these releases from merging doctests, which they run in another way.
+        command.arg("--test-args=--show-output");
+        if release < RUSTDOC_TAKES_RUNNER && env::var_os("RUSTC_BOOTSTRAP").is_none() {
+            command.env("RUSTC_BOOTSTRAP", "1").env(BOOTSTRAP_VARIABLE, "1");
+        }
+        command.args(if release < RUSTDOC_TAKES_RUNNER {
+            &["-Zunstable-options", "--runtool"][..]
+        } else {
+            &["--test-runtool"]
+        });
+        command.arg(own_name.with_file_name(RECORDER).with_extension(env::consts::EXE_EXTENSION));
+    }
+    run(&mut command)
 }
 
 fn record(own_name: &Path, program: &Path, arguments: &[OsString]) -> Result<ExitCode> {
@@ -126,8 +187,11 @@ fn record(own_name: &Path, program: &Path, arguments: &[OsString]) -> Result<Exi
         }
         program = copy;
     }
-    let environment = env::vars_os().filter(|(name, _)| name != MERGED_RUNNER && name != MERGED_BINARY).collect();
-    let launch = Launch { program, arguments: arguments.to_vec(), folder: env::current_dir()?, environment };
+    let mut ours = vec![MERGED_RUNNER, MERGED_BINARY, BOOTSTRAP_VARIABLE];
+    ours.extend(env::var_os(BOOTSTRAP_VARIABLE).map(|_| "RUSTC_BOOTSTRAP"));
+    let environment = env::vars_os().filter(|(name, _)| ours.iter().all(|own| name != own)).collect();
+    let turn = UNIX_EPOCH.elapsed()?;
+    let launch = Launch { program, arguments: arguments.to_vec(), folder: env::current_dir()?, environment, turn };
     write_atomically(&variable(RECORDS_VARIABLE)?.join(&name), &serde_json::to_vec(&launch)?)?;
     eprintln!("{RECORD_MARK}{name}");
     // rustdoc shows the output of a doctest that fails, unless it was meant to panic.

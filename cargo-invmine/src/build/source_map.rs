@@ -5,7 +5,8 @@ use super::{CargoOutput, outermost_call, render::Owner, splice::Spliced};
 use crate::model::{ConditionId, FileId, MutantId};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
 use index_vec::IndexVec;
-use std::{collections::HashMap, path::PathBuf};
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
 pub struct SourceMap {
     /// Where the compiler's paths start.
@@ -18,10 +19,27 @@ pub struct SourceMap {
 impl SourceMap {
     fn spot(&self, span: &DiagnosticSpan) -> Option<Spot> {
         let span = outermost_call(span);
-        let file = *self.ids.get(&dunce::canonicalize(self.root.join(&span.file_name)).ok()?)?;
+        let real = dunce::canonicalize(self.root.join(&span.file_name)).ok();
+        let file = real.and_then(|real| self.ids.get(&real).copied()).or_else(|| self.file_holding(span))?;
         let ends = [span.byte_start, span.byte_end.saturating_sub(1).max(span.byte_start)];
         let [(first, start), (last, end)] = ends.map(|offset| self.texts[file].origin(offset as usize));
         Some(Spot { file, owners: [first, last], range: start..end.saturating_add(1).max(start) })
+    }
+
+    /// `--remap-path-prefix` renames a file, but the compiler still quotes its line and gives the offset.
+    fn file_holding(&self, span: &DiagnosticSpan) -> Option<FileId> {
+        let quoted = span.text.first().filter(|line| !line.text.is_empty())?;
+        let before: usize = quoted.text.chars().take(quoted.highlight_start.checked_sub(1)?).map(char::len_utf8).sum();
+        let start = (span.byte_start as usize).checked_sub(before)?;
+        let holds = |id: FileId| self.texts[id].text.get(start..).is_some_and(|rest| rest.starts_with(&quoted.text));
+        let shared_end = |path: &Path| {
+            path.iter().rev().zip(Path::new(&span.file_name).iter().rev()).take_while(|(a, b)| a == b).count()
+        };
+        self.ids
+            .iter()
+            .filter(|(_, id)| holds(**id))
+            .max_by_key(|(path, id)| (shared_end(path), **id))
+            .map(|(_, id)| *id)
     }
 
     pub fn faults(&self, output: &CargoOutput) -> Vec<Fault> {

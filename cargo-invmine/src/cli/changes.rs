@@ -34,12 +34,12 @@ pub fn select(request: Request, filter: &Filter, choice: &ChoiceOptions) -> Resu
 fn killed_by_changed_tests(request: Request, program: &Program, diff: &Diff, filter: &Filter) -> Result<Keys> {
     let Request { project, console, .. } = request;
     let _lock = lock_file(&project.output_folder.join("earlier.lock"), || ())?;
-    let copy = WorkingCopy::create(project, "earlier")?;
-    let now = TestSources::read(project, program, &copy.files());
+    let copy = WorkingCopy::create(project, "earlier", "earlier-build")?;
+    let now = TestSources::read(project, program, copy.files());
     let mut files: BTreeSet<_> = copy.files().iter().map(|path| copy.path(path)).collect();
     for (path, text) in &diff.before {
         files.remove(&copy.path(path));
-        copy.replace(path, text.as_deref())?;
+        copy.write(path, text.as_deref())?;
         files.extend(text.as_ref().map(|_| copy.path(path)));
     }
     let (earlier, wanted) = (project.in_copy(&copy)?, program.keys());

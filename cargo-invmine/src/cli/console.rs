@@ -5,10 +5,14 @@ use crate::model::{Program, Status};
 use crate::report::{document::Report, files, github, progress::Progress, sarif, stryker, text::print};
 use crate::source::Project;
 use anyhow::Result;
+use std::{path::PathBuf, sync::Once};
 
 pub struct Console {
     pub format: Format,
     pub progress: Progress,
+    /// As the command line gives it.
+    pub manifest_path: Option<PathBuf>,
+    pub has_warned_of_sandbox: Once,
 }
 
 impl Console {
@@ -19,7 +23,7 @@ impl Console {
         }
         print(&match self.format {
             Format::Json => report.to_json()?,
-            Format::Sarif => sarif::render(report),
+            Format::Sarif => sarif::render(report, Project::whole_workspace(self.manifest_path.clone()).ok().as_ref()),
             _ => text(),
         })?;
         Ok(Status::Done)

@@ -4,7 +4,8 @@ use crate::model::{Program, Shard, Status};
 use crate::report::{document::Report, gates, mutant, progress, shards::MAX_SHARDS};
 use crate::source::{Diff, Filter, Project, Selection};
 use crate::store::Lock;
-use anyhow::Result;
+use crate::{build::Fence, system::Protection};
+use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use std::{num::NonZeroUsize, path::PathBuf};
 
@@ -129,7 +130,7 @@ impl MutantOptions {
     }
 }
 
-#[derive(Args, Clone, Copy, Default)]
+#[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Running tests")]
 pub struct TestOptions {
     /// How many tests to run at once [default: the number of CPUs]
@@ -144,6 +145,30 @@ pub struct TestOptions {
     /// How long one test may take with no mutant [default: 300; for `locate`, 30]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..=1_000_000))]
     pub timeout: Option<u64>,
+    #[command(flatten)]
+    pub sandbox: SandboxOptions,
+}
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Running tests")]
+pub struct SandboxOptions {
+    /// Let mutants change any file that you can
+    #[arg(long)]
+    pub no_sandbox: bool,
+    /// Let tests and mutants change this file, or anything in this folder
+    #[arg(long, value_name = "PATH")]
+    pub allow_write: Vec<PathBuf>,
+}
+
+impl SandboxOptions {
+    pub fn fence(&self) -> Result<Fence> {
+        let real = |path: &PathBuf| {
+            dunce::canonicalize(path)
+                .with_context(|| format!("cannot allow writes to {}; create it first", path.display()))
+        };
+        let protection = if self.no_sandbox { Protection::default() } else { Protection::available() };
+        Ok(Fence { protection, allowed: self.allow_write.iter().map(real).collect::<Result<_>>()? })
+    }
 }
 
 impl TestOptions {

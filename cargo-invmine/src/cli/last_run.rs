@@ -1,6 +1,6 @@
 //! A finished run, of a project whose source is still as it was.
 
-use super::groups::TestOptions;
+use super::groups::{SandboxOptions, TestOptions};
 use crate::model::Program;
 use crate::report::document::Report;
 use crate::source::{OperatorChoice, Project, scan};
@@ -16,7 +16,7 @@ pub struct LastRun {
 }
 
 impl LastRun {
-    pub fn load(manifest_path: Option<PathBuf>) -> Result<Self> {
+    pub fn load(manifest_path: Option<PathBuf>, sandbox: &SandboxOptions) -> Result<Self> {
         let mut project = Project::whole_workspace(manifest_path)?;
         let (program, report) = (scan(&project, OperatorChoice::NONE), Report::load(&project)?);
         let report =
@@ -26,7 +26,7 @@ impl LastRun {
         }
         let settings = report.settings.as_ref().context("the report has no settings; run `cargo invmine` again")?;
         project.cargo_arguments.clone_from(&settings.cargo_arguments);
-        let tests = TestOptions { no_doctests: !settings.doctests, ..TestOptions::default() };
+        let tests = TestOptions { no_doctests: !settings.doctests, sandbox: sandbox.clone(), ..TestOptions::default() };
         Ok(Self { tests, project, program, report })
     }
 }

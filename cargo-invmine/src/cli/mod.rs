@@ -47,7 +47,12 @@ pub fn main() -> Result<Status> {
     let known = Vec::from_iter([Format::Text].iter().chain(command.formats()).map(name));
     let (asked, choices) = (name(&format), known.join(", "));
     ensure!(known.contains(&asked), "this command has no `--format {asked}`; choose from {choices}");
-    let console = Console { format, progress: Progress::new(cli.quiet, cli.verbose, cli.timings) };
+    let console = Console {
+        manifest_path: settings::manifest_path(&matches).cloned(),
+        format,
+        progress: Progress::new(cli.quiet, cli.verbose, cli.timings),
+        has_warned_of_sandbox: std::sync::Once::new(),
+    };
     let status = commands::dispatch(command, &console);
     console.progress.print_timings();
     status

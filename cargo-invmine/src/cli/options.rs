@@ -1,7 +1,7 @@
 //! The flags of each command.
 
 use super::groups::{CargoOptions, ChoiceOptions, ClusterOptions, GateOptions};
-use super::groups::{MutantOptions, PageOptions, TestOptions, TraceOptions};
+use super::groups::{MutantOptions, PageOptions, SandboxOptions, TestOptions, TraceOptions};
 use clap::{Args, ValueEnum};
 use std::{num::NonZeroUsize, path::PathBuf};
 
@@ -66,6 +66,8 @@ pub struct SuggestOptions {
     /// Path to Cargo.toml
     #[arg(long, value_name = "PATH")]
     pub manifest_path: Option<PathBuf>,
+    #[command(flatten)]
+    pub sandbox: SandboxOptions,
 }
 
 #[derive(Args)]
@@ -268,6 +270,8 @@ pub struct VerifyOptions {
     /// Path to Cargo.toml
     #[arg(long, value_name = "PATH")]
     pub manifest_path: Option<PathBuf>,
+    #[command(flatten)]
+    pub sandbox: SandboxOptions,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]

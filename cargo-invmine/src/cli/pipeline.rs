@@ -94,7 +94,7 @@ pub fn judge(workspace: &Workspace, fresh: bool, extra: Extra) -> Result<Option<
 
 fn open_cache(workspace: &Workspace, builder: &Builder, settings: &Settings, fresh: bool) -> Result<Cache> {
     let Workspace { request: Request { project, .. }, program, toolchain, copy, .. } = workspace;
-    let outline = Outline::read(project, program, &copy.files());
+    let outline = Outline::read(project, program, copy.files());
     let context = data_hash(&(surroundings::describe(&builder.original, toolchain, &outline)?, settings.doctests));
     Cache::open(&project.output_folder.join("cache"), &context, &data_hash(&(settings, program.keys())), outline, fresh)
 }

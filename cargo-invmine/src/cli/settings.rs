@@ -11,6 +11,10 @@ use std::path::{Path, PathBuf};
 const FILE: &str = ".cargo/invmine.toml";
 const VERSION: i64 = 1;
 
+pub fn manifest_path(matches: &ArgMatches) -> Option<&PathBuf> {
+    matches.subcommand().map_or(matches, |(_, given)| given).try_get_one("manifest_path").ok().flatten()
+}
+
 /// Reads the command line again, with the settings that it does not override. The file is the
 /// nearest one at or above the project.
 pub fn apply(mut arguments: Vec<OsString>, matches: &ArgMatches) -> Result<Option<Cli>> {
@@ -20,15 +24,14 @@ pub fn apply(mut arguments: Vec<OsString>, matches: &ArgMatches) -> Result<Optio
         Some((name, given)) => (root.find_subcommand(name).unwrap_or(&root), given),
         None => (&root, matches),
     };
-    let manifest = given.try_get_one::<PathBuf>("manifest_path").ok().flatten();
-    let start = normalize(&std::path::absolute(manifest.map_or(Path::new("."), PathBuf::as_path))?);
+    let start = normalize(&std::path::absolute(manifest_path(matches).map_or(Path::new("."), PathBuf::as_path))?);
     let Some(path) = start.ancestors().map(|folder| folder.join(FILE)).find(|path| path.is_file()) else {
         return Ok(None);
     };
     let read = || -> Result<Cli> {
         let table: toml::Table = read_text(&path)?.parse()?;
         let end = arguments.iter().position(|argument| argument == "--").unwrap_or(arguments.len());
-        arguments.splice(end..end, flags(&table, &root, command, given)?);
+        arguments.splice(end..end, flags(&table, path.ancestors().nth(2).unwrap_or(&start), &root, command, given)?);
         Cli::try_parse_from(arguments).map_err(|error| {
             anyhow!("{}", error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: "))
         })
@@ -36,7 +39,14 @@ pub fn apply(mut arguments: Vec<OsString>, matches: &ArgMatches) -> Result<Optio
     read().map(Some).map_err(|error| anyhow!("cannot use {}: {error:#}\ncorrect or remove the setting", path.display()))
 }
 
-fn flags(table: &toml::Table, root: &Command, command: &Command, given: &ArgMatches) -> Result<Vec<OsString>> {
+/// `folder` is the one that holds `.cargo`.
+fn flags(
+    table: &toml::Table,
+    folder: &Path,
+    root: &Command,
+    command: &Command,
+    given: &ArgMatches,
+) -> Result<Vec<OsString>> {
     let known: Vec<&str> = root.get_subcommands().flat_map(Command::get_arguments).filter_map(Arg::get_long).collect();
     let is_given = |flag: &Arg| given.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine);
     let mut flags = Vec::new();
@@ -73,6 +83,10 @@ fn flags(table: &toml::Table, root: &Command, command: &Command, given: &ArgMatc
             flags.extend(match (item, flag.get_action().takes_values()) {
                 (toml::Value::Boolean(on), false) => on.then(|| format!("--{name}")),
                 (_, false) => bail!("`{key}` must be `true` or `false`"),
+                // What it opens must not depend on where the command is run.
+                (toml::Value::String(path), true) if name == "allow-write" => {
+                    Some(format!("--{name}={}", folder.join(path).display()))
+                }
                 (toml::Value::String(text), true) => Some(format!("--{name}={text}")),
                 (other, true) => Some(format!("--{name}={other}")),
             });

@@ -13,7 +13,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 impl TraceOptions {
     pub fn with_tests<T>(&self, console: &Console, job: Job<T>) -> Result<T> {
         let project = &self.cargo.project()?;
-        Request { project, tests: self.tests, console }.with_traces(&scan(project, OperatorChoice::NONE), job)
+        Request { project, tests: &self.tests, console }.with_traces(&scan(project, OperatorChoice::NONE), job)
     }
 
     /// `types` are the ones to keep, if any. `is_mined` asks for predicates over values, beside the order of the calls.

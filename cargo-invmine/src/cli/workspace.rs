@@ -1,13 +1,14 @@
 //! The copy, the tools and the launcher that a command holds while it builds and runs.
 
 use super::{console::Console, groups::TestOptions};
-use crate::build::{self, Builder, Toolchain};
+use crate::build::{self, Builder, Fence, Toolchain};
 use crate::engine::baseline::{Baseline, Preparation};
 use crate::engine::survey::Survey;
 use crate::model::{Event, Events, Phase, Plan, Program};
+use crate::report::notices::Notice;
 use crate::run::{CargoTest, ProcessLauncher, Runner};
 use crate::source::{Broken, Project, TestSources, WorkingCopy};
-use crate::system::{Limits, Supervisor, lock_file};
+use crate::system::{Grants, Limits, Supervisor, lock_file};
 use anyhow::{Result, bail};
 use std::{sync::Arc, time::Duration};
 
@@ -18,7 +19,7 @@ const TIMEOUT_SECONDS: u64 = 300;
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub project: &'a Project,
-    pub tests: TestOptions,
+    pub tests: &'a TestOptions,
     pub console: &'a Console,
 }
 
@@ -30,6 +31,7 @@ pub struct Workspace<'a> {
     launcher: ProcessLauncher,
     pub copy: Arc<WorkingCopy>,
     pub toolchain: Toolchain,
+    fence: Fence,
     _lock: std::fs::File,
 }
 
@@ -37,17 +39,21 @@ pub struct Workspace<'a> {
 pub type Job<'a, T> = &'a dyn Fn(&Workspace, &Runner, &Baseline) -> Result<T>;
 
 impl<'a> Request<'a> {
-    fn open(self, program: &'a Program, copy: &str) -> Result<Workspace<'a>> {
+    fn open(self, program: &'a Program, copy: &str, build_folder: &str) -> Result<Workspace<'a>> {
         let waits = || self.console.progress.send(Event::WaitsForOtherRun { on_slurm: false });
         let (project, supervisor) = (self.project, Supervisor::start()?);
         let _lock = lock_file(&project.output_folder.join("lock"), waits)?;
-        let (copy, toolchain) = (Arc::new(WorkingCopy::create(project, copy)?), Toolchain::find(project)?);
-        let launcher = ProcessLauncher::new(project, program, copy.clone(), self.tests.jobs())?;
-        Ok(Workspace { request: self, program, supervisor, launcher, copy, toolchain, _lock })
+        let (toolchain, fence) = (Toolchain::find(project)?, self.tests.sandbox.fence()?);
+        if !fence.protection.is_enforced() && !self.tests.sandbox.no_sandbox {
+            self.console.has_warned_of_sandbox.call_once(|| self.console.progress.notice(Notice::NoSandbox));
+        }
+        let copy = Arc::new(WorkingCopy::create(project, copy, build_folder)?);
+        let launcher = ProcessLauncher::new(project, program, copy.clone(), &fence, self.tests.jobs())?;
+        Ok(Workspace { request: self, program, supervisor, launcher, copy, toolchain, fence, _lock })
     }
 
     pub fn instrumented(self, program: &'a Program) -> Result<Workspace<'a>> {
-        self.open(program, "instrumented")
+        self.open(program, "instrumented", build::BUILD_FOLDER)
     }
 
     /// Fails unless the project's tests pass.
@@ -63,10 +69,10 @@ impl<'a> Request<'a> {
 
     /// Does a job on a copy that takes plain edits. Fails unless the project's tests pass.
     pub fn with_cargo_test<T>(self, program: &Program, job: impl FnOnce(&CargoTest) -> Result<T>) -> Result<T> {
-        let Workspace { supervisor, launcher, copy, toolchain, .. } = &self.open(program, "verify")?;
+        let Workspace { supervisor, launcher, copy, toolchain, .. } = &self.open(program, "verify", "verify-build")?;
         let (lenient_rustc, doctests) = (toolchain.shim(build::shim::LENIENT_RUSTC), !self.tests.no_doctests);
         let (project, limits) = (self.project, Limits::default());
-        let cargo = CargoTest { launcher, project, copy, lenient_rustc, doctests, limits };
+        let cargo = CargoTest { launcher, project, copy, lenient_rustc, doctests, limits, grants: Grants::default() };
         job(&cargo.calibrated(supervisor.total_memory, &self.console.progress)?)
     }
 }
@@ -76,19 +82,19 @@ impl Workspace<'_> {
     pub fn builder(&self) -> Result<Builder<'_>> {
         self.request.console.progress.send(Event::Phase(Phase::OriginalBuild));
         self.request.console.progress.send(Event::BuildsOriginal);
-        Builder::new(self.request.project, self.program, &self.toolchain, &self.copy)
+        Builder::new(self.request.project, self.program, &self.toolchain, &self.copy, &self.fence)
     }
 
     /// Builds the instrumented copy, starting from `plan`, and traces its tests.
     pub fn baseline(&self, builder: &Builder, plan: Plan) -> Result<(Runner<'_>, Baseline)> {
-        let Self { request: Request { project, tests, console }, program, launcher, copy, .. } = self;
+        let Self { request: Request { project, tests, console }, program, launcher, .. } = self;
         let timeout = Duration::from_secs(tests.timeout.unwrap_or(TIMEOUT_SECONDS));
-        let survey = Survey { launcher, project, copy, timeout, total_memory: self.supervisor.total_memory };
+        let survey = Survey { launcher, project, timeout, total_memory: self.supervisor.total_memory };
         let with_doctests = !tests.no_doctests && project.has_doctests();
         Preparation { program, builder, survey, events: &console.progress }.run(plan, with_doctests)
     }
 
     pub fn test_sources(&self) -> TestSources {
-        TestSources::read(self.request.project, self.program, &self.copy.files())
+        TestSources::read(self.request.project, self.program, self.copy.files())
     }
 }

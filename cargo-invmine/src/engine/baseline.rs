@@ -1,11 +1,12 @@
 //! Takes a project from source to a trustworthy baseline. Instrumentation that makes a passing
 //! test fail is found and stepped down on the way.
 
-use super::survey::{Heavy, Survey};
-use crate::build::{Build, Builder, Narrowing, Search, Unlinkable};
+use super::grouping;
+use super::survey::{Heavy, Measured, Survey};
+use crate::build::{Build, Builder, Narrowing, Search, Test, Unlinkable};
 use crate::model::{Case, End, Event, Events, Instrumentation, LeftOut};
-use crate::model::{Phase, Plan, Program, StepDown, TestTarget, Unit};
-use crate::run::{Profile, Runner, Suite, list_tests, test_original};
+use crate::model::{Phase, Plan, Program, StepDown, Unit};
+use crate::run::{Profile, Runner, Suite, list_tests};
 use crate::source::Broken;
 use crate::system::adopt_orphans;
 use anyhow::{Result, bail};
@@ -13,6 +14,8 @@ use std::{collections::HashSet, time::Duration};
 
 /// How many culprits are sought for one test, before the test is left out instead. Each costs builds.
 const MAX_CULPRITS: usize = 8;
+/// Plain `cargo test` gets so many times what our own build and tests took, beside the time for one test.
+const PLAIN_TIME_FACTOR: u32 = 3;
 
 /// What the tests do with no mutant.
 pub struct Baseline {
@@ -36,8 +39,8 @@ pub struct Preparation<'a, 'b> {
 
 impl<'a> Preparation<'a, '_> {
     pub fn run(&self, mut plan: Plan, with_doctests: bool) -> Result<(Runner<'a>, Baseline)> {
-        let (mut left_out, mut tried_plainly, mut repaired) = (Vec::new(), HashSet::new(), HashSet::new());
-        let mut first_plan = None;
+        let (mut left_out, mut repaired) = (Vec::new(), HashSet::new());
+        let (mut first_plan, mut passes_plainly) = (None, false);
         adopt_orphans();
         self.events.send(Event::BuildsInstrumented(self.program));
         loop {
@@ -51,23 +54,18 @@ impl<'a> Preparation<'a, '_> {
 
             self.events.send(Event::TracesTests(tests.iter().filter(|it| it.name.case != Case::AllFunctions).count()));
             self.events.send(Event::Phase(Phase::Tracing));
-            let measured = self.survey.measure(tests, self.builder.heavy_steps(&plan));
+            let measured = self.measure(&build, tests, &mut passes_plainly, with_doctests);
             if let Some(Heavy(test)) = measured.as_ref().err().and_then(|error| error.downcast_ref()) {
                 self.events.send(Event::OptimisesFor(test));
                 plan.is_optimised = true;
                 continue;
             }
-            let (runner, tests) = measured?;
+            let (runner, tests, own_failure) = measured?;
             self.events
                 .send(Event::TracedTests(tests.all.iter().filter(|it| !it.is_repeat).map(|it| it.elapsed).sum()));
 
             let failing = Vec::from_iter(tests.all.iter().filter(|profile| profile.failure.is_some()));
-            let mut own_failures = Vec::new();
-            for target in failing.iter().map(|it| &it.name().target).filter(|&it| tried_plainly.insert(it.clone())) {
-                own_failures.extend(self.test_original(target, Some(self.survey.timeout), &plan)?);
-            }
-            if failing.is_empty() || !own_failures.is_empty() {
-                let own_failure = (!own_failures.is_empty()).then(|| own_failures.join("\n\n"));
+            if failing.is_empty() || own_failure.is_some() {
                 let Build { instrumentation, lost_doctests, .. } = build;
                 let found = Baseline { tests, instrumentation, compiling_plan, own_failure, left_out, lost_doctests };
                 return Ok((runner, found));
@@ -88,14 +86,51 @@ impl<'a> Preparation<'a, '_> {
             Ok(build) => (!build.lost_doctests.is_empty(), &build.instrumentation.plan),
             Err(error) => (error.downcast_ref().is_some_and(|it: &Unlinkable| it.is_in_doctests), &plan),
         };
-        if has_lost && let Some(failure) = self.test_original(&TestTarget::Doc, None, plan)? {
-            bail!(Broken(format!("the project's doctests fail, so there is nothing to mutate\n\n{failure}")));
+        if has_lost && let Some(failure) = self.test_original(true, None, plan)? {
+            bail!(Broken(format!("the project's tests or doctests fail, so there is nothing to mutate\n\n{failure}")));
         }
         build
     }
 
-    fn test_original(&self, target: &TestTarget, time: Option<Duration>, plan: &Plan) -> Result<Option<String>> {
-        let failure = test_original(self.survey.launcher, &self.builder.original, target, time)?;
+    /// Runs the tests one by one, and in cargo's order where that may matter. Also gives what plain
+    /// `cargo test` prints, if a test fails and that does too.
+    fn measure(
+        &self,
+        build: &Build,
+        tests: Vec<Test>,
+        passes_plainly: &mut bool,
+        with_doctests: bool,
+    ) -> Result<(Runner<'a>, Suite, Option<String>)> {
+        let plan = &build.instrumentation.plan;
+        let mut measured = self.survey.measure(tests, self.builder.heavy_steps(plan))?;
+        let mut check_plainly = |measured: &mut Measured| -> Result<Option<String>> {
+            if measured.failing().next().is_some() && !*passes_plainly {
+                let usual: Duration = measured.profiles.iter().filter(|it| !it.hangs()).map(|it| it.elapsed).sum();
+                let time = self.survey.timeout + (usual + plan.longest_whole_build) * PLAIN_TIME_FACTOR;
+                if let Some(failure) = self.test_original(with_doctests, Some(time), plan)? {
+                    return Ok(Some(failure));
+                }
+                *passes_plainly = true;
+            }
+            // Their parts pass, and cargo runs those at once rather than in turn.
+            measured.profiles.retain(|it| !it.is_repeat || it.failure.is_none());
+            Ok(None)
+        };
+        let mut own_failure = check_plainly(&mut measured)?;
+        if own_failure.is_none() {
+            let failing = measured.failing().next().map(|profile| profile.name().clone());
+            measured.add_groups(Vec::from_iter(grouping::all_binaries(build, &measured.profiles)))?;
+            if let Some(name) = failing.filter(|name| measured.failing().all(|it| it.name() != name)) {
+                self.events.send(Event::RunsInOrderFor(&name));
+            }
+            own_failure = check_plainly(&mut measured)?;
+        }
+        let (runner, tests) = measured.finish();
+        Ok((runner, tests, own_failure))
+    }
+
+    fn test_original(&self, with_doctests: bool, time: Option<Duration>, plan: &Plan) -> Result<Option<String>> {
+        let failure = self.builder.original.test(with_doctests, time)?;
         self.builder.relink(plan).map(|()| failure)
     }
 
@@ -105,7 +140,8 @@ impl<'a> Preparation<'a, '_> {
         let test = list_tests(self.survey.launcher, &build)?.into_iter().find(|test| test.name == *profile.name());
         *plan = build.instrumentation.plan;
         test.map_or(Ok(true), |test| {
-            Ok(self.survey.launcher.test(&test, &self.survey.orders(profile))?.end != End::Passed)
+            let runner = Runner::new(self.survey.launcher, self.survey.total_memory);
+            Ok(runner.run_alone(&Profile::new(test), &self.survey.orders(profile))?.end != End::Passed)
         })
     }
 

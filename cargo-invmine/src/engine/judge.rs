@@ -1,6 +1,7 @@
 //! Gives a verdict to every mutant that needs no build of its own.
 
-use super::attempt::{self, Attempt, Tried};
+use super::attempt::{Attempt, Tried};
+use super::controls;
 use super::diagnose::{Diagnoser, unreached};
 use super::{baseline::Baseline, learn::Learned, reuse::KnownVerdicts};
 use crate::model::{BlockId, End, Event, Events, Evidence, Instrumentation, MutantId, Outcome, Phase};
@@ -99,10 +100,10 @@ impl<'a> Judge<'a> {
     }
 
     /// The flaky tests, once those named have been rerun.
-    fn find_flaky(&self, runner: &Runner, names: &HashSet<&TestName>) -> Result<HashSet<&'a TestName>> {
+    pub(super) fn find_flaky(&self, runner: &Runner, names: &HashSet<&TestName>) -> Result<HashSet<&'a TestName>> {
         let tests = self.baseline.tests.all.iter();
         runner.launcher.map(tests.clone().filter(|test| names.contains(test.name())), |test| {
-            Ok((!attempt::is_steady(runner, test)?).then(|| test.mark_flaky()))
+            Ok((!controls::is_steady(runner, test)?).then(|| test.mark_flaky()))
         })?;
         Ok(tests.filter(|test| test.is_flaky()).map(Profile::name).collect())
     }
@@ -140,7 +141,7 @@ impl<'a> Judge<'a> {
     }
 
     pub fn verdict(&self, attempt: &Attempt, id: MutantId, tried: Tried, reaching: &[&Profile]) -> Result<Verdict> {
-        Ok(match (tried, self.learned) {
+        let verdict = match (tried, self.learned) {
             (Tried::Caught(test, End::Failed), _) => Verdict::from_test(test.name(), Evidence::TestFailed),
             (Tried::Caught(test, end), _) => Verdict::from_test(test.name(), Evidence::TestRanOut(end)),
             (_, None) => Verdict::new(Evidence::Undiagnosed),
@@ -148,6 +149,7 @@ impl<'a> Judge<'a> {
             (Tried::Passed(passed), Some(learned)) => {
                 Diagnoser { tests: &self.baseline.tests, learned, attempt, passed: &passed }.diagnose(reaching)?
             }
-        })
+        };
+        Ok(Verdict { refused: attempt.refused.take(), ..verdict })
     }
 }

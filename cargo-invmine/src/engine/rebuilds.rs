@@ -1,36 +1,76 @@
 //! Judges the mutants that no switch can hold, each in a build of its own.
 
 use super::attempt::{Attempt, Tried};
+use super::controls;
 use super::judge::{Judge, Verdicts};
 use crate::build::{Builder, ConstantValue, Rebuilder, Rebuilt};
-use crate::model::{Blocks, Event, Evidence, MutantId, Phase, Task, Verdict};
+use crate::model::{Blocks, Event, Evidence, MutantId, Phase, Task, TestName, Verdict};
 use crate::run::{Profile, Runner};
-use anyhow::Result;
-use std::collections::HashMap;
+use anyhow::{Result, bail};
+use std::collections::{HashMap, HashSet};
 
-impl Judge<'_> {
+impl<'a> Judge<'a> {
     /// Gives every verdict. It uses the runner up, since the binaries then hold the last mutant.
     pub fn rebuilt(&self, mut runner: Runner, builder: &Builder, mut verdicts: Verdicts) -> Result<Vec<Verdict>> {
-        let open = Vec::from_iter(verdicts.indices().filter(|&id| verdicts[id].is_none()));
         self.events.send(Event::Phase(Phase::Rebuilds));
-        self.events.send(Event::Started(Task::Rebuilding, open.len()));
         let heaviest = self.baseline.tests.all.iter().map(|test| test.steps).max().unwrap_or(0);
         let rebuilder = Rebuilder::new(builder, &self.baseline.instrumentation.plan, heaviest);
-        let (values, mut twins) = (rebuilder.constant_values(&open)?, HashMap::new());
-        for id in open {
+        let mut open = Vec::from_iter(verdicts.indices().filter(|&id| verdicts[id].is_none()));
+        while !open.is_empty() {
+            self.rebuild_each(&mut runner, &rebuilder, &open, &mut verdicts)?;
+            let killers = HashSet::from_iter(open.iter().filter_map(|&id| verdicts[id].as_ref()?.killer()));
+            let flaky = self.control(&mut runner, &rebuilder, killers)?;
+            open = Vec::from_iter(verdicts.indices().filter(|&id| {
+                verdicts[id].as_ref().and_then(Verdict::killer).is_some_and(|test| flaky.contains(test))
+            }));
+        }
+        Ok(verdicts.into_iter().flatten().collect())
+    }
+
+    /// Gives the flaky tests, once each killer that is still in doubt has run in a build with no mutant.
+    fn control(
+        &self,
+        runner: &mut Runner,
+        rebuilder: &Rebuilder,
+        mut killers: HashSet<&TestName>,
+    ) -> Result<HashSet<&'a TestName>> {
+        let profile = |name: &TestName| self.baseline.tests.named(name);
+        killers.retain(|name| profile(name).is_some_and(|test| test.shares || !controls::is_proven(test)));
+        if !killers.is_empty() {
+            rebuilder.build_control()?;
+        }
+        if killers.iter().filter_map(|name| profile(name)).any(|it| it.test.needs_doctests()) {
+            let Rebuilt::Built(tests) = rebuilder.doctests(self.baseline.lost_doctests.len())? else {
+                bail!("the doctests built at first, and now do not; run again")
+            };
+            runner.rebuilt_doctests = tests;
+        }
+        self.find_flaky(runner, &killers)
+    }
+
+    fn rebuild_each(
+        &self,
+        runner: &mut Runner,
+        rebuilder: &Rebuilder,
+        open: &[MutantId],
+        verdicts: &mut Verdicts,
+    ) -> Result<()> {
+        self.events.send(Event::Started(Task::Rebuilding, open.len()));
+        let (values, mut twins) = (rebuilder.constant_values(open)?, HashMap::new());
+        for &id in open {
             let (key, reaching) = (self.program.mutants[id].constant.zip(values.get(&id)), self.reaching(id));
             let (verdict, entered) = match (key, key.and_then(|key| twins.get(&key))) {
                 (_, Some(twin)) => Clone::clone(twin),
                 (Some((_, ConstantValue::Unviable)), _) => untested(Evidence::Unviable),
                 (Some((_, ConstantValue::Same)), _) if !reaching.is_empty() => untested(Evidence::SameConstant),
-                _ => self.rebuild(&mut runner, &rebuilder, id)?,
+                _ => self.rebuild(runner, rebuilder, id)?,
             };
             self.known.map_or(Ok(()), |known| known.record(id, &verdict, &reaching, &entered))?;
             twins.extend(key.map(|key| (key, (verdict.clone(), entered))));
             verdicts[id] = Some(verdict);
             self.events.send(Event::Advanced);
         }
-        Ok(verdicts.into_iter().flatten().collect())
+        Ok(())
     }
 
     fn rebuild(&self, runner: &mut Runner, rebuilder: &Rebuilder, id: MutantId) -> Result<Grounded> {
@@ -40,18 +80,18 @@ impl Judge<'_> {
             Rebuilt::Failed => return Ok(untested(Evidence::Unviable)),
             Rebuilt::RanOut => return Ok(untested(Evidence::BuildRanOut)),
         }
-        let (doctests, others): (Vec<&Profile>, Vec<_>) = reaching.iter().partition(|it| it.name().doctest().is_some());
+        let (doctests, others): (Vec<&Profile>, Vec<_>) = reaching.iter().partition(|it| it.test.needs_doctests());
         let mut attempt = Attempt::new(runner, None);
         let mut tried = attempt.try_tests(&others)?;
         // Doctests are slow to build, so only a mutant that the others miss gets to them.
         if let (Tried::Passed(passed), false) = (&mut tried, doctests.is_empty()) {
-            let entered = attempt.entered;
+            let Attempt { entered, refused, .. } = attempt;
             runner.rebuilt_doctests = match rebuilder.doctests(self.baseline.lost_doctests.len())? {
                 Rebuilt::Built(tests) => tests,
                 Rebuilt::Failed => return Ok(untested(Evidence::DoctestDoesNotCompile)),
                 Rebuilt::RanOut => return Ok(untested(Evidence::BuildRanOut)),
             };
-            attempt = Attempt { runner, switch: None, entered };
+            attempt = Attempt { runner, switch: None, entered, refused };
             match attempt.try_tests(&doctests)? {
                 Tried::Passed(more) => passed.extend(more),
                 caught => tried = caught,

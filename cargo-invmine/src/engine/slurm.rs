@@ -7,10 +7,11 @@ use crate::source::{Broken, Project};
 use crate::store::REPORT_FILE;
 use crate::system::{Supervisor, TICK, check_interrupt, lock_file, tail, write_atomically};
 use anyhow::{Context, Result, bail, ensure};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
-use std::{collections::BTreeMap, num::NonZeroUsize};
+use std::{cell::RefCell, num::NonZeroUsize};
 
 const FOLDER_VARIABLE: &str = "INVMINE_SLURM_FOLDER";
 /// The number of shards, and the keys of all their mutants.
@@ -58,6 +59,8 @@ struct Array<'a> {
     folder: PathBuf,
     /// Unique to this run, and shared by all that it submits.
     name: String,
+    /// Those that took a job, if `sbatch` was told of any.
+    clusters: RefCell<BTreeSet<String>>,
 }
 
 /// Gives each shard's report to `read`, while no other run can replace it.
@@ -73,11 +76,17 @@ pub fn run<T>(
     let keys = program.keys();
     let count = settings.shards.min(keys.len().max(1));
     write_atomically(&folder.join(PLAN), &serde_json::to_vec(&(count, keys))?)?;
-    let array = Array { settings, events, folder, name: format!("invmine-{:08x}", fastrand::u32(..)) };
+    let array = Array {
+        settings,
+        events,
+        folder,
+        name: format!("invmine-{:08x}", fastrand::u32(..)),
+        clusters: RefCell::default(),
+    };
     write_atomically(&array.folder.join("task.sh"), array.script()?.as_bytes())?;
     array.submit(&Vec::from_iter(0..count))?;
     array.watch(count).inspect_err(|_| {
-        let failure = call(Command::new("scancel").arg(format!("--name={}", array.name))).err();
+        let failure = call(&mut array.about_jobs("scancel")).err();
         events.send(Event::Cancelled { jobs: &array.name, failure });
     })?;
     (0..count).map(|index| read(&array.report(index))).collect()
@@ -127,15 +136,29 @@ impl Array<'_> {
         command.args(self.settings.sbatch_flags).args(["--parsable", "--output=%a.log"]);
         command.args([format!("--job-name={}", self.name), format!("--array={}", indices.join(","))]).arg("task.sh");
         let job = call(&mut command)?;
-        let job = job.trim().split(';').next().unwrap_or_default();
+        let (job, cluster) = job.trim().split_once(';').map_or((job.trim(), None), |(job, it)| (job, Some(it)));
+        self.clusters.borrow_mut().extend(cluster.map(Into::into));
         self.events.send(Event::Submitted { shards: shards.len(), job });
         Ok(())
+    }
+
+    /// A command that means all our jobs. Variables such as `SQUEUE_PARTITION` would hide some.
+    fn about_jobs(&self, program: &str) -> Command {
+        let (mut command, own) = (Command::new(program), format!("{}_", program.to_uppercase()));
+        for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with(&own)) {
+            command.env_remove(name);
+        }
+        let clusters = Vec::from_iter(self.clusters.borrow().iter().cloned()).join(",");
+        command
+            .arg(format!("--name={}", self.name))
+            .args((!clusters.is_empty()).then(|| format!("--clusters={clusters}")));
+        command
     }
 
     /// Whether each task that is still in the queue is running.
     fn queue(&self) -> Result<BTreeMap<usize, bool>> {
         let flags = ["--noheader", "--array", "--all", "--format=%K %T"];
-        let listed = call(Command::new("squeue").args(flags).arg(format!("--name={}", self.name)))?;
+        let listed = call(self.about_jobs("squeue").args(flags))?;
         let tasks = listed.lines().filter_map(|line| line.trim().split_once(' '));
         Ok(tasks.filter_map(|(index, state)| Some((index.parse().ok()?, state != "PENDING"))).collect())
     }

@@ -46,7 +46,7 @@ pub fn describe(original: &Original, toolchain: &Toolchain, outline: &Outline) -
         let is_notes = !name.contains('/') && name.ends_with(".md") && !names.iter().any(|it| it.ends_with(&name));
         is_notes || name.ends_with(".rs") || [lock::FILE_NAME, "Cargo.lock", ".cargo/invmine.toml"].contains(&&*name)
     };
-    let mut files: BTreeSet<PathBuf> = copy.files().into_iter().filter(|path| !is_inert(path)).collect();
+    let mut files: BTreeSet<PathBuf> = copy.files().iter().filter(|path| !is_inert(path)).cloned().collect();
     let is_source =
         |entry: &walkdir::DirEntry| entry.file_name() != ".git" && !entry.path().join("CACHEDIR.TAG").exists();
     let walk = |path| WalkDir::new(path).follow_links(true).into_iter().filter_entry(is_source).flatten();
@@ -72,7 +72,7 @@ fn outside(original: &Original, literals: &BTreeSet<(String, PathBuf)>) -> BTree
         let bases = packages.iter().copied().chain([&**folder]);
         bases.map(|base| normalize(&base.join(text.trim_start_matches('/'))))
     });
-    let all = named.chain(original.local_packages.iter().cloned()).chain(original.copy.links());
+    let all = named.chain(original.local_packages.iter().cloned()).chain(original.copy.links().iter().cloned());
     let real = all.filter_map(|path| dunce::canonicalize(path).ok());
     let (root, output) = (dunce::canonicalize(&project.root).unwrap_or_default(), &project.output_folder);
     real.filter(|path| !path.starts_with(&root) && !root.starts_with(path) && !path.starts_with(output)).collect()

@@ -1,13 +1,13 @@
 //! Runs each test without mutants, to learn what it reaches and how far it can be trusted.
 
+use super::grouping;
 use crate::build::Test;
 use crate::model::{Case, End, TestName};
 use crate::run::{Launcher, Orders, Profile, Ran, Runner, SHORT_TIME, Suite};
-use crate::source::{Project, WorkingCopy};
+use crate::source::Project;
 use crate::system::{Limits, empty_folder};
 use anyhow::{Result, ensure};
-use regex::Regex;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
@@ -23,15 +23,10 @@ const TRIAGE_TIME: Duration = Duration::from_secs(5);
 const DEEP_STACK_FACTOR: u64 = 32;
 /// An unmutated test may use nearly all memory, as it may under `cargo test`.
 const MEMORY_PERCENT: u64 = 90;
-/// What lets one test see what a mutant did in another, if both run in one process.
-const GLOBAL_STATE: &str = r"(?m)^\s*(pub\S*\s+)?static\s+(mut\b|ref\b|\w+\s*:[^=;]*(Atomic|Mutex|Lock|Cell|Lazy|Once))|\bset_var\(|\bset_current_dir\(";
-/// What changes the file system and opens nothing, and so gets past a seal.
-const CHANGES_FOLDERS: &str = r"\b(create_dir(_all)?|remove_(dir|file)|fs::rename|hard_link|symlink|set_permissions)\(";
 
 pub struct Survey<'a> {
     pub launcher: &'a dyn Launcher,
     pub project: &'a Project,
-    pub copy: &'a WorkingCopy,
     /// How long one test may take.
     pub timeout: Duration,
     pub total_memory: u64,
@@ -42,69 +37,93 @@ pub struct Survey<'a> {
 #[error("test `{0}` computes for long")]
 pub struct Heavy(pub TestName);
 
-struct Measuring<'a, 'b> {
+pub struct Measured<'a, 'b> {
     survey: &'b Survey<'a>,
-    runner: Runner<'a>,
+    pub runner: Runner<'a>,
+    pub profiles: Vec<Profile>,
+    /// How many tests were measured, which numbers their traces.
+    count: usize,
     heavy_steps: Option<u64>,
     trace_folder: PathBuf,
     collided: AtomicBool,
-    /// Whether a test that opens nothing may still change the file system.
-    changes_folders: bool,
 }
 
 impl<'a> Survey<'a> {
     pub fn orders(&self, profile: &Profile) -> Orders {
         let limits = Limits { time: Some(self.timeout), memory: Some(self.total_memory / 100 * MEMORY_PERCENT) };
-        Orders { observe: true, trace: true, limits, stack_bytes: profile.stack_bytes, ..Orders::default() }
+        Orders {
+            observe: true,
+            trace: true,
+            learn: true,
+            limits,
+            stack_bytes: profile.stack_bytes,
+            ..Orders::default()
+        }
     }
 
     /// Fails with [`Heavy`] if a test takes more than `heavy_steps`.
-    pub fn measure(&self, tests: Vec<Test>, heavy_steps: Option<u64>) -> Result<(Runner<'a>, Suite)> {
+    pub fn measure(&self, tests: Vec<Test>, heavy_steps: Option<u64>) -> Result<Measured<'a, '_>> {
         let (runner, trace_folder) =
             (Runner::new(self.launcher, self.total_memory), self.project.output_folder.join("traces"));
         empty_folder(&trace_folder)?;
-        let (changes_folders, collided) = (self.sources_match(CHANGES_FOLDERS, |_| true)?, false.into());
-        let mut measuring = Measuring { survey: self, runner, heavy_steps, trace_folder, collided, changes_folders };
-        let profiles = Suite::new(tests.into_iter().map(Profile::new)).all.into_iter();
-        let (mut binaries, single): (Vec<_>, _) = profiles.partition(|it| it.name().case == Case::AllFunctions);
-        let mut profiles = measuring.all(single)?;
-
-        let has_global_state = self.sources_match(GLOBAL_STATE, |path| self.project.is_in_packages(path))?;
-        binaries.retain(|whole| {
-            let mut members = profiles.iter().filter(|profile| profile.test.is_part_of(&whole.test));
-            members.clone().any(|it| it.failure.is_some()) || (has_global_state && members.all(|it| !it.is_flaky()))
-        });
-        for mut whole in measuring.all(binaries)? {
-            let fails_alone = |profile: &Profile| profile.test.is_part_of(&whole.test) && profile.failure.is_some();
-            whole.is_repeat = !profiles.iter().any(fails_alone);
-            // A binary that passes stands in for those of its tests that need the others.
-            if whole.is_repeat || whole.failure.is_none() {
-                profiles.retain(|profile| !fails_alone(profile));
-                profiles.push(whole);
-            }
-        }
-        Ok((measuring.runner, Suite::new(profiles)))
-    }
-
-    fn sources_match(&self, pattern: &str, is_wanted: impl Fn(&Path) -> bool) -> Result<bool> {
-        let pattern = Regex::new(pattern)?;
-        Ok(self.copy.any_source(is_wanted, |text| pattern.is_match(text)))
+        let mut measured = Measured {
+            survey: self,
+            runner,
+            profiles: Vec::new(),
+            heavy_steps,
+            trace_folder,
+            collided: false.into(),
+            count: 0,
+        };
+        let (mut binaries, single): (Vec<_>, _) = tests.into_iter().partition(|it| it.name.case == Case::AllFunctions);
+        measured.profiles = measured.all(single)?;
+        binaries.retain(|whole| grouping::is_worth_running(whole, &measured.profiles));
+        measured.add_groups(binaries)?;
+        Ok(measured)
     }
 }
 
-impl Measuring<'_, '_> {
-    fn all(&mut self, mut profiles: Vec<Profile>) -> Result<Vec<Profile>> {
-        let launcher = self.survey.launcher;
+impl<'a> Measured<'a, '_> {
+    /// Measures tests that each run several others. One that passes stands in for those that fail without the rest.
+    pub fn add_groups(&mut self, groups: Vec<Test>) -> Result<()> {
+        for mut whole in self.all(groups)? {
+            let fails_alone = |profile: &Profile| profile.test.is_part_of(&whole.test) && profile.failure.is_some();
+            whole.is_repeat = !self.profiles.iter().any(fails_alone);
+            let is_of_use = if whole.is_repeat { !whole.is_flaky() } else { whole.failure.is_none() };
+            if is_of_use {
+                self.profiles.retain(|profile| !fails_alone(profile));
+                self.profiles.push(whole);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn failing(&self) -> impl Iterator<Item = &Profile> {
+        self.profiles.iter().filter(|profile| profile.failure.is_some())
+    }
+
+    pub fn finish(self) -> (Runner<'a>, Suite) {
+        (self.runner, Suite::new(self.profiles))
+    }
+
+    fn all(&mut self, tests: Vec<Test>) -> Result<Vec<Profile>> {
+        let (launcher, mut profiles) = (self.survey.launcher, Vec::from_iter(tests.into_iter().map(Profile::new)));
+        for profile in &mut profiles {
+            profile.id = self.count.into();
+            self.count += 1;
+        }
         launcher.map(&mut profiles, |profile| self.run(profile))?;
-        self.runner.takes_turns |= launcher.reset_files()? || self.collided.load(SeqCst);
+        self.runner.takes_turns |= self.collided.load(SeqCst);
         launcher.map(profiles.iter_mut().filter(|it| it.always_passes()), |profile| self.classify(profile))?;
-        launcher.reset_files()?;
         self.runner.takes_turns |= self.collided.load(SeqCst);
         Ok(profiles)
     }
 
     fn keep(&self, profile: &mut Profile, ran: Ran) -> Result<()> {
         profile.absorb(&ran);
+        if ran.end == End::Passed {
+            profile.count_pass();
+        }
         let prefix = format!("{}-{}", profile.id.index(), profile.traces.len());
         profile.traces.push(ran.traces.keep(&self.trace_folder, &prefix)?);
         Ok(())
@@ -151,16 +170,20 @@ impl Measuring<'_, '_> {
             let is_alike = ran.end == End::Passed && ran.steps == profile.steps && ran.reach.is_same(&profile.reach);
             Ok(is_alike && ran.traces.agrees_with(&profile.traces[0])?)
         };
-        let mut orders = Orders { seal: !self.changes_folders, ..self.survey.orders(profile) };
+        let mut orders = Orders { seal: true, learn: false, ..self.survey.orders(profile) };
         orders.limits.time = Some(SHORT_TIME.time(profile.elapsed));
         let sealed = self.runner.run(profile, &orders)?;
-        let is_self_contained = sealed.sealed && sealed.end == End::Passed && !self.changes_folders;
+        // Making or removing a folder opens nothing, and so gets past a seal.
+        let writes = profile.writes() || sealed.writes.in_copy || sealed.writes.refused.is_some();
+        let is_self_contained = sealed.sealed && sealed.end == End::Passed && !writes && profile.test.parts.is_empty();
         if is_self_contained && repeats(&sealed)? {
             profile.shares = false;
             return Ok(());
         }
         let second = self.runner.run(profile, &self.survey.orders(profile))?;
-        if repeats(&second)? {
+        let is_repeated = repeats(&second)?;
+        profile.grants.add(&second.writes.outside);
+        if is_repeated {
             // The sealed run differed: by the seal, or by a chance that more runs will show.
             profile.varies = is_self_contained;
         } else if second.end == End::Passed {

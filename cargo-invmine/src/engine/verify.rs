@@ -27,7 +27,7 @@ impl Plainly {
 pub fn try_edit(cargo: &CargoTest, program: &Program, PlainEdit { file, range, to }: &PlainEdit) -> Result<Plainly> {
     let SourceFile { path, text, .. } = program.source(*file);
     cargo.copy.restore()?;
-    cargo.copy.write(path, &[&text[..range.start], to, &text[range.end..]].concat())?;
+    cargo.copy.write(path, Some(&[&text[..range.start], to, &text[range.end..]].concat()))?;
     let built = cargo.build()?;
     let plainly = if !built.end.ran_out() && (!built.compiled || !built.certain_panics(cargo.copy).is_empty()) {
         Plainly::DoesNotCompile
@@ -36,5 +36,5 @@ pub fn try_edit(cargo: &CargoTest, program: &Program, PlainEdit { file, range, t
     } else {
         Plainly::Fails
     };
-    cargo.copy.write(path, text).map(|()| plainly)
+    cargo.copy.write(path, Some(text)).map(|()| plainly)
 }

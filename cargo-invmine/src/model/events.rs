@@ -23,6 +23,7 @@ pub enum Event<'a> {
     TracedTests(Duration),
     OptimisesFor(&'a TestName),
     AdjustsFor(&'a TestName),
+    RunsInOrderFor(&'a TestName),
     MinesInvariants,
     CorrectRunBreaks(&'a Invariant),
     ReusesVerdicts(usize),

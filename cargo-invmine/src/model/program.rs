@@ -156,6 +156,10 @@ pub enum Form {
     Copies {
         scalar: bool,
     },
+    /// A long run of `&&` and `||`, with the place of each. The switch turns one of them into the other.
+    Chain {
+        operators: std::sync::Arc<[Range<usize>]>,
+    },
     Statement,
     /// A guard that a match arm gains. The range is its present guard, or empty.
     Guard {

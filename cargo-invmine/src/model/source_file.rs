@@ -1,7 +1,7 @@
 //! One source file: its bytes as saved, and positions in them.
 
 use std::{ops::Range, path::PathBuf};
-use syn::spanned::Spanned;
+use syn::{Expr, spanned::Spanned};
 
 const BOM: char = '\u{feff}';
 
@@ -35,6 +35,20 @@ impl SourceFile {
     pub fn range(&self, node: &impl Spanned) -> Range<usize> {
         let range = node.span().byte_range();
         range.start + self.preamble..range.end + self.preamble
+    }
+
+    /// As [`range`](Self::range), which would print all of a long sum to find its ends.
+    pub fn expr_range(&self, expr: &Expr) -> Range<usize> {
+        let (mut first, mut last) = (expr, expr);
+        while let Expr::Binary(binary) = first
+            && binary.attrs.is_empty()
+        {
+            first = &binary.left;
+        }
+        while let Expr::Binary(binary) = last {
+            last = &binary.right;
+        }
+        if std::ptr::eq(first, last) { self.range(expr) } else { self.range(first).start..self.range(last).end }
     }
 
     pub fn text_of(&self, node: &impl Spanned) -> &str {

@@ -33,6 +33,8 @@ pub enum Case {
     Function(String),
     /// All the tests of a libtest binary in one process, where they can share state.
     AllFunctions,
+    /// Every binary in cargo's order, each on the files that those before it left.
+    AllBinaries,
     #[default]
     OwnHarness,
     /// `title` is such as `src/lib.rs - Queue::push`.
@@ -45,6 +47,7 @@ impl TestName {
         match &self.case {
             Case::Function(name) | Case::Doctest { title: name, .. } => name.clone(),
             Case::AllFunctions => format!("all of {}", self.file),
+            Case::AllBinaries => "all tests in cargo's order".into(),
             Case::OwnHarness => self.file.clone(),
         }
     }

@@ -37,6 +37,8 @@ pub struct Verdict {
     pub test: Option<TestName>,
     /// A changed call that a new test could repeat.
     pub repeatable: Option<Box<ChangedCall>>,
+    /// A file that the sandbox kept it from changing.
+    pub refused: Option<std::path::PathBuf>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -85,11 +87,11 @@ pub enum Skip {
 
 impl Verdict {
     pub fn new(evidence: Evidence) -> Self {
-        Self { evidence, test: None, repeatable: None }
+        Self { evidence, test: None, repeatable: None, refused: None }
     }
 
     pub fn from_test(test: &TestName, evidence: Evidence) -> Self {
-        Self { evidence, test: Some(test.clone()), repeatable: None }
+        Self { evidence, test: Some(test.clone()), repeatable: None, refused: None }
     }
 
     pub fn outcome(&self) -> Outcome {

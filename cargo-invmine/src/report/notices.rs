@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 /// What a command has to tell, beside its result.
 pub enum Notice<'a> {
+    NoSandbox,
     ReusesReport,
     Selects { of: usize },
     Rewinds,
@@ -28,6 +29,9 @@ pub enum Notice<'a> {
 impl Progress {
     pub fn notice(&self, notice: Notice) {
         match notice {
+            Notice::NoSandbox => self.warn(
+                "this system offers no sandbox, so mutants run in a copy of the project, but can change any file that you can",
+            ),
             Notice::ReusesReport => {
                 self.status("Reusing", "the last run, since nothing changed; `--fresh` runs it again")
             }
@@ -141,6 +145,9 @@ impl Events for Progress {
             Event::TracesTests(tests) => ("Tracing", count(tests, "test")),
             Event::OptimisesFor(test) => ("Optimising", format!("the build, since test `{test}` computes for long")),
             Event::AdjustsFor(test) => ("Adjusting", format!("the instrumentation, which makes `{test}` fail")),
+            Event::RunsInOrderFor(test) => {
+                ("Running", format!("whole binaries in cargo's order, since `{test}` needs those before it"))
+            }
             Event::MinesInvariants => ("Mining", "invariants".into()),
             Event::ReusesVerdicts(verdicts) => ("Reusing", count(verdicts, "verdict")),
             Event::ChecksCandidates(all) => ("Checking", count(all, "candidate") + " on the code as it stands"),

@@ -28,6 +28,9 @@ pub fn judged(program: &Program, baseline: &Baseline, id: MutantId, verdict: &Ve
     let is_switched = baseline.instrumentation.switch(program, id).is_some();
     let mut wording = Wording { program, mutant, is_switched, test: test.unwrap_or_default(), record };
     wording.explain(&verdict.evidence, baseline);
+    if let Some(path) = &verdict.refused {
+        wording.note(format!("the sandbox kept it from changing {}", path.display()));
+    }
     let evidence = &mut wording.record.evidence;
     evidence.leads.extend(verdict.repeatable.as_deref().map(repeated));
     evidence.test_function =

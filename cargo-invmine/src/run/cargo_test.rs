@@ -1,10 +1,10 @@
 //! Plain `cargo test`, with none of the instrumentation.
 
 use super::Launcher;
-use crate::build::{CargoOutput, Original, cargo_test_command};
-use crate::model::{End, Event, Events, TestTarget};
+use crate::build::{CargoOutput, cargo_test_command};
+use crate::model::{End, Event, Events};
 use crate::source::{Broken, Project, WorkingCopy};
-use crate::system::{Limits, adopt_orphans};
+use crate::system::{Grants, Limits, Outside, adopt_orphans};
 use anyhow::{Result, ensure};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -17,22 +17,6 @@ const BUILD_TIME_FACTOR: u32 = 10;
 /// The tests of one edit may use one such part of the machine's memory.
 const MEMORY_PARTS: u64 = 4;
 
-/// What one target of the project as it stands prints, if it fails.
-pub fn test_original(
-    launcher: &dyn Launcher,
-    original: &Original,
-    target: &TestTarget,
-    time: Option<Duration>,
-) -> Result<Option<String>> {
-    original.copy.restore()?;
-    let command = match target {
-        TestTarget::Lib => original.command(&["--no-fail-fast", "--lib"]),
-        TestTarget::Doc => original.command(&["--no-fail-fast", "--doc"]),
-        TestTarget::Named { kind, name } => original.command(&["--no-fail-fast", &format!("--{kind}"), name]),
-    };
-    Ok(original.failure(&CargoOutput::read(launcher.command(command, Limits { time, memory: None })?)?))
-}
-
 /// `cargo test` on a copy that takes plain edits.
 pub struct CargoTest<'a> {
     pub launcher: &'a dyn Launcher,
@@ -42,38 +26,59 @@ pub struct CargoTest<'a> {
     pub lenient_rustc: PathBuf,
     pub doctests: bool,
     pub limits: Limits,
+    /// What the project changes outside the copy with no edit.
+    pub grants: Grants,
 }
 
 impl CargoTest<'_> {
     /// Checks that the tests pass with no edit, and sets the limits from how long they take.
-    pub fn calibrated(self, total_memory: u64, events: &dyn Events) -> Result<Self> {
+    pub fn calibrated(mut self, total_memory: u64, events: &dyn Events) -> Result<Self> {
         events.send(Event::TestsOriginal);
-        self.build()?;
+        let built = self.learn(&["--tests", "--no-run"])?;
+        self.grants.add(&built.grants);
+        if built.compiled {
+            self.copy.adopt_build()?;
+        }
         adopt_orphans();
-        let (started, output) = (Instant::now(), self.test(&[])?);
+        let (started, output) = (Instant::now(), self.learn(self.all_targets())?);
         ensure!(output.end == End::Passed, Broken(format!("the project's own tests fail\n\n{}", output.failure())));
+        self.grants.add(&output.grants);
+        self.copy.adopt_caches();
         let time = Some(started.elapsed() * TIME_FACTOR + TIME_MARGIN);
         Ok(Self { limits: Limits { time, memory: Some(total_memory / MEMORY_PARTS) }, ..self })
     }
 
-    fn cargo(&self, arguments: &[&str], limits: Limits) -> Result<CargoOutput> {
-        let mut command = cargo_test_command(self.project, self.copy, "verify-build", arguments);
+    fn learn(&self, arguments: &[&str]) -> Result<CargoOutput> {
+        let run = |outside: Outside| self.copy.restore().and_then(|_| self.cargo(arguments, self.limits, outside));
+        self.launcher.protection().learn(run, |output| output.end == End::Passed)
+    }
+
+    fn cargo(&self, arguments: &[&str], limits: Limits, outside: Outside) -> Result<CargoOutput> {
+        let mut command = cargo_test_command(self.project, self.copy, arguments);
         command.env("RUSTC_WORKSPACE_WRAPPER", &self.lenient_rustc).env("RUST_BACKTRACE", "0");
-        CargoOutput::read(self.launcher.command(command, limits)?)
+        // A cache such as sccache would compile in its server, outside the sandbox.
+        command.envs(self.launcher.protection().is_enforced().then_some(("RUSTC_WRAPPER", "")));
+        CargoOutput::read(self.launcher.command(command, limits, outside)?)
+    }
+
+    fn all_targets(&self) -> &'static [&'static str] {
+        if self.doctests { &[] } else { &["--tests"] }
     }
 
     pub fn build(&self) -> Result<CargoOutput> {
         let time = self.limits.time.map(|time| time * BUILD_TIME_FACTOR);
-        self.cargo(&["--tests", "--no-run"], Limits { time, memory: None })
+        let output =
+            self.cargo(&["--tests", "--no-run"], Limits { time, memory: None }, Outside::Lent(&self.grants))?;
+        output.check_explained(self.project).map(|()| output)
     }
 
     /// Runs every test, doctests too if the run had them.
     pub fn test(&self, arguments: &[&str]) -> Result<CargoOutput> {
-        self.cargo(&[if self.doctests { &[][..] } else { &["--tests"] }, arguments].concat(), self.limits)
+        self.cargo(&[self.all_targets(), arguments].concat(), self.limits, Outside::Lent(&self.grants))
     }
 
     /// Runs the unit and integration tests whose names hold one of these.
     pub fn test_named(&self, names: &[&str]) -> Result<CargoOutput> {
-        self.cargo(&[&["--tests", "--no-fail-fast", "--"], names].concat(), self.limits)
+        self.cargo(&[&["--tests", "--no-fail-fast", "--"], names].concat(), self.limits, Outside::Lent(&self.grants))
     }
 }

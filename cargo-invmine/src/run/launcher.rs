@@ -3,19 +3,30 @@
 use crate::build::Test;
 use crate::model::{End, Reach, Switch};
 use crate::store::Traces;
-use crate::system::{Limits, Output, check_interrupt, locked};
+use crate::system::{Limits, Output, Outside, Protection, Writes, check_interrupt, locked};
 use anyhow::Result;
 use std::{collections::BTreeMap, process::Command, sync::Mutex, time::Duration};
 
 pub trait Launcher: Sync {
     /// How many runs may be under way at once.
     fn workers(&self) -> usize;
+    fn protection(&self) -> Protection;
     /// Runs an instrumented test once.
-    fn test(&self, test: &Test, orders: &Orders) -> Result<Ran>;
+    fn test(&self, test: &Test, orders: &Orders, rights: Rights) -> Result<Ran>;
     /// Runs what takes no orders, such as plain `cargo test`.
-    fn command(&self, command: Command, limits: Limits) -> Result<Output>;
-    /// Undoes what runs did to the project's files, and tells whether they had done anything.
-    fn reset_files(&self) -> Result<bool>;
+    fn command(&self, command: Command, limits: Limits, outside: Outside) -> Result<Output>;
+    /// Undoes what runs did to the project's files.
+    fn reset_files(&self) -> Result<()>;
+}
+
+/// What one run may change.
+#[derive(Clone, Copy)]
+pub struct Rights<'a> {
+    /// Only a run that is alone may change the copy.
+    pub is_alone: bool,
+    /// Whether it is known to open files. If not, only a failure makes its writes worth looking for.
+    pub shares: bool,
+    pub outside: Outside<'a>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -32,6 +43,8 @@ pub struct Orders {
     pub unthinned_line: u32,
     /// Let the test open no file or socket.
     pub seal: bool,
+    /// Let it write what `cargo test` would let it, to see what that is.
+    pub learn: bool,
     /// In steps.
     pub budget: Option<u64>,
     /// Let a background thread run out of steps without ending the test.
@@ -52,6 +65,7 @@ pub struct Ran {
     pub reach: Reach,
     pub output: String,
     pub traces: Traces,
+    pub writes: Writes,
 }
 
 impl dyn Launcher + '_ {

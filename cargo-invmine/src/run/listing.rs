@@ -3,7 +3,7 @@
 use super::Launcher;
 use crate::build::{Build, Test};
 use crate::model::{Case, End, TestName};
-use crate::system::{Limits, Output};
+use crate::system::{Limits, Output, Outside};
 use anyhow::{Result, ensure};
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
@@ -32,13 +32,14 @@ pub fn list_tests(launcher: &dyn Launcher, build: &Build) -> Result<Vec<Test>> {
     for Test { name, .. } in tests.iter_mut().filter(|test| test.name.doctest().is_none()) {
         name.has_namesake = namesakes[&name.in_log()] > 1;
     }
-    Ok(tests)
+    launcher.reset_files().map(|()| tests)
 }
 
 /// `cargo test` runs each benchmark once too.
 fn list(launcher: &dyn Launcher, binary: &Test, flag: Option<&str>) -> Result<BTreeSet<String>> {
     let command = binary.launch.command(&[&["--list", "--format=terse"], flag.as_slice()].concat());
-    let Output { end, stdout, stderr } = launcher.command(command, Limits { time: Some(TIMEOUT), memory: None })?;
+    let Output { end, stdout, stderr, .. } =
+        launcher.command(command, Limits { time: Some(TIMEOUT), memory: None }, Outside::Learn)?;
     ensure!(end == End::Passed, "cannot list the tests of {}:\n{stdout}{stderr}", binary.name.file);
     let paths = stdout.lines().filter_map(|line| line.strip_suffix(": test").or(line.strip_suffix(": benchmark")));
     Ok(paths.map(str::to_owned).collect())

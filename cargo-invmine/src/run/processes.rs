@@ -1,42 +1,59 @@
 //! The real launcher: one process for each run, with a slot of memory that its runtime shares.
 
-use super::{Launcher, Orders, Ran};
-use crate::build::Test;
+use super::{Launcher, Orders, Ran, Rights};
+use crate::build::{Fence, Test};
 use crate::model::{Case, End, Program};
 use crate::source::{Project, WorkingCopy};
 use crate::store::{SLOTS_FOLDER, SlotFile, Traces};
-use crate::system::{self, Finished, Limits, Output, empty_folder, locked, run_process, tail};
+use crate::system::{Access, Finished, Limits, NULL_DEVICE, Output, Outside, Process, Protection, Sandbox};
+use crate::system::{TEMP_VARIABLES, TempFolder, empty_folder, locked, tail};
 use anyhow::{Context, Result, ensure};
 use invmine_runtime::switch::slot::Slot;
-use std::path::Path;
-use std::process::{Command, Stdio};
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
+use std::{fs::File, path::Path, process::Command};
 
 /// The end of a test's output holds its panic.
 const OUTPUT_BYTES: u64 = 64 << 10;
 
 pub struct ProcessLauncher {
     copy: Arc<WorkingCopy>,
+    sandbox: Sandbox,
     workers: usize,
     idle: Mutex<Vec<Worker>>,
+    /// Whether the copy may differ from how a run should find it.
+    is_dirty: AtomicBool,
 }
 
 /// What one run has to itself.
 struct Worker {
     slot: SlotFile,
-    temp: tempfile::TempDir,
+    temp: TempFolder,
+    null: File,
 }
 
 impl ProcessLauncher {
-    pub fn new(project: &Project, program: &Program, copy: Arc<WorkingCopy>, workers: usize) -> Result<Self> {
+    pub fn new(
+        project: &Project,
+        program: &Program,
+        copy: Arc<WorkingCopy>,
+        fence: &Fence,
+        workers: usize,
+    ) -> Result<Self> {
         empty_folder(&project.output_folder.join(SLOTS_FOLDER))?;
         let mut idle = Vec::new();
         for index in 0..workers {
-            let temp = tempfile::tempdir().context("cannot create a temporary folder")?;
-            idle.push(Worker { slot: SlotFile::create(project, program, &index.to_string())?, temp });
+            let (temp, null) = (TempFolder::new()?, File::options().write(true).open(NULL_DEVICE)?);
+            idle.push(Worker { slot: SlotFile::create(project, program, &index.to_string())?, temp, null });
         }
-        Ok(Self { copy, workers, idle: idle.into() })
+        Ok(Self { sandbox: fence.around(project, &copy), copy, workers, idle: idle.into(), is_dirty: false.into() })
+    }
+
+    fn with_worker<T>(&self, job: impl FnOnce(&Worker) -> Result<T>) -> Result<T> {
+        let worker = locked(&self.idle).pop().context("more tests were started than there are workers")?;
+        let done = empty_if_used(&worker.temp.0).and_then(|()| job(&worker));
+        locked(&self.idle).push(worker);
+        done
     }
 }
 
@@ -45,19 +62,40 @@ impl Launcher for ProcessLauncher {
         self.workers
     }
 
-    fn test(&self, test: &Test, orders: &Orders) -> Result<Ran> {
-        let worker = locked(&self.idle).pop().context("more tests were started than there are workers")?;
-        let ran = worker.run(test, orders);
-        locked(&self.idle).push(worker);
-        ran
+    fn protection(&self) -> Protection {
+        self.sandbox.protection
     }
 
-    fn command(&self, command: Command, limits: Limits) -> Result<Output> {
-        system::output(command, limits)
+    fn test(&self, test: &Test, orders: &Orders, Rights { is_alone, shares, outside }: Rights) -> Result<Ran> {
+        // With no watcher a refusal would go unseen, so the write is let through and looked for afterwards.
+        // So is that of a run that learns, since one that is cut short may leave things outside.
+        let (is_watched, learns) = (self.sandbox.protection.has_watcher, matches!(outside, Outside::Learn));
+        let may_write_copy = is_alone || learns || !is_watched;
+        let mut ran = self.with_worker(|worker| {
+            let access = Access { temp: &worker.temp.0, may_write_copy, builds: false, outside };
+            worker.run(test, orders, &self.sandbox, &access)
+        })?;
+        if !is_watched && (shares || ran.end != End::Passed) {
+            ran.writes.in_copy = self.copy.has_changed();
+        }
+        if ran.writes.in_copy && may_write_copy {
+            self.is_dirty.store(true, SeqCst);
+            if learns {
+                self.copy.adopt_caches();
+            }
+        }
+        // It may have seen what another wrote.
+        ran.writes.in_copy |= !is_alone && self.is_dirty.load(SeqCst);
+        Ok(ran)
     }
 
-    fn reset_files(&self) -> Result<bool> {
-        self.copy.restore()
+    fn command(&self, command: Command, limits: Limits, outside: Outside) -> Result<Output> {
+        self.is_dirty.store(true, SeqCst);
+        self.with_worker(|worker| self.sandbox.cargo(command, limits, &worker.temp.0, outside))
+    }
+
+    fn reset_files(&self) -> Result<()> {
+        if self.is_dirty.swap(false, SeqCst) { self.copy.restore().map(drop) } else { Ok(()) }
     }
 }
 
@@ -93,45 +131,55 @@ impl Worker {
         for reached in slot.blocks {
             reached.store(0, Relaxed);
         }
-        header.group.store(Slot::STARTING, SeqCst);
     }
 
-    fn run(&self, test: &Test, orders: &Orders) -> Result<Ran> {
+    /// Starts one process, and tells how its test ended.
+    fn start(&self, test: &Test, orders: &Orders, log: &File, sandbox: &Sandbox, access: &Access) -> Result<Finished> {
+        let mut command = match &test.name.case {
+            Case::Function(path) => test.launch.command(&["--exact", path, "--test-threads=1"]),
+            Case::AllFunctions => test.launch.command(&["--test-threads=1"]),
+            Case::AllBinaries | Case::OwnHarness | Case::Doctest { .. } => test.launch.command(&[]),
+        };
+        command.env("INVMINE_SLOT", &self.slot.path).envs(TEMP_VARIABLES.map(|name| (name, &self.temp.0)));
+        command.env("RUST_MIN_STACK", orders.stack_bytes.to_string());
+        let (header, process) =
+            (self.slot.memory.header(), Process::new(command, [log.try_clone()?, log.try_clone()?], orders.limits));
+        header.group.store(Slot::STARTING, SeqCst);
+        let finished = sandbox.run(process, access, |group| header.group.store(group.into(), SeqCst));
+        header.group.store(0, SeqCst);
+        let finished = finished?;
+        let end = match finished.end {
+            end if end.ran_out() => end,
+            _ if header.exhausted.load(Relaxed) != 0 => End::OutOfSteps,
+            end if (end == End::Passed) != test.should_panic => End::Passed,
+            _ => End::Failed,
+        };
+        Ok(Finished { end, ..finished })
+    }
+
+    fn run(&self, test: &Test, orders: &Orders, sandbox: &Sandbox, access: &Access) -> Result<Ran> {
         let (header, trace_folder) = (self.slot.memory.header(), self.slot.path.with_extension("traces"));
         if orders.trace {
             empty_if_used(&trace_folder)?;
         }
-        // A test may have left a folder there that we are not allowed to empty.
-        let _ = empty_if_used(self.temp.path());
-        let log = (orders.observe || orders.output).then(tempfile::tempfile).transpose()?;
-        let sink = || log.as_ref().map_or(Ok(Stdio::null()), |log| log.try_clone().map(Stdio::from));
-        let mut command = match &test.name.case {
-            Case::Function(path) => test.launch.command(&["--exact", path, "--test-threads=1"]),
-            Case::AllFunctions => test.launch.command(&["--test-threads=1"]),
-            Case::OwnHarness | Case::Doctest { .. } => test.launch.command(&[]),
-        };
-        command.env("INVMINE_SLOT", &self.slot.path).envs(["TMPDIR", "TMP", "TEMP"].map(|it| (it, self.temp.path())));
-        command.env("RUST_MIN_STACK", orders.stack_bytes.to_string()).stdout(sink()?).stderr(sink()?);
-
+        let log = (orders.observe || orders.output).then(|| tempfile::tempfile_in(&self.temp.0)).transpose()?;
         self.give(orders);
-        let finished = run_process(command, orders.limits, |group| header.group.store(group.into(), SeqCst));
-        header.group.store(0, SeqCst);
-        let Finished { end, elapsed, peak_memory } = finished?;
+        let mut whole = Finished::default();
+        for part in if test.parts.is_empty() { std::slice::from_ref(test) } else { &test.parts } {
+            if whole.end == End::Passed {
+                whole.add(self.start(part, orders, log.as_ref().unwrap_or(&self.null), sandbox, access)?);
+            }
+        }
+        let Finished { end, elapsed, peak_memory, writes } = whole;
         let is_traced = header.trace_failed.load(Relaxed) == 0 || orders.seal;
         ensure!(is_traced, "cannot write a trace in {}; is the disk full?", trace_folder.display());
 
         let traces = if orders.trace { Traces::in_folder(&trace_folder)? } else { Traces::default() };
         let active = orders.switch.map(|switch| switch.site);
-        let end = match end {
-            _ if end.ran_out() => end,
-            _ if header.exhausted.load(Relaxed) != 0 => End::OutOfSteps,
-            _ if (end == End::Passed) != test.should_panic => End::Passed,
-            _ => End::Failed,
-        };
         let (steps, sealed) = (header.steps.load(Relaxed), header.sealed.load(Relaxed) != 0);
         let reach = self.slot.reach((!orders.observe).then_some(active.as_slice()));
         let output = log.map(|log| tail(log, OUTPUT_BYTES)).transpose()?.unwrap_or_default();
         let traces = traces.set_aside(&trace_folder.with_file_name(""), active.is_some())?;
-        Ok(Ran { end, steps, elapsed, peak_memory, sealed, reach, output, traces })
+        Ok(Ran { end, steps, elapsed, peak_memory, sealed, reach, output, traces, writes })
     }
 }

@@ -4,11 +4,12 @@ use super::Ran;
 use crate::build::Test;
 use crate::model::{End, Reach, SiteView, Switch, TestId, TestName};
 use crate::store::Traces;
+use crate::system::Grants;
 use anyhow::Result;
 use index_vec::IndexVec;
 use invmine_analysis::change::Usual;
 use invmine_runtime::trace::Invocation;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Mutex, OnceLock};
 use std::{collections::HashMap, time::Duration};
 
@@ -37,11 +38,18 @@ pub struct Profile {
     pub steps_vary: bool,
     /// It opens files or sockets, so another process can get in its way.
     pub shares: bool,
+    /// It changes the project's files.
+    pub writes_copy: bool,
+    pub grants: Grants,
     /// Its calls are also those of tests that run on their own.
     pub is_repeat: bool,
     /// How it ended and what it printed, if it always fails.
     pub failure: Option<(End, String)>,
     flaky: AtomicBool,
+    /// It has both failed and passed with one mutant.
+    wavered: AtomicBool,
+    /// How many runs with no mutant it has passed.
+    passes: AtomicUsize,
     pub(super) running: Mutex<()>,
     usual: OnceLock<Usual>,
 }
@@ -65,6 +73,28 @@ impl Profile {
     /// Any later run may show this, and every worker must then know it at once.
     pub fn mark_flaky(&self) {
         self.flaky.store(true, SeqCst);
+    }
+
+    pub fn mark_wavered(&self) {
+        self.wavered.store(true, SeqCst);
+    }
+
+    /// Whether chance is known to have a part in what it does.
+    pub fn is_chancy(&self) -> bool {
+        self.varies || self.wavered.load(SeqCst)
+    }
+
+    pub fn passes(&self) -> usize {
+        self.passes.load(SeqCst)
+    }
+
+    pub fn count_pass(&self) {
+        self.passes.fetch_add(1, SeqCst);
+    }
+
+    /// Whether it changes files that other tests can see.
+    pub fn writes(&self) -> bool {
+        self.writes_copy || self.grants.example.is_some()
     }
 
     pub fn always_passes(&self) -> bool {
@@ -111,6 +141,8 @@ impl Profile {
             self.reach.widen(&ran.reach);
             self.steps_vary |= ran.steps != self.steps;
         }
+        self.writes_copy |= ran.writes.in_copy;
+        self.grants.add(&ran.writes.outside);
         self.steps = self.steps.max(ran.steps);
         self.elapsed = self.elapsed.max(ran.elapsed);
         self.peak_memory = self.peak_memory.max(ran.peak_memory);

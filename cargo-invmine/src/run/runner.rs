@@ -1,12 +1,12 @@
 //! Runs the tests of one build: gives each its limits, and keeps them from disturbing each other.
 
-use super::{Launcher, Orders, Profile, Ran};
+use super::{Launcher, Orders, Profile, Ran, Rights};
 use crate::build::Test;
-use crate::model::Switch;
-use crate::system::{Limits, locked};
+use crate::model::{End, Switch};
+use crate::system::{Limits, Outside, locked};
 use anyhow::Result;
 use std::sync::{PoisonError, RwLock};
-use std::time::Duration;
+use std::{borrow::Cow, time::Duration};
 
 /// How long a mutant is given.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,12 +48,12 @@ const MEMORY_SHARE: [u64; 2] = [256 << 20, 2 << 30];
 
 pub struct Runner<'a> {
     pub launcher: &'a dyn Launcher,
-    /// Tests that share something were seen to collide, or to change the project's files.
+    /// Tests that share something were seen to collide.
     pub takes_turns: bool,
     /// Doctests get new binaries in each rebuild.
     pub rebuilt_doctests: Vec<Test>,
     memory_share: u64,
-    /// Held for reading by each test that shares, and for writing by one that must be alone.
+    /// Held for reading by each test, and for writing by one that must be alone.
     outside_world: RwLock<()>,
 }
 
@@ -75,28 +75,54 @@ impl<'a> Runner<'a> {
         Orders { switch, budget, patient, limits, stack_bytes: profile.stack_bytes, ..Orders::default() }
     }
 
-    fn launch(&self, profile: &Profile, orders: &Orders) -> Result<Ran> {
-        let rebuilt = self.rebuilt_doctests.iter().find(|test| test.name == *profile.name());
-        self.launcher.test(rebuilt.unwrap_or(&profile.test), orders)
+    /// The test with its doctests, if any, as they were last built.
+    fn current<'t>(&'t self, test: &'t Test) -> Cow<'t, Test> {
+        if test.parts.is_empty() {
+            return Cow::Borrowed(self.rebuilt_doctests.iter().find(|it| it.name == test.name).unwrap_or(test));
+        }
+        Cow::Owned(Test {
+            parts: test.parts.iter().map(|part| self.current(part).into_owned()).collect(),
+            ..test.clone()
+        })
     }
 
+    /// A run that is alone starts from fresh files, and leaves them fresh.
+    fn launch(&self, profile: &Profile, orders: &Orders, is_alone: bool) -> Result<Ran> {
+        let (test, reset) =
+            (self.current(&profile.test), || if is_alone { self.launcher.reset_files() } else { Ok(()) });
+        let run = |outside: Outside| {
+            reset()?;
+            let ran = self.launcher.test(&test, orders, Rights { is_alone, shares: profile.shares, outside })?;
+            reset().map(|()| ran)
+        };
+        if orders.learn {
+            self.launcher.protection().learn(run, |ran| ran.end == End::Passed)
+        } else {
+            run(Outside::Lent(&profile.grants))
+        }
+    }
+
+    /// Runs a test beside others, unless it is known or found to change files.
     pub fn run(&self, profile: &Profile, orders: &Orders) -> Result<Ran> {
-        if !profile.shares || self.takes_turns {
-            return self.run_alone(profile, orders);
+        if !(profile.writes() || (profile.shares && self.takes_turns)) {
+            // Two runs of one test would be sure to want the same file or port.
+            let _own = profile.shares.then(|| locked(&profile.running));
+            let _shared = self.outside_world.read().unwrap_or_else(PoisonError::into_inner);
+            let ran = self.launch(profile, orders, false)?;
+            if !ran.writes.in_copy {
+                return Ok(ran);
+            }
         }
-        // Two runs of one test would be sure to want the same file or port.
-        let _own = locked(&profile.running);
-        let _shared = self.outside_world.read().unwrap_or_else(PoisonError::into_inner);
-        self.launch(profile, orders)
+        self.run_exclusively(profile, orders)
     }
 
-    /// Runs a test on fresh files, while no other that could disturb it is running.
+    /// Runs a test while no other that could disturb it is running.
     pub fn run_alone(&self, profile: &Profile, orders: &Orders) -> Result<Ran> {
-        if !profile.shares {
-            return self.launch(profile, orders);
-        }
+        if profile.shares { self.run_exclusively(profile, orders) } else { self.run(profile, orders) }
+    }
+
+    fn run_exclusively(&self, profile: &Profile, orders: &Orders) -> Result<Ran> {
         let _alone = self.outside_world.write().unwrap_or_else(PoisonError::into_inner);
-        self.launcher.reset_files()?;
-        self.launch(profile, orders)
+        self.launch(profile, orders, true)
     }
 }

@@ -1,5 +1,6 @@
 //! The user's project: its packages and diffs, working copies of it, and what its source holds.
 
+mod copy;
 mod diff;
 mod edition_2015;
 mod filter;
@@ -11,9 +12,8 @@ mod parse;
 mod project;
 mod scan;
 mod test_sources;
-mod working_copy;
 
 #[cfg(test)]
 pub use scan::tests::scan_text;
-pub use {diff::*, filter::*, outline::*, parse::*, project::*, test_sources::*, working_copy::*};
+pub use {copy::*, diff::*, filter::*, outline::*, parse::*, project::*, test_sources::*};
 pub use {operators::OperatorChoice, scan::RUNTIME_CRATE, scan::scan};

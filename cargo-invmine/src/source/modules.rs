@@ -5,10 +5,11 @@ use crate::model::{ScanWarning, SourceFile};
 use cargo_metadata::Package;
 use invmine_codegen::marks;
 use proc_macro2::{TokenStream, TokenTree};
+use quote::ToTokens;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use syn::visit::{self, Visit};
-use syn::{Attribute, Expr, ExprLit, ItemFn, ItemMacro, ItemMod, Lit, LitStr, Meta, ext::IdentExt};
+use syn::{Attribute, Expr, ExprLit, ItemFn, ItemMacro, ItemMod, Lit, LitStr, Meta, ext::IdentExt, parse::Parser};
 
 pub struct Module {
     pub source: SourceFile,
@@ -100,7 +101,8 @@ impl Children<'_> {
     /// Modules that a macro such as `cfg_if!` declares.
     fn search_tokens(&mut self, tokens: TokenStream) {
         let trees: Vec<TokenTree> = tokens.into_iter().collect();
-        let mut start = 0;
+        // Every branch after `if #[cfg(not(test))]` is for tests alone.
+        let (mut start, mut is_for_tests) = (0, false);
         for (index, tree) in trees.iter().enumerate() {
             match tree {
                 TokenTree::Punct(punct) if punct.as_char() == ';' => {
@@ -110,17 +112,27 @@ impl Children<'_> {
                     start = index + 1;
                 }
                 TokenTree::Group(group) if group.delimiter() == proc_macro2::Delimiter::Brace => {
-                    // The branch's own header, such as `if #[cfg(test)]` or `mod inner`, decides.
-                    let header: TokenStream = trees[start..index].iter().cloned().collect();
-                    if !invmine_codegen::syntax::mentions(header, &|word| word == "test" || word == "mod") {
+                    let (header, whole) = (&trees[start..index], trees[start..=index].iter().cloned().collect());
+                    let attributes = attributes_in(header);
+                    is_for_tests &= matches!(header.first(), Some(TokenTree::Ident(word)) if word == "else");
+                    if let Ok(module) = syn::parse2::<ItemMod>(whole) {
+                        self.visit_item_mod(&module);
+                    } else if !is_for_tests && !marks::is_test_code(&attributes) {
                         self.search_tokens(group.stream());
                     }
+                    is_for_tests |= marks::cfgs(&attributes)
+                        .any(|cfg| cfg.meta.to_token_stream().to_string() == "cfg (not (test))");
                     start = index + 1;
                 }
                 _ => {}
             }
         }
     }
+}
+
+/// Those in the header of a branch, such as `else if #[cfg(unix)]`.
+fn attributes_in(header: &[TokenTree]) -> Vec<Attribute> {
+    header.windows(2).flat_map(|pair| Attribute::parse_outer.parse2(pair.iter().cloned().collect())).flatten().collect()
 }
 
 fn path_attributes(attributes: &[Attribute]) -> Vec<String> {

@@ -124,6 +124,7 @@ impl Outline {
                 let named = path.split("::").filter_map(|name| self.tests.get(name.trim_start_matches("r#")));
                 data_hash(&(test, binary, Vec::from_iter(named)))
             }
+            Case::AllBinaries => data_hash(&self.exact),
             Case::AllFunctions | Case::OwnHarness => data_hash(&(test, binary, &self.tests)),
         }
     }

@@ -1,13 +1,16 @@
 //! Reads and parses one source file, within limits.
 
 use crate::model::SourceFile;
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use proc_macro2::{Span, TokenStream, TokenTree};
 use std::path::Path;
+use syn::visit::Visit;
 
 /// Past these a file is generated or hostile, and parsing it takes too much memory or stack.
 const MAX_BYTES: u64 = 8 << 20;
 const MAX_NESTING: usize = 256;
+/// Each operator, method call or `else if` in a row nests once. A mutant's id is a hash of all that it is applied to.
+const MAX_DEPTH: usize = 600;
 
 pub fn read_source(name: String, path: &Path) -> Result<SourceFile> {
     ensure!(path.metadata()?.len() <= MAX_BYTES, "it is larger than {} MB", MAX_BYTES >> 20);
@@ -23,7 +26,31 @@ pub fn parse_source(source: &SourceFile) -> Result<(syn::File, TokenStream)> {
         let modern = super::edition_2015::modernize(tokens.clone());
         syn::parse2(modern).map_err(|_| anyhow!("line {}: {error}", at(error.span())))
     })?;
+    let mut depth = Depth::default();
+    depth.visit_file(&file);
+    if depth.is_exceeded {
+        // Even dropping it recurses.
+        std::mem::forget(file);
+        bail!("it has an expression of more than {MAX_DEPTH} operators, calls or branches in a row");
+    }
     Ok((file, tokens))
+}
+
+#[derive(Default)]
+struct Depth {
+    now: usize,
+    is_exceeded: bool,
+}
+
+impl Visit<'_> for Depth {
+    fn visit_expr(&mut self, expr: &syn::Expr) {
+        self.is_exceeded |= self.now > MAX_DEPTH;
+        if !self.is_exceeded {
+            self.now += 1;
+            syn::visit::visit_expr(self, expr);
+            self.now -= 1;
+        }
+    }
 }
 
 fn is_shallower(tokens: TokenStream, limit: usize) -> bool {

@@ -20,6 +20,8 @@ pub struct Project {
     pub output_folder: PathBuf,
     /// The packages to mutate and test.
     pub packages: Vec<Package>,
+    /// Every package of the workspace.
+    pub members: Vec<Package>,
     /// The flags that choose those packages and their features.
     pub cargo_arguments: Vec<String>,
 }
@@ -54,6 +56,7 @@ impl Project {
         };
         Ok(Self {
             packages: select(&metadata, &selection)?,
+            members: metadata.packages.clone(),
             root: metadata.workspace_root.into(),
             manifest,
             output_folder: metadata.target_directory.join("invmine").into(),
@@ -71,15 +74,17 @@ impl Project {
     pub fn in_copy(&self, copy: &WorkingCopy) -> Result<Self> {
         let mut other = Self::whole_workspace(Some(copy.path(&self.manifest)))?;
         other.packages.retain(|theirs| self.packages.iter().any(|ours| ours.name == theirs.name));
-        let Self { output_folder, target_folder, cargo_arguments, .. } = self.clone();
+        let Self { output_folder, mut target_folder, cargo_arguments, .. } = self.clone();
+        if target_folder.starts_with(copy.checkout()) {
+            target_folder = copy.path(&target_folder);
+        }
         Ok(Self { output_folder, target_folder, cargo_arguments, ..other })
     }
 
     /// Makes another folder the output folder. Its contents are ours to delete, so it must be new or ours already.
     pub fn work_in(&mut self, folder: &Path) -> Result<()> {
         self.output_folder = normalize(&std::path::absolute(folder)?);
-        let tag = self.output_folder.join("CACHEDIR.TAG");
-        let is_ours = std::fs::read(&tag).is_ok_and(|text| text == FOLDER_TAG.as_bytes());
+        let (tag, is_ours) = (self.output_folder.join("CACHEDIR.TAG"), is_work_folder(&self.output_folder));
         let has_files = std::fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some());
         let advice = "give `--work-dir` a new or empty folder";
         ensure!(is_ours || !has_files, "{} holds other files; {advice}", folder.display());
@@ -88,6 +93,15 @@ impl Project {
 
     pub fn targets(&self) -> impl Iterator<Item = &Target> {
         self.packages.iter().flat_map(|package| &package.targets)
+    }
+
+    pub fn cargo_home(&self) -> Option<PathBuf> {
+        cargo_config2::Config::load().ok()?.cargo_home().map(Into::into)
+    }
+
+    /// Whether any package of the workspace has such a target.
+    pub fn has_target(&self, kind: TargetKind) -> bool {
+        self.members.iter().flat_map(|package| &package.targets).any(|target| target.kind.contains(&kind))
     }
 
     /// Whether a file lies in a chosen package's folder, or beside one of its targets.
@@ -103,11 +117,25 @@ impl Project {
 
     /// A path as reports show it: from the workspace root, with forward slashes.
     pub fn relative(&self, path: &Path) -> String {
-        let shared = self.root.components().zip(path.components()).take_while(|(a, b)| a == b).count();
-        let up = self.root.components().skip(shared).map(|_| "..".into());
-        let down = path.components().skip(shared).map(|part| part.as_os_str().to_string_lossy());
-        up.chain(down).collect::<Vec<_>>().join("/")
+        relative(&self.root, path)
     }
+
+    /// The same path from the top of the git repository, if there is one.
+    pub fn in_repository(&self, name: &str) -> String {
+        let top = self.root.ancestors().find(|folder| folder.join(".git").exists());
+        relative(top.unwrap_or(&self.root), &normalize(&self.root.join(name)))
+    }
+}
+
+fn relative(root: &Path, path: &Path) -> String {
+    let shared = root.components().zip(path.components()).take_while(|(a, b)| a == b).count();
+    let up = root.components().skip(shared).map(|_| "..".into());
+    let down = path.components().skip(shared).map(|part| part.as_os_str().to_string_lossy());
+    up.chain(down).collect::<Vec<_>>().join("/")
+}
+
+pub fn is_work_folder(folder: &Path) -> bool {
+    std::fs::read(folder.join("CACHEDIR.TAG")).is_ok_and(|text| text == FOLDER_TAG.as_bytes())
 }
 
 /// Whether the target is a library or a binary, rather than something that exercises one.

@@ -104,6 +104,6 @@ impl Lock {
 
     pub fn save(mut self, project: &Project) -> Result<()> {
         self.version = VERSION;
-        write_in_checkout(&Self::path(project), &format!("{HEADER}{}", toml::to_string_pretty(&self)?))
+        write_in_checkout(&[(&Self::path(project), &format!("{HEADER}{}", toml::to_string_pretty(&self)?))])
     }
 }

@@ -30,12 +30,28 @@ fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Res
     written().with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Replaces a file of the user's, keeping its permissions and any link that leads to it.
-pub fn write_in_checkout(path: &Path, text: &str) -> Result<()> {
-    let (real, permissions) =
-        (dunce::canonicalize(path).unwrap_or(path.to_owned()), path.metadata().map(|file| file.permissions()));
-    write_atomically(&real, text.as_bytes())?;
-    Ok(permissions.map_or(Ok(()), |permissions| fs::set_permissions(real, permissions))?)
+/// Replaces files of the user's, keeping their permissions and any link that leads to them. Every new
+/// text is on the disk before the first file is replaced, so a failure to write one changes none.
+pub fn write_in_checkout(files: &[(&Path, &str)]) -> Result<()> {
+    let mut staged = Vec::new();
+    for (path, text) in files {
+        let real = dunce::canonicalize(path).unwrap_or(path.to_path_buf());
+        let stage = || -> Result<_> {
+            let mut file =
+                tempfile::Builder::new().make_in(real.parent().unwrap_or(&real), |it| File::create_new(it))?;
+            file.write_all(text.as_bytes())?;
+            path.metadata().map_or(Ok(()), |old| file.as_file().set_permissions(old.permissions()))?;
+            Ok(file)
+        };
+        staged
+            .push((stage().with_context(|| format!("cannot write {}, so no file was changed", path.display()))?, real));
+    }
+    let mut changed = String::new();
+    for (file, path) in staged {
+        file.persist(&path).with_context(|| format!("cannot replace {}{changed}", path.display()))?;
+        changed += &format!(", though {} was changed", path.display());
+    }
+    Ok(())
 }
 
 /// A text file that a user may have saved, without its byte order mark.
@@ -73,9 +89,38 @@ pub fn write_output(path: Option<&Path>, write: impl FnOnce(&mut dyn Write) -> R
     }
 }
 
+/// Removes whatever is there, even if a test has taken the right to write from its folders. It follows no link.
+pub fn remove(path: &Path) -> std::io::Result<()> {
+    match path.symlink_metadata() {
+        Err(_) => Ok(()),
+        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path).or_else(|_| {
+            unlock(path)?;
+            fs::read_dir(path)?.try_for_each(|entry| remove(&entry?.path()))?;
+            fs::remove_dir(path)
+        }),
+        // On Windows, a link to a folder is removed as a folder.
+        Ok(_) => fs::remove_file(path).or_else(|error| fs::remove_dir(path).map_err(|_| error)),
+    }
+}
+
 pub fn empty_folder(path: &Path) -> Result<()> {
-    let cleared = if path.exists() { fs::remove_dir_all(path) } else { Ok(()) };
-    cleared.and_then(|()| fs::create_dir_all(path)).with_context(|| format!("cannot empty {}", path.display()))
+    remove(path).and_then(|()| fs::create_dir_all(path)).with_context(|| format!("cannot empty {}", path.display()))
+}
+
+/// A temporary folder, at its real path.
+pub struct TempFolder(pub std::path::PathBuf);
+
+impl TempFolder {
+    pub fn new() -> Result<Self> {
+        let folder = tempfile::tempdir().context("cannot create a temporary folder; is TMPDIR right?")?.keep();
+        Ok(Self(dunce::canonicalize(folder)?))
+    }
+}
+
+impl Drop for TempFolder {
+    fn drop(&mut self) {
+        let _ = remove(&self.0);
+    }
 }
 
 /// Held until the file is dropped, or the process ends in any way.
@@ -107,3 +152,4 @@ pub fn tail(mut file: File, limit: u64) -> Result<String> {
 pub fn file_digest(path: &Path) -> std::io::Result<blake3::Hash> {
     Ok(blake3::Hasher::new().update_reader(File::open(path)?)?.finalize())
 }
+use super::unlock;

@@ -1,4 +1,4 @@
-//! Processes, limits and files. Every call that differs between platforms is in `unix` or `windows`.
+//! Processes, limits, the sandbox and files. Each call that differs between platforms is in a file named for one.
 
 mod files;
 #[cfg_attr(unix, path = "unix.rs")]
@@ -6,8 +6,10 @@ mod files;
 mod platform;
 mod process;
 mod process_table;
+#[cfg_attr(not(any(target_os = "linux", target_os = "macos")), expect(dead_code, reason = "no fence reads its rules"))]
+mod sandbox;
 
-pub use {files::*, platform::*, process::*};
+pub use {files::*, platform::*, process::*, sandbox::*};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -4,8 +4,8 @@ use super::{forbid_core_dumps, in_own_group, locked, process_table::ProcessTable
 use crate::model::End;
 use anyhow::{Context, Result, ensure};
 use std::process::{Command, Stdio};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use wait_timeout::ChildExt;
 
@@ -27,6 +27,33 @@ pub struct Finished {
     pub elapsed: Duration,
     /// As sampled, so 0 for a short run.
     pub peak_memory: u64,
+    pub writes: Writes,
+}
+
+impl Finished {
+    /// Counts a process that ran after this one as part of the same run.
+    pub fn add(&mut self, next: Self) {
+        (self.end, self.elapsed) = (next.end, self.elapsed + next.elapsed);
+        self.peak_memory = self.peak_memory.max(next.peak_memory);
+        self.writes.in_copy |= next.writes.in_copy;
+        self.writes.outside.add(&next.writes.outside);
+        self.writes.refused = self.writes.refused.take().or(next.writes.refused);
+    }
+}
+
+pub struct Process {
+    pub(super) command: Command,
+    /// Its stdout and stderr. Neither may be a pipe, which a stray child could hold open.
+    output: [File; 2],
+    limits: Limits,
+    /// Ends the run early, once nothing can come of it.
+    pub(super) abandoned: Arc<AtomicBool>,
+}
+
+impl Process {
+    pub fn new(command: Command, output: [File; 2], limits: Limits) -> Self {
+        Self { command, output, limits, abandoned: Arc::default() }
+    }
 }
 
 // Signals and children belong to the whole process.
@@ -42,7 +69,8 @@ impl Supervisor {
     pub fn start() -> Result<Self> {
         let mut table = locked(&TABLE);
         if table.is_none() {
-            ctrlc::set_handler(|| INTERRUPTED.store(true, SeqCst)).context("cannot handle interrupts")?;
+            keeping_nohup(|| ctrlc::set_handler(|| INTERRUPTED.store(true, SeqCst)))
+                .context("cannot handle interrupts")?;
             forbid_core_dumps();
         }
         Ok(Self { total_memory: table.insert(ProcessTable::new()?).total_memory() })
@@ -60,15 +88,16 @@ pub fn check_interrupt() -> Result<()> {
     Ok(())
 }
 
-/// Runs a command to its end. Its output must not go to a pipe, which a stray child could hold
-/// open. `started` gets the id of the process, which is also that of its group.
-pub fn run_process(mut command: Command, limits: Limits, started: impl FnOnce(u32)) -> Result<Finished> {
+/// Runs a process to its end. `started` gets its id, which is also that of its group.
+pub(super) fn run_process(process: Process, started: impl FnOnce(u32)) -> Result<Finished> {
     check_interrupt()?;
+    let Process { mut command, output: [stdout, stderr], limits, abandoned } = process;
+    command.stdout(stdout).stderr(stderr);
     let name = command.stdin(Stdio::null()).get_program().to_owned();
     let mut group = in_own_group(command).spawn().with_context(|| format!("cannot run {}", name.display()))?;
     started(group.id());
     // SAFETY: the leader is only waited for. It keeps its status, which the group's `wait` asks it for.
-    let finished = unsafe { group.try_inner_child_mut() }.map(|leader| watch(leader, limits));
+    let finished = unsafe { group.try_inner_child_mut() }.map(|leader| watch(leader, limits, &abandoned));
     // It fails only if the group is empty. Waiting frees the files and ports of what was left in it.
     let _ = group.start_kill();
     group.wait()?;
@@ -77,7 +106,7 @@ pub fn run_process(mut command: Command, limits: Limits, started: impl FnOnce(u3
     finished.context("a process group has no leader")?
 }
 
-fn watch(leader: &mut std::process::Child, limits: Limits) -> Result<Finished> {
+fn watch(leader: &mut std::process::Child, limits: Limits, abandoned: &AtomicBool) -> Result<Finished> {
     let (start, mut peak_memory) = (Instant::now(), 0);
     let end = loop {
         if let Some(status) = leader.wait_timeout(TICK)? {
@@ -91,9 +120,11 @@ fn watch(leader: &mut std::process::Child, limits: Limits) -> Result<Finished> {
             break End::OutOfMemory;
         } else if limits.time.is_some_and(|limit| start.elapsed() > limit) {
             break End::OutOfTime;
+        } else if abandoned.load(SeqCst) {
+            break End::Failed;
         }
     };
-    Ok(Finished { end, elapsed: start.elapsed(), peak_memory })
+    Ok(Finished { end, elapsed: start.elapsed(), peak_memory, writes: Writes::default() })
 }
 
 /// What a command printed, or the end of it.
@@ -102,12 +133,24 @@ pub struct Output {
     pub end: End,
     pub stdout: String,
     pub stderr: String,
+    pub writes: Writes,
 }
 
-pub fn output(mut command: Command, limits: Limits) -> Result<Output> {
-    let scratch = || tempfile::tempfile().context("cannot create a temporary file");
-    let (stdout, stderr) = (scratch()?, scratch()?);
-    command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-    let end = run_process(command, limits, drop)?.end;
-    Ok(Output { end, stdout: tail(stdout, STDOUT_BYTES)?, stderr: tail(stderr, STDERR_BYTES)? })
+/// Runs a command outside the sandbox.
+pub fn output(command: Command, limits: Limits) -> Result<Output> {
+    capture(command, limits, &std::env::temp_dir(), |process| run_process(process, drop))
 }
+
+pub(super) fn capture(
+    command: Command,
+    limits: Limits,
+    temp: &Path,
+    run: impl FnOnce(Process) -> Result<Finished>,
+) -> Result<Output> {
+    let scratch = || tempfile::tempfile_in(temp).with_context(|| format!("cannot create a file in {}", temp.display()));
+    let (stdout, stderr) = (scratch()?, scratch()?);
+    let Finished { end, writes, .. } = run(Process::new(command, [stdout.try_clone()?, stderr.try_clone()?], limits))?;
+    Ok(Output { end, stdout: tail(stdout, STDOUT_BYTES)?, stderr: tail(stderr, STDERR_BYTES)?, writes })
+}
+use super::{Writes, keeping_nohup};
+use std::{fs::File, path::Path};

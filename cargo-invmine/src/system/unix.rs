@@ -35,3 +35,35 @@ pub fn alias_program(program: &Path, alias: &Path) -> io::Result<()> {
 pub fn hand_over(command: &mut Command) -> io::Result<ExitStatus> {
     Err(command.exec())
 }
+
+/// Fails if there is one already. No other user can look into it.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    std::fs::DirBuilder::new().mode(0o700).create(path)
+}
+
+/// Gives the owner the right to change a file or a folder.
+pub fn unlock(path: &Path) -> io::Result<()> {
+    let metadata = path.metadata()?;
+    let (mode, needed) = (metadata.permissions().mode(), if metadata.is_dir() { 0o700 } else { 0o600 });
+    if mode & needed == needed {
+        Ok(())
+    } else {
+        std::fs::set_permissions(path, PermissionsExt::from_mode(mode | needed))
+    }
+}
+
+/// Sets handlers of signals. If `nohup` has had hang-ups ignored, they stay so.
+pub fn keeping_nohup<T>(set_handlers: impl FnOnce() -> T) -> T {
+    // SAFETY: ignoring a signal runs no code. A process starts with no handler that this could lose.
+    let ignore = || unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) };
+    let (before, result) = (ignore(), set_handlers());
+    if before == libc::SIG_IGN {
+        ignore();
+    }
+    result
+}
+
+/// The variable that tells the loader where to find libraries.
+pub const LIBRARY_PATH: &str = if cfg!(target_os = "macos") { "DYLD_FALLBACK_LIBRARY_PATH" } else { "LD_LIBRARY_PATH" };
+pub const NULL_DEVICE: &str = "/dev/null";
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};

@@ -32,3 +32,25 @@ pub fn alias_program(program: &Path, alias: &Path) -> io::Result<()> {
 pub fn hand_over(command: &mut Command) -> io::Result<ExitStatus> {
     command.status()
 }
+
+/// Fails if there is one already. Each user has a temporary folder of their own.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    std::fs::create_dir(path)
+}
+
+/// Gives the right to change a file or a folder.
+pub fn unlock(path: &Path) -> io::Result<()> {
+    let mut permissions = path.metadata()?.permissions();
+    #[expect(clippy::permissions_set_readonly_false, reason = "on Windows it opens the file to nobody else")]
+    permissions.set_readonly(false);
+    std::fs::set_permissions(path, permissions)
+}
+
+/// Windows has no hang-up.
+pub fn keeping_nohup<T>(set_handlers: impl FnOnce() -> T) -> T {
+    set_handlers()
+}
+
+/// The variable that tells the loader where to find libraries.
+pub const LIBRARY_PATH: &str = "PATH";
+pub const NULL_DEVICE: &str = "NUL";

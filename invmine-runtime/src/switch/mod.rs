@@ -102,6 +102,27 @@ pub fn pick<L: ?Sized, R: ?Sized>(site: u32, operator: Operator, left: &L, right
     alternative & !WATCHING
 }
 
+/// Evaluates operands that `&&` and `||` join, whichever of the two each operator is.
+pub struct Chain {
+    /// That of the operands since the last `||`.
+    pub value: bool,
+    is_settled: bool,
+}
+
+impl Chain {
+    #[inline]
+    pub fn new(first: bool) -> Self {
+        Self { value: first, is_settled: false }
+    }
+
+    /// Whether the operand after this operator is evaluated. It then gives the new value.
+    #[inline(never)]
+    pub fn goes_on(&mut self, is_or: bool) -> bool {
+        self.is_settled |= is_or && self.value;
+        !self.is_settled && is_or != self.value
+    }
+}
+
 /// Passes on the value of a site's expression, and adds it to the site's digest.
 #[inline]
 pub fn seen<T>(site: u32, value: T) -> T {
@@ -180,4 +201,23 @@ fn note_value(site: u32, value: Erased) {
     let digest = (record.digest.load(Relaxed).rotate_left(23) ^ bits).wrapping_add(1);
     record.digest.store(digest.wrapping_mul(0x9e37_79b9_7f4a_7c15), Relaxed);
     record.flags.fetch_or(SiteRecord::HAS_DIGEST | truth, Relaxed);
+}
+
+#[test]
+fn a_chain_evaluates_what_the_language_does() {
+    for bits in 0..1 << 9 {
+        let [a, b, c, d, e, joins @ ..] = std::array::from_fn::<_, 9, _>(|index| bits >> index & 1 == 1);
+        let (operands, mut evaluated, mut expected) = ([a, b, c, d, e], vec![0], Vec::new());
+        let mut chain = Chain::new(a);
+        for (index, is_or) in (1..).zip(joins) {
+            if chain.goes_on(is_or) {
+                evaluated.push(index);
+                chain.value = operands[index];
+            }
+        }
+        let mut conjunctions = [0, 1, 2, 3, 4].chunk_by(|_, &next| !joins[next - 1]);
+        let value =
+            conjunctions.any(|all| all.iter().inspect(|&&index| expected.push(index)).all(|&index| operands[index]));
+        assert_eq!((chain.value, evaluated), (value, expected), "{bits:b}");
+    }
 }

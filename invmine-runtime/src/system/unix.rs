@@ -1,22 +1,34 @@
 use super::Text;
-use std::ffi::{CStr, c_char, c_int, c_long, c_ulong, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::fs::File;
 use std::os::fd::AsRawFd;
 
 const RLIMIT_STACK: c_int = 3;
 const RLIMIT_NOFILE: c_int = if cfg!(any(target_os = "linux", target_os = "android")) { 7 } else { 8 };
 
+// `rlim_t` and `off_t` have 64 bits even where a `long` has 32, as on musl, except with these C libraries.
+#[cfg(all(any(target_env = "gnu", target_env = "uclibc", target_os = "android"), target_pointer_width = "32"))]
+use {core::primitive::i32 as Offset, core::primitive::u32 as Amount};
+#[cfg(not(all(
+    any(target_env = "gnu", target_env = "uclibc", target_os = "android"),
+    target_pointer_width = "32"
+)))]
+use {core::primitive::i64 as Offset, core::primitive::u64 as Amount};
+
+type Hook = extern "C" fn();
+
 #[repr(C)]
 struct Limit {
-    soft: c_ulong,
-    hard: c_ulong,
+    soft: Amount,
+    hard: Amount,
 }
 
 unsafe extern "C" {
     fn getenv(name: *const c_char) -> *const c_char;
-    fn mmap(at: *mut c_void, len: usize, protection: c_int, flags: c_int, fd: c_int, offset: c_long) -> *mut c_void;
+    fn mmap(at: *mut c_void, len: usize, protection: c_int, flags: c_int, fd: c_int, offset: Offset) -> *mut c_void;
     safe fn getrlimit(resource: c_int, limit: &mut Limit) -> c_int;
     safe fn setrlimit(resource: c_int, limit: &Limit) -> c_int;
+    safe fn pthread_atfork(before: Option<Hook>, in_parent: Option<Hook>, in_child: Option<Hook>) -> c_int;
     safe fn getpgrp() -> c_int;
     #[cfg(target_os = "linux")]
     fn prctl(option: c_int, ...) -> c_int;
@@ -38,6 +50,10 @@ pub fn map(file: &File, len: usize) -> Option<*mut u8> {
     (start as isize != -1).then_some(start.cast())
 }
 
+pub fn in_forked_child(hook: Hook) {
+    pthread_atfork(None, None, Some(hook));
+}
+
 pub fn is_in_group(group: u64) -> bool {
     getpgrp() as u64 == group
 }
@@ -50,13 +66,15 @@ pub fn die_with_parent() {
     #[cfg(target_os = "linux")]
     // SAFETY: PR_SET_PDEATHSIG (1) takes one integer, here SIGKILL.
     unsafe {
-        prctl(1, 9 as c_ulong);
+        prctl(1, 9 as std::ffi::c_ulong);
     }
 }
 
 /// Probes enlarge stack frames, so the main thread needs more room than it would without them.
 pub fn raise_stack_limit(bytes: u64) {
-    change_limit(RLIMIT_STACK, |limit| limit.soft.max(bytes as c_ulong).min(limit.hard));
+    change_limit(RLIMIT_STACK, |limit| {
+        limit.soft.max(Amount::try_from(bytes as usize).unwrap_or(Amount::MAX)).min(limit.hard)
+    });
 }
 
 /// From now on, opening a file, pipe or socket fails.
@@ -64,7 +82,7 @@ pub fn forbid_new_descriptors() -> bool {
     change_limit(RLIMIT_NOFILE, |_| 0)
 }
 
-fn change_limit(resource: c_int, soft: impl FnOnce(&Limit) -> c_ulong) -> bool {
+fn change_limit(resource: c_int, soft: impl FnOnce(&Limit) -> Amount) -> bool {
     let mut limit = Limit { soft: 0, hard: 0 };
     getrlimit(resource, &mut limit) == 0 && setrlimit(resource, &Limit { soft: soft(&limit), ..limit }) == 0
 }

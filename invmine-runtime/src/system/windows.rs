@@ -46,6 +46,9 @@ pub fn is_child_of(_process: u64) -> bool {
 
 pub fn die_with_parent() {}
 
+/// Windows has no `fork`.
+pub fn in_forked_child(_hook: extern "C" fn()) {}
+
 /// The main thread's stack is fixed at link time.
 pub fn raise_stack_limit(_bytes: u64) {}
 

@@ -24,7 +24,7 @@ impl Places {
             }
         }
         self.numbered = self.numbered.wrapping_add(1).max(1);
-        if self.numbered.is_multiple_of(SLOTS as u32 / 2) {
+        if self.numbered % (SLOTS as u32 / 2) == 0 {
             self.slots.fill((0, 0));
             return self.number(address);
         }

@@ -261,8 +261,14 @@ fn names<T: for<'a> From<&'a str>>(list: &str) -> Vec<T> {
 }
 
 impl Bytes<'_> {
+    fn take(&mut self, len: usize) -> Option<&[u8]> {
+        let (taken, rest) = self.0.split_at_checked(len)?;
+        self.0 = rest;
+        Some(taken)
+    }
+
     fn byte(&mut self) -> Option<u8> {
-        self.0.split_off_first().copied()
+        Some(self.take(1)?[0])
     }
 
     fn number<T: TryFrom<u128>>(&mut self) -> Option<T> {
@@ -285,7 +291,7 @@ impl Bytes<'_> {
     /// The writer may have cut the string inside a character.
     fn string(&mut self) -> Option<String> {
         let len: usize = self.number()?;
-        Some(self.0.split_off(..len)?.utf8_chunks().next().map_or("", |chunk| chunk.valid()).to_owned())
+        Some(self.take(len)?.utf8_chunks().next().map_or("", |chunk| chunk.valid()).to_owned())
     }
 
     fn signature(&mut self) -> Option<Signature> {

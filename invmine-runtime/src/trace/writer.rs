@@ -50,7 +50,16 @@ pub fn open(folder: &str, number: u64, test: Option<&str>, settings: Settings) -
         lock().record(record::TEST, |buffer| buffer.string(test));
     }
     system::at_exit(finish);
+    system::in_forked_child(release);
     Ok(())
+}
+
+/// The thread that held the lock is not in the child. What it had half written is never flushed there.
+extern "C" fn release() {
+    if !is_busy() {
+        SHARED.locked.store(false, Ordering::Release);
+        lock().flush();
+    }
 }
 
 extern "C" fn finish() {

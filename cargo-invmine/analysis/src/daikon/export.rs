@@ -63,6 +63,8 @@ impl<W: Write> Exporter<W> {
         for (place, columns) in [("ENTER".to_owned(), &points.entry)].into_iter().chain(exit) {
             writeln!(self.output, "{}:::{place}\nthis_invocation_nonce\n{}", escape(&points.name), self.calls)?;
             for column in columns {
+                // No trace holds an address.
+                holder(column).iter().try_for_each(|holder| writeln!(self.output, "{holder}\nnonsensical\n2"))?;
                 let value = Frame::of(call).read(&column.term).and_then(|value| literal(&value, &column.kind));
                 let value = value.map_or("nonsensical\n2".into(), |value| value + "\n1");
                 writeln!(self.output, "{}\n{value}", name(column))?;
@@ -107,6 +109,11 @@ fn name(column: &Column) -> String {
     escape(&text) + if column.kind.is_collection() { "[..]" } else { "" }
 }
 
+/// Daikon takes a list only as the contents of another variable.
+fn holder(column: &Column) -> Option<String> {
+    name(column).strip_suffix("[..]").map(Into::into)
+}
+
 /// The point of a method's object, and its fields.
 type Parent<'a> = Option<(&'a str, &'a [Column])>;
 fn declare(output: &mut impl Write, point: &str, kind: &str, columns: &[Column], parent: Parent) -> Result<()> {
@@ -123,7 +130,16 @@ fn declare(output: &mut impl Write, point: &str, kind: &str, columns: &[Column],
             _ => ("java.lang.String", "java.lang.String"),
         };
         let array = if column.kind.is_collection() { "[]" } else { "" };
-        writeln!(output, "variable {name}\n  var-kind {}", if name == "return" { "return" } else { "variable" })?;
+        let inherits = parent
+            .filter(|(_, fields)| fields.iter().any(|field| self::name(field) == name && field.kind == column.kind));
+        let inherited = inherits.map(|(parent, _)| format!("  parent {parent} 1\n")).unwrap_or_default();
+        let holder = holder(column);
+        let outer = holder.as_ref().unwrap_or(&name);
+        writeln!(output, "variable {outer}\n  var-kind {}", if outer == "return" { "return" } else { "variable" })?;
+        if holder.is_some() {
+            write!(output, "  dec-type {declared}[]\n  rep-type hashcode\n{inherited}")?;
+            writeln!(output, "variable {name}\n  var-kind array\n  enclosing-var {outer}")?;
+        }
         writeln!(output, "  array {}", u8::from(column.kind.is_collection()))?;
         writeln!(output, "  dec-type {declared}{array}\n  rep-type {representation}{array}")?;
         let is_unsigned =
@@ -132,9 +148,7 @@ fn declare(output: &mut impl Write, point: &str, kind: &str, columns: &[Column],
         let is_parameter =
             term.path.is_empty() && !term.root.mutable && !name.starts_with("return") && kind != "object";
         is_parameter.then(|| writeln!(output, "  flags is_param")).transpose()?;
-        let inherits = parent
-            .filter(|(_, fields)| fields.iter().any(|field| self::name(field) == name && field.kind == column.kind));
-        inherits.iter().try_for_each(|(parent, _)| writeln!(output, "  parent {parent} 1"))?;
+        write!(output, "{inherited}")?;
     }
     writeln!(output)
 }

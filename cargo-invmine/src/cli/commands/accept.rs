@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 pub fn accept(options: &AcceptOptions, console: &Console) -> Result<Status> {
     let project = options.cargo.project()?;
     let (old, program) = (Lock::load(&project)?.unwrap_or_default(), options.mutants.scan(&project)?);
-    let workspace = Request { project: &project, tests: options.tests, console }.instrumented(&program)?;
+    let workspace = Request { project: &project, tests: &options.tests, console }.instrumented(&program)?;
     let judged = pipeline::judge(&workspace, options.fresh, Extra::Lock(&old))?;
     let Some(Judged { mut report, mut lock, .. }) = judged else { return Ok(Status::Broken) };
     lock.survivors = survivors(&project, &report, &old, options)?;

@@ -11,7 +11,7 @@ use anyhow::Result;
 pub fn check(options: &CheckOptions, console: &Console) -> Result<Status> {
     let project = options.cargo.project()?;
     let (lock, program) = (Lock::require(&project)?, scan(&project, OperatorChoice::NONE));
-    let request = Request { project: &project, tests: options.tests, console };
+    let request = Request { project: &project, tests: &options.tests, console };
     let found = request.with_traces(&program, &|workspace, _, baseline| {
         conformance::check(&lock, &program, &baseline.tests, &workspace.test_sources())
     })?;

@@ -67,7 +67,7 @@ impl Locating<'_> {
 
     fn by_running(&self) -> Result<(Report, bool)> {
         let (Self { project, program, options, console, .. }, events) = (self, &self.console.progress);
-        let tests = TestOptions { timeout: options.tests.timeout.or(Some(TIMEOUT_SECONDS)), ..options.tests };
+        let tests = &TestOptions { timeout: options.tests.timeout.or(Some(TIMEOUT_SECONDS)), ..options.tests.clone() };
         let (mut observed, report, slowest) = {
             let workspace = Request { project, tests, console }.instrumented(program)?;
             let (_, baseline) = workspace.baseline(&workspace.builder()?, Plan::default())?;
@@ -81,7 +81,8 @@ impl Locating<'_> {
         if has_failures && options.budget > 0 && options.method == Method::All {
             // Doctests are slow to build, and are needed again only if nothing else fails.
             let no_doctests = observed.failing.iter().any(|failing| failing.name.doctest().is_none());
-            let tests = TestOptions { no_doctests, timeout: Some(SECOND_TIMEOUT.time(slowest).as_secs()), ..tests };
+            let tests =
+                &TestOptions { no_doctests, timeout: Some(SECOND_TIMEOUT.time(slowest).as_secs()), ..tests.clone() };
             let program = &probing::near_suspects(&scan(project, &OperatorChoice::every()), &observed);
             let workspace = Request { project, tests, console }.instrumented(program)?;
             let (runner, baseline) = &workspace.baseline(&workspace.builder()?, Plan::default())?;

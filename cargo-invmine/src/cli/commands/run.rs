@@ -16,7 +16,7 @@ pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
     if let Some(folder) = task.as_ref().map(|task| &task.folder).or(options.work_dir.as_ref()) {
         project.work_in(folder)?;
     }
-    let request = Request { project: &project, tests: options.tests, console };
+    let request = Request { project: &project, tests: &options.tests, console };
     let whole = match &task {
         Some(task) => scan(&project, &filter.operators).with_mutants(|mutant| task.mutants.contains(&mutant.key)),
         None => changes::select(request, &filter, &options.choice)?,
@@ -32,7 +32,7 @@ pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
         let extra = if options.train { Extra::Model } else { Extra::Nothing };
         let judged = pipeline::judge(&workspace, options.fresh, extra)?;
         judged.map(|Judged { report, model, .. }| {
-            let source = || shards::source_hash(&project, &workspace.copy.files());
+            let source = || shards::source_hash(&project, workspace.copy.files());
             let shard =
                 shard.map(|shard| ShardLabel::new(shard, &whole, source(), &workspace.toolchain.version, model));
             Report { shard, ..report }

@@ -9,7 +9,7 @@ use anyhow::Result;
 pub fn study(options: &StudyOptions, console: &Console) -> Result<Status> {
     let (project, events) = (options.cargo.project()?, &console.progress);
     let (program, runs, seed) = (&options.mutants.scan(&project)?, options.runs.into(), options.tests.seed);
-    let request = Request { project: &project, tests: options.tests, console };
+    let request = Request { project: &project, tests: &options.tests, console };
     let table = request.with_traces(program, &|_, runner, baseline| {
         let learned = &learn::from_tests(program, &baseline.tests, seed, events)?;
         let study = Study { program, baseline, runner, learned, events };

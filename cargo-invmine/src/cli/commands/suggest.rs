@@ -12,7 +12,8 @@ use crate::system::write_in_checkout;
 use anyhow::{Context, Result, ensure};
 
 pub fn suggest(options: &SuggestOptions, console: &Console) -> Result<Status> {
-    let LastRun { project, program, report, tests } = LastRun::load(options.manifest_path.clone())?;
+    let LastRun { project, program, report, ref tests } =
+        LastRun::load(options.manifest_path.clone(), &options.sandbox)?;
     let (wanted, mut asked) = (chosen(&report, options)?, Vec::new());
     let missed: Vec<_> =
         wanted.iter().map(|mutant| recall::missed(&program, &report, mutant)).collect::<Result<_>>()?;
@@ -60,5 +61,5 @@ fn apply(program: &Program, texts: &[(FileId, String)]) -> Result<()> {
         let is_same = std::fs::read(path).is_ok_and(|bytes| bytes == text.as_bytes());
         ensure!(is_same, "{name} changed since the last run, so nothing is applied; run `cargo invmine` again");
     }
-    texts.iter().try_for_each(|(file, text)| write_in_checkout(&program.source(*file).path, text))
+    write_in_checkout(&Vec::from_iter(texts.iter().map(|(file, text)| (&*program.source(*file).path, &**text))))
 }

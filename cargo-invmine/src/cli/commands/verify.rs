@@ -9,7 +9,8 @@ use crate::report::{document::Report, recall, text::print};
 use anyhow::{Context, Result, ensure};
 
 pub fn verify(options: &VerifyOptions, console: &Console) -> Result<Status> {
-    let LastRun { project, program, report, tests } = LastRun::load(options.manifest_path.clone())?;
+    let LastRun { project, program, report, ref tests } =
+        LastRun::load(options.manifest_path.clone(), &options.sandbox)?;
     let (chosen, mut checked) = (choose(&report, options)?, Vec::new());
     Request { project: &project, tests, console }.with_cargo_test(&program, |cargo| {
         console.progress.send(Event::Started(Task::Verifying, chosen.len()));

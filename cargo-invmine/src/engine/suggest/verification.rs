@@ -75,9 +75,7 @@ impl Verification<'_> {
         let files = self.files(edit);
         self.cargo.copy.restore()?;
         for (id, model::File { source, .. }) in self.program.files.iter_enumerated() {
-            self.cargo
-                .copy
-                .replace(&source.path, Some(files.get(&id).map_or(&source.text, |patched| &patched.text)))?;
+            self.cargo.copy.write(&source.path, Some(files.get(&id).map_or(&source.text, |patched| &patched.text)))?;
         }
         Ok((files, self.cargo.build()?))
     }
@@ -146,7 +144,14 @@ impl Verification<'_> {
     /// The patched file that the compiler calls so.
     fn file<'f>(&self, name: &str, files: &'f Files) -> Option<(FileId, &'f Patched)> {
         let path = normalize(&self.cargo.copy.path(&self.cargo.project.root).join(name));
-        let id = self.program.files.position(|file| self.cargo.copy.path(&file.source.path) == path)?;
+        let exact = self.program.files.position(|file| self.cargo.copy.path(&file.source.path) == path);
+        // `--remap-path-prefix` leaves only the end of a path.
+        let shared_end = |id: &FileId| {
+            self.program.source(*id).path.iter().rev().zip(path.iter().rev()).take_while(|(a, b)| a == b).count()
+        };
+        let id = exact.or_else(|| {
+            self.program.files.indices().filter(|id| !path.exists() && shared_end(id) > 0).max_by_key(shared_end)
+        })?;
         Some((id, files.get(&id)?))
     }
 

@@ -94,3 +94,26 @@ fn a_neighbours_killer_goes_first_unless_it_is_dear() {
         assert_eq!((judged.tests_run_with("|")[0], judged.tests_run_with("-")[0]), ("cheap", first));
     }
 }
+
+#[test]
+fn a_slow_test_that_fails_by_chance_convicts_nothing() {
+    for seed in 0..200 {
+        let subject = sum();
+        let mut test = subject.test("random", 5, &["sum"]);
+        (test.varies, test.elapsed) = (true, std::time::Duration::from_secs(2));
+        let chance = std::sync::Mutex::new(fastrand::Rng::with_seed(seed));
+        let judged = subject.judge(vec![test], |run| {
+            fails_if((run.mutant == "-" && run.earlier == 0) || chance.lock().unwrap().u8(..20) == 0)
+        });
+        assert_eq!(judged.outcomes(), [(Survived, None)], "{seed}");
+    }
+}
+
+#[test]
+fn a_random_test_convicts_a_mutant_that_it_often_catches() {
+    let subject = sum();
+    let mut test = subject.test("random", 5, &["sum"]);
+    test.varies = true;
+    let judged = subject.judge(vec![test], |run| fails_if(run.mutant == "-" && run.earlier % 2 == 0));
+    assert_eq!(judged.outcomes(), [(Killed, Some("random"))]);
+}

@@ -7,10 +7,10 @@ mod suggestions;
 use super::{baseline::Baseline, judge::Judge, learn::Learned, reuse::KnownVerdicts};
 use crate::build::Test;
 use crate::model::*;
-use crate::run::{Launcher, Orders, Profile, Ran, Runner, Suite};
+use crate::run::{Launcher, Orders, Profile, Ran, Rights, Runner, Suite};
 use crate::source::{Outline, Project, scan_text};
 use crate::store::Cache;
-use crate::system::{Limits, Output, locked};
+use crate::system::{Limits, Output, Outside, Protection, locked};
 use anyhow::Result;
 use std::{process::Command, sync::Mutex};
 
@@ -44,7 +44,11 @@ impl Launcher for Scripted<'_> {
         1
     }
 
-    fn test(&self, test: &Test, orders: &Orders) -> Result<Ran> {
+    fn protection(&self) -> Protection {
+        Protection::default()
+    }
+
+    fn test(&self, test: &Test, orders: &Orders, _: Rights) -> Result<Ran> {
         let mutant = orders.switch.map(|it| self.program.sites[it.site].mutants[it.alternative - 1]);
         let run = (test.name.to_string(), mutant.map_or(String::new(), |id| self.program.mutants[id].to.clone()));
         let earlier = locked(&self.runs).iter().filter(|other| **other == run).count();
@@ -53,12 +57,12 @@ impl Launcher for Scripted<'_> {
         Ok(Ran { end, reach: self.entered.clone(), ..Ran::default() })
     }
 
-    fn command(&self, command: Command, _: Limits) -> Result<Output> {
+    fn command(&self, command: Command, _: Limits, _: Outside) -> Result<Output> {
         panic!("judging ran {command:?}")
     }
 
-    fn reset_files(&self) -> Result<bool> {
-        Ok(false)
+    fn reset_files(&self) -> Result<()> {
+        Ok(())
     }
 }
 
@@ -75,8 +79,15 @@ impl Subject {
         let (root, target_folder) = (folder.path().join("subject"), folder.path().join("target"));
         std::fs::create_dir(&root).unwrap();
         let (manifest, output_folder) = (root.join("Cargo.toml"), target_folder.join("invmine"));
-        let project =
-            Project { root, manifest, target_folder, output_folder, packages: vec![], cargo_arguments: vec![] };
+        let project = Project {
+            root,
+            manifest,
+            target_folder,
+            output_folder,
+            packages: vec![],
+            members: vec![],
+            cargo_arguments: vec![],
+        };
         let mut subject = Self { project, program: Program::default(), _folder: folder };
         subject.rewrite(operators, text);
         subject
@@ -103,7 +114,7 @@ impl Subject {
     fn test(&self, name: &str, steps: u64, functions: &[&str]) -> Profile {
         let case = Case::Function(name.into());
         let name = TestName { file: "lib.rs".into(), target: TestTarget::Lib, case, has_namesake: false };
-        let mut profile = Profile::new(Test { name, launch: Default::default(), should_panic: false });
+        let mut profile = Profile::new(Test { name, ..Test::default() });
         (profile.steps, profile.reach, profile.shares) = (steps, self.reach(functions), false);
         profile
     }

@@ -2,9 +2,9 @@ use super::{Silent, Subject};
 use crate::build::Test;
 use crate::engine::suggest::{candidates::Proposals, verification};
 use crate::model::*;
-use crate::run::{CargoTest, Launcher, Orders, Ran};
+use crate::run::{CargoTest, Launcher, Orders, Ran, Rights};
 use crate::source::WorkingCopy;
-use crate::system::{Limits, Output};
+use crate::system::{Limits, Output, Outside, Protection};
 use anyhow::Result;
 use serde_json::json;
 use std::{path::PathBuf, process::Command};
@@ -23,14 +23,18 @@ impl Launcher for Cargo {
         1
     }
 
-    fn test(&self, _: &Test, _: &Orders) -> Result<Ran> {
+    fn protection(&self) -> Protection {
+        Protection::default()
+    }
+
+    fn test(&self, _: &Test, _: &Orders, _: Rights) -> Result<Ran> {
         panic!("a suggestion was tried with instrumentation")
     }
 
-    fn command(&self, command: Command, _: Limits) -> Result<Output> {
+    fn command(&self, command: Command, _: Limits, _: Outside) -> Result<Output> {
         let source = SourceFile::new(String::new(), PathBuf::new(), std::fs::read_to_string(&self.file)?);
         let finished = |success: bool| json!({ "reason": "build-finished", "success": success });
-        let failed = |stdout| Ok(Output { end: End::Failed, stdout, stderr: String::new() });
+        let failed = |stdout| Ok(Output { end: End::Failed, stdout, ..Output::default() });
         if let Some(at) = source.text.find(self.does_not_compile) {
             return failed(format!("{}\n{}\n", error_at(at), finished(false)));
         }
@@ -43,8 +47,8 @@ impl Launcher for Cargo {
         failed(format!("{}\nthread 'tests::{test}' panicked at lib.rs:{line}:{column}:\n", finished(true)))
     }
 
-    fn reset_files(&self) -> Result<bool> {
-        Ok(false)
+    fn reset_files(&self) -> Result<()> {
+        Ok(())
     }
 }
 
@@ -77,10 +81,17 @@ fn verified(does_not_compile: &'static str, panics_at: fn(&str) -> Option<&'stat
     let leads = [(1, 2), (40, 50)].map(lead).into();
     let missed = [Missed { key: key.clone(), edit: PlainEdit { file, range, to }, test_function: None, leads }];
 
-    let copy = &WorkingCopy::create(project, "verify")?;
+    let copy = &WorkingCopy::create(project, "verify", "build")?;
     let launcher = &Cargo { file: copy.path(&program.source(file).path), does_not_compile, panics_at };
-    let cargo =
-        CargoTest { launcher, project, copy, lenient_rustc: PathBuf::new(), doctests: true, limits: Limits::default() };
+    let cargo = CargoTest {
+        launcher,
+        project,
+        copy,
+        lenient_rustc: PathBuf::new(),
+        doctests: true,
+        limits: Limits::default(),
+        grants: Default::default(),
+    };
     let verified = verification::verify(&cargo, &Proposals::new(program, &missed, &[]), &Silent)?;
     assert_eq!(std::fs::read_to_string(&program.source(file).path)?, SOURCE);
     assert!(verified.suggestions.iter().all(|(_, kills)| *kills == [key.clone()]));

@@ -135,7 +135,7 @@ impl Edit {
 impl Context<'_> {
     /// Replaces a whole number or boolean.
     fn replace(&self, expr: &Expr, to: impl Into<String>) -> Edit {
-        let range = self.source.range(expr);
+        let range = self.source.expr_range(expr);
         Edit::new(range.clone(), to, range, Form::Copies { scalar: true })
     }
 
@@ -145,7 +145,7 @@ impl Context<'_> {
     }
 
     fn text(&self, expr: &Expr) -> &str {
-        self.source.text_of(expr)
+        &self.source.text[self.source.expr_range(expr)]
     }
 
     fn variable(&self, expr: &Expr) -> Option<&Variable> {

@@ -41,9 +41,9 @@ pub fn swap(expr: &Expr, binary: &ExprBinary, to: &str, context: &Context) -> Ed
     let same_family = |parent: &&&Expr| {
         level(parent).is_some_and(|level| level != ASSIGNMENT && level.cmp(&COMPARISON) == own.cmp(&COMPARISON))
     };
-    let chain = context.parents.iter().rev().take_while(same_family).last().copied().unwrap_or(expr);
+    let chain = || context.parents.iter().rev().take_while(same_family).last().copied().unwrap_or(expr);
     let (host, form) = match own {
-        _ if own != new && regroups(expr, binary, new, context) => (chain, Form::Copies { scalar: true }),
+        _ if own != new && regroups(expr, binary, new, context) => (chain(), Form::Copies { scalar: true }),
         ASSIGNMENT if has_effects(&binary.left) => (expr, Form::Copies { scalar: false }),
         ASSIGNMENT => (expr, Form::Operands { operator: operator.clone(), kind: Operation::Assignment }),
         // `&&` and `||` may not evaluate their right side.
@@ -57,9 +57,9 @@ pub fn swap(expr: &Expr, binary: &ExprBinary, to: &str, context: &Context) -> Ed
     };
     // After `as usize`, a `<` opens generic arguments. `let` cannot stand beside `||`.
     let opens_generics = ["<", "<<"].contains(&to) && ends_in_cast(&binary.left);
-    let parses = !(opens_generics || has_let(chain));
-    let operands = Some([context.source.range(&binary.left), context.source.range(&binary.right)]);
-    Edit { parses, operands, ..Edit::new(operator, to, context.source.range(host), form) }
+    let parses = !(opens_generics || (own < COMPARISON && has_let(chain())));
+    let operands = Some([context.source.expr_range(&binary.left), context.source.expr_range(&binary.right)]);
+    Edit { parses, operands, ..Edit::new(operator, to, context.source.expr_range(host), form) }
 }
 
 fn regroups(expr: &Expr, binary: &ExprBinary, new: usize, context: &Context) -> bool {

@@ -1,7 +1,7 @@
 //! Walks the code inside an item: finds its blocks, tracks its variables, and offers each node
 //! to the operators.
 
-use super::{facts::type_text, scanner::Scanner};
+use super::{chains::LongChain, facts::type_text, scanner::Scanner};
 use crate::model::{self, Entrance, SourceFile};
 use crate::source::operators::{Node, Variable};
 use invmine_codegen::syntax;
@@ -210,6 +210,8 @@ impl<'s, 'a, 'ast> Walker<'s, 'a, 'ast> {
 impl<'ast> Visit<'ast> for Walker<'_, '_, 'ast> {
     fn visit_expr(&mut self, expr: &'ast Expr) {
         self.with_attributes(own_attributes(expr), |this| {
+            let chains = this.scanner.chains.len();
+            this.scanner.chains.extend(LongChain::at(this.scanner.source, expr, this.parents.last().copied()));
             // A switch around an attribute would move it.
             if own_attributes(expr).is_empty() {
                 this.scanner.propose(Node::Expr(expr), &this.parents);
@@ -217,6 +219,7 @@ impl<'ast> Visit<'ast> for Walker<'_, '_, 'ast> {
             this.parents.push(expr);
             this.walk_children(expr);
             this.parents.pop();
+            this.scanner.chains.truncate(chains);
         });
     }
 

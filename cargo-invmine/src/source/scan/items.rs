@@ -15,6 +15,10 @@ use syn::{Safety, Signature, TraitItem, Visibility, ext::IdentExt, visit::Visit}
 
 pub fn scan(module: &Module, facts: &Facts, choice: &OperatorChoice, program: &mut Program) {
     let mut scanner = Scanner::new(module, facts, choice, program);
+    if module.lineage.path.len() == 1 {
+        // Its marker shows that the crate was built, even if `cfg` leaves out all that is in it.
+        scanner.condition();
+    }
     scanner.apply_skips(&module.lineage.attributes);
     scanner.within(&module.syntax.attrs, |scanner| scanner.items(&module.syntax.items));
     let warnings = scanner.skips.warnings(&choice.operators).into_iter();

@@ -1,6 +1,7 @@
 //! Reads a project's source into a [`Program`]: its functions, blocks and mutants.
 
 mod bodies;
+mod chains;
 pub(super) mod facts;
 mod items;
 mod scanner;

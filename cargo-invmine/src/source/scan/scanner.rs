@@ -1,14 +1,19 @@
 //! The state of a scan of one file, and how a proposed edit becomes a mutant.
 
-use super::{facts::Facts, skips::Skips};
+use super::{chains::LongChain, facts::Facts, skips::Skips};
 use crate::model::{BlockId, Condition, ConditionId, ConstantId, File, FileId, Form};
 use crate::model::{FunctionId, Mutant, MutantKey, Program, RuledOut, Skip, SourceFile, TypePath};
 use crate::source::operators::{Context, Edit, Node, Operator, Variable};
 use crate::source::{OperatorChoice, modules::Module};
 use invmine_codegen::{marks, syntax};
 use quote::ToTokens;
-use std::collections::HashMap;
+use std::{collections::HashMap, ops::Range};
 use syn::{Attribute, Expr};
+
+/// The switches of a function may repeat it this often, plus so many bytes. rustc takes over a
+/// kilobyte of memory for each byte of one function.
+const COPIES: usize = 8;
+const COPIED_BYTES: usize = 96 << 10;
 
 /// What applies at the current place. It is copied on the way in and put back on the way out.
 #[derive(Clone, Default)]
@@ -43,6 +48,10 @@ pub struct Scanner<'a> {
     /// The variables in scope, innermost last.
     pub variables: Vec<Variable>,
     pub skips: Skips,
+    /// Those around the current place, innermost last.
+    pub chains: Vec<LongChain>,
+    /// How much of each function its switches repeat.
+    copied_bytes: HashMap<FunctionId, usize>,
     choice: &'a OperatorChoice,
     conditions: HashMap<String, ConditionId>,
     /// How often each key has occurred.
@@ -62,6 +71,8 @@ impl<'a> Scanner<'a> {
             here: Surroundings { module: module.lineage.path.clone(), ..Surroundings::default() },
             variables: Vec::new(),
             skips: Skips::find(&module.source, &module.tokens),
+            chains: Vec::new(),
+            copied_bytes: HashMap::new(),
             choice,
             conditions: HashMap::new(),
             occurrences: HashMap::new(),
@@ -118,13 +129,38 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    fn add(&mut self, operator: &'static Operator, edit: Edit) {
+    /// Where a switch for the edit can go. `None` gives the mutant a build of its own.
+    fn host(&mut self, edit: &mut Edit) -> Option<Range<usize>> {
+        if let Some(LongChain { range, operators }) = self.chains.last() {
+            let inside = operators.partition_point(|operator| operator.start < edit.host.start);
+            if operators.binary_search_by_key(&(edit.range.start, edit.range.end), |it| (it.start, it.end)).is_ok() {
+                (edit.host, edit.form) = (range.clone(), Form::Chain { operators: operators.clone() });
+            } else if edit.host != *range && operators.get(inside).is_some_and(|operator| operator.end <= edit.host.end)
+            {
+                // The chain's switch takes its operands apart, so no other can hold several.
+                return None;
+            }
+        }
+        if matches!(edit.form, Form::Copies { .. })
+            && let Some(function) = self.here.function
+        {
+            let copied = self.copied_bytes.entry(function).or_default();
+            if *copied + edit.host.len() > COPIED_BYTES + COPIES * self.program.functions[function].range.len() {
+                return None;
+            }
+            *copied += edit.host.len();
+        }
+        (!self.here.is_constant).then(|| edit.host.clone())
+    }
+
+    fn add(&mut self, operator: &'static Operator, mut edit: Edit) {
         let key = self.key(operator, &edit);
         let comment = self.skips.reason(self.source.line(edit.range.start), operator);
         if !edit.is_default && !self.choice.makes_every_replacement {
             return;
         }
         let skip = comment.map(Skip::Comment).or(self.here.skip_mutants.then_some(Skip::Attribute));
+        let host = self.host(&mut edit);
         let mutant = Mutant {
             key,
             file: self.file,
@@ -132,7 +168,7 @@ impl<'a> Scanner<'a> {
             to: edit.to,
             operator: operator.name,
             form: edit.form,
-            host: (!self.here.is_constant).then_some(edit.host),
+            host,
             item: self.here.item.clone(),
             function: self.here.function,
             block: self.here.block,

@@ -1,0 +1,39 @@
+//! Says which folders the sandbox around a working copy leaves open.
+
+use super::runtime::RUNTIME_FOLDER;
+use crate::source::{Project, WorkingCopy};
+use crate::store::SLOTS_FOLDER;
+use crate::system::{Protection, Sandbox};
+use std::path::{Path, PathBuf};
+
+pub(super) const DOCTESTS_FOLDER: &str = "doctests";
+
+/// What the system offers, less what the user turns off.
+pub struct Fence {
+    pub protection: Protection,
+    /// Real paths, with no link in them.
+    pub allowed: Vec<PathBuf>,
+}
+
+/// With no link in it, though its end may not exist yet.
+fn real(path: &Path) -> PathBuf {
+    let resolved = |start: &Path| {
+        Some(dunce::canonicalize(start).ok()?.components().chain(path.strip_prefix(start).ok()?.components()).collect())
+    };
+    path.ancestors().find_map(resolved).unwrap_or(path.into())
+}
+
+impl Fence {
+    pub fn around(&self, project: &Project, copy: &WorkingCopy) -> Sandbox {
+        let own = |name: &str| real(&project.output_folder.join(name));
+        let cargo_home = project.cargo_home();
+        Sandbox {
+            protection: self.protection,
+            open: self.allowed.iter().cloned().chain([own(SLOTS_FOLDER)]).collect(),
+            copy: copy.folders().iter().map(|folder| real(folder)).collect(),
+            build: vec![real(&copy.build_folder), own(DOCTESTS_FOLDER), own(RUNTIME_FOLDER)],
+            checkout: real(copy.checkout()),
+            caches: cargo_home.iter().map(|folder| real(folder)).collect(),
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! Decides which tests must also run together, as under `cargo test`, since one may affect the next.
+
+use crate::build::{Build, Statics, Test};
+use crate::model::{Case, TestName};
+use crate::run::Profile;
+use std::{sync::Arc, time::Duration};
+
+/// Nearly every dependency has some static, which seldom carries anything from test to test. That
+/// doubt is worth a run for each survivor only if the binary takes no longer than this.
+const QUICK_BINARY: Duration = Duration::from_millis(250);
+
+/// Whether a binary is run whole, after its tests have run one by one.
+pub fn is_worth_running(whole: &Test, profiles: &[Profile]) -> bool {
+    let members = Vec::from_iter(profiles.iter().filter(|profile| profile.test.is_part_of(whole)));
+    let shares_statics = match whole.statics {
+        Statics::Nobody => false,
+        Statics::Dependencies => members.iter().map(|it| it.elapsed).sum::<Duration>() <= QUICK_BINARY,
+        Statics::Project => true,
+    };
+    let may_share = shares_statics || members.iter().any(|it| it.writes());
+    members.iter().any(|it| it.failure.is_some()) || (may_share && members.iter().all(|it| !it.is_flaky()))
+}
+
+/// Every binary as one test, if a test fails without the others, or one could read what another leaves.
+pub fn all_binaries(build: &Build, profiles: &[Profile]) -> Option<Test> {
+    let needs_doctests = profiles.iter().any(|it| it.test.needs_doctests() && it.failure.is_some());
+    let mut parts = Vec::from_iter(build.tests.iter().filter(|it| needs_doctests || !it.needs_doctests()).cloned());
+    // Doctests come last, and rustdoc runs them all at once.
+    parts.sort_by_key(|part| (part.needs_doctests(), (!part.needs_doctests()).then_some(part.launch.turn)));
+    let has = |part: &Test, is_it: fn(&Profile) -> bool| {
+        profiles.iter().any(|it| Arc::ptr_eq(&it.test.launch, &part.launch) && is_it(it))
+    };
+    if profiles.iter().all(|it| it.failure.is_none()) {
+        parts = parts
+            .into_iter()
+            .skip_while(|part| !has(part, Profile::writes))
+            .filter(|part| has(part, |it| it.shares))
+            .collect();
+    }
+    let name = TestName { case: Case::AllBinaries, ..TestName::default() };
+    // Its environment tells how large a stack the user asks for.
+    let launch = Arc::new((*parts.first()?.launch).clone());
+    (parts.len() > 1).then(|| Test { name, launch, parts, ..Test::default() })
+}

@@ -1,0 +1,13 @@
+//! A system that offers no sandbox.
+
+use super::{Access, Protection, Sandbox};
+use crate::system::process::{Finished, Process, run_process};
+use anyhow::Result;
+
+pub fn probe() -> Protection {
+    Protection::default()
+}
+
+pub fn run(_: &Sandbox, process: Process, _: &Access, started: impl FnOnce(u32)) -> Result<Finished> {
+    run_process(process, started)
+}
