@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
-"""Measures what reruns, tracing and mining cost, and how time and memory grow."""
+"""Measures what reruns, tracing, mining and the sandbox cost, and how time and memory grow."""
 
 import argparse
 import json
 import re
+import statistics
 import subprocess
 import time
 from pathlib import Path
@@ -76,6 +77,32 @@ def growth(invmine: str) -> None:
         row(name, f"{large.seconds / small.seconds:.1f}×", f"{large.megabytes / small.megabytes:.1f}×")
 
 
+def sandbox(invmine: str) -> None:
+    """Takes turns, so that a machine which slows down affects both alike."""
+    heading("Crate", "With no sandbox", "With it", "Ratio")
+    runs: dict[bool, list[float]] = {False: [], True: []}
+    for is_on in [False, True, True, False] * 3:
+        runs[is_on].append(succeed([invmine, *([] if is_on else ["--no-sandbox"])], subjects.unpack("semver")).seconds)
+    without, within = (statistics.median(runs[is_on]) for is_on in (False, True))
+    row("semver", f"{without:.1f} s", f"{within:.1f} s", f"{within / without:.2f}×")
+
+
+def expressions(invmine: str) -> None:
+    heading("Ten times the terms", "Time", "Peak memory")
+    kinds = {
+        "A condition, from 15": (15, "bool { x == 1", " || x == 2 && x > 0", []),
+        "`list` on a sum, from 55": (55, "i64 { x", " + x", ["list"]),
+    }
+    for name, (terms, start, term, command) in kinds.items():
+        measures = []
+        for count in (terms, terms * 10):
+            crate = generated(1, 1, 1)
+            (crate / "lib.rs").write_text(f"pub fn f(x: i64) -> {start}{term * count} }} #[test] fn t() {{ f(1); }}")
+            measures.append(succeed([invmine, *command], crate))
+        small, large = measures
+        row(name, f"{large.seconds / small.seconds:.1f}×", f"{large.megabytes / small.megabytes:.1f}×")
+
+
 def mining(invmine: str, trace: Path) -> None:
     heading("Trace", "`gzip -t`", "`mine`", "Ratio", "Peak memory")
     unpacking, mined = (succeed([*command, trace.name], trace.parent) for command in (["gzip", "-t"], [invmine, "mine"]))
@@ -84,7 +111,7 @@ def mining(invmine: str, trace: Path) -> None:
 
 
 def main() -> None:
-    parts = {"reruns": reruns, "tracing": tracing, "growth": growth}
+    parts = {"reruns": reruns, "tracing": tracing, "growth": growth, "expressions": expressions, "sandbox": sandbox}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--trace", type=Path, help="a .dtrace.gz file to mine")

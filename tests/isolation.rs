@@ -195,3 +195,20 @@ fn a_patch_that_cannot_be_written_whole_changes_nothing() {
     run.exits(1).says("mod.rs, so no file was changed");
     assert!(before == project.snapshot());
 }
+
+#[test]
+fn a_repository_is_copied_unless_it_ignores_the_workspace() {
+    for (folder, is_copied) in [("crates/one", true), ("target/one", false)] {
+        let test = format!(
+            r#"#[test] fn sees() {{ assert_eq!(std::fs::symlink_metadata("../../top.txt").is_ok_and(|it| it.is_file()), {is_copied}); }}"#
+        );
+        let mut project = Project::empty()
+            .file("top.txt", "")
+            .file(format!("{folder}/Cargo.toml"), crate::support::manifest("2024", ""))
+            .file(format!("{folder}/src/lib.rs"), test)
+            .committed();
+        project.root.push(folder);
+
+        project.text(["mine", "--no-doctests"]).exits(0);
+    }
+}

@@ -43,6 +43,13 @@ fn the_oldest_release_gives_the_same_verdicts() {
 
     assert_eq!(verdicts(run_with(&project, &old)), verdicts(run_with(&project, &[])));
     assert_eq!(run_with(&crate::examples::example("queue"), &old).exits(0).outcome("self.len += 1;", ""), "killed");
+    let attributed = Project::with_lib(&format!("#[invmine_runtime::trace] {WEAK}"));
+    let runtime = crate::support::repository().join("invmine-runtime");
+    attributed.write(
+        "Cargo.toml",
+        manifest("2024", &format!("[dependencies]\ninvmine-runtime = {{ path = {runtime:?}, features = ['record'] }}")),
+    );
+    assert_eq!(run_with(&attributed, &old).exits(0).function("double")["calls"], 1);
 }
 
 #[test]

@@ -14,6 +14,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::{ffi::OsString, path::Path, sync::Mutex};
 
 const WORKSPACE_WRAPPER: &str = "RUSTC_WORKSPACE_WRAPPER";
+/// rustc's own stack, and ample room for each switch inside another.
+const USUAL_STACK_BYTES: usize = 8 << 20;
+const STACK_BYTES_PER_SWITCH: usize = 192 << 10;
 
 /// By the names that their runner printed.
 pub type Launches = BTreeMap<String, Launch>;
@@ -86,6 +89,8 @@ impl InstrumentedCopy<'_> {
         ];
         ours.extend(doctests.map(|folder| (shim::DOCTESTS_VARIABLE, folder.into())));
         ours.extend(self.keeps_debug_information.then(|| (shim::DEBUG_VARIABLE, "1".into())));
+        let stack = self.program.site_nesting() * STACK_BYTES_PER_SWITCH;
+        ours.extend((stack > USUAL_STACK_BYTES).then(|| (shim::STACK_VARIABLE, stack.to_string().into())));
         ours.extend(plan.is_optimised.then(|| (shim::OPTIMISE_VARIABLE, "1".into())));
         ours
     }

@@ -32,6 +32,8 @@ pub const RELEASE_VARIABLE: &str = "INVMINE_RELEASE";
 pub const DOCTESTED_VARIABLE: &str = "INVMINE_DOCTESTED";
 /// Likewise the packages that need the runtime, if a test runs cargo itself.
 pub const MEMBERS_VARIABLE: &str = "INVMINE_MEMBERS";
+/// The stack for each of the compiler's threads, if it needs more than usual.
+pub const STACK_VARIABLE: &str = "INVMINE_STACK";
 /// Set if the tests may read their own debug information.
 pub const DEBUG_VARIABLE: &str = "INVMINE_DEBUG";
 /// Set if the tests compute for so long that optimising pays.
@@ -46,8 +48,6 @@ pub const RECORD_MARK: &str = "INVMINE-RECORD ";
 /// From these releases on, rustdoc takes a runner for doctests, and cargo passes it one.
 const RUSTDOC_TAKES_RUNNER: u32 = 88;
 const CARGO_PASSES_RUNNER: u32 = 89;
-/// Switches nest the source several times as deeply, and rustc's own stack is 8 MB.
-const COMPILER_STACK_BYTES: u64 = 256 << 20;
 /// Set if `RUSTC_BOOTSTRAP` is ours, and so not for the tests.
 const BOOTSTRAP_VARIABLE: &str = "INVMINE_BOOTSTRAP";
 
@@ -140,9 +140,10 @@ fn rustc(program: &Path, arguments: &[OsString]) -> Result<ExitCode> {
         let lints = ["deprecated"].iter().chain(&CERTAIN_PANICS);
         flags.extend(lints.map(|lint| format!("--force-warn={lint}").into()));
     }
-    let stack =
-        env::var("RUST_MIN_STACK").ok().and_then(|bytes| bytes.parse().ok()).unwrap_or(0).max(COMPILER_STACK_BYTES);
-    run(Command::new(program).args(arguments).args(flags).env("RUST_MIN_STACK", stack.to_string()))
+    run(Command::new(program)
+        .args(arguments)
+        .args(flags)
+        .envs(env::var_os(STACK_VARIABLE).map(|it| ("RUST_MIN_STACK", it))))
 }
 
 fn rustdoc(own_name: &Path, arguments: &[OsString]) -> Result<ExitCode> {

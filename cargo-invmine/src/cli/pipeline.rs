@@ -93,9 +93,11 @@ pub fn judge(workspace: &Workspace, fresh: bool, extra: Extra) -> Result<Option<
 }
 
 fn open_cache(workspace: &Workspace, builder: &Builder, settings: &Settings, fresh: bool) -> Result<Cache> {
-    let Workspace { request: Request { project, .. }, program, toolchain, copy, .. } = workspace;
+    let Workspace { request: Request { project, tests, .. }, program, toolchain, copy, .. } = workspace;
     let outline = Outline::read(project, program, copy.files());
-    let context = data_hash(&(surroundings::describe(&builder.original, toolchain, &outline)?, settings.doctests));
+    let allowed = Vec::from_iter(workspace.fence.allowed.iter().map(|path| project.relative(path)));
+    let surroundings = surroundings::describe(&builder.original, toolchain, &outline)?;
+    let context = data_hash(&(surroundings, settings.doctests, tests.sandbox.no_sandbox, allowed));
     Cache::open(&project.output_folder.join("cache"), &context, &data_hash(&(settings, program.keys())), outline, fresh)
 }
 

@@ -31,7 +31,7 @@ pub struct Workspace<'a> {
     launcher: ProcessLauncher,
     pub copy: Arc<WorkingCopy>,
     pub toolchain: Toolchain,
-    fence: Fence,
+    pub fence: Fence,
     _lock: std::fs::File,
 }
 

@@ -256,6 +256,18 @@ impl Program {
         }
     }
 
+    /// The most sites that lie inside each other.
+    pub fn site_nesting(&self) -> usize {
+        let ends = self.sites.iter().flat_map(|it| [(it.file, it.range.start, 1), (it.file, it.range.end, -1)]);
+        let (mut ends, mut depth, mut deepest) = (Vec::from_iter(ends), 0isize, 0);
+        ends.sort_unstable();
+        for (.., step) in ends {
+            depth += step;
+            deepest = deepest.max(depth);
+        }
+        deepest as usize
+    }
+
     /// Each function's name in stored files: its title, with its file if it has namesakes.
     pub fn function_keys(&self) -> IndexVec<FunctionId, String> {
         let (mut namesakes, mut seen, mut keys) = (HashMap::<&str, usize>::new(), HashMap::new(), IndexVec::new());

@@ -17,10 +17,12 @@ pub fn forbid_core_dumps() {}
 
 pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     if link.with_file_name("").join(target).is_dir() {
-        std::os::windows::fs::symlink_dir(target, link)
+        std::os::windows::fs::symlink_dir(target, link)?;
     } else {
-        std::os::windows::fs::symlink_file(target, link)
+        std::os::windows::fs::symlink_file(target, link)?;
     }
+    // Wine reports success, and makes nothing.
+    link.symlink_metadata().map(drop)
 }
 
 /// Makes a program runnable under another name. A symlink would need a privilege.

@@ -42,7 +42,8 @@ impl Ledger {
 
     pub fn save(&mut self, tree: &Tree, lock: &Path) -> Result<()> {
         // A build script that writes among the sources must run again, since what it wrote is gone.
-        let unedited = tree.unedited().filter(|_| !tree.has_generated_beside(lock));
+        let must_rebuild = tree.has_generated_beside(lock);
+        let unedited = tree.unedited().filter(|_| !must_rebuild);
         self.entries = unedited.map(|(path, dated)| (path.to_string_lossy().into_owned(), dated)).collect();
         self.resolved = tree.generated(lock).map(|bytes| String::from_utf8_lossy(bytes).into_owned());
         write_atomically(&self.file, &serde_json::to_vec(self)?)

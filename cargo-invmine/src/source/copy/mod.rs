@@ -47,7 +47,8 @@ impl WorkingCopy {
             tree: Mutex::default(),
             place,
         };
-        fill::fill(&mut copy, project, &repository)?;
+        fill::fill(&mut copy, project, &repository)
+            .with_context(|| format!("cannot copy the project to {}", copy.place.base.display()))?;
         Ok(copy)
     }
 

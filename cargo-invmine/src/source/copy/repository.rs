@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub struct Repository {
-    /// The workspace itself, if it is in no repository.
+    /// The workspace itself, if it is in no repository, or in one that ignores it.
     pub top: PathBuf,
     /// What git ignores outside the workspace, such as another language's packages.
     pub ignored: HashSet<PathBuf>,
@@ -33,7 +33,10 @@ impl Repository {
         let listed =
             (top != root).then(|| Command::new("git").args(arguments).current_dir(&top).output().ok()).flatten();
         let listed = String::from_utf8_lossy(&listed.map(|output| output.stdout).unwrap_or_default()).into_owned();
-        let ignored = listed.split_terminator('\0').map(|name| normalize(&top.join(name)));
-        Self { ignored: ignored.filter(|path| !path.starts_with(root) && !root.starts_with(path)).collect(), top }
+        let ignored = Vec::from_iter(listed.split_terminator('\0').map(|name| normalize(&top.join(name))));
+        if ignored.iter().any(|path| root.starts_with(path)) {
+            return Self { top: root.into(), ignored: HashSet::new() };
+        }
+        Self { ignored: ignored.into_iter().filter(|path| !path.starts_with(root)).collect(), top }
     }
 }

@@ -149,7 +149,11 @@ impl Tree {
     }
 
     pub fn take_out(&mut self, path: &Path) -> Result<()> {
-        self.entries.retain(|other, _| !other.starts_with(path));
+        let inside =
+            self.entries.range(path.to_owned()..).map(|(other, _)| other).take_while(|other| other.starts_with(path));
+        for other in Vec::from_iter(inside.cloned()) {
+            self.entries.remove(&other);
+        }
         Ok(self.inside(path, || remove(path))?)
     }
 

@@ -1,0 +1,28 @@
+name: CI
+on: [push, pull_request]
+permissions:
+  contents: read
+jobs:
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup toolchain install 1.95 --profile minimal
+      - run: cargo +1.95 install --locked cargo-nextest
+      - run: cargo +1.95 run -- --manifest-path examples/queue/Cargo.toml --min-kill-rate 50
+      # With `CI` set, the tests would insist on the tools that only `.ci/run` installs.
+      - run: env -u CI cargo +1.95 test --no-fail-fast
+        shell: bash
+  all-checks:
+    runs-on: ubuntu-latest
+    container: rust:1.95-bookworm
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+      - uses: mamba-org/setup-micromamba@v2
+      - run: .ci/run
