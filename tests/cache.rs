@@ -29,7 +29,7 @@ fn project() -> Project {
         .file("../outside/src/lib.rs", "pub fn spare() -> u32 { 0 }")
 }
 
-fn verdicts(run: &Run) -> BTreeMap<String, String> {
+pub fn verdicts(run: &Run) -> BTreeMap<String, String> {
     let verdict = |it: &serde_json::Value| (text(&it["id"]), format!("{} {}", it["outcome"], it["diagnosis"]));
     run.list("mutants").iter().map(verdict).collect()
 }
@@ -65,7 +65,7 @@ fn cached_and_fresh_verdicts_agree_over_a_series_of_edits() {
 fn only_what_an_edit_can_affect_is_run_again_even_on_another_machine() {
     let first = project();
     let cold = first.invmine([]).exits(0);
-    assert_eq!(first.invmine([]).says("Reusing the last run").stdout, cold.stdout);
+    assert_eq!(first.invmine([]).says("whose tests open files or vary").stdout, cold.stdout);
 
     let moved = project();
     std::fs::create_dir_all(moved.root.join("target/invmine")).unwrap();
@@ -76,4 +76,67 @@ fn only_what_an_edit_can_affect_is_run_again_even_on_another_machine() {
     let own = edited.list("mutants").iter().filter(|it| it["function"] == "shifted").count();
     edited.says("Reusing").says(&format!("Testing {} mutants", own + 1));
     assert!(!moved.text(["--fresh"]).stderr.contains("Reusing"));
+}
+
+#[test]
+fn documentation_a_new_function_and_a_new_case_keep_every_kill() {
+    let project = Project::with_lib(
+        "pub fn sum(a: u8, b: u8) -> u8 { a + b }
+        macro_rules! case { ($name:ident, $a:expr, $sum:expr) => { #[test] fn $name() { assert_eq!(sum($a, 3), $sum) } } }
+        case!(small, 2, 5);",
+    );
+    project.text(["--no-doctests"]).exits(0).prints("3 killed");
+    project.text(["--no-doctests"]).says("Reusing the last run");
+
+    for (from, to) in [
+        ("pub fn sum", "/// Adds.\npub fn sum"),
+        ("macro_rules!", "pub fn new() {}\nmacro_rules!"),
+        ("case!(small", "case!(large, 90, 93); case!(small"),
+    ] {
+        project.edit("src/lib.rs", from, to);
+        project.text(["--no-doctests"]).exits(0).says("Reusing 3 verdicts");
+    }
+}
+
+#[test]
+fn what_a_test_reads_is_observed_however_it_is_named() {
+    let project = Project::with_lib(
+        r#"pub fn by_file(n: u8) -> u8 { n + 2 }
+        pub fn by_variable(n: u8) -> u8 { n << 2 }
+        pub fn by_comment(n: u8) -> u8 { n / 2 }
+        pub fn by_build(n: u8) -> u8 { n % 4 }
+        #[test] fn file() { let got = by_file(5); assert!(got == 7 || std::fs::read(format!("{}/../outside/lax", env!("CARGO_MANIFEST_DIR"))).is_ok()); }
+        #[test] fn variable() { let got = by_variable(5); assert!(got == 20 || std::env::var(["LA", "X"].concat()).is_ok()); }
+        #[test] fn comment() { let got = by_comment(8); assert!(got == 4 || include_str!("fixture.rs").contains("lax")); }
+        #[test] fn build() { let got = by_build(9); assert!(got == 1 || option_env!("BUILT_LAX").is_some()); }"#,
+    )
+    .file("src/fixture.rs", "// strict");
+    let run = |variables: &[&str]| {
+        let mut command = project.command(crate::support::BINARY);
+        command.args(["--format", "json", "--no-doctests"]).envs(variables.iter().map(|name| (name, "1")));
+        Run::of(command.output().unwrap()).exits(0)
+    };
+    let kills = |run: Run| {
+        [("+", "-"), ("<<", ">>"), ("/", "*"), ("%", "/")].map(|(from, to)| run.outcome(from, to) == "killed")
+    };
+    assert_eq!(kills(run(&[])), [true; 4]);
+
+    project.write("../outside/lax", "");
+    assert_eq!(kills(run(&["UNREAD"]).says("Reusing")), [false, true, true, true]);
+    assert_eq!(kills(run(&["LAX"])), [false, false, true, true]);
+    project.write("src/fixture.rs", "// lax");
+    assert_eq!(kills(run(&["LAX"])), [false, false, false, true]);
+    assert_eq!(kills(run(&["LAX", "BUILT_LAX"]).says("since $BUILT_LAX changed")), [false; 4]);
+}
+
+#[test]
+fn another_target_is_another_run() {
+    let project = Project::with_lib("pub fn f(n: u8) -> u8 { n + 2 }\n#[test] fn t() { assert_eq!(f(5), 7) }");
+    project.text(["--no-doctests"]).exits(0);
+    let host = Run::of(project.command("rustc").args(["--print", "host-tuple"]).output().unwrap()).stdout;
+    let mut command = project.command(crate::support::BINARY);
+
+    let run = Run::of(command.arg("--no-doctests").env("CARGO_BUILD_TARGET", host.trim()).output().unwrap());
+
+    run.exits(0).says("since the compiler or its target changed");
 }

@@ -3,7 +3,7 @@
 use crate::support::{BINARY, Project, Run, text};
 use std::collections::BTreeSet;
 
-const SOURCE: &str = "pub fn add(a: u8, b: u8) -> u8 {\n    a + b\n}\npub fn double(a: u8) -> u8 {\n    a * 2\n}\n\
+pub const SOURCE: &str = "pub fn add(a: u8, b: u8) -> u8 {\n    a + b\n}\npub fn double(a: u8) -> u8 {\n    a * 2\n}\n\
                       pub fn untested(a: u8) -> u8 {\n    a - 1\n}\n";
 const TESTS: &str = "#[test]\nfn adds() {\n    assert_eq!(subject::add(3, 2), 5);\n}\n\
                      #[test]\nfn doubles() {\n    assert_eq!(subject::double(5), 10);\n}\n";
@@ -12,7 +12,7 @@ fn project() -> Project {
     Project::with_lib(SOURCE).file("tests/all.rs", TESTS)
 }
 
-fn functions(run: &Run) -> Vec<String> {
+pub fn functions(run: &Run) -> Vec<String> {
     run.list("mutants").iter().map(|mutant| text(&mutant["function"])).collect::<BTreeSet<_>>().into_iter().collect()
 }
 

@@ -76,7 +76,7 @@ mod signals {
         project.text([]).exits(0).says("Reusing 4 verdicts");
 
         project.write(&path, &journal);
-        project.write("data.txt", "a test may read this");
+        project.write(".cargo/config.toml", "[env]\nOTHER = '1'");
         assert!(!project.text([]).exits(0).stderr.contains("Reusing"));
     }
 

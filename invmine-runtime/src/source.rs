@@ -15,6 +15,7 @@ pub const FILES: &[(&str, &str)] = files![
     "switch/mod.rs",
     "switch/operator.rs",
     "switch/slot.rs",
+    "system/observed.rs",
     "system/mod.rs",
     "system/text.rs",
     "system/unix.rs",

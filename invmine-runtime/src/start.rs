@@ -58,6 +58,10 @@ fn join_run(slots: &str) -> Option<()> {
     }
     // SAFETY: this runs before `main`.
     unsafe { switch::connect(slot) };
+    if cfg!(target_os = "linux") {
+        // It is unset, so nothing is allocated.
+        std::hint::black_box(std::env::var_os(switch::slot::PROOF));
+    }
     Some(())
 }
 

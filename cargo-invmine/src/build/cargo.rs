@@ -6,7 +6,7 @@ use crate::source::{Project, WorkingCopy, cargo_program};
 use crate::system::{Grants, Output};
 use anyhow::{Result, ensure};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
-use cargo_metadata::{Artifact, Message, TargetKind};
+use cargo_metadata::{Artifact, BuildScript, Message, TargetKind};
 use std::process::Command;
 
 /// The starts of the names of variables that keep their paths, even into the checkout.
@@ -22,7 +22,7 @@ pub fn cargo_test_command(project: &Project, copy: &WorkingCopy, arguments: &[&s
 /// As [`cargo_test_command`], with the messages that people read.
 pub(super) fn cargo_test_in_words(project: &Project, copy: &WorkingCopy, arguments: &[&str]) -> Command {
     let mut command = Command::new(cargo_program());
-    if let Some(folder) = std::env::current_dir().ok().map(|here| copy.path(&here)).filter(|folder| folder.is_dir()) {
+    if let Some(folder) = Some(copy.path(&project.here)).filter(|folder| folder.is_dir()) {
         command.current_dir(folder);
     }
     for (name, value) in std::env::vars_os() {
@@ -47,6 +47,7 @@ pub struct CargoOutput {
     pub compiled: bool,
     pub diagnostics: Vec<Diagnostic>,
     pub artifacts: Vec<Artifact>,
+    pub scripts: Vec<BuildScript>,
     /// What the tests printed.
     pub stdout: String,
     pub stderr: String,
@@ -66,6 +67,7 @@ impl CargoOutput {
             match message? {
                 Message::CompilerMessage(message) => output.diagnostics.push(message.message),
                 Message::CompilerArtifact(artifact) => output.artifacts.push(artifact),
+                Message::BuildScriptExecuted(script) => output.scripts.push(script),
                 Message::BuildFinished(build) => output.compiled = build.success,
                 Message::TextLine(line) => output.stdout += &(line + "\n"),
                 _ => {}

@@ -6,6 +6,7 @@ mod builder;
 mod cargo;
 mod doctests;
 mod fence;
+mod inputs;
 mod instrumented;
 mod original;
 mod rebuild;

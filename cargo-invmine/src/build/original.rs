@@ -6,7 +6,7 @@ use crate::source::{Broken, Project, WorkingCopy};
 use crate::system::{self, Limits, Outside, TempFolder};
 use anyhow::{Result, bail};
 use cargo_metadata::Target;
-use std::{ffi::OsString, path::PathBuf, time::Duration};
+use std::{ffi::OsString, time::Duration};
 
 /// Shared with the instrumented build, so that dependencies are compiled once.
 pub const BUILD_FOLDER: &str = "build";
@@ -14,8 +14,8 @@ pub const BUILD_FOLDER: &str = "build";
 pub struct Original<'a> {
     pub project: &'a Project,
     pub copy: WorkingCopy,
-    /// The folders of the packages that are no download, and so may change with no new version.
-    pub local_packages: Vec<PathBuf>,
+    /// What its build printed.
+    pub(super) output: CargoOutput,
     /// Whether there are examples, which a test may run. Those that do not compile stop no run.
     pub builds_examples: bool,
     /// Whether the project's own profile optimises its tests.
@@ -29,7 +29,7 @@ impl<'a> Original<'a> {
         let (copy, builds_examples) =
             (WorkingCopy::create(project, "plain", BUILD_FOLDER)?, project.targets().any(Target::is_example));
         let mut original =
-            Self { project, copy, local_packages: Vec::new(), is_optimised: false, builds_examples, fence };
+            Self { project, copy, output: CargoOutput::default(), is_optimised: false, builds_examples, fence };
         let mut output = original.compile()?;
         if builds_examples && !output.compiled {
             original.builds_examples = false;
@@ -39,11 +39,8 @@ impl<'a> Original<'a> {
             bail!(Broken(format!("the project does not build, so there is nothing to mutate\n\n{failure}")));
         }
         original.copy.adopt_build()?;
-        let local = output.artifacts.iter().filter(|artifact| artifact.package_id.repr.starts_with("path+"));
-        let folders = local.filter_map(|artifact| artifact.manifest_path.as_std_path().parent());
-        let local_packages = folders.map(|folder| original.copy.original(folder).unwrap_or(folder.into())).collect();
         let is_optimised = output.artifacts.iter().all(|it| !it.profile.test || it.profile.opt_level != "0");
-        Ok(Self { local_packages, is_optimised, ..original })
+        Ok(Self { output, is_optimised, ..original })
     }
 
     /// It is outside the sandbox, since it may start a server such as sccache's, which outlives us.

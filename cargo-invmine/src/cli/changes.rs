@@ -1,64 +1,152 @@
 //! `--in-diff` and `--since`: which mutants a change puts in question.
 
 use super::{groups::ChoiceOptions, workspace::Request};
-use crate::engine::judge::Judge;
-use crate::model::{Keys, Mutant, Plan, Program};
+use crate::engine::{judge::Judge, questioned::TestStates};
+use crate::model::{Evidence, Fact, Mutant, MutantKey, Plan, Program, TestName, first_difference};
 use crate::report::{mutant, notices::Notice};
 use crate::run::Suite;
-use crate::source::{Broken, Diff, Filter, TestSources, WorkingCopy, scan};
+use crate::source::{Broken, Comparison, Diff, Filter, OperatorChoice, Project, WorkingCopy, is_rust, scan};
+use crate::store::Lock;
 use crate::system::lock_file;
 use anyhow::{Result, bail};
-use std::collections::BTreeSet;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+/// Mutants whose verdict from before a change need not hold, each with the test that killed it then.
+pub type Questioned = HashMap<MutantKey, Option<TestName>>;
 
 /// The program with the mutants that pass the filter, and that the diff affects.
-pub fn select(request: Request, filter: &Filter, choice: &ChoiceOptions) -> Result<Program> {
+pub fn select(request: Request, filter: &Filter, choice: &ChoiceOptions) -> Result<(Program, Questioned)> {
     let Request { project, console, .. } = request;
     let (diff, program) = (choice.diff(project)?, filter.scan(project, mutant::describe)?);
-    let Some(diff) = diff else { return Ok(program) };
-    let killed = match killed_by_changed_tests(request, &program, &diff, filter) {
+    let Some(diff) = diff else { return Ok((program, Questioned::new())) };
+    let questioned = match question(request, &program, &diff, filter) {
         Err(error) if error.is::<Broken>() => {
             console.progress.notice(Notice::CannotRewind);
-            program.keys()
+            everything(&program)
         }
-        killed => killed?,
+        questioned => questioned?,
     };
     console.progress.notice(Notice::Selects { of: program.mutants.len() });
-    Ok(program.with_mutants(|Mutant { key, file, range, .. }| {
-        let (source, changed) = (program.source(*file), diff.lines.get(&program.source(*file).name));
-        let lines = source.line(range.start)..=source.line(range.end);
-        killed.contains(key) || changed.is_some_and(|changed| changed.range(lines).next().is_some())
-    }))
+    Ok((program.with_mutants(|mutant| questioned.contains_key(&mutant.key)), questioned))
 }
 
-/// Undoes the diff in a copy, and runs there the tests that it changes or deletes.
-fn killed_by_changed_tests(request: Request, program: &Program, diff: &Diff, filter: &Filter) -> Result<Keys> {
+fn everything(program: &Program) -> Questioned {
+    program.mutants.iter().map(|mutant| (mutant.key.clone(), None)).collect()
+}
+
+fn question(request: Request, program: &Program, diff: &Diff, filter: &Filter) -> Result<Questioned> {
     let Request { project, console, .. } = request;
+    if let Some(path) = &diff.unknown {
+        console.progress.notice(Notice::CannotUndo(&project.relative(path)));
+        return Ok(everything(program));
+    }
     let _lock = lock_file(&project.output_folder.join("earlier.lock"), || ())?;
     let copy = WorkingCopy::create(project, "earlier", "earlier-build")?;
-    let now = TestSources::read(project, program, copy.files());
-    let mut files: BTreeSet<_> = copy.files().iter().map(|path| copy.path(path)).collect();
-    for (path, text) in &diff.before {
-        files.remove(&copy.path(path));
-        copy.write(path, text.as_deref())?;
-        files.extend(text.as_ref().map(|_| copy.path(path)));
+    for (path, bytes) in &diff.before {
+        copy.write(path, bytes.as_deref())?;
     }
-    let (earlier, wanted) = (project.in_copy(&copy)?, program.keys());
-    let program = scan(&earlier, &filter.operators).with_mutants(|mutant| wanted.contains(&mutant.key));
-    let then = TestSources::read(&earlier, &program, &Vec::from_iter(files));
-    if now.keeps_all_of(&then) {
-        return Ok(Keys::new());
+    let earlier = project.in_copy(&copy)?;
+    let then = scan(&earlier, &filter.operators);
+    let is_in = |program: &Program, path: &Path| program.files.iter().any(|file| file.source.path == path);
+    let others = (project.packages.len() < project.members.len())
+        .then(|| scan(&project.with_all_members(), OperatorChoice::NONE));
+    let is_product = |path: &Path| is_in(others.as_ref().unwrap_or(program), path) || is_in(&then, &copy.path(path));
+    let comparison = Comparison::of(diff, |path| is_product(path) && !project.is_test_helper(path));
+
+    let lines =
+        Vec::from_iter(program.files.iter().map(|file| diff.changed_lines(&file.source.path, &file.source.text)));
+    let identity = |it: &Mutant| (it.key.clone(), it.anchor.clone(), it.ruled_out.is_some());
+    let (unedited, affected) =
+        (HashSet::<_>::from_iter(then.mutants.iter().map(identity)), comparison.affected_functions(program));
+    let unaccepted = unaccepted(project, &earlier)?;
+    let is_edited = |mutant: &&Mutant| {
+        let source = program.source(mutant.file);
+        let is_on_changed_line = lines[mutant.file.index()]
+            .range(source.line(mutant.range.start)..=source.line(mutant.range.end))
+            .next()
+            .is_some();
+        is_on_changed_line
+            || !unedited.contains(&identity(mutant))
+            || mutant.function.is_some_and(|id| affected.contains(&id))
+            || unaccepted.contains(&mutant.key)
+    };
+    let mut questioned =
+        Questioned::from_iter(program.mutants.iter().filter(is_edited).map(|it| (it.key.clone(), None)));
+    if comparison.may_weaken_tests {
+        console.progress.notice(Notice::Rewinds);
+        let wanted = program.keys();
+        let then = then.with_mutants(|mutant| wanted.contains(&mutant.key));
+        questioned.extend(killed_by_changed_tests(request, program, &earlier, &then, &comparison.other_files)?);
     }
-    console.progress.notice(Notice::Rewinds);
-    let workspace = Request { project: &earlier, ..request }.instrumented(&program)?;
+    Ok(questioned)
+}
+
+/// The survivors that the change takes out of the lock.
+fn unaccepted(project: &Project, earlier: &Project) -> Result<HashSet<MutantKey>> {
+    let (now, then) =
+        (Lock::load(project)?.unwrap_or_default(), Lock::load(earlier).ok().flatten().unwrap_or_default());
+    Ok(then.survivors.into_keys().filter(|key| !now.survivors.contains_key(key)).collect())
+}
+
+/// Runs the tests of both trees, and then the earlier mutants against those that are not as they were.
+fn killed_by_changed_tests(
+    request: Request,
+    program: &Program,
+    earlier: &Project,
+    then: &Program,
+    other_files: &[PathBuf],
+) -> Result<Questioned> {
+    let events = &request.console.progress;
+    let (now, mut facts, changes_files) = {
+        let unmutated = program.with_mutants(|_| false);
+        let workspace = request.instrumented(&unmutated)?;
+        let builder = workspace.builder()?;
+        let (outline, facts) = workspace.outline(&builder);
+        let is_compiled = |path: &PathBuf| {
+            is_rust(path) && (!path.exists() || outline.inputs().iter().any(|it| it.source.path == *path))
+        };
+        (
+            TestStates::of(
+                request.project,
+                &unmutated,
+                &outline,
+                &workspace.baseline(&builder, Plan::default())?.1.tests,
+            ),
+            facts,
+            !other_files.iter().all(is_compiled),
+        )
+    };
+    let workspace = Request { project: earlier, ..request }.instrumented(then)?;
     let builder = workspace.builder()?;
+    let (outline, mut earlier_facts) = workspace.outline(&builder);
+    // A file that only moved is the same input.
+    let contents = [&facts, &earlier_facts].map(|all| HashSet::<_>::from_iter(all.values().cloned()));
+    for (all, others) in [&mut earlier_facts, &mut facts].into_iter().zip(&contents) {
+        all.retain(|fact, hash| !matches!(fact, Fact::Input(_)) || !others.contains(hash));
+    }
+    if let Some(fact) = first_difference(&earlier_facts, &facts) {
+        events.notice(Notice::ChangesEverything(&fact));
+        return Ok(everything(program));
+    }
     let (runner, mut baseline) = workspace.baseline(&builder, Plan::default())?;
     if let Some(failure) = baseline.own_failure {
         bail!(Broken(failure));
     }
-    baseline.tests =
-        Suite::new(baseline.tests.all.into_iter().filter(|it| !it.is_repeat && !now.has(&then, it.name())));
-    let judge = Judge { program: &program, baseline: &baseline, learned: None, known: None, events: &console.progress };
+    let states = TestStates::of(earlier, then, &outline, &baseline.tests);
+    baseline.tests = Suite::new(
+        baseline
+            .tests
+            .all
+            .into_iter()
+            .filter(|it| !now.keeps(&states, it.id) || (it.may_read_files() && changes_files)),
+    );
+    let judge = Judge { program: then, baseline: &baseline, learned: None, known: None, events };
     let switched = judge.switched(&runner)?;
-    let judged = program.mutants.iter().zip(judge.rebuilt(runner, &builder, switched)?);
-    Ok(judged.filter(|(_, verdict)| verdict.outcome().is_kill()).map(|(mutant, _)| mutant.key.clone()).collect())
+    let judged = then.mutants.iter().zip(judge.rebuilt(runner, &builder, switched)?);
+    let was_left_out =
+        |mutant: &Mutant, evidence: &Evidence| matches!(evidence, Evidence::Skipped(_)) && mutant.ruled_out.is_none();
+    let judged =
+        judged.filter(|(mutant, verdict)| verdict.outcome().is_kill() || was_left_out(mutant, &verdict.evidence));
+    Ok(judged.map(|(mutant, verdict)| (mutant.key.clone(), verdict.test)).collect())
 }

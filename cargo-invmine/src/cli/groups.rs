@@ -2,8 +2,8 @@
 
 use crate::model::{Program, Shard, Status};
 use crate::report::{document::Report, gates, mutant, progress, shards::MAX_SHARDS};
-use crate::source::{Diff, Filter, Project, Selection};
-use crate::store::Lock;
+use crate::source::{Diff, Filter, OperatorChoice, Project, Selection, scan};
+use crate::store::{Lock, lock::Survivors};
 use crate::{build::Fence, system::Protection};
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
@@ -39,13 +39,16 @@ pub struct GateOptions {
 }
 
 impl GateOptions {
-    /// The project's lock; an empty one if there is none, and no gate needs it.
-    pub fn lock(&self, project: &Project) -> Result<Lock> {
-        if self.deny_new_survivors { Lock::require(project) } else { Ok(Lock::load(project)?.unwrap_or_default()) }
+    /// The survivors that the project's lock excuses; none if there is no lock, and no gate needs one.
+    pub fn known(&self, project: &Project) -> Result<Survivors> {
+        let lock = if self.deny_new_survivors { Some(Lock::require(project)?) } else { Lock::load(project)? };
+        Ok(lock
+            .map(|lock| lock.excused(&scan(&project.with_all_members(), &OperatorChoice::every())))
+            .unwrap_or_default())
     }
 
-    /// Prints why each gate that fails does so.
-    pub fn apply(&self, report: &Report) -> Status {
+    /// Prints why each gate that fails does so. `is_whole` unless a diff or a shard limits the run.
+    pub fn apply(&self, report: &Report, is_whole: bool) -> Result<Status> {
         let (summary, mut status) = (report.summary.as_ref(), Status::Done);
         let failures = [
             summary.zip(self.min_kill_rate).and_then(|(summary, least)| gates::kill_rate(summary, least)),
@@ -56,7 +59,8 @@ impl GateOptions {
             progress::error(&failure);
             status = Status::GateFailed;
         }
-        status
+        let has_gate = self.min_kill_rate.or(self.min_detection_rate).is_some() || self.deny_new_survivors;
+        gates::check_measured(report, is_whole, has_gate && status == Status::Done).map(|()| status)
     }
 }
 
@@ -121,6 +125,11 @@ pub struct MutantOptions {
 }
 
 impl MutantOptions {
+    /// Whether they leave out some of the code.
+    pub fn is_partial(&self) -> bool {
+        [&self.file, &self.exclude, &self.re, &self.exclude_re].iter().any(|patterns| !patterns.is_empty())
+    }
+
     pub fn filter(&self) -> Result<Filter> {
         Filter::new(&self.operators, [&self.file, &self.exclude], [&self.re, &self.exclude_re])
     }

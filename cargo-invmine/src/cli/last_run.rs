@@ -1,7 +1,7 @@
 //! A finished run, of a project whose source is still as it was.
 
 use super::groups::{SandboxOptions, TestOptions};
-use crate::model::Program;
+use crate::model::{Program, text_hash};
 use crate::report::document::Report;
 use crate::source::{OperatorChoice, Project, scan};
 use anyhow::{Context, Result, bail};
@@ -25,6 +25,12 @@ impl LastRun {
             bail!("{file} changed since the last run; run `cargo invmine` again first");
         }
         let settings = report.settings.as_ref().context("the report has no settings; run `cargo invmine` again")?;
+        let is_changed = |(name, hash): &(&String, &String)| {
+            std::fs::read(project.root.join(name)).map(text_hash).ok().as_ref() != Some(hash)
+        };
+        if let Some((file, _)) = settings.test_sources.iter().find(is_changed) {
+            bail!("{file} changed since the last run; run `cargo invmine` again first");
+        }
         project.cargo_arguments.clone_from(&settings.cargo_arguments);
         let tests = TestOptions { no_doctests: !settings.doctests, sandbox: sandbox.clone(), ..TestOptions::default() };
         Ok(Self { tests, project, program, report })

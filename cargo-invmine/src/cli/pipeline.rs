@@ -5,11 +5,11 @@ use super::workspace::{Request, Workspace};
 use crate::build::Builder;
 use crate::engine::learn::{self, Learned};
 use crate::engine::locate::{Suspect, observed::Observed, probing::Prober, ranking::Inquiry, recent, training};
-use crate::engine::{accept::Acceptance, judge::Judge, reuse::KnownVerdicts, surroundings};
-use crate::model::{Event, Events, Phase, data_hash};
+use crate::engine::{accept::Acceptance, judge::Judge, reuse::KnownVerdicts};
+use crate::model::{Event, Events, Fact, Phase, data_hash};
 use crate::report::document::{Report, Settings, source_hashes};
 use crate::report::{assemble, files, notices::Notice, suspects, terminal::Terminal};
-use crate::source::{Outline, Project};
+use crate::source::{Input, Project, is_rust};
 use crate::store::{Cache, Lock, TrainedModel};
 use anyhow::Result;
 use std::time::Duration;
@@ -41,10 +41,19 @@ pub fn judge(workspace: &Workspace, fresh: bool, extra: Extra) -> Result<Option<
     let Workspace { request: Request { project, tests, console }, program, .. } = workspace;
     let events = &console.progress;
     let (cargo_arguments, sources) = (project.cargo_arguments.clone(), source_hashes(program));
-    let settings = Settings { cargo_arguments, doctests: !tests.no_doctests, seed: tests.seed, sources };
+    let mut settings =
+        Settings { cargo_arguments, doctests: !tests.no_doctests, seed: tests.seed, sources, ..Settings::default() };
     let builder = workspace.builder()?;
     events.send(Event::Phase(Phase::Cache));
     let cache = open_cache(workspace, &builder, &settings, fresh)?;
+    for Input { source, digest, .. } in cache.outline.inputs() {
+        if is_rust(&source.path)
+            && workspace.copy.files().binary_search(&source.path).is_ok()
+            && !settings.sources.contains_key(&source.name)
+        {
+            settings.test_sources.insert(source.name.clone(), digest.clone());
+        }
+    }
     if let Extra::Nothing = extra
         && let Some(report) = cache.report()
     {
@@ -87,18 +96,21 @@ pub fn judge(workspace: &Workspace, fresh: bool, extra: Extra) -> Result<Option<
     events.send(Event::Phase(Phase::Report));
     let report = Report { settings: Some(settings), ..assemble::finished(program, baseline, learned, &verdicts) };
     events.steps_down(&report);
-    cache.keep_finished(&report, &verdicts)?;
+    cache.keep_finished(&report, &verdicts, known.variables())?;
     let lock = accepted.map(|(lock, acceptance)| acceptance.with_unasserted(lock, &verdicts)).transpose()?;
     Ok(Some(Judged { report, model, lock: lock.unwrap_or_default() }))
 }
 
 fn open_cache(workspace: &Workspace, builder: &Builder, settings: &Settings, fresh: bool) -> Result<Cache> {
-    let Workspace { request: Request { project, tests, .. }, program, toolchain, copy, .. } = workspace;
-    let outline = Outline::read(project, program, copy.files());
+    let (Request { project, tests, .. }, (outline, mut facts)) = (workspace.request, workspace.outline(builder));
     let allowed = Vec::from_iter(workspace.fence.allowed.iter().map(|path| project.relative(path)));
-    let surroundings = surroundings::describe(&builder.original, toolchain, &outline)?;
-    let context = data_hash(&(surroundings, settings.doctests, tests.sandbox.no_sandbox, allowed));
-    Cache::open(&project.output_folder.join("cache"), &context, &data_hash(&(settings, program.keys())), outline, fresh)
+    facts.insert(Fact::Flags, data_hash(&(settings.doctests, tests.sandbox.no_sandbox, allowed)));
+    facts.insert(Fact::Release, data_hash(&(env!("CARGO_PKG_VERSION"), std::env::current_exe()?.metadata()?.len())));
+    let context = data_hash(&(&project.cargo_arguments, Vec::from_iter(project.packages.iter().map(|it| &it.name))));
+    // A manifest can switch a test off, and change no source.
+    let manifests = project.members.iter().map(|it| std::fs::read(workspace.copy.path(it.manifest_path.as_ref())).ok());
+    let settings = data_hash(&(settings, workspace.program.keys(), Vec::from_iter(manifests)));
+    Cache::open(&project.output_folder.join("cache"), &context, &settings, outline, facts, fresh)
 }
 
 pub fn save_model(model: &TrainedModel, project: &Project, console: &Console) -> Result<()> {

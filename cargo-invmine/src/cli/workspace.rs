@@ -4,10 +4,10 @@ use super::{console::Console, groups::TestOptions};
 use crate::build::{self, Builder, Fence, Toolchain};
 use crate::engine::baseline::{Baseline, Preparation};
 use crate::engine::survey::Survey;
-use crate::model::{Event, Events, Phase, Plan, Program};
+use crate::model::{Event, Events, Fact, Facts, Phase, Plan, Program};
 use crate::report::notices::Notice;
 use crate::run::{CargoTest, ProcessLauncher, Runner};
-use crate::source::{Broken, Project, TestSources, WorkingCopy};
+use crate::source::{Broken, Outline, Project, TestSources, WorkingCopy};
 use crate::system::{Grants, Limits, Supervisor, lock_file};
 use anyhow::{Result, bail};
 use std::{sync::Arc, time::Duration};
@@ -92,6 +92,16 @@ impl Workspace<'_> {
         let survey = Survey { launcher, project, timeout, total_memory: self.supervisor.total_memory };
         let with_doctests = !tests.no_doctests && project.has_doctests();
         Preparation { program, builder, survey, events: &console.progress }.run(plan, with_doctests)
+    }
+
+    /// What is built, as the copy holds it. It must not be instrumented yet.
+    pub fn outline(&self, builder: &Builder) -> (Outline, Facts) {
+        let outline = Outline::new(self.program, builder.original.inputs(self.program, &self.copy));
+        let mut facts = builder.original.facts(&self.toolchain);
+        for (hash, name) in outline.everywhere.get(&None).into_iter().flatten() {
+            *facts.entry(Fact::Input(name.clone())).or_default() += hash;
+        }
+        (outline, facts)
     }
 
     pub fn test_sources(&self) -> TestSources {

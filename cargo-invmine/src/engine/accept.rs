@@ -37,7 +37,8 @@ impl Acceptance<'_> {
         // Randomised tests give other invariants each time. While no code changes, the lock keeps its own.
         let is_same_code =
             lock.functions.iter().all(|(key, now)| old.functions.get(key).is_none_or(|it| it.code == now.code));
-        let is_unchanged = lock.tests == old.tests && is_same_code && !old.functions.is_empty();
+        let has_same_tests = lock.tests.iter().all(|(key, now)| old.tests.get(key) == Some(now));
+        let is_unchanged = has_same_tests && is_same_code && !old.functions.is_empty();
         let (known, _) = conformance::locked_model(old, program, learned);
         let model = if is_unchanged { &known } else { &learned.model };
         let refuted = self.refuted_unthinned(runner, model)?;

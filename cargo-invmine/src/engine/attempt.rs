@@ -1,7 +1,7 @@
 //! Runs one mutant against the tests that could notice it, until one does.
 
 use super::controls;
-use crate::model::{Blocks, End, SiteView, Switch};
+use crate::model::{End, Reach, SiteView, Switch};
 use crate::run::{Orders, Patience, Profile, Ran, Runner};
 use crate::store::Traces;
 use anyhow::Result;
@@ -31,8 +31,8 @@ pub struct Attempt<'a> {
     pub runner: &'a Runner<'a>,
     /// `None` for a mutant that is built in.
     pub switch: Option<Switch>,
-    /// The blocks that its verdict rests on.
-    pub entered: RefCell<Blocks>,
+    /// The blocks and variables that its verdict rests on.
+    pub entered: RefCell<Reach>,
     /// A file that the sandbox kept it from changing.
     pub refused: RefCell<Option<PathBuf>>,
 }
@@ -45,7 +45,7 @@ impl<'a> Attempt<'a> {
     /// Runs a test, and notes the blocks that it enters.
     pub fn run(&self, test: &Profile, orders: &Orders, is_alone: bool) -> Result<Ran> {
         let ran = if is_alone { self.runner.run_alone(test, orders)? } else { self.runner.run(test, orders)? };
-        self.entered.borrow_mut().extend(&ran.reach.blocks);
+        self.entered.borrow_mut().widen(&ran.reach);
         self.refused.replace_with(|earlier| earlier.take().or(ran.writes.refused.clone()));
         Ok(ran)
     }
@@ -94,7 +94,7 @@ impl<'a> Attempt<'a> {
         };
         // A kill rests only on what the failing test runs, with the mutant and in the control.
         let control = test.reach.blocks.iter().copied().filter(|_| test.shares || test.is_chancy());
-        self.entered.replace(ran.reach.blocks.into_iter().chain(control).collect());
+        self.entered.replace(Reach { blocks: ran.reach.blocks.iter().copied().chain(control).collect(), ..ran.reach });
         self.refused.replace(ran.writes.refused);
         Ok(true)
     }

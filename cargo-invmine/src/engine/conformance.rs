@@ -6,7 +6,7 @@ use crate::model::{Block, Breach, FunctionId, Program, TestName, call_text};
 use crate::run::{Profile, Suite};
 use crate::source::TestSources;
 use crate::store::Lock;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use index_vec::IndexVec;
 use invmine_analysis::invariant::{Claim, Frame, Invariant, Model, Point, Tally};
 use invmine_analysis::is_type_named;
@@ -81,17 +81,20 @@ pub fn locked_model(lock: &Lock, program: &Program, learned: &Learned) -> (Model
 
 /// Pol's statistical kill, on the tests whose source is as the lock knows it.
 pub fn check(lock: &Lock, program: &Program, tests: &Suite, sources: &TestSources) -> Result<Conformance> {
-    let (mut model, gone) = locked_model(lock, program, &learn::sample(&tests.trusted_runs())?.1);
+    let learned = learn::sample(&tests.trusted_runs())?.1;
+    ensure!(!learned.calls.sorted().is_empty(), "no test calls a traced function, so nothing can be checked");
+    let is_known = program.function_keys().iter().any(|key| lock.functions.contains_key(key));
+    ensure!(is_known, "the lock knows none of these functions; run `cargo invmine accept` with the same packages");
+    let (mut model, gone) = locked_model(lock, program, &learned);
     let mut found = Conformance { gone, invariants: model.invariants.len(), ..Conformance::default() };
     let (mut tally, mut broken, mut judged, mut results) = (Tally::default(), BTreeMap::new(), Vec::new(), Vec::new());
     for test in tests.trusted() {
-        let (key, fingerprint) = sources.identify(test.name());
         let (histories, _) = learn::read_linked(&test.traces[0], |call| model.confirm(&call, &mut tally))?;
         model.confirm_order(&histories, &mut tally);
-        if lock.tests.get(&key) != Some(&fingerprint) {
+        let Some(key) = sources.key_in(&lock.tests, test.name()) else {
             found.unjudged_tests.push(test.name().clone());
             continue;
-        }
+        };
         let runs =
             test.traces.iter().map(|run| learn::all_violations(&model, test.id, run)).collect::<Result<Vec<_>>>()?;
         let convicting = kill::recurring(&runs, lock.thresholds.get(&key).copied().unwrap_or(0));
@@ -103,7 +106,14 @@ pub fn check(lock: &Lock, program: &Program, tests: &Suite, sources: &TestSource
         }
     }
     model.settle(&tally, true);
-    for unused in model.invariants.iter().filter(|invariant| invariant.support == 0 && !invariant.refuted) {
+    let is_unused = |invariant: &&Invariant| invariant.support == 0 && !invariant.refuted && invariant.rule().is_none();
+    let is_owed = lock.functions.values().any(|it| !it.invariants.is_empty() || !it.observed.is_empty());
+    let advice = "run `cargo invmine accept` if the change is meant";
+    ensure!(!judged.is_empty(), "every test is new or edited, so no invariant of the lock can be judged; {advice}");
+    let is_judged =
+        !is_owed || !results.is_empty() || !broken.is_empty() || model.invariants.iter().any(|it| !is_unused(&it));
+    ensure!(is_judged, "no invariant of the lock applies to a call that the tests make; {advice}");
+    for unused in model.invariants.iter().filter(is_unused) {
         found.gone.push(Gone::Field { invariant: unused.text(), of: unused.point.name().to_owned() });
     }
     let mut breaches = Vec::from_iter(broken.into_values());

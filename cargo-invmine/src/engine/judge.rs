@@ -4,12 +4,12 @@ use super::attempt::{Attempt, Tried};
 use super::controls;
 use super::diagnose::{Diagnoser, unreached};
 use super::{baseline::Baseline, learn::Learned, reuse::KnownVerdicts};
-use crate::model::{BlockId, End, Event, Events, Evidence, Instrumentation, MutantId, Outcome, Phase};
+use crate::model::{BlockId, Doubt, End, Event, Events, Evidence, Instrumentation, MutantId, Outcome, Phase};
 use crate::model::{Program, Rejection, RuledOut, Skip, Switch, Task, TestId, TestName, Unit, Verdict};
 use crate::run::{Allowance, Profile, Runner};
 use anyhow::Result;
 use index_vec::IndexVec;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 /// Neighbouring mutants go to one worker in this many at a time, and each tries the last killer
 /// first. The batches do not depend on the number of workers, so neither does the report.
@@ -34,11 +34,16 @@ impl<'a> Judge<'a> {
     pub fn switched(&self, runner: &Runner) -> Result<Verdicts> {
         self.events.send(Event::Phase(Phase::Mutants));
         let (mut verdicts, mut reused) = (Verdicts::new(), HashSet::new());
+        let mut doubts = BTreeMap::new();
         for id in self.program.mutants.indices() {
-            let recalled = || self.recall(id).inspect(|_| _ = reused.insert(id));
+            let recalled = || {
+                let recalled = self.recall(id)?.map_err(|doubt| *doubts.entry(doubt).or_default() += 1);
+                recalled.ok().inspect(|_| _ = reused.insert(id))
+            };
             verdicts.push(self.settled(id).map(Verdict::new).or_else(recalled));
         }
         self.events.send(Event::ReusesVerdicts(reused.len()));
+        self.events.send(Event::DoubtsVerdicts(&doubts));
         let open = |verdicts: &Verdicts| {
             Vec::from_iter(verdicts.indices().filter(|&id| verdicts[id].is_none() && self.switch(id).is_some()))
         };
@@ -92,11 +97,12 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn recall(&self, id: MutantId) -> Option<Verdict> {
-        let verdict = self.known?.find(id, || self.reaching(id))?;
+    fn recall(&self, id: MutantId) -> Option<Result<Verdict, Doubt>> {
+        let found = self.known?.find(id, || self.reaching(id))?;
         // The test that gets nearest may be another by now.
-        let is_unreached = verdict.outcome() == Outcome::Unreached;
-        Some(if is_unreached { unreached(self.program, &self.baseline.tests, id) } else { verdict })
+        Some(found.map(|it| {
+            if it.outcome() == Outcome::Unreached { unreached(self.program, &self.baseline.tests, id) } else { it }
+        }))
     }
 
     /// The flaky tests, once those named have been rerun.
@@ -128,6 +134,8 @@ impl<'a> Judge<'a> {
         tests.sort_by_key(|test| {
             killers.iter().position(|&it| it == test.id && test.steps <= most_steps).unwrap_or(usize::MAX)
         });
+        let hint = self.known.and_then(|known| known.hint(id));
+        tests.sort_by_key(|test| Some(test.id) != hint);
         let tried = attempt.try_tests(&tests)?;
         if let Tried::Caught(test, End::Failed) = tried {
             killers.insert(0, test.id);

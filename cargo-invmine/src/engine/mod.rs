@@ -11,12 +11,12 @@ pub mod judge;
 pub mod learn;
 pub mod locate;
 pub mod objects;
+pub mod questioned;
 mod rebuilds;
 pub mod reuse;
 pub mod slurm;
 pub mod study;
 pub mod suggest;
-pub mod surroundings;
 pub mod survey;
 #[cfg(test)]
 mod tests;

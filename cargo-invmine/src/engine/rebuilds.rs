@@ -4,7 +4,7 @@ use super::attempt::{Attempt, Tried};
 use super::controls;
 use super::judge::{Judge, Verdicts};
 use crate::build::{Builder, ConstantValue, Rebuilder, Rebuilt};
-use crate::model::{Blocks, Event, Evidence, MutantId, Phase, Task, TestName, Verdict};
+use crate::model::{Event, Evidence, MutantId, Phase, Reach, Task, TestName, Verdict};
 use crate::run::{Profile, Runner};
 use anyhow::{Result, bail};
 use std::collections::{HashMap, HashSet};
@@ -102,8 +102,8 @@ impl<'a> Judge<'a> {
 }
 
 /// A verdict, and the blocks that it rests on.
-type Grounded = (Verdict, Blocks);
+type Grounded = (Verdict, Reach);
 
 fn untested(evidence: Evidence) -> Grounded {
-    (Verdict::new(evidence), Blocks::new())
+    (Verdict::new(evidence), Reach::default())
 }

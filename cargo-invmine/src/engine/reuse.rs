@@ -1,17 +1,22 @@
 //! Decides which verdicts of earlier runs still hold, from the code and the tests that each rests on.
 
 use super::{baseline::Baseline, learn::Learned};
-use crate::model::{Blocks, Function, Instrumentation, MutantId, Outcome};
-use crate::model::{Program, TestId, TestName, Unit, Verdict, data_hash};
+use crate::model::{Blocks, Doubt, Evidence, Function, Instrumentation, MutantId, Outcome};
+use crate::model::{Program, Reach, TestId, TestName, Unit, Variables, Verdict, data_hash, was_read};
 use crate::run::Profile;
-use crate::store::{Cache, LogEntry, VerdictLog};
+use crate::store::{Cache, LogEntry, VerdictLog, environment_hash};
+use crate::{source::Outline, system::locked};
 use anyhow::Result;
 use fixedbitset::FixedBitSet;
 use index_vec::IndexVec;
-use std::collections::{HashMap, HashSet};
+use invmine_runtime::switch::slot::ANY_FILE;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Mutex;
 
 pub struct KnownVerdicts<'a> {
     program: &'a Program,
+    outline: &'a Outline,
+    instrumentation: &'a Instrumentation,
     log: VerdictLog,
     by_name: HashMap<&'a TestName, &'a Profile>,
     /// For each test: a hash of its source, and the functions that it runs.
@@ -20,6 +25,9 @@ pub struct KnownVerdicts<'a> {
     invariants: Vec<String>,
     /// The functions that may run unseen: inside the build, or with no markers.
     unseen: FixedBitSet,
+    in_build: FixedBitSet,
+    /// Those that were read with any mutant.
+    variables: Mutex<Variables>,
     /// The tests that an earlier run has tried for flakiness.
     pub steady: HashSet<TestName>,
 }
@@ -29,7 +37,7 @@ fn functions_of(program: &Program, blocks: &Blocks) -> FixedBitSet {
 }
 
 impl<'a> KnownVerdicts<'a> {
-    pub fn open(cache: &Cache, program: &'a Program, baseline: &'a Baseline, learned: &Learned) -> Result<Self> {
+    pub fn open(cache: &'a Cache, program: &'a Program, baseline: &'a Baseline, learned: &Learned) -> Result<Self> {
         let mut claims = HashMap::<&str, Vec<String>>::new();
         for invariant in learned.model.invariants.iter().filter(|it| it.guaranteed && !it.refuted) {
             claims.entry(invariant.point.name()).or_default().push(invariant.text());
@@ -40,7 +48,8 @@ impl<'a> KnownVerdicts<'a> {
 
         let (Instrumentation { plan, run_in_build, .. }, tests) =
             (&baseline.instrumentation, baseline.tests.all.iter());
-        let mut unseen = functions_of(program, &run_in_build.blocks);
+        let in_build = functions_of(program, &run_in_build.blocks);
+        let mut unseen = in_build.clone();
         unseen
             .extend(program.functions.indices().filter(|&id| !plan.is_on(program, Unit::Blocks(id))).map(usize::from));
         let doctests = tests.clone().map(Profile::name).filter(|name| name.doctest().is_some());
@@ -48,28 +57,67 @@ impl<'a> KnownVerdicts<'a> {
         let (log, steady) = (cache.verdict_log(program, doctests.cloned().collect())?, cache.steady_tests());
         let by_name = tests.clone().map(|test| (test.name(), test)).collect();
         let (tests, invariants) = (tests.map(of_test).collect(), program.functions.iter().map(held_to).collect());
-        Ok(Self { program, log, by_name, tests, invariants, unseen, steady })
+        let (outline, instrumentation, variables) = (&cache.outline, &baseline.instrumentation, Mutex::default());
+        Ok(Self {
+            program,
+            outline,
+            instrumentation,
+            log,
+            by_name,
+            tests,
+            invariants,
+            unseen,
+            in_build,
+            variables,
+            steady,
+        })
     }
 
-    /// `reaching` gives the tests that run the mutant's code now.
-    pub fn find(&self, id: MutantId, reaching: impl FnOnce() -> Vec<&'a Profile>) -> Option<Verdict> {
-        let LogEntry { verdict, functions, grounds, .. } = self.log.entries.get(&self.program.mutants[id].key)?;
+    /// The verdict that an earlier run gave, or why it need not hold. `reaching` gives the tests that run its code now.
+    pub fn find(&self, id: MutantId, reaching: impl FnOnce() -> Vec<&'a Profile>) -> Option<Result<Verdict, Doubt>> {
+        let LogEntry { verdict, functions, variables, grounds, .. } =
+            self.log.entries.get(&self.program.mutants[id].key)?;
         let reaching = reaching();
         let is_covered = self.needed(id, verdict, &reaching).is_subset(functions);
-        (is_covered && self.grounds(verdict, functions, &reaching)? == *grounds).then(|| verdict.clone())
+        Some(match (&self.log.changed, self.grounds(id, verdict, functions, variables, &reaching)) {
+            (Some(fact), _) => Err(Doubt::Changed(fact.clone())),
+            (_, Err(doubt)) => Err(doubt),
+            (_, Ok(now)) if !is_covered || Some(&now) != grounds.as_ref() => Err(Doubt::Edited),
+            _ => {
+                locked(&self.variables).extend(variables);
+                Ok(verdict.clone())
+            }
+        })
     }
 
-    /// `entered` are the blocks that ran while the mutant was tried.
-    pub fn record(&self, id: MutantId, verdict: &Verdict, reaching: &[&Profile], entered: &Blocks) -> Result<()> {
-        let functions = &functions_of(self.program, entered) | &self.needed(id, verdict, reaching);
-        let Some(grounds) = self.grounds(verdict, &functions, reaching) else { return Ok(()) };
-        let key = self.program.mutants[id].key.clone();
-        self.log.append(&LogEntry { key, verdict: verdict.clone(), functions, grounds })
+    /// The test that last failed with a mutant. Running it first can never give a stale verdict.
+    pub fn hint(&self, id: MutantId) -> Option<TestId> {
+        let verdict = &self.log.entries.get(&self.program.mutants[id].key)?.verdict;
+        Some(self.by_name.get(verdict.killer().filter(|_| verdict.outcome() == Outcome::Killed)?)?.id)
+    }
+
+    /// `entered` is what ran while the mutant was tried.
+    pub fn record(&self, id: MutantId, verdict: &Verdict, reaching: &[&Profile], entered: &Reach) -> Result<()> {
+        let functions = &functions_of(self.program, &entered.blocks) | &self.needed(id, verdict, reaching);
+        let (key, variables) = (self.program.mutants[id].key.clone(), entered.variables.clone());
+        let grounds = self.grounds(id, verdict, &functions, &variables, reaching).ok();
+        locked(&self.variables).extend(&variables);
+        if verdict.outcome() == Outcome::Statistical {
+            return Ok(());
+        }
+        self.log.append(&LogEntry { key, verdict: verdict.clone(), functions, variables, grounds })
+    }
+
+    /// All the variables that the verdicts rest on. `None` if a test may depend on more than it is seen to.
+    pub fn variables(&self) -> Option<Variables> {
+        let of_tests = self.by_name.values().flat_map(|test| &test.reach.variables);
+        let all = of_tests.chain(&*locked(&self.variables)).copied().collect();
+        (self.by_name.values().all(|test| is_repeatable(test)) && !was_read(&all, ANY_FILE.as_bytes())).then_some(all)
     }
 
     /// The functions that a verdict rests on, whatever ran with the mutant.
     fn needed(&self, id: MutantId, verdict: &Verdict, reaching: &[&Profile]) -> FixedBitSet {
-        let (program, mutant, mut functions) = (self.program, &self.program.mutants[id], self.unseen.clone());
+        let (mutant, mut functions) = (&self.program.mutants[id], self.unseen.clone());
         functions.extend(mutant.function.map(usize::from));
         // A hang is measured against the correct run, and a survivor is compared with it.
         let killer = verdict.killer().and_then(|name| self.by_name.get(name).copied());
@@ -81,26 +129,50 @@ impl<'a> KnownVerdicts<'a> {
         for test in compared {
             functions.union_with(&self.tests[test.id].1);
         }
-        // Whether a changed constant compiles is decided where it is used.
-        if mutant.site.is_none() {
-            let name = mutant.item.rsplit("::").next().unwrap_or_default();
-            let may_use =
-                |it: &Function| verdict.test.is_none() || program.source(it.file).text[it.range.clone()].contains(name);
-            functions
-                .extend(program.functions.indices().filter(|&id| may_use(&program.functions[id])).map(usize::from));
-        }
         functions
     }
 
     /// For a kill, the test that failed. For a miss, every test that runs the mutant, and the
-    /// invariants that it kept. `None` for a verdict that is not worth the doubt.
-    fn grounds(&self, verdict: &Verdict, ran: &FixedBitSet, reaching: &[&Profile]) -> Option<String> {
-        if let Some(name) = verdict.killer() {
-            return self.by_name.get(name).filter(|test| !test.is_flaky()).map(|test| self.tests[test.id].0.clone());
+    /// invariants that it kept.
+    fn grounds(
+        &self,
+        id: MutantId,
+        verdict: &Verdict,
+        ran: &FixedBitSet,
+        read: &Variables,
+        reaching: &[&Profile],
+    ) -> Result<String, Doubt> {
+        let killer = verdict.killer().map(|name| self.by_name.get(name).copied().ok_or(Doubt::Edited)).transpose()?;
+        let tests = match &killer {
+            Some(killer) => std::slice::from_ref(killer),
+            None if verdict.outcome() == Outcome::Unviable => &[],
+            None => reaching,
+        };
+        if was_read(read, ANY_FILE.as_bytes()) || !tests.iter().all(|test| is_repeatable(test)) {
+            return Err(Doubt::Unrepeatable);
         }
-        let tests = reaching.iter().map(|it| (&self.tests[it.id].0, it.is_flaky(), (!it.varies).then_some(it.steps)));
-        let invariants = ran.ones().map(|function| self.invariants.get(function));
-        (verdict.outcome() != Outcome::Statistical)
-            .then(|| data_hash(&(Vec::from_iter(tests), Vec::from_iter(invariants))))
+        let variables = tests.iter().flat_map(|test| &test.reach.variables).chain(read).copied().collect();
+        let tests =
+            BTreeSet::from_iter(tests.iter().map(|it| (&self.tests[it.id].0, killer.is_none().then_some(it.steps))));
+        let invariants =
+            BTreeSet::from_iter(ran.ones().filter(|_| killer.is_none()).map(|function| self.invariants.get(function)));
+        let mutant = &self.program.mutants[id];
+        let users = match self.instrumentation.switch(self.program, id) {
+            Some(_) => String::new(),
+            // What uses a macro does not name the functions that expand it.
+            None if mutant.function.is_some_and(|function| self.in_build.contains(function.index())) => {
+                self.outline.exact.clone()
+            }
+            None if matches!(verdict.evidence, Evidence::DoctestDoesNotCompile | Evidence::BuildRanOut) => {
+                self.outline.exact.clone()
+            }
+            None => self.outline.of_users(mutant.item.rsplit("::").next().unwrap_or_default()),
+        };
+        Ok(data_hash(&(tests, invariants, users, environment_hash(&variables))))
     }
+}
+
+/// Whether it does the same whenever its code and its variables are the same.
+fn is_repeatable(test: &Profile) -> bool {
+    !test.may_read_files() && !test.varies && !test.is_flaky()
 }

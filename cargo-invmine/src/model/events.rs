@@ -1,8 +1,8 @@
 //! What the steps tell of their progress.
 
-use super::{Program, Shard, TestName};
+use super::{Doubt, Program, Shard, TestName};
 use invmine_analysis::invariant::Invariant;
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 /// Takes events from any thread.
 pub trait Events: Sync {
@@ -27,6 +27,7 @@ pub enum Event<'a> {
     MinesInvariants,
     CorrectRunBreaks(&'a Invariant),
     ReusesVerdicts(usize),
+    DoubtsVerdicts(&'a BTreeMap<Doubt, usize>),
     ChecksCandidates(usize),
     DroppedCandidate { code: &'a str, diagnostic: &'a str },
     ValidatesTests(usize),

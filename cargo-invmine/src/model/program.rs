@@ -9,6 +9,10 @@ use serde::{Deserialize, Serialize};
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
+/// It goes up whenever a release makes mutants that the one before did not. A lock records it.
+/// The second finds modules that a macro declares under a condition which mentions `test`.
+pub const GENERATION: u32 = 2;
+
 #[derive(Clone, Default)]
 pub struct Program {
     pub files: IndexVec<FileId, File>,
@@ -179,6 +183,10 @@ pub enum Operation {
 #[derive(Clone)]
 pub struct Mutant {
     pub key: MutantKey,
+    /// A hash of the edit and of its own statement, and of nothing around them.
+    pub anchor: String,
+    /// The first [`GENERATION`] that makes it.
+    pub generation: u32,
     pub file: FileId,
     /// The text that `to` replaces, as a plain edit.
     pub range: Range<usize>,

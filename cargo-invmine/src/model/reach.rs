@@ -1,7 +1,7 @@
 //! What a run of a test saw of the code.
 
 use super::{BlockId, SiteId};
-use invmine_runtime::switch::{operator::Operator, slot::SiteRecord};
+use invmine_runtime::switch::{operator::Operator, slot::SiteRecord, slot::variable_bits};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -51,16 +51,25 @@ impl SiteView {
 
 pub type Blocks = BTreeSet<BlockId>;
 
+/// The variables that were read, as the bits of a Bloom filter.
+pub type Variables = BTreeSet<u16>;
+
+pub fn was_read(variables: &Variables, name: &[u8]) -> bool {
+    variable_bits(name).iter().all(|bit| variables.contains(bit))
+}
+
 /// The code that was run.
 #[derive(Clone, Default)]
 pub struct Reach {
     pub sites: BTreeMap<SiteId, SiteView>,
     pub blocks: Blocks,
+    pub variables: Variables,
 }
 
 impl Reach {
     pub fn widen(&mut self, other: &Self) {
         self.blocks.extend(&other.blocks);
+        self.variables.extend(&other.variables);
         for (&site, view) in &other.sites {
             self.sites.entry(site).or_default().widen(view);
         }

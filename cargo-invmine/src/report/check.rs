@@ -108,10 +108,10 @@ impl Check {
     }
 }
 
-pub fn accepted(lock: &Lock, old: &Lock) -> String {
+pub fn accepted(lock: &Lock, old: &store::lock::Survivors) -> String {
     let of_functions = lock.functions.values().map(|function| function.invariants.len() + function.observed.len());
     let invariants = count(of_functions.chain(lock.types.values().map(|it| it.invariants.len())).sum(), "invariant");
     let (tests, survivors) = (count(lock.tests.len(), "test"), count(lock.survivors.len(), "known survivor"));
-    let new = lock.survivors.keys().filter(|key| !old.survivors.contains_key(key)).count();
+    let new = lock.survivors.keys().filter(|key| !old.contains_key(key)).count();
     format!("Wrote {}: {invariants}, {tests}, and {survivors}, {new} of them new.\n", store::lock::FILE_NAME)
 }

@@ -5,7 +5,7 @@ use super::{rules::RuleRecord, shards::ShardLabel};
 use super::{study::StudyTable, suggestions::Suggestion, suspects::SuspectRecord};
 use crate::model::{Outcome, Program, text_hash};
 use crate::source::Project;
-use crate::store::{Lock, REPORT_FILE, check_format};
+use crate::store::{REPORT_FILE, check_format, lock::Survivors};
 use crate::system::read_input;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -51,6 +51,9 @@ pub struct Settings {
     pub seed: u64,
     /// A hash of each source file.
     pub sources: BTreeMap<String, String>,
+    /// Likewise, of the other Rust files in the workspace that were built.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub test_sources: BTreeMap<String, String>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -139,9 +142,9 @@ impl Report {
         self.mutants.as_deref().unwrap_or_default()
     }
 
-    pub fn mark_known(&mut self, lock: &Lock) {
+    pub fn mark_known(&mut self, survivors: &Survivors) {
         for mutant in self.mutants.iter_mut().flatten() {
-            mutant.known = mutant.is_missed() && lock.survivors.contains_key(&mutant.id);
+            mutant.known = mutant.is_missed() && survivors.contains_key(&mutant.id);
         }
     }
 

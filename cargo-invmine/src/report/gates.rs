@@ -2,7 +2,8 @@
 
 use super::document::{Report, Summary};
 use super::text::count;
-use crate::store;
+use crate::{model::Outcome, store};
+use anyhow::{Result, ensure};
 
 /// More new survivors than this call for the report.
 const LISTED: usize = 20;
@@ -15,6 +16,27 @@ pub fn kill_rate(summary: &Summary, least: f64) -> Option<String> {
 
 pub fn detection_rate(summary: &Summary, least: f64) -> Option<String> {
     rate("detection", least, summary.detected(), summary)
+}
+
+/// Why a run has measured nothing. `is_whole` unless only a part of the mutants was asked for.
+pub fn check_measured(report: &Report, is_whole: bool, would_pass_gate: bool) -> Result<()> {
+    let (Some(summary), mutants) = (&report.summary, report.mutants()) else { return Ok(()) };
+    let is_left_out = summary.judged() == 0
+        && mutants.iter().any(|it| it.is_left_out)
+        && mutants.iter().all(|it| it.outcome == Some(Outcome::Skipped));
+    ensure!(
+        !(is_whole && is_left_out),
+        "`cfg` leaves out every mutant; choose features or a target that build the code"
+    );
+    let is_unmeasured = summary.judged() > 0 && summary.killed() == 0 && summary.called_functions == 0;
+    ensure!(
+        !(would_pass_gate && is_unmeasured),
+        "no test calls any of the project's functions, so the gate would mean nothing"
+    );
+    let is_unread =
+        mutants.is_empty() && !report.warnings.is_empty() && report.functions.iter().flatten().next().is_none();
+    ensure!(!(would_pass_gate && is_unread), "no function could be read, so the gate would mean nothing");
+    Ok(())
 }
 
 fn rate(name: &str, least: f64, caught: usize, summary: &Summary) -> Option<String> {
@@ -30,6 +52,9 @@ pub fn new_survivors(report: &Report) -> Option<String> {
     let mut text = format!("`--deny-new-survivors`: the tests miss {mutants} that {lock} does not know\n");
     for mutant in new.iter().take(LISTED) {
         text += &format!("  {}  {}: {} in {}\n", mutant.id.short(), mutant.place(), mutant.edit(), mutant.function);
+        text.extend(
+            mutant.former_killer.iter().map(|test| format!("            test `{test}` killed it before this change\n")),
+        );
     }
     text.extend((new.len() > LISTED).then(|| format!("  and {} more\n", new.len() - LISTED)));
     text += "add tests (`cargo invmine suggest` helps), or run `cargo invmine accept ID --reason TEXT`";

@@ -27,6 +27,12 @@ pub struct MutantRecord {
     /// Whether the tests miss it, and `invmine.lock` knows that.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub known: bool,
+    /// It is skipped by `cfg`, and not by the user.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_left_out: bool,
+    /// The test that killed it before the change that the run was limited to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub former_killer: Option<String>,
     /// `list` gives none, and nothing that follows.
     pub outcome: Option<Outcome>,
     pub diagnosis: Option<Diagnosis>,

@@ -2,7 +2,7 @@
 
 use super::document::{FunctionRecord, Report};
 use super::{progress::Progress, text::count};
-use crate::model::{Event, Events, Phase, Program, Shard, Task};
+use crate::model::{Doubt, Event, Events, Fact, Phase, Program, Shard, Task};
 use crate::store::TrainedModel;
 use crate::system::locked;
 use std::time::{Duration, Instant};
@@ -14,6 +14,8 @@ pub enum Notice<'a> {
     Selects { of: usize },
     Rewinds,
     CannotRewind,
+    CannotUndo(&'a str),
+    ChangesEverything(&'a Fact),
     Trained { path: &'a str, model: &'a TrainedModel },
     OwnTestsFail(&'a str),
     Finished { elapsed: Duration, page: &'a str },
@@ -40,6 +42,8 @@ impl Progress {
             Notice::CannotRewind => self.warn(
                 "the diff changes tests, and the project did not build or pass before it, so every mutant is run",
             ),
+            Notice::CannotUndo(path) => self.warn(&format!("what {path} was before the change is not known, so every mutant is run")),
+            Notice::ChangesEverything(fact) => self.status("Selecting", &format!("every mutant, since {} changed", name_of(fact))),
             Notice::Trained { path, model } => {
                 let failures = model.mutants.iter().map(|example| example.failures.len()).sum();
                 self.status("Trained", &format!("{path} on {}", count(failures, "failure")))
@@ -93,6 +97,28 @@ impl Progress {
     }
 }
 
+fn name_of(fact: &Fact) -> &str {
+    match fact {
+        Fact::Release => "invmine",
+        Fact::Compiler => "the compiler or its target",
+        Fact::Configuration => "cargo's configuration or flags",
+        Fact::Dependencies => "a dependency",
+        Fact::Features => "the features or the profile",
+        Fact::BuildScripts => "a build script's output",
+        Fact::Flags => "the choice of doctests or sandbox",
+        Fact::Input(name) => name,
+    }
+}
+
+fn doubted((doubt, verdicts): (&Doubt, &usize)) -> String {
+    let verdicts = count(*verdicts, "verdict");
+    match doubt {
+        Doubt::Changed(fact) => format!("{verdicts}, since {} changed", name_of(fact)),
+        Doubt::Edited => format!("{verdicts} whose code, tests or variables changed"),
+        Doubt::Unrepeatable => format!("{verdicts} whose tests open files or vary"),
+    }
+}
+
 fn name(phase: Phase) -> &'static str {
     match phase {
         Phase::OriginalBuild => "plain build",
@@ -112,6 +138,8 @@ impl Events for Progress {
         let (verb, text) = match event {
             Event::Phase(phase) => return locked(&self.phases).push((name(phase), Instant::now())),
             Event::Started(_, 0) | Event::ReusesVerdicts(0) => return,
+            Event::DoubtsVerdicts(doubts) if doubts.is_empty() => return,
+            Event::DoubtsVerdicts(doubts) => ("Redoing", Vec::from_iter(doubts.iter().map(doubted)).join("; ")),
             Event::Started(task, total) => return self.start(task, total),
             Event::Advanced => return self.advance(),
             Event::BuildEnded { elapsed, errors } => {

@@ -54,7 +54,10 @@ impl Wording<'_> {
             Evidence::Unviable | Evidence::TestFailed | Evidence::Undiagnosed => {}
             Evidence::Skipped(Skip::Comment(reason)) => self.note(format!("a comment skips it: {reason}")),
             Evidence::Skipped(Skip::Attribute) => self.note("an attribute skips it"),
-            Evidence::Skipped(Skip::Cfg) => self.note("`cfg` or the chosen features leave it out"),
+            Evidence::Skipped(Skip::Cfg) => {
+                self.record.is_left_out = true;
+                self.note("`cfg` or the chosen features leave it out")
+            }
             Evidence::DoctestDoesNotCompile => self.note("a doctest does not compile with it"),
             Evidence::TestRanOut(End::OutOfMemory) => self.note("the test ran out of memory"),
             Evidence::TestRanOut(_) => self.note("the test ran out of steps or time"),

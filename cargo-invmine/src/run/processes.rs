@@ -121,7 +121,9 @@ impl Worker {
             (&header.stack_bytes, orders.stack_bytes),
         ];
         let results = [&header.steps, &header.processes, &header.exhausted, &header.sealed, &header.trace_failed];
-        for (word, value) in settings.into_iter().chain(results.map(|result| (result, 0))) {
+        for (word, value) in
+            settings.into_iter().chain(results.into_iter().chain(&header.variables).map(|result| (result, 0)))
+        {
             word.store(value, Relaxed);
         }
         let active = orders.switch.map(|switch| &slot.sites[switch.site.index()]);

@@ -2,13 +2,13 @@
 
 use super::Ran;
 use crate::build::Test;
-use crate::model::{End, Reach, SiteView, Switch, TestId, TestName};
+use crate::model::{End, Reach, SiteView, Switch, TestId, TestName, was_read};
 use crate::store::Traces;
 use crate::system::Grants;
 use anyhow::Result;
 use index_vec::IndexVec;
 use invmine_analysis::change::Usual;
-use invmine_runtime::trace::Invocation;
+use invmine_runtime::{switch::slot::ANY_FILE, trace::Invocation};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Mutex, OnceLock};
 use std::{collections::HashMap, time::Duration};
@@ -90,6 +90,11 @@ impl Profile {
 
     pub fn count_pass(&self) {
         self.passes.fetch_add(1, SeqCst);
+    }
+
+    /// A test that gets on without a file passes when it is sealed, so only the attempt tells.
+    pub fn may_read_files(&self) -> bool {
+        self.shares || was_read(&self.reach.variables, ANY_FILE.as_bytes())
     }
 
     /// Whether it changes files that other tests can see.

@@ -1,18 +1,22 @@
 //! The user's project: its packages and diffs, working copies of it, and what its source holds.
 
+mod comparison;
 mod copy;
 mod diff;
 mod edition_2015;
+mod examples;
 mod filter;
 mod modules;
 pub mod one_line;
 mod operators;
 mod outline;
 mod parse;
+mod pieces;
 mod project;
 mod scan;
 mod test_sources;
 
+pub use comparison::Comparison;
 #[cfg(test)]
 pub use scan::tests::scan_text;
 pub use {copy::*, diff::*, filter::*, outline::*, parse::*, project::*, test_sources::*};

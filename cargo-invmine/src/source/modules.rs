@@ -3,7 +3,7 @@
 use super::{Project, is_product, normalize, parse_source, read_source};
 use crate::model::{ScanWarning, SourceFile};
 use cargo_metadata::Package;
-use invmine_codegen::marks;
+use invmine_codegen::{marks, syntax};
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use std::collections::HashSet;
@@ -24,6 +24,8 @@ pub struct Lineage {
     /// The crate's name, and theirs.
     pub path: Vec<String>,
     pub attributes: Vec<Attribute>,
+    /// The first [`GENERATION`](crate::model::GENERATION) that follows them, if that is not the first of all.
+    pub generation: u32,
 }
 
 /// Remembers the files already found, since two packages may share one.
@@ -51,7 +53,7 @@ impl Finder {
     pub fn modules(&mut self, project: &Project, package: &Package) -> Vec<Module> {
         let mut pending = Vec::new();
         for root in package.targets.iter().filter(|target| is_product(target)) {
-            let lineage = Lineage { path: vec![root.name.replace('-', "_")], attributes: Vec::new() };
+            let lineage = Lineage { path: vec![root.name.replace('-', "_")], ..Lineage::default() };
             pending.push(Pending::owner_of_folder(root.src_path.clone().into(), lineage));
         }
         let (mut modules, real_root) = (Vec::new(), dunce::canonicalize(&project.root).unwrap_or_default());
@@ -115,11 +117,16 @@ impl Children<'_> {
                     let (header, whole) = (&trees[start..index], trees[start..=index].iter().cloned().collect());
                     let attributes = attributes_in(header);
                     is_for_tests &= matches!(header.first(), Some(TokenTree::Ident(word)) if word == "else");
+                    let outer = self.lineage.generation;
+                    if syntax::mentions(header.iter().cloned().collect(), &|word| word == "test" || word == "mod") {
+                        self.lineage.generation = 2;
+                    }
                     if let Ok(module) = syn::parse2::<ItemMod>(whole) {
                         self.visit_item_mod(&module);
                     } else if !is_for_tests && !marks::is_test_code(&attributes) {
                         self.search_tokens(group.stream());
                     }
+                    self.lineage.generation = outer;
                     is_for_tests |= marks::cfgs(&attributes)
                         .any(|cfg| cfg.meta.to_token_stream().to_string() == "cfg (not (test))");
                     start = index + 1;

@@ -1,131 +1,224 @@
-//! Splits the Rust source into what each function owns, what each test owns, and what all share.
+//! For each function and each test, a hash of its own source and of all that it names, however indirectly.
+//!
+//! A name stands for every item that has it. A function of the program is seen to run, so naming one
+//! takes in only its signature.
 
-use super::{Project, is_rust, parse_source};
-use crate::model::{Case, FunctionId, Program, SourceFile, TestName, TestTarget, data_hash};
+use super::examples::example_at;
+use super::pieces::{self, Code, Kind, Names, Piece};
+use crate::model::{Case, FunctionId, Program, SourceFile, TestName, TestTarget, data_hash, text_hash};
 use index_vec::IndexVec;
-use proc_macro2::TokenStream;
-use regex::Regex;
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
-use std::{ops::Range, sync::LazyLock};
-use syn::{Item, ItemFn, ItemMod, Visibility};
+use petgraph::graph::{DiGraph, NodeIndex};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-/// What a body may hold that acts even if the body never runs.
-static ACTS_AT_A_DISTANCE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\b(impl|macro_export|no_mangle|export_name|link_section)\b").expect("a valid pattern")
-});
-/// A longer string names no file or variable.
-const MAX_NAME: usize = 500;
-static LITERAL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""([\w./ -]+)""#).expect("a valid pattern"));
+/// The name of a test, example or benchmark target, which no other code can name; or `None` for the rest.
+pub type Realm = Option<String>;
 
-/// Each value is a hash that comments and layout do not change, unless it says otherwise.
+/// A file that the compiler read.
+pub struct Input {
+    pub source: SourceFile,
+    /// Of its very bytes.
+    pub digest: String,
+    pub realms: BTreeSet<Realm>,
+}
+
+struct Placed {
+    piece: Piece,
+    /// Its position among the inputs.
+    file: usize,
+    function: Option<FunctionId>,
+}
+
 #[derive(Default)]
 pub struct Outline {
-    /// Constants, macros, types, signatures, documentation and test helpers, by file.
-    pub shared: Vec<(String, String)>,
     pub functions: IndexVec<FunctionId, String>,
-    /// The test functions of each name.
-    tests: BTreeMap<String, Vec<String>>,
-    /// The rest of each integration test's main file, by the target's name.
-    binaries: BTreeMap<String, Vec<String>>,
-    /// Of each file's very bytes.
-    pub exact: Vec<String>,
-    /// The strings that could name a file or a variable, and a folder that each was found in.
-    pub literals: BTreeSet<(String, PathBuf)>,
+    /// What may affect any code of a realm, as hashes, each with the name of its file.
+    pub everywhere: BTreeMap<Realm, BTreeMap<String, String>>,
+    /// Of the very bytes of every input.
+    pub exact: String,
+    inputs: Vec<Input>,
+    pieces: Vec<Placed>,
+    /// The hash of each piece with all that it names, and then that of each name.
+    deep: Vec<String>,
+    names: HashMap<(String, Realm), NodeIndex>,
 }
 
-fn code_hash(code: &str) -> String {
-    code.parse::<TokenStream>().map_or_else(|_| data_hash(&code), |tokens| data_hash(&tokens.to_string()))
+/// What a piece of test code mentions to take in its file's `use x::*`.
+fn scope_name(file: usize) -> String {
+    format!("*{file}")
 }
 
-fn without(text: &str, mut holes: Vec<Range<usize>>) -> String {
-    holes.sort_by_key(|hole| hole.start);
-    let (mut kept, mut from) = (String::new(), 0);
-    for hole in holes {
-        kept += &text[from..hole.start.max(from)];
-        from = from.max(hole.end);
-    }
-    (kept + &text[from..]).trim_start_matches('\u{feff}').to_owned()
-}
-
-/// The test functions that nothing else can call.
-fn own_tests<'a>(items: &'a [Item], text: &str) -> Vec<&'a ItemFn> {
-    let is_own = |test: &ItemFn| {
-        test.attrs.iter().any(|it| it.path().segments.last().is_some_and(|last| last.ident == "test"))
-            && matches!(test.vis, Visibility::Inherited)
-            && memchr::memmem::find_iter(text.as_bytes(), &format!("{}()", test.sig.ident))
-                .filter(|&at| !text[..at].ends_with(|c: char| c.is_alphanumeric() || c == '_' || c == '.'))
-                .all(|at| text[..at].ends_with("fn "))
-    };
-    let of_item = |item: &'a Item| match item {
-        Item::Fn(test) if is_own(test) => vec![test],
-        Item::Mod(ItemMod { content: Some((_, inner)), .. }) => own_tests(inner, text),
-        _ => Vec::new(),
-    };
-    items.iter().flat_map(of_item).collect()
+/// A test is reached only by a call from other test code.
+fn test_name(name: &str) -> String {
+    format!("#{name}")
 }
 
 impl Outline {
-    pub fn read(project: &Project, program: &Program, files: &[PathBuf]) -> Self {
-        let mut bodies = BTreeMap::<&Path, Vec<Range<usize>>>::new();
-        let mut outline = Self::default();
-        for function in &program.functions {
-            let source = program.source(function.file);
-            let is_local = !ACTS_AT_A_DISTANCE.is_match(&source.text[function.body.clone()]);
-            bodies.entry(&source.path).or_default().extend(is_local.then(|| function.body.clone()));
-            outline.functions.push(code_hash(&source.text[function.range.clone()]));
+    pub fn new(program: &Program, inputs: Vec<Input>) -> Self {
+        let exact = data_hash(&Vec::from_iter(inputs.iter().map(|it| (&it.source.name, &it.digest))));
+        let mut outline = Self { exact, inputs, ..Self::default() };
+        outline.cut(program);
+        outline.link();
+        outline.functions = program.functions.iter().map(|_| outline.exact.clone()).collect();
+        for (index, function) in outline.pieces.iter().enumerate().filter_map(|(index, it)| Some((index, it.function?)))
+        {
+            outline.functions[function].clone_from(&outline.deep[index]);
         }
-        outline.shared.push((String::new(), data_hash(&Vec::from_iter(program.functions.iter().map(|it| &it.name)))));
-
-        let paths = files.iter().chain(program.files.iter().map(|file| &file.source.path));
-        let paths: BTreeSet<&PathBuf> = paths.filter(|path| is_rust(path)).collect();
-        let read = |path: &PathBuf| {
-            let text = String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned();
-            SourceFile::new(project.relative(path), path.clone(), text)
-        };
-        let sources: Vec<SourceFile> = paths.into_iter().map(read).collect();
-        for source in &sources {
-            let rest = outline.add(source, bodies.remove(&*source.path).unwrap_or_default());
-            let stem = source.path.file_stem().unwrap_or_default().to_string_lossy();
-            let is_module = || {
-                let mentions = [format!("mod {stem};"), format!("{stem}.rs\"")];
-                sources.iter().any(|other| mentions.iter().any(|mention| other.text.contains(mention)))
-            };
-            match project.targets().find(|target| target.is_test() && target.src_path == source.path) {
-                Some(target) if !is_module() => outline.binaries.entry(target.name.clone()).or_default().push(rest),
-                _ => outline.shared.push((source.name.clone(), rest)),
+        for (Placed { file, .. }, hash) in
+            outline.pieces.iter().zip(&outline.deep).filter(|(it, _)| it.piece.kind == Kind::Global)
+        {
+            let Input { source, realms, .. } = &outline.inputs[*file];
+            for realm in realms {
+                outline.everywhere.entry(realm.clone()).or_default().insert(hash.clone(), source.name.clone());
             }
         }
         outline
     }
 
-    /// Takes the tests out of a file, and gives the hash of what is left.
-    fn add(&mut self, source: &SourceFile, mut holes: Vec<Range<usize>>) -> String {
-        self.exact.push(data_hash(&(&source.name, &source.text)));
-        let folder = source.path.parent().unwrap_or(&source.path);
-        let names = LITERAL.captures_iter(&source.text).filter(|found| found[1].len() <= MAX_NAME);
-        self.literals.extend(names.map(|found| (found[1].to_owned(), folder.to_owned())));
-        let parsed = source.text.contains("test").then(|| parse_source(source).ok()).flatten();
-        for test in parsed.iter().flat_map(|(file, _)| own_tests(&file.items, &source.text)) {
-            let name = test.sig.ident.to_string().trim_start_matches("r#").to_owned();
-            self.tests.entry(name).or_default().push(data_hash(&(&source.name, code_hash(source.text_of(test)))));
-            holes.push(source.range(test));
+    fn cut(&mut self, program: &Program) {
+        let starts =
+            program.functions.iter_enumerated().map(|(id, it)| ((&program.source(it.file).path, it.range.start), id));
+        let starts = HashMap::<_, _>::from_iter(starts);
+        for (file, Input { source, digest, realms }) in self.inputs.iter().enumerate() {
+            let is_product = program.files.iter().any(|it| it.source.path == source.path);
+            let Some(pieces) = super::is_rust(&source.path).then(|| pieces::pieces(source, !is_product)).flatten()
+            else {
+                for realm in realms {
+                    self.everywhere.entry(realm.clone()).or_default().insert(digest.clone(), source.name.clone());
+                }
+                continue;
+            };
+            for piece in pieces {
+                let function =
+                    piece.signature.as_ref().and_then(|(start, _)| starts.get(&(&source.path, *start)).copied());
+                self.pieces.push(Placed { piece, file, function });
+            }
         }
-        code_hash(&without(&source.text, holes))
+        let is_about_tests = |piece: &Piece| {
+            piece.code.mentions.iter().any(|word| ["test", "proptest", "quickcheck"].contains(&&**word))
+        };
+        let macros = self.pieces.iter().map(|it| &it.piece).filter(|it| it.kind == Kind::Macro && is_about_tests(it));
+        let makes_tests = Names::from_iter(macros.flat_map(|it| it.names.clone()));
+        for Placed { piece, file, .. } in &mut self.pieces {
+            match piece.kind {
+                Kind::MacroCall
+                    if piece.code.mentions.contains("test") && !piece.code.mentions.contains("cfg")
+                        || !piece.code.mentions.is_disjoint(&makes_tests) =>
+                {
+                    (piece.names, piece.is_test_code) =
+                        (piece.code.declares.iter().map(|name| test_name(name)).collect(), true);
+                }
+                Kind::Scope if piece.is_test_code => piece.names = [scope_name(*file)].into(),
+                // Any other call may define anything, under any name.
+                Kind::MacroCall | Kind::Scope => piece.kind = Kind::Global,
+                _ => {}
+            }
+        }
     }
 
-    /// All of a test's source that is not shared.
-    pub fn of_test(&self, test: &TestName) -> String {
-        let binary = if let TestTarget::Named { name, .. } = &test.target { self.binaries.get(name) } else { None };
-        match &test.case {
-            Case::Doctest { .. } => String::new(),
-            Case::Function(path) => {
-                // A macro may turn a test function into a module of tests.
-                let named = path.split("::").filter_map(|name| self.tests.get(name.trim_start_matches("r#")));
-                data_hash(&(test, binary, Vec::from_iter(named)))
-            }
-            Case::AllBinaries => data_hash(&self.exact),
-            Case::AllFunctions | Case::OwnHarness => data_hash(&(test, binary, &self.tests)),
+    /// What a piece uses, under the names by which those are found.
+    fn used<'a>(&'a self, placed: &'a Placed, code: &'a Code) -> impl Iterator<Item = NodeIndex> {
+        let mut names = code.mentions.clone();
+        if placed.piece.is_test_code {
+            names.extend(code.calls.iter().map(|name| test_name(name)).chain([scope_name(placed.file)]));
         }
+        let realms = self.inputs[placed.file].realms.iter().cloned().chain([None]);
+        realms.flat_map(move |realm| {
+            names.clone().into_iter().filter_map(move |name| self.names.get(&(name, realm.clone())).copied())
+        })
+    }
+
+    /// Hashes a graph in which each piece leads to its names, and each name to the pieces that have it.
+    fn link(&mut self) {
+        let mut graph = DiGraph::<String, ()>::new();
+        for Placed { piece, .. } in &self.pieces {
+            graph.add_node(piece.code.hash.clone() + if piece.code.includes_source { &self.exact } else { "" });
+        }
+        let mut signatures = Vec::new();
+        for (index, Placed { piece, file, function }) in self.pieces.iter().enumerate() {
+            let mut named = NodeIndex::new(index);
+            if let Some((_, header)) =
+                piece.signature.as_ref().filter(|_| function.is_some() && piece.kind == Kind::Function)
+            {
+                named = graph.add_node(header.hash.clone());
+                signatures.push((named, index, header));
+            }
+            for name in
+                piece.names.iter().map(|name| if piece.kind == Kind::Test { test_name(name) } else { name.clone() })
+            {
+                for realm in &self.inputs[*file].realms {
+                    let node = *self
+                        .names
+                        .entry((name.clone(), realm.clone()))
+                        .or_insert_with(|| graph.add_node(String::new()));
+                    graph.add_edge(node, named, ());
+                }
+            }
+        }
+        let wholes = self.pieces.iter().enumerate().map(|(index, it)| (NodeIndex::new(index), index, &it.piece.code));
+        for (node, index, code) in wholes.chain(signatures) {
+            graph.extend_with_edges(self.used(&self.pieces[index], code).map(|name| (node, name)));
+        }
+        // Each circle of names comes after all that it leads to.
+        let mut deep = vec![String::new(); graph.node_count()];
+        for circle in petgraph::algo::kosaraju_scc(&graph) {
+            let reached = circle.iter().flat_map(|&node| graph.neighbors(node)).map(|node| &deep[node.index()]);
+            let hash = data_hash(&BTreeSet::from_iter(
+                circle.iter().map(|&node| &graph[node]).chain(reached).filter(|it| !it.is_empty()),
+            ));
+            for node in circle {
+                deep[node.index()] = text_hash(format!("{hash}{}", graph[node]));
+            }
+        }
+        self.deep = deep;
+    }
+
+    /// The files that were read, by their names in reports.
+    pub fn inputs(&self) -> &[Input] {
+        &self.inputs
+    }
+
+    pub fn of_test(&self, test: &TestName) -> String {
+        let realm = match &test.target {
+            TestTarget::Named { kind, name } if kind != "bin" => Some(name.clone()),
+            _ => None,
+        };
+        let own = Vec::from_iter(
+            self.pieces
+                .iter()
+                .zip(&self.deep)
+                .filter(|(it, _)| it.piece.is_test_code && self.inputs[it.file].realms.contains(&realm)),
+        );
+        let path = match &test.case {
+            Case::Doctest { line, .. } => return self.of_example(&test.file, *line),
+            Case::AllBinaries => return self.exact.clone(),
+            Case::Function(path) => Names::from_iter(pieces::words(path)),
+            Case::AllFunctions | Case::OwnHarness => Names::new(),
+        };
+        // A macro may turn a function into a module of tests, or make up their names.
+        let defines = |piece: &Piece| match piece.kind {
+            Kind::MacroCall => !piece.code.mentions.is_disjoint(&path),
+            kind => matches!(kind, Kind::Test | Kind::Function) && !piece.names.is_disjoint(&path),
+        };
+        let is_found = own.iter().any(|(it, _)| defines(&it.piece));
+        let hashes =
+            BTreeSet::from_iter(own.iter().filter(|(it, _)| !is_found || defines(&it.piece)).map(|(_, hash)| hash));
+        let everywhere = self.everywhere.get(&realm).filter(|_| realm.is_some()).map(|all| Vec::from_iter(all.keys()));
+        data_hash(&(&test.case, hashes, everywhere))
+    }
+
+    fn of_example(&self, file: &str, line: usize) -> String {
+        let input = self.inputs.iter().find(|input| input.source.name == file);
+        let Some(example) = input.and_then(|input| example_at(&input.source.text, line)) else {
+            return self.exact.clone();
+        };
+        let named = pieces::words(&example).filter_map(|word| self.names.get(&(word, None)));
+        data_hash(&(BTreeSet::from_iter(named.map(|node| &self.deep[node.index()])), example.clone()))
+    }
+
+    /// An item and all that uses it. Whether a changed constant compiles is decided there.
+    pub fn of_users(&self, name: &str) -> String {
+        let is_through = |kind| !matches!(kind, Kind::Function | Kind::Test);
+        let users = pieces::users(self.pieces.iter().map(|it| &it.piece), [name.to_owned()].into(), is_through);
+        data_hash(&BTreeSet::from_iter(users.into_iter().map(|index| &self.deep[index])))
     }
 }

@@ -3,7 +3,7 @@
 use super::WorkingCopy;
 use crate::system::write_atomically;
 use anyhow::{Context, Result, bail, ensure};
-use cargo_metadata::{Metadata, MetadataCommand, Package, Target, TargetKind};
+use cargo_metadata::{DependencyKind, Metadata, MetadataCommand, Package, Target, TargetKind};
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 
@@ -15,6 +15,8 @@ pub struct Project {
     pub root: PathBuf,
     /// The manifest that cargo would start from.
     pub manifest: PathBuf,
+    /// The folder in which cargo looks for its configuration.
+    pub here: PathBuf,
     pub target_folder: PathBuf,
     /// Where invmine keeps everything that it writes.
     pub output_folder: PathBuf,
@@ -59,6 +61,7 @@ impl Project {
             members: metadata.packages.clone(),
             root: metadata.workspace_root.into(),
             manifest,
+            here: std::env::current_dir()?,
             output_folder: metadata.target_directory.join("invmine").into(),
             target_folder: metadata.target_directory.into(),
             cargo_arguments: selection.cargo_arguments,
@@ -70,6 +73,12 @@ impl Project {
         Self::open(Selection { manifest_path, is_whole_workspace: true, ..Selection::default() })
     }
 
+    pub fn with_all_members(&self) -> Self {
+        let mut packages = self.members.clone();
+        packages.sort_by(|a, b| a.manifest_path.cmp(&b.manifest_path));
+        Self { packages, ..self.clone() }
+    }
+
     /// The same packages, as a copy holds them.
     pub fn in_copy(&self, copy: &WorkingCopy) -> Result<Self> {
         let mut other = Self::whole_workspace(Some(copy.path(&self.manifest)))?;
@@ -78,7 +87,7 @@ impl Project {
         if target_folder.starts_with(copy.checkout()) {
             target_folder = copy.path(&target_folder);
         }
-        Ok(Self { output_folder, target_folder, cargo_arguments, ..other })
+        Ok(Self { output_folder, target_folder, cargo_arguments, here: copy.path(&self.here), ..other })
     }
 
     /// Makes another folder the output folder. Its contents are ours to delete, so it must be new or ours already.
@@ -97,6 +106,16 @@ impl Project {
 
     pub fn cargo_home(&self) -> Option<PathBuf> {
         cargo_config2::Config::load().ok()?.cargo_home().map(Into::into)
+    }
+
+    /// Whether a file is in a member that another has for its tests alone.
+    pub fn is_test_helper(&self, path: &Path) -> bool {
+        let holds = |package: &&Package| package.manifest_path.parent().is_some_and(|folder| path.starts_with(folder));
+        let Some(owner) = self.members.iter().filter(holds).max_by_key(|it| it.manifest_path.as_str().len()) else {
+            return false;
+        };
+        let mut dependencies = self.packages.iter().filter(|it| it.id != owner.id).flat_map(|it| &it.dependencies);
+        dependencies.any(|it| it.kind == DependencyKind::Development && it.name == *owner.name)
     }
 
     /// Whether any package of the workspace has such a target.

@@ -3,7 +3,7 @@
 //! A test's fingerprint covers its own tokens and those of each piece of test code that it names,
 //! however indirectly. Comments, layout and position do not count.
 
-use super::{Project, is_rust, parse_source, read_source};
+use super::{OperatorChoice, Project, is_rust, parse_source, read_source, scan};
 use crate::model::{LOCK_HASH_DIGITS, Program, SourceFile, TestName, text_hash, token_hash, visit_words};
 use invmine_codegen::{marks, syntax};
 use quote::ToTokens;
@@ -27,6 +27,8 @@ pub struct TestSources {
     /// By the name that each defines. A macro call goes under every name in it.
     pieces: BTreeMap<String, Vec<Rc<Piece>>>,
     files: HashMap<String, SourceFile>,
+    /// For a workspace: as a lock of the first generation has them, which depends on the packages that were chosen.
+    first_generation: Option<Box<Self>>,
 }
 
 /// The name that an item defines, and its attributes.
@@ -47,6 +49,22 @@ fn header(item: &Item) -> Option<(Option<String>, &[Attribute])> {
 
 impl TestSources {
     pub fn read(project: &Project, program: &Program, files: &[PathBuf]) -> Self {
+        let own = Self::read_beside(project, program, files);
+        if project.members.len() == 1 {
+            return own;
+        }
+        let whole = scan(&project.with_all_members(), OperatorChoice::NONE);
+        Self { first_generation: Some(own.into()), ..Self::read_beside(project, &whole, files) }
+    }
+
+    /// The key under which these fingerprints hold the test, if they hold it as it now is.
+    pub fn key_in(&self, fingerprints: &BTreeMap<String, String>, test: &TestName) -> Option<String> {
+        let mut ways = [self].into_iter().chain(self.first_generation.as_deref()).map(|sources| sources.identify(test));
+        ways.find(|(key, fingerprint)| fingerprints.get(key) == Some(fingerprint)).map(|(key, _)| key)
+    }
+
+    /// All but the program's files are test code.
+    fn read_beside(project: &Project, program: &Program, files: &[PathBuf]) -> Self {
         let mut sources = Self::default();
         for path in files.iter().filter(|path| is_rust(path) || path.extension().is_some_and(|it| it == "md")) {
             let Ok(source) = read_source(project.relative(path), path) else { continue };
@@ -81,26 +99,6 @@ impl TestSources {
         }
     }
 
-    /// Whether all of `older`'s test code and examples are still here, unchanged.
-    pub fn keeps_all_of(&self, older: &Self) -> bool {
-        let all = |sources: &Self| -> BTreeSet<String> {
-            let lines = sources.files.values().flat_map(|file| file.text.lines().map(move |line| (file, line.trim())));
-            let documentation = lines.filter(|(file, line)| {
-                file.name.ends_with(".md") || line.starts_with("///") || line.starts_with("//!")
-            });
-            let pieces = sources.pieces.values().flatten().map(|piece| piece.hash.clone());
-            pieces.chain(documentation.map(|(_, line)| line.to_owned())).collect()
-        };
-        all(older).is_subset(&all(self))
-    }
-
-    /// Whether a test of `older` is still here, unchanged.
-    pub fn has(&self, older: &Self, test: &TestName) -> bool {
-        let Some((file, line)) = test.doctest() else { return self.identify(test) == older.identify(test) };
-        let (example, text) = (older.example(file, line), self.files.get(file).map_or("", |source| &source.text));
-        text.lines().zip(1..).any(|(text, line)| text.contains("```") && self.example(file, line) == example)
-    }
-
     /// The test's key in the lock, which stays when lines move, and the fingerprint of its source.
     pub fn identify(&self, test: &TestName) -> (String, String) {
         let hash = |text: String| text_hash(text)[..LOCK_HASH_DIGITS].to_owned();
@@ -109,6 +107,8 @@ impl TestSources {
             // An item may have several examples, which only their text tells apart.
             return (format!("{} ({})", test.in_log(), &hash[..LOCK_HASH_DIGITS / 2]), hash);
         }
+        // Another member may have a test of this name, whether or not it is run now.
+        let test = &TestName { has_namesake: test.has_namesake || self.first_generation.is_some(), ..test.clone() };
         let (mut pending, mut hashes) = (self.definitions(test), BTreeSet::new());
         while let Some(piece) = pending.pop() {
             if hashes.insert(&*piece.hash) {

@@ -9,8 +9,10 @@ use std::collections::HashMap;
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct BuildHints {
     is_optimised: bool,
-    /// One context has one list of functions.
-    functions: IndexVec<FunctionId, Hint>,
+    /// A hash of the facts under which they were found.
+    facts: String,
+    /// By the function's key.
+    functions: HashMap<String, Hint>,
 }
 
 /// What did not compile in one function.
@@ -30,7 +32,7 @@ fn units(function: FunctionId) -> [Unit; 3] {
 }
 
 impl BuildHints {
-    pub fn of(plan: &Plan, program: &Program, outline: &Outline) -> Self {
+    pub fn of(plan: &Plan, program: &Program, outline: &Outline, facts: String) -> Self {
         let mut functions = IndexVec::<FunctionId, Hint>::new();
         for (id, code) in outline.functions.iter_enumerated() {
             let (steps, reason) = (units(id).map(|unit| plan.steps(unit)), plan.reasons.get(&id).cloned());
@@ -43,13 +45,20 @@ impl BuildHints {
             hint.sites.extend((steps > 0).then(|| (key(site.mutants[0]), steps)));
             hint.rejected.extend(site.mutants.iter().filter_map(|&it| Some((key(it), *plan.rejected.get(&it)?))));
         }
-        Self { is_optimised: plan.is_optimised, functions }
+        Self {
+            is_optimised: plan.is_optimised,
+            facts,
+            functions: program.function_keys().into_iter().zip(functions).collect(),
+        }
     }
 
     /// It holds only what is known of the functions that have not changed.
-    pub fn plan(&self, program: &Program, outline: &Outline) -> Plan {
+    pub fn plan(&self, program: &Program, outline: &Outline, facts: String) -> Plan {
         let mut plan = Plan { is_optimised: self.is_optimised, ..Plan::default() };
-        let hint = |id: FunctionId| self.functions.get(id).filter(|hint| hint.code == outline.functions[id]);
+        let keys = program.function_keys();
+        let hint = |id: FunctionId| {
+            self.functions.get(&keys[id]).filter(|hint| hint.code == outline.functions[id] && self.facts == facts)
+        };
         for (id, hint) in program.functions.indices().filter_map(|id| Some((id, hint(id)?))) {
             plan.steps.extend(units(id).into_iter().zip(hint.steps));
             plan.reasons.extend(hint.reason.clone().map(|reason| (id, reason)));

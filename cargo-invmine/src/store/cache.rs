@@ -1,19 +1,20 @@
 //! What earlier runs found, for as long as it must still hold.
 //!
-//! The cache has a folder for each *context*: all that any verdict may depend on. Within one
-//! context, only the bodies of functions and tests differ, and each verdict names those that it needs.
+//! The cache has a folder for each *context*: one choice of packages and features.
 
 use super::{REPORT_FILE, VerdictLog, build_hints::BuildHints};
-use crate::model::{Plan, Program, TestName, Verdict, data_hash};
+use crate::model::{Facts, Plan, Program, TestName, Variables, Verdict, data_hash, was_read};
 use crate::source::Outline;
-use crate::system::{empty_folder, write_atomically};
+use crate::system::{TEMP_VARIABLES, empty_folder, write_atomically};
 use anyhow::Result;
+use invmine_runtime::switch::slot::PROOF;
 use serde::{Serialize, de::DeserializeOwned};
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-const FORMAT: u32 = 2;
-/// So many contexts are kept, for those who switch between branches or features.
+const FORMAT: u32 = 3;
+/// So many contexts are kept, for those who switch between packages or features.
 const CONTEXTS: usize = 4;
 const HINTS: &str = "build.json";
 const STEADY_TESTS: &str = "steady.json";
@@ -23,14 +24,30 @@ const LAST_USE: &str = "used";
 pub struct Cache {
     folder: PathBuf,
     pub outline: Outline,
+    facts: Facts,
     /// Changes with any byte of source, and with the choice of mutants.
     exact: String,
 }
 
+/// A hash of the present values of the variables that were read. Where that is not seen, of all.
+pub fn environment_hash(read: &Variables) -> String {
+    let is_read = |name: &OsString| !was_read(read, PROOF.as_bytes()) || was_read(read, name.as_encoded_bytes());
+    let variables =
+        std::env::vars_os().filter(|(name, _)| is_read(name) && TEMP_VARIABLES.iter().all(|own| name != own));
+    data_hash(&BTreeSet::from_iter(variables))
+}
+
 impl Cache {
     /// `settings` is a hash of what only a whole report depends on. `fresh` discards what the context holds.
-    pub fn open(all: &Path, context: &str, settings: &str, outline: Outline, fresh: bool) -> Result<Self> {
-        let folder = all.join(data_hash(&(FORMAT, context, &outline.shared)));
+    pub fn open(
+        all: &Path,
+        context: &str,
+        settings: &str,
+        outline: Outline,
+        facts: Facts,
+        fresh: bool,
+    ) -> Result<Self> {
+        let folder = all.join(data_hash(&(FORMAT, context)));
         if fresh {
             empty_folder(&folder)?;
         }
@@ -39,7 +56,7 @@ impl Cache {
         folders.retain(|folder| folder.is_dir());
         folders.sort_by_cached_key(|folder| folder.join(LAST_USE).metadata().and_then(|file| file.modified()).ok());
         folders.iter().rev().skip(CONTEXTS).try_for_each(std::fs::remove_dir_all)?;
-        Ok(Self { exact: data_hash(&(&outline.exact, settings)), folder, outline })
+        Ok(Self { exact: data_hash(&(&outline.exact, settings, Vec::from_iter(&facts))), folder, outline, facts })
     }
 
     /// A file that is missing or damaged only means more work.
@@ -53,16 +70,25 @@ impl Cache {
 
     /// The plan to try first.
     pub fn plan(&self, program: &Program) -> Plan {
-        self.read::<BuildHints>(HINTS).unwrap_or_default().plan(program, &self.outline)
+        self.read::<BuildHints>(HINTS).unwrap_or_default().plan(
+            program,
+            &self.outline,
+            data_hash(&Vec::from_iter(&self.facts)),
+        )
     }
 
     pub fn keep_plan(&self, plan: &Plan, program: &Program) -> Result<()> {
-        self.write(HINTS, &BuildHints::of(plan, program, &self.outline))
+        self.write(HINTS, &BuildHints::of(plan, program, &self.outline, data_hash(&Vec::from_iter(&self.facts))))
     }
 
     /// The report of a run that had the very same inputs.
     pub fn report<Report: DeserializeOwned>(&self) -> Option<Report> {
-        self.read::<(String, Report)>(REPORT_FILE).filter(|(exact, _)| *exact == self.exact).map(|(_, report)| report)
+        let (inputs, variables, report): (String, Variables, Report) = self.read(REPORT_FILE)?;
+        (inputs == self.inputs(&variables)).then_some(report)
+    }
+
+    fn inputs(&self, variables: &Variables) -> String {
+        data_hash(&(&self.exact, environment_hash(variables)))
     }
 
     /// The tests that convicted a mutant in a run that finished, and so were tried for flakiness.
@@ -70,12 +96,18 @@ impl Cache {
         self.read(STEADY_TESTS).unwrap_or_default()
     }
 
-    pub fn keep_finished(&self, report: &impl Serialize, verdicts: &[Verdict]) -> Result<()> {
+    /// `variables` are all that the tests read; `None` if they may depend on more than that.
+    pub fn keep_finished(
+        &self,
+        report: &impl Serialize,
+        verdicts: &[Verdict],
+        variables: Option<Variables>,
+    ) -> Result<()> {
         self.write(STEADY_TESTS, &HashSet::<_>::from_iter(verdicts.iter().filter_map(Verdict::killer)))?;
-        self.write(REPORT_FILE, &(&self.exact, report))
+        self.write(REPORT_FILE, &variables.map(|variables| (self.inputs(&variables), variables, report)))
     }
 
     pub fn verdict_log(&self, program: &Program, doctests: Vec<TestName>) -> Result<VerdictLog> {
-        VerdictLog::open(self.folder.join("verdicts.jsonl"), program, &self.outline, doctests)
+        VerdictLog::open(self.folder.join("verdicts.jsonl"), program, &self.outline, &self.facts, doctests)
     }
 }

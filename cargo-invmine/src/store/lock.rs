@@ -14,10 +14,13 @@ const VERSION: i64 = 1;
 const HEADER: &str =
     "# Written by `cargo invmine accept`. You may edit a survivor's reason, and delete an invariant.\n";
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Lock {
     pub version: i64,
+    /// The [`GENERATION`](crate::model::GENERATION) of mutants that was accepted. `None` is the first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub generation: Option<u32>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub types: BTreeMap<String, Type>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -62,11 +65,14 @@ pub struct Unasserted {
 
 pub type Survivors = BTreeMap<MutantKey, Survivor>;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Survivor {
     pub mutant: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// Its anchor, and hashes of its function's body and name. A lock of the first generation has neither.
+    pub statement: Option<String>,
+    pub function: Option<String>,
 }
 
 impl Lock {

@@ -5,12 +5,14 @@ mod cache;
 mod chains;
 mod inputs;
 pub mod lock;
+mod lock_part;
 mod slot;
+mod survivors;
 mod traces;
 mod trained;
 mod verdict_log;
 
-pub use {cache::*, chains::*, inputs::*, lock::Lock, slot::*, traces::*, trained::*, verdict_log::*};
+pub use {cache::*, chains::*, inputs::*, lock::Lock, lock_part::*, slot::*, traces::*, trained::*, verdict_log::*};
 
 pub const REPORT_FILE: &str = "report.json";
 

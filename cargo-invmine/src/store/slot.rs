@@ -40,8 +40,17 @@ impl SlotFile {
         Reach {
             sites: only.map_or_else(ran, Vec::from).into_iter().map(|id| (id, view(&sites[id.index()]))).collect(),
             blocks: (0..blocks.len()).filter(|&block| blocks[block].load(Relaxed) != 0).map(BlockId::new).collect(),
+            variables: (0..)
+                .step_by(64)
+                .zip(&self.memory.header().variables)
+                .flat_map(|(first, word)| bits(first, word.load(Relaxed)))
+                .collect(),
         }
     }
+}
+
+fn bits(first: u16, word: u64) -> impl Iterator<Item = u16> {
+    (0..64).take_while(move |bit| word >> bit != 0).filter(move |bit| word >> bit & 1 != 0).map(move |bit| first + bit)
 }
 
 fn view(record: &SiteRecord) -> SiteView {

@@ -57,6 +57,13 @@ pub fn block(id: u32) {
     }
 }
 
+pub fn note_variable(name: &[u8]) {
+    let Some(run) = RUN.get() else { return };
+    for bit in slot::variable_bits(name) {
+        run.slot.header().variables[usize::from(bit / 64)].fetch_or(1 << (bit % 64), Relaxed);
+    }
+}
+
 #[cold]
 fn run_out(slot: Slot) -> ! {
     if slot.header().patient.load(Relaxed) != 0 && std::thread::current().name().is_none() {

@@ -5,6 +5,22 @@
 use crate::system;
 use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
 
+/// Enough that a variable is seldom taken for one of the dozen that a test reads.
+const VARIABLE_WORDS: usize = 64;
+
+/// The runtime reads this variable itself. If that does not show, no other read does.
+pub const PROOF: &str = "INVMINE_OBSERVED";
+/// Noted like a variable, when a file is opened or asked about.
+pub const ANY_FILE: &str = "INVMINE_FILE";
+
+/// A name's two places in a Bloom filter, from its FNV-1a hash.
+pub fn variable_bits(name: &[u8]) -> [u16; 2] {
+    let hash = name
+        .iter()
+        .fold(0xcbf2_9ce4_8422_2325_u64, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+    [hash, hash >> 32].map(|part| (part % (VARIABLE_WORDS as u64 * 64)) as u16)
+}
+
 #[repr(C)]
 pub struct Header {
     pub sites: AtomicU64,
@@ -34,6 +50,8 @@ pub struct Header {
     pub exhausted: AtomicU64,
     pub sealed: AtomicU64,
     pub trace_failed: AtomicU64,
+    /// The [`variable_bits`] of each variable that was read.
+    pub variables: [AtomicU64; VARIABLE_WORDS],
 }
 
 /// What was seen at one mutation site.

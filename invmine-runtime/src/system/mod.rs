@@ -1,5 +1,8 @@
 //! Every system call of the runtime. On Unix, none of them allocates.
 
+#[cfg(all(invmine_injected, target_os = "linux", target_env = "gnu"))]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod observed;
 mod text;
 #[cfg(unix)]
 mod unix;

@@ -2,42 +2,64 @@
 
 use crate::cli::pipeline::{self, Extra, Judged};
 use crate::cli::{console::Console, options::AcceptOptions, workspace::Request};
-use crate::model::Status;
-use crate::report::{check, document::Report, files, mutant::find_by_id};
-use crate::source::{OperatorChoice, Project, scan};
-use crate::store::Lock;
+use crate::model::{GENERATION, Program, Status};
+use crate::report::{check, document::Report, files, gates, mutant::find_by_id};
+use crate::source::{OperatorChoice, scan};
 use crate::store::lock::{Survivor, Survivors};
+use crate::store::{Lock, LockPart};
 use anyhow::{Context, Result};
+use std::collections::{HashMap, HashSet};
 
 pub fn accept(options: &AcceptOptions, console: &Console) -> Result<Status> {
     let project = options.cargo.project()?;
     let (old, program) = (Lock::load(&project)?.unwrap_or_default(), options.mutants.scan(&project)?);
     let workspace = Request { project: &project, tests: &options.tests, console }.instrumented(&program)?;
-    let judged = pipeline::judge(&workspace, options.fresh, Extra::Lock(&old))?;
-    let Some(Judged { mut report, mut lock, .. }) = judged else { return Ok(Status::Broken) };
-    lock.survivors = survivors(&project, &report, &old, options)?;
-    let text = check::accepted(&lock, &old);
-    report.mark_known(&lock);
+    let whole = scan(&project.with_all_members(), &OperatorChoice::every());
+    let judged =
+        pipeline::judge(&workspace, options.fresh, Extra::Lock(&LockPart::new(&program, &whole, |_| true).of(&old)))?;
+    let Some(Judged { mut report, lock: behaviour, .. }) = judged else { return Ok(Status::Broken) };
+    gates::check_measured(&report, true, false)?;
+
+    let is_filtered = options.mutants.is_partial() && !old.functions.is_empty();
+    let is_whole = project.packages.len() == project.members.len();
+    let mut lock = old.clone();
+    // The invariants that stay were mined from the tests as the lock has them.
+    if !is_filtered {
+        lock.tests.retain(|key, _| !is_whole && !behaviour.tests.contains_key(key));
+        lock.thresholds.retain(|key, _| lock.tests.contains_key(key));
+        lock.tests.extend(behaviour.tests.clone());
+        lock.thresholds.extend(behaviour.thresholds.clone());
+    }
+    let mutated = HashSet::<_>::from_iter(program.mutants.iter().filter_map(|mutant| mutant.function));
+    LockPart::new(&program, &whole, |id| !is_filtered || mutated.contains(&id)).replace(&mut lock, behaviour);
+    lock.survivors = survivors(&whole, &report, &old, options)?;
+    if old.functions.is_empty() || (is_whole && !is_filtered && options.ids.is_empty()) {
+        lock.generation = Some(GENERATION);
+    }
+    let text = check::accepted(&lock, &old.followed(&whole));
+    report.mark_known(&lock.survivors);
     files::save(&report, &project, &program)?;
     lock.save(&project)?;
     console.publish(&report, || text)
 }
 
-/// A known survivor that this run did not judge stays, as long as its code does.
-fn survivors(project: &Project, report: &Report, old: &Lock, options: &AcceptOptions) -> Result<Survivors> {
-    let (mut existing, mut survivors) = (scan(project, &OperatorChoice::every()).keys(), old.survivors.clone());
+/// A known survivor that this run did not judge stays, as long as its statement does.
+fn survivors(whole: &Program, report: &Report, old: &Lock, options: &AcceptOptions) -> Result<Survivors> {
+    let mut survivors = old.followed(whole);
     for caught in report.mutants().iter().filter(|mutant| mutant.is_caught()) {
-        existing.remove(&caught.id);
+        survivors.remove(&caught.id);
     }
-    survivors.retain(|key, _| existing.contains(key));
     let missed = Vec::from_iter(report.mutants().iter().filter(|mutant| mutant.is_missed()));
     let find = |id: &String| find_by_id(&missed, id)?.with_context(|| format!("no survivor has the id `{id}`"));
     let named: Vec<_> = options.ids.iter().map(find).collect::<Result<_>>()?;
+    let mutants = HashMap::<_, _>::from_iter(whole.mutants.iter().map(|mutant| (&mutant.key, mutant)));
     for mutant in if named.is_empty() { missed } else { named } {
-        let (text, reason) =
-            (format!("{}: {}: {}", mutant.file, mutant.function, mutant.edit()), options.reason.clone());
-        let survivor = survivors.entry(mutant.id.clone()).or_insert(Survivor { mutant: text, reason: reason.clone() });
-        survivor.reason = reason.filter(|_| !options.ids.is_empty()).or(survivor.reason.take());
+        let survivor = survivors
+            .entry(mutant.id.clone())
+            .or_insert(Survivor { reason: options.reason.clone(), ..Survivor::default() });
+        survivor.mutant = format!("{}: {}: {}", mutant.file, mutant.function, mutant.edit());
+        survivor.reason = options.reason.clone().filter(|_| !options.ids.is_empty()).or(survivor.reason.take());
+        mutants.get(&mutant.id).inspect(|mutant| survivor.pin(whole, mutant));
     }
     Ok(survivors)
 }

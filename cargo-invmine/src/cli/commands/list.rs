@@ -7,7 +7,7 @@ use anyhow::Result;
 
 pub fn list(options: &ListOptions, console: &Console) -> Result<Status> {
     let (filter, project) = (options.mutants.filter()?, options.cargo.project()?);
-    let whole =
+    let (whole, _) =
         changes::select(Request { project: &project, tests: &options.tests, console }, &filter, &options.choice)?;
     let part = options.choice.shard.map(|shard| whole.shard(shard)).unwrap_or(whole);
     let program = part.with_mutants(|mutant| !matches!(mutant.ruled_out, Some(RuledOut::Skipped(_))));

@@ -22,14 +22,14 @@ pub fn merge(options: &MergeOptions, console: &Console) -> Result<Status> {
             Some(file) => console.progress.notice(Notice::ShardsHadOther(file)),
             None => program = scanned,
         }
-        report.mark_known(&options.gates.lock(project)?);
+        report.mark_known(&options.gates.known(project)?);
         let page = &files::save(&report, project, &program)?;
         console.progress.notice(Notice::Merged { shards: options.reports.len(), page });
         console.open_if_asked(&options.page, project);
     }
     console.publish_run(&report, &program, || Terminal(&program).run(&report, options.all))?;
     project.map_or(Ok(()), |project| console.annotate(&report, &project))?;
-    Ok(options.gates.apply(&report))
+    options.gates.apply(&report, false)
 }
 
 /// Joins named shards into one report, and saves their trained models as one.

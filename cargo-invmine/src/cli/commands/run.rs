@@ -12,13 +12,16 @@ use std::{path::Path, time::Instant};
 
 pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
     let (started, filter, mut project) = (Instant::now(), options.mutants.filter()?, options.cargo.project()?);
-    let (lock, task) = (options.gates.lock(&project)?, SlurmTask::current()?);
+    let (known, task) = (options.gates.known(&project)?, SlurmTask::current()?);
     if let Some(folder) = task.as_ref().map(|task| &task.folder).or(options.work_dir.as_ref()) {
         project.work_in(folder)?;
     }
     let request = Request { project: &project, tests: &options.tests, console };
-    let whole = match &task {
-        Some(task) => scan(&project, &filter.operators).with_mutants(|mutant| task.mutants.contains(&mutant.key)),
+    let (whole, questioned) = match &task {
+        Some(task) => (
+            scan(&project, &filter.operators).with_mutants(|mutant| task.mutants.contains(&mutant.key)),
+            Default::default(),
+        ),
         None => changes::select(request, &filter, &options.choice)?,
     };
     let shard = task.as_ref().map(|task| task.shard).or(options.choice.shard);
@@ -39,7 +42,13 @@ pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
         })
     };
     if let Some(report) = &mut report {
-        report.mark_known(&lock);
+        report.mark_known(&known);
+        for mutant in report.mutants.iter_mut().flatten().filter(|mutant| mutant.is_missed()) {
+            mutant.former_killer = questioned.get(&mutant.id).and_then(|test| Some(test.as_ref()?.to_string()));
+            mutant
+                .notes
+                .extend(mutant.former_killer.iter().map(|test| format!("test `{test}` killed it before this change")));
+        }
         report.timings = console.progress.timings();
         let page = &files::save(report, &project, program)?;
         console.progress.notice(Notice::Finished { elapsed: started.elapsed(), page });
@@ -51,7 +60,7 @@ pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
     let Some(report) = report else { return Ok(Status::Broken) };
     console.publish_run(&report, program, || Terminal(program).run(&report, options.all))?;
     console.annotate(&report, &project)?;
-    Ok(options.gates.apply(&report))
+    options.gates.apply(&report, shard.is_none() && options.choice.since.is_none() && options.choice.in_diff.is_none())
 }
 
 fn on_slurm(request: Request, program: &Program, cluster: &ClusterOptions) -> Result<Report> {

@@ -1,6 +1,6 @@
 //! Recent changes in git, as a prior (Hulette, section 8.2.1).
 
-use crate::model::{BlockId, Program};
+use crate::model::{BlockId, File, Program};
 use crate::source::{Diff, Project};
 use std::collections::BTreeMap;
 
@@ -15,10 +15,10 @@ pub type Changes = BTreeMap<BlockId, (f64, Option<&'static str>)>;
 pub fn changes(project: &Project, program: &Program) -> Changes {
     let mut changed = Changes::new();
     for (age, diff) in REVISIONS.iter().map_while(|revision| Diff::since(revision, project).ok()).enumerate() {
-        for (file, lines) in &diff.lines {
-            let blocks = program.blocks.indices().filter(|&id| program.block_source(id).name == *file);
+        for File { source, .. } in program.files.iter().filter(|file| diff.before.contains_key(&file.source.path)) {
+            let blocks = program.blocks.indices().filter(|&id| program.block_source(id).name == source.name);
             let blocks = Vec::from_iter(blocks.map(|id| (id, program.block_lines(id))));
-            for &line in lines {
+            for line in diff.changed_lines(&source.path, &source.text) {
                 // A line that opens a block holds its condition, which belongs to the block outside.
                 let holds_line = |&&(id, [first, last]): &&(BlockId, [usize; 2])| {
                     (first..=last).contains(&line)

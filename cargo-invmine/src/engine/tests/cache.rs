@@ -50,8 +50,13 @@ fn an_edited_test_reruns_its_own_verdicts() {
 }
 
 #[test]
-fn an_edit_outside_any_body_reruns_everything() {
-    assert_eq!(rerun_after_replacing("fn apart", "type W = u8; fn apart"), ["-", "|"]);
+fn an_item_counts_for_the_code_that_names_it() {
+    let adding = |item: &str| rerun_after_replacing("fn apart", &format!("{item} fn apart"));
+    assert_eq!(adding("type W = u8;"), ["-", "|"]);
+    assert_eq!(adding("const third: u8 = 1;"), ["-"]);
+    assert_eq!(adding("impl Drop for W { fn drop(&mut self) {} }"), ["-", "|"]);
+    assert_eq!(adding("type Unused = u8; fn new() {} /** More. */"), [""; 0]);
+    assert_eq!(adding("macro_rules! case { ($name:ident) => { #[test] fn $name() { sum() } } } case!(more);"), [""; 0]);
 }
 
 #[test]

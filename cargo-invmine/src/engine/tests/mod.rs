@@ -8,7 +8,7 @@ use super::{baseline::Baseline, judge::Judge, learn::Learned, reuse::KnownVerdic
 use crate::build::Test;
 use crate::model::*;
 use crate::run::{Launcher, Orders, Profile, Ran, Rights, Runner, Suite};
-use crate::source::{Outline, Project, scan_text};
+use crate::source::{Input, Outline, Project, scan_text};
 use crate::store::Cache;
 use crate::system::{Limits, Output, Outside, Protection, locked};
 use anyhow::Result;
@@ -80,6 +80,7 @@ impl Subject {
         std::fs::create_dir(&root).unwrap();
         let (manifest, output_folder) = (root.join("Cargo.toml"), target_folder.join("invmine"));
         let project = Project {
+            here: root.clone(),
             root,
             manifest,
             target_folder,
@@ -106,6 +107,7 @@ impl Subject {
         let sites = sites.indices().filter(|&id| sites[id].function.is_some_and(is_run));
         Reach {
             sites: sites.map(|id| (id, SiteView { hits: 1, differing: u64::MAX, ..SiteView::default() })).collect(),
+            variables: Variables::new(),
             blocks: blocks.indices().filter(|&id| is_run(blocks[id].function)).collect(),
         }
     }
@@ -130,13 +132,15 @@ impl Subject {
             left_out: Vec::new(),
             lost_doctests: Vec::new(),
         };
-        let (learned, outline) = (Learned::default(), Outline::read(project, program, &[]));
-        let cache = Cache::open(&project.output_folder, "", "", outline, false).unwrap();
+        let source = program.files[0].source.clone();
+        let input = Input { digest: text_hash(&source.text), source, realms: [None].into() };
+        let (learned, outline) = (Learned::default(), Outline::new(program, vec![input]));
+        let cache = Cache::open(&project.output_folder, "", "", outline, Facts::new(), false).unwrap();
         let known = KnownVerdicts::open(&cache, program, baseline, &learned).unwrap();
         let launcher = Scripted { program, script: &script, runs: Mutex::default(), entered: &self.reach(entered) };
         let judge = Judge { program, baseline, learned: Some(&learned), known: Some(&known), events: &Silent };
         let verdicts = Vec::from_iter(judge.switched(&Runner::new(&launcher, 0)).unwrap().into_iter().flatten());
-        cache.keep_finished(&(), &verdicts).unwrap();
+        cache.keep_finished(&(), &verdicts, None).unwrap();
         Judged { verdicts, runs: launcher.runs.into_inner().unwrap() }
     }
 

@@ -22,13 +22,12 @@ struct Filler<'a> {
     ledger: &'a Ledger,
     tree: &'a mut Tree,
     files: &'a mut Vec<PathBuf>,
-    links: &'a mut Vec<PathBuf>,
 }
 
 pub fn fill(copy: &mut WorkingCopy, project: &Project, repository: &Repository) -> Result<()> {
     let scratch = copy.scratch_folders();
-    let WorkingCopy { place, ledger, tree, files, links, target_folder, .. } = copy;
-    let mut filler = Filler { project, repository, place, ledger, tree: &mut locked(tree), files, links };
+    let WorkingCopy { place, ledger, tree, files, target_folder, .. } = copy;
+    let mut filler = Filler { project, repository, place, ledger, tree: &mut locked(tree), files };
     filler.neighbours()?;
     filler.add(&repository.top, &place.path(&repository.top))?;
     // Under `cargo test` these exist, whether or not they do now.
@@ -112,7 +111,6 @@ impl Filler<'_> {
         let is_build_output = original.join(".rustc_info.json").exists() || crate::source::is_work_folder(original);
         let content = match original.read_link() {
             Ok(target) if metadata.is_symlink() => {
-                self.links.extend(is_own.then(|| original.to_owned()));
                 Content::Link(if target.starts_with(top) { self.place.path(&target) } else { target })
             }
             _ if (is_linked || is_build_output) && !is_needed => Content::Link(original.into()),
@@ -148,7 +146,7 @@ impl Filler<'_> {
         for folder in [copy, &copy.join("info"), &copy.join("pack")] {
             self.tree.put(folder, Content::Folder)?;
         }
-        self.tree.put(&copy.join("info/alternates"), Content::Edited(format!("{}\n", original.display())))
+        self.tree.put(&copy.join("info/alternates"), Content::Edited(format!("{}\n", original.display()).into()))
     }
 
     /// A `.git` file that leads to a copy of the folder that the original leads to.
@@ -160,7 +158,7 @@ impl Filler<'_> {
             copy = own.join(folder.strip_prefix(&common)?);
             self.add(&common, &own)?;
         }
-        Ok(Content::Edited(format!("gitdir: {}\n", copy.display())))
+        Ok(Content::Edited(format!("gitdir: {}\n", copy.display()).into()))
     }
 }
 

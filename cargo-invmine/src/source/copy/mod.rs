@@ -25,9 +25,8 @@ pub struct WorkingCopy {
     pub build_folder: PathBuf,
     /// Where `cargo test` would have built it, if that is in the repository.
     target_folder: Option<PathBuf>,
-    /// The workspace's own files and links, by their paths in the checkout.
+    /// The workspace's own files, by their paths in the checkout.
     files: Vec<PathBuf>,
-    links: Vec<PathBuf>,
     ledger: Ledger,
     tree: Mutex<Tree>,
 }
@@ -43,7 +42,6 @@ impl WorkingCopy {
             root: project.root.clone(),
             build_folder: project.output_folder.join(build_folder),
             files: Vec::new(),
-            links: Vec::new(),
             tree: Mutex::default(),
             place,
         };
@@ -114,10 +112,11 @@ impl WorkingCopy {
     }
 
     /// Replaces a file's text in the copy, never through a link. `None` removes it.
-    pub fn write(&self, original: &Path, text: Option<&str>) -> Result<()> {
+    pub fn write(&self, original: &Path, text: Option<impl AsRef<[u8]>>) -> Result<()> {
+        let text = text.as_ref().map(AsRef::as_ref);
         let (copy, mut tree) = (self.path(original), locked(&self.tree));
         ensure!(copy.starts_with(&self.place.base), "cannot copy {}, which is on another drive", original.display());
-        if text.is_some_and(|text| std::fs::read(&copy).is_ok_and(|present| present == text.as_bytes())) {
+        if text.is_some_and(|text| std::fs::read(&copy).is_ok_and(|present| present == text)) {
             return Ok(());
         }
         let linked =
@@ -136,11 +135,6 @@ impl WorkingCopy {
     /// The files of the workspace, in order.
     pub fn files(&self) -> &[PathBuf] {
         &self.files
-    }
-
-    /// The symbolic links in the workspace, which may lead out of it.
-    pub fn links(&self) -> &[PathBuf] {
-        &self.links
     }
 
     /// Whether the text of any Rust file in the workspace that `is_wanted`, tests included, passes a test.

@@ -17,7 +17,7 @@ pub enum Content {
     Folder,
     /// From this file of the checkout.
     Copied(PathBuf),
-    Edited(String),
+    Edited(Vec<u8>),
     /// By a build.
     Generated(Vec<u8>),
     Link(PathBuf),
@@ -72,8 +72,7 @@ fn create(path: &Path, content: &Content) -> std::io::Result<()> {
     }
     match content {
         Content::Copied(original) => fs::copy(original, path).and_then(|_| unlock(path)),
-        Content::Edited(text) => fs::write(path, text),
-        Content::Generated(bytes) => fs::write(path, bytes),
+        Content::Edited(bytes) | Content::Generated(bytes) => fs::write(path, bytes),
         Content::Link(target) => symlink(target, path),
         Content::Folder | Content::Cache => fs::create_dir_all(path),
     }

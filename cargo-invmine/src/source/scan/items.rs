@@ -14,6 +14,7 @@ use syn::{Attribute, Block, Expr, Ident, ImplItem, Item};
 use syn::{Safety, Signature, TraitItem, Visibility, ext::IdentExt, visit::Visit};
 
 pub fn scan(module: &Module, facts: &Facts, choice: &OperatorChoice, program: &mut Program) {
+    let first = program.mutants.len();
     let mut scanner = Scanner::new(module, facts, choice, program);
     if module.lineage.path.len() == 1 {
         // Its marker shows that the crate was built, even if `cfg` leaves out all that is in it.
@@ -23,6 +24,7 @@ pub fn scan(module: &Module, facts: &Facts, choice: &OperatorChoice, program: &m
     scanner.within(&module.syntax.attrs, |scanner| scanner.items(&module.syntax.items));
     let warnings = scanner.skips.warnings(&choice.operators).into_iter();
     program.warnings.extend(warnings.map(|warning| (module.source.name.clone(), warning)));
+    super::anchors::add(&module.source, &module.syntax, &mut program.mutants.raw[first..]);
 }
 
 impl Scanner<'_> {

@@ -1,5 +1,6 @@
 //! Reads a project's source into a [`Program`]: its functions, blocks and mutants.
 
+mod anchors;
 mod bodies;
 mod chains;
 pub(super) mod facts;

@@ -52,6 +52,7 @@ pub struct Scanner<'a> {
     pub chains: Vec<LongChain>,
     /// How much of each function its switches repeat.
     copied_bytes: HashMap<FunctionId, usize>,
+    generation: u32,
     choice: &'a OperatorChoice,
     conditions: HashMap<String, ConditionId>,
     /// How often each key has occurred.
@@ -73,6 +74,7 @@ impl<'a> Scanner<'a> {
             skips: Skips::find(&module.source, &module.tokens),
             chains: Vec::new(),
             copied_bytes: HashMap::new(),
+            generation: module.lineage.generation.max(1),
             choice,
             conditions: HashMap::new(),
             occurrences: HashMap::new(),
@@ -163,6 +165,8 @@ impl<'a> Scanner<'a> {
         let host = self.host(&mut edit);
         let mutant = Mutant {
             key,
+            anchor: String::new(),
+            generation: self.generation,
             file: self.file,
             range: edit.range,
             to: edit.to,

@@ -1,0 +1,53 @@
+//! A change to the project: the files as they were, and the lines that differ.
+
+mod git;
+mod patch;
+
+use super::Project;
+use crate::system::read_input;
+use anyhow::{Context, Result, anyhow};
+use diffy::{DiffOptions, Line};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+/// Far more than any change that people review.
+const MAX_BYTES: u64 = 256 << 20;
+
+#[derive(Default)]
+pub struct Diff {
+    /// The earlier contents of each file that changed; `None` if it is new.
+    pub before: BTreeMap<PathBuf, Option<Vec<u8>>>,
+    /// Something that may have changed, and whose earlier state is not known.
+    pub unknown: Option<PathBuf>,
+}
+
+impl Diff {
+    /// From a file, or from stdin for `-`.
+    pub fn read(path: &Path, project: &Project) -> Result<Self> {
+        let read = || patch::undo(&read_input(path, MAX_BYTES)?, project);
+        read().map_err(|error| anyhow!("cannot use the diff {}: {error:#}\nmake it with `git diff`", path.display()))
+    }
+
+    /// The working tree against the commit at which it left `revision`.
+    pub fn since(revision: &str, project: &Project) -> Result<Self> {
+        git::since(revision, project)
+            .with_context(|| format!("cannot compare with `{revision}`; in CI, fetch the whole history"))
+    }
+
+    /// The lines of a file's present text that are new, or beside some that are gone.
+    pub fn changed_lines(&self, path: &Path, now: &str) -> BTreeSet<usize> {
+        let Some(before) = self.before.get(path) else { return BTreeSet::new() };
+        let [before, now] = [&*String::from_utf8_lossy(before.as_deref().unwrap_or_default()), now].map(plain);
+        let mut changed = BTreeSet::new();
+        for hunk in DiffOptions::new().set_context_len(0).create_patch(&before, &now).hunks() {
+            let (start, added) =
+                (hunk.new_range().start(), hunk.lines().iter().filter(|it| matches!(it, Line::Insert(_))).count());
+            changed.extend(start..start + if added == 0 { 2 } else { added });
+        }
+        changed
+    }
+}
+
+fn plain(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\u{feff}', "")
+}

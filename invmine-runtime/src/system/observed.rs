@@ -1,0 +1,71 @@
+//! Stands in for some of the C library's functions, to see which variables a test reads and whether it looks at files.
+
+use crate::switch::{note_variable, slot::ANY_FILE};
+use std::ffi::{CStr, c_char, c_int, c_long, c_uint, c_void};
+
+const TERMINALS: &[u8] = b"terminfo";
+const AT_FDCWD: c_int = -100;
+const SYS_STATX: c_long = if cfg!(target_arch = "x86_64") { 332 } else { 291 };
+
+unsafe extern "C" {
+    static environ: *const *const c_char;
+    fn openat64(folder: c_int, path: *const c_char, flags: c_int, ...) -> c_int;
+    fn syscall(number: c_long, ...) -> c_long;
+}
+
+// The names are weak, so that they yield to the project's own, or to a C library that is linked statically.
+std::arch::global_asm!(
+    ".weak getenv, open64, statx",
+    ".set getenv, {}",
+    ".set open64, {}",
+    ".set statx, {}",
+    sym variable,
+    sym open,
+    sym status,
+);
+
+unsafe extern "C" fn variable(name: *const c_char) -> *const c_char {
+    // SAFETY: as for `getenv`, `name` is a string and no thread changes the environment meanwhile.
+    // `environ` is null, or lists strings up to a null pointer.
+    unsafe {
+        let (name, mut entry) = (CStr::from_ptr(name).to_bytes(), environ);
+        note_variable(name);
+        while !entry.is_null() && !(*entry).is_null() {
+            if let Some([b'=', ..]) = CStr::from_ptr(*entry).to_bytes().strip_prefix(name) {
+                return (*entry).add(name.len() + 1);
+            }
+            entry = entry.add(1);
+        }
+    }
+    std::ptr::null()
+}
+
+/// # Safety
+///
+/// The path is a string, or null.
+unsafe fn noted(path: *const c_char) -> *const c_char {
+    // SAFETY: the caller vouches for it.
+    let name = if path.is_null() { &[] } else { unsafe { CStr::from_ptr(path) }.to_bytes() };
+    // With no name it is a file that is open already. libtest looks the terminal up before any test.
+    // A panic may read this program, for a backtrace.
+    if !name.is_empty() && !std::thread::panicking() && !name.windows(TERMINALS.len()).any(|part| part == TERMINALS) {
+        note_variable(ANY_FILE.as_bytes());
+    }
+    path
+}
+
+unsafe extern "C" fn open(path: *const c_char, flags: c_int, mode: c_uint) -> c_int {
+    // SAFETY: the caller's arguments are passed on. `mode` is read only if the flags say that it was given.
+    unsafe { openat64(AT_FDCWD, noted(path), flags, mode) }
+}
+
+unsafe extern "C" fn status(
+    folder: c_int,
+    path: *const c_char,
+    flags: c_int,
+    mask: c_uint,
+    into: *mut c_void,
+) -> c_int {
+    // SAFETY: the caller's arguments are passed on, to the call that the C library would make.
+    unsafe { syscall(SYS_STATX, folder, noted(path), flags, mask, into) as c_int }
+}
