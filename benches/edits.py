@@ -60,8 +60,9 @@ def series(invmine: str, name: str, count: int, chance: random.Random) -> int:
         since, _, _ = gate(invmine, crate, "--since", "HEAD", "--work-dir", "target/since")
         full, fresh, _ = gate(invmine, crate, "--fresh", "--work-dir", "target/fresh")
         agrees = cached == fresh and status == since == full and full in (0, 2)
+        apart = {key: (cached.get(key), verdict) for key, verdict in fresh.items() if cached.get(key) != verdict}
         differences += not agrees
-        row(name, kind, f"{redone} of {len(fresh)}", since, full, "yes" if agrees else "NO")
+        row(name, kind, f"{redone} of {len(fresh)}", since, full, "yes" if agrees else f"NO: {apart}")
     return differences
 
 
