@@ -9,6 +9,8 @@
 
 #[doc(hidden)]
 pub mod capture;
+#[doc(hidden)]
+pub mod driver;
 #[cfg(not(invmine_injected))]
 #[doc(hidden)]
 pub mod source;

@@ -96,7 +96,7 @@ impl InstrumentedCopy<'_> {
     }
 
     /// Builds the targets and notes how their tests would run. Doctest binaries are kept in `doctests`.
-    fn cargo(
+    pub fn cargo(
         &self,
         plan: &Plan,
         targets: &[&str],

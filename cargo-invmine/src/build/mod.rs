@@ -5,6 +5,8 @@ mod blame;
 mod builder;
 mod cargo;
 mod doctests;
+mod driver;
+mod driver_text;
 mod fence;
 mod inputs;
 mod instrumented;
@@ -20,5 +22,6 @@ mod statics;
 mod toolchain;
 
 pub use {
-    binaries::*, builder::*, cargo::*, fence::*, original::*, rebuild::*, search::*, statics::Statics, toolchain::*,
+    binaries::*, builder::*, cargo::*, driver::*, fence::*, original::*, rebuild::*, search::*, statics::Statics,
+    toolchain::*,
 };

@@ -25,6 +25,17 @@ pub struct TraceOptions {
 }
 
 #[derive(Args)]
+#[command(next_help_heading = "Generated calls")]
+pub struct ExploreOptions {
+    /// Generate no calls
+    #[arg(long)]
+    pub no_explore: bool,
+    /// Search for this long, and not for a number of steps
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(..=1_000_000))]
+    pub budget: Option<u64>,
+}
+
+#[derive(Args)]
 #[command(next_help_heading = "Gates")]
 pub struct GateOptions {
     /// Exit with 2 if fewer mutants than this fail a test
@@ -148,7 +159,7 @@ pub struct TestOptions {
     /// Leave doctests out
     #[arg(long)]
     pub no_doctests: bool,
-    /// Seed for clustering
+    /// Seed for clustering and for generated calls
     #[arg(long, default_value_t = 0)]
     pub seed: u64,
     /// How long one test may take with no mutant [default: 300; for `locate`, 30]

@@ -4,6 +4,7 @@ mod changes;
 mod commands;
 mod console;
 mod examples;
+mod exploring;
 mod groups;
 mod last_run;
 mod options;
@@ -132,7 +133,7 @@ pub enum Command {
     List(ListOptions),
     /// Show one mutant or function in full, from the last run
     Show(ShowOptions),
-    /// Print a verified patch of assertions and tests that catch the last run's survivors
+    /// Write tests that catch the last run's survivors, as a verified patch
     Suggest(SuggestOptions),
     /// Write the baseline `invmine.lock`: invariants, and the survivors that are known
     Accept(AcceptOptions),

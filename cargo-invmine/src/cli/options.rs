@@ -1,6 +1,6 @@
 //! The flags of each command.
 
-use super::groups::{CargoOptions, ChoiceOptions, ClusterOptions, GateOptions};
+use super::groups::{CargoOptions, ChoiceOptions, ClusterOptions, ExploreOptions, GateOptions};
 use super::groups::{MutantOptions, PageOptions, SandboxOptions, TestOptions, TraceOptions};
 use clap::{Args, ValueEnum};
 use std::{num::NonZeroUsize, path::PathBuf};
@@ -16,6 +16,9 @@ pub struct RunOptions {
     /// Reuse no verdict of an earlier run
     #[arg(long)]
     pub fresh: bool,
+    /// Generate calls, to show what each missed mutant does and to find panics
+    #[arg(long)]
+    pub explore: bool,
     /// The folder for the build, the cache and the reports [default: target/invmine]
     #[arg(long, value_name = "DIR")]
     pub work_dir: Option<PathBuf>,
@@ -33,6 +36,8 @@ pub struct RunOptions {
     pub cargo: CargoOptions,
     #[command(flatten)]
     pub cluster: ClusterOptions,
+    #[command(flatten)]
+    pub exploring: ExploreOptions,
 }
 
 #[derive(Args)]
@@ -57,17 +62,25 @@ pub struct SuggestOptions {
     /// The mutants to catch; with none, all that the tests miss
     #[arg(value_name = "ID")]
     pub ids: Vec<String>,
-    /// Offer this function's guaranteed invariants as assertions
-    #[arg(long, value_name = "FUNCTION")]
-    pub invariants: Vec<String>,
+    /// Add assertions to the library too: this function's invariants, or with no name those that catch mutants
+    #[arg(long, value_name = "FUNCTION", num_args = 0..=1)]
+    pub invariants: Option<Vec<String>>,
     /// Write the patch into the checkout
     #[arg(long)]
     pub apply: bool,
+    /// Seed for generated calls [default: that of the last run]
+    #[arg(long)]
+    pub seed: Option<u64>,
+    /// How many calls or tests to run at once [default: the number of CPUs]
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
     /// Path to Cargo.toml
     #[arg(long, value_name = "PATH")]
     pub manifest_path: Option<PathBuf>,
     #[command(flatten)]
     pub sandbox: SandboxOptions,
+    #[command(flatten)]
+    pub explore: ExploreOptions,
 }
 
 #[derive(Args)]

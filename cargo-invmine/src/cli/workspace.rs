@@ -6,7 +6,7 @@ use crate::engine::baseline::{Baseline, Preparation};
 use crate::engine::survey::Survey;
 use crate::model::{Event, Events, Fact, Facts, Phase, Plan, Program};
 use crate::report::notices::Notice;
-use crate::run::{CargoTest, ProcessLauncher, Runner};
+use crate::run::{CargoTest, Launcher, ProcessLauncher, Runner};
 use crate::source::{Broken, Outline, Project, TestSources, WorkingCopy};
 use crate::system::{Grants, Limits, Supervisor, lock_file};
 use anyhow::{Result, bail};
@@ -69,11 +69,24 @@ impl<'a> Request<'a> {
 
     /// Does a job on a copy that takes plain edits. Fails unless the project's tests pass.
     pub fn with_cargo_test<T>(self, program: &Program, job: impl FnOnce(&CargoTest) -> Result<T>) -> Result<T> {
-        let Workspace { supervisor, launcher, copy, toolchain, .. } = &self.open(program, "verify", "verify-build")?;
+        self.with_plain_copy(program, |cargo, memory| job(&cargo.calibrated(memory, &self.console.progress)?))
+    }
+
+    /// Likewise, for a job that runs only tests of its own.
+    pub fn with_new_tests<T>(self, program: &Program, job: impl FnOnce(&CargoTest) -> Result<T>) -> Result<T> {
+        self.with_plain_copy(program, |cargo, memory| job(&cargo.for_new_tests(memory)?))
+    }
+
+    /// The job also gets the machine's memory.
+    fn with_plain_copy<T>(self, program: &Program, job: impl FnOnce(CargoTest, u64) -> Result<T>) -> Result<T> {
+        let Workspace { supervisor, launcher, copy, toolchain, .. } =
+            &self.open(program, "verify", build::BUILD_FOLDER)?;
         let (lenient_rustc, doctests) = (toolchain.shim(build::shim::LENIENT_RUSTC), !self.tests.no_doctests);
         let (project, limits) = (self.project, Limits::default());
-        let cargo = CargoTest { launcher, project, copy, lenient_rustc, doctests, limits, grants: Grants::default() };
-        job(&cargo.calibrated(supervisor.total_memory, &self.console.progress)?)
+        job(
+            CargoTest { launcher, project, copy, lenient_rustc, doctests, limits, grants: Grants::default() },
+            supervisor.total_memory,
+        )
     }
 }
 
@@ -102,6 +115,10 @@ impl Workspace<'_> {
             *facts.entry(Fact::Input(name.clone())).or_default() += hash;
         }
         (outline, facts)
+    }
+
+    pub fn launcher(&self) -> &dyn Launcher {
+        &self.launcher
     }
 
     pub fn test_sources(&self) -> TestSources {

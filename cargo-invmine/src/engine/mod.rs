@@ -6,6 +6,7 @@ pub mod baseline;
 pub mod conformance;
 mod controls;
 mod diagnose;
+pub mod explore;
 mod grouping;
 pub mod judge;
 pub mod learn;

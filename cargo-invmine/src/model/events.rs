@@ -12,7 +12,7 @@ pub trait Events: Sync {
 /// A `Phase` ends the one before it. `Started` gives the parts of a task, and `Advanced` follows each.
 pub enum Event<'a> {
     Phase(Phase),
-    Started(Task, usize),
+    Started(Task<'a>, usize),
     Advanced,
     WaitsForOtherRun { on_slurm: bool },
     BuildsOriginal,
@@ -28,8 +28,12 @@ pub enum Event<'a> {
     CorrectRunBreaks(&'a Invariant),
     ReusesVerdicts(usize),
     DoubtsVerdicts(&'a BTreeMap<Doubt, usize>),
+    BuildsDriver { library: &'a str, functions: usize },
+    Explored { scripts: u64, runs: u64, elapsed: Duration, is_cut_short: bool },
+    CannotFormat,
     ChecksCandidates(usize),
     DroppedCandidate { code: &'a str, diagnostic: &'a str },
+    BrokeAssertion(&'a str),
     ValidatesTests(usize),
     StudiesSettings(usize),
     Submitted { shards: usize, job: &'a str },
@@ -48,11 +52,18 @@ pub enum Phase {
     Training,
     Mutants,
     Rebuilds,
+    DriverBuild,
+    Search,
+    Shrinking,
+    Proving,
     Report,
 }
 
 #[derive(Clone, Copy)]
-pub enum Task {
+pub enum Task<'a> {
+    /// With the library's name. Its parts are shares of the effort.
+    Exploring(&'a str),
+    ProvingTests,
     Judging,
     Rebuilding,
     Training,

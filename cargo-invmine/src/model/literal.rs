@@ -57,12 +57,14 @@ pub struct Equality {
     pub value: Literal,
 }
 
+#[derive(Clone)]
 pub enum Expectation {
     Holds(Claim),
     Equals(Equality),
 }
 
 /// A call that an assertion could be about.
+#[derive(Clone)]
 pub struct Lead {
     pub function: FunctionId,
     /// `None` unless they were captured whole.
@@ -71,6 +73,7 @@ pub struct Lead {
 }
 
 /// A mutant as a change to the text, with no switch.
+#[derive(Clone)]
 pub struct PlainEdit {
     pub file: FileId,
     pub range: Range<usize>,
@@ -78,6 +81,7 @@ pub struct PlainEdit {
 }
 
 /// A mutant that the tests miss.
+#[derive(Clone)]
 pub struct Missed {
     pub key: MutantKey,
     pub edit: PlainEdit,

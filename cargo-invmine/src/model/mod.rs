@@ -1,16 +1,21 @@
 //! Plain data, which the other layers hand to each other. Nothing here does I/O or words a sentence.
 
+mod api;
+pub mod code;
 mod events;
+mod explored;
 mod facts;
 mod ids;
 mod literal;
 mod plan;
 mod program;
 mod reach;
+mod script;
 mod source_file;
 mod status;
 mod test_name;
 mod verdict;
 
+pub use {api::*, explored::*, script::*};
 pub use {events::*, facts::*, ids::*, literal::*, plan::*, program::*, reach::*};
 pub use {source_file::*, status::*, test_name::*, verdict::*};

@@ -1,5 +1,6 @@
 //! The JSON report. Fields may be added, but none may be removed or change its meaning.
 
+use super::explored::{PanicRecord, UncalledRecord};
 use super::{check::Check, invariants::Holdout, mutant::MutantRecord, progress::Timing, protocols::Protocol};
 use super::{rules::RuleRecord, shards::ShardLabel};
 use super::{study::StudyTable, suggestions::Suggestion, suspects::SuspectRecord};
@@ -35,6 +36,8 @@ pub struct Report {
     pub suggestions: Option<Vec<Suggestion>>,
     /// The suggestions as a unified diff.
     pub patch: Option<String>,
+    pub panics: Option<Vec<PanicRecord>>,
+    pub uncalled: Option<Vec<UncalledRecord>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
     pub shard: Option<ShardLabel>,

@@ -17,7 +17,10 @@ pub struct Finding<'a> {
     pub others: Vec<&'a MutantRecord>,
 }
 
-fn cause(MutantRecord { function, line, diagnosis, test, evidence, region, .. }: &MutantRecord) -> String {
+fn cause(MutantRecord { function, line, diagnosis, test, evidence, region, witness, .. }: &MutantRecord) -> String {
+    if let Some(witness) = witness.as_ref().filter(|_| region.is_none()) {
+        return format!("{function} {}", witness.call);
+    }
     match (region, evidence.invariant.as_ref().or(evidence.value.as_ref())) {
         (Some(region), _) => format!("{}:{}:{}", region.line, region.column, region.lines[0]),
         (_, Some(claim)) => format!("{function} {} {claim}", evidence.callee.as_deref().unwrap_or_default()),
@@ -35,7 +38,14 @@ pub fn group<'a>(mutants: impl IntoIterator<Item = &'a MutantRecord>) -> Vec<Fin
     }
     let mut findings = Vec::from_iter(groups.into_values());
     findings.sort_by_key(|it| {
-        (it.kind().rank(), !it.lead.evidence.is_direct, Reverse(it.others.len()), &it.lead.file, it.lead.line)
+        (
+            it.kind().rank(),
+            it.lead.witness.is_none(),
+            !it.lead.evidence.is_direct,
+            Reverse(it.others.len()),
+            &it.lead.file,
+            it.lead.line,
+        )
     });
     findings
 }

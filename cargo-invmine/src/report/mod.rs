@@ -6,6 +6,7 @@ mod breach;
 pub mod check;
 pub mod daikon;
 pub mod document;
+pub mod explored;
 pub mod files;
 pub mod findings;
 pub mod gates;

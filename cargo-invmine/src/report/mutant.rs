@@ -1,5 +1,6 @@
 //! One mutant and its verdict, as the JSON report holds them.
 
+use super::explored::{self, WitnessRecord};
 use crate::model::{Equality, Form, Literal, Mutant, MutantKey, Outcome, Program, excerpt};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -44,6 +45,9 @@ pub struct MutantRecord {
     #[serde(default, skip_serializing_if = "EvidenceRecord::is_empty")]
     pub evidence: EvidenceRecord,
     pub region: Option<Region>,
+    /// A generated call that exposes it; or else how many ran it.
+    pub witness: Option<WitnessRecord>,
+    pub generated_calls: Option<u64>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -157,6 +161,17 @@ impl MutantRecord {
 
     pub fn is_missed(&self) -> bool {
         self.outcome.is_some_and(Outcome::is_missed)
+    }
+
+    /// A witness says all that the other notes could.
+    pub fn all_notes(&self) -> Vec<String> {
+        let others = || self.notes.iter().cloned().chain(self.generated_calls.map(explored::tried)).collect();
+        self.witness.as_ref().map_or_else(others, WitnessRecord::notes)
+    }
+
+    pub fn advice(&self) -> Option<String> {
+        let written = || format!("`cargo invmine suggest {}` writes that as a test", self.id.short());
+        self.witness.as_ref().map(|_| written()).or(self.help.clone())
     }
 
     pub fn is_caught(&self) -> bool {

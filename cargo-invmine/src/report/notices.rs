@@ -10,6 +10,8 @@ use std::time::{Duration, Instant};
 /// What a command has to tell, beside its result.
 pub enum Notice<'a> {
     NoSandbox,
+    CannotConfine,
+    DriverDoesNotStart(&'a str),
     ReusesReport,
     Selects { of: usize },
     Rewinds,
@@ -34,6 +36,12 @@ impl Progress {
             Notice::NoSandbox => self.warn(
                 "this system offers no sandbox, so mutants run in a copy of the project, but can change any file that you can",
             ),
+            Notice::CannotConfine => self.warn(
+                "this system has no sandbox for generated calls, so none is made; `--no-sandbox` makes them with all your rights",
+            ),
+            Notice::DriverDoesNotStart(library) => self.warn(&format!(
+                "generated calls to `{library}` cannot start in the sandbox, as behind a runner; `--no-sandbox` makes them with all your rights"
+            )),
             Notice::ReusesReport => {
                 self.status("Reusing", "the last run, since nothing changed; `--fresh` runs it again")
             }
@@ -84,6 +92,11 @@ impl Progress {
 
     fn start(&self, task: Task, total: usize) {
         let (verb, noun, rest) = match task {
+            Task::Exploring(library) => {
+                self.status("Exploring", &format!("`{library}` with generated calls"));
+                return self.start_bar("Exploring", total);
+            }
+            Task::ProvingTests => ("Verifying", "new test", ", each against a plain edit"),
             Task::Judging => ("Testing", "mutant", ""),
             Task::Rebuilding => ("Rebuilding", "mutant", " that no switch can hold"),
             Task::Training => ("Training", "mutant", ", each against every test that runs it"),
@@ -129,6 +142,10 @@ fn name(phase: Phase) -> &'static str {
         Phase::Training => "training",
         Phase::Mutants => "mutants",
         Phase::Rebuilds => "rebuilds",
+        Phase::DriverBuild => "driver build",
+        Phase::Search => "search",
+        Phase::Shrinking => "shrinking",
+        Phase::Proving => "verifying",
         Phase::Report => "report",
     }
 }
@@ -170,6 +187,20 @@ impl Events for Progress {
                 let (functions, mutants) = (count(functions.len(), "function"), count(mutants.len(), "mutant"));
                 ("Building", format!("with probes in {functions} and {mutants}"))
             }
+            Event::BuildsDriver { library, functions } => {
+                ("Building", format!("calls to {} of `{library}`", count(functions, "public function")))
+            }
+            Event::Explored { scripts, runs, elapsed, is_cut_short } => {
+                if is_cut_short {
+                    self.warn("the calls are slow, so the clock ended the search, and a second run may find others; `--budget` sets the time");
+                }
+                let (scripts, runs) = (count(scripts as usize, "script"), count((runs - scripts) as usize, "run"));
+                ("Explored", format!("{scripts} and {runs} of mutants, in {:.1} s", elapsed.as_secs_f64()))
+            }
+            Event::CannotFormat => {
+                return self.warn("rustfmt did not run, so the new tests are not formatted; run `cargo fmt`");
+            }
+            Event::BrokeAssertion(code) => ("Dropping", format!("`{code}`, which a generated call breaks")),
             Event::TracesTests(tests) => ("Tracing", count(tests, "test")),
             Event::OptimisesFor(test) => ("Optimising", format!("the build, since test `{test}` computes for long")),
             Event::AdjustsFor(test) => ("Adjusting", format!("the instrumentation, which makes `{test}` fail")),

@@ -48,6 +48,13 @@ impl Progress {
         }
     }
 
+    /// The text is safe for a terminal already.
+    pub(super) fn print(&self, text: &str) {
+        if !self.is_quiet {
+            anstream::eprint!("{text}");
+        }
+    }
+
     pub(super) fn detail(&self, text: &str) {
         if self.is_verbose {
             eprintln!("{:>12} {}", "", printable(text));

@@ -2,7 +2,7 @@
 
 use super::text::{count, printable};
 use super::{document::Report, findings, mutant::MutantRecord, progress::Progress};
-use crate::engine::suggest::{patch::Candidate, verification::Verified};
+use crate::engine::suggest::{Patch, Suggested};
 use crate::model::{MutantKey, Program, SourceFile};
 use crate::system::write_output;
 use anyhow::Result;
@@ -21,17 +21,22 @@ pub struct Suggestion {
 }
 
 /// Its mutants are those of `wanted` that no suggestion catches.
-pub fn report(program: &Program, verified: &Verified, wanted: &[&MutantRecord]) -> Report {
+pub fn report(verified: &Patch, wanted: &[&MutantRecord]) -> Report {
     let (mut suggestions, mut patch) = (Vec::new(), String::new());
-    for (Candidate { function, file, code, .. }, kills) in verified.suggestions.iter().cloned() {
-        let (function, file) = (program.functions[function].name.clone(), program.source(file).name.clone());
-        suggestions.push(Suggestion { function, file, code, kills });
+    for Suggested { function, source, code, kills, .. } in &verified.suggestions {
+        suggestions.push(Suggestion {
+            function: function.clone(),
+            file: source.name.clone(),
+            code: code.clone(),
+            kills: kills.clone(),
+        });
     }
-    for (file, new) in &verified.texts {
-        let (SourceFile { name, text, .. }, mut options) = (program.source(*file), diffy::DiffOptions::new());
-        options.set_original_filename(format!("a/{name}")).set_modified_filename(format!("b/{name}"));
+    for (SourceFile { name, text, path, .. }, new) in verified.texts() {
+        let (old_name, mut options) =
+            (if path.exists() { format!("a/{name}") } else { "/dev/null".into() }, diffy::DiffOptions::new());
+        options.set_original_filename(old_name).set_modified_filename(format!("b/{name}"));
         let formatter = diffy::PatchFormatter::new().suppress_blank_empty(false);
-        patch += &formatter.fmt_patch(&options.create_patch(text, new)).to_string();
+        patch += &formatter.fmt_patch(&options.create_patch(text, &new)).to_string();
     }
     let left = wanted.iter().filter(|mutant| !suggestions.iter().any(|it| it.kills.contains(&mutant.id)));
     let mutants = Some(left.copied().cloned().collect());
@@ -47,10 +52,17 @@ pub fn print_patch(report: &Report) -> Result<()> {
 }
 
 /// Says which tests to write where there is no patch. `wanted` mutants were to be caught.
-pub fn explain(report: &Report, wanted: usize, all: bool, is_applied: bool, progress: &Progress) {
+pub fn explain(report: &Report, program: &Program, wanted: usize, all: bool, is_applied: bool, progress: &Progress) {
     let (findings, limit) = (findings::group(report.mutants()), if all { usize::MAX } else { SHOWN_IN_WORDS });
-    for lead @ MutantRecord { id, file, line, help, .. } in findings.iter().take(limit).map(|finding| finding.lead) {
-        let help = help.as_deref().unwrap_or_default();
+    progress.print(&super::terminal::Terminal(program).panics(report));
+    for line in super::explored::uncalled(report) {
+        progress.status("Not called", &line);
+    }
+    for lead @ MutantRecord { id, file, line, help, generated_calls, .. } in
+        findings.iter().take(limit).map(|finding| finding.lead)
+    {
+        let help =
+            generated_calls.filter(|&calls| calls > 0).map(super::explored::tried).or(help.clone()).unwrap_or_default();
         progress.status("No patch", &format!("{} {file}:{line}: {}; {help}", id.short(), lead.edit()));
     }
     if let Some(more @ 1..) = findings.len().checked_sub(limit) {

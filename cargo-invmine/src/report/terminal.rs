@@ -40,7 +40,7 @@ impl<'a> Terminal<'a> {
     }
 
     fn finding(&self, finding: &Finding) -> String {
-        let (lead, mut notes) = (finding.lead, finding.lead.notes.clone());
+        let (lead, mut notes) = (finding.lead, finding.lead.all_notes());
         let snippet = if let Some(region) = &lead.region {
             let label = match region.lines {
                 _ if region.is_function => "never called".to_owned(),
@@ -63,7 +63,7 @@ impl<'a> Terminal<'a> {
             notes.insert(0, format!("{}: {}", lead.place(), lead.edit()));
         }
         let title = Level::WARNING.primary_title(printable(&finding.title())).id(lead.id.short());
-        self.render(Group::with_title(title).elements(snippet), &notes, lead.help.as_deref())
+        self.render(Group::with_title(title).elements(snippet), &notes, lead.advice().as_deref())
     }
 
     /// One mutant, whatever became of it.
@@ -76,8 +76,12 @@ impl<'a> Terminal<'a> {
             (Some(outcome), ..) => (Level::NOTE, format!("this mutant is {}", json_name(outcome))),
         };
         let title = level.primary_title(printable(&title)).id(&mutant.id.0);
-        let help = mutant.outcome.map_or(Some("`cargo invmine` runs it"), |_| mutant.help.as_deref());
-        self.render(Group::with_title(title).elements(self.mutant_snippet(mutant)), &mutant.notes, help)
+        let help = mutant.outcome.map_or(Some("`cargo invmine` runs it".into()), |_| mutant.advice());
+        self.render(
+            Group::with_title(title).elements(self.mutant_snippet(mutant)),
+            &mutant.all_notes(),
+            help.as_deref(),
+        )
     }
 
     /// All that is known of the functions of one name.
@@ -103,8 +107,14 @@ impl<'a> Terminal<'a> {
     pub fn run(&self, report: &Report, all: bool) -> String {
         let findings = findings::group(report.mutants().iter().filter(|mutant| all || !mutant.known));
         let shown = if all { findings.iter().collect() } else { findings::best_of_each_kind(&findings) };
-        let mut text: String = shown.iter().map(|finding| self.finding(finding)).collect();
+        let mut text = self.panics(report);
+        text.extend(shown.iter().map(|finding| self.finding(finding)));
         text.extend(report.summary.iter().map(|summary| self::summary(report, summary)));
+        text.extend(
+            super::explored::uncalled(report)
+                .iter()
+                .map(|line| format!("{BOLD}{:>14}{BOLD:#}  {}\n", "Not called", printable(line))),
+        );
         let known = report.mutants().iter().filter(|mutant| mutant.known).count();
         if known > 0 && !all {
             text +=

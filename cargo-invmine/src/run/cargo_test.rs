@@ -48,6 +48,31 @@ impl CargoTest<'_> {
         Ok(Self { limits: Limits { time, memory: Some(total_memory / MEMORY_PARTS) }, ..self })
     }
 
+    /// For new tests alone, which are quick, and change nothing outside the copy.
+    pub fn for_new_tests(mut self, total_memory: u64) -> Result<Self> {
+        let built = self.learn(&["--lib", "--no-run"])?;
+        self.grants.add(&built.grants);
+        self.copy.adopt_build()?;
+        adopt_orphans();
+        Ok(Self { limits: Limits { time: Some(TIME_MARGIN), memory: Some(total_memory / MEMORY_PARTS) }, ..self })
+    }
+
+    /// Builds these targets, and runs the tests with these paths.
+    pub fn test_exactly(&self, targets: &[String], paths: &[String]) -> Result<CargoOutput> {
+        let [targets, paths] = [targets, paths].map(|words| Vec::from_iter(words.iter().map(String::as_str)));
+        let built =
+            self.cargo(&[&targets[..], &["--no-run"]].concat(), Limits::default(), Outside::Lent(&self.grants))?;
+        built.check_explained(self.project)?;
+        if !built.compiled {
+            return Ok(built);
+        }
+        self.cargo(
+            &[&targets[..], &["--no-fail-fast", "--", "--exact", "--format=pretty"], &paths].concat(),
+            self.limits,
+            Outside::Lent(&self.grants),
+        )
+    }
+
     fn learn(&self, arguments: &[&str]) -> Result<CargoOutput> {
         let run = |outside: Outside| self.copy.restore().and_then(|_| self.cargo(arguments, self.limits, outside));
         self.launcher.protection().learn(run, |output| output.end == End::Passed)

@@ -3,7 +3,7 @@
 use crate::build::Test;
 use crate::model::{End, Reach, Switch};
 use crate::store::Traces;
-use crate::system::{Limits, Output, Outside, Protection, Writes, check_interrupt, locked};
+use crate::system::{Conversation, Limits, Output, Outside, Protection, Writes, check_interrupt, locked};
 use anyhow::Result;
 use std::{collections::BTreeMap, process::Command, sync::Mutex, time::Duration};
 
@@ -15,6 +15,10 @@ pub trait Launcher: Sync {
     fn test(&self, test: &Test, orders: &Orders, rights: Rights) -> Result<Ran>;
     /// Runs what takes no orders, such as plain `cargo test`.
     fn command(&self, command: Command, limits: Limits, outside: Outside) -> Result<Output>;
+    /// Starts a driver of generated calls, in the strict sandbox.
+    fn converse(&self, command: Command) -> Result<Conversation>;
+    /// Runs other generated code there.
+    fn confined(&self, command: Command, limits: Limits) -> Result<Output>;
     /// Undoes what runs did to the project's files.
     fn reset_files(&self) -> Result<()>;
 }

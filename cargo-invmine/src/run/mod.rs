@@ -6,5 +6,6 @@ mod listing;
 mod processes;
 mod profile;
 mod runner;
+mod session;
 
-pub use {cargo_test::*, launcher::*, listing::*, processes::*, profile::*, runner::*};
+pub use {cargo_test::*, launcher::*, listing::*, processes::*, profile::*, runner::*, session::*};

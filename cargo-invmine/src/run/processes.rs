@@ -5,7 +5,9 @@ use crate::build::{Fence, Test};
 use crate::model::{Case, End, Program};
 use crate::source::{Project, WorkingCopy};
 use crate::store::{SLOTS_FOLDER, SlotFile, Traces};
-use crate::system::{Access, Finished, Limits, NULL_DEVICE, Output, Outside, Process, Protection, Sandbox};
+use crate::system::{
+    Access, Conversation, Finished, Limits, NULL_DEVICE, Output, Outside, Process, Protection, Sandbox,
+};
 use crate::system::{TEMP_VARIABLES, TempFolder, empty_folder, locked, tail};
 use anyhow::{Context, Result, ensure};
 use invmine_runtime::switch::slot::Slot;
@@ -19,6 +21,8 @@ const OUTPUT_BYTES: u64 = 64 << 10;
 pub struct ProcessLauncher {
     copy: Arc<WorkingCopy>,
     sandbox: Sandbox,
+    /// Where generated calls run.
+    scratch: TempFolder,
     workers: usize,
     idle: Mutex<Vec<Worker>>,
     /// Whether the copy may differ from how a run should find it.
@@ -46,7 +50,19 @@ impl ProcessLauncher {
             let (temp, null) = (TempFolder::new()?, File::options().write(true).open(NULL_DEVICE)?);
             idle.push(Worker { slot: SlotFile::create(project, program, &index.to_string())?, temp, null });
         }
-        Ok(Self { sandbox: fence.around(project, &copy), copy, workers, idle: idle.into(), is_dirty: false.into() })
+        Ok(Self {
+            sandbox: fence.around(project, &copy),
+            copy,
+            scratch: TempFolder::new()?,
+            workers,
+            idle: idle.into(),
+            is_dirty: false.into(),
+        })
+    }
+
+    fn for_generated_calls(&self, mut command: Command) -> Result<Command> {
+        command.env("INVMINE_SLOT", "").envs(TEMP_VARIABLES.map(|name| (name, &self.scratch.0)));
+        self.sandbox.confined(command)
     }
 
     fn with_worker<T>(&self, job: impl FnOnce(&Worker) -> Result<T>) -> Result<T> {
@@ -92,6 +108,15 @@ impl Launcher for ProcessLauncher {
     fn command(&self, command: Command, limits: Limits, outside: Outside) -> Result<Output> {
         self.is_dirty.store(true, SeqCst);
         self.with_worker(|worker| self.sandbox.cargo(command, limits, &worker.temp.0, outside))
+    }
+
+    fn converse(&self, mut command: Command) -> Result<Conversation> {
+        command.current_dir(&self.scratch.0);
+        Conversation::start(self.for_generated_calls(command)?)
+    }
+
+    fn confined(&self, command: Command, limits: Limits) -> Result<Output> {
+        crate::system::output(self.for_generated_calls(command)?, limits)
     }
 
     fn reset_files(&self) -> Result<()> {

@@ -1,5 +1,6 @@
 //! The user's project: its packages and diffs, working copies of it, and what its source holds.
 
+pub mod api;
 mod comparison;
 mod copy;
 mod diff;
@@ -14,10 +15,11 @@ mod parse;
 mod pieces;
 mod project;
 mod scan;
+mod seeds;
 mod test_sources;
 
 pub use comparison::Comparison;
 #[cfg(test)]
 pub use scan::tests::scan_text;
 pub use {copy::*, diff::*, filter::*, outline::*, parse::*, project::*, test_sources::*};
-pub use {operators::OperatorChoice, scan::RUNTIME_CRATE, scan::scan};
+pub use {operators::OperatorChoice, scan::RUNTIME_CRATE, scan::scan, seeds::read_seeds};

@@ -108,12 +108,31 @@ impl Project {
         cargo_config2::Config::load().ok()?.cargo_home().map(Into::into)
     }
 
+    /// The member in whose folder a file lies.
+    pub fn package_of(&self, path: &Path) -> Option<&Package> {
+        let holds = |package: &&Package| package.manifest_path.parent().is_some_and(|folder| path.starts_with(folder));
+        self.members.iter().filter(holds).max_by_key(|it| it.manifest_path.as_str().len())
+    }
+
+    /// With cargo told to test these packages too, and every member that depends on them.
+    pub fn with_dependents(&self, packages: &[&Package]) -> Self {
+        let (mut names, mut project) = (Vec::from_iter(packages.iter().map(|it| it.name.as_str())), self.clone());
+        let depends = |member: &Package, names: &[&str]| {
+            member.dependencies.iter().any(|it| it.path.is_some() && names.contains(&&*it.name))
+        };
+        while let Some(next) = self.members.iter().find(|it| !names.contains(&it.name.as_str()) && depends(it, &names))
+        {
+            names.push(&next.name);
+        }
+        if names.len() > packages.len() && !self.cargo_arguments.iter().any(|it| it == "--workspace") {
+            project.cargo_arguments.extend(names.iter().map(|name| format!("--package={name}")));
+        }
+        project
+    }
+
     /// Whether a file is in a member that another has for its tests alone.
     pub fn is_test_helper(&self, path: &Path) -> bool {
-        let holds = |package: &&Package| package.manifest_path.parent().is_some_and(|folder| path.starts_with(folder));
-        let Some(owner) = self.members.iter().filter(holds).max_by_key(|it| it.manifest_path.as_str().len()) else {
-            return false;
-        };
+        let Some(owner) = self.package_of(path) else { return false };
         let mut dependencies = self.packages.iter().filter(|it| it.id != owner.id).flat_map(|it| &it.dependencies);
         dependencies.any(|it| it.kind == DependencyKind::Development && it.name == *owner.name)
     }

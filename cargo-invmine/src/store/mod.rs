@@ -3,6 +3,7 @@
 mod build_hints;
 mod cache;
 mod chains;
+mod corpus;
 mod inputs;
 pub mod lock;
 mod lock_part;
@@ -12,7 +13,9 @@ mod traces;
 mod trained;
 mod verdict_log;
 
-pub use {cache::*, chains::*, inputs::*, lock::Lock, lock_part::*, slot::*, traces::*, trained::*, verdict_log::*};
+pub use {
+    cache::*, chains::*, corpus::*, inputs::*, lock::Lock, lock_part::*, slot::*, traces::*, trained::*, verdict_log::*,
+};
 
 pub const REPORT_FILE: &str = "report.json";
 

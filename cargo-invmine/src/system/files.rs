@@ -37,8 +37,7 @@ pub fn write_in_checkout(files: &[(&Path, &str)]) -> Result<()> {
     for (path, text) in files {
         let real = dunce::canonicalize(path).unwrap_or(path.to_path_buf());
         let stage = || -> Result<_> {
-            let mut file =
-                tempfile::Builder::new().make_in(real.parent().unwrap_or(&real), |it| File::create_new(it))?;
+            let mut file = tempfile::Builder::new().make_in(create_parent(&real)?, |it| File::create_new(it))?;
             file.write_all(text.as_bytes())?;
             path.metadata().map_or(Ok(()), |old| file.as_file().set_permissions(old.permissions()))?;
             Ok(file)

@@ -1,5 +1,6 @@
 //! Processes, limits, the sandbox and files. Each call that differs between platforms is in a file named for one.
 
+mod conversation;
 mod files;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
@@ -9,7 +10,7 @@ mod process_table;
 #[cfg_attr(not(any(target_os = "linux", target_os = "macos")), expect(dead_code, reason = "no fence reads its rules"))]
 mod sandbox;
 
-pub use {files::*, platform::*, process::*, sandbox::*};
+pub use {conversation::*, files::*, platform::*, process::*, sandbox::*};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

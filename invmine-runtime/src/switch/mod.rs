@@ -7,7 +7,7 @@ pub mod operator;
 pub mod slot;
 
 use crate::capture::primitive::{Erased, Primitive};
-use crate::system;
+use crate::{driver::feedback, system};
 use operator::Operator;
 use slot::{SiteRecord, Slot};
 use std::sync::OnceLock;
@@ -45,10 +45,20 @@ pub unsafe fn connect(slot: Slot) {
     });
 }
 
+/// For a driver, which joins no run. Its [`feedback`] then gets every block and site.
+///
+/// # Safety
+///
+/// As for [`connect`].
+pub(crate) unsafe fn watch_every_site() {
+    // SAFETY: the caller rules out a race.
+    unsafe { WATCHED = (0, u32::MAX) };
+}
+
 /// Marks a block as reached, and spends a step.
 #[inline(never)]
 pub fn block(id: u32) {
-    let Some(run) = RUN.get() else { return };
+    let Some(run) = RUN.get() else { return feedback::block(id) };
     if let Some(reached) = run.slot.blocks.get(id as usize) {
         reached.store(1, Relaxed);
     }
@@ -58,6 +68,10 @@ pub fn block(id: u32) {
 }
 
 pub fn note_variable(name: &[u8]) {
+    // The standard library's own settings, such as `RUST_BACKTRACE`, change no result.
+    if !name.starts_with(b"RUST_") {
+        feedback::note_outside();
+    }
     let Some(run) = RUN.get() else { return };
     for bit in slot::variable_bits(name) {
         run.slot.header().variables[usize::from(bit / 64)].fetch_or(1 << (bit % 64), Relaxed);
@@ -84,14 +98,14 @@ pub fn choose(site: u32) -> u32 {
 /// The whole cost of a site that is neither active nor observed.
 #[inline]
 fn is_quiet(site: u32) -> bool {
-    // SAFETY: only `connect` writes it, before any other thread reads it.
+    // SAFETY: it is written only before any other thread reads it.
     let (first, count) = unsafe { WATCHED };
     site ^ first >= count
 }
 
 #[inline(never)]
 fn choose_and_count(site: u32) -> u32 {
-    let Some((record, alternative)) = watch(site) else { return 0 };
+    let Some((record, alternative)) = watch(site) else { return feedback::choose(site).0 };
     increment(&record.hits);
     alternative
 }
@@ -143,7 +157,10 @@ const WATCHING: u32 = 1 << 31;
 
 #[inline(never)]
 fn choose_and_watch(site: u32) -> u32 {
-    let Some((record, alternative)) = watch(site) else { return 0 };
+    let Some((record, alternative)) = watch(site) else {
+        let (alternative, is_watched) = feedback::choose(site);
+        return if is_watched { alternative | WATCHING } else { alternative };
+    };
     if increment(&record.hits) <= SiteRecord::WATCHED_HITS { alternative | WATCHING } else { alternative }
 }
 
@@ -172,7 +189,7 @@ fn increment(counter: &AtomicU64) -> u64 {
 
 #[inline(never)]
 fn note_operands(site: u32, operator: Operator, left: Erased, right: Erased) {
-    let Some((record, _)) = watch(site) else { return };
+    let Some((record, _)) = watch(site) else { return feedback::note_operands(site, operator, left, right) };
     let operands = left.primitive().zip(right.primitive());
     let differing = operands.and_then(|(left, right)| operator::differing(operator, left, right));
     record.differing.fetch_or(differing.unwrap_or(u64::MAX), Relaxed);

@@ -2,7 +2,7 @@
 
 #[cfg(all(invmine_injected, target_os = "linux", target_env = "gnu"))]
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-mod observed;
+pub mod observed;
 mod text;
 #[cfg(unix)]
 mod unix;

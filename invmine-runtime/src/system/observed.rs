@@ -59,6 +59,21 @@ unsafe extern "C" fn open(path: *const c_char, flags: c_int, mode: c_uint) -> c_
     unsafe { openat64(AT_FDCWD, noted(path), flags, mode) }
 }
 
+/// A driver gives this the name `clock_gettime`. Tests keep the C library's, which is faster.
+///
+/// # Safety
+///
+/// `into` has room for a `timespec`.
+pub unsafe extern "C" fn time(clock: c_int, into: *mut c_void) -> c_int {
+    const REALTIME: c_int = 0;
+    const SYS_CLOCK_GETTIME: c_long = if cfg!(target_arch = "x86_64") { 228 } else { 113 };
+    if clock == REALTIME {
+        crate::driver::feedback::note_outside();
+    }
+    // SAFETY: the caller's arguments are passed on, to the call that the C library would make.
+    unsafe { syscall(SYS_CLOCK_GETTIME, clock, into) as c_int }
+}
+
 unsafe extern "C" fn status(
     folder: c_int,
     path: *const c_char,

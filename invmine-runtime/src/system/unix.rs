@@ -1,7 +1,7 @@
 use super::Text;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::fs::File;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsFd, AsRawFd};
 
 const RLIMIT_STACK: c_int = 3;
 const RLIMIT_NOFILE: c_int = if cfg!(any(target_os = "linux", target_os = "android")) { 7 } else { 8 };
@@ -29,6 +29,7 @@ unsafe extern "C" {
     safe fn getrlimit(resource: c_int, limit: &mut Limit) -> c_int;
     safe fn setrlimit(resource: c_int, limit: &Limit) -> c_int;
     safe fn pthread_atfork(before: Option<Hook>, in_parent: Option<Hook>, in_child: Option<Hook>) -> c_int;
+    fn dup2(from: c_int, to: c_int) -> c_int;
     safe fn getpgrp() -> c_int;
     #[cfg(target_os = "linux")]
     fn prctl(option: c_int, ...) -> c_int;
@@ -96,4 +97,31 @@ pub fn inherited_thread_name(buffer: &mut [u8; 16]) -> &str {
     }
     let name = buffer.split(|&byte| byte == 0).next().unwrap_or_default();
     name.utf8_chunks().next().map_or("", |chunk| chunk.valid())
+}
+
+/// Gives stdin and stdout, and leaves stderr in their place for all other code.
+pub fn take_standard_streams() -> std::io::Result<[File; 2]> {
+    let taken = [std::io::stdin().as_fd().try_clone_to_owned()?, std::io::stdout().as_fd().try_clone_to_owned()?];
+    for stream in [0, 1] {
+        // SAFETY: the descriptor stays open, which is all that its users rely on.
+        unsafe { dup2(2, stream) };
+    }
+    Ok(taken.map(File::from))
+}
+
+/// The subcommand's own filter must let this program start, so this one shuts the door behind it.
+pub fn forbid_new_programs() {
+    #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+    {
+        #[repr(C)]
+        struct Instruction(u16, u8, u8, u32);
+        #[repr(C)]
+        struct Filter(u16, *const Instruction);
+        const EXECVE: u32 = if cfg!(target_arch = "x86_64") { 59 } else { 221 };
+        // Load the call's number; if it is `execve`, kill the process; else allow it.
+        let program = [(0x20, 0, 0), (0x15, 1, EXECVE), (0x06, 0, 0x8000_0000), (0x06, 0, 0x7fff_0000)];
+        let program = program.map(|(code, if_false, operand)| Instruction(code, 0, if_false, operand));
+        // SAFETY: PR_SET_SECCOMP (22) with SECCOMP_MODE_FILTER (2) copies the filter, which outlives the call.
+        unsafe { prctl(22, 2 as std::ffi::c_ulong, &Filter(program.len() as u16, program.as_ptr())) };
+    }
 }

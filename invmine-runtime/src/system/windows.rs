@@ -1,7 +1,7 @@
 use super::Text;
 use std::ffi::{CStr, c_void};
 use std::fs::File;
-use std::os::windows::io::AsRawHandle;
+use std::os::windows::io::{AsHandle, AsRawHandle};
 use std::ptr::null;
 
 #[link(name = "kernel32")]
@@ -14,6 +14,7 @@ unsafe extern "system" {
         size_low: u32,
         name: *const u16,
     ) -> *mut c_void;
+    fn SetStdHandle(stream: i32, handle: *mut c_void) -> i32;
     fn MapViewOfFile(mapping: *mut c_void, access: u32, offset_high: u32, offset_low: u32, len: usize) -> *mut c_void;
 }
 
@@ -59,3 +60,17 @@ pub fn forbid_new_descriptors() -> bool {
 pub fn inherited_thread_name(_buffer: &mut [u8; 16]) -> &str {
     ""
 }
+
+/// Gives stdin and stdout, and leaves stderr in their place for all other code.
+pub fn take_standard_streams() -> std::io::Result<[File; 2]> {
+    let taken =
+        [std::io::stdin().as_handle().try_clone_to_owned()?, std::io::stdout().as_handle().try_clone_to_owned()?];
+    // STD_INPUT_HANDLE and STD_OUTPUT_HANDLE.
+    for stream in [-10, -11] {
+        // SAFETY: the handle stays open for as long as the process lives.
+        unsafe { SetStdHandle(stream, std::io::stderr().as_raw_handle()) };
+    }
+    Ok(taken.map(File::from))
+}
+
+pub fn forbid_new_programs() {}

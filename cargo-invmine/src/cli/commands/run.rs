@@ -1,11 +1,13 @@
 //! `cargo invmine run`.
 
 use crate::cli::pipeline::{self, Extra, Judged};
-use crate::cli::{changes, console::Console, groups::ClusterOptions, options::RunOptions, workspace::Request};
+use crate::cli::{
+    changes, console::Console, exploring, groups::ClusterOptions, options::RunOptions, workspace::Request,
+};
 use crate::engine::slurm::{self, SlurmSettings, SlurmTask};
 use crate::model::{Program, Status};
 use crate::report::shards::{self, ShardLabel};
-use crate::report::{document::Report, files, notices::Notice, terminal::Terminal};
+use crate::report::{document::Report, explored, files, notices::Notice, terminal::Terminal};
 use crate::source::scan;
 use anyhow::Result;
 use std::{path::Path, time::Instant};
@@ -48,6 +50,12 @@ pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
             mutant
                 .notes
                 .extend(mutant.former_killer.iter().map(|test| format!("test `{test}` killed it before this change")));
+        }
+        if options.explore && !options.exploring.no_explore && task.is_none() && exploring::is_possible(request) {
+            let missed = report.mutants().iter().filter(|mutant| mutant.is_missed()).map(|mutant| mutant.id.clone());
+            let found =
+                exploring::explore(request, &Vec::from_iter(&project.packages), &missed.collect(), &options.exploring)?;
+            explored::add(report, &found);
         }
         report.timings = console.progress.timings();
         let page = &files::save(report, &project, program)?;

@@ -1,49 +1,69 @@
 //! `cargo invmine suggest`.
 
+use crate::cli::exploring::{self, packages_of};
 use crate::cli::last_run::{LastRun, is_named};
-use crate::cli::{Format, console::Console, options::SuggestOptions, workspace::Request};
+use crate::cli::{Format, console::Console, groups::TestOptions, options::SuggestOptions, workspace::Request};
+use crate::engine::explore::test_file;
 use crate::engine::suggest::candidates::Proposals;
-use crate::engine::suggest::verification::{self, Verified};
-use crate::model::{FileId, Program, SourceFile, Status};
+use crate::engine::suggest::{Patch, proving::Prover, verification};
+use crate::model::{Event, Events, Explored, FunctionId, Keys, Missed, Phase, Program, SourceFile, Status};
 use crate::report::mutant::{MutantRecord, find_by_id};
-use crate::report::{document::Report, files, recall, suggestions, text::print};
+use crate::report::{document::Report, explored, files, recall, suggestions, text::print};
 use crate::run::CargoTest;
-use crate::system::write_in_checkout;
+use crate::source::{Project, WorkingCopy, api::Homes};
+use crate::system::{lock_file, write_in_checkout};
 use anyhow::{Context, Result, ensure};
+use invmine_analysis::invariant::Claim;
+use std::collections::BTreeSet;
+
+/// Each costs a build. After exploring, so many of the mutants that it could not reach get a traced call repeated.
+const REPEATED_CALLS: usize = 8;
 
 pub fn suggest(options: &SuggestOptions, console: &Console) -> Result<Status> {
-    let LastRun { project, program, report, ref tests } =
-        LastRun::load(options.manifest_path.clone(), &options.sandbox)?;
-    let (wanted, mut asked) = (chosen(&report, options)?, Vec::new());
-    let missed: Vec<_> =
-        wanted.iter().map(|mutant| recall::missed(&program, &report, mutant)).collect::<Result<_>>()?;
-    for name in &options.invariants {
+    let LastRun { project, program, report, tests } = &LastRun::load(options.manifest_path.clone(), &options.sandbox)?;
+    let seed = options.seed.or(report.settings.as_ref().map(|settings| settings.seed)).unwrap_or_default();
+    let asserts = options.invariants.is_some();
+    // New tests can change no doctest.
+    let tests = &TestOptions { seed, jobs: options.jobs, no_doctests: tests.no_doctests || !asserts, ..tests.clone() };
+    let (request, wanted, mut asked) = (Request { project, tests, console }, chosen(report, options)?, Vec::new());
+    let missed: Vec<_> = wanted.iter().map(|mutant| recall::missed(program, report, mutant)).collect::<Result<_>>()?;
+    for name in options.invariants.iter().flatten() {
         let named = Vec::from_iter(report.functions.iter().flatten().filter(|function| is_named(&function.name, name)));
         ensure!(!named.is_empty(), "the last run has no function `{name}`; `cargo invmine mine` lists them");
-        asked.extend(named.into_iter().flat_map(|function| recall::claims(&program, function)));
-    }
-    let (proposals, mut verified) = (Proposals::new(&program, &missed, &asked), Verified::default());
-    if !proposals.candidates.is_empty() {
-        let verify = |cargo: &CargoTest| verification::verify(cargo, &proposals, &console.progress);
-        verified = Request { project: &project, tests, console }.with_cargo_test(&program, verify)?;
+        asked.extend(named.into_iter().flat_map(|function| recall::claims(program, function)));
     }
 
-    let result = suggestions::report(&program, &verified, &wanted);
+    let explores = !options.explore.no_explore && exploring::is_possible(request);
+    let packages = packages_of(project, wanted.iter().map(|mutant| &*mutant.file).filter(|_| explores));
+    let explored =
+        exploring::explore(request, &packages, &missed.iter().map(|it| it.key.clone()).collect(), &options.explore)?;
+    console.progress.send(Event::Phase(Phase::Proving));
+    let is_out_of_reach = |it: &&Missed| !it.leads.is_empty() && explored.is_out_of_reach(&it.key);
+    let limit = if explored.tries.is_empty() || asserts { usize::MAX } else { REPEATED_CALLS };
+    let repeated = Vec::from_iter(missed.iter().filter(|it| asserts || is_out_of_reach(it)).take(limit).cloned());
+    let mut patch = from_traces(request, program, &repeated, &asked, explores, options)?;
+    add_examples(request, program, &missed, &explored, &mut patch)?;
+
+    let mut result = suggestions::report(&patch, &wanted);
+    explored::add(&mut result, &explored);
     if options.apply {
-        apply(&program, &verified.texts)?;
-    } else if !verified.suggestions.is_empty() {
-        files::amend(&project, |report| report.suggestions.clone_from(&result.suggestions))?;
+        apply(&patch)?;
+    } else if !patch.suggestions.is_empty() || !explored.tries.is_empty() {
+        files::amend(project, |report| {
+            report.suggestions.clone_from(&result.suggestions);
+            explored::add(report, &explored);
+        })?;
     }
     match console.format {
         Format::Text => suggestions::print_patch(&result)?,
         _ => print(&result.to_json()?)?,
     }
-    suggestions::explain(&result, wanted.len(), !options.ids.is_empty(), options.apply, &console.progress);
+    suggestions::explain(&result, program, wanted.len(), !options.ids.is_empty(), options.apply, &console.progress);
     Ok(Status::Done)
 }
 
 fn chosen<'a>(report: &'a Report, options: &SuggestOptions) -> Result<Vec<&'a MutantRecord>> {
-    if options.ids.is_empty() && options.invariants.is_empty() {
+    if options.ids.is_empty() && options.invariants.as_ref().is_none_or(Vec::is_empty) {
         return Ok(report.mutants().iter().filter(|mutant| mutant.is_missed()).collect());
     }
     let find = |id: &String| {
@@ -55,11 +75,83 @@ fn chosen<'a>(report: &'a Report, options: &SuggestOptions) -> Result<Vec<&'a Mu
     options.ids.iter().map(find).collect()
 }
 
+/// Unit tests that repeat traced calls; and if asked for, assertions that nothing has broken.
+fn from_traces(
+    request: Request,
+    program: &Program,
+    missed: &[Missed],
+    asked: &[(FunctionId, Claim)],
+    explores: bool,
+    options: &SuggestOptions,
+) -> Result<Patch> {
+    let mut proposals = Proposals::new(program, missed, asked, options.invariants.is_some());
+    let asserted = proposals.candidates.iter().filter(|it| it.test.is_none()).map(|it| &*program.source(it.file).name);
+    let packages = packages_of(request.project, asserted);
+    let project = &request.project.with_dependents(&packages);
+    while proposals.is_worth_verifying() {
+        let verify = |cargo: &CargoTest| verification::verify(cargo, &proposals, &request.console.progress);
+        let patch = Request { project, ..request }.with_cargo_test(program, verify)?;
+        let panics = if explores && !packages.is_empty() {
+            panics_with(request, &packages, &patch, options)?
+        } else {
+            BTreeSet::new()
+        };
+        let broken = patch.at_lines(&panics);
+        if !proposals.refute(&broken, &request.console.progress) {
+            return Ok(patch);
+        }
+    }
+    Ok(Patch::default())
+}
+
+/// The lines at which generated calls panic, once the patch is in.
+fn panics_with(
+    request: Request,
+    packages: &[&cargo_metadata::Package],
+    patch: &Patch,
+    options: &SuggestOptions,
+) -> Result<BTreeSet<(String, usize)>> {
+    let _lock = lock_file(&request.project.output_folder.join("patched.lock"), || ())?;
+    let copy = WorkingCopy::create(request.project, "patched", "patched-build")?;
+    for (source, text) in patch.texts() {
+        copy.write(&source.path, Some(text))?;
+    }
+    let project: &Project = &request.project.in_copy(&copy)?;
+    let packages = Vec::from_iter(project.members.iter().filter(|it| packages.iter().any(|own| own.name == it.name)));
+    Ok(exploring::explore(Request { project, ..request }, &packages, &Keys::new(), &options.explore)?.panicked_at)
+}
+
+fn add_examples(
+    request: Request,
+    program: &Program,
+    missed: &[Missed],
+    explored: &Explored,
+    patch: &mut Patch,
+) -> Result<()> {
+    for package in &request.project.members {
+        let mut examples = explored.examples.get(&*package.name).cloned().unwrap_or_default();
+        examples.retain(|(_, kills)| kills.iter().any(|key| !patch.kills(key)));
+        if !examples.is_empty() {
+            let homes = &Homes::find(
+                request.project,
+                package,
+                &examples.iter().flat_map(|it| test_file::paths(&it.0)).collect(),
+            );
+            let events = &request.console.progress;
+            request.with_new_tests(program, |cargo| {
+                Prover { cargo, program, homes, missed, events }.prove(&examples, patch)
+            })?;
+        }
+    }
+    Ok(())
+}
+
 /// Writes no file unless every one is still as it was read.
-fn apply(program: &Program, texts: &[(FileId, String)]) -> Result<()> {
-    for SourceFile { name, path, text, .. } in texts.iter().map(|(file, _)| program.source(*file)) {
-        let is_same = std::fs::read(path).is_ok_and(|bytes| bytes == text.as_bytes());
+fn apply(patch: &Patch) -> Result<()> {
+    let texts = patch.texts();
+    for (SourceFile { name, path, text, .. }, _) in &texts {
+        let is_same = std::fs::read(path).map_or(text.is_empty() && !path.exists(), |bytes| bytes == text.as_bytes());
         ensure!(is_same, "{name} changed since the last run, so nothing is applied; run `cargo invmine` again");
     }
-    write_in_checkout(&Vec::from_iter(texts.iter().map(|(file, text)| (&*program.source(*file).path, &**text))))
+    write_in_checkout(&Vec::from_iter(texts.iter().map(|(source, text)| (&*source.path, &**text))))
 }

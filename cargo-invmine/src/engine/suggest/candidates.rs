@@ -1,12 +1,9 @@
 //! Proposes assertions and tests from the leads of missed mutants. None is trusted yet.
 
-use super::{CandidateId, patch::Candidate, syntax::Trees};
-use crate::model::{Expectation, FunctionId, Missed, Program};
+use super::{CandidateId, Suggested, patch::Candidate, syntax::Trees};
+use crate::model::{Event, Events, Expectation, FunctionId, Missed, Program};
 use index_vec::IndexVec;
 use invmine_analysis::invariant::Claim;
-
-/// So many digits of a mutant's key keep the names of new tests apart.
-const TAG_DIGITS: usize = 6;
 
 pub struct Proposals<'a> {
     pub program: &'a Program,
@@ -16,27 +13,55 @@ pub struct Proposals<'a> {
     pub for_mutants: Vec<Vec<CandidateId>>,
     /// Those that the user asked for, whether or not they kill.
     pub asked: Vec<CandidateId>,
+    /// Those that a generated call has broken.
+    refuted: Vec<CandidateId>,
 }
 
 impl<'a> Proposals<'a> {
-    pub fn new(program: &'a Program, missed: &'a [Missed], asked: &[(FunctionId, Claim)]) -> Self {
-        let mut all = Self { program, missed, candidates: IndexVec::new(), for_mutants: Vec::new(), asked: Vec::new() };
+    /// Missed mutants get assertions in the library only if it `may_assert`.
+    pub fn new(program: &'a Program, missed: &'a [Missed], asked: &[(FunctionId, Claim)], may_assert: bool) -> Self {
+        let mut all = Self {
+            program,
+            missed,
+            candidates: IndexVec::new(),
+            for_mutants: Vec::new(),
+            asked: Vec::new(),
+            refuted: Vec::new(),
+        };
         let trees = Trees::parse(program);
         for mutant in missed {
             let mut proposed = Vec::new();
-            for (index, lead) in mutant.leads.iter().enumerate() {
+            for lead in &mutant.leads {
                 let Some(subject) = trees.subject(lead.function) else { continue };
-                if let Expectation::Holds(claim) = &lead.expectation {
-                    proposed.extend(subject.assertions(claim));
+                if let (Expectation::Holds(claim), true) = (&lead.expectation, may_assert) {
+                    proposed.extend(subject.assertions(claim).into_iter().map(|candidate| all.add(candidate)));
                 }
-                proposed.extend(trees.test(&subject, lead, &format!("{:.TAG_DIGITS$}{index}", mutant.key.0)));
+                let is_taken = |name: &str| all.candidates.iter().any(|it| it.test.as_deref() == Some(name));
+                proposed.extend(trees.test(&subject, lead, &is_taken).map(|candidate| all.add(candidate)));
             }
-            let ids = proposed.into_iter().map(|candidate| all.add(candidate)).collect();
-            all.for_mutants.push(ids);
+            all.for_mutants.push(proposed);
         }
         let firsts = asked.iter().filter_map(|(id, claim)| trees.subject(*id)?.assertions(claim).into_iter().next());
         all.asked = firsts.map(|candidate| all.add(candidate)).collect();
         all
+    }
+
+    pub fn standing(&self) -> impl Iterator<Item = CandidateId> {
+        self.candidates.indices().filter(|id| !self.refuted.contains(id))
+    }
+
+    pub fn is_worth_verifying(&self) -> bool {
+        self.standing().next().is_some()
+    }
+
+    /// Takes out every form of these assertions. Tells whether there was any.
+    pub fn refute(&mut self, broken: &[&Suggested], events: &dyn Events) -> bool {
+        for Suggested { function, code, .. } in broken {
+            events.send(Event::BrokeAssertion(code));
+            let is_it = |it: &Candidate| it.code == *code && self.program.functions[it.function].name == *function;
+            self.refuted.extend(self.candidates.indices().filter(|&id| is_it(&self.candidates[id])));
+        }
+        !broken.is_empty()
     }
 
     /// One that is proposed again keeps its first id.

@@ -11,11 +11,11 @@ use syn::{Expr, FnArg, PatIdent, ReturnType, Stmt, Type};
 
 /// The ranks of what goes at one offset.
 mod rank {
-    pub const CLOSE_BINDING: u8 = 0;
-    pub const KEEP_OLD: u8 = 1;
-    pub const ASSERT: u8 = 2;
-    pub const OPEN_BINDING: u8 = 3;
-    pub const RESULT: u8 = 4;
+    pub const CLOSE_BINDING: usize = 0;
+    pub const KEEP_OLD: usize = 1;
+    pub const ASSERT: usize = 2;
+    pub const OPEN_BINDING: usize = 3;
+    pub const RESULT: usize = 4;
 }
 
 /// The names that a body binds, and its `return` statements. Closures and items have their own.

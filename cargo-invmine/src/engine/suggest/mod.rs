@@ -1,6 +1,7 @@
-//! Turns findings into a patch: assertions in functions, and small new tests.
+//! Turns findings into a patch.
 //!
-//! `candidates` proposes, `verification` keeps what is verified, and `patch` writes it into the source.
+//! The explorer's examples become tests in `placing`, and `proving` keeps those that hold. From traced calls,
+//! `candidates` proposes unit tests and assertions, and `verification` keeps those that hold.
 
 mod assertion;
 pub mod candidates;
@@ -8,7 +9,11 @@ mod in_function;
 mod literal;
 mod new_test;
 pub mod patch;
+mod placing;
+pub mod proving;
 mod syntax;
 pub mod verification;
+
+pub use patch::{Patch, Suggested};
 
 index_vec::define_index_type! { pub struct CandidateId = u32; }

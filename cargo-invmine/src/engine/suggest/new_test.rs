@@ -4,6 +4,7 @@ use super::assertion::{Style, is_separator};
 use super::literal;
 use super::patch::{Candidate, Insertion};
 use super::syntax::{Subject, Trees};
+use crate::engine::explore::test_file::snake_case;
 use crate::model::{Equality, Expectation, Lead, Literal};
 use invmine_analysis::invariant::Term;
 use invmine_codegen::{marks, syntax};
@@ -13,8 +14,7 @@ use syn::{FnArg, Item, ReturnType, Type};
 const OBJECT: &str = "subject";
 
 impl Trees<'_> {
-    /// `tag` keeps the test's name apart from others.
-    pub fn test(&self, subject: &Subject, lead: &Lead, tag: &str) -> Option<Candidate> {
+    pub fn test(&self, subject: &Subject, lead: &Lead, is_taken: &dyn Fn(&str) -> bool) -> Option<Candidate> {
         let (arguments, is_unstable) =
             (lead.arguments.as_ref()?, &|it: &Term| !it.root.by_reference && !it.path.is_empty());
         let style = Style { macro_name: "assert", object: OBJECT, success: subject.success(), is_unstable };
@@ -39,7 +39,9 @@ impl Trees<'_> {
         let binding = if is_used("result") { "let result = " } else { unused };
         lines.push((0, format!("{binding}{};", call(subject, &passed))));
         lines.extend(after);
-        let test = format!("{}_{tag}", subject.signature.ident.to_string().trim_start_matches("r#").trim_matches('_'));
+        let wanted = format!("{}_{}", snake_case(&subject.signature.ident.to_string()), behaviour(&lead.expectation));
+        let mut names = [wanted.clone()].into_iter().chain((2..).map(|number| format!("{wanted}_{number}")));
+        let test = names.find(|name| !is_taken(name) && !subject.source.text.contains(&format!("fn {name}(")))?;
         let body = lines.into_iter().map(|(depth, line)| (depth + 1, line));
         let all =
             [(0, "#[test]".into()), (0, format!("fn {test}() {{"))].into_iter().chain(body).chain([(0, "}".into())]);
@@ -61,6 +63,19 @@ impl Trees<'_> {
             FnArg::Typed(parameter) => {
                 Some((syntax::bindings(&parameter.pat).first()?.to_string(), self.literal(value, Some(&parameter.ty))?))
             }
+        }
+    }
+}
+
+fn behaviour(expectation: &Expectation) -> String {
+    match expectation {
+        Expectation::Holds(_) => "keeps_its_invariant".into(),
+        Expectation::Equals(Equality { root, .. }) if root == "result" => "gives_its_result".into(),
+        Expectation::Equals(Equality { root, steps, .. }) => {
+            format!(
+                "updates_{}",
+                steps.rsplit(is_separator).find(|word| word.starts_with(char::is_alphabetic)).unwrap_or(root)
+            )
         }
     }
 }

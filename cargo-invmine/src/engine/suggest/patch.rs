@@ -1,15 +1,16 @@
 //! A patch is a set of insertions, so every byte of the user's own text stays as it is.
 
 use super::CandidateId;
-use crate::model::{FileId, FunctionId, PlainEdit, SourceFile};
-use std::{collections::BTreeMap, ops::Range};
+use crate::model::{FileId, FunctionId, MutantKey, PlainEdit, SourceFile};
+use std::collections::{BTreeMap, BTreeSet};
+use std::{ops::Range, path::Path};
 
 /// Equal insertions of several candidates are made once.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Insertion {
     pub offset: usize,
     /// Orders the insertions at one offset.
-    pub rank: u8,
+    pub rank: usize,
     pub text: String,
 }
 
@@ -27,6 +28,68 @@ pub struct Candidate {
     pub insertions: Vec<Insertion>,
 }
 
+/// A test or an assertion that is verified.
+pub struct Suggested {
+    pub function: String,
+    pub source: SourceFile,
+    pub code: String,
+    pub insertions: Vec<Insertion>,
+    /// The mutants that it was seen to catch.
+    pub kills: Vec<MutantKey>,
+}
+
+#[derive(Default)]
+pub struct Patch {
+    pub suggestions: Vec<Suggested>,
+}
+
+impl Patch {
+    pub fn insertions(&self, path: &Path) -> Vec<Insertion> {
+        self.suggestions.iter().filter(|it| it.source.path == path).flat_map(|it| it.insertions.clone()).collect()
+    }
+
+    pub fn kills(&self, key: &MutantKey) -> bool {
+        self.suggestions.iter().any(|it| it.kills.contains(key))
+    }
+
+    /// A suggestion's id in each is its index.
+    fn files(&self) -> impl Iterator<Item = (&SourceFile, Patched)> {
+        let sources = BTreeMap::from_iter(self.suggestions.iter().map(|it| (&it.source.name, &it.source)));
+        sources.into_values().map(|source| {
+            let own = self.suggestions.iter().enumerate().filter(|(_, it)| it.source.path == source.path);
+            (
+                source,
+                Patched::new(
+                    source,
+                    &Vec::from_iter(own.map(|(id, it)| (CandidateId::new(id), &*it.insertions))),
+                    None,
+                ),
+            )
+        })
+    }
+
+    /// Each file that it changes, with its new text.
+    pub fn texts(&self) -> Vec<(&SourceFile, String)> {
+        self.files().map(|(source, patched)| (source, patched.text)).collect()
+    }
+
+    /// The suggestions that wrote something on one of these lines of the new texts.
+    pub fn at_lines(&self, places: &BTreeSet<(String, usize)>) -> Vec<&Suggested> {
+        let mut found = BTreeSet::<CandidateId>::new();
+        for (source, patched) in self.files() {
+            let new = SourceFile::new(String::new(), Default::default(), patched.text.clone());
+            for (_, line) in places.iter().filter(|(file, line)| *file == source.name && *line > 0) {
+                found.extend(
+                    new.lines(*line, *line)
+                        .filter(|&at| patched.text.get(at..).is_some_and(|it| it.starts_with("debug_assert")))
+                        .flat_map(|at| patched.owners(at)),
+                );
+            }
+        }
+        found.into_iter().map(|id| &self.suggestions[id.index()]).collect()
+    }
+}
+
 pub struct Patched {
     pub text: String,
     /// Each insertion's bytes in the new text, with its offset in the old and its candidates.
@@ -35,19 +98,18 @@ pub struct Patched {
 
 impl Patched {
     /// `edit` replaces a range first, as a mutant does; what is inserted inside it goes with it.
-    pub fn new(source: &SourceFile, candidates: &[(CandidateId, &Candidate)], edit: Option<&PlainEdit>) -> Self {
+    pub fn new(source: &SourceFile, candidates: &[(CandidateId, &[Insertion])], edit: Option<&PlainEdit>) -> Self {
         let mut all: BTreeMap<&Insertion, Vec<CandidateId>> = BTreeMap::new();
         let is_replaced =
             |it: &Insertion| edit.is_some_and(|edit| edit.range.start < it.offset && it.offset < edit.range.end);
-        for &(id, candidate) in candidates.iter().filter(|(_, candidate)| !candidate.insertions.iter().any(is_replaced))
-        {
-            for insertion in &candidate.insertions {
+        for &(id, insertions) in candidates.iter().filter(|(_, insertions)| !insertions.iter().any(is_replaced)) {
+            for insertion in insertions {
                 all.entry(insertion).or_default().push(id);
             }
         }
         let ending = if source.text.contains("\r\n") { "\r\n" } else { "\n" };
         let (mut patched, mut copied, mut edit) = (Self { text: String::new(), inserted: Vec::new() }, 0, edit);
-        let end = Insertion { offset: source.text.len(), rank: 0, text: String::new() };
+        let end = Insertion { offset: source.text.len(), rank: usize::MAX, text: String::new() };
         for (insertion, owners) in all.into_iter().chain([(&end, Vec::new())]) {
             if let Some(PlainEdit { range, to, .. }) = edit.take_if(|edit| edit.range.start < insertion.offset) {
                 patched.text += &(source.text[copied..range.start].to_owned() + to);

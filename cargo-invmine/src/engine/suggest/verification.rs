@@ -1,9 +1,9 @@
 //! Verifies candidates with plain builds: each compiles without warnings, passes, and kills.
 
-use super::patch::{Candidate, Patched};
+use super::patch::{Candidate, Patch, Patched, Suggested};
 use super::{CandidateId, candidates::Proposals};
 use crate::build::{CargoOutput, outermost_call};
-use crate::model::{self, End, Event, Events, FileId, Missed, MutantKey, PlainEdit, Program, SourceFile, Task};
+use crate::model::{self, End, Event, Events, FileId, Missed, PlainEdit, Program, SourceFile, Task};
 use crate::run::CargoTest;
 use crate::source::normalize;
 use anyhow::{Result, ensure};
@@ -21,14 +21,6 @@ const TAB_WIDTH: usize = 4;
 type Candidates = BTreeSet<CandidateId>;
 type Files = BTreeMap<FileId, Patched>;
 
-#[derive(Default)]
-pub struct Verified {
-    /// Each with the mutants that it was seen to catch.
-    pub suggestions: Vec<(Candidate, Vec<MutantKey>)>,
-    /// The new text of each file that they change.
-    pub texts: Vec<(FileId, String)>,
-}
-
 struct Verification<'a> {
     cargo: &'a CargoTest<'a>,
     program: &'a Program,
@@ -40,9 +32,9 @@ struct Verification<'a> {
     alive: Candidates,
 }
 
-pub fn verify(cargo: &CargoTest, proposals: &Proposals, events: &dyn Events) -> Result<Verified> {
+pub fn verify(cargo: &CargoTest, proposals: &Proposals, events: &dyn Events) -> Result<Patch> {
     let Proposals { program, missed, .. } = *proposals;
-    let (candidates, alive) = (&proposals.candidates, proposals.candidates.indices().collect());
+    let (candidates, alive) = (&proposals.candidates, proposals.standing().collect());
     let own_warnings = cargo.build()?.diagnostics.into_iter().map(|warning| warning.message).collect();
     let mut verification = Verification { cargo, program, candidates, events, own_warnings, alive };
     events.send(Event::ChecksCandidates(candidates.len()));
@@ -51,12 +43,20 @@ pub fn verify(cargo: &CargoTest, proposals: &Proposals, events: &dyn Events) -> 
     let best = cover(&killers, candidates);
     verification.alive.retain(|id| best.contains(id) || proposals.asked.contains(id));
     verification.weed(FINAL_RUNS)?;
-    let kills =
-        |id| missed.iter().zip(&killers).filter(|(_, its)| its.contains(id)).map(|(it, _)| it.key.clone()).collect();
-    Ok(Verified {
-        suggestions: verification.alive.iter().map(|id| (candidates[*id].clone(), kills(id))).collect(),
-        texts: verification.files(None).into_iter().map(|(file, patched)| (file, patched.text)).collect(),
-    })
+    let kills = |id: &CandidateId| {
+        missed.iter().zip(&killers).filter(|(_, its)| its.contains(id)).map(|(it, _)| it.key.clone()).collect()
+    };
+    let suggested = |id: &CandidateId| {
+        let Candidate { file, function, code, insertions, .. } = candidates[*id].clone();
+        Suggested {
+            function: program.functions[function].name.clone(),
+            source: program.source(file).clone(),
+            code,
+            insertions,
+            kills: kills(id),
+        }
+    };
+    Ok(Patch { suggestions: verification.alive.iter().map(suggested).collect() })
 }
 
 impl Verification<'_> {
@@ -65,7 +65,9 @@ impl Verification<'_> {
         let alive = self.alive.iter().map(|&id| (id, &self.candidates[id]));
         let changed: BTreeSet<FileId> = alive.clone().map(|(_, it)| it.file).chain(edit.map(|it| it.file)).collect();
         let patch = |file| {
-            let own = &Vec::from_iter(alive.clone().filter(|(_, candidate)| candidate.file == file));
+            let own = &Vec::from_iter(
+                alive.clone().filter(|(_, candidate)| candidate.file == file).map(|(id, it)| (id, &*it.insertions)),
+            );
             (file, Patched::new(self.program.source(file), own, edit.filter(|edit| edit.file == file)))
         };
         changed.into_iter().map(patch).collect()

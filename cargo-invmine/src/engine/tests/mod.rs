@@ -61,6 +61,14 @@ impl Launcher for Scripted<'_> {
         panic!("judging ran {command:?}")
     }
 
+    fn converse(&self, _: Command) -> Result<crate::system::Conversation> {
+        panic!("calls were generated")
+    }
+
+    fn confined(&self, _: Command, _: Limits) -> Result<Output> {
+        panic!("calls were generated")
+    }
+
     fn reset_files(&self) -> Result<()> {
         Ok(())
     }

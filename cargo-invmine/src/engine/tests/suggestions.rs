@@ -47,6 +47,14 @@ impl Launcher for Cargo {
         failed(format!("{}\nthread 'tests::{test}' panicked at lib.rs:{line}:{column}:\n", finished(true)))
     }
 
+    fn converse(&self, _: Command) -> Result<crate::system::Conversation> {
+        panic!("calls were generated")
+    }
+
+    fn confined(&self, _: Command, _: Limits) -> Result<Output> {
+        panic!("calls were generated")
+    }
+
     fn reset_files(&self) -> Result<()> {
         Ok(())
     }
@@ -92,11 +100,11 @@ fn verified(does_not_compile: &'static str, panics_at: fn(&str) -> Option<&'stat
         limits: Limits::default(),
         grants: Default::default(),
     };
-    let verified = verification::verify(&cargo, &Proposals::new(program, &missed, &[]), &Silent)?;
+    let verified = verification::verify(&cargo, &Proposals::new(program, &missed, &[], false), &Silent)?;
     assert_eq!(std::fs::read_to_string(&program.source(file).path)?, SOURCE);
-    assert!(verified.suggestions.iter().all(|(_, kills)| *kills == [key.clone()]));
+    assert!(verified.suggestions.iter().all(|it| it.kills == [key.clone()]));
     let assertion = |code: &str| code.lines().rev().nth(1).unwrap().trim().to_owned();
-    Ok(verified.suggestions.iter().map(|(candidate, _)| assertion(&candidate.code)).collect())
+    Ok(verified.suggestions.iter().map(|candidate| assertion(&candidate.code)).collect())
 }
 
 const SMALL: &str = "assert_eq!(result, 3);";

@@ -8,13 +8,18 @@ use landlock::{ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, Rul
 use std::path::{Path, PathBuf};
 use std::{panic::resume_unwind, sync::mpsc, thread};
 
+pub use super::strict::{confine, was_refused};
+
 /// Writing to these changes no file.
 pub(super) const DEVICES: [&str; 8] =
     ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts"];
 
 pub fn probe() -> Protection {
-    let tried =
-        thread::spawn(|| Protection { has_fence: restrict(&[]).is_ok(), has_watcher: Listener::install().is_ok() });
+    let tried = thread::spawn(|| Protection {
+        has_fence: restrict(&[]).is_ok(),
+        has_watcher: Listener::install().is_ok(),
+        can_confine: super::strict::probe(),
+    });
     tried.join().unwrap_or_default()
 }
 
@@ -35,7 +40,7 @@ fn all_but(folder: &Path) -> Vec<PathBuf> {
 
 /// `None` if the watcher alone is to judge.
 fn open_folders(sandbox: &Sandbox, access: &Access) -> Option<Vec<PathBuf>> {
-    let (Protection { has_fence, has_watcher }, mut open) = (sandbox.protection, sandbox.folders(access));
+    let (Protection { has_fence, has_watcher, .. }, mut open) = (sandbox.protection, sandbox.folders(access));
     open.extend(DEVICES.map(PathBuf::from));
     if has_watcher {
         // The watcher lets a process write only to its own part of it.

@@ -13,7 +13,11 @@ mod platform;
 #[cfg(target_os = "linux")]
 mod seccomp;
 #[cfg(target_os = "linux")]
+mod strict;
+#[cfg(target_os = "linux")]
 mod watcher;
+
+pub use platform::was_refused;
 
 use super::process::{Finished, Limits, Output, Process, capture, run_process};
 use anyhow::Result;
@@ -26,6 +30,8 @@ use std::process::Command;
 pub struct Protection {
     pub has_fence: bool,
     pub has_watcher: bool,
+    /// Whether it has the strict sandbox, which generated calls need.
+    pub can_confine: bool,
 }
 
 impl Protection {
@@ -122,6 +128,11 @@ impl Sandbox {
         let mut finished = platform::run(self, process, access, started)?;
         finished.writes.outside.is_unknown = matches!(access.outside, Outside::Learn) && !self.protection.has_watcher;
         Ok(finished)
+    }
+
+    /// The command in the strict sandbox, unless the user has turned sandboxes off.
+    pub fn confined(&self, command: Command) -> Result<Command> {
+        Ok(if self.protection == Protection::default() { command } else { platform::confine(command)? })
     }
 
     /// Runs cargo, with `temp` as its temporary folder.

@@ -3,13 +3,13 @@
 //! A process could change a path after we have read it. A mutant is no attacker, and Landlock stands
 //! behind this.
 
-use libc::{c_long, sock_filter};
+use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W, c_long, seccomp_data, sock_filter};
 use rustix::event::{PollFd, PollFlags, poll};
 use std::ffi::OsStr;
 use std::io::{self, Error};
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::{ffi::OsStrExt, fs::FileExt};
-use std::path::PathBuf;
+use std::{mem::offset_of, path::PathBuf};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Change {
@@ -50,7 +50,7 @@ enum Call {
 
 /// New calls have one number on every architecture.
 const FCHMODAT2: c_long = 452;
-const WRITING: i32 = libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC;
+pub const WRITING: i32 = libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC;
 
 fn calls() -> Vec<(c_long, Call)> {
     use {Call::*, Change::*, Name::*, libc::*};
@@ -87,27 +87,36 @@ fn calls() -> Vec<(c_long, Call)> {
     calls
 }
 
-/// The filter, in classic BPF. Calls of another architecture pass.
-fn filter() -> Option<Vec<sock_filter>> {
-    use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W, seccomp_data};
-    use std::mem::offset_of;
+/// One of classic BPF, with how many to skip if its test holds and if it does not.
+pub fn instruction(code: u32, k: u32, jt: u8, jf: u8) -> sock_filter {
+    sock_filter { code: code as u16, jt, jf, k }
+}
+
+pub fn load(offset: usize) -> sock_filter {
+    instruction(BPF_LD | BPF_W | BPF_ABS, offset as u32, 0, 0)
+}
+
+/// The start of a filter. Calls of another architecture get `foreign`; of the rest, the number is loaded.
+pub fn check_architecture(foreign: sock_filter) -> Option<Vec<sock_filter>> {
     // `AUDIT_ARCH_X86_64` and `AUDIT_ARCH_AARCH64`. Both are little-endian, so flags come first in their word.
     let known = [("x86_64", 0xc000_003e), ("aarch64", 0xc000_00b7)];
     let (_, architecture) = known.into_iter().find(|(name, _)| *name == std::env::consts::ARCH)?;
-    let step = |code: u32, k: u32, jt: u8, jf: u8| sock_filter { code: code as u16, jt, jf, k };
-    let load = |offset: usize| step(BPF_LD | BPF_W | BPF_ABS, offset as u32, 0, 0);
-    let [allow, ask] = [libc::SECCOMP_RET_ALLOW, libc::SECCOMP_RET_USER_NOTIF].map(|it| step(BPF_RET, it, 0, 0));
-    let mut program = vec![load(offset_of!(seccomp_data, arch)), step(BPF_JMP | BPF_JEQ, architecture, 1, 0), allow];
-    program.push(load(offset_of!(seccomp_data, nr)));
+    let is_native = instruction(BPF_JMP | BPF_JEQ, architecture, 1, 0);
+    Some(vec![load(offset_of!(seccomp_data, arch)), is_native, foreign, load(offset_of!(seccomp_data, nr))])
+}
+
+fn filter() -> Option<Vec<sock_filter>> {
+    let [allow, ask] = [libc::SECCOMP_RET_ALLOW, libc::SECCOMP_RET_USER_NOTIF].map(|it| instruction(BPF_RET, it, 0, 0));
+    let mut program = check_architecture(allow)?;
     for (number, call) in calls() {
         let body = match call {
             Call::Open(_, flags) => {
                 let flags = load(offset_of!(seccomp_data, args) + flags * size_of::<u64>());
-                vec![flags, step(BPF_JMP | BPF_JSET, WRITING as u32, 0, 1), ask, allow]
+                vec![flags, instruction(BPF_JMP | BPF_JSET, WRITING as u32, 0, 1), ask, allow]
             }
             _ => vec![ask],
         };
-        program.push(step(BPF_JMP | BPF_JEQ, number as u32, 0, body.len() as u8));
+        program.push(instruction(BPF_JMP | BPF_JEQ, number as u32, 0, body.len() as u8));
         program.extend(body);
     }
     program.push(allow);

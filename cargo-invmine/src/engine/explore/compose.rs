@@ -1,0 +1,279 @@
+//! Makes new scripts, and changes old ones.
+
+use super::menu::Menu;
+use super::values::{Nearby, Values, fit_all};
+use crate::model::{Api, Argument, CallId, Hole, Label, Passed, Passing, Role, Row, Scalar, Script, Step};
+use std::{collections::BTreeSet, sync::Arc};
+
+pub const LONGEST_SCRIPT: usize = 20;
+/// Below this, an argument is made in the simplest way.
+const FREE_DEPTH: usize = 3;
+/// The numbers that a call gets once large ones have made it run out of memory or steps.
+const MODEST: i128 = 300;
+
+/// A script that is worth changing, and what it compared.
+#[derive(Default)]
+pub struct Entry {
+    pub script: Script,
+    pub cost: u64,
+    pub compared: Vec<[i128; 2]>,
+    pub words: Vec<Arc<[i64]>>,
+}
+
+pub struct Composer<'a> {
+    pub api: &'a Api,
+    pub menu: &'a Menu,
+    pub modest: &'a BTreeSet<CallId>,
+    pub values: Values<'a>,
+}
+
+fn literals(script: &Script) -> (Vec<i128>, Vec<Arc<[i64]>>) {
+    let (mut scalars, mut sequences) = (Vec::new(), Vec::new());
+    for argument in script.arguments() {
+        match argument {
+            Argument::Scalar(value) => scalars.push(*value),
+            Argument::Sequence(symbols) => sequences.push(symbols.clone()),
+            Argument::Variable(_) => {}
+        }
+    }
+    (scalars, sequences)
+}
+
+impl Composer<'_> {
+    /// A call with its arguments, and some calls on what it makes.
+    pub fn fresh(&mut self, call: CallId) -> Option<Script> {
+        let mut script = Script::default();
+        self.insert(&mut script, 0, call, None, 0)?;
+        for _ in 1..self.values.count(6) {
+            let end = script.0.len();
+            self.use_variable(&mut script, end);
+        }
+        self.finished(script)
+    }
+
+    pub fn changed(&mut self, entry: &Entry, other: &Script) -> Option<Script> {
+        let mut script = entry.script.clone();
+        for _ in 0..self.values.count(4) {
+            let (length, has_variables) =
+                (script.0.len(), script.0.iter().any(|step| self.api.calls[step.call].makes.is_some()));
+            let at = self.values.rng.usize(..length.max(1));
+            match self.values.rng.u32(..if has_variables { 20 } else { 11 }) {
+                _ if length == 0 => return None,
+                0..9 => self.change_literal(&mut script, entry),
+                9 => self.change_call(&mut script, at),
+                10 => self.take_literals(&mut script, other),
+                11..14 => self.use_variable(&mut script, at + 1),
+                14..17 => self.use_variable(&mut script, length),
+                17 => {
+                    script.0.remove(at);
+                    script = script.repaired(self.api);
+                }
+                18 => {
+                    let (step, place) = (script.0[at].clone(), self.values.rng.usize(at..=length));
+                    let first = step
+                        .arguments
+                        .first()
+                        .and_then(|it| if let Argument::Variable(label) = it { Some(*label) } else { None });
+                    self.try_insert(&mut script, place, step.call, first);
+                }
+                _ => self.change_variable(&mut script, at),
+            }
+        }
+        self.finished(script).filter(|script| *script != entry.script)
+    }
+
+    /// It looks at the buffers that it has filled.
+    fn finished(&mut self, mut script: Script) -> Option<Script> {
+        let is_buffer_reader =
+            |call: CallId| self.api.calls[call].role == Role::Reader && self.api.calls[call].owner.is_empty();
+        if !is_buffer_reader(script.0.last()?.call) {
+            for variable in script.borrows_after(self.api, script.0.len())?.live {
+                let readers =
+                    Vec::from_iter(self.menu.takers[variable.object].iter().filter(|&&call| is_buffer_reader(call)));
+                let reader = self.values.pick(&readers).map(|&&call| Step {
+                    call,
+                    arguments: vec![Argument::Variable(variable.label)],
+                    label: 0,
+                });
+                script.0.extend(reader);
+            }
+        }
+        for step in script.0.iter_mut().filter(|step| self.modest.contains(&step.call)) {
+            for (argument, hole) in step.arguments.iter_mut().zip(&self.api.calls[step.call].holes) {
+                if let (Argument::Scalar(value), Hole::Scalar(kind @ Scalar::Integer(_))) = (argument, hole) {
+                    *value = kind.fitted(*value % MODEST);
+                }
+            }
+        }
+        let is_usable =
+            script.0.len() <= LONGEST_SCRIPT && script.0.iter().all(|step| self.menu.depths[step.call].is_some());
+        (is_usable && script.is_valid(self.api)).then_some(script)
+    }
+
+    fn try_insert(&mut self, script: &mut Script, at: usize, call: CallId, given: Option<Label>) {
+        let mut longer = script.clone();
+        if self.insert(&mut longer, at, call, given, 0).is_some() && longer.is_valid(self.api) {
+            *script = longer;
+        }
+    }
+
+    fn use_variable(&mut self, script: &mut Script, at: usize) {
+        let live = script.borrows_after(self.api, at).map(|it| it.live).unwrap_or_default();
+        let Some(variable) = (if self.values.one_in(2) { live.last() } else { self.values.pick(&live) }) else {
+            return;
+        };
+        if let Some(&call) = self.values.pick(&self.menu.takers[variable.object]) {
+            self.try_insert(script, at, call, Some(variable.label));
+        }
+    }
+
+    /// Puts a call at `at`, after any that its arguments need. Gives the place after it.
+    fn insert(
+        &mut self,
+        script: &mut Script,
+        mut at: usize,
+        id: CallId,
+        mut given: Option<Label>,
+        depth: usize,
+    ) -> Option<usize> {
+        let (call, mut arguments) = (&self.api.calls[id], Vec::new());
+        let (mut row, (scalars, mut sequences)) =
+            (self.row(id).into_iter().flat_map(|row| &row.texts), literals(script));
+        for &hole in &call.holes {
+            let nearby = Nearby { scalars: &scalars, sequences: &sequences, ..Nearby::default() };
+            let argument = match hole {
+                Hole::Scalar(kind) => Argument::Scalar(self.values.scalar(kind, nearby)),
+                Hole::Object(passed) => {
+                    let mut fit = script.borrows_after(self.api, at)?.live;
+                    fit.retain(|it| it.can_be(&passed) && !arguments.contains(&Argument::Variable(it.label)));
+                    let wanted = given.take_if(|label| fit.iter().any(|it| it.label == *label));
+                    let reuses = !self.values.one_in(if passed.by == Passing::Value { 2 } else { 6 });
+                    match wanted.or(self.values.pick(&fit).map(|it| it.label).filter(|_| reuses)) {
+                        Some(label) => Argument::Variable(label),
+                        None => {
+                            at = self.make(script, at, &passed, depth + 1)?;
+                            Argument::Variable(script.0[at - 1].label)
+                        }
+                    }
+                }
+                _ => Argument::Sequence(
+                    row.next().map_or_else(|| self.values.sequence(hole, nearby), |text| fit_all(hole, text)),
+                ),
+            };
+            sequences.extend(if let Argument::Sequence(symbols) = &argument { Some(symbols.clone()) } else { None });
+            arguments.push(argument);
+            if let (Hole::Scalar(Scalar::Integer(crate::model::Integer { is_end: true, .. })), Some(ends)) =
+                (hole, arguments.last_chunk_mut::<2>())
+            {
+                ends.sort();
+            }
+        }
+        let label = match (call.makes, arguments.first()) {
+            (Some(made), Some(&Argument::Variable(label))) if made.is_successor => label,
+            (Some(_), _) => script.free_label(),
+            (None, _) => 0,
+        };
+        (script.0.len() < LONGEST_SCRIPT)
+            .then(|| script.0.insert(at, Step { call: id, arguments, label }))
+            .map(|()| at + 1)
+    }
+
+    fn make(&mut self, script: &mut Script, at: usize, passed: &Passed, depth: usize) -> Option<usize> {
+        let makers = &self.menu.makers[passed.object];
+        let simplest = self.menu.depths[*makers.first()?];
+        let is_free = depth < FREE_DEPTH && self.values.one_in(3);
+        let is_fit = |id: &&CallId| {
+            let is_owned = self.api.calls[**id].makes.is_some_and(|it| !it.is_reference);
+            (is_free || self.menu.depths[**id] == simplest) && (is_owned || passed.by == Passing::Shared)
+        };
+        let maker = **self.values.pick(&Vec::from_iter(makers.iter().filter(is_fit)))?;
+        self.insert(script, at, maker, None, depth)
+    }
+
+    /// Texts that the source passes together, at best to a function of this name.
+    fn row<'s>(&mut self, id: CallId) -> Option<&'s Row>
+    where
+        Self: 's,
+    {
+        let (call, rows) = (&self.api.calls[id], &self.values.seeds.rows);
+        (call.holes.iter().any(|hole| matches!(hole, Hole::Text | Hole::Bytes)) && !self.values.one_in(3))
+            .then_some(())?;
+        let own =
+            &rows[rows.partition_point(|row| row.name < call.name)..rows.partition_point(|row| row.name <= call.name)];
+        self.values.pick(own).filter(|_| self.values.one_in(2)).or_else(|| self.values.pick(rows))
+    }
+
+    fn change_literal(&mut self, script: &mut Script, entry: &Entry) {
+        let (scalars, sequences) = literals(script);
+        let nearby =
+            Nearby { compared: &entry.compared, words: &entry.words, scalars: &scalars, sequences: &sequences };
+        let all = script.0.iter_mut().flat_map(|step| self.api.calls[step.call].holes.iter().zip(&mut step.arguments));
+        let mut all = Vec::from_iter(all.filter(|(hole, _)| !matches!(hole, Hole::Object(_))));
+        if sequences.len() > 1 && self.values.one_in(5) {
+            // Functions of two texts care most about what the two share.
+            let (piece, place) = (self.values.piece(Hole::Text, nearby), self.values.rng.u32(..4));
+            for (&hole, argument) in all {
+                if let Argument::Sequence(old) = argument {
+                    let at =
+                        [0, old.len(), self.values.rng.usize(..=old.len()), old.len() * self.values.rng.usize(..2)]
+                            [place as usize];
+                    *old = fit_all(hole, &[&old[..at], &piece, &old[at..]].concat());
+                }
+            }
+            return;
+        }
+        let index = self.values.rng.usize(..all.len().max(1));
+        match all.get_mut(index) {
+            Some((Hole::Scalar(kind), Argument::Scalar(value))) => {
+                *value = self.values.changed_scalar(*kind, *value, nearby)
+            }
+            Some((hole, Argument::Sequence(symbols))) if self.values.one_in(12) => {
+                *symbols = self.values.sequence(**hole, nearby)
+            }
+            Some((hole, Argument::Sequence(symbols))) => {
+                *symbols = self.values.changed_sequence(**hole, symbols, nearby)
+            }
+            _ => {}
+        }
+    }
+
+    /// Gives the same arguments to another call, or swaps two.
+    fn change_call(&mut self, script: &mut Script, at: usize) {
+        let (step, calls) = (&mut script.0[at], &self.api.calls);
+        let holes = &calls[step.call].holes;
+        if holes.len() == 2 && holes[0] == holes[1] && self.values.one_in(2) {
+            return step.arguments.swap(0, 1);
+        }
+        let makes = |id: CallId| calls[id].makes.map(|it| it.object);
+        let is_alike = |id: &CallId| {
+            calls[*id].takes_like(&calls[step.call]) && (makes(*id).is_none() || makes(*id) == makes(step.call))
+        };
+        step.call = self.values.pick(&Vec::from_iter(calls.indices().filter(is_alike))).copied().unwrap_or(step.call);
+    }
+
+    fn take_literals(&mut self, script: &mut Script, other: &Script) {
+        let (_, theirs) = literals(other);
+        for step in &mut script.0 {
+            for (&hole, argument) in self.api.calls[step.call].holes.iter().zip(&mut step.arguments) {
+                if let (Argument::Sequence(own), Some(taken)) =
+                    (argument, self.values.pick(&theirs).filter(|_| self.values.one_in(2)))
+                {
+                    let [keep, skip] = [own.len(), taken.len()]
+                        .map(|length| self.values.rng.usize(..=length) * self.values.rng.usize(..2));
+                    *own = fit_all(hole, &[&own[..keep], &taken[skip..]].concat());
+                }
+            }
+        }
+    }
+
+    /// Makes one of a step's objects anew.
+    fn change_variable(&mut self, script: &mut Script, at: usize) {
+        let holes = &self.api.calls[script.0[at].call].holes;
+        let index = self.values.rng.usize(..holes.len().max(1));
+        let (Some(Hole::Object(passed)), mut changed) = (holes.get(index), script.clone()) else { return };
+        if let Some(at) = self.make(&mut changed, at, passed, 1) {
+            changed.0[at].arguments[index] = Argument::Variable(changed.0[at - 1].label);
+            *script = changed.repaired(self.api);
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Writes a script's arguments as Rust literals.
+
+use crate::model::{Argument, Hole, Scalar, character, code, text_of};
+use invmine_runtime::driver::show;
+
+/// A longer run of one symbol is written with `repeat`.
+const LONGEST_RUN: usize = 24;
+
+pub fn float(value: f64, name: &str) -> String {
+    match value {
+        _ if value.is_nan() => format!("{name}::NAN"),
+        f64::INFINITY => format!("{name}::INFINITY"),
+        f64::NEG_INFINITY => format!("{name}::NEG_INFINITY"),
+        _ if name == "f32" => format!("{:?}", value as f32),
+        _ => format!("{value:?}"),
+    }
+}
+
+fn scalar(kind: Scalar, value: i128) -> String {
+    let mut text = String::new();
+    match kind {
+        Scalar::Bool => text += if value == 0 { "false" } else { "true" },
+        Scalar::Char => show::quoted(character(value).encode_utf8(&mut [0; 4]), '\'', &mut text),
+        Scalar::Float(name) => text = float(f64::from_bits(value as u64), name),
+        Scalar::Integer(it) => {
+            // A hole's range may be narrower than its type's.
+            let is_whole = it.most.wrapping_add(1).count_ones() == 1 && it.name != "u128";
+            match (it.most.abs_diff(value), value.abs_diff(it.least)) {
+                (0, _) if is_whole && value > 255 => text = format!("{}::MAX", it.name),
+                (1, _) if is_whole && value > 255 => text = format!("{}::MAX - 1", it.name),
+                (_, 0) if value < 0 => text = format!("{}::MIN", it.name),
+                _ => {
+                    show::integer(value.unsigned_abs(), value < 0, &mut text);
+                    text.extend(it.needs_suffix.then_some(it.name));
+                }
+            }
+        }
+    }
+    text
+}
+
+/// `may_borrow` if a temporary value lives long enough.
+pub fn literal(hole: Hole, argument: &Argument, may_borrow: bool) -> String {
+    let mut text = String::new();
+    match (hole, argument) {
+        (Hole::Scalar(kind), Argument::Scalar(value)) => text = scalar(kind, *value),
+        (Hole::List { item, is_owned }, Argument::Sequence(items)) => {
+            let items = Vec::from_iter(items.iter().map(|&it| scalar(item, item.of_item(it))));
+            text = format!("{}[{}]", if is_owned { "vec!" } else { "&" }, items.join(", "));
+        }
+        (Hole::Bytes, Argument::Sequence(bytes))
+            if bytes.len() > LONGEST_RUN && bytes.iter().all(|it| *it == bytes[0]) && may_borrow =>
+        {
+            text = format!("&[b'{}'; {}]", (bytes[0] as u8).escape_ascii(), bytes.len());
+        }
+        (Hole::Bytes, Argument::Sequence(bytes)) => {
+            text = format!("b\"{}\"", Vec::from_iter(bytes.iter().map(|&it| it as u8)).escape_ascii())
+        }
+        (_, Argument::Sequence(symbols))
+            if symbols.len() > LONGEST_RUN && symbols.iter().all(|it| *it == symbols[0]) && may_borrow =>
+        {
+            show::quoted(&text_of(&symbols[..1]), '"', &mut text);
+            text = format!("&{text}.repeat({})", symbols.len());
+        }
+        (_, Argument::Sequence(symbols)) => show::quoted(&text_of(symbols), '"', &mut text),
+        _ => {}
+    }
+    text
+}
+
+/// Says the same as a person would.
+pub fn tidied(expression: &str) -> String {
+    let (string, duration) = (code::path("std::string::String"), code::path("std::time::Duration"));
+    let mut text = expression
+        .replace(&format!("{string}::from(\"\")"), &format!("{string}::new()"))
+        .replace("(b\"\".to_vec()", "(Vec::<u8>::new()");
+    let start = format!("{duration}::new(");
+    for (at, _) in Vec::from_iter(text.clone().rmatch_indices(&start).map(|(at, _)| (at, ()))) {
+        let arguments = text[at + start.len()..].split(')').next().unwrap_or_default().to_owned();
+        if let Some(seconds) = arguments.strip_suffix(", 0") {
+            text.replace_range(at..at + start.len() + arguments.len(), &format!("{duration}::from_secs({seconds}"));
+        }
+    }
+    text
+}
+
+/// A text of several lines, with each on a line of its own. `indent` stands before all but the first.
+pub fn unfolded(literal: &str, indent: &str) -> String {
+    let (mut text, mut characters) = (String::new(), literal.chars().peekable());
+    while let Some(character) = characters.next() {
+        text.push(character);
+        if character == '\\'
+            && let Some(escaped) = characters.next()
+        {
+            text.push(escaped);
+            if escaped == 'n' && characters.peek() != Some(&'"') {
+                text += &format!("\\\n{indent}");
+                // Rust skips the space at the start of a continued line.
+                text.extend(characters.next_if_eq(&' ').map(|_| "\\x20"));
+            }
+        }
+    }
+    text
+}

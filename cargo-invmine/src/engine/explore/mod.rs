@@ -1,0 +1,243 @@
+//! The explorer: it generates calls to a library's public API, and finds those on which mutants behave differently.
+//!
+//! `search` finds such scripts, `cover` shrinks them and chooses few, and `statements` writes each as Rust.
+
+mod compose;
+mod contrast;
+mod cover;
+mod failures;
+mod joining;
+mod lane;
+mod literals;
+mod menu;
+mod naming;
+mod search;
+mod shrink;
+mod statements;
+pub mod test_file;
+mod values;
+
+use crate::build::{Builder, Driver};
+use crate::model::{
+    Api, End, Event, Events, Explored, Failure, Gave, Keys, MutantKey, Obstacle, Phase, Program, Script, Seeds, Switch,
+    Witness,
+};
+use crate::run::{Job, Launcher, Session};
+use crate::store::Corpus;
+use crate::system::{Limits, locked};
+use anyhow::{Context, Result};
+use cargo_metadata::Package;
+use cover::{Cover, Exposure};
+use invmine_runtime::driver::wire::{Answer, Ending, Manner};
+use search::Search;
+use statements::Statements;
+use std::{sync::Mutex, time::Duration};
+
+const PLAIN: Manner = Manner { is_watched: false, is_detailed: false, is_careful: false };
+const WATCHED: Manner = Manner { is_watched: true, ..PLAIN };
+const DETAILED: Manner = Manner { is_detailed: true, ..PLAIN };
+
+/// A script that takes more is too slow to search with.
+const SCRIPT_STEPS: u64 = 300_000;
+/// A script that outlasts this is taken to hang, as a small test would be.
+const HANG_STEPS: u64 = 30_000_000;
+/// In steps, what it costs to make a call, to allocate, and to replace a driver.
+const CALL_COST: u64 = 150;
+const ALLOCATION_COST: u64 = 40;
+const RESTART_COST: u64 = 400_000;
+
+/// The effort for each pair of a library's blocks, since paths grow faster than code; and the least and the most in all.
+const COST_PER_PAIR: u64 = 200_000;
+const TOTAL_COST: [u64; 2] = [50_000_000, 5_000_000_000];
+/// Code that spends no steps can be slow, so the clock ends a search that the count of steps would not.
+const LONGEST_SEARCH: Duration = Duration::from_secs(40);
+/// A test of a failure that runs for longer hangs.
+const TRIAL_TIME: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy)]
+pub struct Effort {
+    pub seed: u64,
+    /// If given, it counts in place of the steps.
+    pub time: Option<Duration>,
+    cost: u64,
+}
+
+impl Effort {
+    pub fn new(seed: u64, time: Option<Duration>, program: &Program) -> Self {
+        Self {
+            seed,
+            time,
+            cost: (program.blocks.len() as u64)
+                .pow(2)
+                .saturating_mul(COST_PER_PAIR)
+                .clamp(TOTAL_COST[0], TOTAL_COST[1]),
+        }
+    }
+
+    fn is_cut_short(self, elapsed: Duration) -> bool {
+        self.time.is_none() && elapsed >= LONGEST_SEARCH
+    }
+
+    /// As a share. A search also ends when half of its effort has exposed no mutant; with none left, a tenth looks for panics.
+    fn spent(self, cost: u64, last_gain: u64, is_all_exposed: bool, elapsed: Duration) -> f64 {
+        match self.time {
+            Some(time) => elapsed.div_duration_f64(time.max(Duration::from_millis(1))),
+            None if self.is_cut_short(elapsed) => 1.0,
+            None => {
+                cost as f64
+                    / self.cost.min(if is_all_exposed { self.cost / 10 } else { last_gain + self.cost / 2 }) as f64
+            }
+        }
+    }
+}
+
+fn job(script: &Script) -> Job<'_> {
+    Job { script, switch: None, budget: SCRIPT_STEPS }
+}
+
+fn mutant_job<'a>(script: &'a Script, unmutated: &Answer, switch: Switch) -> Job<'a> {
+    Job { script, switch: Some(switch), budget: unmutated.steps * 8 + 20_000 }
+}
+
+fn cost(script: &Script, answer: &Answer) -> u64 {
+    let restart = if answer.ending > Ending::OutOfSteps { RESTART_COST } else { 0 };
+    answer.steps + answer.allocations * ALLOCATION_COST + (script.0.len() as u64 + 1) * CALL_COST + restart
+}
+
+/// Mutants get a process of their own, since they may corrupt it.
+struct Pair<'a> {
+    plain: Session<'a>,
+    mutated: Session<'a>,
+}
+
+struct Drivers<'a> {
+    api: &'a Api,
+    launcher: &'a dyn Launcher,
+    idle: Mutex<Vec<Pair<'a>>>,
+}
+
+impl<'a> Drivers<'a> {
+    fn new(api: &'a Api, launcher: &'a dyn Launcher, driver: &'a Driver) -> Self {
+        let session = || Session::new(launcher, &driver.launch, api);
+        Self {
+            api,
+            launcher,
+            idle: Mutex::new((0..launcher.workers()).map(|_| Pair { plain: session(), mutated: session() }).collect()),
+        }
+    }
+
+    /// Does the job for each item on the launcher's pool, each with a pair of drivers.
+    fn map<T: Send, R: Send>(
+        &self,
+        items: impl IntoIterator<Item = T>,
+        job: impl Fn(&mut Pair, T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        self.launcher.map(items, |item| {
+            let mut pair = locked(&self.idle).pop().context("more scripts were started than there are workers")?;
+            let done = job(&mut pair, item);
+            locked(&self.idle).push(pair);
+            done
+        })
+    }
+}
+
+/// Explores one library.
+pub struct Explorer<'a> {
+    pub package: &'a Package,
+    pub api: &'a Api,
+    pub program: &'a Program,
+    pub builder: &'a Builder<'a>,
+    pub launcher: &'a dyn Launcher,
+    pub events: &'a dyn Events,
+}
+
+impl Explorer<'_> {
+    /// Adds what it finds to `explored`.
+    pub fn run(
+        &self,
+        sought: &Keys,
+        seeds: &Seeds,
+        corpus: Corpus,
+        effort: Effort,
+        explored: &mut Explored,
+    ) -> Result<()> {
+        let Self { api, program, events, .. } = *self;
+        let driver = self.builder.driver(self.package, api, events)?;
+        let mutants = program.mutants.iter_enumerated().filter(|(_, it)| sought.contains(&it.key));
+        let (keys, switches): (Vec<&MutantKey>, Vec<Switch>) =
+            mutants.filter_map(|(id, it)| Some((&it.key, driver.instrumentation.switch(program, id)?))).unzip();
+        explored
+            .unswitched
+            .extend(program.keys().into_iter().filter(|key| sought.contains(key) && !keys.contains(&key)));
+        let barred =
+            driver.rejected.iter().map(|(&call, error)| (call, Obstacle::DoesNotCompile(error.clone()))).collect();
+        events.send(Event::Phase(Phase::Search));
+        let drivers = Drivers::new(api, self.launcher, &driver);
+        let mut search = Search::new(&drivers, seeds, barred, &switches);
+        search.run(&corpus.scripts(api), effort, events)?;
+
+        events.send(Event::Phase(Phase::Shrinking));
+        let (all, chosen) = Cover { drivers: &drivers, aims: &search.aims }.find()?;
+        corpus.keep(chosen.iter().map(|it| &it.script).chain(search.corpus.iter().map(|(entry, _)| &entry.script)))?;
+        for (aim, key) in keys.iter().enumerate() {
+            explored.tries.insert((*key).clone(), [search.aims[aim].reached, search.aims[aim].tried]);
+            let exposing = all.iter().chain(&chosen).filter_map(|it| Some((it, it.kills.get(&aim)?.0)));
+            let best =
+                exposing.min_by_key(|(it, parting)| (parting.sign, shrink::size(api, &it.script.up_to(parting.step))));
+            explored.witnesses.extend(best.map(|(it, _)| ((*key).clone(), witness(api, it, aim))));
+        }
+        let examples = explored.examples.entry(self.package.name.to_string()).or_default();
+        for Exposure { script, before, kills } in &chosen {
+            let mut order = Vec::from_iter(kills);
+            order.sort_by_key(|(_, (parting, _))| parting.sign);
+            let hosts = Vec::from_iter(
+                kills
+                    .keys()
+                    .filter_map(|&aim| program.sites[switches[aim].site].function)
+                    .map(|it| &*program.functions[it].name),
+            );
+            let example = Statements::new(api, script, before).asserting(kills.values(), &hosts);
+            examples.push((example, order.into_iter().map(|(&aim, _)| keys[aim].clone()).collect()));
+        }
+        explored
+            .uncalled
+            .extend(search.menu.uncalled(api, &search.barred).into_iter().chain(search.needing_runtime(program)));
+        let places = search
+            .troubles
+            .keys()
+            .filter_map(|((_, file, line), _)| Some((failures::own_file(program, file)?.into(), *line as usize)));
+        explored.panicked_at.extend(places);
+        explored.failures.extend(self.proved(search.failures(program)?, &driver)?);
+        Ok(())
+    }
+
+    /// Those whose test compiles and fails.
+    fn proved(&self, mut failures: Vec<Failure>, driver: &Driver) -> Result<Vec<Failure>> {
+        for failure in &mut failures {
+            failure.test = test_file::standalone(&failure.example, &self.api.name, self.package.edition.as_str());
+        }
+        let files = Vec::from_iter(failures.iter().map(|it| &*it.test));
+        let Some(launch) = (if files.is_empty() { None } else { self.builder.trial(self.package, driver, &files)? })
+        else {
+            return Ok(Vec::new());
+        };
+        let proved = self.launcher.map(failures.into_iter().enumerate(), |(index, failure)| {
+            let limits = Limits {
+                time: Some(if failure.gave == Gave::Hang { TRIAL_TIME } else { TRIAL_TIME * 10 }),
+                memory: None,
+            };
+            let end = self.launcher.confined(launch.command(&[&format!("t{index}::")]), limits)?.end;
+            Ok((end != End::Passed).then_some(failure))
+        })?;
+        Ok(proved.into_iter().flatten().collect())
+    }
+}
+
+fn witness(api: &Api, Exposure { script, before, kills }: &Exposure, aim: usize) -> Witness {
+    let (parting, after) = &kills[&aim];
+    let script = script.up_to(parting.step);
+    let is_at_end = after.texts.get(parting.step) == before.texts.get(parting.step);
+    let [before_it, after_it] = [(before, false), (after, is_at_end)]
+        .map(|(answer, is_at_end)| contrast::gave(api, &script, answer, parting.step, is_at_end));
+    Witness { call: Statements::new(api, &script, before).shown(), before: before_it, after: after_it }
+}

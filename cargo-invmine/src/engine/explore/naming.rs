@@ -1,0 +1,129 @@
+//! Names a test for the behaviour that it shows.
+
+use crate::model::{Api, Argument, Call, Example, Hole, Role, Scalar, Script, View, text_of};
+use invmine_runtime::driver::wire::{Answer, Ending};
+
+const LONG_TEXT: usize = 20;
+const LARGE_NUMBER: u128 = 10_000;
+
+pub fn snake_case(name: &str) -> String {
+    let (mut text, mut was_lower) = (String::new(), false);
+    for character in name.trim_start_matches("r#").chars() {
+        text.extend((character.is_uppercase() && was_lower).then_some('_'));
+        text.extend(character.to_lowercase());
+        was_lower = character.is_lowercase() || character.is_numeric();
+    }
+    text.trim_matches('_').into()
+}
+
+fn verb(call: &Call) -> String {
+    snake_case(match &*call.name {
+        "from_str" => "parse",
+        "" => "output",
+        name => name,
+    })
+}
+
+fn subject(call: &Call) -> String {
+    if call.owner.is_empty() { verb(call) } else { format!("{}_{}", snake_case(&call.owner), verb(call)) }
+}
+
+/// The most striking thing about the arguments.
+fn detail(api: &Api, script: &Script) -> &'static str {
+    let (mut texts, mut numbers) = (Vec::new(), Vec::new());
+    for step in &script.0 {
+        for pair in api.calls[step.call].holes.iter().zip(&step.arguments) {
+            match pair {
+                (Hole::Text | Hole::Bytes, Argument::Sequence(symbols)) => texts.push(text_of(symbols)),
+                (Hole::Scalar(Scalar::Integer(_)), Argument::Scalar(value)) => numbers.push(*value),
+                _ => {}
+            }
+        }
+    }
+    let any = |test: &dyn Fn(&str) -> bool| texts.iter().any(|text| test(text));
+    let has_leading_zero =
+        |text: &str| text.split(|it: char| !it.is_ascii_digit()).any(|run| run.len() > 1 && run.starts_with('0'));
+    let traits = [
+        (any(&str::is_empty), "empty_input"),
+        (any(&|text| !text.is_ascii()), "non_ascii_text"),
+        (any(&|text| text.contains('\n')), "line_breaks"),
+        (any(&|text| text.trim() != text), "surrounding_space"),
+        (any(&|text| text.len() < LONG_TEXT / 2 && has_leading_zero(text)), "a_leading_zero"),
+        (texts.len() == 2 && texts[0] == texts[1], "equal_inputs"),
+        (any(&|text| text.len() > LONG_TEXT * 2), "long_input"),
+        (!texts.is_empty() && texts.iter().all(|text| text.chars().count() == 1), "a_single_character"),
+        (numbers.iter().any(|it| *it < 0), "a_negative_number"),
+        (numbers.iter().any(|it| it.unsigned_abs() >= LARGE_NUMBER), "a_large_number"),
+        (numbers == [0], "zero"),
+    ];
+    traits.into_iter().find(|(holds, _)| *holds).map_or("", |(_, name)| name)
+}
+
+fn about(call: &Call, topic: String, detail: &str, any_detail: &'static str) -> Example {
+    Example {
+        function: call.title(),
+        file: call.file.clone(),
+        topic,
+        detail: detail.into(),
+        any_detail,
+        ..Example::default()
+    }
+}
+
+/// `hosts` are the functions that hold its mutants.
+pub fn of_behaviour(api: &Api, script: &Script, answer: &Answer, hosts: &[&str]) -> Example {
+    let calls = Vec::from_iter(script.0.iter().map(|step| &api.calls[step.call]));
+    let (last, earlier) = (calls[calls.len() - 1], &calls[..calls.len() - 1]);
+    let changes = |call: &&&Call| {
+        call.role == Role::Function && (call.changes_receiver() || call.makes.is_some_and(|made| made.is_successor))
+    };
+    let is_host = |call: &&&Call| hosts.contains(&&*call.title());
+    let mut causes = Vec::from_iter(earlier.iter().filter(changes).filter(is_host));
+    causes.extend(earlier.iter().rfind(changes).filter(|_| causes.is_empty() && !is_host(&&last)));
+    causes.dedup_by_key(|call| &call.name);
+    if let Some(first) = causes.first() {
+        let names = Vec::from_iter(causes.iter().take(2).map(|call| verb(call))).join("_and_");
+        return about(first, format!("{}_after_{names}", verb(last)), "", "");
+    }
+    let call = calls.iter().rfind(|call| call.role == Role::Function).unwrap_or(&last);
+    let (text, detail) = (answer.texts.last().map_or("", String::as_str), detail(api, script));
+    let is_for_display =
+        hosts.iter().all(|host| host.ends_with("::fmt")) && !["display", "debug"].contains(&&*call.name);
+    if let Some(owner) = hosts.first().and_then(|host| host.strip_suffix("::fmt")).filter(|_| is_for_display) {
+        return about(call, format!("{}_display_output", snake_case(owner)), "", "");
+    }
+    let has_input = calls.iter().any(|call| call.holes.iter().any(|hole| !matches!(hole, Hole::Object(_))));
+    let is_result = matches!(last.view, View::Result { .. }) || text.starts_with("Ok(") || text.starts_with("Err(");
+    let (outcome, any_detail) = match text {
+        _ if ["display", "debug"].contains(&&*call.name) && call.code.contains("{:") && !call.code.contains("{:?}") => {
+            ("follows_the_format", "")
+        }
+        _ if ["display", "debug"].contains(&&*call.name) => {
+            return about(call, format!("{}_output", subject(call)), "", "");
+        }
+        _ if is_result && text.starts_with('E') => ("rejects", "invalid_input"),
+        _ if is_result => ("accepts", "valid_input"),
+        "N" | "None" => ("can_give_none", ""),
+        _ if has_input => ("handles", "edge_cases"),
+        _ => ("gives_its_value", ""),
+    };
+    about(call, format!("{}_{outcome}", subject(call)), if any_detail.is_empty() { "" } else { detail }, any_detail)
+}
+
+pub fn of_failure(api: &Api, script: &Script, answer: &Answer) -> Example {
+    let call = &api.calls[script.0[script.0.len() - 1].call];
+    let outcome = match answer.ending {
+        Ending::Panicked => "does_not_panic",
+        Ending::OutOfSteps => "returns",
+        _ => "does_not_crash",
+    };
+    let detail = Some(detail(api, script)).filter(|it| !it.is_empty()).map(|it| format!("on_{it}")).unwrap_or_default();
+    about(call, format!("{}_{outcome}", subject(call)), &detail, "")
+}
+
+/// For a test of these examples, which have one topic.
+pub fn test_name(examples: &[&Example]) -> String {
+    let first = examples[0];
+    let is_shared = !first.detail.is_empty() && examples.iter().all(|it| it.detail == first.detail);
+    format!("{}_{}", first.topic, if is_shared { &first.detail } else { first.any_detail }).trim_end_matches('_').into()
+}

@@ -1,0 +1,171 @@
+//! Chooses a module for each new test, and writes the tests into it in the project's own format.
+
+use super::patch::Insertion;
+use crate::engine::explore::test_file::{Imports, snake_case, unfolded};
+use crate::model::{End, Example, MutantKey, TestTarget, code};
+use crate::source::WorkingCopy;
+use crate::source::api::{Home, Homes};
+use crate::system::{self, Limits};
+use anyhow::Result;
+use std::{collections::BTreeMap, process::Command};
+
+/// Stands between the pieces that go to rustfmt together.
+const SEPARATOR: &str = "// ---";
+/// rustfmt's own limit, which a text of several lines is unfolded to keep.
+const LINE_WIDTH: usize = 100;
+
+#[derive(Clone)]
+pub struct NewTest {
+    pub name: String,
+    pub home: usize,
+    pub examples: Vec<(Example, Vec<MutantKey>)>,
+}
+
+/// A test as it stands in its module.
+pub struct Placed {
+    pub code: String,
+    /// Its own, and those that it shares with the module's other new tests.
+    pub insertions: Vec<Insertion>,
+}
+
+/// The module whose tests speak most of the function. A new one is the last resort.
+pub fn home_for(homes: &Homes, example: &Example, is_open: impl Fn(&Home) -> bool) -> Option<usize> {
+    let mentions = |home: &Home, name: &str| home.words.get(name).copied().unwrap_or(0);
+    let (owner, name) = example.function.rsplit_once("::").unwrap_or(("", &example.function));
+    let worth = |home: &Home| {
+        let (is_beside, is_outside) = (home.tested.as_ref() == Some(&example.file), home.tested.is_none());
+        let is_named_for_it = home
+            .source
+            .path
+            .file_stem()
+            .is_some_and(|it| it.to_string_lossy().ends_with(&format!("_{}", snake_case(owner))));
+        let subject = mentions(home, if owner.is_empty() { name } else { owner });
+        let fitness = if home.is_new() {
+            u8::from(is_outside) * 2 + u8::from(is_beside)
+        } else {
+            3 + u8::from(is_outside || is_beside)
+        };
+        (
+            mentions(home, "test") > 0,
+            ["assert", "assert_eq"].iter().any(|it| mentions(home, it) > 0),
+            subject > 0 || is_beside,
+            fitness,
+            is_named_for_it,
+            is_outside,
+            subject,
+            mentions(home, "test"),
+        )
+    };
+    homes
+        .all
+        .iter()
+        .enumerate()
+        .filter(|(_, home)| is_open(home))
+        .max_by_key(|(_, home)| worth(home))
+        .map(|(index, _)| index)
+}
+
+pub struct Placer<'a> {
+    pub homes: &'a Homes,
+    pub copy: &'a WorkingCopy,
+}
+
+impl Placer<'_> {
+    /// The tests of one home. Also tells whether rustfmt ran.
+    pub fn place(&self, tests: &[&NewTest], formats: bool) -> Result<(Vec<Placed>, bool)> {
+        let (homes, home) = (self.homes, &self.homes.all[tests[0].home]);
+        let is_inside = home.target == TestTarget::Lib;
+        let (root, is_no_std) = (if is_inside { "crate" } else { &homes.library }, is_inside && homes.is_no_std);
+        let naming = &|path: &str| home.naming(path);
+        let mut imports =
+            Imports { root, edition: &homes.edition, is_no_std, naming, added: BTreeMap::new(), needs_block_on: false };
+        let mut pieces = Vec::from_iter(
+            tests.iter().map(|it| imports.test(&it.name, &Vec::from_iter(it.examples.iter().map(|it| &it.0)))),
+        );
+        let (is_old, mut head) = (homes.edition == "2015", imports.lines(""));
+        if is_no_std && head.contains("use std::") && !home.words.contains_key("std") && !(homes.names_std && is_old) {
+            head.insert_str(0, "extern crate std;\n\n");
+        } else if is_old && !is_inside && !home.words.contains_key(root) {
+            head.insert_str(0, &format!("extern crate {root};\n\n"));
+        }
+        pieces.extend([head, if imports.needs_block_on { code::BLOCK_ON_SOURCE.into() } else { String::new() }]);
+        let formatted = if formats { self.formatted(home, &pieces)? } else { None };
+        let (was_formatted, indent) = (formatted.is_some(), if home.is_nested { "    " } else { "" });
+        let indented = |piece: &String| {
+            piece
+                .trim_end()
+                .lines()
+                .map(|line| format!("{indent}{line}").trim_end().to_owned())
+                .collect::<Vec<_>>()
+                .join("\n")
+        };
+        let mut pieces = formatted.unwrap_or_else(|| pieces.iter().map(indented).collect());
+        let (helper, head) = (pieces.pop().unwrap_or_default(), pieces.pop().unwrap_or_default());
+
+        let at_end = |rank: usize, text: String| Insertion { offset: home.end, rank, text };
+        let mut shared = Vec::from_iter((!helper.is_empty()).then(|| at_end(usize::MAX - 1, format!("\n\n{helper}"))));
+        let mut gap =
+            if home.is_new() && head.is_empty() { &"\n"[usize::from(home.new_module.is_none())..] } else { "\n\n" };
+        shared.extend(match (&home.new_module, home.imports) {
+            (Some(name), _) => {
+                let open = format!("\n\n#[cfg(test)]\nmod {name} {{{}{head}", if head.is_empty() { "" } else { "\n" });
+                vec![at_end(0, open), at_end(usize::MAX, "\n}".into())]
+            }
+            _ if home.is_new() => vec![at_end(0, head), at_end(usize::MAX, "\n".into())],
+            _ if head.is_empty() => Vec::new(),
+            // A blank line keeps rustfmt from sorting them in among the others.
+            (_, (offset, true)) => vec![Insertion { offset, rank: 0, text: format!("\n\n{head}") }],
+            (_, (offset, false)) => {
+                let line = home.source.lines(home.source.line(offset), home.source.line(offset));
+                vec![Insertion {
+                    offset,
+                    rank: 0,
+                    text: format!(
+                        "{}\n\n{}",
+                        head.trim_start(),
+                        &home.source.text[line.start..offset].replace(|it: char| !it.is_whitespace(), "")
+                    ),
+                }]
+            }
+        });
+        let mut placed = Vec::new();
+        for (index, piece) in pieces.iter().enumerate() {
+            let piece = Vec::from_iter(piece.lines().map(unfold_if_long)).join("\n");
+            let own = at_end(index + 10, format!("{}{piece}", std::mem::replace(&mut gap, "\n\n")));
+            let margin = &piece[..piece.len() - piece.trim_start().len()];
+            let code = Vec::from_iter(piece.lines().map(|line| line.strip_prefix(margin).unwrap_or(line))).join("\n");
+            placed.push(Placed { code, insertions: shared.iter().cloned().chain([own]).collect() });
+        }
+        Ok((placed, was_formatted))
+    }
+
+    /// `None` if there is no rustfmt. The file stands beside the home, so that the same settings apply.
+    fn formatted(&self, home: &Home, pieces: &[String]) -> Result<Option<Vec<String>>> {
+        let body = format!("{SEPARATOR}\n{}\n{SEPARATOR}\nfn end() {{}}\n", pieces.join(&format!("\n{SEPARATOR}\n")));
+        let path = home.source.path.with_file_name("invmine_format.rs");
+        self.copy.write(&path, Some(if home.is_nested { format!("mod tests {{\n{body}}}\n") } else { body }))?;
+        let mut command = Command::new(std::env::var_os("RUSTFMT").unwrap_or("rustfmt".into()));
+        command.args(["--quiet", "--emit=stdout", "--edition", &self.homes.edition]).arg(self.copy.path(&path));
+        let output = system::output(command, Limits::default()).ok().filter(|it| it.end == End::Passed);
+        self.copy.write(&path, None::<&str>)?;
+        let text = output.map(|it| it.stdout.replace("\r\n", "\n")).unwrap_or_default();
+        let lines = Vec::from_iter(text.lines());
+        let parts = Vec::from_iter(
+            lines
+                .split(|line| line.trim() == SEPARATOR)
+                .skip(1)
+                .map(|part| part.join("\n").trim_matches('\n').to_owned()),
+        );
+        Ok((parts.len() == pieces.len() + 1).then(|| parts[..pieces.len()].into()))
+    }
+}
+
+/// rustfmt leaves a statement alone if it cannot fit, so such a one is laid out here.
+fn unfold_if_long(line: &str) -> String {
+    let margin = &line[..line.len() - line.trim_start().len()];
+    match line.find('"') {
+        _ if line.chars().count() <= LINE_WIDTH || !line.contains("\\n") => line.into(),
+        Some(at) if at == margin.len() => unfolded(line, &format!("{margin} ")),
+        _ => line.into(),
+    }
+}

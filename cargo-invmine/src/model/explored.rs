@@ -1,0 +1,88 @@
+//! What the explorer starts from, and what it finds.
+
+use super::{MutantKey, Obstacle};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+#[derive(Default)]
+pub struct Seeds {
+    pub rows: Vec<Row>,
+    pub integers: Vec<i128>,
+    /// Characters and bytes.
+    pub symbols: Vec<i64>,
+}
+
+/// Texts that stand together in the source, as the arguments of one call do.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Row {
+    /// Of the function or macro that takes them.
+    pub name: String,
+    pub texts: Vec<Arc<[i64]>>,
+}
+
+/// A script as statements of a test, in [`code`](super::code).
+#[derive(Clone, Default)]
+pub struct Example {
+    pub lines: Vec<String>,
+    pub traits: Vec<String>,
+    pub conditions: Vec<String>,
+    /// The function that it is about, and the file that declares it.
+    pub function: String,
+    pub file: String,
+    /// Examples with one topic share a test, and it starts the test's name.
+    pub topic: String,
+    /// What is special about its input, and what stands for that where a test's examples differ.
+    pub detail: String,
+    pub any_detail: &'static str,
+}
+
+/// What a call gave.
+#[derive(Clone, PartialEq, Eq)]
+pub enum Gave {
+    /// As code.
+    Value(String),
+    Panic(String),
+    Hang,
+    Crash,
+}
+
+/// The smallest known call on which a mutant behaves differently.
+#[derive(Clone)]
+pub struct Witness {
+    pub call: String,
+    pub before: Gave,
+    pub after: Gave,
+}
+
+/// A generated call that the unmutated code does not return from.
+#[derive(Clone)]
+pub struct Failure {
+    pub example: Example,
+    pub gave: Gave,
+    /// The file and line of a panic.
+    pub place: Option<(String, usize)>,
+    /// A whole file for `tests/`, which was seen to fail.
+    pub test: String,
+}
+
+#[derive(Default)]
+pub struct Explored {
+    /// By package: few examples that together kill the most, each with its kills, the surest first.
+    pub examples: BTreeMap<String, Vec<(Example, Vec<MutantKey>)>>,
+    pub witnesses: BTreeMap<MutantKey, Witness>,
+    /// For each mutant that was sought: the scripts that reached it, and those that were run with it.
+    pub tries: BTreeMap<MutantKey, [u64; 2]>,
+    /// Those that were sought, and that need a build of their own.
+    pub unswitched: BTreeSet<MutantKey>,
+    pub failures: Vec<Failure>,
+    /// Every line of the project at which a generated call panicked, rightly or not.
+    pub panicked_at: BTreeSet<(String, usize)>,
+    pub uncalled: Vec<(String, Obstacle)>,
+}
+
+impl Explored {
+    /// Whether no generated call ran its code. Of a mutant that no switch holds, that is not known.
+    pub fn is_out_of_reach(&self, key: &MutantKey) -> bool {
+        !self.unswitched.contains(key) && self.tries.get(key).is_none_or(|[reached, _]| *reached == 0)
+    }
+}

@@ -1,0 +1,150 @@
+//! What generated calls showed: the call that exposes a mutant, calls that fail, and functions out of reach.
+
+use super::document::Report;
+use super::terminal::Terminal;
+use super::text::{count, printable};
+use crate::model::{Explored, Failure, Gave, Obstacle, Witness, code, shorten};
+use annotate_snippets::{Group, Level};
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+use std::collections::BTreeMap;
+
+/// A value is shown from a little before the first place where it differs.
+const CONTEXT: usize = 30;
+const VALUE_WIDTH: usize = 120;
+/// So many functions are named for each reason; the JSON has them all.
+const NAMED: usize = 6;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct WitnessRecord {
+    pub call: String,
+    pub before: String,
+    pub after: String,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Serialize, Deserialize)]
+pub struct PanicRecord {
+    pub function: String,
+    pub message: String,
+    pub file: Option<String>,
+    pub line: Option<usize>,
+    /// The statements of `test`.
+    pub call: String,
+    pub test: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct UncalledRecord {
+    pub function: String,
+    pub reason: String,
+}
+
+fn words(gave: &Gave) -> String {
+    match gave {
+        Gave::Value(value) => code::readable(value),
+        Gave::Panic(message) => format!("panics: {message}"),
+        Gave::Hang => "does not return".into(),
+        Gave::Crash => "crashes".into(),
+    }
+}
+
+fn reason(obstacle: &Obstacle) -> String {
+    match obstacle {
+        Obstacle::Unsafe => "it is `unsafe`".into(),
+        Obstacle::Needs(name) => format!("no value of `{name}` can be made"),
+        Obstacle::DoesNotCompile(error) => format!("the call does not compile: {error}"),
+        Obstacle::Refused => "it writes files, uses the network or starts a program".into(),
+        Obstacle::Stalls => "it waits for something".into(),
+        Obstacle::NeedsRuntime => "it needs an async runtime".into(),
+        Obstacle::Varies => "its result depends on chance, the date, files or variables".into(),
+    }
+}
+
+fn panic_record(Failure { example, gave, place, test }: &Failure) -> PanicRecord {
+    let message = if let Gave::Panic(message) = gave { message.clone() } else { format!("it {}", words(gave)) };
+    let ((file, line), call) =
+        (place.clone().unzip(), code::readable(&example.lines.join(" ")).replace("let _ = ", ""));
+    PanicRecord {
+        function: example.function.clone(),
+        message,
+        file,
+        line,
+        call: call.trim_end_matches(';').into(),
+        test: test.clone(),
+    }
+}
+
+pub fn add(report: &mut Report, explored: &Explored) {
+    for mutant in report.mutants.iter_mut().flatten() {
+        let Some([_, tried]) = explored.tries.get(&mutant.id) else { continue };
+        let record = |Witness { call, before, after }: &Witness| WitnessRecord {
+            call: call.clone(),
+            before: words(before),
+            after: words(after),
+        };
+        mutant.witness = explored.witnesses.get(&mutant.id).map(record);
+        mutant.generated_calls = mutant.witness.is_none().then_some(*tried);
+    }
+    if !explored.examples.is_empty() || !explored.uncalled.is_empty() {
+        report.panics = Some(explored.failures.iter().map(panic_record).collect());
+        let record = |(function, obstacle): &(String, Obstacle)| UncalledRecord {
+            function: function.clone(),
+            reason: reason(obstacle),
+        };
+        report.uncalled = Some(explored.uncalled.iter().map(record).collect());
+    }
+}
+
+impl WitnessRecord {
+    /// Neither value is cut off before the part that differs.
+    pub fn notes(&self) -> Vec<String> {
+        let shared = self.before.chars().zip(self.after.chars()).take_while(|(a, b)| a == b).count();
+        let is_long = self.before.chars().count().max(self.after.chars().count()) > VALUE_WIDTH;
+        let skipped = if is_long { shared.saturating_sub(CONTEXT) } else { 0 };
+        let part = |text: &str| {
+            shorten(&"…".chars().take(skipped).chain(text.chars().skip(skipped)).collect::<String>(), VALUE_WIDTH)
+        };
+        vec![
+            format!("this call shows it: {}", self.call),
+            format!("as it stands:    {}", part(&self.before)),
+            format!("with the mutant: {}", part(&self.after)),
+        ]
+    }
+}
+
+pub fn tried(calls: u64) -> String {
+    match calls {
+        0 => "no generated call made it give another value".into(),
+        _ => format!("{} ran it, and none showed a difference", count(calls as usize, "generated call")),
+    }
+}
+
+/// One line for each reason.
+pub fn uncalled(report: &Report) -> Vec<String> {
+    let mut by_reason = BTreeMap::<&str, Vec<String>>::new();
+    for UncalledRecord { function, reason } in report.uncalled.iter().flatten() {
+        by_reason.entry(reason).or_default().push(format!("`{function}`"));
+    }
+    let line = |(reason, mut names): (&str, Vec<String>)| {
+        let more = names.split_off(NAMED.min(names.len())).len();
+        format!("{}{}: {reason}", names.join(", "), if more > 0 { format!(" and {more} more") } else { String::new() })
+    };
+    by_reason.into_iter().map(line).collect()
+}
+
+impl Terminal<'_> {
+    pub fn panics(&self, report: &Report) -> String {
+        let render = |PanicRecord { function, message, file, line, call, .. }: &PanicRecord| {
+            let snippet = file.as_ref().zip(*line).and_then(|(file, line)| self.lines(file, [line, line], message));
+            let title = Level::WARNING
+                .primary_title(printable(&format!("possible bug: `{function}` fails on a generated call")));
+            let notes = Vec::from_iter(
+                [format!("the call: {call}")].into_iter().chain(snippet.is_none().then(|| message.clone())),
+            );
+            let help = "if that is meant, say so under `# Panics`; if not, `panics` in report.json has a test for it";
+            self.render(Group::with_title(title).elements(snippet), &notes, Some(help))
+        };
+        report.panics.iter().flatten().map(render).collect()
+    }
+}

@@ -1,0 +1,129 @@
+//! Has a driver run scripts, and replaces it when a script brings it down.
+
+use super::Launcher;
+use crate::build::Launch;
+use crate::model::{Api, Argument, Borrows, Hole, Script, SiteId, Switch, text_of};
+use crate::system::{Conversation, was_refused};
+use anyhow::{Result, bail};
+use invmine_runtime::driver::wire::{self, Answer, Ending, Manner, Writer};
+use invmine_runtime::driver::{Heap, STALLED};
+use std::io::Write;
+
+/// A driver never frees a request, and calls may leak. Past this it is replaced.
+const HELD_BYTES: u64 = 48 << 20;
+
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub script: &'a Script,
+    pub switch: Option<Switch>,
+    /// In steps.
+    pub budget: u64,
+}
+
+/// One driver process at a time. It starts when it is first needed.
+pub struct Session<'a> {
+    launcher: &'a dyn Launcher,
+    launch: &'a Launch,
+    api: &'a Api,
+    conversation: Option<Conversation>,
+    sent_bytes: u64,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the generated program does not start in the strict sandbox")]
+pub struct DoesNotStart;
+
+impl<'a> Session<'a> {
+    pub fn new(launcher: &'a dyn Launcher, launch: &'a Launch, api: &'a Api) -> Self {
+        Self { launcher, launch, api, conversation: None, sent_bytes: 0 }
+    }
+
+    /// The next script gets a new process.
+    pub fn restart(&mut self) {
+        (self.conversation, self.sent_bytes) = (None, 0);
+    }
+
+    pub fn run_one(&mut self, job: Job, manner: Manner) -> Result<Answer> {
+        Ok(self.run(&[job], manner, &[])?.pop().unwrap_or_default())
+    }
+
+    /// Gives one answer for each job. A watched answer tells of the `wanted` sites.
+    pub fn run(&mut self, jobs: &[Job], mut manner: Manner, wanted: &[SiteId]) -> Result<Vec<Answer>> {
+        let mut answers = Vec::with_capacity(jobs.len());
+        while answers.len() < jobs.len() {
+            let (rest, mut request) = (&jobs[answers.len()..], Writer::default());
+            manner.write(&mut request);
+            request.list(wanted, |request, site| request.number(site.raw().into()));
+            for job in rest {
+                request.bytes(&encode(self.api, job));
+            }
+            let (mut conversation, mut frame) = (self.conversation()?, Vec::new());
+            self.sent_bytes += request.0.len() as u64;
+            wire::write_frame(&mut frame, &request.0)?;
+            if conversation.input.write_all(&frame).is_ok() {
+                let frames = rest.iter().map_while(|_| wire::read_frame(&mut conversation.output).ok());
+                answers.extend(frames.map(|frame| Answer::from_bytes(&frame)));
+            }
+            if answers.len() == jobs.len() {
+                let held = answers.last().map_or(0, |answer| answer.held_bytes);
+                self.conversation = (held.max(self.sent_bytes) < HELD_BYTES).then_some(conversation);
+                continue;
+            }
+            let ending = match conversation.end()? {
+                status if was_refused(status) => Ending::Refused,
+                status if status.code() == Some(STALLED) => Ending::Stalled,
+                status if status.code() == Some(Heap::OUT_OF_MEMORY) => Ending::OutOfMemory,
+                _ => Ending::Crashed,
+            };
+            // Until then the answers came together, so any of the scripts may be at fault.
+            answers.extend((manner.is_careful || rest.len() == 1).then(|| Answer { ending, ..Answer::default() }));
+            manner.is_careful = true;
+        }
+        Ok(answers)
+    }
+
+    fn conversation(&mut self) -> Result<Conversation> {
+        if let Some(running) = self.conversation.take() {
+            return Ok(running);
+        }
+        let mut conversation = self.launcher.converse(self.launch.command(&[]))?;
+        if wire::read_frame(&mut conversation.output).is_err() {
+            conversation.end()?;
+            bail!(DoesNotStart);
+        }
+        self.sent_bytes = 0;
+        Ok(conversation)
+    }
+}
+
+fn encode(api: &Api, Job { script, switch, budget }: &Job) -> Vec<u8> {
+    let (mut output, mut arguments, mut borrows) =
+        (Writer(Vec::with_capacity(256)), Writer::default(), Borrows::default());
+    output.number(switch.map_or(u32::MAX, |it| it.site.raw()).into());
+    output.number(switch.map_or(0, |it| it.alternative as u64));
+    output.number(*budget);
+    for step in &script.0 {
+        // The driver trusts the borrows, so it must never get a step that breaks them.
+        let Some(dropped) = borrows.step(api, step) else { break };
+        arguments.0.clear();
+        for (hole, argument) in api.calls[step.call].holes.iter().zip(&step.arguments) {
+            match (hole, argument) {
+                (_, Argument::Scalar(value)) => arguments.wide(*value),
+                (_, Argument::Variable(label)) => arguments.number((*label).into()),
+                (Hole::List { item, .. }, Argument::Sequence(items)) => {
+                    arguments.list(items, |output, &it| output.wide(item.of_item(it)))
+                }
+                (Hole::Bytes, Argument::Sequence(bytes)) => {
+                    arguments.list(bytes, |output, &it| output.0.push(it as u8))
+                }
+                (_, Argument::Sequence(symbols)) => arguments.bytes(text_of(symbols).as_bytes()),
+            }
+        }
+        output.bytes(&dropped);
+        output.number(step.call.raw().into());
+        output.number(step.label.into());
+        output.bytes(&arguments.0);
+    }
+    output.bytes(&borrows.end());
+    output.0
+}

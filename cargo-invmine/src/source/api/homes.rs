@@ -1,0 +1,221 @@
+//! The places where a package keeps its tests, and what each name means there.
+
+use super::items::{Items, Meaning, Scope, header};
+use super::{library, library_modules};
+use crate::model::{SourceFile, TestTarget, code};
+use crate::source::{Project, parse_source, read_source};
+use cargo_metadata::Package;
+use invmine_codegen::marks;
+use quote::ToTokens;
+use std::collections::{BTreeMap, BTreeSet};
+use syn::Item;
+
+/// What a new test module is called, if the name is free.
+const MODULE_NAMES: [&str; 2] = ["tests", "api_tests"];
+
+/// How a test in some home can name an item.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Naming {
+    InScope,
+    /// Its name is free there.
+    Import,
+    InFull,
+}
+
+/// A module that can take new tests.
+#[derive(Clone)]
+pub struct Home {
+    /// Its text is empty if the file is new.
+    pub source: SourceFile,
+    pub target: TestTarget,
+    /// The start of its tests' paths, such as `date::tests::`.
+    pub prefix: String,
+    /// The library's file that it tests, if it is inside the library.
+    pub tested: Option<String>,
+    /// The name of the module to make at `end`, if it is new.
+    pub new_module: Option<String>,
+    pub is_nested: bool,
+    /// Where imports go, and whether others stand before them.
+    pub imports: (usize, bool),
+    /// Where tests go.
+    pub end: usize,
+    /// How often each name occurs in it.
+    pub words: BTreeMap<String, usize>,
+    /// The paths that it can name by their last word.
+    in_scope: BTreeSet<String>,
+}
+
+impl Home {
+    pub fn is_new(&self) -> bool {
+        self.new_module.is_some() || self.source.text.is_empty()
+    }
+
+    pub fn naming(&self, path: &str) -> Naming {
+        match (self.in_scope.contains(path), self.words.contains_key(code::last_name(path))) {
+            (true, _) => Naming::InScope,
+            (false, false) => Naming::Import,
+            (false, true) => Naming::InFull,
+        }
+    }
+}
+
+pub struct Homes {
+    pub all: Vec<Home>,
+    /// As other crates name the library.
+    pub library: String,
+    pub edition: String,
+    /// Tests inside the library must import what the prelude of `std` has.
+    pub is_no_std: bool,
+    pub names_std: bool,
+}
+
+struct Reader<'a> {
+    items: &'a Items<'a>,
+    /// The paths that the new tests name.
+    paths: &'a BTreeSet<String>,
+}
+
+impl Homes {
+    pub fn find(project: &Project, package: &Package, paths: &BTreeSet<String>) -> Self {
+        let modules = library_modules(project, package);
+        let name = library(package).map_or(&*package.name, |it| &it.name).replace('-', "_");
+        let mut items = Items::new(&modules);
+        items.name_root(&name);
+        let (reader, mut all) = (Reader { items: &items, paths }, Vec::new());
+        let read = |path: &std::path::Path| {
+            let source = read_source(project.relative(path), path).ok()?;
+            Some((parse_source(&source).ok()?.0, source))
+        };
+        let manifest: toml::Table =
+            std::fs::read_to_string(&package.manifest_path).ok().and_then(|it| it.parse().ok()).unwrap_or_default();
+        let integration = |name: &str| TestTarget::Named { kind: "test".into(), name: name.into() };
+        for target in package.targets.iter().filter(|it| it.is_test() && it.test && it.required_features.is_empty()) {
+            let declared = manifest.get("test").and_then(toml::Value::as_array).into_iter().flatten();
+            let has_own_main = declared
+                .filter(|it| it.get("name").and_then(toml::Value::as_str) == Some(&target.name))
+                .any(|it| it.get("harness").is_some());
+            let is_plain = |file: &syn::File| {
+                marks::cfgs(&file.attrs).next().is_none() && !marks::has(&file.attrs, &["no_std"]) && !has_own_main
+            };
+            if let Some((file, source)) = read(target.src_path.as_ref()).filter(|(file, _)| is_plain(file)) {
+                all.extend(reader.home(&source, &file.items, &[String::new()], integration(&target.name)));
+            }
+        }
+        for module in modules.iter().filter(|it| {
+            library(package).is_some_and(|it| it.test) && marks::cfgs(&it.lineage.attributes).next().is_none()
+        }) {
+            let (mut taken, tested) = (BTreeSet::new(), Some(module.source.name.clone()));
+            for inner in
+                module.syntax.items.iter().filter_map(|it| if let Item::Mod(inner) = it { Some(inner) } else { None })
+            {
+                taken.insert(inner.ident.to_string());
+                if !marks::cfgs(&inner.attrs).map(|it| it.meta.to_token_stream().to_string()).eq(["cfg (test)"]) {
+                    continue;
+                }
+                let path = [&module.lineage.path[1..], &[inner.ident.to_string()]].concat();
+                let beside = [module.source.path.with_extension(""), module.source.path.with_file_name("")];
+                let home = match &inner.content {
+                    Some((_, items)) => reader
+                        .home(&module.source, items, &path, TestTarget::Lib)
+                        .map(|it| Home { is_nested: true, ..it }),
+                    None => beside
+                        .iter()
+                        .find_map(|folder| read(&folder.join(format!("{}.rs", inner.ident))))
+                        .and_then(|(file, source)| reader.home(&source, &file.items, &path, TestTarget::Lib)),
+                };
+                all.extend(home.map(|home| Home { tested: tested.clone(), ..home }));
+            }
+            if let Some(free) = MODULE_NAMES.into_iter().find(|name| !taken.contains(*name)) {
+                let prefix = module.lineage.path[1..]
+                    .iter()
+                    .map(String::as_str)
+                    .chain([free, ""])
+                    .collect::<Vec<_>>()
+                    .join("::");
+                all.push(Home {
+                    prefix,
+                    tested,
+                    new_module: Some(free.into()),
+                    is_nested: true,
+                    ..empty(module.source.clone(), TestTarget::Lib)
+                });
+            }
+        }
+        // Cargo finds a new file by itself, unless the manifest lists the tests.
+        let is_found = manifest
+            .get("package")
+            .and_then(|it| it.get("autotests")?.as_bool())
+            .unwrap_or(package.edition.as_str() != "2015" || !manifest.contains_key("test"));
+        let file = |name: &str| package.manifest_path.as_std_path().with_file_name("tests").join(format!("{name}.rs"));
+        if let Some(free) = ["api", "public_api"]
+            .into_iter()
+            .find(|name| is_found && !file(name).exists() && !file(name).with_extension("").exists())
+        {
+            all.push(empty(
+                SourceFile::new(project.relative(&file(free)), file(free), String::new()),
+                integration(free),
+            ));
+        }
+        let root = modules.iter().find(|module| module.lineage.path.len() == 1).map(|module| &module.syntax);
+        let is_no_std = root.is_some_and(|root| marks::has(&root.attrs, &["no_std"]));
+        let names_std = root
+            .is_some_and(|root| root.items.iter().any(|it| matches!(it, Item::ExternCrate(it) if it.ident == "std")));
+        Self { all, library: name, edition: package.edition.as_str().into(), is_no_std, names_std }
+    }
+}
+
+fn empty(source: SourceFile, target: TestTarget) -> Home {
+    let (end, (prefix, words, in_scope)) = (source.text.trim_end().len(), Default::default());
+    Home {
+        source,
+        target,
+        prefix,
+        tested: None,
+        new_module: None,
+        is_nested: false,
+        imports: (end, false),
+        end,
+        words,
+        in_scope,
+    }
+}
+
+impl Reader<'_> {
+    /// `None` if it has no item to put tests after. `module` is one empty name outside the library.
+    fn home(&self, source: &SourceFile, items: &[Item], module: &[String], target: TestTarget) -> Option<Home> {
+        // A comment after an item stays beside it.
+        let after = |item: &Item| {
+            let end = source.range(item).end;
+            let line_end = source.lines(source.line(end), source.line(end)).end;
+            if source.text[end..line_end].trim_start().starts_with("//") { line_end } else { end }
+        };
+        let mut home = Home { end: after(items.last()?), ..empty(source.clone(), target) };
+        let is_import = |item: &&Item| {
+            matches!(item, Item::Use(_) | Item::ExternCrate(_) | Item::Mod(syn::ItemMod { content: None, .. }))
+        };
+        home.imports = items
+            .iter()
+            .take_while(is_import)
+            .last()
+            .map_or((source.range(&items[0]).start, false), |it| (after(it), true));
+        home.prefix = module.iter().filter(|it| !it.is_empty()).map(|name| format!("{name}::")).collect();
+        for item in items {
+            crate::model::visit_words(item.to_token_stream(), &mut |word| *home.words.entry(word).or_default() += 1);
+        }
+        let scope = Scope::of_imports(items);
+        for path in self.paths {
+            let name = code::last_name(path);
+            let wanted = self.items.resolve(&[], &Vec::from_iter(path.split("::").map(str::to_owned)));
+            let is_it = |meaning: &Meaning| wanted.contains(meaning);
+            let is_declared = items.iter().any(|item| header(item).1.is_some_and(|(_, own)| own == name));
+            if if is_declared {
+                path == code::BLOCK_ON
+            } else {
+                self.items.imported(&scope, module, name).iter().any(is_it)
+            } {
+                home.in_scope.insert(path.clone());
+            }
+        }
+        Some(home)
+    }
+}

@@ -1,0 +1,127 @@
+//! The loop of a generated driver: it reads scripts of calls, runs each, and tells what it saw.
+
+pub mod feedback;
+mod heap;
+mod machine;
+pub mod show;
+pub mod wire;
+
+pub use {heap::Heap, machine::Machine, show::Show};
+
+use crate::system;
+use feedback::{Feedback, Novelty, OutOfSteps};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::{io::Write, time::Duration};
+use wire::{Answer, Ending, Manner, Panic, Reader};
+
+/// Makes one call. `None` if an earlier call gave no value for it to use.
+pub type Call = fn(&mut Machine) -> Option<()>;
+
+/// What a driver exits with when a script neither ends nor spends steps.
+pub const STALLED: i32 = 103;
+const STALL_TICK: Duration = Duration::from_millis(250);
+/// A busy machine can hold up any script for a while.
+const STALL_TICKS: u32 = 8;
+/// Four times a test's, since switches make frames larger.
+const STACK_BYTES: usize = 8 << 20;
+
+/// The number of the running script, or 0 between two requests.
+static RUNNING: AtomicU64 = AtomicU64::new(0);
+static LAST_PANIC: Mutex<Option<Panic>> = Mutex::new(None);
+
+/// Answers requests until its input ends.
+pub fn serve(calls: &'static [Call], blocks: usize, sites: usize) -> ! {
+    // SAFETY: this is the first thing that `main` does, so no other thread runs instrumented code.
+    let feedback = unsafe { Feedback::connect(blocks, sites) };
+    let Ok(pipes) = system::take_standard_streams() else { system::exit_at_once(1) };
+    system::forbid_new_programs();
+    panic::set_hook(Box::new(note_panic));
+    let work = move || system::exit_at_once(answer_all(calls, feedback, pipes).is_err().into());
+    if std::thread::Builder::new().stack_size(STACK_BYTES).spawn::<_, ()>(work).is_err() {
+        system::exit_at_once(1);
+    }
+    let (mut last, mut ticks) = ((0, 0), 0);
+    while ticks < STALL_TICKS {
+        std::thread::sleep(STALL_TICK);
+        let now = (RUNNING.load(Relaxed), feedback.steps() >> 16);
+        (last, ticks) = (now, if now == last && now.0 != 0 { ticks + 1 } else { 0 });
+    }
+    system::exit_at_once(STALLED)
+}
+
+fn note_panic(panic: &panic::PanicHookInfo) {
+    let payload = panic.payload();
+    let message = payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
+    let (file, line) = panic.location().map_or(("", 0), |at| (at.file(), at.line()));
+    if let Ok(mut last) = LAST_PANIC.lock() {
+        *last = Some(Panic { message: message.unwrap_or_default().into(), file: file.into(), line });
+    }
+}
+
+fn answer_all(calls: &[Call], feedback: &Feedback, [mut input, mut output]: [std::fs::File; 2]) -> std::io::Result<()> {
+    let (mut machine, mut scripts, mut answers) = (Machine::default(), 0, Vec::new());
+    wire::write_frame(&mut output, &[])?;
+    loop {
+        // Calls may keep the texts in it for ever, so it is never freed. The caller replaces a driver that grows.
+        let mut request = Reader(wire::read_frame(&mut input)?.leak());
+        let (manner, mut novelty) = (Manner::read(&mut request), Novelty::new(feedback, calls.len()));
+        feedback.want(request.list(|it| it.number() as usize));
+        while !request.0.is_empty() {
+            scripts += 1;
+            RUNNING.store(scripts, Relaxed);
+            let answer = run(calls, feedback, &mut machine, Reader(request.bytes()), manner, &mut novelty);
+            RUNNING.store(0, Relaxed);
+            wire::write_frame(&mut answers, &answer.to_bytes())?;
+            if manner.is_careful || request.0.is_empty() {
+                output.write_all(&std::mem::take(&mut answers))?;
+            }
+        }
+    }
+}
+
+fn run(
+    calls: &[Call],
+    feedback: &Feedback,
+    machine: &mut Machine,
+    mut script: Reader<'static>,
+    manner: Manner,
+    novelty: &mut Novelty,
+) -> Answer {
+    let (site, alternative, budget) = (script.number() as u32, script.number() as u32, script.number());
+    let (mut answer, mut shapes) = (Answer::default(), Vec::new());
+    feedback.begin(site, alternative, budget, manner);
+    let allocations = heap::begin();
+    let ended = panic::catch_unwind(AssertUnwindSafe(|| {
+        loop {
+            machine.drop_variables(script.bytes());
+            if script.0.is_empty() {
+                break;
+            }
+            let call = script.number() as usize;
+            machine.begin(script.number() as usize, script.bytes());
+            let was_made = calls[call](machine).is_some();
+            answer.seen.push(if was_made { wire::hash(machine.seen.as_bytes()) } else { Answer::SKIPPED });
+            answer.texts.extend(manner.is_detailed.then(|| machine.seen.clone()));
+            shapes.push((call, machine.shape()));
+            if feedback.has_looked_outside() {
+                answer.looked_outside.get_or_insert(answer.seen.len() - 1);
+            }
+        }
+    }));
+    (answer.steps, answer.allocations, answer.held_bytes) = (feedback.end(), heap::end() - allocations, heap::held());
+    let panic = LAST_PANIC.lock().ok().and_then(|mut last| last.take());
+    if let Err(payload) = ended {
+        // A panic may have left them in no state to be dropped.
+        machine.forget_variables();
+        answer.texts.extend(manner.is_detailed.then(|| machine.seen.clone()));
+        answer.looked_outside = answer.looked_outside.or(feedback.has_looked_outside().then_some(answer.seen.len()));
+        (answer.ending, answer.panic) =
+            if payload.is::<OutOfSteps>() { (Ending::OutOfSteps, None) } else { (Ending::Panicked, panic) };
+    }
+    if manner.is_watched {
+        feedback.report(&mut answer, manner.is_detailed, novelty, &shapes);
+    }
+    answer
+}
