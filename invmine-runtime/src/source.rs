@@ -13,6 +13,7 @@ pub const FILES: &[(&str, &str)] = files![
     "capture/primitive.rs",
     "capture/scalars.rs",
     "driver/mod.rs",
+    "driver/alone.rs",
     "driver/feedback.rs",
     "driver/heap.rs",
     "driver/machine.rs",

@@ -32,8 +32,12 @@ fn trace_plain_tests() -> Option<()> {
 
 fn join_run(slots: &str) -> Option<()> {
     let path = system::variable(c"INVMINE_SLOT").or_else(|| slot_of_process_group(slots))?;
-    // Generated calls belong to no run, and may open no file for writing.
-    let slot = Slot::open(Some(&*path).filter(|path| !path.is_empty())?)?;
+    if path.is_empty() {
+        // Generated calls belong to no run, and may open no file for writing.
+        // SAFETY: this runs before `main`.
+        return unsafe { crate::driver::alone::join() };
+    }
+    let slot = Slot::open(&path)?;
     let header = slot.header();
     let ordinal = header.processes.fetch_add(1, Relaxed);
     let is_direct = system::is_child_of(header.supervisor.load(Relaxed));

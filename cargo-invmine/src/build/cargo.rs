@@ -61,7 +61,7 @@ pub fn outermost_call(span: &DiagnosticSpan) -> &DiagnosticSpan {
 }
 
 impl CargoOutput {
-    pub fn read(Output { end, stdout, stderr, writes }: Output) -> Result<Self> {
+    pub fn read(Output { end, stdout, stderr, writes, .. }: Output) -> Result<Self> {
         let mut output = Self { end, stderr, grants: writes.outside, ..Self::default() };
         for message in Message::parse_stream(stdout.as_bytes()) {
             match message? {

@@ -1,17 +1,23 @@
-//! Builds a driver against the switched library, and drops the calls that the compiler rejects.
+//! Builds what runs generated calls against the switched code, and drops the calls that the compiler rejects.
 
 use super::blame::Blame;
 use super::driver_text::{self, Part};
-use super::{Builder, CargoOutput, Launch, outermost_call, render::Variant, source_map::SourceMap};
-use crate::model::{Api, CallId, Event, Events, Instrumentation, Plan, Unit};
+use super::{Builder, CargoOutput, Launch, outermost_call, render::Variant};
+use crate::model::{Api, CallId, Event, Events, Instrumentation, Plan, SourceFile, TestModule, Unit};
+use crate::source::parse_source;
+use crate::system::read_text;
 use anyhow::{Context, Result, ensure};
-use cargo_metadata::Package;
+use cargo_metadata::{Package, Target};
+use invmine_runtime::driver::alone::SIZES;
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::{sync::Arc, time::Instant};
 
 /// Examples, since cargo would build the package's programs for a test.
 const DRIVER: &str = "invmine_driver";
 const TRIAL: &str = "invmine_trial";
+/// An empty test, for just that reason.
+const PROGRAMS: &str = "invmine_programs";
 
 pub struct Driver {
     pub launch: Arc<Launch>,
@@ -19,6 +25,16 @@ pub struct Driver {
     /// With the compiler's message.
     pub rejected: BTreeMap<CallId, String>,
 }
+
+/// The compiler rejects something that is neither a call nor a switch.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot build generated calls to `{name}`; `--no-explore` does without\n\n{failure}")]
+pub struct DoesNotBuild {
+    pub name: String,
+    pub failure: String,
+}
+
+type Built = (CargoOutput, Option<Arc<Launch>>);
 
 /// The message of each error in a generated file, by its line from 0.
 fn errors_in(output: &CargoOutput, target: &str) -> BTreeMap<usize, String> {
@@ -31,105 +47,170 @@ fn errors_in(output: &CargoOutput, target: &str) -> BTreeMap<usize, String> {
     errors
 }
 
-impl Builder<'_> {
-    /// A plan with every switch and marker, and no probe.
-    fn plan_for_driver(&self) -> Plan {
-        let (program, mut plan) = (self.copy.program, Plan { is_optimised: true, ..Plan::default() });
+fn file_of(package: &Package, target: &str) -> PathBuf {
+    package.manifest_path.as_std_path().with_file_name(format!("{target}.rs"))
+}
+
+/// Makes the drivers of one package. Each replaces the one before it.
+pub struct DriverBuilder<'a> {
+    builder: &'a Builder<'a>,
+    package: &'a Package,
+    events: &'a dyn Events,
+    /// What the builds so far have shown to compile.
+    plan: Plan,
+}
+
+impl<'a> DriverBuilder<'a> {
+    /// It builds with every switch and marker, and no probe.
+    pub fn new(builder: &'a Builder<'a>, package: &'a Package, events: &'a dyn Events) -> Result<Self> {
+        let (program, files, mut plan) = (builder.copy.program, builder.copy.files, Plan::default());
         plan.steps.extend(program.functions.iter_enumerated().map(|(id, it)| (Unit::Probe(id), it.probes.len())));
         plan.steps.extend(program.types.indices().map(|id| (Unit::Type(id), 1)));
-        plan
-    }
 
-    fn add_targets(&self, package: &Package) -> Result<()> {
         let path = package.manifest_path.as_std_path();
-        let text = crate::system::read_text(&self.copy.files.path(path))?;
+        let text = read_text(&files.path(path))?;
         let mut manifest: toml::Table = text.parse().with_context(|| format!("cannot read {}", path.display()))?;
-        let examples = manifest.entry("example").or_insert(toml::Value::Array(Vec::new()));
-        for (name, has_harness) in [(DRIVER, false), (TRIAL, true)] {
-            let file = format!("{name}.rs");
-            let target = toml::toml! { name = name
-            path = (file.as_str())
-            harness = has_harness
-            edition = "2021" };
-            examples.as_array_mut().context("`example` is no array")?.push(target.into());
-            self.copy.files.write(&path.with_file_name(file), Some(""))?;
+        for (kind, name, has_harness) in
+            [("example", DRIVER, false), ("example", TRIAL, true), ("test", PROGRAMS, true)]
+        {
+            let target = toml::Table::from_iter(
+                [
+                    ("name", name.into()),
+                    ("path", format!("{name}.rs").into()),
+                    ("harness", has_harness.into()),
+                    ("edition", "2021".into()),
+                ]
+                .map(|(key, value)| (key.to_owned(), value)),
+            );
+            let targets = manifest.entry(kind).or_insert(toml::Value::Array(Vec::new()));
+            targets.as_array_mut().with_context(|| format!("`{kind}` is no array"))?.push(target.into());
+            files.write(&file_of(package, name), Some(""))?;
         }
-        self.copy.files.write(path, Some(manifest.to_string()))
+        // In edition 2015, one that is listed hides all that are not.
+        if let Some(table) = manifest.get_mut("package").and_then(toml::Value::as_table_mut) {
+            table.entry("autotests").or_insert(true.into());
+        }
+        files.write(path, Some(manifest.to_string()))?;
+        Ok(Self { builder, package, events, plan: Plan { is_optimised: true, ..plan } })
     }
 
-    fn build_target(
+    fn cargo(&self, targets: &[&str]) -> Result<Built> {
+        let copy = &self.builder.copy;
+        let (output, launches) = copy.cargo(&self.plan, targets, None, None)?;
+        Ok((output, launches.into_values().next().map(|launch| launch.behind_runner(&copy.runner))))
+    }
+
+    fn write(&self, target: &str, text: &str) -> Result<()> {
+        self.builder.copy.files.write(&file_of(self.package, target), Some(text))
+    }
+
+    /// Builds with more text in one file, at the place that `offset` finds there.
+    fn cargo_with(
         &self,
-        package: &Package,
-        name: &str,
-        text: &str,
-        plan: &Plan,
-    ) -> Result<(CargoOutput, Option<Arc<Launch>>)> {
-        self.copy.files.write(&package.manifest_path.as_std_path().with_file_name(format!("{name}.rs")), Some(text))?;
-        let (output, launches) = self.copy.cargo(plan, &["--example", name], None, None)?;
-        Ok((output, launches.into_values().next().map(|launch| launch.behind_runner(&self.copy.runner))))
+        path: &Path,
+        offset: impl Fn(&SourceFile) -> Option<usize>,
+        added: &str,
+        targets: &[&str],
+    ) -> Result<Built> {
+        let files = self.builder.copy.files;
+        let source = SourceFile::new(String::new(), path.into(), read_text(&files.path(path))?);
+        let (before, after) = source.text.split_at(offset(&source).unwrap_or(source.text.len()));
+        files.write(path, Some(format!("{before}\n{added}\n{after}")))?;
+        let built = self.cargo(targets);
+        files.write(path, Some(&source.text)).and(built)
     }
 
-    pub fn driver(&self, package: &Package, api: &Api, events: &dyn Events) -> Result<Driver> {
-        let (program, mut plan, mut blame) = (self.copy.program, self.plan_for_driver(), Blame::default());
-        let mut left_out = BTreeMap::<Part, String>::new();
-        self.add_targets(package)?;
+    /// `build` gets the driver's text, without what has failed to compile.
+    fn settle(&mut self, api: &Api, build: impl Fn(&Self, &str) -> Result<Built>) -> Result<Driver> {
+        let (copy, mut blame, mut left_out) = (&self.builder.copy, Blame::default(), BTreeMap::<Part, String>::new());
         loop {
-            plan.muted = blame.muted().collect();
-            let (map, started): (SourceMap, _) = (self.copy.write(&plan, Variant::Switches)?, Instant::now());
-            let lines = driver_text::lines(api, program, |part| left_out.contains_key(part));
-            let text: String = lines.iter().map(|(_, line)| format!("{line}\n")).collect();
-            let (output, launch) = self.build_target(package, DRIVER, &text, &plan)?;
-            events.send(Event::BuildEnded { elapsed: started.elapsed(), errors: output.errors().count() });
-            let at_fault = errors_in(&output, DRIVER)
-                .into_iter()
-                .filter_map(|(line, error)| Some((lines.get(line)?.0.clone()?, error)));
+            self.plan.muted = blame.muted().collect();
+            let (map, started) = (copy.write(&self.plan, Variant::Switches)?, Instant::now());
+            let lines = driver_text::lines(api, copy.program, |part| left_out.contains_key(part));
+            let (output, launch) = build(self, &String::from_iter(lines.iter().map(|(_, line)| format!("{line}\n"))))?;
+            self.events.send(Event::BuildEnded { elapsed: started.elapsed(), errors: output.errors().count() });
             let (before, failure) = (left_out.len(), output.failure());
-            left_out.extend(at_fault);
+            for (line, error) in errors_in(&output, DRIVER) {
+                left_out.extend(lines.get(line).and_then(|(part, _)| part.clone()).map(|part| (part, error)));
+            }
             // These are reported with no span.
             for (part, sign) in [(Part::Allocator, "#[global_allocator]"), (Part::Clock, "clock_gettime")] {
                 left_out.extend((!output.compiled && failure.contains(sign)).then(|| (part, String::new())));
             }
+            self.plan.muted.clear();
             if left_out.len() > before {
                 continue;
             }
-            let faults = map.faults(&output);
-            plan.muted.clear();
+            let (faults, name) = (map.faults(&output), api.name.clone());
             if !faults.is_empty() || blame.is_searching() {
-                let is_library_built = output.artifacts.iter().any(|it| it.target.name.replace('-', "_") == api.name);
-                let is_explained =
-                    (output.compiled || !is_library_built) && blame.digest(&faults, program, &mut plan).is_ok();
+                let is_ours = !errors_in(&output, DRIVER).is_empty();
                 ensure!(
-                    is_explained,
-                    "cannot build generated calls to `{}`; `--no-explore` does without\n\n{failure}",
-                    api.name
+                    !is_ours && blame.digest(&faults, copy.program, &mut self.plan).is_ok(),
+                    DoesNotBuild { name, failure }
                 );
                 continue;
             }
-            let calls = left_out
+            let rejected = left_out
                 .into_iter()
                 .filter_map(|(part, error)| if let Part::Call(id) = part { Some((id, error)) } else { None });
-            let instrumentation = Instrumentation {
-                plan,
-                compiled: map.compiled_conditions(&output).into_iter().collect(),
-                run_in_build: self.copy.slot.reach(None),
-            };
-            let launch =
-                launch.with_context(|| format!("cargo did not hand over the generated program:\n{failure}"))?;
-            return Ok(Driver { launch, instrumentation, rejected: calls.collect() });
+            let (plan, compiled) = (self.plan.clone(), map.compiled_conditions(&output).into_iter().collect());
+            let instrumentation = Instrumentation { plan, compiled, run_in_build: copy.slot.reach(None) };
+            return Ok(Driver {
+                launch: launch.ok_or(DoesNotBuild { name, failure })?,
+                instrumentation,
+                rejected: rejected.collect(),
+            });
         }
     }
 
-    /// Builds whole test files against the driver's library, each as a module `t0`, `t1` and so on.
+    pub fn for_library(&mut self, api: &Api) -> Result<Driver> {
+        self.settle(api, |own, text| own.write(DRIVER, text).and_then(|()| own.cargo(&["--example", DRIVER])))
+    }
+
+    /// The driver is a test of its own inside that module, and so sees all that the tests there do.
+    pub fn for_tests(&mut self, api: &Api, module: &TestModule) -> Result<Driver> {
+        let path = self.builder.copy.files.path(&file_of(self.package, DRIVER));
+        let declaration = format!("#[path = {:?}] mod {DRIVER};", path.to_string_lossy());
+        let end = |source: &SourceFile| Some(source.range(module.items(&parse_source(source).ok()?.0)?.last()?).end);
+        self.settle(api, |own, text| {
+            own.write(DRIVER, text)?;
+            let (output, launch) = own.cargo_with(&module.path, end, &declaration, &[&module.target.flag()])?;
+            let mut launch = launch.map(Arc::unwrap_or_clone);
+            let words = ["--exact", &format!("{}{DRIVER}::main", module.prefix), "--nocapture", "--test-threads=1"]
+                .map(Into::into);
+            launch.iter_mut().for_each(|launch| launch.arguments.extend(words.clone()));
+            Ok((output, launch.map(Arc::new)))
+        })
+    }
+
+    /// The program itself, with no variables but the sizes that its runtime needs.
+    pub fn for_program(&mut self, target: &Target) -> Result<Driver> {
+        let (program, name) = (self.builder.copy.program, target.name.clone());
+        let sizes = (SIZES.to_str()?.into(), format!("{} {}", program.blocks.len(), program.sites.len()).into());
+        let origin = crate::model::Origin::Program { name: name.clone(), fixtures: Vec::new() };
+        self.settle(&Api { name, origin, ..Api::default() }, |own, text| {
+            let (output, test) = own.cargo_with(target.src_path.as_ref(), |_| None, text, &["--test", PROGRAMS])?;
+            let built = output.artifacts.iter().filter(|it| it.target.name == target.name && it.target.is_bin());
+            let launch = built.filter_map(|it| it.executable.clone()).next().zip(test).map(|(program, test)| {
+                let (folder, environment) = (test.folder.clone(), vec![sizes.clone()]);
+                Launch { program: program.into(), folder, environment, ..Launch::default() }
+            });
+            Ok((output, launch.map(Arc::new)))
+        })
+    }
+
+    /// Builds whole test files against the library, each as a module `t0`, `t1` and so on.
     /// Those that do not compile are left out.
-    pub fn trial(&self, package: &Package, driver: &Driver, files: &[&str]) -> Result<Option<Arc<Launch>>> {
+    pub fn trial(&self, files: &[&str]) -> Result<Option<Arc<Launch>>> {
         let mut files =
             Vec::from_iter(files.iter().enumerate().map(|(index, text)| format!("mod t{index} {{\n{text}\n}}\n")));
         loop {
-            let (output, launch) = self.build_target(package, TRIAL, &files.concat(), &driver.instrumentation.plan)?;
+            self.write(TRIAL, &files.concat())?;
+            let (output, launch) = self.cargo(&["--example", TRIAL])?;
             let (errors, before, mut end) = (errors_in(&output, TRIAL), files.len(), 0);
             files.retain(|text| {
-                let start = std::mem::replace(&mut end, 0);
-                end = start + text.lines().count();
+                let start = end;
+                end += text.lines().count();
                 errors.range(start..end).next().is_none()
             });
             if files.len() == before {

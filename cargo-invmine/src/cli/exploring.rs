@@ -1,16 +1,26 @@
-//! Sets the explorer to work on each library, as `suggest` and `run --explore` share it.
+//! Sets the explorer to work on each package, as `suggest` and `run --explore` share it.
 
-use super::{groups::ExploreOptions, workspace::Request};
+use super::{groups::ExploreOptions, workspace::Request, workspace::Workspace};
+use crate::build::{DoesNotBuild, Driver, DriverBuilder};
 use crate::engine::explore::{Effort, Explorer};
-use crate::model::{Event, Events, Explored, Form, Keys, Mutant, Operation, Phase, Program, Role, data_hash};
+use crate::model::{Api, Event, Events, Explored, Form, Keys, Mutant, MutantKey, Operation, Origin, Phase, Program};
+use crate::model::{Role, Seeds, data_hash};
 use crate::report::{document::source_hashes, notices::Notice};
-use crate::run::DoesNotStart;
-use crate::source::{OperatorChoice, Project, api, read_seeds, scan};
+use crate::run::{DoesNotStart, program_output};
+use crate::source::api::{self, Home, Homes};
+use crate::source::{OperatorChoice, Project, is_product, read_seeds, scan};
 use crate::store::Corpus;
 use crate::system::Protection;
 use anyhow::Result;
-use cargo_metadata::Package;
-use std::{collections::HashSet, time::Duration};
+use cargo_metadata::{Package, Target};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::time::Duration;
+
+/// Each costs a build.
+const MOST_TEST_MODULES: usize = 3;
+
+/// Each mutant, with the path of a test that runs it if one is known.
+pub type Sought = BTreeMap<MutantKey, Option<String>>;
 
 /// Whether generated calls may run here. If not, it says why.
 pub fn is_possible(request: Request) -> bool {
@@ -22,49 +32,146 @@ pub fn is_possible(request: Request) -> bool {
 }
 
 /// The sought mutants, and one of each comparison, whose site then tells the search what it compares.
-fn guided_program(project: &Project, sought: &Keys) -> Program {
+fn guided_program(project: &Project, sought: &Sought) -> Program {
     let (all, mut guided) = (scan(project, &OperatorChoice::every()), HashSet::new());
     let is_equality = |operator: &str| ["==", "!="].contains(&operator);
     let can_guide = |it: &Mutant| {
         matches!(it.form, Form::Operands { kind: Operation::Comparison, .. })
             && is_equality(all.original_text(it)) == is_equality(&it.to)
     };
-    all.with_mutants(|it| sought.contains(&it.key) || (can_guide(it) && guided.insert((it.file, it.range.start))))
+    all.with_mutants(|it| sought.contains_key(&it.key) || (can_guide(it) && guided.insert((it.file, it.range.start))))
 }
 
 /// Looks for calls that expose the `sought` mutants, and for those that fail with no mutant.
-pub fn explore(request: Request, packages: &[&Package], sought: &Keys, options: &ExploreOptions) -> Result<Explored> {
-    let (mut explored, events) = (Explored::default(), &request.console.progress);
+pub fn explore(request: Request, packages: &[&Package], sought: &Sought, options: &ExploreOptions) -> Result<Explored> {
+    let mut explored = Explored::default();
     for &package in packages {
         let project = &Project { packages: vec![package.clone()], ..request.project.clone() };
-        let Some(api) = &api::read_api(project, package) else { continue };
+        let program = &guided_program(project, sought);
+        let workspace = &Request { project, ..request }.instrumented(program)?;
+        let (builder, seeds) = (&workspace.builder()?, &read_seeds(package, &workspace.copy));
+        let drivers = DriverBuilder::new(builder, package, &request.console.progress)?;
+        Tour { workspace, package, drivers, seeds, sought, options, explored: &mut explored }.run()?;
+    }
+    Ok(explored)
+}
+
+/// Explores one package: its library, and for what that does not reach its programs and then its tests.
+struct Tour<'a> {
+    workspace: &'a Workspace<'a>,
+    package: &'a Package,
+    drivers: DriverBuilder<'a>,
+    seeds: &'a Seeds,
+    sought: &'a Sought,
+    options: &'a ExploreOptions,
+    explored: &'a mut Explored,
+}
+
+impl<'a> Tour<'a> {
+    fn run(mut self) -> Result<()> {
+        let (project, package) = (self.workspace.request.project, self.package);
+        self.attempt(Self::library)?;
+        let beyond_library = Vec::from_iter(self.left().filter(|it| self.explored.is_out_of_reach(&it.key)));
+        let is_left = |own: &Self, it: &Mutant| !own.explored.witnesses.contains_key(&it.key);
+        for target in
+            package.targets.iter().filter(|it| it.is_bin() && is_product(it) && it.required_features.is_empty())
+        {
+            let keys = Keys::from_iter(beyond_library.iter().filter(|it| is_left(&self, it)).map(|it| it.key.clone()));
+            if !keys.is_empty() {
+                self.attempt(|own| own.program(target, &keys))?;
+            }
+        }
+        let mut homes = Homes::find(project, package, &BTreeSet::new()).all;
+        for _ in 0..MOST_TEST_MODULES {
+            let left = Vec::from_iter(beyond_library.iter().filter(|it| is_left(&self, it)));
+            let worth = |home: &Home| left.iter().filter(|it| self.may_run(home, it)).count();
+            homes.sort_by_key(worth);
+            let Some(home) = homes.pop().filter(|home| worth(home) > 0) else { break };
+            self.attempt(|own| own.tests(&home, &left.iter().map(|it| it.key.clone()).collect()))?;
+        }
+        Ok(())
+    }
+
+    /// The sought mutants that a switch can hold.
+    fn left(&self) -> impl Iterator<Item = &'a Mutant> + use<'a> {
+        let sought = self.sought;
+        self.workspace.program.mutants.iter().filter(|it| it.site.is_some() && sought.contains_key(&it.key))
+    }
+
+    fn may_run(&self, home: &Home, mutant: &Mutant) -> bool {
+        let test = self.sought[&mutant.key].as_ref().and_then(|path| path.strip_prefix(&home.prefix));
+        let function = mutant.item.rsplit("::").next().filter(|_| home.tested.is_some());
+        test.into_iter().chain(function).any(|name| home.words.contains_key(name))
+    }
+
+    /// What cannot be built or started here still leaves the other ways.
+    fn attempt(&mut self, job: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let progress = &self.workspace.request.console.progress;
+        let Err(error) = job(self) else { return Ok(()) };
+        match (error.downcast_ref(), error.downcast_ref()) {
+            (Some(DoesNotStart(name)), _) => progress.notice(Notice::DriverDoesNotStart(name)),
+            (_, Some(DoesNotBuild { name, failure })) => progress.notice(Notice::DriverDoesNotBuild { name, failure }),
+            _ => return Err(error),
+        }
+        Ok(())
+    }
+
+    fn announce(&self, api: &Api, calls: usize) {
+        let events = &self.workspace.request.console.progress;
+        events.send(Event::Phase(Phase::DriverBuild));
+        events.send(Event::BuildsDriver { name: &api.name, origin: &api.origin, calls });
+    }
+
+    fn library(&mut self) -> Result<()> {
+        let Some(api) = &api::read_api(self.workspace.request.project, self.package) else { return Ok(()) };
         let functions = api.calls.iter().filter(|call| call.role == Role::Function).map(|call| call.title());
         let functions = HashSet::<String>::from_iter(functions).len();
         if functions == 0 {
-            explored.uncalled.extend(api.uncalled.iter().cloned());
-            continue;
+            self.explored.uncalled.extend(api.uncalled.iter().cloned());
+            return Ok(());
         }
-        let program = &guided_program(project, sought);
-        let workspace = Request { project, ..request }.instrumented(program)?;
-        let builder = &workspace.builder()?;
-        events.send(Event::Phase(Phase::DriverBuild));
-        events.send(Event::BuildsDriver { library: &api.name, functions });
-        let (seed, time) = (request.tests.seed, options.budget.map(Duration::from_secs));
-        let corpus =
-            Corpus::open(project, api, time.is_none().then(|| data_hash(&(seed, sought, source_hashes(program)))));
-        let explorer = Explorer { package, api, program, builder, launcher: workspace.launcher(), events };
-        match explorer.run(
-            sought,
-            &read_seeds(package, &workspace.copy),
-            corpus,
-            Effort::new(seed, time, program),
-            &mut explored,
-        ) {
-            Err(error) if error.is::<DoesNotStart>() => events.notice(Notice::DriverDoesNotStart(&api.name)),
-            done => done?,
-        }
+        self.announce(api, functions);
+        let driver = self.drivers.for_library(api)?;
+        self.search(api, &driver, self.seeds, &self.sought.keys().cloned().collect())
     }
-    Ok(explored)
+
+    fn program(&mut self, target: &Target, keys: &Keys) -> Result<()> {
+        let (workspace, name) = (self.workspace, target.name.clone());
+        self.announce(
+            &Api { origin: Origin::Program { name: name.clone(), fixtures: Vec::new() }, name, ..Api::default() },
+            1,
+        );
+        let driver = self.drivers.for_program(target)?;
+        let help =
+            |words: &[&str]| program_output(workspace.launcher(), &driver.launch, &[words, &["--help"]].concat());
+        let mut helps = vec![help(&[])?];
+        for name in api::subcommands(&helps[0].clone()) {
+            helps.push(help(&[name])?);
+        }
+        let (api, mut seeds) =
+            api::read_options(workspace.request.project, self.package, target, &workspace.copy, &helps);
+        (seeds.integers, seeds.symbols) = (self.seeds.integers.clone(), self.seeds.symbols.clone());
+        self.search(&api, &driver, &seeds, keys)
+    }
+
+    fn tests(&mut self, home: &Home, keys: &Keys) -> Result<()> {
+        let Some(api) = &api::read_variations(home) else { return Ok(()) };
+        self.announce(api, BTreeSet::from_iter(api.calls.iter().map(|call| &call.name)).len());
+        let driver = self.drivers.for_tests(api, &home.module())?;
+        self.search(api, &driver, self.seeds, keys)
+    }
+
+    fn search(&mut self, api: &Api, driver: &Driver, seeds: &Seeds, keys: &Keys) -> Result<()> {
+        let Workspace { request: Request { project, tests, console }, program, .. } = self.workspace;
+        let time = self.options.budget.map(Duration::from_secs);
+        let occasion =
+            time.is_none().then(|| data_hash(&(tests.seed, BTreeSet::from_iter(keys), source_hashes(program))));
+        let (launcher, events) = (self.workspace.launcher(), &console.progress);
+        let explorer =
+            Explorer { package: self.package, api, program, builder: &self.drivers, driver, launcher, events };
+        let effort = Effort::new(tests.seed, time, program, &api.origin);
+        explorer.run(keys, seeds, Corpus::open(project, api, occasion), effort, self.explored)
+    }
 }
 
 /// The packages that hold these files, which are named as reports name them.

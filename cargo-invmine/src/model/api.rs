@@ -1,13 +1,16 @@
-//! A library's public API, as calls that generated scripts can make.
+//! The calls that generated scripts can make.
 
-use super::{CallId, ObjectId};
+use super::{CallId, ObjectId, Script, TestTarget};
 use index_vec::IndexVec;
-use std::{collections::BTreeMap, ops::RangeInclusive};
+use std::{collections::BTreeMap, ops::RangeInclusive, path::PathBuf};
 
 #[derive(Clone, Default)]
 pub struct Api {
-    /// As other crates name the library.
+    /// The library as other crates name it, the program, or the tests' file.
     pub name: String,
+    pub origin: Origin,
+    /// What the project's tests do.
+    pub starts: Vec<Script>,
     pub calls: IndexVec<CallId, Call>,
     pub objects: IndexVec<ObjectId, Object>,
     /// For each of the project's types that a test can spell: the arms of a `match` that writes a value.
@@ -15,6 +18,41 @@ pub struct Api {
     pub uncalled: Vec<(String, Obstacle)>,
     /// The lines, by file, on which public functions check their arguments by panicking.
     pub preconditions: Vec<(String, RangeInclusive<usize>)>,
+}
+
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    /// Its public API.
+    #[default]
+    Library,
+    /// Each call is a part of its [`CommandLine`](super::CommandLine), which may name these files.
+    Program { name: String, fixtures: Vec<String> },
+    /// Each call is a part of one of them, with other literals.
+    Tests(TestModule),
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TestModule {
+    pub file: String,
+    pub path: PathBuf,
+    pub target: TestTarget,
+    /// The start of its tests' paths, such as `date::tests::`.
+    pub prefix: String,
+    /// It is not the whole file.
+    pub is_nested: bool,
+}
+
+impl TestModule {
+    pub fn items<'f>(&self, file: &'f syn::File) -> Option<&'f [syn::Item]> {
+        if !self.is_nested {
+            return Some(&file.items);
+        }
+        let name = self.prefix.rsplit("::").nth(1)?;
+        file.items.iter().find_map(|item| match item {
+            syn::Item::Mod(module) if module.ident == name => Some(&*module.content.as_ref()?.1),
+            _ => None,
+        })
+    }
 }
 
 /// A type whose values a script keeps in variables.
@@ -35,6 +73,8 @@ pub struct Call {
     pub role: Role,
     /// An expression, as [`code`](super::code) with a gap for each hole.
     pub code: String,
+    /// The statements before it, likewise.
+    pub setup: Vec<String>,
     pub holes: Vec<Hole>,
     pub view: View,
     pub makes: Option<Made>,
@@ -152,6 +192,8 @@ pub enum View {
     Nothing,
     /// A test can compare it with an expression.
     Literal,
+    /// Its `Debug`, which is for values that a test compares whole already.
+    Debug,
     /// With the digits that are worth pinning.
     Float(i32),
     /// This code makes something of it that can be seen.

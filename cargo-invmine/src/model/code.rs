@@ -42,7 +42,41 @@ pub fn readable(code: &str) -> String {
     with_paths(code, |path| last_name(path).to_owned())
 }
 
-/// The source of [`BLOCK_ON`].
+/// The path of the helper that runs one of the package's programs.
+pub fn program_helper(program: &str) -> String {
+    format!("{PROGRAM_VARIABLE}{program}::{}_output", program.replace('-', "_").to_lowercase())
+}
+
+/// The source of the function, if the path is that of a helper.
+pub fn helper(path: &str) -> Option<String> {
+    if path == BLOCK_ON {
+        return Some(BLOCK_ON_SOURCE.into());
+    }
+    let (variable, name) = path.split_once("::").filter(|_| path.starts_with(PROGRAM_VARIABLE))?;
+    Some(PROGRAM_SOURCE.replace("@VARIABLE", variable).replace("@NAME", name))
+}
+
+/// Cargo tells integration tests where each program is, in a variable that starts so.
+const PROGRAM_VARIABLE: &str = "CARGO_BIN_EXE_";
+
+const PROGRAM_SOURCE: &str = "/// The program's stdout if it succeeds, and else its stderr.
+fn @NAME(arguments: &[&str], input: &[u8]) -> std::result::Result<String, String> {
+    use std::io::Write;
+    use std::process::{Command, Stdio};
+
+    let mut command = Command::new(env!(\"@VARIABLE\"));
+    command.args(arguments).env_clear().stdin(Stdio::piped());
+    command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    // It may end without reading.
+    let _ = child.stdin.take().unwrap().write_all(input);
+    let output = child.wait_with_output().unwrap();
+    match output.status.success() {
+        true => Ok(String::from_utf8_lossy(&output.stdout).into()),
+        false => Err(String::from_utf8_lossy(&output.stderr).into()),
+    }
+}";
+
 pub const BLOCK_ON_SOURCE: &str = "fn block_on<F: std::future::Future>(future: F) -> F::Output {
     let mut future = std::pin::pin!(future);
     let mut context = std::task::Context::from_waker(std::task::Waker::noop());

@@ -1,6 +1,6 @@
 //! What the steps tell of their progress.
 
-use super::{Doubt, Program, Shard, TestName};
+use super::{Doubt, Origin, Program, Shard, TestName};
 use invmine_analysis::invariant::Invariant;
 use std::{collections::BTreeMap, time::Duration};
 
@@ -28,7 +28,7 @@ pub enum Event<'a> {
     CorrectRunBreaks(&'a Invariant),
     ReusesVerdicts(usize),
     DoubtsVerdicts(&'a BTreeMap<Doubt, usize>),
-    BuildsDriver { library: &'a str, functions: usize },
+    BuildsDriver { name: &'a str, origin: &'a Origin, calls: usize },
     Explored { scripts: u64, runs: u64, elapsed: Duration, is_cut_short: bool },
     CannotFormat,
     ChecksCandidates(usize),
@@ -61,7 +61,7 @@ pub enum Phase {
 
 #[derive(Clone, Copy)]
 pub enum Task<'a> {
-    /// With the library's name. Its parts are shares of the effort.
+    /// With the name of what is called. Its parts are shares of the effort.
     Exploring(&'a str),
     ProvingTests,
     Judging,

@@ -1,6 +1,6 @@
 //! What the explorer starts from, and what it finds.
 
-use super::{MutantKey, Obstacle};
+use super::{MutantKey, Obstacle, Origin};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -24,6 +24,7 @@ pub struct Row {
 #[derive(Clone, Default)]
 pub struct Example {
     pub lines: Vec<String>,
+    pub origin: Origin,
     pub traits: Vec<String>,
     pub conditions: Vec<String>,
     /// The function that it is about, and the file that declares it.
@@ -58,6 +59,8 @@ pub struct Witness {
 #[derive(Clone)]
 pub struct Failure {
     pub example: Example,
+    /// On one line.
+    pub call: String,
     pub gave: Gave,
     /// The file and line of a panic.
     pub place: Option<(String, usize)>,
@@ -68,12 +71,11 @@ pub struct Failure {
 #[derive(Default)]
 pub struct Explored {
     /// By package: few examples that together kill the most, each with its kills, the surest first.
+    /// Those with the same kills are ways to write one, the best first.
     pub examples: BTreeMap<String, Vec<(Example, Vec<MutantKey>)>>,
     pub witnesses: BTreeMap<MutantKey, Witness>,
     /// For each mutant that was sought: the scripts that reached it, and those that were run with it.
     pub tries: BTreeMap<MutantKey, [u64; 2]>,
-    /// Those that were sought, and that need a build of their own.
-    pub unswitched: BTreeSet<MutantKey>,
     pub failures: Vec<Failure>,
     /// Every line of the project at which a generated call panicked, rightly or not.
     pub panicked_at: BTreeSet<(String, usize)>,
@@ -81,8 +83,8 @@ pub struct Explored {
 }
 
 impl Explored {
-    /// Whether no generated call ran its code. Of a mutant that no switch holds, that is not known.
+    /// Whether no generated call is known to have run its code.
     pub fn is_out_of_reach(&self, key: &MutantKey) -> bool {
-        !self.unswitched.contains(key) && self.tries.get(key).is_none_or(|[reached, _]| *reached == 0)
+        self.tries.get(key).is_none_or(|[reached, _]| *reached == 0)
     }
 }

@@ -2,6 +2,7 @@
 
 mod api;
 pub mod code;
+mod command_line;
 mod events;
 mod explored;
 mod facts;
@@ -16,6 +17,6 @@ mod status;
 mod test_name;
 mod verdict;
 
-pub use {api::*, explored::*, script::*};
+pub use {api::*, command_line::*, explored::*, script::*};
 pub use {events::*, facts::*, ids::*, literal::*, plan::*, program::*, reach::*};
 pub use {source_file::*, status::*, test_name::*, verdict::*};

@@ -15,7 +15,7 @@ pub struct TestName {
 }
 
 /// What `cargo test` must be asked for, to run a test.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum TestTarget {
     #[default]
     Lib,
@@ -39,6 +39,20 @@ pub enum Case {
     OwnHarness,
     /// `title` is such as `src/lib.rs - Queue::push`.
     Doctest { title: String, line: usize },
+}
+
+impl TestTarget {
+    pub fn flag(&self) -> String {
+        match self {
+            Self::Lib => "--lib".into(),
+            Self::Doc => "--doc".into(),
+            Self::Named { kind, name } => format!("--{kind}={name}"),
+        }
+    }
+
+    pub fn is_integration(&self) -> bool {
+        matches!(self, Self::Named { kind, .. } if kind == "test")
+    }
 }
 
 impl TestName {

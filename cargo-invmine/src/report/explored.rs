@@ -61,18 +61,10 @@ fn reason(obstacle: &Obstacle) -> String {
     }
 }
 
-fn panic_record(Failure { example, gave, place, test }: &Failure) -> PanicRecord {
+fn panic_record(Failure { example, call, gave, place, test }: &Failure) -> PanicRecord {
     let message = if let Gave::Panic(message) = gave { message.clone() } else { format!("it {}", words(gave)) };
-    let ((file, line), call) =
-        (place.clone().unzip(), code::readable(&example.lines.join(" ")).replace("let _ = ", ""));
-    PanicRecord {
-        function: example.function.clone(),
-        message,
-        file,
-        line,
-        call: call.trim_end_matches(';').into(),
-        test: test.clone(),
-    }
+    let (file, line) = place.clone().unzip();
+    PanicRecord { function: example.function.clone(), message, file, line, call: call.clone(), test: test.clone() }
 }
 
 pub fn add(report: &mut Report, explored: &Explored) {

@@ -2,7 +2,7 @@
 
 use super::document::{FunctionRecord, Report};
 use super::{progress::Progress, text::count};
-use crate::model::{Doubt, Event, Events, Fact, Phase, Program, Shard, Task};
+use crate::model::{Doubt, Event, Events, Fact, Origin, Phase, Program, Shard, Task};
 use crate::store::TrainedModel;
 use crate::system::locked;
 use std::time::{Duration, Instant};
@@ -12,6 +12,7 @@ pub enum Notice<'a> {
     NoSandbox,
     CannotConfine,
     DriverDoesNotStart(&'a str),
+    DriverDoesNotBuild { name: &'a str, failure: &'a str },
     ReusesReport,
     Selects { of: usize },
     Rewinds,
@@ -39,6 +40,9 @@ impl Progress {
             Notice::CannotConfine => self.warn(
                 "this system has no sandbox for generated calls, so none is made; `--no-sandbox` makes them with all your rights",
             ),
+            Notice::DriverDoesNotBuild { name, failure } => {
+                self.warn(&format!("generated calls to `{name}` do not build, so there are none; please report this\n\n{failure}"))
+            }
             Notice::DriverDoesNotStart(library) => self.warn(&format!(
                 "generated calls to `{library}` cannot start in the sandbox, as behind a runner; `--no-sandbox` makes them with all your rights"
             )),
@@ -92,8 +96,8 @@ impl Progress {
 
     fn start(&self, task: Task, total: usize) {
         let (verb, noun, rest) = match task {
-            Task::Exploring(library) => {
-                self.status("Exploring", &format!("`{library}` with generated calls"));
+            Task::Exploring(name) => {
+                self.status("Exploring", &format!("`{name}` with generated calls"));
                 return self.start_bar("Exploring", total);
             }
             Task::ProvingTests => ("Verifying", "new test", ", each against a plain edit"),
@@ -187,9 +191,11 @@ impl Events for Progress {
                 let (functions, mutants) = (count(functions.len(), "function"), count(mutants.len(), "mutant"));
                 ("Building", format!("with probes in {functions} and {mutants}"))
             }
-            Event::BuildsDriver { library, functions } => {
-                ("Building", format!("calls to {} of `{library}`", count(functions, "public function")))
-            }
+            Event::BuildsDriver { name, origin, calls } => match origin {
+                Origin::Library => ("Building", format!("calls to {} of `{name}`", count(calls, "public function"))),
+                Origin::Program { .. } => ("Building", format!("the program `{name}`, for generated command lines")),
+                Origin::Tests(_) => ("Building", format!("variations of {} in {name}", count(calls, "test"))),
+            },
             Event::Explored { scripts, runs, elapsed, is_cut_short } => {
                 if is_cut_short {
                     self.warn("the calls are slow, so the clock ended the search, and a second run may find others; `--budget` sets the time");

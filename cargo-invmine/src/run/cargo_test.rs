@@ -3,7 +3,7 @@
 use super::Launcher;
 use crate::build::{CargoOutput, cargo_test_command};
 use crate::model::{End, Event, Events};
-use crate::source::{Broken, Project, WorkingCopy};
+use crate::source::{Broken, Project, WorkingCopy, api::library};
 use crate::system::{Grants, Limits, Outside, adopt_orphans};
 use anyhow::{Result, ensure};
 use std::path::PathBuf;
@@ -50,7 +50,8 @@ impl CargoTest<'_> {
 
     /// For new tests alone, which are quick, and change nothing outside the copy.
     pub fn for_new_tests(mut self, total_memory: u64) -> Result<Self> {
-        let built = self.learn(&["--lib", "--no-run"])?;
+        let has_library = self.project.packages.iter().any(|package| library(package).is_some());
+        let built = self.learn(&[if has_library { "--lib" } else { "--bins" }, "--no-run"])?;
         self.grants.add(&built.grants);
         self.copy.adopt_build()?;
         adopt_orphans();

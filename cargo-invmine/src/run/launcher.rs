@@ -18,7 +18,7 @@ pub trait Launcher: Sync {
     /// Starts a driver of generated calls, in the strict sandbox.
     fn converse(&self, command: Command) -> Result<Conversation>;
     /// Runs other generated code there.
-    fn confined(&self, command: Command, limits: Limits) -> Result<Output>;
+    fn confined(&self, command: Command, input: &[u8], limits: Limits) -> Result<Output>;
     /// Undoes what runs did to the project's files.
     fn reset_files(&self) -> Result<()>;
 }

@@ -1,6 +1,7 @@
 //! Runs the user's code. Every run goes through one [`Launcher`], and its one pool of workers.
 
 mod cargo_test;
+mod command_line;
 mod launcher;
 mod listing;
 mod processes;
@@ -8,4 +9,7 @@ mod profile;
 mod runner;
 mod session;
 
-pub use {cargo_test::*, launcher::*, listing::*, processes::*, profile::*, runner::*, session::*};
+pub use {
+    cargo_test::*, command_line::program_output, launcher::*, listing::*, processes::*, profile::*, runner::*,
+    session::*,
+};

@@ -115,8 +115,8 @@ impl Launcher for ProcessLauncher {
         Conversation::start(self.for_generated_calls(command)?)
     }
 
-    fn confined(&self, command: Command, limits: Limits) -> Result<Output> {
-        crate::system::output(self.for_generated_calls(command)?, limits)
+    fn confined(&self, command: Command, input: &[u8], limits: Limits) -> Result<Output> {
+        crate::system::output_for(self.for_generated_calls(command)?, input, limits)
     }
 
     fn reset_files(&self) -> Result<()> {
@@ -197,7 +197,7 @@ impl Worker {
                 whole.add(self.start(part, orders, log.as_ref().unwrap_or(&self.null), sandbox, access)?);
             }
         }
-        let Finished { end, elapsed, peak_memory, writes } = whole;
+        let Finished { end, elapsed, peak_memory, writes, .. } = whole;
         let is_traced = header.trace_failed.load(Relaxed) == 0 || orders.seal;
         ensure!(is_traced, "cannot write a trace in {}; is the disk full?", trace_folder.display());
 

@@ -1,13 +1,13 @@
 //! Has a driver run scripts, and replaces it when a script brings it down.
 
-use super::Launcher;
+use super::{Launcher, command_line::run_program};
 use crate::build::Launch;
-use crate::model::{Api, Argument, Borrows, Hole, Script, SiteId, Switch, text_of};
+use crate::model::{Api, Argument, Borrows, Hole, Origin, Script, SiteId, Switch, text_of};
 use crate::system::{Conversation, was_refused};
 use anyhow::{Result, bail};
 use invmine_runtime::driver::wire::{self, Answer, Ending, Manner, Writer};
 use invmine_runtime::driver::{Heap, STALLED};
-use std::io::Write;
+use std::io::{BufRead, Read, Write};
 
 /// A driver never frees a request, and calls may leak. Past this it is replaced.
 const HELD_BYTES: u64 = 48 << 20;
@@ -31,7 +31,7 @@ pub struct Session<'a> {
 
 #[derive(Debug, thiserror::Error)]
 #[error("the generated program does not start in the strict sandbox")]
-pub struct DoesNotStart;
+pub struct DoesNotStart(pub String);
 
 impl<'a> Session<'a> {
     pub fn new(launcher: &'a dyn Launcher, launch: &'a Launch, api: &'a Api) -> Self {
@@ -49,6 +49,12 @@ impl<'a> Session<'a> {
 
     /// Gives one answer for each job. A watched answer tells of the `wanted` sites.
     pub fn run(&mut self, jobs: &[Job], mut manner: Manner, wanted: &[SiteId]) -> Result<Vec<Answer>> {
+        if let Origin::Program { fixtures, .. } = &self.api.origin {
+            return jobs
+                .iter()
+                .map(|job| run_program(self.launcher, self.launch, (self.api, fixtures), job, manner))
+                .collect();
+        }
         let mut answers = Vec::with_capacity(jobs.len());
         while answers.len() < jobs.len() {
             let (rest, mut request) = (&jobs[answers.len()..], Writer::default());
@@ -87,9 +93,10 @@ impl<'a> Session<'a> {
             return Ok(running);
         }
         let mut conversation = self.launcher.converse(self.launch.command(&[]))?;
-        if wire::read_frame(&mut conversation.output).is_err() {
+        // It greets with an empty frame, which is four zeros. libtest may have spoken first.
+        if conversation.output.skip_until(0).and_then(|_| conversation.output.read_exact(&mut [0; 3])).is_err() {
             conversation.end()?;
-            bail!(DoesNotStart);
+            bail!(DoesNotStart(self.api.name.clone()));
         }
         self.sent_bytes = 0;
         Ok(conversation)

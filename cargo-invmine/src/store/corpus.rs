@@ -1,6 +1,6 @@
 //! The explorer's best scripts, kept for its next run.
 
-use crate::model::{Api, Argument, CallId, Label, Script, Step, data_hash};
+use crate::model::{Api, Argument, CallId, Label, Origin, Script, Step, data_hash};
 use crate::source::Project;
 use crate::system::write_atomically;
 use anyhow::Result;
@@ -31,12 +31,18 @@ pub struct Corpus {
 impl Corpus {
     /// A search that is repeated starts where it did before, and so gives the same result. With no `occasion` it goes on.
     pub fn open(project: &Project, api: &Api, occasion: Option<String>) -> Self {
-        let path = project.output_folder.join("corpus").join(format!("{}.json", api.name));
+        let path = project
+            .output_folder
+            .join("corpus")
+            .join(format!("{}.json", data_hash(&(&api.name, api.origin == Origin::Library))));
         let read = std::fs::read(&path).ok().and_then(|bytes| serde_json::from_slice::<File>(&bytes).ok());
         let old = read.filter(|file| file.format == FORMAT).unwrap_or_default();
         let before = if occasion.as_ref() == Some(&old.occasion) { old.before } else { old.after };
-        let keys =
-            api.calls.iter().map(|call| data_hash(&(&call.owner, &call.code, format!("{:?}", call.holes)))).collect();
+        let keys = api
+            .calls
+            .iter()
+            .map(|call| data_hash(&(&call.owner, &call.setup, &call.code, format!("{:?}", call.holes))))
+            .collect();
         Self {
             path,
             file: File { format: FORMAT, occasion: occasion.unwrap_or_default(), before, after: Vec::new() },

@@ -1,12 +1,13 @@
 //! Runs child processes under limits, and sees to it that none outlives us.
 
-use super::{forbid_core_dumps, in_own_group, locked, process_table::ProcessTable, tail};
+use super::{Writes, forbid_core_dumps, in_own_group, keeping_nohup, locked, process_table::ProcessTable, tail};
 use crate::model::End;
 use anyhow::{Context, Result, ensure};
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
+use std::{fs::File, io::Write, path::Path};
 use wait_timeout::ChildExt;
 
 /// How often limits and interrupts are looked at. Most tests end within one, and are never measured.
@@ -24,6 +25,8 @@ pub struct Limits {
 #[derive(Default)]
 pub struct Finished {
     pub end: End,
+    /// `None` if it was stopped.
+    pub status: Option<ExitStatus>,
     pub elapsed: Duration,
     /// As sampled, so 0 for a short run.
     pub peak_memory: u64,
@@ -43,6 +46,7 @@ impl Finished {
 
 pub struct Process {
     pub(super) command: Command,
+    input: Stdio,
     /// Its stdout and stderr. Neither may be a pipe, which a stray child could hold open.
     output: [File; 2],
     limits: Limits,
@@ -52,7 +56,7 @@ pub struct Process {
 
 impl Process {
     pub fn new(command: Command, output: [File; 2], limits: Limits) -> Self {
-        Self { command, output, limits, abandoned: Arc::default() }
+        Self { command, input: Stdio::null(), output, limits, abandoned: Arc::default() }
     }
 }
 
@@ -91,9 +95,9 @@ pub fn check_interrupt() -> Result<()> {
 /// Runs a process to its end. `started` gets its id, which is also that of its group.
 pub(super) fn run_process(process: Process, started: impl FnOnce(u32)) -> Result<Finished> {
     check_interrupt()?;
-    let Process { mut command, output: [stdout, stderr], limits, abandoned } = process;
+    let Process { mut command, input, output: [stdout, stderr], limits, abandoned } = process;
     command.stdout(stdout).stderr(stderr);
-    let name = command.stdin(Stdio::null()).get_program().to_owned();
+    let name = command.stdin(input).get_program().to_owned();
     let mut group = in_own_group(command).spawn().with_context(|| format!("cannot run {}", name.display()))?;
     started(group.id());
     // SAFETY: the leader is only waited for. It keeps its status, which the group's `wait` asks it for.
@@ -107,9 +111,10 @@ pub(super) fn run_process(process: Process, started: impl FnOnce(u32)) -> Result
 }
 
 fn watch(leader: &mut std::process::Child, limits: Limits, abandoned: &AtomicBool) -> Result<Finished> {
-    let (start, mut peak_memory) = (Instant::now(), 0);
+    let (start, mut peak_memory, mut status) = (Instant::now(), 0, None);
     let end = loop {
-        if let Some(status) = leader.wait_timeout(TICK)? {
+        status = status.or(leader.wait_timeout(TICK)?);
+        if let Some(status) = status {
             break if status.success() { End::Passed } else { End::Failed };
         }
         check_interrupt()?;
@@ -124,13 +129,15 @@ fn watch(leader: &mut std::process::Child, limits: Limits, abandoned: &AtomicBoo
             break End::Failed;
         }
     };
-    Ok(Finished { end, elapsed: start.elapsed(), peak_memory, writes: Writes::default() })
+    Ok(Finished { end, status, elapsed: start.elapsed(), peak_memory, writes: Writes::default() })
 }
 
 /// What a command printed, or the end of it.
 #[derive(Default)]
 pub struct Output {
     pub end: End,
+    /// `None` if it was stopped.
+    pub status: Option<ExitStatus>,
     pub stdout: String,
     pub stderr: String,
     pub writes: Writes,
@@ -141,6 +148,16 @@ pub fn output(command: Command, limits: Limits) -> Result<Output> {
     capture(command, limits, &std::env::temp_dir(), |process| run_process(process, drop))
 }
 
+/// Likewise, with a pipe for its stdin. The input must be short enough to fit in there.
+pub fn output_for(command: Command, input: &[u8], limits: Limits) -> Result<Output> {
+    let (reader, mut writer) = std::io::pipe()?;
+    writer.write_all(input)?;
+    drop(writer);
+    capture(command, limits, &std::env::temp_dir(), |process| {
+        run_process(Process { input: reader.into(), ..process }, drop)
+    })
+}
+
 pub(super) fn capture(
     command: Command,
     limits: Limits,
@@ -149,8 +166,7 @@ pub(super) fn capture(
 ) -> Result<Output> {
     let scratch = || tempfile::tempfile_in(temp).with_context(|| format!("cannot create a file in {}", temp.display()));
     let (stdout, stderr) = (scratch()?, scratch()?);
-    let Finished { end, writes, .. } = run(Process::new(command, [stdout.try_clone()?, stderr.try_clone()?], limits))?;
-    Ok(Output { end, stdout: tail(stdout, STDOUT_BYTES)?, stderr: tail(stderr, STDERR_BYTES)?, writes })
+    let Finished { end, status, writes, .. } =
+        run(Process::new(command, [stdout.try_clone()?, stderr.try_clone()?], limits))?;
+    Ok(Output { end, status, stdout: tail(stdout, STDOUT_BYTES)?, stderr: tail(stderr, STDERR_BYTES)?, writes })
 }
-use super::{Writes, keeping_nohup};
-use std::{fs::File, path::Path};

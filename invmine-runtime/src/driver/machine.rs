@@ -52,6 +52,11 @@ impl Machine {
         self.arguments.wide()
     }
 
+    /// For a literal whose type the compiler infers.
+    pub fn fitting<T: TryFrom<i128>>(&mut self) -> Option<T> {
+        self.integer().try_into().ok()
+    }
+
     pub fn float(&mut self) -> f64 {
         f64::from_bits(self.integer() as u64)
     }
@@ -108,6 +113,11 @@ impl Machine {
 
     pub fn literal<Tag, T: Show<Tag> + ?Sized>(&mut self, value: &T) {
         value.show(&mut self.seen, false);
+    }
+
+    /// What has a meaning in generated code is made unreadable, so that no test pins it.
+    pub fn debug(&mut self, value: &dyn std::fmt::Debug) {
+        self.seen += &format!("{value:.6?}").replace(['‹', '›', '§', '¶'], "\u{fffd}");
     }
 
     /// The last digits of a float are no behaviour.

@@ -1,5 +1,6 @@
 //! The loop of a generated driver: it reads scripts of calls, runs each, and tells what it saw.
 
+pub mod alone;
 pub mod feedback;
 mod heap;
 mod machine;

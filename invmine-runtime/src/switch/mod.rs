@@ -68,10 +68,6 @@ pub fn block(id: u32) {
 }
 
 pub fn note_variable(name: &[u8]) {
-    // The standard library's own settings, such as `RUST_BACKTRACE`, change no result.
-    if !name.starts_with(b"RUST_") {
-        feedback::note_outside();
-    }
     let Some(run) = RUN.get() else { return };
     for bit in slot::variable_bits(name) {
         run.slot.header().variables[usize::from(bit / 64)].fetch_or(1 << (bit % 64), Relaxed);

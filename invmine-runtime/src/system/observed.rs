@@ -1,5 +1,6 @@
 //! Stands in for some of the C library's functions, to see which variables a test reads and whether it looks at files.
 
+use crate::driver::alone::note_look;
 use crate::switch::{note_variable, slot::ANY_FILE};
 use std::ffi::{CStr, c_char, c_int, c_long, c_uint, c_void};
 
@@ -30,6 +31,10 @@ unsafe extern "C" fn variable(name: *const c_char) -> *const c_char {
     unsafe {
         let (name, mut entry) = (CStr::from_ptr(name).to_bytes(), environ);
         note_variable(name);
+        // The standard library's own settings, such as `RUST_BACKTRACE`, change no result.
+        if !name.starts_with(b"RUST_") {
+            note_look(None);
+        }
         while !entry.is_null() && !(*entry).is_null() {
             if let Some([b'=', ..]) = CStr::from_ptr(*entry).to_bytes().strip_prefix(name) {
                 return (*entry).add(name.len() + 1);
@@ -50,6 +55,7 @@ unsafe fn noted(path: *const c_char) -> *const c_char {
     // A panic may read this program, for a backtrace.
     if !name.is_empty() && !std::thread::panicking() && !name.windows(TERMINALS.len()).any(|part| part == TERMINALS) {
         note_variable(ANY_FILE.as_bytes());
+        note_look(Some(name));
     }
     path
 }

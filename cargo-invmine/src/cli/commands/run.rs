@@ -52,7 +52,11 @@ pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
                 .extend(mutant.former_killer.iter().map(|test| format!("test `{test}` killed it before this change")));
         }
         if options.explore && !options.exploring.no_explore && task.is_none() && exploring::is_possible(request) {
-            let missed = report.mutants().iter().filter(|mutant| mutant.is_missed()).map(|mutant| mutant.id.clone());
+            let missed = report
+                .mutants()
+                .iter()
+                .filter(|mutant| mutant.is_missed())
+                .map(|mutant| (mutant.id.clone(), mutant.evidence.test_function.clone()));
             let found =
                 exploring::explore(request, &Vec::from_iter(&project.packages), &missed.collect(), &options.exploring)?;
             explored::add(report, &found);

@@ -1,12 +1,12 @@
 //! `cargo invmine suggest`.
 
-use crate::cli::exploring::{self, packages_of};
+use crate::cli::exploring::{self, Sought, packages_of};
 use crate::cli::last_run::{LastRun, is_named};
 use crate::cli::{Format, console::Console, groups::TestOptions, options::SuggestOptions, workspace::Request};
 use crate::engine::explore::test_file;
 use crate::engine::suggest::candidates::Proposals;
 use crate::engine::suggest::{Patch, proving::Prover, verification};
-use crate::model::{Event, Events, Explored, FunctionId, Keys, Missed, Phase, Program, SourceFile, Status};
+use crate::model::{Event, Events, Explored, FunctionId, Missed, Phase, Program, SourceFile, Status};
 use crate::report::mutant::{MutantRecord, find_by_id};
 use crate::report::{document::Report, explored, files, recall, suggestions, text::print};
 use crate::run::CargoTest;
@@ -35,10 +35,14 @@ pub fn suggest(options: &SuggestOptions, console: &Console) -> Result<Status> {
 
     let explores = !options.explore.no_explore && exploring::is_possible(request);
     let packages = packages_of(project, wanted.iter().map(|mutant| &*mutant.file).filter(|_| explores));
-    let explored =
-        exploring::explore(request, &packages, &missed.iter().map(|it| it.key.clone()).collect(), &options.explore)?;
+    let sought = missed.iter().map(|it| (it.key.clone(), it.test_function.clone())).collect();
+    let explored = exploring::explore(request, &packages, &sought, &options.explore)?;
     console.progress.send(Event::Phase(Phase::Proving));
-    let is_out_of_reach = |it: &&Missed| !it.leads.is_empty() && explored.is_out_of_reach(&it.key);
+    let is_out_of_reach = |it: &&Missed| {
+        // What no switch holds was not sought, and the new tests may well catch it.
+        let was_sought = explored.tries.is_empty() || explored.tries.contains_key(&it.key);
+        !it.leads.is_empty() && was_sought && explored.is_out_of_reach(&it.key)
+    };
     let limit = if explored.tries.is_empty() || asserts { usize::MAX } else { REPEATED_CALLS };
     let repeated = Vec::from_iter(missed.iter().filter(|it| asserts || is_out_of_reach(it)).take(limit).cloned());
     let mut patch = from_traces(request, program, &repeated, &asked, explores, options)?;
@@ -118,7 +122,7 @@ fn panics_with(
     }
     let project: &Project = &request.project.in_copy(&copy)?;
     let packages = Vec::from_iter(project.members.iter().filter(|it| packages.iter().any(|own| own.name == it.name)));
-    Ok(exploring::explore(Request { project, ..request }, &packages, &Keys::new(), &options.explore)?.panicked_at)
+    Ok(exploring::explore(Request { project, ..request }, &packages, &Sought::new(), &options.explore)?.panicked_at)
 }
 
 fn add_examples(

@@ -61,7 +61,9 @@ fn is_told_apart(view: &View, before: &str, after: &str) -> bool {
             };
             (pinned - after).abs() > 2.0 * tolerance || pinned.is_nan() != after.is_nan()
         }
-        _ => before != after && before.len() <= LONGEST_VALUE && !UNPINNED.iter().any(|it| before.contains(it)),
+        _ => {
+            before != after && before.chars().count() <= LONGEST_VALUE && !UNPINNED.iter().any(|it| before.contains(it))
+        }
     }
 }
 
@@ -76,7 +78,7 @@ pub fn parting(api: &Api, script: &Script, before: &Answer, after: &Answer) -> O
     match ((0..shared).find(differs), after.ending) {
         (Some(step), _) => Some(Parting { step, sign: Sign::Value }),
         (None, Ending::Finished | Ending::Refused | Ending::Stalled) => None,
-        _ if before.texts.get(shared.min(last)).is_some_and(|text| text.len() > LONGEST_VALUE) => None,
+        _ if before.texts.get(shared.min(last)).is_some_and(|text| text.chars().count() > LONGEST_VALUE) => None,
         (None, Ending::Panicked) => Some(Parting { step: shared.min(last), sign: Sign::Panic }),
         (None, Ending::OutOfSteps) => Some(Parting { step: shared.min(last), sign: Sign::Weak }),
         (None, Ending::Crashed | Ending::OutOfMemory) => Some(Parting { step: last, sign: Sign::Weak }),

@@ -3,8 +3,8 @@
 use super::contrast::gave;
 use super::search::{Search, Trouble};
 use super::shrink::{shrink, size};
-use super::{DETAILED, HANG_STEPS, Pair, cost, job, statements::Statements};
-use crate::model::{Api, Argument, Failure, Hole, Obstacle, Program, Scalar, Script};
+use super::{DETAILED, HANG_STEPS, Pair, cost, examples, job};
+use crate::model::{Api, Argument, Failure, Hole, Obstacle, Origin, Program, Scalar, Script, code};
 use crate::run::Job;
 use anyhow::Result;
 use invmine_runtime::driver::wire::{Answer, Ending};
@@ -59,6 +59,8 @@ impl Search<'_> {
                 let is_ours = panic.file.ends_with("invmine_driver.rs") || (file.is_none() && call.is_async());
                 !(call.may_panic || is_checked || is_ours || panic.message.contains("capacity overflow"))
             }
+            // The numbers in its words may ask for any amount of work.
+            (ending, _) if api.origin != Origin::Library => ending == Ending::Panicked,
             (Ending::OutOfSteps, _) => !call.may_not_end,
             (ending, _) => ending == Ending::Crashed,
         }
@@ -119,7 +121,13 @@ impl Search<'_> {
         }
         let place =
             answer.panic.as_ref().and_then(|it| Some((own_file(program, &it.file)?.to_owned(), it.line as usize)));
-        let example = Statements::new(api, &script, &answer).failing();
-        Ok(Some(Failure { example, gave: gave(api, &script, &answer, 0, true), place, test: String::new() }))
+        let example = examples::failing(api, &script, &answer);
+        let call = match api.origin {
+            Origin::Library => {
+                code::readable(&example.lines.join(" ")).replace("let _ = ", "").trim_end_matches(';').into()
+            }
+            _ => examples::shown(api, &script, &answer),
+        };
+        Ok(Some(Failure { example, call, gave: gave(api, &script, &answer, 0, true), place, test: String::new() }))
     }
 }

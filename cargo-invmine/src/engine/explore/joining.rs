@@ -3,7 +3,7 @@
 use super::contrast::{Sign, is_whole, parting};
 use super::cover::{Cover, Exposure};
 use super::{DETAILED, Pair, job, mutant_job};
-use crate::model::{Api, Argument, CallId, Hole, Label, ObjectId, Passed, Passing, Role, Script, Step};
+use crate::model::{Api, Argument, CallId, Hole, Label, ObjectId, Origin, Passed, Passing, Role, Script, Step};
 use anyhow::Result;
 use invmine_runtime::driver::wire::Answer;
 use std::collections::BTreeMap;
@@ -15,7 +15,7 @@ const TEST_LINES: usize = 4;
 
 /// The object that its first step makes and a later one changes.
 fn subject(api: &Api, script: &Script) -> Option<ObjectId> {
-    let own = Argument::Variable(script.0[0].label);
+    let own = (api.origin == Origin::Library).then_some(Argument::Variable(script.0[0].label))?;
     let is_used = |step: &Step| step.arguments.first() == Some(&own) && api.calls[step.call].role == Role::Function;
     api.calls[script.0[0].call]
         .makes

@@ -1,10 +1,11 @@
-//! The explorer: it generates calls to a library's public API, and finds those on which mutants behave differently.
+//! The explorer: it generates calls, and finds those on which mutants behave differently.
 //!
-//! `search` finds such scripts, `cover` shrinks them and chooses few, and `statements` writes each as Rust.
+//! `search` finds such scripts, `cover` shrinks them and chooses few, and `examples` writes each as Rust.
 
 mod compose;
 mod contrast;
 mod cover;
+mod examples;
 mod failures;
 mod joining;
 mod lane;
@@ -17,20 +18,19 @@ mod statements;
 pub mod test_file;
 mod values;
 
-use crate::build::{Builder, Driver};
+use crate::build::{Driver, DriverBuilder};
 use crate::model::{
-    Api, End, Event, Events, Explored, Failure, Gave, Keys, MutantKey, Obstacle, Phase, Program, Script, Seeds, Switch,
-    Witness,
+    Api, End, Event, Events, Explored, Failure, Gave, Keys, MutantKey, Obstacle, Origin, Phase, Program, Script, Seeds,
+    Switch,
 };
 use crate::run::{Job, Launcher, Session};
 use crate::store::Corpus;
 use crate::system::{Limits, locked};
 use anyhow::{Context, Result};
 use cargo_metadata::Package;
-use cover::{Cover, Exposure};
+use cover::Cover;
 use invmine_runtime::driver::wire::{Answer, Ending, Manner};
 use search::Search;
-use statements::Statements;
 use std::{sync::Mutex, time::Duration};
 
 const PLAIN: Manner = Manner { is_watched: false, is_detailed: false, is_careful: false };
@@ -49,6 +49,10 @@ const RESTART_COST: u64 = 400_000;
 /// The effort for each pair of a library's blocks, since paths grow faster than code; and the least and the most in all.
 const COST_PER_PAIR: u64 = 200_000;
 const TOTAL_COST: [u64; 2] = [50_000_000, 5_000_000_000];
+/// A program needs a process for each script, which leaves it 2,000 to 10,000 runs.
+const PROGRAM_COST: [u64; 2] = [400_000_000, 2_000_000_000];
+/// Only their literals change, so varied tests get one such part.
+const VARIATIONS_SHARE: u64 = 8;
 /// Code that spends no steps can be slow, so the clock ends a search that the count of steps would not.
 const LONGEST_SEARCH: Duration = Duration::from_secs(40);
 /// A test of a failure that runs for longer hangs.
@@ -63,15 +67,15 @@ pub struct Effort {
 }
 
 impl Effort {
-    pub fn new(seed: u64, time: Option<Duration>, program: &Program) -> Self {
-        Self {
-            seed,
-            time,
-            cost: (program.blocks.len() as u64)
-                .pow(2)
-                .saturating_mul(COST_PER_PAIR)
-                .clamp(TOTAL_COST[0], TOTAL_COST[1]),
-        }
+    pub fn new(seed: u64, time: Option<Duration>, program: &Program, origin: &Origin) -> Self {
+        let cost =
+            (program.blocks.len() as u64).pow(2).saturating_mul(COST_PER_PAIR).clamp(TOTAL_COST[0], TOTAL_COST[1]);
+        let cost = match origin {
+            Origin::Library => cost,
+            Origin::Program { .. } => cost.clamp(PROGRAM_COST[0], PROGRAM_COST[1]),
+            Origin::Tests(_) => cost / VARIATIONS_SHARE,
+        };
+        Self { seed, time, cost }
     }
 
     fn is_cut_short(self, elapsed: Duration) -> bool {
@@ -141,12 +145,13 @@ impl<'a> Drivers<'a> {
     }
 }
 
-/// Explores one library.
+/// Explores one library, program or module of tests.
 pub struct Explorer<'a> {
     pub package: &'a Package,
     pub api: &'a Api,
     pub program: &'a Program,
-    pub builder: &'a Builder<'a>,
+    pub builder: &'a DriverBuilder<'a>,
+    pub driver: &'a Driver,
     pub launcher: &'a dyn Launcher,
     pub events: &'a dyn Events,
 }
@@ -161,83 +166,68 @@ impl Explorer<'_> {
         effort: Effort,
         explored: &mut Explored,
     ) -> Result<()> {
-        let Self { api, program, events, .. } = *self;
-        let driver = self.builder.driver(self.package, api, events)?;
+        let Self { api, program, driver, events, .. } = *self;
         let mutants = program.mutants.iter_enumerated().filter(|(_, it)| sought.contains(&it.key));
         let (keys, switches): (Vec<&MutantKey>, Vec<Switch>) =
             mutants.filter_map(|(id, it)| Some((&it.key, driver.instrumentation.switch(program, id)?))).unzip();
-        explored
-            .unswitched
-            .extend(program.keys().into_iter().filter(|key| sought.contains(key) && !keys.contains(&key)));
         let barred =
             driver.rejected.iter().map(|(&call, error)| (call, Obstacle::DoesNotCompile(error.clone()))).collect();
         events.send(Event::Phase(Phase::Search));
-        let drivers = Drivers::new(api, self.launcher, &driver);
+        let drivers = Drivers::new(api, self.launcher, driver);
         let mut search = Search::new(&drivers, seeds, barred, &switches);
-        search.run(&corpus.scripts(api), effort, events)?;
+        search.run(&[corpus.scripts(api), api.starts.clone()].concat(), effort, events)?;
 
         events.send(Event::Phase(Phase::Shrinking));
         let (all, chosen) = Cover { drivers: &drivers, aims: &search.aims }.find()?;
         corpus.keep(chosen.iter().map(|it| &it.script).chain(search.corpus.iter().map(|(entry, _)| &entry.script)))?;
         for (aim, key) in keys.iter().enumerate() {
-            explored.tries.insert((*key).clone(), [search.aims[aim].reached, search.aims[aim].tried]);
+            let [reached, tried] = explored.tries.entry((*key).clone()).or_default();
+            (*reached, *tried) = (*reached + search.aims[aim].reached, *tried + search.aims[aim].tried);
             let exposing = all.iter().chain(&chosen).filter_map(|it| Some((it, it.kills.get(&aim)?.0)));
             let best =
                 exposing.min_by_key(|(it, parting)| (parting.sign, shrink::size(api, &it.script.up_to(parting.step))));
-            explored.witnesses.extend(best.map(|(it, _)| ((*key).clone(), witness(api, it, aim))));
+            explored.witnesses.extend(best.map(|(it, _)| ((*key).clone(), examples::witness(api, it, aim))));
         }
-        let examples = explored.examples.entry(self.package.name.to_string()).or_default();
-        for Exposure { script, before, kills } in &chosen {
-            let mut order = Vec::from_iter(kills);
+        let written = explored.examples.entry(self.package.name.to_string()).or_default();
+        for exposure in &chosen {
+            let mut order = Vec::from_iter(&exposure.kills);
             order.sort_by_key(|(_, (parting, _))| parting.sign);
-            let hosts = Vec::from_iter(
-                kills
-                    .keys()
-                    .filter_map(|&aim| program.sites[switches[aim].site].function)
-                    .map(|it| &*program.functions[it].name),
-            );
-            let example = Statements::new(api, script, before).asserting(kills.values(), &hosts);
-            examples.push((example, order.into_iter().map(|(&aim, _)| keys[aim].clone()).collect()));
+            let hosts = order.iter().filter_map(|(aim, _)| program.sites[switches[**aim].site].function);
+            let hosts = Vec::from_iter(hosts.map(|it| &*program.functions[it].name));
+            let kills = Vec::from_iter(order.iter().map(|(aim, _)| keys[**aim].clone()));
+            written.extend(examples::asserting(api, exposure, &hosts).into_iter().map(|it| (it, kills.clone())));
         }
-        explored
-            .uncalled
-            .extend(search.menu.uncalled(api, &search.barred).into_iter().chain(search.needing_runtime(program)));
-        let places = search
-            .troubles
-            .keys()
-            .filter_map(|((_, file, line), _)| Some((failures::own_file(program, file)?.into(), *line as usize)));
-        explored.panicked_at.extend(places);
-        explored.failures.extend(self.proved(search.failures(program)?, &driver)?);
+        if api.origin == Origin::Library {
+            explored.uncalled.extend(search.menu.uncalled(api, &search.barred));
+            explored.uncalled.extend(search.needing_runtime(program));
+        }
+        // A test may call a private function as no real caller would.
+        if !matches!(api.origin, Origin::Tests(_)) {
+            for ((_, file, line), _) in search.troubles.keys() {
+                explored.panicked_at.extend(failures::own_file(program, file).map(|it| (it.into(), *line as usize)));
+            }
+            explored.failures.extend(self.proved(search.failures(program)?)?);
+        }
         Ok(())
     }
 
-    /// Those whose test compiles and fails.
-    fn proved(&self, mut failures: Vec<Failure>, driver: &Driver) -> Result<Vec<Failure>> {
+    /// Those whose test compiles and fails. That of a program repeats what was seen, and may not run in the sandbox.
+    fn proved(&self, mut failures: Vec<Failure>) -> Result<Vec<Failure>> {
         for failure in &mut failures {
             failure.test = test_file::standalone(&failure.example, &self.api.name, self.package.edition.as_str());
         }
-        let files = Vec::from_iter(failures.iter().map(|it| &*it.test));
-        let Some(launch) = (if files.is_empty() { None } else { self.builder.trial(self.package, driver, &files)? })
-        else {
+        if failures.is_empty() || self.api.origin != Origin::Library {
+            return Ok(failures);
+        }
+        let Some(launch) = self.builder.trial(&Vec::from_iter(failures.iter().map(|it| &*it.test)))? else {
             return Ok(Vec::new());
         };
         let proved = self.launcher.map(failures.into_iter().enumerate(), |(index, failure)| {
-            let limits = Limits {
-                time: Some(if failure.gave == Gave::Hang { TRIAL_TIME } else { TRIAL_TIME * 10 }),
-                memory: None,
-            };
-            let end = self.launcher.confined(launch.command(&[&format!("t{index}::")]), limits)?.end;
+            let time = Some(if failure.gave == Gave::Hang { TRIAL_TIME } else { TRIAL_TIME * 10 });
+            let command = launch.command(&[&format!("t{index}::")]);
+            let end = self.launcher.confined(command, &[], Limits { time, memory: None })?.end;
             Ok((end != End::Passed).then_some(failure))
         })?;
         Ok(proved.into_iter().flatten().collect())
     }
-}
-
-fn witness(api: &Api, Exposure { script, before, kills }: &Exposure, aim: usize) -> Witness {
-    let (parting, after) = &kills[&aim];
-    let script = script.up_to(parting.step);
-    let is_at_end = after.texts.get(parting.step) == before.texts.get(parting.step);
-    let [before_it, after_it] = [(before, false), (after, is_at_end)]
-        .map(|(answer, is_at_end)| contrast::gave(api, &script, answer, parting.step, is_at_end));
-    Witness { call: Statements::new(api, &script, before).shown(), before: before_it, after: after_it }
 }

@@ -110,6 +110,31 @@ pub fn of_behaviour(api: &Api, script: &Script, answer: &Answer, hosts: &[&str])
     about(call, format!("{}_{outcome}", subject(call)), if any_detail.is_empty() { "" } else { detail }, any_detail)
 }
 
+/// For the options that it gives.
+pub fn of_command_line(api: &Api, script: &Script, answer: &Answer) -> Example {
+    let calls = script.0.iter().map(|step| &api.calls[step.call]).filter(|call| call.code.starts_with(&call.name));
+    let mut options =
+        Vec::from_iter(calls.map(|call| snake_case(&call.name.replace('-', "_"))).filter(|it| !it.is_empty()));
+    options.sort();
+    options.dedup();
+    let (program, named) = (snake_case(&api.name.replace('-', "_")), options[..options.len().min(3)].join("_and_"));
+    let topic = match (answer.ending, answer.texts.last().is_some_and(|text| text.starts_with('O')), &*named) {
+        (Ending::Finished, true, "") => "output_with_no_options".into(),
+        (Ending::Finished, true, _) => format!("output_with_{named}"),
+        (Ending::Finished, false, "") => "rejects_invalid_input".into(),
+        (Ending::Finished, false, _) => format!("rejects_invalid_{named}"),
+        _ => format!("{program}_does_not_panic"),
+    };
+    Example { function: api.name.clone(), ..about(&api.calls[script.0[0].call], topic, "", "") }
+}
+
+/// For the test that it varies.
+pub fn of_variation(api: &Api, script: &Script, hosts: &[&str]) -> Example {
+    let call = &api.calls[script.0[0].call];
+    let example = about(call, format!("{}_with", call.name), detail(api, script), "other_values");
+    Example { function: hosts.first().map_or(call.name.clone(), |host| (*host).into()), ..example }
+}
+
 pub fn of_failure(api: &Api, script: &Script, answer: &Answer) -> Example {
     let call = &api.calls[script.0[script.0.len() - 1].call];
     let outcome = match answer.ending {

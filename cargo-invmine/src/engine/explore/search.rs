@@ -6,7 +6,7 @@ use super::lane::{Harvest, Lane};
 use super::menu::Menu;
 use super::{Drivers, Effort, shrink::size};
 use super::{compose::Entry, contrast::Sign};
-use crate::model::{CallId, Event, Events, Obstacle, Script, Seeds, SiteId, Switch, Task};
+use crate::model::{CallId, Event, Events, Obstacle, Origin, Script, Seeds, SiteId, Switch, Task};
 use anyhow::Result;
 use invmine_runtime::driver::wire::{Answer, Ending};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -245,7 +245,10 @@ impl<'a> Search<'a> {
                 *known = found;
             }
         }
-        harvest.strikes.into_iter().for_each(|(call, obstacle)| self.strike(call, obstacle));
+        // A command line goes wrong as a whole, and not in its last word.
+        if !matches!(self.drivers.api.origin, Origin::Program { .. }) {
+            harvest.strikes.into_iter().for_each(|(call, obstacle)| self.strike(call, obstacle));
+        }
     }
 
     /// With no obstacle, the call ran out of steps or memory.

@@ -1,12 +1,14 @@
 //! Makes a script as short and as plain as it can be while it still shows the same thing.
 
 use super::values::fit_all;
-use crate::model::{Api, Argument, CallId, Hole, Scalar, Script};
+use crate::model::{Api, Argument, CallId, Hole, Origin, Scalar, Script};
 use anyhow::Result;
 use std::collections::BTreeSet;
 
 /// So many candidates go to a driver at once.
 const BATCH: usize = 12;
+/// Each run of a program costs far more, so it gets them one by one, and so many times the allowance.
+const PROGRAM_FACTOR: u64 = 2;
 /// A step is about as hard to read as so many symbols.
 const STEP_SIZE: u64 = 12;
 /// The plainest first.
@@ -249,6 +251,8 @@ pub fn shrink(
     mut allowance: u64,
     mut first_showing: impl FnMut(&[Script]) -> Result<(Option<usize>, u64)>,
 ) -> Result<Script> {
+    let is_program = matches!(api.origin, Origin::Program { .. });
+    allowance *= if is_program { PROGRAM_FACTOR } else { 1 };
     let (mut is_cutting, mut skipped, mut idle_passes) = (true, 0, 0);
     while idle_passes < 2 && allowance > 0 {
         let (current, mut found) = (script.clone(), None);
@@ -259,7 +263,8 @@ pub fn shrink(
         let (mut candidates, started_at) =
             (all.enumerate().skip(skipped).filter(|(_, it)| size(api, it) < limit && it.is_valid(api)), skipped);
         while found.is_none() && allowance > 0 {
-            let (numbers, mut batch): (Vec<usize>, Vec<Script>) = candidates.by_ref().take(BATCH).unzip();
+            let (numbers, mut batch): (Vec<usize>, Vec<Script>) =
+                candidates.by_ref().take(if is_program { 1 } else { BATCH }).unzip();
             if batch.is_empty() {
                 break;
             }

@@ -3,7 +3,7 @@
 pub use super::literals::unfolded;
 pub use super::naming::{snake_case, test_name};
 
-use crate::model::{Example, code};
+use crate::model::{Example, Origin, code};
 use crate::source::api::Naming;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -59,7 +59,8 @@ pub struct Imports<'a> {
     pub naming: &'a dyn Fn(&str) -> Naming,
     /// Each name with its path.
     pub added: BTreeMap<String, String>,
-    pub needs_block_on: bool,
+    /// The source of each.
+    pub helpers: BTreeSet<String>,
 }
 
 impl Imports<'_> {
@@ -72,9 +73,9 @@ impl Imports<'_> {
         let is_known = (PRELUDE.contains(&path) && !(self.is_no_std && ALLOCATING.iter().any(|it| it.0 == path)))
             || (NEWER_PRELUDE.contains(&path) && self.edition >= "2021");
         match (self.naming)(path) {
-            naming if path == code::BLOCK_ON => self.needs_block_on |= naming != Naming::InScope,
             _ if is_known => {}
             Naming::InScope => {}
+            _ if let Some(source) = code::helper(path) => _ = self.helpers.insert(source),
             Naming::Import if *self.added.entry(name.into()).or_insert(full.clone()) == full => {}
             _ if is_trait => _ = self.added.insert(format!("_{full}"), format!("{full} as _")),
             // There a path starts in the module that holds it.
@@ -123,15 +124,8 @@ impl Imports<'_> {
                 body += &format!("    {line}\n");
             }
         }
-        let inner = outer
-            .map(|outer| {
-                self.lines("    ")
-                    + &{
-                        self.added = outer;
-                        String::new()
-                    }
-            })
-            .unwrap_or_default();
+        let inner = outer.as_ref().map(|_| self.lines("    ")).unwrap_or_default();
+        self.added = outer.unwrap_or(std::mem::take(&mut self.added));
         let conditions: String =
             examples[0].conditions.iter().map(|it| it.replace("# [cfg (", "#[cfg(") + "\n").collect();
         format!("{conditions}#[test]\nfn {name}() {{\n{inner}{body}}}\n")
@@ -159,11 +153,13 @@ pub fn standalone(example: &Example, library: &str, edition: &str) -> String {
         is_no_std: false,
         naming: &|_| Naming::Import,
         added: BTreeMap::new(),
-        needs_block_on: false,
+        helpers: BTreeSet::new(),
     };
     let test = imports.test(&test_name(&[example]), &[&Example { conditions: Vec::new(), ..example.clone() }]);
     let mut text = test.replacen("() {\n", &format!("() {{\n{}", imports.lines("    ")), 1);
-    text.extend(imports.needs_block_on.then(|| format!("\n{}\n", code::BLOCK_ON_SOURCE)));
-    text.extend((edition == "2015").then(|| format!("\nextern crate {library};\n")));
+    text.extend(imports.helpers.iter().map(|source| format!("\n{source}\n")));
+    text.extend(
+        (edition == "2015" && example.origin == Origin::Library).then(|| format!("\nextern crate {library};\n")),
+    );
     text
 }

@@ -2,7 +2,7 @@
 
 use super::patch::Insertion;
 use crate::engine::explore::test_file::{Imports, snake_case, unfolded};
-use crate::model::{End, Example, MutantKey, TestTarget, code};
+use crate::model::{End, Example, MutantKey, Origin, TestTarget};
 use crate::source::WorkingCopy;
 use crate::source::api::{Home, Homes};
 use crate::system::{self, Limits};
@@ -26,6 +26,14 @@ pub struct Placed {
     pub code: String,
     /// Its own, and those that it shares with the module's other new tests.
     pub insertions: Vec<Insertion>,
+}
+
+fn can_hold(home: &Home, example: &Example) -> bool {
+    match &example.origin {
+        Origin::Library => home.target == TestTarget::Lib || home.target.is_integration(),
+        Origin::Program { .. } => home.target.is_integration(),
+        Origin::Tests(module) => *module == home.module() && !home.is_new(),
+    }
 }
 
 /// The module whose tests speak most of the function. A new one is the last resort.
@@ -60,7 +68,7 @@ pub fn home_for(homes: &Homes, example: &Example, is_open: impl Fn(&Home) -> boo
         .all
         .iter()
         .enumerate()
-        .filter(|(_, home)| is_open(home))
+        .filter(|(_, home)| is_open(home) && can_hold(home, example))
         .max_by_key(|(_, home)| worth(home))
         .map(|(index, _)| index)
 }
@@ -74,21 +82,28 @@ impl Placer<'_> {
     /// The tests of one home. Also tells whether rustfmt ran.
     pub fn place(&self, tests: &[&NewTest], formats: bool) -> Result<(Vec<Placed>, bool)> {
         let (homes, home) = (self.homes, &self.homes.all[tests[0].home]);
-        let is_inside = home.target == TestTarget::Lib;
-        let (root, is_no_std) = (if is_inside { "crate" } else { &homes.library }, is_inside && homes.is_no_std);
+        let is_inside = !home.target.is_integration();
+        let (root, is_no_std) =
+            (if is_inside { "crate" } else { &homes.library }, home.target == TestTarget::Lib && homes.is_no_std);
         let naming = &|path: &str| home.naming(path);
-        let mut imports =
-            Imports { root, edition: &homes.edition, is_no_std, naming, added: BTreeMap::new(), needs_block_on: false };
+        let mut imports = Imports {
+            root,
+            edition: &homes.edition,
+            is_no_std,
+            naming,
+            added: BTreeMap::new(),
+            helpers: Default::default(),
+        };
         let mut pieces = Vec::from_iter(
             tests.iter().map(|it| imports.test(&it.name, &Vec::from_iter(it.examples.iter().map(|it| &it.0)))),
         );
         let (is_old, mut head) = (homes.edition == "2015", imports.lines(""));
         if is_no_std && head.contains("use std::") && !home.words.contains_key("std") && !(homes.names_std && is_old) {
             head.insert_str(0, "extern crate std;\n\n");
-        } else if is_old && !is_inside && !home.words.contains_key(root) {
+        } else if is_old && head.contains(&format!("{root}::")) && !is_inside && !home.words.contains_key(root) {
             head.insert_str(0, &format!("extern crate {root};\n\n"));
         }
-        pieces.extend([head, if imports.needs_block_on { code::BLOCK_ON_SOURCE.into() } else { String::new() }]);
+        pieces.extend([head, Vec::from_iter(imports.helpers).join("\n\n")]);
         let formatted = if formats { self.formatted(home, &pieces)? } else { None };
         let (was_formatted, indent) = (formatted.is_some(), if home.is_nested { "    " } else { "" });
         let indented = |piece: &String| {

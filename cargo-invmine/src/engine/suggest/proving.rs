@@ -5,7 +5,7 @@ use super::placing::{NewTest, Placed, Placer, home_for};
 use super::{CandidateId, Patch, Suggested};
 use crate::build::{CargoOutput, outermost_call};
 use crate::engine::explore::test_file::test_name;
-use crate::model::{End, Event, Events, Example, Missed, MutantKey, PlainEdit, Program, SourceFile, Task, TestTarget};
+use crate::model::{End, Event, Events, Example, Missed, MutantKey, PlainEdit, Program, SourceFile, Task};
 use crate::run::CargoTest;
 use crate::source::api::Homes;
 use anyhow::{Result, ensure};
@@ -45,6 +45,7 @@ impl Prover<'_> {
         }
         self.events.send(Event::ChecksCandidates(tests.len()));
         self.weed(&mut tests, patch, 1, false)?;
+        tests.dedup_by(|worse, better| worse.examples[0].1 == better.examples[0].1);
         let mut tests = self.grouped(tests);
         let placed = self.weed(&mut tests, patch, 1, true)?;
         self.events.send(Event::Started(Task::ProvingTests, tests.len()));
@@ -139,10 +140,7 @@ impl Prover<'_> {
     }
 
     fn run(&self, tests: &[NewTest]) -> Result<CargoOutput> {
-        let targets = BTreeSet::from_iter(tests.iter().map(|it| match &self.homes.all[it.home].target {
-            TestTarget::Named { name, .. } => format!("--test={name}"),
-            _ => "--lib".into(),
-        }));
+        let targets = BTreeSet::from_iter(tests.iter().map(|it| self.homes.all[it.home].target.flag()));
         let paths = Vec::from_iter(tests.iter().map(|it| self.path(it)));
         self.cargo.test_exactly(&Vec::from_iter(targets), &paths)
     }

@@ -65,7 +65,7 @@ impl Launcher for Scripted<'_> {
         panic!("calls were generated")
     }
 
-    fn confined(&self, _: Command, _: Limits) -> Result<Output> {
+    fn confined(&self, _: Command, _: &[u8], _: Limits) -> Result<Output> {
         panic!("calls were generated")
     }
 

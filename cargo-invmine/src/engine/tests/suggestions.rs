@@ -51,7 +51,7 @@ impl Launcher for Cargo {
         panic!("calls were generated")
     }
 
-    fn confined(&self, _: Command, _: Limits) -> Result<Output> {
+    fn confined(&self, _: Command, _: &[u8], _: Limits) -> Result<Output> {
         panic!("calls were generated")
     }
 

@@ -1,10 +1,10 @@
 //! The places where a package keeps its tests, and what each name means there.
 
 use super::items::{Items, Meaning, Scope, header};
-use super::{library, library_modules};
-use crate::model::{SourceFile, TestTarget, code};
-use crate::source::{Project, parse_source, read_source};
-use cargo_metadata::Package;
+use super::{library, modules_of};
+use crate::model::{SourceFile, TestModule, TestTarget, code};
+use crate::source::{Project, modules::Module, parse_source, read_source};
+use cargo_metadata::{Package, Target};
 use invmine_codegen::marks;
 use quote::ToTokens;
 use std::collections::{BTreeMap, BTreeSet};
@@ -30,7 +30,7 @@ pub struct Home {
     pub target: TestTarget,
     /// The start of its tests' paths, such as `date::tests::`.
     pub prefix: String,
-    /// The library's file that it tests, if it is inside the library.
+    /// The file that it tests, unless it is an integration test.
     pub tested: Option<String>,
     /// The name of the module to make at `end`, if it is new.
     pub new_module: Option<String>,
@@ -48,6 +48,11 @@ pub struct Home {
 impl Home {
     pub fn is_new(&self) -> bool {
         self.new_module.is_some() || self.source.text.is_empty()
+    }
+
+    pub fn module(&self) -> TestModule {
+        let Self { source, target, prefix, is_nested, .. } = self.clone();
+        TestModule { file: source.name, path: source.path, target, prefix, is_nested }
     }
 
     pub fn naming(&self, path: &str) -> Naming {
@@ -70,6 +75,7 @@ pub struct Homes {
 }
 
 struct Reader<'a> {
+    project: &'a Project,
     items: &'a Items<'a>,
     /// The paths that the new tests name.
     paths: &'a BTreeSet<String>,
@@ -77,91 +83,47 @@ struct Reader<'a> {
 
 impl Homes {
     pub fn find(project: &Project, package: &Package, paths: &BTreeSet<String>) -> Self {
-        let modules = library_modules(project, package);
+        let modules = modules_of(project, package, library(package));
         let name = library(package).map_or(&*package.name, |it| &it.name).replace('-', "_");
         let mut items = Items::new(&modules);
         items.name_root(&name);
-        let (reader, mut all) = (Reader { items: &items, paths }, Vec::new());
-        let read = |path: &std::path::Path| {
-            let source = read_source(project.relative(path), path).ok()?;
-            Some((parse_source(&source).ok()?.0, source))
-        };
+        let reader = Reader { project, items: &items, paths };
         let manifest: toml::Table =
             std::fs::read_to_string(&package.manifest_path).ok().and_then(|it| it.parse().ok()).unwrap_or_default();
-        let integration = |name: &str| TestTarget::Named { kind: "test".into(), name: name.into() };
-        for target in package.targets.iter().filter(|it| it.is_test() && it.test && it.required_features.is_empty()) {
-            let declared = manifest.get("test").and_then(toml::Value::as_array).into_iter().flatten();
-            let has_own_main = declared
-                .filter(|it| it.get("name").and_then(toml::Value::as_str) == Some(&target.name))
-                .any(|it| it.get("harness").is_some());
-            let is_plain = |file: &syn::File| {
-                marks::cfgs(&file.attrs).next().is_none() && !marks::has(&file.attrs, &["no_std"]) && !has_own_main
-            };
-            if let Some((file, source)) = read(target.src_path.as_ref()).filter(|(file, _)| is_plain(file)) {
-                all.extend(reader.home(&source, &file.items, &[String::new()], integration(&target.name)));
+        let mut all = Vec::new();
+        for target in package.targets.iter().filter(|it| it.test && it.required_features.is_empty()) {
+            if target.is_test() {
+                all.extend(reader.integration_test(target, &manifest));
+            } else if target.is_bin() {
+                let own = TestTarget::Named { kind: "bin".into(), name: target.name.clone() };
+                all.extend(
+                    modules_of(project, package, Some(target)).iter().flat_map(|it| reader.unit_tests(it, &own)),
+                );
+            } else if library(package) == Some(target) {
+                all.extend(modules.iter().flat_map(|module| reader.unit_tests(module, &TestTarget::Lib)));
             }
         }
-        for module in modules.iter().filter(|it| {
-            library(package).is_some_and(|it| it.test) && marks::cfgs(&it.lineage.attributes).next().is_none()
-        }) {
-            let (mut taken, tested) = (BTreeSet::new(), Some(module.source.name.clone()));
-            for inner in
-                module.syntax.items.iter().filter_map(|it| if let Item::Mod(inner) = it { Some(inner) } else { None })
-            {
-                taken.insert(inner.ident.to_string());
-                if !marks::cfgs(&inner.attrs).map(|it| it.meta.to_token_stream().to_string()).eq(["cfg (test)"]) {
-                    continue;
-                }
-                let path = [&module.lineage.path[1..], &[inner.ident.to_string()]].concat();
-                let beside = [module.source.path.with_extension(""), module.source.path.with_file_name("")];
-                let home = match &inner.content {
-                    Some((_, items)) => reader
-                        .home(&module.source, items, &path, TestTarget::Lib)
-                        .map(|it| Home { is_nested: true, ..it }),
-                    None => beside
-                        .iter()
-                        .find_map(|folder| read(&folder.join(format!("{}.rs", inner.ident))))
-                        .and_then(|(file, source)| reader.home(&source, &file.items, &path, TestTarget::Lib)),
-                };
-                all.extend(home.map(|home| Home { tested: tested.clone(), ..home }));
-            }
-            if let Some(free) = MODULE_NAMES.into_iter().find(|name| !taken.contains(*name)) {
-                let prefix = module.lineage.path[1..]
-                    .iter()
-                    .map(String::as_str)
-                    .chain([free, ""])
-                    .collect::<Vec<_>>()
-                    .join("::");
-                all.push(Home {
-                    prefix,
-                    tested,
-                    new_module: Some(free.into()),
-                    is_nested: true,
-                    ..empty(module.source.clone(), TestTarget::Lib)
-                });
-            }
-        }
-        // Cargo finds a new file by itself, unless the manifest lists the tests.
-        let is_found = manifest
-            .get("package")
-            .and_then(|it| it.get("autotests")?.as_bool())
-            .unwrap_or(package.edition.as_str() != "2015" || !manifest.contains_key("test"));
-        let file = |name: &str| package.manifest_path.as_std_path().with_file_name("tests").join(format!("{name}.rs"));
-        if let Some(free) = ["api", "public_api"]
-            .into_iter()
-            .find(|name| is_found && !file(name).exists() && !file(name).with_extension("").exists())
-        {
-            all.push(empty(
-                SourceFile::new(project.relative(&file(free)), file(free), String::new()),
-                integration(free),
-            ));
-        }
+        all.extend(new_file(project, package, &manifest));
         let root = modules.iter().find(|module| module.lineage.path.len() == 1).map(|module| &module.syntax);
         let is_no_std = root.is_some_and(|root| marks::has(&root.attrs, &["no_std"]));
         let names_std = root
             .is_some_and(|root| root.items.iter().any(|it| matches!(it, Item::ExternCrate(it) if it.ident == "std")));
         Self { all, library: name, edition: package.edition.as_str().into(), is_no_std, names_std }
     }
+}
+
+fn integration(name: &str) -> TestTarget {
+    TestTarget::Named { kind: "test".into(), name: name.into() }
+}
+
+/// Cargo finds a new file by itself, unless the manifest lists the tests.
+fn new_file(project: &Project, package: &Package, manifest: &toml::Table) -> Option<Home> {
+    let asked = manifest.get("package").and_then(|it| it.get("autotests")?.as_bool());
+    asked.unwrap_or(package.edition.as_str() != "2015" || !manifest.contains_key("test")).then_some(())?;
+    let file = |name: &str| package.manifest_path.as_std_path().with_file_name("tests").join(format!("{name}.rs"));
+    let names = if library(package).is_some() { ["api", "public_api"] } else { ["cli", "command_line"] };
+    let free = names.into_iter().find(|name| !file(name).exists() && !file(name).with_extension("").exists())?;
+    Some(empty(SourceFile::new(project.relative(&file(free)), file(free), String::new()), integration(free)))
 }
 
 fn empty(source: SourceFile, target: TestTarget) -> Home {
@@ -181,6 +143,54 @@ fn empty(source: SourceFile, target: TestTarget) -> Home {
 }
 
 impl Reader<'_> {
+    fn read(&self, path: &std::path::Path) -> Option<(syn::File, SourceFile)> {
+        let source = read_source(self.project.relative(path), path).ok()?;
+        Some((parse_source(&source).ok()?.0, source))
+    }
+
+    fn integration_test(&self, target: &Target, manifest: &toml::Table) -> Option<Home> {
+        let declared = manifest.get("test").and_then(toml::Value::as_array).into_iter().flatten();
+        let has_own_main = declared
+            .filter(|it| it.get("name").and_then(toml::Value::as_str) == Some(&target.name))
+            .any(|it| it.get("harness").is_some());
+        let (file, source) = self.read(target.src_path.as_ref())?;
+        let is_plain =
+            marks::cfgs(&file.attrs).next().is_none() && !marks::has(&file.attrs, &["no_std"]) && !has_own_main;
+        self.home(&source, &file.items, &[String::new()], integration(&target.name)).filter(|_| is_plain)
+    }
+
+    /// The test modules of a file, and in a library a new one.
+    fn unit_tests(&self, module: &Module, target: &TestTarget) -> Vec<Home> {
+        let (Module { source, syntax, lineage, .. }, mut all) = (module, Vec::new());
+        let inner = syntax.items.iter().filter_map(|it| if let Item::Mod(inner) = it { Some(inner) } else { None });
+        let path = |name: &str| [&lineage.path[1..], &[name.to_owned()]].concat();
+        for inner in inner.clone() {
+            if !marks::cfgs(&inner.attrs).map(|it| it.meta.to_token_stream().to_string()).eq(["cfg (test)"]) {
+                continue;
+            }
+            let path = path(&inner.ident.to_string());
+            let beside = [source.path.with_extension(""), source.path.with_file_name("")];
+            all.extend(match &inner.content {
+                Some((_, items)) => {
+                    self.home(source, items, &path, target.clone()).map(|it| Home { is_nested: true, ..it })
+                }
+                None => beside
+                    .iter()
+                    .find_map(|folder| self.read(&folder.join(format!("{}.rs", inner.ident))))
+                    .and_then(|(file, source)| self.home(&source, &file.items, &path, target.clone())),
+            });
+        }
+        let free = MODULE_NAMES.into_iter().find(|name| inner.clone().all(|it| it.ident != name));
+        all.extend(free.filter(|_| *target == TestTarget::Lib).map(|free| Home {
+            prefix: path(free).join("::") + "::",
+            new_module: Some(free.into()),
+            is_nested: true,
+            ..empty(source.clone(), TestTarget::Lib)
+        }));
+        all.retain(|_| marks::cfgs(&lineage.attributes).next().is_none());
+        all.into_iter().map(|home| Home { tested: Some(source.name.clone()), ..home }).collect()
+    }
+
     /// `None` if it has no item to put tests after. `module` is one empty name outside the library.
     fn home(&self, source: &SourceFile, items: &[Item], module: &[String], target: TestTarget) -> Option<Home> {
         // A comment after an item stays beside it.
@@ -208,11 +218,8 @@ impl Reader<'_> {
             let wanted = self.items.resolve(&[], &Vec::from_iter(path.split("::").map(str::to_owned)));
             let is_it = |meaning: &Meaning| wanted.contains(meaning);
             let is_declared = items.iter().any(|item| header(item).1.is_some_and(|(_, own)| own == name));
-            if if is_declared {
-                path == code::BLOCK_ON
-            } else {
-                self.items.imported(&scope, module, name).iter().any(is_it)
-            } {
+            let is_imported = !is_declared && self.items.imported(&scope, module, name).iter().any(is_it);
+            if is_imported || (is_declared && code::helper(path).is_some()) {
                 home.in_scope.insert(path.clone());
             }
         }

@@ -1,4 +1,5 @@
-//! Reads a library's public API from its source. It only proposes calls: the compiler judges each.
+//! Reads what can be called: a library's public API, a program's options, and existing tests.
+//! It only proposes calls: the compiler judges each.
 
 mod arguments;
 mod context;
@@ -6,10 +7,14 @@ mod functions;
 mod homes;
 mod items;
 mod methods;
+mod options;
 mod ty;
+mod variations;
 mod views;
 
 pub use homes::{Home, Homes, Naming};
+pub use options::{read_options, subcommands};
+pub use variations::read_variations;
 
 use super::modules::{Finder, Module};
 use super::{Project, is_product};
@@ -34,15 +39,15 @@ pub fn library(package: &Package) -> Option<&Target> {
     package.targets.iter().find(|it| is_product(it) && (it.is_lib() || it.is_rlib() || it.is_dylib()))
 }
 
-fn library_modules(project: &Project, package: &Package) -> Vec<Module> {
+fn modules_of(project: &Project, package: &Package, target: Option<&Target>) -> Vec<Module> {
     let mut package = package.clone();
-    package.targets = Vec::from_iter(library(&package).cloned());
+    package.targets = Vec::from_iter(target.cloned());
     Finder::default().modules(project, &package)
 }
 
 /// `None` if the package has no library.
 pub fn read_api(project: &Project, package: &Package) -> Option<Api> {
-    let (name, modules) = (library(package)?.name.replace('-', "_"), library_modules(project, package));
+    let (name, modules) = (library(package)?.name.replace('-', "_"), modules_of(project, package, library(package)));
     let items = &Items::new(&modules);
     let mut catalogue =
         Catalogue { items, views: Views::new(items), api: Api { name, ..Api::default() }, types: IndexVec::new() };

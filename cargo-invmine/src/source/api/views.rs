@@ -181,7 +181,7 @@ impl<'a> Views<'a> {
                 let fields = text.split('\0').zip(&names).map(|(before, name)| format!("({}, {name})", quote(before)));
                 let (fields, end) =
                     (Vec::from_iter(fields).join(", "), quote(text.rsplit('\0').next().unwrap_or_default()));
-                arms += &format!("{} => fields::<Tag>(output, &[{fields}], {end}), ", shape.with(&names));
+                arms += &format!("{} => fields::<__Tag>(output, &[{fields}], {end}), ", shape.with(&names));
             }
             self.literals.extend(ty.spelling_in_full(self.items).map(|spelling| (spelling, arms)));
         }

@@ -1,0 +1,63 @@
+//! One of the project's own programs, run on a generated command line. It tells at its exit what a driver would.
+
+use super::feedback::{self, Feedback, Novelty};
+use super::wire::{Answer, Ending, Manner};
+use crate::system;
+use std::fmt::Write as _;
+use std::io::Write as _;
+use std::sync::OnceLock;
+
+/// Holds the numbers of blocks and of sites.
+pub const SIZES: &std::ffi::CStr = c"INVMINE_SIZES";
+/// Holds a site, its alternative, a budget, and whether the run is watched and detailed.
+pub const ORDERS: &std::ffi::CStr = c"INVMINE_ORDERS";
+/// On stderr, it parts what the program wrote from the answer, which is in hexadecimal.
+pub const MARK: &str = "\n\u{1}answer:";
+
+static RUN: OnceLock<(&Feedback, Manner, u64)> = OnceLock::new();
+
+fn numbers<const COUNT: usize>(name: &std::ffi::CStr) -> Option<[u64; COUNT]> {
+    Vec::from_iter(system::variable(name)?.split(' ').filter_map(|word| word.parse().ok())).try_into().ok()
+}
+
+/// # Safety
+///
+/// It must be called before `main`.
+pub unsafe fn join() -> Option<()> {
+    let ([blocks, sites], [site, alternative, budget, is_watched, is_detailed]) = (numbers(SIZES)?, numbers(ORDERS)?);
+    // SAFETY: no other thread runs yet.
+    let feedback = unsafe { Feedback::connect(blocks as usize, sites as usize) };
+    let manner = Manner { is_watched: is_watched != 0, is_detailed: is_detailed != 0, is_careful: false };
+    system::forbid_new_programs();
+    std::panic::set_hook(Box::new(super::note_panic));
+    system::at_exit(answer);
+    feedback.want((0..sites as usize).collect());
+    feedback.begin(site as u32, alternative as u32, budget, manner);
+    RUN.set((feedback, manner, budget)).ok()
+}
+
+/// Its test runs it with no variables, so only a file that its command line does not name can change its result.
+pub fn note_look(file: Option<&[u8]>) {
+    let is_named = |file: &[u8]| std::env::args_os().any(|word| word.as_encoded_bytes().ends_with(file));
+    if RUN.get().is_none() || file.is_some_and(|file| !is_named(file)) {
+        feedback::note_outside();
+    }
+}
+
+extern "C" fn answer() {
+    let Some(&(feedback, manner, budget)) = RUN.get() else { return };
+    let (steps, panic) = (feedback.end(), super::LAST_PANIC.lock().ok().and_then(|mut last| last.take()));
+    let ending = match &panic {
+        _ if steps > budget => Ending::OutOfSteps,
+        Some(_) => Ending::Panicked,
+        None => Ending::Finished,
+    };
+    let looked_outside = feedback.has_looked_outside().then_some(0);
+    let mut answer = Answer { ending, panic, steps, looked_outside, ..Answer::default() };
+    if manner.is_watched {
+        feedback.report(&mut answer, manner.is_detailed, &mut Novelty::new(feedback, 0), &[]);
+    }
+    let mut text = MARK.to_owned();
+    answer.to_bytes().iter().for_each(|byte| _ = write!(text, "{byte:02x}"));
+    let _ = std::io::stderr().write_all(text.as_bytes());
+}
