@@ -10,6 +10,7 @@ mod daikon;
 mod diagnoses;
 mod edits;
 mod examples;
+mod explore;
 mod filters;
 mod formats;
 mod gates;

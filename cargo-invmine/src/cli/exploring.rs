@@ -148,9 +148,8 @@ impl<'a> Tour<'a> {
         for name in api::subcommands(&helps[0].clone()) {
             helps.push(help(&[name])?);
         }
-        let (api, mut seeds) =
-            api::read_options(workspace.request.project, self.package, target, &workspace.copy, &helps);
-        (seeds.integers, seeds.symbols) = (self.seeds.integers.clone(), self.seeds.symbols.clone());
+        let (api, seeds) =
+            api::read_options(workspace.request.project, self.package, target, &workspace.copy, &helps, self.seeds);
         self.search(&api, &driver, &seeds, keys)
     }
 

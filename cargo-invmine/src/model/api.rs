@@ -89,6 +89,8 @@ pub struct Call {
     /// It drains an iterator, which may rightly have no end.
     pub may_not_end: bool,
     pub must_use: bool,
+    /// It formats a value with `Debug`.
+    pub is_debug: bool,
 }
 
 impl Call {

@@ -7,6 +7,8 @@ use std::sync::Arc;
 #[derive(Default)]
 pub struct Seeds {
     pub rows: Vec<Row>,
+    /// Short texts that stand side by side, as the patterns of one `match` do.
+    pub keywords: Vec<Vec<Arc<[i64]>>>,
     pub integers: Vec<i128>,
     /// Characters and bytes.
     pub symbols: Vec<i64>,

@@ -126,17 +126,26 @@ pub fn uncalled(report: &Report) -> Vec<String> {
 }
 
 impl Terminal<'_> {
+    /// Of those with one message, only the first is shown whole.
     pub fn panics(&self, report: &Report) -> String {
-        let render = |PanicRecord { function, message, file, line, call, .. }: &PanicRecord| {
+        let (all, mut text) = (report.panics.as_deref().unwrap_or_default(), String::new());
+        for (index, PanicRecord { function, message, file, line, call, .. }) in all.iter().enumerate() {
+            let is_alike = |it: &&PanicRecord| it.message == *message;
+            if all[..index].iter().any(|it| is_alike(&it)) {
+                continue;
+            }
             let snippet = file.as_ref().zip(*line).and_then(|(file, line)| self.lines(file, [line, line], message));
-            let title = Level::WARNING
-                .primary_title(printable(&format!("possible bug: `{function}` fails on a generated call")));
-            let notes = Vec::from_iter(
-                [format!("the call: {call}")].into_iter().chain(snippet.is_none().then(|| message.clone())),
-            );
+            let title = printable(&format!("possible bug: `{function}` fails on a generated call"));
+            let mut notes = vec![format!("the call: {call}")];
+            notes.extend(snippet.is_none().then(|| message.clone()));
+            notes.extend(all[index + 1..].iter().filter(is_alike).map(|it| format!("likewise: {}", it.call)));
             let help = "if that is meant, say so under `# Panics`; if not, `panics` in report.json has a test for it";
-            self.render(Group::with_title(title).elements(snippet), &notes, Some(help))
-        };
-        report.panics.iter().flatten().map(render).collect()
+            text += &self.render(
+                Group::with_title(Level::WARNING.primary_title(title)).elements(snippet),
+                &notes,
+                Some(help),
+            );
+        }
+        text
     }
 }

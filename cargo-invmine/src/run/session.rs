@@ -47,21 +47,45 @@ impl<'a> Session<'a> {
         Ok(self.run(&[job], manner, &[])?.pop().unwrap_or_default())
     }
 
+    /// With a new process for each, since a mutant may corrupt memory and leave no sign of it.
+    pub fn run_apart(&mut self, jobs: &[Job], manner: Manner) -> Result<Vec<Answer>> {
+        let mut answers = Vec::new();
+        for &job in jobs {
+            self.restart();
+            answers.push(self.run_one(job, manner)?);
+        }
+        self.restart();
+        Ok(answers)
+    }
+
     /// Gives one answer for each job. A watched answer tells of the `wanted` sites.
-    pub fn run(&mut self, jobs: &[Job], mut manner: Manner, wanted: &[SiteId]) -> Result<Vec<Answer>> {
+    pub fn run(&mut self, jobs: &[Job], manner: Manner, wanted: &[SiteId]) -> Result<Vec<Answer>> {
         if let Origin::Program { fixtures, .. } = &self.api.origin {
             return jobs
                 .iter()
                 .map(|job| run_program(self.launcher, self.launch, (self.api, fixtures), job, manner))
                 .collect();
         }
+        let mut answers = self.ask(jobs, manner, wanted, true)?;
+        for (job, answer) in
+            jobs.iter().zip(&mut answers).filter(|(job, it)| job.switch.is_some() && it.ending == Ending::Crashed)
+        {
+            // A test fails at a wrong value before it gets to crash in a destructor.
+            let Answer { seen, texts, .. } = self.ask(&[*job], manner, wanted, false)?.remove(0);
+            (answer.seen, answer.texts) = (seen, texts);
+            self.restart();
+        }
+        Ok(answers)
+    }
+
+    fn ask(&mut self, jobs: &[Job], mut manner: Manner, wanted: &[SiteId], drops: bool) -> Result<Vec<Answer>> {
         let mut answers = Vec::with_capacity(jobs.len());
         while answers.len() < jobs.len() {
             let (rest, mut request) = (&jobs[answers.len()..], Writer::default());
             manner.write(&mut request);
             request.list(wanted, |request, site| request.number(site.raw().into()));
             for job in rest {
-                request.bytes(&encode(self.api, job));
+                request.bytes(&encode(self.api, job, drops));
             }
             let (mut conversation, mut frame) = (self.conversation()?, Vec::new());
             self.sent_bytes += request.0.len() as u64;
@@ -103,7 +127,8 @@ impl<'a> Session<'a> {
     }
 }
 
-fn encode(api: &Api, Job { script, switch, budget }: &Job) -> Vec<u8> {
+/// Unless it `drops` them, the variables that live to its end are leaked.
+fn encode(api: &Api, Job { script, switch, budget }: &Job, drops: bool) -> Vec<u8> {
     let (mut output, mut arguments, mut borrows) =
         (Writer(Vec::with_capacity(256)), Writer::default(), Borrows::default());
     output.number(switch.map_or(u32::MAX, |it| it.site.raw()).into());
@@ -131,6 +156,6 @@ fn encode(api: &Api, Job { script, switch, budget }: &Job) -> Vec<u8> {
         output.number(step.label.into());
         output.bytes(&arguments.0);
     }
-    output.bytes(&borrows.end());
+    output.bytes(&if drops { borrows.end() } else { Vec::new() });
     output.0
 }

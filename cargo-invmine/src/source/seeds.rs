@@ -4,11 +4,12 @@ use super::{WorkingCopy, is_rust};
 use crate::model::{Row, Seeds};
 use cargo_metadata::Package;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 use syn::Lit;
 
 /// Longer texts are slow to run and to shrink.
 const LONGEST_TEXT: usize = 300;
+const LONGEST_KEYWORD: usize = 16;
 /// A call has seldom more arguments than this; a table of cases has.
 const LONGEST_ROW: usize = 6;
 const LARGEST_FILE: u64 = 1 << 20;
@@ -17,6 +18,7 @@ const DEEPEST: usize = 64;
 #[derive(Default)]
 struct Found {
     rows: BTreeSet<Row>,
+    keywords: BTreeSet<Vec<Arc<[i64]>>>,
     integers: BTreeSet<i128>,
     symbols: BTreeSet<i64>,
 }
@@ -28,9 +30,10 @@ pub fn read_seeds(package: &Package, copy: &WorkingCopy) -> Seeds {
             found.read(&std::fs::read_to_string(path).unwrap_or_default(), 0);
         }
     }
-    let Found { rows, integers, symbols } = found;
+    let Found { rows, keywords, integers, symbols } = found;
     Seeds {
         rows: rows.into_iter().collect(),
+        keywords: keywords.into_iter().collect(),
         integers: integers.into_iter().collect(),
         symbols: symbols.into_iter().collect(),
     }
@@ -64,7 +67,9 @@ impl Found {
                 _ => {}
             }
         }
-        texts.retain(|text: &std::sync::Arc<[i64]>| text.len() <= LONGEST_TEXT);
+        texts.retain(|text: &Arc<[i64]>| text.len() <= LONGEST_TEXT);
+        let short = Vec::from_iter(texts.iter().filter(|text| (1..=LONGEST_KEYWORD).contains(&text.len())).cloned());
+        self.keywords.extend((short.len() > 1 && name.is_empty()).then_some(short));
         self.rows.extend(texts.chunks(LONGEST_ROW).map(|texts| Row { name: name.into(), texts: texts.into() }));
     }
 }

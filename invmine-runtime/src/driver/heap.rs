@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 const SCRIPT_BYTES: u64 = 32 << 20;
 /// So many bytes take about as long to fill as one allocation takes.
 const BYTES_PER_COUNT: u64 = 512;
+const TEXT_BYTES_PER_COUNT: u64 = 8;
 
 static COUNT: AtomicU64 = AtomicU64::new(0);
 static HELD: AtomicU64 = AtomicU64::new(0);
@@ -38,6 +39,11 @@ unsafe impl GlobalAlloc for Heap {
         // SAFETY: the caller vouches that `alloc` gave this, and so that the system's allocator did.
         unsafe { System.dealloc(start, layout) }
     }
+}
+
+/// Formatting spends no steps, and what it makes must be quoted and hashed.
+pub fn count_text(bytes: usize) {
+    COUNT.store(COUNT.load(Relaxed) + bytes as u64 / TEXT_BYTES_PER_COUNT, Relaxed);
 }
 
 pub fn held() -> u64 {

@@ -105,6 +105,7 @@ fn run(
             let was_made = calls[call](machine).is_some();
             answer.seen.push(if was_made { wire::hash(machine.seen.as_bytes()) } else { Answer::SKIPPED });
             answer.texts.extend(manner.is_detailed.then(|| machine.seen.clone()));
+            heap::count_text(machine.seen.len());
             shapes.push((call, machine.shape()));
             if feedback.has_looked_outside() {
                 answer.looked_outside.get_or_insert(answer.seen.len() - 1);

@@ -152,11 +152,16 @@ fn items<Tag, T: Show<Tag>>(items: &[T], output: &mut String, is_exact: bool) {
     output.push(']');
 }
 
+fn as_text<Tag, T: Show<Tag>>(items: &[T]) -> Option<&[u8]> {
+    T::as_bytes(items)
+        .filter(|bytes| !bytes.is_empty() && bytes.iter().all(|it| matches!(it, b'\t' | b'\n' | b'\r' | 32..127)))
+}
+
 impl<Tag, T: Show<Tag>> Show<Tag> for [T] {
     fn show(&self, output: &mut String, is_exact: bool) {
-        match T::as_bytes(self).filter(|bytes| !bytes.is_empty() && bytes.iter().all(|it| (9..127).contains(it))) {
-            Some(bytes) if !is_exact => _ = write!(output, "b\"{}\"", bytes.escape_ascii()),
-            _ => items(self, output, is_exact),
+        match as_text(self) {
+            Some(bytes) => _ = write!(output, "b\"{}\"", bytes.escape_ascii()),
+            None => items(self, output, is_exact),
         }
     }
 
@@ -175,8 +180,10 @@ impl<Tag, T: Show<Tag>, const N: usize> Show<Tag> for [T; N] {
 
 impl<Tag, T: Show<Tag>> Show<Tag> for Vec<T> {
     fn show(&self, output: &mut String, is_exact: bool) {
-        output.extend(is_exact.then_some("vec!"));
+        let is_text = as_text(self).is_some();
+        output.extend((is_exact && !is_text).then_some("vec!"));
         self[..].show(output, is_exact);
+        output.extend((is_exact && is_text).then_some(".to_vec()"));
     }
 }
 
@@ -235,4 +242,5 @@ fn values_read_as_the_expressions_that_compare_with_them() {
     assert_eq!(shown(Some((&-1_234_567, String::new()))), r#"Some((&-1_234_567, "".to_string()))"#);
     assert_eq!(shown(Ok::<_, ()>(&[100_000, 99_999][..])), "Ok(&[100_000, 99_999][..])");
     assert_eq!([shown(b"a\n".to_vec()), shown(vec![0u8])], [r#"b"a\n""#, "[0]"]);
+    assert_eq!(shown(Some((b"a".to_vec(), &b"b"[..]))), r#"Some((b"a".to_vec(), &b"b"[..]))"#);
 }

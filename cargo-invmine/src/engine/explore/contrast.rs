@@ -5,6 +5,7 @@ use invmine_runtime::driver::wire::{Answer, Ending};
 
 /// Nobody would read a longer expected value.
 const LONGEST_VALUE: usize = 1_000;
+const MOST_ITEMS: usize = 32;
 
 /// Lossy text hides what it stands for, and `usize::MAX` depends on the machine.
 const UNPINNED: [&str; 3] = ["\u{fffd}", "18446744073709551615", "18_446_744_073_709_551_615"];
@@ -52,6 +53,11 @@ pub fn innermost<'v, 't>(view: &'v View, text: &'t str) -> (&'v View, &'t str) {
     }
 }
 
+fn can_pin(text: &str) -> bool {
+    let has_many_items = !text.ends_with('"') && text.matches(", ").count() > MOST_ITEMS;
+    text.chars().count() <= LONGEST_VALUE && !has_many_items && !UNPINNED.iter().any(|it| text.contains(it))
+}
+
 /// Whether an assertion of the first text would fail on the second.
 fn is_told_apart(view: &View, before: &str, after: &str) -> bool {
     match (innermost(view, before), innermost(view, after)) {
@@ -61,16 +67,16 @@ fn is_told_apart(view: &View, before: &str, after: &str) -> bool {
             };
             (pinned - after).abs() > 2.0 * tolerance || pinned.is_nan() != after.is_nan()
         }
-        _ => {
-            before != after && before.chars().count() <= LONGEST_VALUE && !UNPINNED.iter().any(|it| before.contains(it))
-        }
+        _ => before != after && can_pin(before),
     }
 }
 
 /// `before` must be sound. With no texts, hashes are compared.
-pub fn parting(api: &Api, script: &Script, before: &Answer, after: &Answer) -> Option<Parting> {
+/// `Debug` shows private state, so it counts only for a mutant that `is_in_format`.
+pub fn parting(api: &Api, script: &Script, [before, after]: [&Answer; 2], is_in_format: bool) -> Option<Parting> {
     let differs = |&step: &usize| match before.texts.get(step).zip(after.texts.get(step)) {
         _ if before.seen[step] == Answer::SKIPPED => false,
+        _ if api.calls[script.0[step].call].is_debug && !is_in_format => false,
         Some((before, after)) => is_told_apart(&api.calls[script.0[step].call].view, before, after),
         None => before.seen[step] != after.seen[step],
     };
@@ -78,7 +84,7 @@ pub fn parting(api: &Api, script: &Script, before: &Answer, after: &Answer) -> O
     match ((0..shared).find(differs), after.ending) {
         (Some(step), _) => Some(Parting { step, sign: Sign::Value }),
         (None, Ending::Finished | Ending::Refused | Ending::Stalled) => None,
-        _ if before.texts.get(shared.min(last)).is_some_and(|text| text.chars().count() > LONGEST_VALUE) => None,
+        _ if before.texts.get(shared.min(last)).is_some_and(|text| !can_pin(text)) => None,
         (None, Ending::Panicked) => Some(Parting { step: shared.min(last), sign: Sign::Panic }),
         (None, Ending::OutOfSteps) => Some(Parting { step: shared.min(last), sign: Sign::Weak }),
         (None, Ending::Crashed | Ending::OutOfMemory) => Some(Parting { step: last, sign: Sign::Weak }),

@@ -1,10 +1,10 @@
 //! From the scripts that expose mutants to a few small ones that together expose them all.
 
-use super::contrast::{Parting, Sign, is_whole, parting};
+use super::contrast::{Parting, Sign, is_whole};
 use super::search::Aim;
 use super::shrink::{shrink, size};
 use super::{DETAILED, Drivers, HANG_STEPS, Pair, cost, job, mutant_job};
-use crate::model::{Api, Script, Switch};
+use crate::model::{Api, Origin, Script};
 use crate::run::Job;
 use anyhow::Result;
 use invmine_runtime::driver::wire::Answer;
@@ -12,6 +12,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// The work that shrinking one script may take.
 const SHRINK_COST: u64 = 30_000_000;
+/// A script must give the same so often in each of two processes, or the order of a hash map could pass for fixed.
+const REPEATS: usize = 12;
 /// So many are shrunk at once, before it is seen which other mutants they expose.
 const AT_ONCE: usize = 8;
 
@@ -32,6 +34,8 @@ impl Exposure {
 pub struct Cover<'a> {
     pub drivers: &'a Drivers<'a>,
     pub aims: &'a [Aim],
+    /// A difference then counts only in a new process.
+    pub is_fragile: bool,
 }
 
 impl Cover<'_> {
@@ -50,49 +54,63 @@ impl Cover<'_> {
                 })
             });
         }
-        let chosen =
-            self.joined(self.drivers.map(choose(self.drivers.api, &all), |pair, it| self.tightened(pair, it))?)?;
-        let mut chosen = self.drivers.map(chosen, |pair, it| self.confirmed(self.tightened(pair, it)?, pair))?;
+        let tight = self.drivers.map(choose(self.drivers.api, &all), |pair, it| self.tightened(pair, it))?;
+        let chosen = self.joined(tight)?;
+        let finish = |pair: &mut Pair, it| {
+            self.tightened(pair, it).and_then(|it| self.confirmed(it, pair)).and_then(|it| self.observed(pair, it))
+        };
+        let mut chosen = self.drivers.map(chosen, finish)?;
         chosen.retain(|it| !it.kills.is_empty());
         all.iter_mut().for_each(|it| it.kills.retain(|_, (parting, _)| parting.sign != Sign::Weak));
         Ok((all, chosen))
     }
 
     /// The smallest script found that exposes all these mutants.
-    fn shrink(&self, pair: &mut Pair, script: Script, needed: &[(Switch, Sign)]) -> Result<Script> {
+    fn shrink(&self, pair: &mut Pair, script: Script, needed: &[(usize, Sign)]) -> Result<Script> {
         let api = self.drivers.api;
         shrink(api, script, SHRINK_COST, |candidates| {
             let answers = pair.plain.run(&Vec::from_iter(candidates.iter().map(job)), DETAILED, &[])?;
             let mut spent = candidates.iter().zip(&answers).map(|(script, answer)| cost(script, answer)).sum();
             let mut left = Vec::from_iter((0..candidates.len()).filter(|&index| is_whole(&answers[index])));
-            for &(switch, sign) in needed {
+            for &(aim, sign) in needed {
+                let switch = self.aims[aim].switch;
                 let jobs =
                     Vec::from_iter(left.iter().map(|&index| mutant_job(&candidates[index], &answers[index], switch)));
                 let mut outcomes = pair.mutated.run(&jobs, DETAILED, &[])?.into_iter();
                 left.retain(|&index| {
                     let outcome = outcomes.next().unwrap_or_default();
                     spent += cost(&candidates[index], &outcome);
-                    parting(api, &candidates[index], &answers[index], &outcome).is_some_and(|it| it.sign <= sign)
+                    self.aims[aim]
+                        .parting(api, &candidates[index], &answers[index], &outcome)
+                        .is_some_and(|it| it.sign <= sign)
                 });
             }
-            Ok((left.first().copied(), spent))
+            for index in left {
+                let (script, before) = (&candidates[index], &answers[index]);
+                let jobs = needed
+                    .iter()
+                    .filter(|_| self.is_fragile)
+                    .map(|&(aim, _)| mutant_job(script, before, self.aims[aim].switch));
+                let outcomes =
+                    if self.is_fragile { pair.mutated.run_apart(&Vec::from_iter(jobs), DETAILED)? } else { Vec::new() };
+                let is_shown = |((aim, sign), after): (&(usize, Sign), &Answer)| {
+                    self.aims[*aim].parting(api, script, before, after).is_some_and(|it| it.sign <= *sign)
+                };
+                if needed.iter().zip(&outcomes).all(is_shown) {
+                    return Ok((Some(index), spent));
+                }
+            }
+            Ok((None, spent))
         })
     }
 
     fn shrunk(&self, pair: &mut Pair, aim: usize, exposed: &[usize]) -> Result<Option<Exposure>> {
         for (sign, script) in &self.aims[aim].witnesses {
-            let script = self.shrink(pair, script.clone(), &[(self.aims[aim].switch, *sign)])?;
-            if let Some(found) = self
-                .exposure(
-                    pair,
-                    script,
-                    &Vec::from_iter(
-                        exposed.iter().map(|&it| (it, if it == aim { *sign } else { self.aims[it].witnesses[0].0 })),
-                    ),
-                )?
-                .filter(|it| it.kills.contains_key(&aim))
-            {
-                return Ok(Some(found));
+            let script = self.shrink(pair, script.clone(), &[(aim, *sign)])?;
+            let wanted = exposed.iter().map(|&it| (it, if it == aim { *sign } else { self.aims[it].witnesses[0].0 }));
+            let found = self.exposure(pair, script, &Vec::from_iter(wanted))?;
+            if found.as_ref().is_some_and(|it| it.kills.contains_key(&aim)) {
+                return Ok(found);
             }
         }
         Ok(None)
@@ -100,10 +118,11 @@ impl Cover<'_> {
 
     /// Runs a script in new processes, with no mutant and with each of these, of which it must give as good a sign.
     pub fn exposure(&self, pair: &mut Pair, script: Script, aims: &[(usize, Sign)]) -> Result<Option<Exposure>> {
-        let mut controls = Vec::new();
+        let (mut controls, is_program) = (Vec::new(), matches!(self.drivers.api.origin, Origin::Program { .. }));
+        let repeats = if is_program { REPEATS / 4 } else { REPEATS };
         for session in [&mut pair.plain, &mut pair.mutated] {
             session.restart();
-            controls.extend(session.run(&[job(&script); 2], DETAILED, &[])?);
+            controls.extend(session.run(&vec![job(&script); repeats], DETAILED, &[])?);
         }
         let Some(before) =
             controls.pop().filter(|last| is_whole(last) && controls.iter().all(|it| it.texts == last.texts))
@@ -111,9 +130,15 @@ impl Cover<'_> {
             return Ok(None);
         };
         let jobs = Vec::from_iter(aims.iter().map(|&(aim, _)| mutant_job(&script, &before, self.aims[aim].switch)));
-        let (outcomes, mut kills) = (pair.mutated.run(&jobs, DETAILED, &[])?, BTreeMap::new());
+        let outcomes = if self.is_fragile {
+            pair.mutated.run_apart(&jobs, DETAILED)?
+        } else {
+            pair.mutated.run(&jobs, DETAILED, &[])?
+        };
+        let mut kills = BTreeMap::new();
         for (&(aim, sign), outcome) in aims.iter().zip(outcomes) {
-            let found = parting(self.drivers.api, &script, &before, &outcome).filter(|it| it.sign <= sign);
+            let found =
+                self.aims[aim].parting(self.drivers.api, &script, &before, &outcome).filter(|it| it.sign <= sign);
             kills.extend(found.map(|parting| (aim, (parting, outcome))));
         }
         Ok(Some(Exposure { script, before, kills }))
@@ -121,8 +146,7 @@ impl Cover<'_> {
 
     /// Shrinks it for the kills that it is needed for.
     fn tightened(&self, pair: &mut Pair, old: Exposure) -> Result<Exposure> {
-        let needed = Vec::from_iter(old.kills.iter().map(|(&aim, (parting, _))| (self.aims[aim].switch, parting.sign)));
-        let script = self.shrink(pair, old.script.clone(), &needed)?;
+        let script = self.shrink(pair, old.script.clone(), &old.signs())?;
         let new = self.exposure(pair, script, &old.signs())?;
         Ok(new.filter(|new| new.kills.len() == old.kills.len()).unwrap_or(old))
     }
@@ -135,7 +159,7 @@ impl Cover<'_> {
                 Job { budget: HANG_STEPS, switch: Some(self.aims[aim].switch), script: &exposure.script },
                 DETAILED,
             )?;
-            match parting(self.drivers.api, &exposure.script, &exposure.before, &outcome) {
+            match self.aims[aim].parting(self.drivers.api, &exposure.script, &exposure.before, &outcome) {
                 Some(again) => exposure.kills.insert(aim, (again, outcome)),
                 None => exposure.kills.remove(&aim),
             };

@@ -4,7 +4,7 @@ use super::contrast::gave;
 use super::search::{Search, Trouble};
 use super::shrink::{shrink, size};
 use super::{DETAILED, HANG_STEPS, Pair, cost, examples, job};
-use crate::model::{Api, Argument, Failure, Hole, Obstacle, Origin, Program, Scalar, Script, code};
+use crate::model::{Api, Argument, Failure, Hole, Obstacle, Origin, Program, Role, Scalar, Script, Step, code};
 use crate::run::Job;
 use anyhow::Result;
 use invmine_runtime::driver::wire::{Answer, Ending};
@@ -14,6 +14,7 @@ use std::collections::BTreeMap;
 const MOST_FAILURES: usize = 12;
 const SHRINK_COST: u64 = 10_000_000;
 /// With a larger number, a call that is slow or short of memory only does what it was told.
+/// So does one that panics after a public field was set to it.
 const LARGE: u128 = 4_096;
 
 /// The project's file that a panic names.
@@ -69,20 +70,24 @@ impl Search<'_> {
     /// None has its test yet.
     pub fn failures(&self, program: &Program) -> Result<Vec<Failure>> {
         let (api, mut smallest) = (self.drivers.api, BTreeMap::new());
-        for ((trouble, call), (script, _)) in
+        for ((trouble, call), (script, answer)) in
             self.troubles.iter().filter(|(_, (script, answer))| self.is_unexpected(program, script, answer))
         {
             // A line of the project's is one bug, whichever call leads there.
             let known = smallest
                 .entry((trouble, own_file(program, &trouble.1).is_none().then_some(&api.calls[*call].file)))
-                .or_insert(script);
-            *known = std::cmp::min_by_key(*known, script, |it| size(api, it));
+                .or_insert((script, answer));
+            *known = std::cmp::min_by_key(*known, (script, answer), |it| size(api, it.0));
         }
         let mut all = Vec::from_iter(smallest);
-        all.sort_by_key(|((trouble, _), script)| (trouble.0, size(api, script)));
+        // A huge number overflows most arithmetic, and must not crowd out the rest.
+        let overflows = |answer: &Answer| answer.panic.as_ref().is_some_and(|it| it.message.ends_with("with overflow"));
+        all.sort_by_key(|((trouble, _), (script, answer))| {
+            (overflows(answer) && has_large_number(api, script), trouble.0, size(api, script))
+        });
         all.truncate(MOST_FAILURES);
         let found =
-            self.drivers.map(all, |pair, ((trouble, _), script)| self.failure(pair, program, trouble, script))?;
+            self.drivers.map(all, |pair, ((trouble, _), (script, _))| self.failure(pair, program, trouble, script))?;
         Ok(found.into_iter().flatten().collect())
     }
 
@@ -116,7 +121,12 @@ impl Search<'_> {
         })?;
         session.restart();
         let answer = session.run_one(Job { budget: HANG_STEPS, ..job(&script) }, DETAILED)?;
-        if !is_it(&script, &answer) || (answer.ending != Ending::Panicked && has_large_number(api, &script)) {
+        let is_assignment =
+            |step: &&Step| api.calls[step.call].role == Role::Builder && api.calls[step.call].changes_receiver();
+        let assignments = Script(script.0.iter().filter(is_assignment).cloned().collect());
+        if !is_it(&script, &answer)
+            || has_large_number(api, if answer.ending == Ending::Panicked { &assignments } else { &script })
+        {
             return Ok(None);
         }
         let place =

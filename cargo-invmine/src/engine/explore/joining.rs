@@ -1,9 +1,9 @@
 //! Lets one script's set-up serve another's calls, so that tests of one object do not each repeat it.
 
-use super::contrast::{Sign, is_whole, parting};
+use super::contrast::{Sign, is_whole};
 use super::cover::{Cover, Exposure};
 use super::{DETAILED, Pair, job, mutant_job};
-use crate::model::{Api, Argument, CallId, Hole, Label, ObjectId, Origin, Passed, Passing, Role, Script, Step};
+use crate::model::{Api, Argument, CallId, Hole, Label, ObjectId, Origin, Passed, Passing, Role, Script, Step, View};
 use anyhow::Result;
 use invmine_runtime::driver::wire::Answer;
 use std::collections::BTreeMap;
@@ -105,6 +105,28 @@ impl Cover<'_> {
         Ok(joined.concat())
     }
 
+    /// One whose last call gives nothing gets a look at what it changed, so that its test ends in an assertion.
+    pub fn observed(&self, pair: &mut Pair, old: Exposure) -> Result<Exposure> {
+        let (api, last) = (self.drivers.api, &old.script.0[old.script.0.len() - 1]);
+        let (View::Nothing, Some(Hole::Object(passed))) =
+            (&api.calls[last.call].view, api.calls[last.call].holes.first())
+        else {
+            return Ok(old);
+        };
+        let mut looks = observers(api, passed.object);
+        looks.retain(|&call| api.calls[call].view == View::Literal);
+        looks.sort_by_key(|&call| api.calls[call].name != "len");
+        for call in looks {
+            let script =
+                Script([&old.script.0[..], &[Step { call, arguments: last.arguments[..1].into(), label: 0 }]].concat());
+            let new = if script.is_valid(api) { self.exposure(pair, script, &old.signs())? } else { None };
+            if let Some(new) = new.filter(|new| new.kills.len() == old.kills.len()) {
+                return Ok(new);
+            }
+        }
+        Ok(old)
+    }
+
     /// `first`, extended until it exposes all that `second` does. `None` if that saves no lines.
     fn absorbing(
         &self,
@@ -123,8 +145,9 @@ impl Cover<'_> {
                 let jobs =
                     Vec::from_iter(left.iter().map(|&(aim, _)| mutant_job(candidate, before, self.aims[aim].switch)));
                 let outcomes = pair.mutated.run(&jobs, DETAILED, &[])?;
-                let is_shown = |((_, sign), after): &(&(usize, Sign), &Answer)| {
-                    parting(api, candidate, before, after)
+                let is_shown = |((aim, sign), after): &(&(usize, Sign), &Answer)| {
+                    self.aims[*aim]
+                        .parting(api, candidate, before, after)
                         .is_some_and(|it| it.sign <= *sign && it.step + 1 == candidate.0.len())
                 };
                 let shown = Vec::from_iter(left.iter().zip(&outcomes).filter(is_shown).map(|(it, _)| *it));

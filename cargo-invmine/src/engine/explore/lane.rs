@@ -1,7 +1,7 @@
 //! One lane of a round: it makes scripts, runs them, and runs each mutant on some that infect it.
 
 use super::compose::{Composer, Entry};
-use super::contrast::{Sign, is_sound, parting};
+use super::contrast::{Sign, is_sound};
 use super::search::{Search, Trouble};
 use super::{DETAILED, PLAIN, Pair, SCRIPT_STEPS, WATCHED, cost, job, mutant_job, shrink::length, values::Values};
 use crate::model::{CallId, Obstacle, Script, SiteId};
@@ -36,6 +36,8 @@ pub struct Harvest {
     pub scripts: u64,
     pub runs: u64,
     pub cost: u64,
+    /// Whether a mutant brought a driver down.
+    pub has_crashed: bool,
     /// For each aim, the scripts that reached it and those that were run with it.
     pub counts: Vec<[u64; 2]>,
     pub successes: Vec<u64>,
@@ -139,12 +141,13 @@ impl<'a, 'd> Lane<'a, 'd> {
         );
         let outcomes = pair.mutated.run(&jobs, PLAIN, &[])?;
         self.charge(jobs.iter().map(|job| job.script).zip(&outcomes));
+        self.harvest.has_crashed = outcomes.iter().any(|outcome| outcome.ending == Ending::Crashed);
         let mut parted = BTreeMap::new();
         for (&(index, aim), outcome) in trials.iter().zip(&outcomes) {
             let (script, answer) = (&scripts[index].0, &answers[index]);
             let drift = outcome.steps.abs_diff(answer.steps).checked_ilog2();
             let drift = drift.map_or(0, |bits| 1 << (bits.min(31) + 32 * u32::from(outcome.steps < answer.steps)));
-            if let Some(parting) = parting(api, script, answer, outcome) {
+            if let Some(parting) = search.aims[aim].parting(api, script, answer, outcome) {
                 let candidate = (parting.sign, answer.steps, index);
                 finds.entry(index).or_default().extend((parting.sign != Sign::Value).then_some((aim, true, u64::MAX)));
                 parted.entry(aim).and_modify(|best| *best = candidate.min(*best)).or_insert(candidate);
@@ -154,6 +157,9 @@ impl<'a, 'd> Lane<'a, 'd> {
         }
         for (aim, (.., index)) in parted {
             self.confirm(pair, aim, &scripts[index].0)?;
+        }
+        if search.is_fragile || self.harvest.has_crashed {
+            pair.mutated.restart();
         }
         let kept = Vec::from_iter(finds.keys().map(|&index| job(&scripts[index].0)));
         let details = pair.plain.run(&kept, Manner { is_detailed: true, ..WATCHED }, &[])?;
@@ -199,19 +205,15 @@ impl<'a, 'd> Lane<'a, 'd> {
     /// A difference counts only if the two processes agree with no mutant.
     fn confirm(&mut self, pair: &mut Pair, aim: usize, script: &Script) -> Result<()> {
         let (api, before) = (self.search.drivers.api, pair.plain.run_one(job(script), DETAILED)?);
-        let mut control = pair.mutated.run_one(job(script), DETAILED)?;
-        if control.seen != before.seen {
-            // An earlier mutant may have left that process in a bad state.
-            pair.mutated.restart();
-            control = pair.mutated.run_one(job(script), DETAILED)?;
-        }
+        // An earlier mutant may have left that process in a bad state.
+        pair.mutated.restart();
+        let control = pair.mutated.run_one(job(script), DETAILED)?;
         if let Some(step) = (0..before.seen.len()).find(|&step| control.seen.get(step) != Some(&before.seen[step])) {
             self.harvest.strikes.push((script.0[step].call, Some(Obstacle::Varies)));
         } else if is_sound(&before) {
             let after = pair.mutated.run_one(mutant_job(script, &before, self.search.aims[aim].switch), DETAILED)?;
-            self.harvest
-                .witnesses
-                .extend(parting(api, script, &before, &after).map(|it| (aim, it.sign, script.up_to(it.step))));
+            let parting = self.search.aims[aim].parting(api, script, &before, &after);
+            self.harvest.witnesses.extend(parting.map(|it| (aim, it.sign, script.up_to(it.step))));
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Writes a script's arguments as Rust literals.
 
-use crate::model::{Argument, Hole, Scalar, character, code, text_of};
+use crate::model::{Argument, Hole, Integer, Scalar, character, code, text_of};
 use invmine_runtime::driver::show;
 
 /// A longer run of one symbol is written with `repeat`.
@@ -45,7 +45,15 @@ pub fn literal(hole: Hole, argument: &Argument, may_borrow: bool) -> String {
     match (hole, argument) {
         (Hole::Scalar(kind), Argument::Scalar(value)) => text = scalar(kind, *value),
         (Hole::List { item, is_owned }, Argument::Sequence(items)) => {
-            let items = Vec::from_iter(items.iter().map(|&it| scalar(item, item.of_item(it))));
+            // The first settles the type of all.
+            let bare = if let Scalar::Integer(it) = item {
+                Scalar::Integer(Integer { needs_suffix: false, ..it })
+            } else {
+                item
+            };
+            let items = Vec::from_iter(
+                items.iter().enumerate().map(|(at, &it)| scalar(if at == 0 { item } else { bare }, item.of_item(it))),
+            );
             text = format!("{}[{}]", if is_owned { "vec!" } else { "&" }, items.join(", "));
         }
         (Hole::Bytes, Argument::Sequence(bytes))

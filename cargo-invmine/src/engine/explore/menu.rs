@@ -45,7 +45,9 @@ impl Menu {
     pub fn uncalled(&self, api: &Api, barred: &BTreeMap<CallId, Obstacle>) -> Vec<(String, Obstacle)> {
         let mut found = BTreeMap::from_iter(api.uncalled.iter().cloned());
         for (id, call) in api.calls.iter_enumerated().filter(|(_, call)| call.role == Role::Function) {
-            let lacking = objects(api, id).find(|it| self.makers[it.object].is_empty());
+            // An error is displayed wherever a call gives it.
+            let lacking =
+                objects(api, id).filter(|_| call.name != "display").find(|it| self.makers[it.object].is_empty());
             let lacking =
                 lacking.map(|it| Obstacle::Needs(code::readable(&api.objects[it.object].spelling).replace("::<", "<")));
             // The compiler cannot find what `cfg` leaves out.

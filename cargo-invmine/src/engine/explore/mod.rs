@@ -16,6 +16,8 @@ mod search;
 mod shrink;
 mod statements;
 pub mod test_file;
+#[cfg(test)]
+mod tests;
 mod values;
 
 use crate::build::{Driver, DriverBuilder};
@@ -82,15 +84,13 @@ impl Effort {
         self.time.is_none() && elapsed >= LONGEST_SEARCH
     }
 
-    /// As a share. A search also ends when half of its effort has exposed no mutant; with none left, a tenth looks for panics.
-    fn spent(self, cost: u64, last_gain: u64, is_all_exposed: bool, elapsed: Duration) -> f64 {
+    /// As a share. A search also ends when half of its effort has exposed no mutant.
+    /// With none in sight, a further tenth looks for panics.
+    fn spent(self, cost: u64, last_gain: u64, is_idle: bool, elapsed: Duration) -> f64 {
         match self.time {
             Some(time) => elapsed.div_duration_f64(time.max(Duration::from_millis(1))),
             None if self.is_cut_short(elapsed) => 1.0,
-            None => {
-                cost as f64
-                    / self.cost.min(if is_all_exposed { self.cost / 10 } else { last_gain + self.cost / 2 }) as f64
-            }
+            None => cost as f64 / self.cost.min(last_gain + self.cost / if is_idle { 10 } else { 2 }) as f64,
         }
     }
 }
@@ -174,11 +174,11 @@ impl Explorer<'_> {
             driver.rejected.iter().map(|(&call, error)| (call, Obstacle::DoesNotCompile(error.clone()))).collect();
         events.send(Event::Phase(Phase::Search));
         let drivers = Drivers::new(api, self.launcher, driver);
-        let mut search = Search::new(&drivers, seeds, barred, &switches);
+        let mut search = Search::new(&drivers, seeds, barred, program, &switches);
         search.run(&[corpus.scripts(api), api.starts.clone()].concat(), effort, events)?;
 
         events.send(Event::Phase(Phase::Shrinking));
-        let (all, chosen) = Cover { drivers: &drivers, aims: &search.aims }.find()?;
+        let (all, chosen) = Cover { drivers: &drivers, aims: &search.aims, is_fragile: search.is_fragile }.find()?;
         corpus.keep(chosen.iter().map(|it| &it.script).chain(search.corpus.iter().map(|(entry, _)| &entry.script)))?;
         for (aim, key) in keys.iter().enumerate() {
             let [reached, tried] = explored.tries.entry((*key).clone()).or_default();

@@ -2,6 +2,8 @@
 
 use crate::model::{Api, Argument, Call, Example, Hole, Role, Scalar, Script, View, text_of};
 use invmine_runtime::driver::wire::{Answer, Ending};
+use regex::Regex;
+use std::sync::LazyLock;
 
 const LONG_TEXT: usize = 20;
 const LARGE_NUMBER: u128 = 10_000;
@@ -25,7 +27,21 @@ fn verb(call: &Call) -> String {
 }
 
 fn subject(call: &Call) -> String {
-    if call.owner.is_empty() { verb(call) } else { format!("{}_{}", snake_case(&call.owner), verb(call)) }
+    let (owner, verb) = (snake_case(&call.owner), verb(call));
+    if owner.is_empty() || verb.starts_with(&owner) { verb } else { format!("{owner}_{verb}") }
+}
+
+/// A result that a word or two can say.
+fn outcome(text: &str) -> Option<String> {
+    static VARIANT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^S?‹[^›]*›::([A-Z]\w*)").expect("a valid pattern"));
+    let word = match text {
+        "N" | "None" => "none".into(),
+        "0" => "zero".into(),
+        "true" | "false" => text.into(),
+        "\"\"" | "[]" => "empty".into(),
+        _ => snake_case(&VARIANT.captures(text)?[1]),
+    };
+    Some(format!("can_be_{word}"))
 }
 
 /// The most striking thing about the arguments.
@@ -70,44 +86,75 @@ fn about(call: &Call, topic: String, detail: &str, any_detail: &'static str) -> 
     }
 }
 
-/// `hosts` are the functions that hold its mutants.
-pub fn of_behaviour(api: &Api, script: &Script, answer: &Answer, hosts: &[&str]) -> Example {
+/// `hosts` are the functions that hold its mutants, and `asserted` are the steps that it looks at.
+pub fn of_behaviour(api: &Api, script: &Script, answer: &Answer, hosts: &[&str], asserted: &[usize]) -> Example {
     let calls = Vec::from_iter(script.0.iter().map(|step| &api.calls[step.call]));
-    let (last, earlier) = (calls[calls.len() - 1], &calls[..calls.len() - 1]);
-    let changes = |call: &&&Call| {
+    let (last, earlier) = (calls[calls.len() - 1], 0..calls.len() - 1);
+    let changes = |at: &usize| {
+        let call = calls[*at];
         call.role == Role::Function && (call.changes_receiver() || call.makes.is_some_and(|made| made.is_successor))
     };
-    let is_host = |call: &&&Call| hosts.contains(&&*call.title());
-    let mut causes = Vec::from_iter(earlier.iter().filter(changes).filter(is_host));
-    causes.extend(earlier.iter().rfind(changes).filter(|_| causes.is_empty() && !is_host(&&last)));
-    causes.dedup_by_key(|call| &call.name);
-    if let Some(first) = causes.first() {
-        let names = Vec::from_iter(causes.iter().take(2).map(|call| verb(call))).join("_and_");
-        return about(first, format!("{}_after_{names}", verb(last)), "", "");
+    let is_host = |call: &Call| hosts.contains(&&*call.title());
+    let mut causes = Vec::from_iter(earlier.clone().filter(changes).filter(|&at| is_host(calls[at])));
+    causes.extend(earlier.rev().find(changes).filter(|_| causes.is_empty() && !is_host(last)));
+    causes.dedup_by_key(|at| &calls[*at].name);
+    causes.truncate(2);
+    if let Some(&at) = causes.last() {
+        let look = asserted.iter().find(|&&step| step > at).map_or(last, |&step| calls[step]);
+        let names = Vec::from_iter(causes.iter().map(|&at| verb(calls[at]))).join("_and_");
+        let topic = if verb(look) == names {
+            format!("{names}_when_repeated")
+        } else {
+            format!("{}_after_{names}", verb(look))
+        };
+        // A crate's main type goes without saying, and what it hands out does not.
+        let is_handed_out = !look.owner.is_empty()
+            && look.owner == calls[at].owner
+            && calls.iter().any(|it| it.makes.is_some() && !it.owner.is_empty() && it.owner != look.owner);
+        return about(
+            calls[causes[0]],
+            if is_handed_out { format!("{}_{topic}", snake_case(&look.owner)) } else { topic },
+            "",
+            "",
+        );
     }
     let call = calls.iter().rfind(|call| call.role == Role::Function).unwrap_or(&last);
     let (text, detail) = (answer.texts.last().map_or("", String::as_str), detail(api, script));
-    let is_for_display =
-        hosts.iter().all(|host| host.ends_with("::fmt")) && !["display", "debug"].contains(&&*call.name);
+    let is_format = ["display", "debug"].contains(&&*call.name);
+    let is_for_display = hosts.iter().all(|host| host.ends_with("::fmt")) && !is_format;
     if let Some(owner) = hosts.first().and_then(|host| host.strip_suffix("::fmt")).filter(|_| is_for_display) {
         return about(call, format!("{}_display_output", snake_case(owner)), "", "");
     }
-    let has_input = calls.iter().any(|call| call.holes.iter().any(|hole| !matches!(hole, Hole::Object(_))));
-    let is_result = matches!(last.view, View::Result { .. }) || text.starts_with("Ok(") || text.starts_with("Err(");
-    let (outcome, any_detail) = match text {
-        _ if ["display", "debug"].contains(&&*call.name) && call.code.contains("{:") && !call.code.contains("{:?}") => {
-            ("follows_the_format", "")
-        }
-        _ if ["display", "debug"].contains(&&*call.name) => {
-            return about(call, format!("{}_output", subject(call)), "", "");
-        }
-        _ if is_result && text.starts_with('E') => ("rejects", "invalid_input"),
-        _ if is_result => ("accepts", "valid_input"),
-        "N" | "None" => ("can_give_none", ""),
-        _ if has_input => ("handles", "edge_cases"),
-        _ => ("gives_its_value", ""),
+    let named = |outcome: &str, detail: &str, any_detail| {
+        about(call, format!("{}_{outcome}", subject(call)), detail, any_detail)
     };
-    about(call, format!("{}_{outcome}", subject(call)), if any_detail.is_empty() { "" } else { detail }, any_detail)
+    let is_result = matches!(last.view, View::Result { .. }) || text.starts_with("Ok(") || text.starts_with("Err(");
+    let has_input = calls.iter().any(|call| call.holes.iter().any(|hole| !matches!(hole, Hole::Object(_))));
+    match outcome(text) {
+        _ if is_format && call.code.contains("{:") && !call.code.contains("{:?}") => {
+            named("follows_the_format", "", "")
+        }
+        _ if is_format => named("output", "", ""),
+        _ if is_result && text.starts_with('E') => named("rejects", detail, "invalid_input"),
+        _ if is_result => named("accepts", detail, "valid_input"),
+        outcome if !has_input => {
+            let maker = calls.first().filter(|it| !it.name.is_empty() && it.name != call.name);
+            about(
+                call,
+                subject(call),
+                &outcome.or(maker.map(|it| format!("after_{}", verb(it)))).unwrap_or_default(),
+                "results",
+            )
+        }
+        outcome => {
+            let detail = if detail.is_empty() {
+                outcome.unwrap_or("handles_ordinary_input".into())
+            } else {
+                format!("handles_{detail}")
+            };
+            about(call, subject(call), &detail, "handles_edge_cases")
+        }
+    }
 }
 
 /// For the options that it gives.

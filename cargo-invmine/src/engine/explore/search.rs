@@ -5,8 +5,11 @@
 use super::lane::{Harvest, Lane};
 use super::menu::Menu;
 use super::{Drivers, Effort, shrink::size};
-use super::{compose::Entry, contrast::Sign};
-use crate::model::{CallId, Event, Events, Obstacle, Origin, Script, Seeds, SiteId, Switch, Task};
+use super::{
+    compose::Entry,
+    contrast::{Parting, Sign, parting},
+};
+use crate::model::{Api, CallId, Event, Events, Obstacle, Origin, Program, Script, Seeds, SiteId, Switch, Task};
 use anyhow::Result;
 use invmine_runtime::driver::wire::{Answer, Ending};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -33,6 +36,8 @@ const PARTS: u64 = 100;
 /// What is known of one mutant.
 pub struct Aim {
     pub switch: Switch,
+    /// It is in a function called `fmt`.
+    is_in_format: bool,
     pub reached: u64,
     pub tried: u64,
     /// Scripts that infect it or, until there is one, that reach it.
@@ -46,6 +51,10 @@ pub struct Aim {
 }
 
 impl Aim {
+    pub fn parting(&self, api: &Api, script: &Script, before: &Answer, after: &Answer) -> Option<Parting> {
+        parting(api, script, [before, after], self.is_in_format)
+    }
+
     pub fn is_open(&self) -> bool {
         self.witnesses.first().is_none_or(|(sign, _)| *sign != Sign::Value) && self.poor_signs < POOR_SIGNS
     }
@@ -73,6 +82,8 @@ pub struct Search<'a> {
     pub scripts: u64,
     pub runs: u64,
     pub cost: u64,
+    /// Whether mutants can corrupt a driver, as those of `unsafe` code do.
+    pub is_fragile: bool,
     /// For each call, how often it ran soundly.
     pub successes: Vec<u64>,
     strikes: BTreeMap<(CallId, Option<Obstacle>), u32>,
@@ -89,10 +100,14 @@ impl<'a> Search<'a> {
         drivers: &'a Drivers<'a>,
         seeds: &'a Seeds,
         barred: BTreeMap<CallId, Obstacle>,
+        program: &Program,
         switches: &[Switch],
     ) -> Self {
-        let aim = |&switch| Aim {
+        let aim = |&switch: &Switch| Aim {
             switch,
+            is_in_format: program.sites[switch.site]
+                .function
+                .is_some_and(|it| program.functions[it].name.ends_with("::fmt")),
             reached: 0,
             tried: 0,
             pool: Vec::new(),
@@ -119,6 +134,7 @@ impl<'a> Search<'a> {
             scripts: 0,
             runs: 0,
             cost: 0,
+            is_fragile: false,
             successes,
             strikes,
         }
@@ -132,10 +148,12 @@ impl<'a> Search<'a> {
             self.open = (0..self.aims.len()).filter(|&aim| self.aims[aim].is_open()).collect();
             self.open_at.clear();
             self.open.iter().for_each(|&aim| self.open_at.entry(self.aims[aim].switch.site).or_default().push(aim));
+            let is_in_vain =
+                self.drivers.api.origin != Origin::Library && self.open.iter().all(|&aim| self.aims[aim].reached == 0);
             let done = if self.menu.calls.is_empty() {
                 1.0
             } else {
-                effort.spent(self.cost, last_gain, self.open.is_empty(), started.elapsed())
+                effort.spent(self.cost, last_gain, self.open.is_empty() || is_in_vain, started.elapsed())
             };
             while parts < PARTS.min((done * PARTS as f64) as u64) {
                 events.send(Event::Advanced);
@@ -203,6 +221,7 @@ impl<'a> Search<'a> {
         for (aim, [reached, tried]) in self.aims.iter_mut().zip(harvest.counts) {
             (aim.reached, aim.tried) = (aim.reached + reached, aim.tried + tried);
         }
+        self.is_fragile |= harvest.has_crashed;
         self.successes.iter_mut().zip(harvest.successes).for_each(|(total, count)| *total += count);
         for found in harvest.finds {
             let (entry, mut is_new) = (Arc::new(found.entry), false);

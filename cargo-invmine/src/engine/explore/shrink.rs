@@ -1,7 +1,7 @@
 //! Makes a script as short and as plain as it can be while it still shows the same thing.
 
 use super::values::fit_all;
-use crate::model::{Api, Argument, CallId, Hole, Origin, Scalar, Script};
+use crate::model::{Api, Argument, CallId, Hole, Origin, Role, Scalar, Script};
 use anyhow::Result;
 use std::collections::BTreeSet;
 
@@ -54,7 +54,13 @@ pub fn size(api: &Api, script: &Script) -> (u64, u64) {
     // A test is clearest if it ends by looking, and not by changing.
     let mut oddness = script.0.last().map_or(0, |last| u64::from(api.calls[last.call].changes_receiver()) * STEP_SIZE);
     for step in &script.0 {
-        oddness += api.calls[step.call].code.len() as u64;
+        let call = &api.calls[step.call];
+        oddness += match call.role {
+            // A buffer is plainest if it starts empty, and is read as text.
+            Role::Reader if call.code == "§0" => STEP_SIZE * 4,
+            Role::Builder => call.code.len() as u64 + call.holes.len() as u64 * STEP_SIZE,
+            _ => call.code.len() as u64,
+        };
         for (hole, argument) in api.calls[step.call].holes.iter().zip(&step.arguments) {
             match (hole, argument) {
                 (Hole::Scalar(Scalar::Float(_)), &Argument::Scalar(bits)) => {
@@ -163,7 +169,9 @@ fn with_call(api: &Api, script: &Script, at: usize, id: CallId) -> Option<Script
     (new.makes.map(|it| it.object) == old.makes.map(|it| it.object) || is_last).then_some(())?;
     let mut changed = script.clone();
     changed.0[at].call = id;
-    if !new.takes_like(old) {
+    if new.holes.is_empty() {
+        changed.0[at].arguments.clear();
+    } else if !new.takes_like(old) {
         let (Some(Hole::Object(own)), Some(Hole::Object(theirs))) = (old.holes.first(), new.holes.first()) else {
             return None;
         };

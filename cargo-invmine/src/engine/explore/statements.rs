@@ -1,7 +1,7 @@
 //! Writes a script as the statements that a person would: few variables, and an assertion where it matters.
 
 use super::contrast::{Parting, pinned_float};
-use super::literals::{float, literal, tidied};
+use super::literals::{float, literal, tidied, unfolded};
 use super::naming;
 use crate::model::{Api, Argument, Borrows, Call, Example, Hole, Label, Passed, Passing, Role, Script, View, code};
 use invmine_runtime::driver::wire::Answer;
@@ -90,8 +90,10 @@ impl<'a> Statements<'a> {
         for (parting, after) in kills {
             rivals.entry(parting.step).or_default().extend(after.texts.get(parting.step).map(String::as_str));
         }
+        rivals.entry(self.script.0.len() - 1).or_default();
         self.write(&rivals.iter().map(|(&step, texts)| (step, Treatment::Assert(texts))).collect());
-        let named = naming::of_behaviour(self.api, self.script, self.answer, hosts);
+        let named =
+            naming::of_behaviour(self.api, self.script, self.answer, hosts, &Vec::from_iter(rivals.into_keys()));
         self.example(named)
     }
 
@@ -320,6 +322,15 @@ impl<'a> Statements<'a> {
             }
             (_, "false") => format!("assert!(!{});", value.operand()),
             (_, "[]") => format!("assert!({}.is_empty());", value.operand()),
+            _ if text.starts_with('"') && width(text) > CALL_WIDTH => {
+                let is_bound = may_bind && width(&value.code) > CALL_WIDTH;
+                self.lines.extend(is_bound.then(|| format!("let result = {};", value.code)));
+                format!(
+                    "assert_eq!(\n    {},\n    {}\n);",
+                    if is_bound { "result" } else { &value.code },
+                    unfolded(text, "     ")
+                )
+            }
             _ if may_bind
                 && width(&value.code) + 2 + width(text) > CALL_WIDTH
                 && "result, ".len() + width(text) <= CALL_WIDTH =>

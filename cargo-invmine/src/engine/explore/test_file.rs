@@ -1,6 +1,5 @@
 //! Puts examples into test functions, with the imports that they need where they are to stand.
 
-pub use super::literals::unfolded;
 pub use super::naming::{snake_case, test_name};
 
 use crate::model::{Example, Origin, code};
@@ -121,7 +120,7 @@ impl Imports<'_> {
                     let (name, own) = (self.name(path, path.ends_with("ToString")), code::last_name(path));
                     line = line.replace(sign, &sign.replacen(own, &name, 1));
                 }
-                body += &format!("    {line}\n");
+                body.extend(line.lines().map(|line| format!("    {line}\n")));
             }
         }
         let inner = outer.as_ref().map(|_| self.lines("    ")).unwrap_or_default();

@@ -6,6 +6,9 @@ use std::sync::Arc;
 
 /// Longer inputs cost more than they find.
 const LONGEST: usize = 320;
+/// So many groups of keywords are looked for in a text, and so many of each.
+const KEYWORD_TRIES: usize = 4;
+const LARGEST_GROUP: usize = 32;
 const COMMON: &[u8] = b"abc01 \n.,-_/:A9\t\r\\\"'*+=<>()[]{}";
 /// Of each length in UTF-8, in pairs that share their first bytes or their last.
 const WIDE: [char; 12] = ['é', 'è', 'ĩ', 'α', 'я', '€', '₭', '中', '🦀', '🦁', '\u{301}', '\u{a0}'];
@@ -158,7 +161,8 @@ impl Values<'_> {
     pub fn changed_sequence(&mut self, hole: Hole, old: &[i64], nearby: Nearby) -> Arc<[i64]> {
         let (mut new, span) = (old.to_vec(), self.span(old.len()));
         let at = [0, old.len(), span.start, span.start, span.start][self.rng.usize(..5)];
-        match self.rng.u32(..16) {
+        match self.rng.u32(..18) {
+            16.. if self.swap_keyword(hole, &mut new).is_some() => {}
             0..4 => drop(new.splice(at..at, self.piece(hole, nearby))),
             4 | 5 => drop(new.drain(span)),
             6 => drop(new.splice(span, self.piece(hole, nearby))),
@@ -174,6 +178,26 @@ impl Values<'_> {
         }
         new.truncate(LONGEST);
         new.into()
+    }
+
+    /// Replaces a keyword with one that stands beside it in the source. No switch sees what a `match` compares.
+    fn swap_keyword(&mut self, hole: Hole, symbols: &mut Vec<i64>) -> Option<()> {
+        for _ in 0..KEYWORD_TRIES {
+            let group = self.pick(&self.seeds.keywords)?;
+            let (start, offset) =
+                (self.rng.usize(..group.len()), self.rng.usize(..=symbols.len()) * self.rng.usize(..2));
+            let place = |old: &Arc<[i64]>| {
+                symbols[offset..]
+                    .windows(old.len())
+                    .position(|part| *part == **old)
+                    .map(|at| offset + at..offset + at + old.len())
+            };
+            if let Some(span) = group.iter().cycle().skip(start).take(group.len().min(LARGEST_GROUP)).find_map(place) {
+                symbols.splice(span, fit_all(hole, self.pick(group)?).iter().copied());
+                return Some(());
+            }
+        }
+        None
     }
 
     /// Where one operand of a comparison is a symbol or the length, makes that the other.

@@ -1,7 +1,7 @@
 //! Chooses a module for each new test, and writes the tests into it in the project's own format.
 
 use super::patch::Insertion;
-use crate::engine::explore::test_file::{Imports, snake_case, unfolded};
+use crate::engine::explore::test_file::{Imports, snake_case};
 use crate::model::{End, Example, MutantKey, Origin, TestTarget};
 use crate::source::WorkingCopy;
 use crate::source::api::{Home, Homes};
@@ -11,8 +11,6 @@ use std::{collections::BTreeMap, process::Command};
 
 /// Stands between the pieces that go to rustfmt together.
 const SEPARATOR: &str = "// ---";
-/// rustfmt's own limit, which a text of several lines is unfolded to keep.
-const LINE_WIDTH: usize = 100;
 
 #[derive(Clone)]
 pub struct NewTest {
@@ -99,22 +97,23 @@ impl Placer<'_> {
         );
         let (is_old, mut head) = (homes.edition == "2015", imports.lines(""));
         if is_no_std && head.contains("use std::") && !home.words.contains_key("std") && !(homes.names_std && is_old) {
-            head.insert_str(0, "extern crate std;\n\n");
+            head = format!(
+                "extern crate std;\n\n{}",
+                head.replace("use std::", if is_old { "use self::std::" } else { "use std::" })
+            );
         } else if is_old && head.contains(&format!("{root}::")) && !is_inside && !home.words.contains_key(root) {
             head.insert_str(0, &format!("extern crate {root};\n\n"));
         }
         pieces.extend([head, Vec::from_iter(imports.helpers).join("\n\n")]);
+        // rustfmt leaves alone a statement that it cannot fit, so each must stand right already.
+        let indent = if home.is_nested { "    " } else { "" };
+        for piece in &mut pieces {
+            *piece =
+                Vec::from_iter(piece.trim_end().lines().map(|line| format!("{indent}{line}").trim_end().to_owned()))
+                    .join("\n");
+        }
         let formatted = if formats { self.formatted(home, &pieces)? } else { None };
-        let (was_formatted, indent) = (formatted.is_some(), if home.is_nested { "    " } else { "" });
-        let indented = |piece: &String| {
-            piece
-                .trim_end()
-                .lines()
-                .map(|line| format!("{indent}{line}").trim_end().to_owned())
-                .collect::<Vec<_>>()
-                .join("\n")
-        };
-        let mut pieces = formatted.unwrap_or_else(|| pieces.iter().map(indented).collect());
+        let (was_formatted, mut pieces) = (formatted.is_some(), formatted.unwrap_or(pieces));
         let (helper, head) = (pieces.pop().unwrap_or_default(), pieces.pop().unwrap_or_default());
 
         let at_end = |rank: usize, text: String| Insertion { offset: home.end, rank, text };
@@ -145,7 +144,6 @@ impl Placer<'_> {
         });
         let mut placed = Vec::new();
         for (index, piece) in pieces.iter().enumerate() {
-            let piece = Vec::from_iter(piece.lines().map(unfold_if_long)).join("\n");
             let own = at_end(index + 10, format!("{}{piece}", std::mem::replace(&mut gap, "\n\n")));
             let margin = &piece[..piece.len() - piece.trim_start().len()];
             let code = Vec::from_iter(piece.lines().map(|line| line.strip_prefix(margin).unwrap_or(line))).join("\n");
@@ -172,15 +170,5 @@ impl Placer<'_> {
                 .map(|part| part.join("\n").trim_matches('\n').to_owned()),
         );
         Ok((parts.len() == pieces.len() + 1).then(|| parts[..pieces.len()].into()))
-    }
-}
-
-/// rustfmt leaves a statement alone if it cannot fit, so such a one is laid out here.
-fn unfold_if_long(line: &str) -> String {
-    let margin = &line[..line.len() - line.trim_start().len()];
-    match line.find('"') {
-        _ if line.chars().count() <= LINE_WIDTH || !line.contains("\\n") => line.into(),
-        Some(at) if at == margin.len() => unfolded(line, &format!("{margin} ")),
-        _ => line.into(),
     }
 }

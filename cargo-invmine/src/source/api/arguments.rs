@@ -18,6 +18,8 @@ pub struct Holes {
     pub all: Vec<Hole>,
     /// The parameter is generic, so no coercion or inference helps its argument.
     pub is_generic: bool,
+    /// A parameter of the function is `?Sized`.
+    pub is_unsized: bool,
     /// The parameter names a lifetime.
     pub is_kept: bool,
 }
@@ -81,6 +83,14 @@ impl Catalogue<'_> {
             },
             Ty::Reference { to, .. } => match (&**to, to.as_standard().0) {
                 (Ty::Primitive("str"), _) => holes.add(Hole::Text),
+                // A bound such as `AsRef<str>` is met by `str` itself.
+                (Ty::Reference { is_mutable: false, to: inner }, _)
+                    if holes.is_generic
+                        && matches!(**inner, Ty::Slice(_) | Ty::Primitive("str"))
+                        && holes.is_unsized =>
+                {
+                    self.argument(to, holes)?
+                }
                 (Ty::Slice(item), _) if item.scalar().is_some() => holes.list(item, false)?,
                 (Ty::Slice(item), _) => self.variable(&(**item).clone().vector(), Passing::Shared, false, holes)?,
                 (Ty::Standard(own, _), "Path" | "OsStr") => format!("{}::new({})", path(own), holes.add(Hole::Text)),
@@ -153,6 +163,9 @@ impl Catalogue<'_> {
                     .map(|it| holes.add(Hole::Scalar(Scalar::Integer(it))));
                 format!("{start}..{}{end}", if name == "Range" { "" } else { "=" })
             }
+            ("RangeFrom", [item]) => format!("{}..", self.argument(item, holes)?),
+            ("RangeTo", [item]) => format!("..{}", self.argument(item, holes)?),
+            ("RangeFull", _) => "..".into(),
             ("Duration", _) => holes.duration(u64::MAX.into()),
             ("SystemTime", _) => format!("{} + {}", path("std::time::UNIX_EPOCH"), holes.duration(LATEST_SECOND)),
             ("Ipv4Addr", _) => format!("{own}::new({})", self.each(&vec![Ty::Primitive("u8"); 4], holes)?.join(", ")),
@@ -182,7 +195,11 @@ impl Catalogue<'_> {
                     .collect()
             }
             ("Vec", [item]) if item.scalar().is_none() => {
-                (0..=LONGEST_LIST).map(|count| ("vec![@]".into(), vec![item.clone(); count])).collect()
+                let empty = ty.spelling(self.items).map(|it| (format!("{it}::new()"), Vec::new()));
+                empty
+                    .into_iter()
+                    .chain((1..=LONGEST_LIST).map(|count| ("vec![@]".into(), vec![item.clone(); count])))
+                    .collect()
             }
             ("IpAddr", _) => {
                 vec![(format!("{own}::V4(@)"), vec![address("v4")]), (format!("{own}::V6(@)"), vec![address("v6")])]
@@ -201,7 +218,9 @@ impl Catalogue<'_> {
             _ => vec![("@".into(), vec![ty.clone()])],
         };
         for (form, parts) in forms {
-            let mut holes = Holes::default();
+            // Inside another value, nothing turns an array into a slice.
+            let is_generic = parts.iter().any(|part| part.any(&|it| matches!(it, Ty::Slice(_)))) && !parts.contains(ty);
+            let mut holes = Holes { is_generic, ..Holes::default() };
             if let Some(parts) = self.each(&parts, &mut holes) {
                 self.add_plumbing(Role::Builder, form.replace('@', &parts.join(", ")), holes, ty);
             }

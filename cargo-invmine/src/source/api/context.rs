@@ -311,6 +311,8 @@ impl<'a> Context<'a> {
                 found.extend(Some(context.ty(&it.self_ty)).filter(|ty| ty.spelling(self.items).is_some()));
             }
         }
+        // A range with both ends can stand for the others.
+        found.sort_by_key(|ty| ty.as_standard().0 != "Range");
         let mut sized = found.into_iter().map(|ty| if ty == Ty::Primitive("str") { ty.borrowed(false) } else { ty });
         let first = sized.next()?;
         Some(sized.next().map_or(first.clone(), |second| self.either(first, second)))

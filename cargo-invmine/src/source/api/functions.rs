@@ -92,6 +92,7 @@ impl<'a> Catalogue<'a> {
             return Err(Obstacle::Unsafe);
         }
         let is_for_writer = mentions(signature.to_token_stream(), &|word| word == "Write");
+        holes.is_unsized = mentions(signature.to_token_stream(), &|word| word == "Sized");
         for input in &signature.inputs {
             let (mut ty, written) = input_type(input, context);
             let tokens = written.map(ToTokens::to_token_stream).unwrap_or_default();

@@ -13,6 +13,9 @@ use syn::Item;
 /// What a new test module is called, if the name is free.
 const MODULE_NAMES: [&str; 2] = ["tests", "api_tests"];
 
+const PRELUDE: [&str; 10] =
+    ["Result", "Option", "String", "Vec", "Box", "Iterator", "Default", "From", "Into", "ToString"];
+
 /// How a test in some home can name an item.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Naming {
@@ -41,8 +44,8 @@ pub struct Home {
     pub end: usize,
     /// How often each name occurs in it.
     pub words: BTreeMap<String, usize>,
-    /// The paths that it can name by their last word.
-    in_scope: BTreeSet<String>,
+    /// For the paths that the new tests name.
+    namings: BTreeMap<String, Naming>,
 }
 
 impl Home {
@@ -56,11 +59,7 @@ impl Home {
     }
 
     pub fn naming(&self, path: &str) -> Naming {
-        match (self.in_scope.contains(path), self.words.contains_key(code::last_name(path))) {
-            (true, _) => Naming::InScope,
-            (false, false) => Naming::Import,
-            (false, true) => Naming::InFull,
-        }
+        self.namings.get(path).copied().unwrap_or(Naming::Import)
     }
 }
 
@@ -127,7 +126,7 @@ fn new_file(project: &Project, package: &Package, manifest: &toml::Table) -> Opt
 }
 
 fn empty(source: SourceFile, target: TestTarget) -> Home {
-    let (end, (prefix, words, in_scope)) = (source.text.trim_end().len(), Default::default());
+    let (end, (prefix, words, namings)) = (source.text.trim_end().len(), Default::default());
     Home {
         source,
         target,
@@ -138,7 +137,7 @@ fn empty(source: SourceFile, target: TestTarget) -> Home {
         imports: (end, false),
         end,
         words,
-        in_scope,
+        namings,
     }
 }
 
@@ -219,9 +218,14 @@ impl Reader<'_> {
             let is_it = |meaning: &Meaning| wanted.contains(meaning);
             let is_declared = items.iter().any(|item| header(item).1.is_some_and(|(_, own)| own == name));
             let is_imported = !is_declared && self.items.imported(&scope, module, name).iter().any(is_it);
-            if is_imported || (is_declared && code::helper(path).is_some()) {
-                home.in_scope.insert(path.clone());
-            }
+            // An import hides what a glob or the prelude gives that name.
+            let may_hide = scope.may_bind(name) || name.starts_with(char::is_lowercase) || PRELUDE.contains(&name);
+            let naming = match home.words.contains_key(name) {
+                _ if is_imported || (is_declared && code::helper(path).is_some()) => Naming::InScope,
+                true if is_declared || may_hide => Naming::InFull,
+                _ => Naming::Import,
+            };
+            home.namings.insert(path.clone(), naming);
         }
         Some(home)
     }

@@ -94,6 +94,10 @@ impl Scope {
         scope
     }
 
+    pub fn may_bind(&self, name: &str) -> bool {
+        !self.globs.is_empty() || self.names.iter().any(|(own, ..)| own == name)
+    }
+
     fn import(&mut self, tree: &UseTree, mut path: Vec<String>, is_public: bool) {
         let (own, alias) = match tree {
             UseTree::Path(step) => {

@@ -184,6 +184,7 @@ impl<'a> Catalogue<'a> {
             conditions: declared.conditions.clone(),
             file: declared.source.name.clone(),
             may_not_end: name == "collect",
+            is_debug: name == "debug",
             ..Call::default()
         };
         self.add_call(call, result);

@@ -47,12 +47,24 @@ fn modules_of(project: &Project, package: &Package, target: Option<&Target>) -> 
 
 /// `None` if the package has no library.
 pub fn read_api(project: &Project, package: &Package) -> Option<Api> {
-    let (name, modules) = (library(package)?.name.replace('-', "_"), modules_of(project, package, library(package)));
-    let items = &Items::new(&modules);
+    Some(api_of(library(package)?.name.replace('-', "_"), &modules_of(project, package, library(package))))
+}
+
+/// That of a library of one file.
+#[cfg(test)]
+pub fn api_of_text(text: &str) -> Api {
+    let source = crate::model::SourceFile::new("src/lib.rs".into(), "src/lib.rs".into(), text.into());
+    let (syntax, tokens) = super::parse_source(&source).unwrap();
+    let lineage = super::modules::Lineage { path: vec!["subject".into()], ..Default::default() };
+    api_of("subject".into(), &[Module { source, syntax, tokens, lineage }])
+}
+
+fn api_of(name: String, modules: &[Module]) -> Api {
+    let items = &Items::new(modules);
     let mut catalogue =
         Catalogue { items, views: Views::new(items), api: Api { name, ..Api::default() }, types: IndexVec::new() };
     catalogue.add_all();
-    Some(Api { literals: catalogue.views.literals, ..catalogue.api })
+    Api { literals: catalogue.views.literals, ..catalogue.api }
 }
 
 struct Catalogue<'a> {
@@ -239,5 +251,8 @@ fn last_word(name: &str) -> String {
         .char_indices()
         .rfind(|(at, it)| it.is_uppercase() && name[at + it.len_utf8()..].starts_with(char::is_lowercase));
     let word = name[start.map_or(0, |(at, _)| at)..].to_lowercase();
+    if let Some(rest) = name.strip_suffix("Mut").or(name.strip_suffix("Ref")).filter(|rest| !rest.is_empty()) {
+        return last_word(rest);
+    }
     if syn::parse_str::<syn::Ident>(&word).is_ok() && word != "gen" { word } else { "value".into() }
 }

@@ -11,6 +11,8 @@ use syn::visit::{self, Visit};
 
 /// A longer text in a test is an output, and no argument.
 const LONGEST_WORD: usize = 60;
+/// Of the texts in its source, those up to this length may be the values of options.
+const LONGEST_VALUE: usize = 12;
 /// The output on a larger file is too long to pin.
 const LARGEST_FIXTURE: u64 = 4_096;
 const MOST_FIXTURES: usize = 24;
@@ -132,6 +134,7 @@ pub fn read_options(
     target: &Target,
     copy: &WorkingCopy,
     helps: &[String],
+    literals: &Seeds,
 ) -> (Api, Seeds) {
     let ((fixtures, texts), mut options) = (read_tests(package, copy), Options::default());
     helps.iter().for_each(|help| options.read_help(help));
@@ -163,7 +166,7 @@ pub fn read_options(
         let joint = if options.has_equals && flag.starts_with("--") { '=' } else { NEXT_WORD };
         let code = if values.is_some() { format!("{flag}{joint}§1") } else { flag.clone() };
         known.insert(flag, add(flag, code, values.as_ref().map(|_| Hole::Text)));
-        let values = values.iter().flat_map(|all| all.iter().map(|it| &**it).chain(["0", "1", "2", "10"]));
+        let values = values.iter().flat_map(|all| all.iter().map(|it| &**it).chain(["0", "1", "2", "8", "10", "16"]));
         seeds.rows.extend(values.map(|value| Row { name: flag.clone(), texts: vec![symbols(value)] }));
     }
     for name in helps.first().into_iter().flat_map(|help| subcommands(help)) {
@@ -187,7 +190,13 @@ pub fn read_options(
         let texts = Vec::from_iter(word.map(symbols));
         seeds.rows.extend([WORD, INPUT].map(|name| Row { name: name.into(), texts: texts.clone() }));
     }
+    for text in literals.rows.iter().flat_map(|row| &row.texts).filter(|text| text.len() <= LONGEST_VALUE) {
+        seeds.rows.push(Row { name: String::new(), texts: vec![text.clone()] });
+    }
     seeds.rows.sort();
+    seeds.rows.dedup();
+    seeds.keywords.clone_from(&literals.keywords);
+    (seeds.integers, seeds.symbols) = (literals.integers.clone(), literals.symbols.clone());
     (Api { name: target.name.clone(), origin: Origin::Program { name: target.name.clone(), fixtures }, ..api }, seeds)
 }
 

@@ -1,0 +1,156 @@
+//! Generated calls: what they reach, what they may not do, and the tests that are written from them.
+
+use crate::support::{Project, Run, manifest, text};
+use serde_json::Value;
+use std::collections::BTreeSet;
+
+fn column(records: &[Value], key: &str) -> BTreeSet<String> {
+    records.iter().map(|record| text(&record[key])).collect()
+}
+
+fn cargo(project: &Project, arguments: &[&str]) -> Run {
+    Run::of(project.command("cargo").args(arguments).output().unwrap())
+}
+
+fn still_missed(run: &Run) -> BTreeSet<String> {
+    let mut mutants = run.list("mutants");
+    mutants.retain(|it| it["outcome"] == "survived" || it["outcome"] == "uncovered");
+    column(&mutants, "function")
+}
+
+#[test]
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+fn every_kind_of_function_gets_a_test_and_no_call_does_harm() {
+    let source = include_str!("library.rs").replace("\r\n", "\n");
+    let project = Project::with_lib(&source).file("rustfmt.toml", "use_small_heuristics = 'Max'");
+    std::fs::write(project.outside().join("kept"), "").unwrap();
+
+    let run = project.invmine(["run", "--explore"]).exits(0);
+
+    let witness = &run.mutant("<", "<=")["witness"];
+    assert_eq!([&witness["call"], &witness["before"], &witness["after"]], ["fee(73219)", "7321", "0"]);
+    assert!(run.mutant(">", ">=")["generated_calls"].as_u64().unwrap() > 100, "an equivalent mutant is only counted");
+    let panics = run.list("panics");
+    assert_eq!(column(&panics, "call"), ["initial(\"é\")".into(), "spin(7)".into()].into());
+    let uncalled = run.list("uncalled");
+    let reason = |name: &str| text(&uncalled.iter().find(|it| it["function"] == name).unwrap()["reason"]);
+    assert_eq!(reason("peek"), "it is `unsafe`");
+    for name in ["wipe", "start", "listen"] {
+        assert_eq!(reason(name), "it writes files, uses the network or starts a program");
+    }
+    assert!(project.outside().join("kept").exists() && !project.outside().join("made").exists());
+
+    let patch = project.text(["suggest", "-j1"]).exits(0).says("possible bug: `initial`").stdout;
+    assert_eq!(project.writing(&["suggest", "-j2", "--apply"]).exits(0).stdout, patch, "one seed gives one result");
+
+    let (patched, library) = (project.read("src/lib.rs"), source.split("#[cfg(test)]").next().unwrap());
+    insta::assert_snapshot!(patched.strip_prefix(library).expect("the library is as it was"));
+    cargo(&project, &["fmt", "--check"]).exits(0);
+    cargo(&project, &["clippy", "--all-targets", "--", "-Dwarnings"]).exits(0);
+    let left = ["larger", "listen", "peek", "start", "wipe"];
+    assert!(still_missed(&project.invmine([]).exits(0)).iter().all(|name| left.contains(&&**name)));
+    project.write("tests/bug.rs", text(&panics.iter().find(|it| it["function"] == "initial").unwrap()["test"]));
+    cargo(&project, &["test", "--test=bug"]).exits(101).prints("is not a char boundary");
+}
+
+const PROGRAM: &str = r#"
+fn main() {
+    let words: Vec<String> = std::env::args().skip(1).collect();
+    let input = std::io::read_to_string(std::io::stdin()).unwrap_or_default();
+    match &words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["--help"] => println!("Options:\n  --times <N>\n  --clean"),
+        ["--times", count] => println!("{}", input.len() * usize::from(count.parse::<u8>().unwrap())),
+        ["--clean"] => _ = std::fs::remove_file(concat!(env!("OUTSIDE"), "/kept")),
+        _ => std::process::exit(2),
+    }
+}
+
+#[cfg_attr(not(test), allow(dead_code))]
+struct Till(u32);
+
+#[cfg_attr(not(test), allow(dead_code))]
+impl Till {
+    fn pay(&mut self, cents: u32) -> Option<u32> {
+        if cents > 500 { None } else { Some(self.0 + cents) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn opened() -> Till {
+        Till(100)
+    }
+
+    #[test]
+    fn pays() {
+        let mut till = opened();
+        assert_eq!(till.pay(20), Some(120));
+    }
+}
+"#;
+
+#[test]
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+fn a_program_gets_command_lines_and_private_code_a_varied_test() {
+    let project = Project::empty().file("Cargo.toml", manifest("2021", "")).file("src/main.rs", PROGRAM);
+    std::fs::write(project.outside().join("kept"), "").unwrap();
+    project.invmine(["--operators", "AOR,ROR"]).exits(0);
+
+    let run = project.writing(&["suggest", "--apply", "--format=json"]).exits(0);
+
+    assert!(project.outside().join("kept").exists());
+    assert_eq!(column(&run.list("panics"), "call"), [r#"Command::new("subject").args(["--times", ""])"#.into()].into());
+    assert!(project.read("tests/cli.rs").contains(r#"subject_output(&["--times", "#), "{}", run.stdout);
+    let varied = "let mut till = opened();\n        assert_eq!(till.pay(500), Some(600));";
+    assert!(project.read("src/main.rs").contains(varied), "{}", run.stdout);
+    assert_eq!(still_missed(&project.invmine(["--operators", "AOR,ROR"]).exits(0)), [].into());
+}
+
+#[test]
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+fn an_old_library_with_no_std_gets_tests_and_none_pins_a_hash_order() {
+    let source = "#![no_std]\npub mod units {\n    pub struct Grams(pub u16);\n    impl ::core::fmt::Display for Grams {\n        \
+                  fn fmt(&self, f: &mut ::core::fmt::Formatter) -> ::core::fmt::Result { write!(f, \"{} kg\", self.0 / 1000) }\n    \
+                  }\n}\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn makes() { assert_eq!(::units::Grams(1).0, 1); }\n}\n";
+    let unordered = "pub mod sets {\n    extern crate std;\n    pub fn any(items: &[u8]) -> Option<u8> {\n        \
+                     items.iter().collect::<self::std::collections::HashSet<_>>().into_iter().next().cloned()\n    }\n}\n";
+    let project =
+        Project::empty().file("Cargo.toml", manifest("2015", "")).file("src/lib.rs", [source, unordered].concat());
+    project.invmine([]).exits(0);
+
+    let run = project.invmine(["suggest", "-v"]).exits(0);
+
+    assert!(column(&run.list("mutants"), "function").iter().all(|name| name == "any"), "{}", run.stderr);
+    let run = run.says("`any`: its result depends on chance");
+    assert!(text(&run.json()["patch"]).contains("Grams(1).to_string(), \"0 kg\""), "{}", run.stdout);
+}
+
+#[test]
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+fn an_assertion_must_outlast_generated_calls_and_the_tests_of_dependents() {
+    let library = "pub fn longest(a: u8, b: u8) -> u8 {\n    a.max(b)\n}\n\
+                   pub fn size(file: Option<std::fs::File>, n: u8) -> u8 {\n    if file.is_some() { 0 } else { n }\n}\n\
+                   pub fn same(n: u8) -> u8 {\n    n\n}\n\
+                   #[test] fn runs() { for n in 0..60 { longest(n + n % 7, n); size(None, n); same(n); } }";
+    let user = "#[test] fn opens() { assert_eq!(inner::size(std::fs::File::open(\"Cargo.toml\").ok(), 5), 0); }";
+    let project = Project::empty()
+        .file("Cargo.toml", manifest("2021", "[dependencies]\ninner = { path = 'inner' }"))
+        .file("src/lib.rs", user)
+        .file("inner/Cargo.toml", "[package]\nname = 'inner'\nversion = '0.1.0'\nedition = '2021'")
+        .file("inner/src/lib.rs", library);
+    let run = project.invmine(["-p", "inner"]);
+    run.finds("longest", &["result == a"]);
+    run.finds("size", &["result == n"]);
+
+    let run = project.invmine(["suggest", "--invariants", "longest", "--invariants", "size", "--invariants", "same"]);
+
+    let run = run.exits(0).says("`debug_assert!(result == a);`, which a generated call breaks");
+    let kept = Vec::from_iter(run.list("suggestions").iter().map(|it| format!("{} {}", it["function"], it["code"])));
+    assert!(kept.contains(&r#""same" "debug_assert!(result == n);""#.into()), "{kept:?}");
+    assert!(
+        !kept.iter().any(|it| it.contains("result == a") || it.starts_with(r#""size" "debug_assert!(result == n"#)),
+        "{kept:?}"
+    );
+}
