@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures what reruns, tracing, mining and the sandbox cost, and how time and memory grow."""
+"""Measures what reruns, tracing, mining, the sandbox and suggestions cost, and how time and memory grow."""
 
 import argparse
 import json
@@ -103,6 +103,22 @@ def expressions(invmine: str) -> None:
         row(name, f"{large.seconds / small.seconds:.1f}×", f"{large.megabytes / small.megabytes:.1f}×")
 
 
+def missed(output: str) -> set[str]:
+    report = json.loads(output[output.index("{") :])
+    return {mutant["id"] for mutant in report["mutants"] if "diagnosis" in mutant}
+
+
+def suggestions(invmine: str) -> None:
+    heading("Crate", "Missed mutants", "Fixed", "Lines for each", "Time", "Against the run", "Peak memory")
+    for name in ("dissimilar", "humantime", "lru", "semver", "strsim"):
+        crate, run = subjects.unpack(name), [invmine, "-q", "--format=json"]
+        first, patch = succeed(run, crate), succeed([invmine, "suggest", "-q", "--apply"], crate)
+        before, lines = missed(first.output), len(re.findall(r"(?m)^\+(?!\+\+)", patch.output))
+        fixed = len(before - missed(succeed([*run, "--fresh"], crate).output))
+        costs = f"{patch.seconds:.0f} s", f"{patch.seconds / first.seconds:.1f}×", f"{patch.megabytes:.0f} MB"
+        row(name, len(before), f"{fixed / len(before):.0%}", f"{lines / fixed:.1f}", *costs)
+
+
 def mining(invmine: str, trace: Path) -> None:
     heading("Trace", "`gzip -t`", "`mine`", "Ratio", "Peak memory")
     unpacking, mined = (succeed([*command, trace.name], trace.parent) for command in (["gzip", "-t"], [invmine, "mine"]))
@@ -112,6 +128,7 @@ def mining(invmine: str, trace: Path) -> None:
 
 def main() -> None:
     parts = {"reruns": reruns, "tracing": tracing, "growth": growth, "expressions": expressions, "sandbox": sandbox}
+    parts["suggestions"] = suggestions
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--trace", type=Path, help="a .dtrace.gz file to mine")

@@ -189,7 +189,7 @@ fn a_patch_that_cannot_be_written_whole_changes_nothing() {
     locked.set_readonly(true);
     std::fs::set_permissions(&folder, locked).unwrap();
 
-    let run = Run::of(apply.args(["suggest", "--apply"]).output().unwrap());
+    let run = Run::of(apply.args(["suggest", "--apply", "--no-explore"]).output().unwrap());
 
     std::fs::set_permissions(&folder, writable).unwrap();
     run.exits(1).says("mod.rs, so no file was changed");

@@ -39,7 +39,7 @@ fn follow(pages: &[&str], name: &str) {
 
 const PAGES: [(&[&str], &str); 4] = [
     (&["README.md"], "queue"),
-    (&["docs/first-run.md", "docs/survivors.md", "docs/invariants.md", "docs/daikon.md"], "queue"),
+    (&["docs/first-run.md", "docs/survivors.md", "docs/suggest.md", "docs/invariants.md", "docs/daikon.md"], "queue"),
     (&["docs/ci.md", "docs/protocols.md", "docs/locating.md", "docs/many-machines.md"], "journal"),
     (&["docs/tracing.md"], "stack"),
 ];

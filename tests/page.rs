@@ -78,7 +78,7 @@ fn every_view_shows_the_run_and_the_keys_move_through_it() {
     assert_shows(&seen["overview"], &[&rate, "What to do first"]);
     assert_shows(
         &seen["findings"],
-        &["42 -         self.pushed += 1;", "in all", "debug_assert!(self.pushed == old_pushed + 1)"],
+        &["42 -         self.pushed += 1;", "This call shows it:", "assert_eq!(queue.pushed(), 1);"],
     );
     assert_shows(&seen["source"], &["pub fn pop", "if old(self.len) == 0:"]);
     assert_shows(&seen["functions"], &["self.len <= self.capacity", "different calls"]);

@@ -56,7 +56,8 @@ fn a_report_is_shown_whole_and_still_yields_its_patch() {
         let suggestions = suggested["suggestions"].as_array().unwrap();
         suggestions.iter().flat_map(|it| it["kills"].as_array().unwrap()).map(text).collect()
     };
-    let (now, then) = (fixed(&project.invmine(["suggest"]).exits(0).json()), fixed(&stored_json("suggested.json")));
+    let (now, then) =
+        (fixed(&project.invmine(["suggest", "--invariants"]).exits(0).json()), fixed(&stored_json("suggested.json")));
     assert!(then.len() > 3 && now.is_superset(&then), "{now:?} lacks some of {then:?}");
 }
 
@@ -182,6 +183,7 @@ fn interface() -> BTreeSet<String> {
     for arguments in [
         "list",
         "run --timings --train --shard 0/1 --min-kill-rate 100",
+        "suggest --no-explore --invariants",
         "suggest",
         "verify --sample 1",
         "accept",

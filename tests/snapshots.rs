@@ -4,11 +4,13 @@ use crate::released::example;
 use crate::support::{Project, text};
 use insta::assert_snapshot;
 
-/// The exit status and both streams, without what depends on the clock.
+/// The exit status and both streams, without what depends on the clock or on how `std` allocates.
 fn transcript(project: &Project, arguments: &str) -> String {
     let run = project.writing(&Vec::from_iter(arguments.split_whitespace()));
     let streams = format!("--- stderr\n{}--- stdout\n{}", run.stderr, run.stdout);
-    let timed = regex::Regex::new(r"(?m)^.* done, about .* left\n|\b\d+\.\d+ ?s\b| \(\d+\)( panicked)|-[0-9a-f]{16}");
+    let timed = regex::Regex::new(
+        r"(?m)^.* done, about .* left\n|\b\d+\.\d+ ?s\b| \(\d+\)( panicked)|-[0-9a-f]{16}|[\d,]+ (?:scripts|runs of mutants|generated calls)",
+    );
     let steady = timed.unwrap().replace_all(&streams, "$1");
     format!("$ cargo invmine {arguments}\nexit {}\n{steady}", run.exit_code.unwrap())
 }

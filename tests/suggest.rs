@@ -1,4 +1,4 @@
-//! `suggest` writes only what is verified, and keeps the file as it is.
+//! From traced calls too, `suggest` writes only what is verified, and keeps the file as it is.
 
 use crate::examples::example;
 use crate::support::{Project, Run, text};
@@ -8,7 +8,10 @@ fn applying_turns_the_queues_statistical_kills_and_changed_values_into_kills() {
     let project = example("queue");
     let before = project.invmine([]).list("mutants");
 
-    project.writing(&["suggest", "--apply"]).exits(0).says("add a test in which `Queue::pushed` is called");
+    project
+        .writing(&["suggest", "--apply", "--no-explore", "--invariants"])
+        .exits(0)
+        .says("add a test in which `Queue::pushed` is called");
 
     let after = project.invmine([]).exits(0).list("mutants");
     let wanted: Vec<_> =
@@ -28,7 +31,7 @@ fn a_patch_keeps_tabs_crlf_and_a_bom_and_git_applies_it() {
     let project = Project::with_lib(source).committed();
     let id = text(&project.invmine(["--operators", "AOR"]).mutant("+", "*")["id"]);
 
-    let patch = project.text(["suggest", &id]).exits(0).stdout;
+    let patch = project.text(["suggest", &id, "--no-explore", "--invariants"]).exits(0).stdout;
 
     std::fs::write(project.outside().join("patch"), patch).unwrap();
     project.git(&["apply", "../outside/patch"]);
@@ -48,7 +51,7 @@ fn a_replaced_body_is_caught_by_a_new_test_in_the_existing_module() {
     );
     project.invmine([]).exits(0);
 
-    let run = project.invmine(["suggest"]).exits(0);
+    let run = project.invmine(["suggest", "--no-explore"]).exits(0);
 
     let code = text(&run.list("suggestions")[0]["code"]);
     assert!(code.contains(r#"&Plan { name: String::from("a"), units: vec![Unit::Day, Unit::Hours(2)] }"#), "{code}");
@@ -63,7 +66,7 @@ fn an_invariant_that_does_not_compile_is_not_offered() {
     );
     project.invmine([]).finds("keep", &["result.0 == value", "result.1 == n + 1"]);
 
-    project.writing(&["suggest", "--invariants", "keep", "--apply"]).exits(0);
+    project.writing(&["suggest", "--invariants", "keep", "--apply", "--no-explore"]).exits(0);
 
     assert_eq!(project.read("src/lib.rs").matches("debug_assert!").count(), 1);
     Run::of(project.command("cargo").arg("test").output().unwrap()).exits(0);
@@ -78,7 +81,7 @@ fn an_assertion_never_divides_by_a_zero_that_no_test_passed() {
     );
     project.invmine([]).finds("area", &["result % a == 0"]);
 
-    project.writing(&["suggest", "--invariants", "area", "--apply"]).exits(0);
+    project.writing(&["suggest", "--invariants", "area", "--apply", "--no-explore"]).exits(0);
 
     let source = project.read("src/lib.rs");
     assert!(source.contains("if a != 0 {\n        debug_assert!(result % a == 0);"), "{source}");

@@ -3,9 +3,10 @@
 use clap::Command;
 
 /// The command, its arguments, and what they are for.
-const EXAMPLES: [(&str, &str, &str); 25] = [
+const EXAMPLES: [(&str, &str, &str); 26] = [
     ("run", "--open", "What the tests miss, and why, in a browser too"),
     ("run", "-f src/lib.rs --no-doctests", "One file, quickly"),
+    ("run", "--explore", "With a call that exposes each survivor"),
     ("run", "--min-kill-rate 50", "A gate on the kill rate"),
     ("run", "--since HEAD", "Only what uncommitted changes put in question"),
     ("run", "--shard 0/1 --format json > shard.json", "One part of the mutants"),
@@ -16,7 +17,7 @@ const EXAMPLES: [(&str, &str, &str); 25] = [
     ("mine", "--all", "Every invariant that the tests show"),
     ("mine", "--format daikon", "The same, in Daikon's text"),
     ("suggest", "--invariants Queue::pop", "A function's invariants as assertions"),
-    ("suggest", "--apply", "Add what was verified to catch the survivors"),
+    ("suggest", "--apply", "Write the missing tests"),
     ("accept", "--reason 'from before invmine'", "Write invmine.lock, with today's survivors"),
     ("check", "", "Fail if behaviour has left the baseline"),
     ("locate", "--top 3 --budget 60", "Three suspects, with more time to find them"),

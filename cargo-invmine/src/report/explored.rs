@@ -88,6 +88,12 @@ pub fn add(report: &mut Report, explored: &Explored) {
     }
 }
 
+impl PanicRecord {
+    pub fn title(&self) -> String {
+        format!("possible bug: `{}` fails on a generated call", self.function)
+    }
+}
+
 impl WitnessRecord {
     /// Neither value is cut off before the part that differs.
     pub fn notes(&self) -> Vec<String> {
@@ -129,13 +135,13 @@ impl Terminal<'_> {
     /// Of those with one message, only the first is shown whole.
     pub fn panics(&self, report: &Report) -> String {
         let (all, mut text) = (report.panics.as_deref().unwrap_or_default(), String::new());
-        for (index, PanicRecord { function, message, file, line, call, .. }) in all.iter().enumerate() {
+        for (index, PanicRecord { message, file, line, call, .. }) in all.iter().enumerate() {
             let is_alike = |it: &&PanicRecord| it.message == *message;
             if all[..index].iter().any(|it| is_alike(&it)) {
                 continue;
             }
             let snippet = file.as_ref().zip(*line).and_then(|(file, line)| self.lines(file, [line, line], message));
-            let title = printable(&format!("possible bug: `{function}` fails on a generated call"));
+            let title = printable(&all[index].title());
             let mut notes = vec![format!("the call: {call}")];
             notes.extend(snippet.is_none().then(|| message.clone()));
             notes.extend(all[index + 1..].iter().filter(is_alike).map(|it| format!("likewise: {}", it.call)));

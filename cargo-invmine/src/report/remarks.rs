@@ -5,6 +5,7 @@ use super::{document::Report, text::json_name};
 use crate::model::MutantKey;
 
 pub const LEFT_BASELINE: &str = "left-baseline";
+pub const PANICS: &str = "panics";
 pub const SUSPECT: &str = "suspect";
 /// As many as `locate` prints.
 const SUSPECTS: usize = 5;
@@ -32,18 +33,27 @@ impl Remark {
             None => ((lead.line, lead.column), Some((lead.end_line, lead.end_column))),
         };
         let (title, details) =
-            (finding.title(), [lead.edit()].iter().chain(&lead.notes).chain(&lead.help).cloned().collect());
+            (finding.title(), [lead.edit()].into_iter().chain(lead.all_notes()).chain(lead.advice()).collect());
         let (rule, file, mutant) = (json_name(diagnosis), lead.file.clone(), Some(lead.id.clone()));
         Self { rule, file, start, end, title, details, mutant }
     }
 }
 
-/// The findings that the lock does not know, and what left the baseline.
+/// The findings that the lock does not know, what left the baseline, and generated calls that panic.
 pub fn to_act_on(report: &Report) -> Vec<Remark> {
     let findings = findings::group(report.mutants().iter().filter(|mutant| !mutant.known));
     let broken = report.check.iter().flat_map(|check| &check.violations);
     let broken = broken.map(|it| Remark::on_line(LEFT_BASELINE, &it.file, it.line, it.title(), it.notes().into()));
-    findings.iter().map(Remark::of_finding).chain(broken).collect()
+    let panics = report.panics.iter().flatten().filter_map(|it| {
+        Some(Remark::on_line(
+            PANICS,
+            it.file.as_ref()?,
+            it.line?,
+            it.title(),
+            vec![it.call.clone(), it.message.clone()],
+        ))
+    });
+    findings.iter().map(Remark::of_finding).chain(broken).chain(panics).collect()
 }
 
 pub fn suspects(report: &Report) -> impl Iterator<Item = Remark> {

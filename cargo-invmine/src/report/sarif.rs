@@ -8,12 +8,12 @@ use serde_json::{Value, json};
 
 const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 /// An id, a level, what it means, and what to do.
-const RULES: [(&str, &str, &str, &str); 7] = [
+const RULES: [(&str, &str, &str, &str); 8] = [
     (
         "broke-invariant",
         "warning",
         "Tests miss a mutant that breaks an invariant",
-        "Assert the invariant; `cargo invmine suggest` writes that.",
+        "Assert the invariant; `cargo invmine suggest --invariants` writes that.",
     ),
     (
         "changed-value",
@@ -46,6 +46,7 @@ const RULES: [(&str, &str, &str, &str); 7] = [
         "This block may make tests fail",
         "Read it first; `cargo invmine locate` gives the evidence.",
     ),
+    (remarks::PANICS, "warning", "A generated call panics", "Fix the code, or say so under `# Panics` if it is meant."),
 ];
 
 /// The column just past a line's last character.

@@ -143,7 +143,9 @@ impl Wording<'_> {
         let (owner, key) = (invariant.point.name(), self.mutant.key.short());
         let help = match invariant.rule() {
             Some(_) => format!("have `{owner}` track the order of these calls, and `debug_assert!` it in `{function}`"),
-            None => format!("`cargo invmine suggest {key}` writes an assertion of it for `{function}`"),
+            None => format!(
+                "`cargo invmine suggest {key}` looks for a test; with `--invariants` it asserts this in `{function}`"
+            ),
         };
         self.missed(Diagnosis::BrokeInvariant, breach::notes(first).into_iter().chain(others), help);
         let broken = |Breach { invariant, violation: Violation { function, inputs, .. }, .. }: &Breach| LeadRecord {

@@ -1,12 +1,12 @@
 // The report, and the lookups that views share. docs/formats.md describes its fields.
 
 const { report, findings, sources } = JSON.parse(document.getElementById("data").textContent);
-const { mutants = [], functions = [], types = [], suspects = [], protocols = [], rules = [], suggestions = [] } = report;
+const { mutants = [], functions = [], types = [], suspects = [], protocols = [], rules = [], suggestions = [], panics = [] } = report;
 
 const OUTCOMES = ["killed", "hung", "statistical", "survived", "unreached", "unviable", "skipped"];
 /** For each diagnosis: its name, its colour, and what to do. */
 const DIAGNOSES = new Map([
-  ["broke-invariant", ["Breaks an invariant", "statistical", "Assert the invariant. `cargo invmine suggest` writes it."]],
+  ["broke-invariant", ["Breaks an invariant", "statistical", "Assert the invariant. `cargo invmine suggest --invariants` writes it."]],
   ["changed-value", ["Changes a value", "survived", "Assert the value that changed."]],
   ["same-result", ["Input never tried", "link", "Add the input that tells the mutant apart."]],
   ["unreached", ["Never run", "unreached", "Add a test that gets there."]],

@@ -29,17 +29,39 @@ function diff({ file, line, column, end_line, end_column, from, to }) {
   return html("pre", {}, excerpt(file, [line - 2, line - 1]), side("removed", "-", from), added, excerpt(file, [end_line + 1, end_line + 2]));
 }
 
+/** @type {(kind: string, sign: string, code: string) => Child} */
+const codeLines = (kind, sign, code) => code.trimEnd().split("\n").map((text) => codeLine(kind, sign, highlight(text)));
+
+/** A call, and what it gives without and with a change. @param {{call: string, before: string, after: string}} witness */
+function witnessView({ call, before, after }) {
+  return [
+    html("p", {}, "This call shows it:"),
+    html("pre", {}, codeLines("", "  ", call), codeLines("removed", "- ", before), codeLines("added", "+ ", after)),
+  ];
+}
+
+/** @param {any} panic */
+function panicCard({ function: name, message, file, line, test }) {
+  const body = () => [
+    file && html("pre", {}, excerpt(file, [line - 2, line + 2], [line, line])),
+    html("p", {}, prose("This test fails. If that is meant, say so under `# Panics`.")),
+    html("pre", {}, codeLines("", "  ", test)),
+  ];
+  return fold([tag("survived", "Possible bug"), html("b", {}, name), `: ${message}`], file ? `${file}:${line}` : "", body);
+}
+
 /** @param {any} mutant @param {Child} code */
 function mutantBody(mutant, code = diff(mutant)) {
   const suggestion = suggestionFor.get(mutant.id);
   return [
     code,
     isCaught(mutant) && mutant.test && html("p", {}, "Caught by ", html("code", {}, mutant.test), "."),
-    bullets((mutant.notes ?? []).map(prose)),
+    mutant.witness ? witnessView(mutant.witness) : bullets((mutant.notes ?? []).map(prose)),
+    mutant.generated_calls > 0 && dim(`${mutant.generated_calls} generated calls ran it, and none showed a difference.`),
     mutant.help && html("p", { class: "help" }, html("b", {}, "To do: "), prose(mutant.help)),
     suggestion && [
       html("p", {}, prose(`This was verified to catch it. \`cargo invmine suggest --apply ${mutant.id.slice(0, 8)}\` adds it to ${suggestion.file}.`)),
-      html("pre", {}, suggestion.code.split("\n").map((text) => codeLine("added", "+ ", highlight(text)))),
+      html("pre", {}, codeLines("added", "+ ", suggestion.code)),
     ],
     dim(sourceLink(mutant.file, mutant.line), " in ", html("code", {}, mutant.function), ` · ${mutant.operator} · ${mutant.id.slice(0, 8)}`),
   ];
@@ -86,6 +108,7 @@ function findingsView(kind) {
   return [
     filters("findings", kind, kinds),
     dim(prose(DIAGNOSES.get(kind)?.[2] ?? "Each finding is a group of missed mutants that one new test or assertion is likely to catch.")),
+    !kind && panics.map(panicCard),
     paged(kind ? byKind.get(kind) ?? [] : found, (finding, index) => findingCard(finding, index === 0)),
   ];
 }

@@ -63,8 +63,10 @@ macro_rules! shown {
 }
 
 shown! {
-    u16, u32, u64, u128, usize => |value, output| integer(*value as u128, false, output);
-    i8, i16, i32, i64, i128, isize => |value, output| integer(value.unsigned_abs() as u128, *value < 0, output);
+    u16, u32, u64, usize => |value, output| integer(*value as u128, false, output);
+    u128 => |value, output| integer(*value, false, output);
+    i8, i16, i32, i64, isize => |value, output| integer(value.unsigned_abs() as u128, *value < 0, output);
+    i128 => |value, output| integer(value.unsigned_abs(), *value < 0, output);
     bool, () => |value, output| write!(output, "{value:?}");
     char => |value, output| quoted(value.encode_utf8(&mut [0; 4]), '\'', output);
     std::cmp::Ordering => |value, output| write!(output, "‹std::cmp::Ordering›::{value:?}");

@@ -252,7 +252,8 @@ impl<'a, 'd> Lane<'a, 'd> {
         let call = script.0[step].call;
         let strike = match answer.ending {
             _ if answer.looked_outside.is_some() => {
-                return Ok(self.harvest.strikes.push((call, Some(Obstacle::Varies))));
+                self.harvest.strikes.push((call, Some(Obstacle::Varies)));
+                return Ok(());
             }
             Ending::Refused => Some(Some(Obstacle::Refused)),
             Ending::Stalled => Some(Some(Obstacle::Stalls)),
