@@ -51,6 +51,42 @@ fn file_of(package: &Package, target: &str) -> PathBuf {
     package.manifest_path.as_std_path().with_file_name(format!("{target}.rs"))
 }
 
+/// A manifest with more targets. Each has its table, its name, whether it has a harness, and its edition.
+/// Its file has that name, and stands beside the manifest.
+pub fn with_targets(manifest: &str, targets: &[(&str, &str, bool, &str)]) -> Result<String> {
+    let mut manifest: toml::Table = manifest.parse().context("cannot read the package's manifest")?;
+    for &(kind, name, has_harness, edition) in targets {
+        let fields = [
+            ("name", name.into()),
+            ("path", format!("{name}.rs").into()),
+            ("harness", has_harness.into()),
+            ("edition", edition.into()),
+        ];
+        let target = toml::Table::from_iter(fields.map(|(key, value)| (key.to_owned(), value)));
+        let listed = manifest.entry(kind).or_insert(toml::Value::Array(Vec::new()));
+        listed.as_array_mut().with_context(|| format!("`{kind}` is no array"))?.push(target.into());
+    }
+    Ok(manifest.to_string())
+}
+
+impl Driver {
+    /// With a copy of its program in `folder`, which later builds leave alone.
+    pub fn set_aside(self, folder: &Path) -> Result<Self> {
+        let mut launch = Arc::unwrap_or_clone(self.launch);
+        let program = match launch.arguments.last_mut() {
+            // A runner stands before it.
+            Some(last) => last,
+            None => launch.program.as_mut_os_string(),
+        };
+        let copy = folder.join(Path::new(program).file_name().unwrap_or_default());
+        std::fs::create_dir_all(folder)
+            .and_then(|()| std::fs::copy(&*program, &copy))
+            .with_context(|| format!("cannot write {}", copy.display()))?;
+        *program = copy.into();
+        Ok(Self { launch: launch.into(), ..self })
+    }
+}
+
 /// Makes the drivers of one package. Each replaces the one before it.
 pub struct DriverBuilder<'a> {
     builder: &'a Builder<'a>,
@@ -68,29 +104,10 @@ impl<'a> DriverBuilder<'a> {
         plan.steps.extend(program.types.indices().map(|id| (Unit::Type(id), 1)));
 
         let path = package.manifest_path.as_std_path();
-        let text = read_text(&files.path(path))?;
-        let mut manifest: toml::Table = text.parse().with_context(|| format!("cannot read {}", path.display()))?;
-        for (kind, name, has_harness) in
-            [("example", DRIVER, false), ("example", TRIAL, true), ("test", PROGRAMS, true)]
-        {
-            let target = toml::Table::from_iter(
-                [
-                    ("name", name.into()),
-                    ("path", format!("{name}.rs").into()),
-                    ("harness", has_harness.into()),
-                    ("edition", "2021".into()),
-                ]
-                .map(|(key, value)| (key.to_owned(), value)),
-            );
-            let targets = manifest.entry(kind).or_insert(toml::Value::Array(Vec::new()));
-            targets.as_array_mut().with_context(|| format!("`{kind}` is no array"))?.push(target.into());
-            files.write(&file_of(package, name), Some(""))?;
-        }
-        // In edition 2015, one that is listed hides all that are not.
-        if let Some(table) = manifest.get_mut("package").and_then(toml::Value::as_table_mut) {
-            table.entry("autotests").or_insert(true.into());
-        }
-        files.write(path, Some(manifest.to_string()))?;
+        let targets =
+            [("example", DRIVER, false, "2021"), ("example", TRIAL, true, "2021"), ("test", PROGRAMS, true, "2021")];
+        targets.iter().try_for_each(|(_, name, ..)| files.write(&file_of(package, name), Some("")))?;
+        files.write(path, Some(with_targets(&read_text(&files.path(path))?, &targets)?))?;
         Ok(Self { builder, package, events, plan: Plan { is_optimised: true, ..plan } })
     }
 

@@ -3,7 +3,7 @@
 use clap::Command;
 
 /// The command, its arguments, and what they are for.
-const EXAMPLES: [(&str, &str, &str); 26] = [
+const EXAMPLES: [(&str, &str, &str); 27] = [
     ("run", "--open", "What the tests miss, and why, in a browser too"),
     ("run", "-f src/lib.rs --no-doctests", "One file, quickly"),
     ("run", "--explore", "With a call that exposes each survivor"),
@@ -20,6 +20,7 @@ const EXAMPLES: [(&str, &str, &str); 26] = [
     ("suggest", "--apply", "Write the missing tests"),
     ("accept", "--reason 'from before invmine'", "Write invmine.lock, with today's survivors"),
     ("check", "", "Fail if behaviour has left the baseline"),
+    ("check", "--against HEAD", "What uncommitted changes do that no test shows"),
     ("locate", "--top 3 --budget 60", "Three suspects, with more time to find them"),
     ("protocols", "--type Queue --format mermaid", "One type's call order, as a diagram"),
     ("temporal", "", "The best rules of the built-in templates"),

@@ -3,7 +3,9 @@
 use super::{groups::ExploreOptions, workspace::Request, workspace::Workspace};
 use crate::build::{DoesNotBuild, Driver, DriverBuilder};
 use crate::engine::explore::{Effort, Explorer};
-use crate::model::{Api, Event, Events, Explored, Form, Keys, Mutant, MutantKey, Operation, Origin, Phase, Program};
+use crate::model::{
+    Api, Call, Event, Events, Explored, Form, Keys, Mutant, MutantKey, Operation, Origin, Phase, Program,
+};
 use crate::model::{Role, Seeds, data_hash};
 use crate::report::{document::source_hashes, notices::Notice};
 use crate::run::{DoesNotStart, program_output};
@@ -32,7 +34,7 @@ pub fn is_possible(request: Request) -> bool {
 }
 
 /// The sought mutants, and one of each comparison, whose site then tells the search what it compares.
-fn guided_program(project: &Project, sought: &Sought) -> Program {
+pub fn guided_program(project: &Project, sought: &Sought) -> Program {
     let (all, mut guided) = (scan(project, &OperatorChoice::every()), HashSet::new());
     let is_equality = |operator: &str| ["==", "!="].contains(&operator);
     let can_guide = |it: &Mutant| {
@@ -73,9 +75,7 @@ impl<'a> Tour<'a> {
         self.attempt(Self::library)?;
         let beyond_library = Vec::from_iter(self.left().filter(|it| self.explored.is_out_of_reach(&it.key)));
         let is_left = |own: &Self, it: &Mutant| !own.explored.witnesses.contains_key(&it.key);
-        for target in
-            package.targets.iter().filter(|it| it.is_bin() && is_product(it) && it.required_features.is_empty())
-        {
+        for target in programs(package) {
             let keys = Keys::from_iter(beyond_library.iter().filter(|it| is_left(&self, it)).map(|it| it.key.clone()));
             if !keys.is_empty() {
                 self.attempt(|own| own.program(target, &keys))?;
@@ -116,46 +116,25 @@ impl<'a> Tour<'a> {
         Ok(())
     }
 
-    fn announce(&self, api: &Api, calls: usize) {
-        let events = &self.workspace.request.console.progress;
-        events.send(Event::Phase(Phase::DriverBuild));
-        events.send(Event::BuildsDriver { name: &api.name, origin: &api.origin, calls });
-    }
-
     fn library(&mut self) -> Result<()> {
         let Some(api) = &api::read_api(self.workspace.request.project, self.package) else { return Ok(()) };
-        let functions = api.calls.iter().filter(|call| call.role == Role::Function).map(|call| call.title());
-        let functions = HashSet::<String>::from_iter(functions).len();
-        if functions == 0 {
+        if !api.calls.iter().any(|call| call.role == Role::Function) {
             self.explored.uncalled.extend(api.uncalled.iter().cloned());
             return Ok(());
         }
-        self.announce(api, functions);
+        announce(self.workspace, api);
         let driver = self.drivers.for_library(api)?;
         self.search(api, &driver, self.seeds, &self.sought.keys().cloned().collect())
     }
 
     fn program(&mut self, target: &Target, keys: &Keys) -> Result<()> {
-        let (workspace, name) = (self.workspace, target.name.clone());
-        self.announce(
-            &Api { origin: Origin::Program { name: name.clone(), fixtures: Vec::new() }, name, ..Api::default() },
-            1,
-        );
-        let driver = self.drivers.for_program(target)?;
-        let help =
-            |words: &[&str]| program_output(workspace.launcher(), &driver.launch, &[words, &["--help"]].concat());
-        let mut helps = vec![help(&[])?];
-        for name in api::subcommands(&helps[0].clone()) {
-            helps.push(help(&[name])?);
-        }
-        let (api, seeds) =
-            api::read_options(workspace.request.project, self.package, target, &workspace.copy, &helps, self.seeds);
+        let (api, seeds, driver) = read_program(self.workspace, &mut self.drivers, self.package, target, self.seeds)?;
         self.search(&api, &driver, &seeds, keys)
     }
 
     fn tests(&mut self, home: &Home, keys: &Keys) -> Result<()> {
         let Some(api) = &api::read_variations(home) else { return Ok(()) };
-        self.announce(api, BTreeSet::from_iter(api.calls.iter().map(|call| &call.name)).len());
+        announce(self.workspace, api);
         let driver = self.drivers.for_tests(api, &home.module())?;
         self.search(api, &driver, self.seeds, keys)
     }
@@ -171,6 +150,40 @@ impl<'a> Tour<'a> {
         let effort = Effort::new(tests.seed, time, program, &api.origin);
         explorer.run(keys, seeds, Corpus::open(project, api, occasion), effort, self.explored)
     }
+}
+
+pub fn programs(package: &Package) -> impl Iterator<Item = &Target> {
+    package.targets.iter().filter(|it| it.is_bin() && is_product(it) && it.required_features.is_empty())
+}
+
+pub fn announce(workspace: &Workspace, Api { name, origin, calls, .. }: &Api) {
+    let is_counted = |call: &&Call| call.role == Role::Function || *origin != Origin::Library;
+    let (calls, events) = (
+        HashSet::<_>::from_iter(calls.iter().filter(is_counted).map(Call::title)).len(),
+        &workspace.request.console.progress,
+    );
+    events.send(Event::Phase(Phase::DriverBuild));
+    events.send(Event::BuildsDriver { name, origin, calls });
+}
+
+/// Builds a program, and asks it for its options.
+pub fn read_program(
+    workspace: &Workspace,
+    drivers: &mut DriverBuilder,
+    package: &Package,
+    target: &Target,
+    literals: &Seeds,
+) -> Result<(Api, Seeds, Driver)> {
+    let origin = Origin::Program { name: target.name.clone(), fixtures: Vec::new() };
+    announce(workspace, &Api { origin, name: target.name.clone(), ..Api::default() });
+    let driver = drivers.for_program(target)?;
+    let help = |words: &[&str]| program_output(workspace.launcher(), &driver.launch, &[words, &["--help"]].concat());
+    let mut helps = vec![help(&[])?];
+    for name in api::subcommands(&helps[0].clone()) {
+        helps.push(help(&[name])?);
+    }
+    let (api, seeds) = api::read_options(workspace.request.project, package, target, &workspace.copy, &helps, literals);
+    Ok((api, seeds, driver))
 }
 
 /// The packages that hold these files, which are named as reports name them.

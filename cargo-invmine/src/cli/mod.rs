@@ -1,5 +1,6 @@
 //! The command line: the commands, and the flags that all of them have.
 
+mod against;
 mod changes;
 mod commands;
 mod console;
@@ -137,7 +138,7 @@ pub enum Command {
     Suggest(SuggestOptions),
     /// Write the baseline `invmine.lock`: invariants, and the survivors that are known
     Accept(AcceptOptions),
-    /// Judge the working tree's behaviour against `invmine.lock`, with no mutants
+    /// Judge the working tree's behaviour against `invmine.lock` or a git revision, with no mutants
     Check(CheckOptions),
     /// Rank the places that may make the project's tests fail
     Locate(LocateOptions),

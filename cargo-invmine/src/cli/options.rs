@@ -104,9 +104,17 @@ pub struct AcceptOptions {
 
 #[derive(Args)]
 pub struct CheckOptions {
-    /// Print every broken invariant, not only the first few
+    /// Compare generated calls with this git revision; it needs no lock
+    #[arg(long, value_name = "REF")]
+    pub against: Option<String>,
+    /// With `--against`: search for this long, and not for a number of steps
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(..=1_000_000))]
+    pub budget: Option<u64>,
+    /// Print every broken invariant or unreached block, not only the first few
     #[arg(long)]
     pub all: bool,
+    #[command(flatten)]
+    pub page: PageOptions,
     #[command(flatten)]
     pub tests: TestOptions,
     #[command(flatten)]

@@ -2,6 +2,7 @@
 
 pub mod accept;
 mod attempt;
+pub mod attribution;
 pub mod baseline;
 pub mod conformance;
 mod controls;

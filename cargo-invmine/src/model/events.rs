@@ -16,6 +16,7 @@ pub enum Event<'a> {
     Advanced,
     WaitsForOtherRun { on_slurm: bool },
     BuildsOriginal,
+    BuildsRevision(&'a str),
     TestsOriginal,
     BuildsInstrumented(&'a Program),
     BuildEnded { elapsed: Duration, errors: usize },
@@ -64,6 +65,7 @@ pub enum Task<'a> {
     /// With the name of what is called. Its parts are shares of the effort.
     Exploring(&'a str),
     ProvingTests,
+    TracingDifferences,
     Judging,
     Rebuilding,
     Training,

@@ -4,7 +4,7 @@ use super::{MutantKey, Obstacle, Origin};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Seeds {
     pub rows: Vec<Row>,
     /// Short texts that stand side by side, as the patterns of one `match` do.
@@ -14,8 +14,22 @@ pub struct Seeds {
     pub symbols: Vec<i64>,
 }
 
+impl Seeds {
+    pub fn joined(&self, other: &Self) -> Self {
+        fn both<T: Clone + Ord>(own: &[T], theirs: &[T]) -> Vec<T> {
+            BTreeSet::from_iter(own.iter().chain(theirs)).into_iter().cloned().collect()
+        }
+        Self {
+            rows: both(&self.rows, &other.rows),
+            keywords: both(&self.keywords, &other.keywords),
+            integers: both(&self.integers, &other.integers),
+            symbols: both(&self.symbols, &other.symbols),
+        }
+    }
+}
+
 /// Texts that stand together in the source, as the arguments of one call do.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Row {
     /// Of the function or macro that takes them.
     pub name: String,

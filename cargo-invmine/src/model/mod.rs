@@ -1,6 +1,7 @@
 //! Plain data, which the other layers hand to each other. Nothing here does I/O or words a sentence.
 
 mod api;
+mod changes;
 pub mod code;
 mod command_line;
 mod events;
@@ -17,6 +18,6 @@ mod status;
 mod test_name;
 mod verdict;
 
-pub use {api::*, command_line::*, explored::*, script::*};
+pub use {api::*, changes::*, command_line::*, explored::*, script::*};
 pub use {events::*, facts::*, ids::*, literal::*, plan::*, program::*, reach::*};
 pub use {source_file::*, status::*, test_name::*, verdict::*};

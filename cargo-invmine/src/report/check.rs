@@ -1,7 +1,7 @@
 //! What `check` found, and what `accept` wrote.
 
 use super::text::{count, printable};
-use super::{suspects::SuspectRecord, terminal::Terminal};
+use super::{differences::Against, suspects::SuspectRecord, terminal::Terminal};
 use crate::engine::conformance::{Conformance, Gone};
 use crate::model::{Breach, TestName, call_text};
 use crate::store::{self, Lock};
@@ -25,6 +25,8 @@ pub struct Check {
     pub gone: Vec<String>,
     /// The first to happen comes first.
     pub violations: Vec<ViolationRecord>,
+    #[serde(flatten)]
+    pub against: Option<Against>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -82,6 +84,7 @@ impl Check {
             unjudged_tests: found.unjudged_tests.iter().map(TestName::to_string).collect(),
             gone: found.gone.iter().map(gone).collect(),
             violations: found.breaches.iter().map(ViolationRecord::new).collect(),
+            against: None,
         }
     }
 

@@ -70,12 +70,7 @@ fn panic_record(Failure { example, call, gave, place, test }: &Failure) -> Panic
 pub fn add(report: &mut Report, explored: &Explored) {
     for mutant in report.mutants.iter_mut().flatten() {
         let Some([_, tried]) = explored.tries.get(&mutant.id) else { continue };
-        let record = |Witness { call, before, after }: &Witness| WitnessRecord {
-            call: call.clone(),
-            before: words(before),
-            after: words(after),
-        };
-        mutant.witness = explored.witnesses.get(&mutant.id).map(record);
+        mutant.witness = explored.witnesses.get(&mutant.id).map(WitnessRecord::new);
         mutant.generated_calls = mutant.witness.is_none().then_some(*tried);
     }
     if !explored.examples.is_empty() || !explored.uncalled.is_empty() {
@@ -95,8 +90,16 @@ impl PanicRecord {
 }
 
 impl WitnessRecord {
-    /// Neither value is cut off before the part that differs.
+    pub fn new(Witness { call, before, after }: &Witness) -> Self {
+        Self { call: call.clone(), before: words(before), after: words(after) }
+    }
+
     pub fn notes(&self) -> Vec<String> {
+        self.labelled(["as it stands:   ", "with the mutant:"])
+    }
+
+    /// Neither value is cut off before the part that differs.
+    pub fn labelled(&self, [before, after]: [&str; 2]) -> Vec<String> {
         let shared = self.before.chars().zip(self.after.chars()).take_while(|(a, b)| a == b).count();
         let is_long = self.before.chars().count().max(self.after.chars().count()) > VALUE_WIDTH;
         let skipped = if is_long { shared.saturating_sub(CONTEXT) } else { 0 };
@@ -105,8 +108,8 @@ impl WitnessRecord {
         };
         vec![
             format!("this call shows it: {}", self.call),
-            format!("as it stands:    {}", part(&self.before)),
-            format!("with the mutant: {}", part(&self.after)),
+            format!("{before} {}", part(&self.before)),
+            format!("{after} {}", part(&self.after)),
         ]
     }
 }

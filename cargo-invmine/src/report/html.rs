@@ -9,10 +9,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub const FILE_NAME: &str = "report.html";
 const STYLE: &str = include_str!("../../templates/page/style.css");
-const SCRIPTS: [&str; 9] = [
+const SCRIPTS: [&str; 10] = [
     include_str!("../../templates/page/elements.js"),
     include_str!("../../templates/page/data.js"),
     include_str!("../../templates/page/mutants.js"),
+    include_str!("../../templates/page/changes.js"),
     include_str!("../../templates/page/overview.js"),
     include_str!("../../templates/page/source.js"),
     include_str!("../../templates/page/functions.js"),
@@ -34,9 +35,16 @@ pub fn render(name: &str, report: &Report, program: &Program) -> Result<String> 
         let mutants = Vec::from_iter(finding.mutants().map(|mutant| positions[&mutant.id]));
         json!({ "kind": finding.kind(), "title": finding.title(), "mutants": mutants })
     });
+    let compared = report.check.iter().flat_map(|check| &check.against);
     let files: BTreeSet<&String> = (report.mutants().iter().map(|mutant| &mutant.file))
         .chain(report.functions.iter().flatten().map(|function| &function.file))
         .chain(report.suspects.iter().flatten().map(|suspect| &suspect.file))
+        .chain(
+            compared
+                .flat_map(|it| it.differences.iter().chain(&it.intended))
+                .flat_map(|it| &it.places)
+                .map(|it| &it.file),
+        )
         .collect();
     let sources: BTreeMap<_, _> =
         files.into_iter().filter_map(|file| Some((file, program.source_named(file)?.code()))).collect();

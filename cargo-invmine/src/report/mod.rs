@@ -5,6 +5,7 @@ pub mod assemble;
 mod breach;
 pub mod check;
 pub mod daikon;
+pub mod differences;
 pub mod document;
 pub mod explored;
 pub mod files;

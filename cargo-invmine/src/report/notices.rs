@@ -101,6 +101,7 @@ impl Progress {
                 return self.start_bar("Exploring", total);
             }
             Task::ProvingTests => ("Verifying", "new test", ", each against a plain edit"),
+            Task::TracingDifferences => ("Verifying", "difference", ", and undoing parts of the change"),
             Task::Judging => ("Testing", "mutant", ""),
             Task::Rebuilding => ("Rebuilding", "mutant", " that no switch can hold"),
             Task::Training => ("Training", "mutant", ", each against every test that runs it"),
@@ -203,6 +204,7 @@ impl Events for Progress {
                 let (scripts, runs) = (count(scripts as usize, "script"), count((runs - scripts) as usize, "run"));
                 ("Explored", format!("{scripts} and {runs} of mutants, in {:.1} s", elapsed.as_secs_f64()))
             }
+            Event::BuildsRevision(revision) => ("Rewinding", format!("to `{revision}`")),
             Event::CannotFormat => {
                 return self.warn("rustfmt did not run, so the new tests are not formatted; run `cargo fmt`");
             }

@@ -5,6 +5,7 @@ use super::{document::Report, text::json_name};
 use crate::model::MutantKey;
 
 pub const LEFT_BASELINE: &str = "left-baseline";
+pub const DIFFERS: &str = "differs";
 pub const PANICS: &str = "panics";
 pub const SUSPECT: &str = "suspect";
 /// As many as `locate` prints.
@@ -39,11 +40,15 @@ impl Remark {
     }
 }
 
-/// The findings that the lock does not know, what left the baseline, and generated calls that panic.
+/// The findings that the lock does not know, what left the baseline or differs from a revision, and generated calls that panic.
 pub fn to_act_on(report: &Report) -> Vec<Remark> {
     let findings = findings::group(report.mutants().iter().filter(|mutant| !mutant.known));
     let broken = report.check.iter().flat_map(|check| &check.violations);
     let broken = broken.map(|it| Remark::on_line(LEFT_BASELINE, &it.file, it.line, it.title(), it.notes().into()));
+    let differences = report.check.iter().flat_map(|check| &check.against).flat_map(|it| &it.differences).map(|it| {
+        let (file, line) = it.places.first().map_or(("Cargo.toml", 1), |place| (&place.file, place.lines[0]));
+        Remark::on_line(DIFFERS, file, line, it.title(), it.notes())
+    });
     let panics = report.panics.iter().flatten().filter_map(|it| {
         Some(Remark::on_line(
             PANICS,
@@ -53,7 +58,7 @@ pub fn to_act_on(report: &Report) -> Vec<Remark> {
             vec![it.call.clone(), it.message.clone()],
         ))
     });
-    findings.iter().map(Remark::of_finding).chain(broken).chain(panics).collect()
+    findings.iter().map(Remark::of_finding).chain(broken).chain(differences).chain(panics).collect()
 }
 
 pub fn suspects(report: &Report) -> impl Iterator<Item = Remark> {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 /// An id, a level, what it means, and what to do.
-const RULES: [(&str, &str, &str, &str); 8] = [
+const RULES: [(&str, &str, &str, &str); 9] = [
     (
         "broke-invariant",
         "warning",
@@ -45,6 +45,12 @@ const RULES: [(&str, &str, &str, &str); 8] = [
         "note",
         "This block may make tests fail",
         "Read it first; `cargo invmine locate` gives the evidence.",
+    ),
+    (
+        remarks::DIFFERS,
+        "error",
+        "A call gives another result, and no test shows it",
+        "Fix the code, or pin the new result in a test.",
     ),
     (remarks::PANICS, "warning", "A generated call panics", "Fix the code, or say so under `# Panics` if it is meant."),
 ];

@@ -2,11 +2,12 @@
 
 use super::{Launcher, command_line::run_program};
 use crate::build::Launch;
-use crate::model::{Api, Argument, Borrows, Hole, Origin, Script, SiteId, Switch, text_of};
+use crate::model::{Api, Argument, BlockId, Borrows, Hole, Origin, Script, SiteId, Switch, text_of};
 use crate::system::{Conversation, was_refused};
 use anyhow::{Result, bail};
 use invmine_runtime::driver::wire::{self, Answer, Ending, Manner, Writer};
 use invmine_runtime::driver::{Heap, STALLED};
+use std::collections::BTreeSet;
 use std::io::{BufRead, Read, Write};
 
 /// A driver never frees a request, and calls may leak. Past this it is replaced.
@@ -25,6 +26,8 @@ pub struct Session<'a> {
     launcher: &'a dyn Launcher,
     launch: &'a Launch,
     api: &'a Api,
+    /// The blocks that a watched answer tells of, in order.
+    marked: Vec<BlockId>,
     conversation: Option<Conversation>,
     sent_bytes: u64,
 }
@@ -34,8 +37,8 @@ pub struct Session<'a> {
 pub struct DoesNotStart(pub String);
 
 impl<'a> Session<'a> {
-    pub fn new(launcher: &'a dyn Launcher, launch: &'a Launch, api: &'a Api) -> Self {
-        Self { launcher, launch, api, conversation: None, sent_bytes: 0 }
+    pub fn new(launcher: &'a dyn Launcher, launch: &'a Launch, api: &'a Api, marked: BTreeSet<BlockId>) -> Self {
+        Self { launcher, launch, api, marked: marked.into_iter().collect(), conversation: None, sent_bytes: 0 }
     }
 
     /// The next script gets a new process.
@@ -84,6 +87,7 @@ impl<'a> Session<'a> {
             let (rest, mut request) = (&jobs[answers.len()..], Writer::default());
             manner.write(&mut request);
             request.list(wanted, |request, site| request.number(site.raw().into()));
+            request.list(&self.marked, |request, block| request.number(block.raw().into()));
             for job in rest {
                 request.bytes(&encode(self.api, job, drops));
             }

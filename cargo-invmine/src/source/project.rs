@@ -114,9 +114,9 @@ impl Project {
         self.members.iter().filter(holds).max_by_key(|it| it.manifest_path.as_str().len())
     }
 
-    /// With cargo told to test these packages too, and every member that depends on them.
-    pub fn with_dependents(&self, packages: &[&Package]) -> Self {
-        let (mut names, mut project) = (Vec::from_iter(packages.iter().map(|it| it.name.as_str())), self.clone());
+    /// The names of these packages, and of every member that depends on them.
+    pub fn dependents<'a>(&'a self, packages: &[&'a Package]) -> Vec<&'a str> {
+        let mut names = Vec::from_iter(packages.iter().map(|it| it.name.as_str()));
         let depends = |member: &Package, names: &[&str]| {
             member.dependencies.iter().any(|it| it.path.is_some() && names.contains(&&*it.name))
         };
@@ -124,6 +124,12 @@ impl Project {
         {
             names.push(&next.name);
         }
+        names
+    }
+
+    /// With cargo told to test all of those too.
+    pub fn with_dependents(&self, packages: &[&Package]) -> Self {
+        let (names, mut project) = (self.dependents(packages), self.clone());
         if names.len() > packages.len() && !self.cargo_arguments.iter().any(|it| it == "--workspace") {
             project.cargo_arguments.extend(names.iter().map(|name| format!("--package={name}")));
         }

@@ -4,6 +4,7 @@
 
 /** @type {[string, View["make"], unknown][]} */
 const VIEWS = [
+  ["Changes", changesView, report.check?.revision],
   ["Suspects", suspectsView, suspects.length],
   ["Overview", overviewView, report.summary],
   ["Findings", findingsView, findings.length],

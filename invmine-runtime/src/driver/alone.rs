@@ -31,7 +31,7 @@ pub unsafe fn join() -> Option<()> {
     system::forbid_new_programs();
     std::panic::set_hook(Box::new(super::note_panic));
     system::at_exit(answer);
-    feedback.want((0..sites as usize).collect());
+    feedback.want((0..sites as usize).collect(), (0..blocks as usize).collect());
     feedback.begin(site as u32, alternative as u32, budget, manner);
     RUN.set((feedback, manner, budget)).ok()
 }
@@ -55,7 +55,7 @@ extern "C" fn answer() {
     let looked_outside = feedback.has_looked_outside().then_some(0);
     let mut answer = Answer { ending, panic, steps, looked_outside, ..Answer::default() };
     if manner.is_watched {
-        feedback.report(&mut answer, manner.is_detailed, &mut Novelty::new(feedback, 0), &[]);
+        feedback.report(&mut answer, &mut Novelty::new(feedback, 0), &[]);
     }
     let mut text = MARK.to_owned();
     answer.to_bytes().iter().for_each(|byte| _ = write!(text, "{byte:02x}"));

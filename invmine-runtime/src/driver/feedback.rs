@@ -28,6 +28,8 @@ struct Site {
 #[derive(Default)]
 pub struct Feedback {
     blocks: Box<[AtomicU32]>,
+    /// The blocks that an answer tells of, in order.
+    marked: Mutex<Vec<usize>>,
     sites: Box<[Site]>,
     steps: AtomicU64,
     budget: AtomicU64,
@@ -72,7 +74,8 @@ impl Feedback {
         })
     }
 
-    pub(super) fn want(&self, sites: Vec<usize>) {
+    pub(super) fn want(&self, sites: Vec<usize>, blocks: Vec<usize>) {
+        self.marked.lock().into_iter().for_each(|mut marked| marked.clone_from(&blocks));
         self.sites.iter().for_each(|site| site.is_wanted.store(false, Relaxed));
         sites.into_iter().for_each(|site| self.sites[site].is_wanted.store(true, Relaxed));
     }
@@ -109,10 +112,14 @@ impl Feedback {
         self.steps()
     }
 
-    pub(super) fn report(&self, answer: &mut Answer, is_detailed: bool, known: &mut Novelty, shapes: &[(usize, u32)]) {
+    pub(super) fn report(&self, answer: &mut Answer, known: &mut Novelty, shapes: &[(usize, u32)]) {
         for (block, count) in self.blocks.iter().map(|count| count.load(Relaxed)).enumerate().filter(|it| it.1 != 0) {
             known.add(block, 1 << if count < 4 { count } else { 2 + count.ilog2().min(7) }, answer);
-            answer.blocks.extend(is_detailed.then_some(block as u32));
+        }
+        for marked in self.marked.lock().iter() {
+            answer
+                .blocks
+                .extend(marked.iter().filter(|&&block| self.blocks[block].load(Relaxed) != 0).map(|&it| it as u32));
         }
         for (id, site) in self.sites.iter().enumerate().filter(|(_, site)| site.hits.load(Relaxed) != 0) {
             known.add(self.blocks.len() + id, site.distances.load(Relaxed), answer);

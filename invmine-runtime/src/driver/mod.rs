@@ -68,7 +68,8 @@ fn answer_all(calls: &[Call], feedback: &Feedback, [mut input, mut output]: [std
         // Calls may keep the texts in it for ever, so it is never freed. The caller replaces a driver that grows.
         let mut request = Reader(wire::read_frame(&mut input)?.leak());
         let (manner, mut novelty) = (Manner::read(&mut request), Novelty::new(feedback, calls.len()));
-        feedback.want(request.list(|it| it.number() as usize));
+        let [sites, blocks] = std::array::from_fn(|_| request.list(|it| it.number() as usize));
+        feedback.want(sites, blocks);
         while !request.0.is_empty() {
             scripts += 1;
             RUNNING.store(scripts, Relaxed);
@@ -123,7 +124,7 @@ fn run(
             if payload.is::<OutOfSteps>() { (Ending::OutOfSteps, None) } else { (Ending::Panicked, panic) };
     }
     if manner.is_watched {
-        feedback.report(&mut answer, manner.is_detailed, novelty, &shapes);
+        feedback.report(&mut answer, novelty, &shapes);
     }
     answer
 }

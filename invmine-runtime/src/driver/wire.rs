@@ -1,6 +1,6 @@
 //! What the subcommand and a driver say to each other.
 //!
-//! A request is a [`Manner`], the wanted sites, and scripts. A script is its switch and its budget, and
+//! A request is a [`Manner`], the wanted sites and blocks, and scripts. A script is its switch and its budget, and
 //! then by turns the variables to drop and a call. Each script gets one [`Answer`].
 
 use std::io::{self, Read, Write};
@@ -96,9 +96,9 @@ impl<'a> Reader<'a> {
 /// How the scripts of one request are run.
 #[derive(Clone, Copy, Default)]
 pub struct Manner {
-    /// Tell the features and the sites.
+    /// Tell the features, the sites and the blocks.
     pub is_watched: bool,
-    /// Tell the texts, and if watched the blocks and the operands.
+    /// Tell the texts, and if watched the operands.
     pub is_detailed: bool,
     /// Send each answer at once, so that a crash shows which script caused it.
     pub is_careful: bool,
@@ -152,6 +152,7 @@ pub struct Answer {
     pub features: Vec<(u32, u64)>,
     /// Each wanted site that ran, and the operators that would have given another value there.
     pub sites: Vec<(u32, u64)>,
+    /// The wanted ones that ran.
     pub blocks: Vec<u32>,
     /// Operands that were compared.
     pub compared: Vec<[i128; 2]>,

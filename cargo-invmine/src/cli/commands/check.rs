@@ -1,25 +1,45 @@
 //! `cargo invmine check`.
 
-use crate::cli::{console::Console, options::CheckOptions, workspace::Request};
+use crate::cli::{against, console::Console, options::CheckOptions, workspace::Request};
 use crate::engine::conformance;
 use crate::model::Status;
-use crate::report::{check::Check, document::Report, suspects, terminal::Terminal};
+use crate::report::{check::Check, differences::Against, document::Report, files, suspects, terminal::Terminal};
 use crate::source::{OperatorChoice, scan};
 use crate::store::{Lock, LockPart};
 use anyhow::Result;
+use std::time::Duration;
 
 pub fn check(options: &CheckOptions, console: &Console) -> Result<Status> {
-    let project = options.cargo.project()?;
-    let (lock, program) = (Lock::require(&project)?, scan(&project, OperatorChoice::NONE));
-    let lock = LockPart::new(&program, &scan(&project.with_all_members(), OperatorChoice::NONE), |_| true).of(&lock);
-    let request = Request { project: &project, tests: &options.tests, console };
+    let request = Request { project: &options.cargo.project()?, tests: &options.tests, console };
+    let (report, has_failed) = match &options.against {
+        Some(revision) => against_revision(request, revision, options)?,
+        None => against_lock(request, options)?,
+    };
+    console.annotate(&report, request.project)?;
+    Ok(if has_failed { Status::GateFailed } else { Status::Done })
+}
+
+fn against_revision(request: Request, revision: &str, options: &CheckOptions) -> Result<(Report, bool)> {
+    let (compared, program) = against::compare(request, revision, options.budget.map(Duration::from_secs))?;
+    let found = Against::new(revision, &compared);
+    let check = || Some(Check { against: Some(found.clone()), ..Check::default() });
+    files::amend(request.project, |report| report.check = check())?;
+    request.console.open_if_asked(&options.page, request.project);
+    let report = Report { check: check(), ..Report::new() };
+    request.console.publish(&report, || found.text(&Terminal(&program), options.all))?;
+    Ok((report, !found.differences.is_empty()))
+}
+
+fn against_lock(request: Request, options: &CheckOptions) -> Result<(Report, bool)> {
+    let (lock, program) = (Lock::require(request.project)?, scan(request.project, OperatorChoice::NONE));
+    let whole = scan(&request.project.with_all_members(), OperatorChoice::NONE);
+    let lock = LockPart::new(&program, &whole, |_| true).of(&lock);
     let found = request.with_traces(&program, &|workspace, _, baseline| {
         conformance::check(&lock, &program, &baseline.tests, &workspace.test_sources())
     })?;
     let (check, suspects) = (Check::new(&found), suspects::records(&program, found.suspects));
     let text = check.text(&Terminal(&program), &suspects, options.all);
     let report = Report { check: Some(check), suspects: Some(suspects), ..Report::new() };
-    console.publish(&report, || text)?;
-    console.annotate(&report, &project)?;
-    Ok(if found.breaches.is_empty() { Status::Done } else { Status::GateFailed })
+    request.console.publish(&report, || text)?;
+    Ok((report, !found.breaches.is_empty()))
 }

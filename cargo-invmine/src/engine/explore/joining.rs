@@ -3,24 +3,26 @@
 use super::contrast::{Sign, is_whole};
 use super::cover::{Cover, Exposure};
 use super::{DETAILED, Pair, job, mutant_job};
-use crate::model::{Api, Argument, CallId, Hole, Label, ObjectId, Origin, Passed, Passing, Role, Script, Step, View};
+use crate::model::{
+    Api, Argument, Call, CallId, Hole, Label, ObjectId, Origin, Passed, Passing, Role, Script, Step, View,
+};
 use anyhow::Result;
 use invmine_runtime::driver::wire::Answer;
 use std::collections::BTreeMap;
 
 /// A joined script must still read as one test.
-const LONGEST: usize = 14;
+const LONGEST: usize = 16;
 /// The lines that a test costs beside its statements.
 const TEST_LINES: usize = 4;
 
-/// The object that its first step makes and a later one changes.
+/// The object that its first step makes, if calls can change such a one.
 fn subject(api: &Api, script: &Script) -> Option<ObjectId> {
-    let own = (api.origin == Origin::Library).then_some(Argument::Variable(script.0[0].label))?;
-    let is_used = |step: &Step| step.arguments.first() == Some(&own) && api.calls[step.call].role == Role::Function;
-    api.calls[script.0[0].call]
-        .makes
-        .map(|made| made.object)
-        .filter(|_| script.0.iter().any(|it| is_used(it) && api.calls[it.call].changes_receiver()))
+    let object = api.calls[script.0[0].call].makes.filter(|_| api.origin == Origin::Library)?.object;
+    let changes = |call: &Call| {
+        let is_on_it = matches!(call.holes.first(), Some(Hole::Object(passed)) if passed.object == object);
+        is_on_it && call.role == Role::Function && call.changes_receiver()
+    };
+    api.calls.iter().any(changes).then_some(object)
 }
 
 /// The calls that only look at such an object.

@@ -3,6 +3,7 @@
 use super::compose::{Composer, Entry};
 use super::contrast::{Sign, is_sound};
 use super::search::{Search, Trouble};
+use super::versus::Cause;
 use super::{DETAILED, PLAIN, Pair, SCRIPT_STEPS, WATCHED, cost, job, mutant_job, shrink::length, values::Values};
 use crate::model::{CallId, Obstacle, Script, SiteId};
 use anyhow::Result;
@@ -15,6 +16,8 @@ const MUTANTS_PER_SCRIPT: usize = 2;
 const FRESH: u32 = 8;
 /// Of so many changes one is to a script that was found lately.
 const RECENT: u32 = 6;
+/// Of so many, one is to a script that need not run a changed block.
+const UNFOCUSED: u32 = 4;
 /// Of so many scripts that are drawn, the cheapest is changed.
 const CONTEST: usize = 3;
 /// A new script is run with every mutant that it infects, unless it costs more than so many usual runs.
@@ -29,6 +32,8 @@ pub struct Find {
     pub features: Vec<(u32, u64)>,
     /// Each aim that it reaches, whether it infects that, and the bit of its drift, or all bits if the mutant fails.
     pub aims: Vec<(usize, bool, u64)>,
+    /// The changed blocks that it runs.
+    pub marks: Vec<usize>,
 }
 
 #[derive(Default)]
@@ -44,14 +49,15 @@ pub struct Harvest {
     pub finds: Vec<Find>,
     /// Each with its aim.
     pub witnesses: Vec<(usize, Sign, Script)>,
+    pub differences: Vec<(Cause, Sign, Script)>,
     pub troubles: BTreeMap<(Trouble, CallId), (Script, Answer)>,
     pub strikes: Vec<(CallId, Option<Obstacle>)>,
 }
 
 pub struct Lane<'a, 'd> {
-    search: &'a Search<'d>,
+    pub search: &'a Search<'d>,
     composer: Composer<'a>,
-    harvest: Harvest,
+    pub harvest: Harvest,
 }
 
 impl<'a, 'd> Lane<'a, 'd> {
@@ -64,7 +70,8 @@ impl<'a, 'd> Lane<'a, 'd> {
 
     /// With the aim that it was made for, if any.
     fn compose(&mut self) -> Option<(Script, Option<usize>)> {
-        let (Search { corpus, aims, open, menu, successes, .. }, values) = (self.search, &mut self.composer.values);
+        let (Search { corpus, aims, open, menu, successes, focus, .. }, values) =
+            (self.search, &mut self.composer.values);
         if corpus.is_empty() || values.one_in(FRESH) {
             let call = [*values.pick(&menu.calls)?, *values.pick(&menu.calls)?]
                 .into_iter()
@@ -84,7 +91,13 @@ impl<'a, 'd> Lane<'a, 'd> {
                 .map(|it| &it.0)
         };
         let (usual, other) = (by_weight()?, by_weight()?);
+        let pool = (0..CONTEST).find_map(|_| values.pick(focus).filter(|pool| !pool.is_empty()));
         let entry = match aim {
+            None if let Some(pool) = pool
+                && !values.one_in(UNFOCUSED) =>
+            {
+                (0..2).filter_map(|_| values.pick(pool)).min_by_key(|it| it.cost)?
+            }
             Some(aim) => (0..CONTEST).filter_map(|_| values.pick(&aims[aim].pool)).min_by_key(|it| it.cost)?,
             None if values.one_in(RECENT) => {
                 (0..CONTEST).filter_map(|_| values.pick(recent)).map(|it| &it.0).min_by_key(|it| it.cost)?
@@ -94,7 +107,7 @@ impl<'a, 'd> Lane<'a, 'd> {
         Some((self.composer.changed(entry, &other.script)?, aim))
     }
 
-    fn charge<'s>(&mut self, scripts: impl Iterator<Item = (&'s Script, &'s Answer)>) {
+    pub fn charge<'s>(&mut self, scripts: impl Iterator<Item = (&'s Script, &'s Answer)>) {
         for (script, answer) in scripts {
             (self.harvest.runs, self.harvest.cost) = (self.harvest.runs + 1, self.harvest.cost + cost(script, answer));
         }
@@ -113,15 +126,15 @@ impl<'a, 'd> Lane<'a, 'd> {
         (self.harvest.scripts, self.harvest.cost) = (scripts.len() as u64, count as u64);
         self.charge(scripts.iter().map(|(script, _)| script).zip(&answers));
 
+        if let Some(versus) = search.versus {
+            return self.compare(pair, versus, &Vec::from_iter(scripts.iter().map(|it| &it.0)), &answers);
+        }
         let (mut finds, mut trials) = (BTreeMap::new(), Vec::new());
         for (index, ((script, made_for), answer)) in scripts.iter().zip(&answers).enumerate() {
-            if !is_sound(answer) {
-                self.note_trouble(pair, script, answer)?;
+            if !self.accepts(pair, script, answer)? {
                 continue;
             }
-            let made = script.0.iter().zip(&answer.seen).filter(|(_, seen)| **seen != Answer::SKIPPED);
-            made.for_each(|(step, _)| self.harvest.successes[step.call.index()] += 1);
-            let [is_new, is_cheaper] = search.novelty(answer, cost(script, answer));
+            let [is_new, is_cheaper] = search.novelty(&answer.features, cost(script, answer));
             let reached = self.reached(answer);
             if is_new
                 || is_cheaper
@@ -165,9 +178,19 @@ impl<'a, 'd> Lane<'a, 'd> {
         let details = pair.plain.run(&kept, Manner { is_detailed: true, ..WATCHED }, &[])?;
         for ((index, aims), detail) in finds.into_iter().zip(details) {
             let entry = self.entry(&scripts[index].0, &answers[index], detail);
-            self.harvest.finds.push(Find { entry, features: answers[index].features.clone(), aims });
+            self.harvest.finds.push(Find { entry, features: answers[index].features.clone(), aims, marks: Vec::new() });
         }
         Ok(self.harvest)
+    }
+
+    /// Counts an unmutated run for or against its calls, and tells whether it is sound.
+    pub fn accepts(&mut self, pair: &mut Pair, script: &Script, answer: &Answer) -> Result<bool> {
+        if !is_sound(answer) {
+            return self.note_trouble(pair, script, answer).map(|()| false);
+        }
+        let made = script.0.iter().zip(&answer.seen).filter(|(_, seen)| **seen != Answer::SKIPPED);
+        made.for_each(|(step, _)| self.harvest.successes[step.call.index()] += 1);
+        Ok(true)
     }
 
     /// The open aims at the sites that ran, each with whether it would have given another value.
@@ -218,7 +241,12 @@ impl<'a, 'd> Lane<'a, 'd> {
         Ok(())
     }
 
-    fn entry(&mut self, script: &Script, answer: &Answer, Answer { mut compared, words, seen, .. }: Answer) -> Entry {
+    pub fn entry(
+        &mut self,
+        script: &Script,
+        answer: &Answer,
+        Answer { mut compared, words, seen, .. }: Answer,
+    ) -> Entry {
         compared.sort_unstable();
         compared.dedup();
         self.composer.values.rng.shuffle(&mut compared);

@@ -19,11 +19,14 @@ pub mod test_file;
 #[cfg(test)]
 mod tests;
 mod values;
+mod versus;
+
+pub use versus::{Revision, Versus};
 
 use crate::build::{Driver, DriverBuilder};
 use crate::model::{
-    Api, End, Event, Events, Explored, Failure, Gave, Keys, MutantKey, Obstacle, Origin, Phase, Program, Script, Seeds,
-    Switch,
+    Api, End, Event, Events, Explored, Failure, Gave, Keys, Mark, MutantKey, Obstacle, Origin, Phase, Program, Script,
+    Seeds, Switch,
 };
 use crate::run::{Job, Launcher, Session};
 use crate::store::Corpus;
@@ -53,6 +56,7 @@ const COST_PER_PAIR: u64 = 200_000;
 const TOTAL_COST: [u64; 2] = [50_000_000, 5_000_000_000];
 /// A program needs a process for each script, which leaves it 2,000 to 10,000 runs.
 const PROGRAM_COST: [u64; 2] = [400_000_000, 2_000_000_000];
+const CHANGE_COST: u64 = 3_000_000_000;
 /// Only their literals change, so varied tests get one such part.
 const VARIATIONS_SHARE: u64 = 8;
 /// Code that spends no steps can be slow, so the clock ends a search that the count of steps would not.
@@ -78,6 +82,11 @@ impl Effort {
             Origin::Tests(_) => cost / VARIATIONS_SHARE,
         };
         Self { seed, time, cost }
+    }
+
+    /// A gate must be quick, and no search ends at half of its effort for want of a find.
+    pub fn for_change(self) -> Self {
+        Self { cost: self.cost.min(CHANGE_COST) * 2, ..self }
     }
 
     fn is_cut_short(self, elapsed: Duration) -> bool {
@@ -122,12 +131,18 @@ struct Drivers<'a> {
 
 impl<'a> Drivers<'a> {
     fn new(api: &'a Api, launcher: &'a dyn Launcher, driver: &'a Driver) -> Self {
-        let session = || Session::new(launcher, &driver.launch, api);
-        Self {
-            api,
-            launcher,
-            idle: Mutex::new((0..launcher.workers()).map(|_| Pair { plain: session(), mutated: session() }).collect()),
-        }
+        Self::of(api, launcher, [(driver, &[]); 2])
+    }
+
+    /// The plain driver and the mutated one, each with the blocks that it tells of.
+    fn of(api: &'a Api, launcher: &'a dyn Launcher, sides: [(&'a Driver, &[Mark]); 2]) -> Self {
+        let pair = |_| {
+            let [plain, mutated] = sides.map(|(driver, marks)| {
+                Session::new(launcher, &driver.launch, api, marks.iter().map(|it| it.0).collect())
+            });
+            Pair { plain, mutated }
+        };
+        Self { api, launcher, idle: Mutex::new((0..launcher.workers()).map(pair).collect()) }
     }
 
     /// Does the job for each item on the launcher's pool, each with a pair of drivers.

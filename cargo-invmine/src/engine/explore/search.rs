@@ -4,6 +4,7 @@
 
 use super::lane::{Harvest, Lane};
 use super::menu::Menu;
+use super::versus::{Cause, Versus};
 use super::{Drivers, Effort, shrink::size};
 use super::{
     compose::Entry,
@@ -21,6 +22,8 @@ const LANE_COST: u64 = 400_000;
 const LANE_SCRIPTS: [u64; 2] = [8, 256];
 /// The scripts that are kept to get nearer to one mutant.
 const POOL: usize = 24;
+/// Likewise, for one changed block.
+const FOCUS: usize = 200;
 /// Each may prove unrepeatable, or shrink badly.
 const WITNESSES: usize = 3;
 /// After so many panics, no better sign of a mutant is waited for. A crash or a hang counts for several.
@@ -79,6 +82,10 @@ pub struct Search<'a> {
     pub open_at: BTreeMap<SiteId, Vec<usize>>,
     /// The smallest script of each, for each call that it ends in.
     pub troubles: BTreeMap<(Trouble, CallId), (Script, Answer)>,
+    /// If two revisions are compared: for each of their marks the scripts that run it, and the best script of each cause.
+    pub versus: Option<&'a Versus<'a>>,
+    pub focus: Vec<Vec<Arc<Entry>>>,
+    pub differences: BTreeMap<Cause, (Sign, Script)>,
     pub scripts: u64,
     pub runs: u64,
     pub cost: u64,
@@ -93,6 +100,15 @@ fn features(word: u32, bits: u64) -> impl Iterator<Item = usize> {
     let remaining =
         std::iter::successors(Some(bits), |bits| Some(bits & bits.wrapping_sub(1))).take_while(|bits| *bits != 0);
     remaining.map(move |bits| word as usize * 64 + bits.trailing_zeros() as usize)
+}
+
+/// A full pool loses the costlier of two.
+fn add_to_pool(pool: &mut Vec<Arc<Entry>>, entry: &Arc<Entry>, room: usize, rng: &mut fastrand::Rng) {
+    if pool.len() == room {
+        let [a, b] = [rng.usize(..room), rng.usize(..room)];
+        pool.swap_remove(if pool[a].cost > pool[b].cost { a } else { b });
+    }
+    pool.push(entry.clone());
 }
 
 impl<'a> Search<'a> {
@@ -131,6 +147,9 @@ impl<'a> Search<'a> {
             open,
             open_at,
             troubles,
+            versus: None,
+            focus: Vec::new(),
+            differences: BTreeMap::new(),
             scripts: 0,
             runs: 0,
             cost: 0,
@@ -138,6 +157,23 @@ impl<'a> Search<'a> {
             successes,
             strikes,
         }
+    }
+
+    pub fn comparing(self, versus: &'a Versus<'a>) -> Self {
+        Self { versus: Some(versus), focus: vec![Vec::new(); versus.marks().count()], ..self }
+    }
+
+    /// Whether nothing is left in sight.
+    fn is_idle(&self) -> bool {
+        let is_in_vain =
+            self.drivers.api.origin != Origin::Library && self.open.iter().all(|&aim| self.aims[aim].reached == 0);
+        if self.versus.is_some() { !self.differences.is_empty() } else { self.open.is_empty() || is_in_vain }
+    }
+
+    /// It grows with each find that the search is for.
+    fn gains(&self) -> usize {
+        let causes = BTreeSet::from_iter(self.differences.keys().flat_map(|(hunks, _)| hunks));
+        self.aims.iter().filter(|aim| !aim.is_open()).count() + causes.len() + usize::from(!self.differences.is_empty())
     }
 
     /// Starts with the scripts that an earlier search kept.
@@ -148,12 +184,10 @@ impl<'a> Search<'a> {
             self.open = (0..self.aims.len()).filter(|&aim| self.aims[aim].is_open()).collect();
             self.open_at.clear();
             self.open.iter().for_each(|&aim| self.open_at.entry(self.aims[aim].switch.site).or_default().push(aim));
-            let is_in_vain =
-                self.drivers.api.origin != Origin::Library && self.open.iter().all(|&aim| self.aims[aim].reached == 0);
             let done = if self.menu.calls.is_empty() {
                 1.0
             } else {
-                effort.spent(self.cost, last_gain, self.open.is_empty() || is_in_vain, started.elapsed())
+                effort.spent(self.cost, last_gain, self.is_idle(), started.elapsed())
             };
             while parts < PARTS.min((done * PARTS as f64) as u64) {
                 events.send(Event::Advanced);
@@ -182,11 +216,11 @@ impl<'a> Search<'a> {
             }
             let harvests =
                 self.drivers.map(lanes, |pair, (rng, given)| Lane::new(self, rng).run(pair, given, count))?;
-            let before = self.aims.iter().filter(|aim| aim.is_open()).count();
+            let before = self.gains();
             let mut rng = fastrand::Rng::with_seed(round);
             harvests.into_iter().for_each(|harvest| self.merge(harvest, &mut rng));
             self.weigh();
-            if self.aims.iter().filter(|aim| aim.is_open()).count() < before {
+            if self.gains() > before {
                 last_gain = self.cost;
             }
         }
@@ -194,12 +228,9 @@ impl<'a> Search<'a> {
     }
 
     /// Whether a script has a feature that none had, and whether it has one for less.
-    pub fn novelty(&self, answer: &Answer, cost: u64) -> [bool; 2] {
-        let owners = answer
-            .features
-            .iter()
-            .flat_map(|&(word, bits)| features(word, bits))
-            .map(|it| self.features.get(it)?.as_ref());
+    pub fn novelty(&self, words: &[(u32, u64)], cost: u64) -> [bool; 2] {
+        let owners =
+            words.iter().flat_map(|&(word, bits)| features(word, bits)).map(|it| self.features.get(it)?.as_ref());
         owners.fold([false; 2], |[is_new, is_cheaper], owner| {
             [is_new || owner.is_none(), is_cheaper || owner.is_some_and(|it| cost * CHEAPER < it.cost)]
         })
@@ -241,13 +272,14 @@ impl<'a> Search<'a> {
                 if is_infected == aim.is_infected
                     && (is_new || drift & !aim.drifts != 0 || drift == u64::MAX || aim.pool.len() < POOL / 4)
                 {
-                    if aim.pool.len() == POOL {
-                        let [a, b] = [rng.usize(..POOL), rng.usize(..POOL)];
-                        aim.pool.swap_remove(if aim.pool[a].cost > aim.pool[b].cost { a } else { b });
-                    }
-                    aim.pool.push(entry.clone());
+                    add_to_pool(&mut aim.pool, &entry, POOL, rng);
                 }
                 aim.drifts |= drift % u64::MAX;
+            }
+            for mark in found.marks {
+                if is_new || self.focus[mark].is_empty() {
+                    add_to_pool(&mut self.focus[mark], &entry, FOCUS, rng);
+                }
             }
             self.corpus.extend(is_new.then_some((entry, 0.0)));
         }
@@ -257,6 +289,12 @@ impl<'a> Search<'a> {
             aim.witnesses.push((sign, script));
             aim.witnesses.sort_by_cached_key(|(sign, script)| (*sign, size(self.drivers.api, script)));
             aim.witnesses.truncate(WITNESSES);
+        }
+        for (cause, sign, script) in harvest.differences {
+            let known = self.differences.entry(cause).or_insert_with(|| (sign, script.clone()));
+            if (sign, size(self.drivers.api, &script)) < (known.0, size(self.drivers.api, &known.1)) {
+                *known = (sign, script);
+            }
         }
         for (key, found) in harvest.troubles {
             let known = self.troubles.entry(key).or_insert_with(|| found.clone());

@@ -258,7 +258,10 @@ impl<'a> Statements<'a> {
         let has_effect =
             call.holes.iter().any(|hole| matches!(hole, Hole::Object(Passed { by: Passing::Exclusive, .. })));
         self.lines.push(match text.chars().next() {
-            Some('O') if is_result => value.then(unwrapping(&call.view, "O").map_or(".unwrap()", |it| it.0)).code + ";",
+            // rustfmt would give the `unwrap` of a wider call two more lines.
+            Some('O') if is_result && width(&value.code) + ".unwrap()".len() <= CALL_WIDTH => {
+                value.then(unwrapping(&call.view, "O").map_or(".unwrap()", |it| it.0)).code + ";"
+            }
             Some('E') if is_result => format!("assert!({}.is_err());", value.operand()),
             _ if call.must_use
                 || is_result

@@ -21,9 +21,10 @@ fn git_text(folder: &Path, arguments: &[&str]) -> Result<String> {
     Ok(String::from_utf8_lossy(&git(folder, arguments)?).into_owned())
 }
 
-pub fn since(revision: &str, project: &Project) -> Result<Diff> {
+/// `query` makes git print the commit.
+pub fn against(query: &[&str], project: &Project) -> Result<Diff> {
     let top = normalize(&project.root.join(git_text(&project.root, &["rev-parse", "--show-cdup"])?.trim_end()));
-    let (base, mut diff) = (git_text(&top, &["merge-base", "--end-of-options", revision, "HEAD"])?, Diff::default());
+    let (base, mut diff) = (git_text(&top, query)?, Diff::default());
     compare(&top, base.trim(), project, &mut diff)?;
     let mut folders = project.packages.iter().filter_map(|package| package.manifest_path.as_std_path().parent());
     diff.unknown = diff.unknown.or(folders.find(|folder| !folder.starts_with(&top)).map(Into::into));

@@ -1,7 +1,10 @@
 //! A change to the project: the files as they were, and the lines that differ.
 
 mod git;
+mod hunks;
 mod patch;
+
+pub use hunks::marks;
 
 use super::Project;
 use crate::system::read_input;
@@ -30,7 +33,14 @@ impl Diff {
 
     /// The working tree against the commit at which it left `revision`.
     pub fn since(revision: &str, project: &Project) -> Result<Self> {
-        git::since(revision, project)
+        git::against(&["merge-base", "--end-of-options", revision, "HEAD"], project)
+            .with_context(|| format!("cannot compare with `{revision}`; in CI, fetch the whole history"))
+    }
+
+    /// The working tree against `revision` itself.
+    pub fn against(revision: &str, project: &Project) -> Result<Self> {
+        let commit = format!("{revision}^{{commit}}");
+        git::against(&["rev-parse", "--verify", "--end-of-options", &commit], project)
             .with_context(|| format!("cannot compare with `{revision}`; in CI, fetch the whole history"))
     }
 
