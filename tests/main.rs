@@ -1,5 +1,7 @@
 //! End-to-end tests: each runs the real binary on a real project.
 
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+mod against;
 mod attribute;
 mod awkward;
 mod baseline;
@@ -10,6 +12,7 @@ mod daikon;
 mod diagnoses;
 mod edits;
 mod examples;
+#[cfg(any(target_os = "linux", target_os = "macos"))]
 mod explore;
 mod filters;
 mod formats;

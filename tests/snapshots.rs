@@ -9,7 +9,7 @@ fn transcript(project: &Project, arguments: &str) -> String {
     let run = project.writing(&Vec::from_iter(arguments.split_whitespace()));
     let streams = format!("--- stderr\n{}--- stdout\n{}", run.stderr, run.stdout);
     let timed = regex::Regex::new(
-        r"(?m)^.* done, about .* left\n|\b\d+\.\d+ ?s\b| \(\d+\)( panicked)|-[0-9a-f]{16}|[\d,]+ (?:scripts|runs of mutants|generated calls)",
+        r"(?m)^.* done, about .* left\n|\b\d+\.\d+ ?s\b| \(\d+\)( panicked)|-[0-9a-f]{16}|[\d,]+ (?:scripts|runs|generated calls)",
     );
     let steady = timed.unwrap().replace_all(&streams, "$1");
     format!("$ cargo invmine {arguments}\nexit {}\n{steady}", run.exit_code.unwrap())

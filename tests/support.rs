@@ -178,9 +178,13 @@ impl Project {
         run
     }
 
-    /// Runs a command that may write to the checkout.
+    /// Runs a command that may write to the checkout. Generated calls cost two more builds, so `mine` and `accept`
+    /// make them only if they are given a `--seed`.
     pub fn writing(&self, arguments: &[&str]) -> Run {
-        let run = Run::of(self.command(BINARY).arg("invmine").args(arguments).output().unwrap());
+        let is_spared = matches!(arguments, ["mine" | "accept", ..]) && !arguments.contains(&"--seed");
+        let mut command = self.command(BINARY);
+        let run =
+            Run::of(command.arg("invmine").args(arguments).args(is_spared.then_some("--no-explore")).output().unwrap());
         assert!(!run.stderr.contains("thread 'main' panicked") && run.exit_code != Some(101), "{}", run.stderr);
         run
     }

@@ -11,5 +11,5 @@ jobs:
         with:
           fetch-depth: 0
       - run: cargo install --locked cargo-invmine
-      - run: cargo invmine check
+      - run: cargo invmine check --against "origin/$GITHUB_BASE_REF"
       - run: cargo invmine --since "origin/$GITHUB_BASE_REF" --deny-new-survivors

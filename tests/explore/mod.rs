@@ -19,7 +19,6 @@ fn still_missed(run: &Run) -> BTreeSet<String> {
 }
 
 #[test]
-#[cfg(any(target_os = "linux", target_os = "macos"))]
 fn every_kind_of_function_gets_a_test_and_no_call_does_harm() {
     let source = include_str!("library.rs").replace("\r\n", "\n");
     let project = Project::with_lib(&source).file("rustfmt.toml", "use_small_heuristics = 'Max'");
@@ -92,7 +91,6 @@ mod tests {
 "#;
 
 #[test]
-#[cfg(any(target_os = "linux", target_os = "macos"))]
 fn a_program_gets_command_lines_and_private_code_a_varied_test() {
     let project = Project::empty().file("Cargo.toml", manifest("2021", "")).file("src/main.rs", PROGRAM);
     std::fs::write(project.outside().join("kept"), "").unwrap();
@@ -109,7 +107,6 @@ fn a_program_gets_command_lines_and_private_code_a_varied_test() {
 }
 
 #[test]
-#[cfg(any(target_os = "linux", target_os = "macos"))]
 fn an_old_library_with_no_std_gets_tests_and_none_pins_a_hash_order() {
     let source = "#![no_std]\npub mod units {\n    pub struct Grams(pub u16);\n    impl ::core::fmt::Display for Grams {\n        \
                   fn fmt(&self, f: &mut ::core::fmt::Formatter) -> ::core::fmt::Result { write!(f, \"{} kg\", self.0 / 1000) }\n    \
@@ -128,7 +125,6 @@ fn an_old_library_with_no_std_gets_tests_and_none_pins_a_hash_order() {
 }
 
 #[test]
-#[cfg(any(target_os = "linux", target_os = "macos"))]
 fn an_assertion_must_outlast_generated_calls_and_the_tests_of_dependents() {
     let library = "pub fn longest(a: u8, b: u8) -> u8 {\n    a.max(b)\n}\n\
                    pub fn size(file: Option<std::fs::File>, n: u8) -> u8 {\n    if file.is_some() { 0 } else { n }\n}\n\
@@ -153,4 +149,63 @@ fn an_assertion_must_outlast_generated_calls_and_the_tests_of_dependents() {
         !kept.iter().any(|it| it.contains("result == a") || it.starts_with(r#""size" "debug_assert!(result == n"#)),
         "{kept:?}"
     );
+}
+
+const ECHOING: &str = r#"
+#[derive(Default)]
+pub struct Record { pub calls: u32, longest: usize, shortest: usize }
+
+impl Record {
+    pub fn add(&mut self, length: usize) { self.longest = self.longest.max(length); }
+}
+
+pub fn next(n: u32) -> u32 { if n == 4_321 { 0 } else { n + 1 } }
+pub fn twice(n: u32) -> u32 { n * 2 }
+pub fn gap(a: u8, b: u8) -> u8 { a.abs_diff(b) }
+pub fn minus(a: u8, b: u8) -> u8 { a.saturating_sub(b) }
+
+#[derive(PartialEq)]
+pub struct Code(pub u16);
+
+impl std::fmt::Display for Code {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result { write!(f, "{}", self.0 + u16::from(self.0 == 777)) }
+}
+
+pub fn decode(text: &str) -> Option<Code> { text.parse().ok().map(Code) }
+
+#[test]
+fn runs() {
+    let mut record = Record::default();
+    for n in 0..60 {
+        record.add(n * n + n % 3);
+        next(n as u32);
+    }
+    assert_eq!(record.shortest, 0);
+}
+"#;
+
+#[test]
+fn generated_calls_break_what_only_the_tests_uphold_and_find_laws() {
+    let project = Project::with_lib(ECHOING);
+    let find = |run: &Run, name: &str, text: &str| {
+        run.function(name)["invariants"].as_array().unwrap().iter().find(|it| it["text"] == text).unwrap().clone()
+    };
+    assert!(find(&project.invmine(["mine"]), "next", "result == n + 1")["never_tried"].is_null());
+
+    let run = project.invmine(["mine", "--seed", "0"]).exits(0);
+
+    assert_eq!(find(&run, "next", "result == n + 1")["broken_by"], "next(4321)");
+    assert!(find(&run, "Record::add", "self.longest == length")["never_tried"].is_string());
+    assert!(find(&run, "twice", "result == 2 * n")["never_tried"].is_null(), "no test calls it");
+    let laws = Vec::from_iter(run.list("laws").iter().map(|it| format!("{} {}", text(&it["text"]), it["broken_by"])));
+    let broken = r#"`decode` undoes `Code::to_string` "assert!(decode(&Code(777).to_string()).iter().any(|it| *it == Code(777)));""#;
+    assert!(laws.contains(&broken.into()) && laws.contains(&"`gap` is symmetric null".into()), "{laws:#?}");
+    let is_false =
+        |law: &String| law.starts_with("`minus` is symmetric") || law.starts_with("`Code::to_string` undoes");
+    assert!(!laws.iter().any(is_false), "{laws:#?}");
+
+    let run = project.text(["run", "--explore", "-F", "gap"]).exits(0).prints("likely bug: `decode` undoes");
+    project.text(["show", "Record::add"]).prints("leaves alone: self.calls, self.shortest");
+    let patch = project.text(["suggest", "--invariants", "gap"]).exits(0).stdout;
+    assert!(patch.contains("fn gap_is_symmetric() {"), "{patch}{}", run.stderr);
 }

@@ -111,6 +111,10 @@ impl<'a> DriverBuilder<'a> {
         Ok(Self { builder, package, events, plan: Plan { is_optimised: true, ..plan } })
     }
 
+    pub fn with_probes(self) -> Self {
+        Self { plan: Plan { is_optimised: true, ..Plan::default() }, ..self }
+    }
+
     fn cargo(&self, targets: &[&str]) -> Result<Built> {
         let copy = &self.builder.copy;
         let (output, launches) = copy.cargo(&self.plan, targets, None, None)?;

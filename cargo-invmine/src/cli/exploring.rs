@@ -2,7 +2,7 @@
 
 use super::{groups::ExploreOptions, workspace::Request, workspace::Workspace};
 use crate::build::{DoesNotBuild, Driver, DriverBuilder};
-use crate::engine::explore::{Effort, Explorer};
+use crate::engine::explore::{Effort, Explorer, Generator};
 use crate::model::{
     Api, Call, Event, Events, Explored, Form, Keys, Mutant, MutantKey, Operation, Origin, Phase, Program,
 };
@@ -58,6 +58,42 @@ pub fn explore(request: Request, packages: &[&Package], sought: &Sought, options
     Ok(explored)
 }
 
+/// A source of traced calls for each library; none if the user or the system rules them out.
+pub fn generators(request: Request, packages: &[&Package], options: &ExploreOptions) -> Result<Vec<Generator>> {
+    let (mut generators, events) = (Vec::new(), &request.console.progress);
+    for &package in packages.iter().filter(|_| !options.no_explore).take_while(|_| is_possible(request)) {
+        let project = &Project { packages: vec![package.clone()], ..request.project.clone() };
+        let has_functions = |api: &Api| api.calls.iter().any(|call| call.role == Role::Function);
+        let Some(mut api) = api::read_api(project, package).filter(has_functions) else { continue };
+        let program = &guided_program(project, &Sought::new());
+        let workspace = &Request { project, ..request }.instrumented(program)?;
+        let (builder, seeds) = (&workspace.builder()?, read_seeds(package, &workspace.copy));
+        announce(workspace, &api);
+        api::add_laws(&mut api);
+        let effort = Effort::new(request.tests.seed, options.budget.map(Duration::from_secs), program, &api.origin)
+            .for_invariants();
+        let driver = DriverBuilder::new(builder, package, events)?.with_probes().for_library(&api);
+        let made = driver.and_then(|driver| {
+            Generator::new(api, driver, seeds, (package, program), effort, workspace.launcher(), events)
+        });
+        generators.extend(unless_impossible(made, request)?);
+    }
+    Ok(generators)
+}
+
+/// What cannot be built or started gets a warning, since the command can do without it.
+fn unless_impossible<T>(result: Result<T>, request: Request) -> Result<Option<T>> {
+    let Err(error) = result else { return result.map(Some) };
+    match (error.downcast_ref(), error.downcast_ref()) {
+        (Some(DoesNotStart(name)), _) => request.console.progress.notice(Notice::DriverDoesNotStart(name)),
+        (_, Some(DoesNotBuild { name, failure })) => {
+            request.console.progress.notice(Notice::DriverDoesNotBuild { name, failure })
+        }
+        _ => return Err(error),
+    }
+    Ok(None)
+}
+
 /// Explores one package: its library, and for what that does not reach its programs and then its tests.
 struct Tour<'a> {
     workspace: &'a Workspace<'a>,
@@ -104,16 +140,8 @@ impl<'a> Tour<'a> {
         test.into_iter().chain(function).any(|name| home.words.contains_key(name))
     }
 
-    /// What cannot be built or started here still leaves the other ways.
     fn attempt(&mut self, job: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        let progress = &self.workspace.request.console.progress;
-        let Err(error) = job(self) else { return Ok(()) };
-        match (error.downcast_ref(), error.downcast_ref()) {
-            (Some(DoesNotStart(name)), _) => progress.notice(Notice::DriverDoesNotStart(name)),
-            (_, Some(DoesNotBuild { name, failure })) => progress.notice(Notice::DriverDoesNotBuild { name, failure }),
-            _ => return Err(error),
-        }
-        Ok(())
+        unless_impossible(job(self), self.workspace.request).map(drop)
     }
 
     fn library(&mut self) -> Result<()> {

@@ -100,6 +100,8 @@ pub struct AcceptOptions {
     pub tests: TestOptions,
     #[command(flatten)]
     pub cargo: CargoOptions,
+    #[command(flatten)]
+    pub exploring: ExploreOptions,
 }
 
 #[derive(Args)]
@@ -133,6 +135,8 @@ pub struct MineOptions {
     pub validate: bool,
     #[command(flatten)]
     pub traced: TraceOptions,
+    #[command(flatten)]
+    pub exploring: ExploreOptions,
 }
 
 #[derive(Args)]

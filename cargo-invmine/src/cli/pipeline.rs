@@ -3,9 +3,9 @@
 use super::console::Console;
 use super::workspace::{Request, Workspace};
 use crate::build::Builder;
-use crate::engine::learn::{self, Learned};
+use crate::engine::learn::Learned;
 use crate::engine::locate::{Suspect, observed::Observed, probing::Prober, ranking::Inquiry, recent, training};
-use crate::engine::{accept::Acceptance, judge::Judge, reuse::KnownVerdicts};
+use crate::engine::{accept::Acceptance, explore::Generator, judge::Judge, reuse::KnownVerdicts};
 use crate::model::{Event, Events, Fact, Phase, data_hash};
 use crate::report::document::{Report, Settings, source_hashes};
 use crate::report::{assemble, files, notices::Notice, suspects, terminal::Terminal};
@@ -37,7 +37,7 @@ pub struct Judged {
 }
 
 /// `None` if the project's own tests fail, in which case it prints suspects.
-pub fn judge(workspace: &Workspace, fresh: bool, extra: Extra) -> Result<Option<Judged>> {
+pub fn judge(workspace: &Workspace, fresh: bool, extra: Extra, generators: &[Generator]) -> Result<Option<Judged>> {
     let Workspace { request: Request { project, tests, console }, program, .. } = workspace;
     let events = &console.progress;
     let (cargo_arguments, sources) = (project.cargo_arguments.clone(), source_hashes(program));
@@ -45,7 +45,7 @@ pub fn judge(workspace: &Workspace, fresh: bool, extra: Extra) -> Result<Option<
         Settings { cargo_arguments, doctests: !tests.no_doctests, seed: tests.seed, sources, ..Settings::default() };
     let builder = workspace.builder()?;
     events.send(Event::Phase(Phase::Cache));
-    let cache = open_cache(workspace, &builder, &settings, fresh)?;
+    let cache = open_cache(workspace, &builder, &settings, fresh, !generators.is_empty())?;
     for Input { source, digest, .. } in cache.outline.inputs() {
         if is_rust(&source.path)
             && workspace.copy.files().binary_search(&source.path).is_ok()
@@ -54,7 +54,7 @@ pub fn judge(workspace: &Workspace, fresh: bool, extra: Extra) -> Result<Option<
             settings.test_sources.insert(source.name.clone(), digest.clone());
         }
     }
-    if let Extra::Nothing = extra
+    if let (Extra::Nothing, []) = (extra, generators)
         && let Some(report) = cache.report()
     {
         events.notice(Notice::ReusesReport);
@@ -63,7 +63,7 @@ pub fn judge(workspace: &Workspace, fresh: bool, extra: Extra) -> Result<Option<
 
     let (runner, ref baseline) = workspace.baseline(&builder, cache.plan(program))?;
     events.send(Event::MinesInvariants);
-    let learned = &learn::from_tests(program, &baseline.tests, tests.seed, events)?;
+    let learned = &workspace.learn(baseline, generators)?;
     events.send(Event::Phase(Phase::Training));
     let prober = Prober { program, baseline, runner: &runner, events };
     let model = matches!(extra, Extra::Model).then(|| training::train(&prober)).transpose()?;
@@ -101,7 +101,13 @@ pub fn judge(workspace: &Workspace, fresh: bool, extra: Extra) -> Result<Option<
     Ok(Some(Judged { report, model, lock: lock.unwrap_or_default() }))
 }
 
-fn open_cache(workspace: &Workspace, builder: &Builder, settings: &Settings, fresh: bool) -> Result<Cache> {
+fn open_cache(
+    workspace: &Workspace,
+    builder: &Builder,
+    settings: &Settings,
+    fresh: bool,
+    explores: bool,
+) -> Result<Cache> {
     let (Request { project, tests, .. }, (outline, mut facts)) = (workspace.request, workspace.outline(builder));
     let allowed = Vec::from_iter(workspace.fence.allowed.iter().map(|path| project.relative(path)));
     facts.insert(Fact::Flags, data_hash(&(settings.doctests, tests.sandbox.no_sandbox, allowed)));
@@ -109,7 +115,7 @@ fn open_cache(workspace: &Workspace, builder: &Builder, settings: &Settings, fre
     let context = data_hash(&(&project.cargo_arguments, Vec::from_iter(project.packages.iter().map(|it| &it.name))));
     // A manifest can switch a test off, and change no source.
     let manifests = project.members.iter().map(|it| std::fs::read(workspace.copy.path(it.manifest_path.as_ref())).ok());
-    let settings = data_hash(&(settings, workspace.program.keys(), Vec::from_iter(manifests)));
+    let settings = data_hash(&(settings, workspace.program.keys(), Vec::from_iter(manifests), explores));
     Cache::open(&project.output_folder.join("cache"), &context, &settings, outline, facts, fresh)
 }
 

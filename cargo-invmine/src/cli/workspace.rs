@@ -3,7 +3,8 @@
 use super::{console::Console, groups::TestOptions};
 use crate::build::{self, Builder, Fence, Toolchain};
 use crate::engine::baseline::{Baseline, Preparation};
-use crate::engine::survey::Survey;
+use crate::engine::learn::{self, Learned};
+use crate::engine::{explore::Generator, refute::Refuter, survey::Survey};
 use crate::model::{Event, Events, Fact, Facts, Phase, Plan, Program};
 use crate::report::notices::Notice;
 use crate::run::{CargoTest, Launcher, ProcessLauncher, Runner};
@@ -105,6 +106,15 @@ impl Workspace<'_> {
         let survey = Survey { launcher, project, timeout, total_memory: self.supervisor.total_memory };
         let with_doctests = !tests.no_doctests && project.has_doctests();
         Preparation { program, builder, survey, events: &console.progress }.run(plan, with_doctests)
+    }
+
+    /// From the tests, and then from generated calls.
+    pub fn learn(&self, baseline: &Baseline, generators: &[Generator]) -> Result<Learned> {
+        let (program, tests, events) = (self.program, &baseline.tests, &self.request.console.progress);
+        let mut learned = learn::from_tests(program, tests, self.request.tests.seed, events)?;
+        let refuter = Refuter { program, tests, launcher: &self.launcher, events };
+        generators.iter().try_for_each(|generator| refuter.run(generator, &mut learned))?;
+        Ok(learned)
     }
 
     /// What is built, as the copy holds it. It must not be instrumented yet.

@@ -120,7 +120,12 @@ impl Attribution<'_> {
         }
         for (_, difference) in found.into_iter().enumerate().filter(|(index, _)| proved.contains(index)) {
             self.events.send(Event::Advanced);
-            let is_alike = |it: &&mut Difference| it.hunks == difference.hunks && it.pinned_by == difference.pinned_by;
+            // A change that an earlier difference is put down to is likely the cause of this one too.
+            let is_within =
+                |it: &Difference| it.is_cause_known && it.hunks.iter().all(|hunk| difference.hunks.contains(hunk));
+            let is_alike = |it: &&mut Difference| {
+                (it.hunks == difference.hunks || is_within(it)) && it.pinned_by == difference.pinned_by
+            };
             match compared.differences.iter_mut().find(is_alike) {
                 Some(first)
                     if first.example.function == difference.example.function

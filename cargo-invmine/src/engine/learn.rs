@@ -1,6 +1,6 @@
 //! Learns, filters and calibrates invariants, each on separate runs.
 
-use crate::model::{Breach, Event, Events, Phase, Program, TestId};
+use crate::model::{BlockId, Breach, Event, Events, Function, Phase, Program, TestId, TriedLaw};
 use crate::run::{Orders, Patience, Profile, Runner, Suite, TestRuns};
 use crate::store::{CallCounts, Traces};
 use crate::system::locked;
@@ -25,7 +25,12 @@ pub struct Learned {
     pub calibration: Calibration,
     /// Every call of each function, recorded or not.
     pub calls: ByFunction<u64>,
-    /// The same, for each test.
+    /// The functions that generated calls reach.
+    pub generated: ByFunction<()>,
+    /// For each invariant that one of those breaks, the call.
+    pub broken_by: HashMap<InvariantId, String>,
+    pub laws: Vec<TriedLaw>,
+    /// `calls`, for each test.
     pub calls_by_test: HashMap<TestId, ByFunction<u64>>,
     /// Those of each test's first run.
     pub histories: Vec<(TestId, Histories)>,
@@ -101,7 +106,17 @@ pub fn sample(tests: &[TestRuns]) -> Result<(Sampler, Learned)> {
 
 pub fn from_tests(program: &Program, tests: &Suite, seed: u64, events: &dyn Events) -> Result<Learned> {
     events.send(Event::Phase(Phase::Mining));
-    learn(&tests.trusted_runs(), partly_run(program, tests.trusted()), seed, events)
+    let partly_run = partly_run(program, tests.trusted());
+    let is_partly_run = |it: &&Function| partly_run.contains(&(program.source(it.file).name.clone(), it.line as u32));
+    let partial = Vec::from_iter(program.functions.iter().filter(is_partly_run));
+    let mut learned = learn(&tests.trusted_runs(), partly_run.clone(), seed, events)?;
+    // A branch that no test enters may make its calls in another order.
+    for invariant in &mut learned.model.invariants {
+        let Some(rule) = invariant.rule() else { continue };
+        let may_differ = |caller: &&Function| rule.atoms.iter().any(|atom| caller.calls.contains(&atom.name));
+        invariant.refuted |= partial.iter().any(may_differ);
+    }
+    Ok(learned)
 }
 
 pub fn learn(tests: &[TestRuns], partly_run: Places, seed: u64, events: &dyn Events) -> Result<Learned> {
@@ -181,7 +196,11 @@ pub fn breach(invariant: &Invariant, violation: &Violation, tests: &Suite) -> Br
 
 /// The functions with a branch that none of these tests enters.
 pub fn partly_run<'a>(program: &Program, tests: impl Iterator<Item = &'a Profile>) -> Places {
-    let reached: HashSet<_> = tests.flat_map(|test| &test.reach.blocks).collect();
+    with_other_blocks(program, &tests.flat_map(|test| &test.reach.blocks).collect())
+}
+
+/// The functions with a block that is not among these.
+pub fn with_other_blocks(program: &Program, reached: &HashSet<&BlockId>) -> Places {
     let missed = program.blocks.indices().filter(|id| !reached.contains(id));
     let functions = missed.map(|id| &program.functions[program.blocks[id].function]);
     functions.map(|function| (program.source(function.file).name.clone(), function.line as u32)).collect()

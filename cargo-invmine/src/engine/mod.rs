@@ -15,6 +15,7 @@ pub mod locate;
 pub mod objects;
 pub mod questioned;
 mod rebuilds;
+pub mod refute;
 pub mod reuse;
 pub mod slurm;
 pub mod study;

@@ -1,6 +1,6 @@
 //! The calls that generated scripts can make.
 
-use super::{CallId, ObjectId, Script, TestTarget};
+use super::{CallId, Law, ObjectId, Script, Standing, TestTarget};
 use index_vec::IndexVec;
 use std::{collections::BTreeMap, ops::RangeInclusive, path::PathBuf};
 
@@ -78,6 +78,10 @@ pub struct Call {
     pub holes: Vec<Hole>,
     pub view: View,
     pub makes: Option<Made>,
+    /// The text, bytes or number that it gives, and whether that is inside an `Option` or a `Result`.
+    pub yields: Option<(Hole, bool)>,
+    /// What it tells the truth of, if it is no call of one function.
+    pub law: Option<(Law, Standing)>,
     /// The paths of the traits that must be in scope.
     pub traits: Vec<String>,
     /// The `cfg` attributes that it is under.
@@ -86,6 +90,8 @@ pub struct Call {
     pub file: String,
     /// Its documentation says that it may panic, or convention does.
     pub may_panic: bool,
+    /// Its own body panics on purpose somewhere.
+    pub checks: bool,
     /// It drains an iterator, which may rightly have no end.
     pub may_not_end: bool,
     pub must_use: bool,

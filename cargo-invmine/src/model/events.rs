@@ -66,6 +66,7 @@ pub enum Task<'a> {
     Exploring(&'a str),
     ProvingTests,
     TracingDifferences,
+    Refuting,
     Judging,
     Rebuilding,
     Training,

@@ -58,6 +58,8 @@ pub struct Example {
 pub enum Gave {
     /// As code.
     Value(String),
+    /// Nothing that a caller can look at.
+    Return,
     Panic(String),
     Hang,
     Crash,

@@ -8,6 +8,7 @@ mod events;
 mod explored;
 mod facts;
 mod ids;
+mod law;
 mod literal;
 mod plan;
 mod program;
@@ -19,5 +20,5 @@ mod test_name;
 mod verdict;
 
 pub use {api::*, changes::*, command_line::*, explored::*, script::*};
-pub use {events::*, facts::*, ids::*, literal::*, plan::*, program::*, reach::*};
+pub use {events::*, facts::*, ids::*, law::*, literal::*, plan::*, program::*, reach::*};
 pub use {source_file::*, status::*, test_name::*, verdict::*};

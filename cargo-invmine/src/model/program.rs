@@ -303,6 +303,11 @@ impl Program {
         self.source(self.functions[self.blocks[block].function].file)
     }
 
+    /// Its file and bytes, which are the same in any scan of this source.
+    pub fn block_place(&self, id: BlockId) -> (String, usize, usize) {
+        (self.block_source(id).name.clone(), self.blocks[id].range.start, self.blocks[id].range.end)
+    }
+
     /// A function's body starts at its signature.
     pub fn block_lines(&self, id: BlockId) -> [usize; 2] {
         let (block, source) = (&self.blocks[id], self.block_source(id));

@@ -2,13 +2,13 @@
 
 use super::document::{FunctionRecord, InvariantRecord, Report, Summary, TypeRecord};
 use super::mutant::{MutantRecord, in_order};
-use super::{protocols::Protocol, rules::RuleRecord};
+use super::{laws::LawRecord, protocols::Protocol, rules::RuleRecord};
 use crate::engine::{baseline::Baseline, learn::Learned};
 use crate::model::{Function, FunctionId, Instrumentation, LeftOut, Plan};
 use crate::model::{ProbeLimit, Program, ScanWarning, StepDown, TestName, Verdict};
 use crate::run::Suite;
 use invmine_analysis::cluster::Clusters;
-use invmine_analysis::invariant::{Invariant, Point};
+use invmine_analysis::invariant::{Invariant, InvariantId, Point};
 use invmine_analysis::protocol::{Chain, Factors};
 use invmine_codegen::probe::Level;
 use invmine_runtime::trace::Signature;
@@ -37,15 +37,22 @@ pub fn warnings(program: &Program) -> Vec<String> {
     program.warnings.iter().map(word).collect()
 }
 
-fn credible(learned: &Learned) -> impl Iterator<Item = &Invariant> {
-    let ids = learned.model.invariants.indices().filter(|&id| learned.is_credible(id));
-    ids.map(|id| &learned.model.invariants[id])
+/// The most telling first.
+fn credible(learned: &Learned) -> Vec<(InvariantId, &Invariant)> {
+    let mut all = Vec::from_iter(learned.model.invariants.iter_enumerated().filter(|(id, _)| learned.is_credible(*id)));
+    if !learned.broken_by.is_empty() {
+        all.sort_by_key(|(id, it)| {
+            (matches!(it.point, Point::Entry(_)), it.rank(), !learned.broken_by.contains_key(id))
+        });
+    }
+    all
 }
 
 /// The traced functions and types, with their invariants.
 pub fn mined(learned: &Learned) -> Report {
     let (mut functions, mut types) = (BTreeMap::new(), BTreeMap::<&str, Vec<_>>::new());
-    for (signature, &calls) in learned.calls.sorted() {
+    let generated = learned.generated.sorted().into_iter().map(|(signature, ())| (signature, &0));
+    for (signature, &calls) in generated.chain(learned.calls.sorted()) {
         let Signature { name, file, line, inputs, outputs, .. } = &**signature;
         let [inputs, outputs] = [inputs, outputs].map(|it| it.iter().map(ToString::to_string).collect());
         let Clusters { count: clusters, picture } = learned.model.clusters(signature);
@@ -53,7 +60,7 @@ pub fn mined(learned: &Learned) -> Report {
             FunctionRecord { calls, inputs, outputs, clusters, picture, ..function(name, file, *line as usize) };
         functions.insert((file, *line, name), traced);
     }
-    for invariant in credible(learned).filter(|invariant| invariant.rule().is_none()) {
+    for (id, invariant) in credible(learned).into_iter().filter(|(_, invariant)| invariant.rule().is_none()) {
         let list = match &invariant.point {
             Point::Type(name) => types.entry(name).or_default(),
             Point::Entry(of) | Point::Exit(of) if let Some(it) = functions.get_mut(&(&of.file, of.line, &of.name)) => {
@@ -62,10 +69,13 @@ pub fn mined(learned: &Learned) -> Report {
             _ => continue,
         };
         let (at, never_tried) = (invariant.point.place().into(), (!invariant.guaranteed).then(|| invariant.negation()));
-        list.push(InvariantRecord { at, text: invariant.text(), support: invariant.support, never_tried });
+        let unchanged = invariant.unchanged().filter(|_| invariant.guaranteed).map(|term| term.text(false));
+        let (text, broken_by) = (invariant.text(), learned.broken_by.get(&id).cloned());
+        list.push(InvariantRecord { at, text, support: invariant.support, never_tried, broken_by, unchanged });
     }
     let types = types.into_iter().map(|(name, invariants)| TypeRecord { name: name.to_owned(), invariants });
-    Report { functions: Some(functions.into_values().collect()), types: Some(types.collect()), ..Report::new() }
+    let laws = (!learned.laws.is_empty()).then(|| learned.laws.iter().map(LawRecord::new).collect());
+    Report { functions: Some(functions.into_values().collect()), types: Some(types.collect()), laws, ..Report::new() }
 }
 
 fn function(name: &str, file: &str, line: usize) -> FunctionRecord {
@@ -175,7 +185,9 @@ pub fn finished(program: &Program, baseline: &Baseline, learned: &Learned, verdi
         let chain = Chain::of(&histories);
         protocols.extend(chain.has_order().then(|| Protocol::new(&name, &chain, Factors::default(), &histories)));
     }
-    let (summary, rules) =
-        (Some(summary.with_outcomes(&mutants)), credible(learned).filter_map(RuleRecord::of_invariant));
+    let (summary, rules) = (
+        Some(summary.with_outcomes(&mutants)),
+        credible(learned).into_iter().filter_map(|(_, it)| RuleRecord::of_invariant(it)),
+    );
     Report { summary, mutants: Some(mutants), protocols: Some(protocols), rules: Some(rules.collect()), ..report }
 }

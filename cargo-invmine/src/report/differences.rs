@@ -47,17 +47,19 @@ pub struct Against {
     pub intended: Vec<DifferenceRecord>,
     pub changed_blocks: usize,
     pub unreached: Vec<UnreachedRecord>,
+    /// Changed lines outside any function, of which it cannot be seen whether a call depends on them.
+    pub unwatched: Vec<PlaceRecord>,
     pub scripts: u64,
+}
+
+/// Lines that are gone are shown by the one before them.
+fn place(Hunk { file, new, .. }: &Hunk) -> PlaceRecord {
+    PlaceRecord { file: file.clone(), lines: [new.start.min(new.end - 1).max(1), (new.end - 1).max(1)] }
 }
 
 impl DifferenceRecord {
     fn new(difference: &Difference, hunks: &[Hunk]) -> Self {
         let Difference { example, witness, test, hunks: own, is_cause_known, pinned_by, likewise } = difference.clone();
-        // Lines that are gone are shown by the one before them.
-        let place = |Hunk { file, new, .. }: &Hunk| PlaceRecord {
-            file: file.clone(),
-            lines: [new.start.min(new.end - 1).max(1), (new.end - 1).max(1)],
-        };
         let places = own.iter().map(|&hunk| place(&hunks[hunk])).collect();
         Self {
             function: example.function,
@@ -111,6 +113,7 @@ impl Against {
             intended,
             changed_blocks: compared.changed_blocks,
             unreached: unreached.collect(),
+            unwatched: compared.hunks.iter().filter(|it| !it.is_in_function && !it.old.is_empty()).map(place).collect(),
             scripts: compared.scripts,
         }
     }
@@ -126,7 +129,13 @@ impl Against {
         {
             lines.push(format!("not reached: {file}:{first}, in `{function}`"));
         }
-        lines.extend((self.unreached.len() > limit).then(|| "`--all` shows the rest.".into()));
+        let unwatched =
+            Vec::from_iter(self.unwatched.iter().take(limit).map(|it| format!("{}:{}", it.file, it.lines[0])));
+        if !unwatched.is_empty() && self.differences.is_empty() && self.intended.is_empty() {
+            lines.push(format!("outside any function, so not known to be reached: {}", unwatched.join(", ")));
+        }
+        lines
+            .extend((self.unreached.len().max(self.unwatched.len()) > limit).then(|| "`--all` shows the rest.".into()));
         let (revision, scripts) = (&self.revision, count(self.scripts as usize, "generated script"));
         let missed = if self.unreached.is_empty() { "" } else { ", but they do not reach all of the change" };
         lines.push(match self.differences.len() {

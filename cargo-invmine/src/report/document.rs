@@ -2,7 +2,7 @@
 
 use super::explored::{PanicRecord, UncalledRecord};
 use super::{check::Check, invariants::Holdout, mutant::MutantRecord, progress::Timing, protocols::Protocol};
-use super::{rules::RuleRecord, shards::ShardLabel};
+use super::{laws::LawRecord, rules::RuleRecord, shards::ShardLabel};
 use super::{study::StudyTable, suggestions::Suggestion, suspects::SuspectRecord};
 use crate::model::{Outcome, Program, text_hash};
 use crate::source::Project;
@@ -30,6 +30,7 @@ pub struct Report {
     pub suspects: Option<Vec<SuspectRecord>>,
     pub protocols: Option<Vec<Protocol>>,
     pub rules: Option<Vec<RuleRecord>>,
+    pub laws: Option<Vec<LawRecord>>,
     pub holdout: Option<Holdout>,
     pub study: Option<StudyTable>,
     pub check: Option<Check>,
@@ -112,6 +113,10 @@ pub struct InvariantRecord {
     pub support: u64,
     /// Set if it only reflects the tests' inputs: what no call showed.
     pub never_tried: Option<String>,
+    /// A call that generated ones led to, and that does show it.
+    pub broken_by: Option<String>,
+    /// The value that it says is left alone, if that is all that it says.
+    pub unchanged: Option<String>,
 }
 
 impl Report {

@@ -44,6 +44,7 @@ fn words(gave: &Gave) -> String {
     match gave {
         Gave::Value(value) => code::readable(value),
         Gave::Panic(message) => format!("panics: {message}"),
+        Gave::Return => "returns".into(),
         Gave::Hang => "does not return".into(),
         Gave::Crash => "crashes".into(),
     }

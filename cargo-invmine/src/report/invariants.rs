@@ -18,10 +18,11 @@ pub struct Holdout {
     pub breaking: BTreeMap<String, Vec<String>>,
 }
 
-/// The guaranteed invariants, then those that reflect the tests' inputs.
+/// The guaranteed invariants, then those that reflect the tests' inputs. What is left unchanged gets a line of its own.
 fn shown(invariants: &[InvariantRecord], every_one: bool) -> impl Iterator<Item = &InvariantRecord> {
     [(false, SHOWN_GUARANTEED), (true, SHOWN_UNTRIED)].into_iter().flat_map(move |(of_inputs, limit)| {
-        let of_kind = invariants.iter().filter(move |invariant| invariant.never_tried.is_some() == of_inputs);
+        let of_kind =
+            invariants.iter().filter(move |it| it.never_tried.is_some() == of_inputs && it.unchanged.is_none());
         of_kind.take(if every_one { usize::MAX } else { limit })
     })
 }
@@ -33,9 +34,20 @@ fn lines(invariants: &[InvariantRecord], every_one: bool) -> String {
             Some(outcome) => format!("never tried: an input that gives {outcome}"),
             None => format!("{:<5}  {}", invariant.at, invariant.text),
         };
-        format!("  {}  ({})\n", printable(&text), thousands(invariant.support))
+        let call = invariant.broken_by.as_ref().map(|call| format!("      as in {}\n", printable(call)));
+        format!("  {}  ({})\n{}", printable(&text), thousands(invariant.support), call.unwrap_or_default())
     };
-    shown(invariants, every_one).map(line).collect()
+    let (guaranteed, untried): (Vec<_>, Vec<_>) = shown(invariants, every_one).partition(|it| it.never_tried.is_none());
+    let unchanged = unchanged(invariants);
+    guaranteed.into_iter().chain(&unchanged).chain(untried).map(line).collect()
+}
+
+/// All that a call leaves alone, as one invariant.
+fn unchanged(invariants: &[InvariantRecord]) -> Option<InvariantRecord> {
+    let all = Vec::from_iter(invariants.iter().filter(|it| it.unchanged.is_some()));
+    let terms = Vec::from_iter(all.iter().filter_map(|it| it.unchanged.as_deref())).join(", ");
+    let weakest = all.iter().min_by_key(|it| it.support)?;
+    Some(InvariantRecord { text: format!("leaves alone: {terms}"), ..(*weakest).clone() })
 }
 
 pub fn function(function: &FunctionRecord, every_one: bool) -> String {
@@ -52,16 +64,19 @@ pub fn all(report: &Report, every_one: bool) -> String {
         text += &format!("{BOLD}{}{BOLD:#}\n{}\n", printable(name), lines(invariants, every_one));
     }
     text.extend(functions.clone().filter(|of| !of.invariants.is_empty()).map(|of| function(of, every_one)));
+    text += &super::laws::all(report);
     let lists = || types.clone().map(|of| &of.invariants).chain(functions.clone().map(|of| &of.invariants));
     let (total, untried) = (lists().flatten().count(), lists().flatten().filter(|it| it.never_tried.is_some()).count());
-    let traced = count(functions.clone().filter(|function| function.calls > 0).count(), "traced function");
+    let traced =
+        count(functions.clone().filter(|it| it.calls > 0 || !it.invariants.is_empty()).count(), "traced function");
     let mut found = count(total - untried, "invariant");
     found.extend((untried > 0).then(|| format!(" and {} never tried", count(untried, "input"))));
     text += &match total {
         0 => format!("No invariant is justified in {traced}: that takes more calls, with more varied values.\n"),
         _ => format!("{found} in {traced}; in brackets, the traced calls behind each.\n"),
     };
-    let hidden = total - lists().map(|list| shown(list, every_one).count()).sum::<usize>();
+    let hidden = lists().flatten().filter(|it| it.unchanged.is_none()).count()
+        - lists().map(|list| shown(list, every_one).count()).sum::<usize>();
     text.extend((hidden > 0).then(|| format!("`--all` shows the other {hidden}.\n")));
     text + &report.holdout.as_ref().map(Holdout::text).unwrap_or_default()
 }

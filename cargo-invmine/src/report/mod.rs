@@ -14,6 +14,7 @@ pub mod gates;
 pub mod github;
 mod html;
 pub mod invariants;
+pub mod laws;
 pub mod mutant;
 pub mod notices;
 pub mod progress;

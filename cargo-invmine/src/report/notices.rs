@@ -102,6 +102,7 @@ impl Progress {
             }
             Task::ProvingTests => ("Verifying", "new test", ", each against a plain edit"),
             Task::TracingDifferences => ("Verifying", "difference", ", and undoing parts of the change"),
+            Task::Refuting => ("Attacking", "invariant", " with generated calls"),
             Task::Judging => ("Testing", "mutant", ""),
             Task::Rebuilding => ("Rebuilding", "mutant", " that no switch can hold"),
             Task::Training => ("Training", "mutant", ", each against every test that runs it"),
@@ -201,8 +202,8 @@ impl Events for Progress {
                 if is_cut_short {
                     self.warn("the calls are slow, so the clock ended the search, and a second run may find others; `--budget` sets the time");
                 }
-                let (scripts, runs) = (count(scripts as usize, "script"), count((runs - scripts) as usize, "run"));
-                ("Explored", format!("{scripts} and {runs} of mutants, in {:.1} s", elapsed.as_secs_f64()))
+                let (scripts, runs) = (count(scripts as usize, "script"), count(runs as usize, "run"));
+                ("Explored", format!("{scripts} in {runs}, in {:.1} s", elapsed.as_secs_f64()))
             }
             Event::BuildsRevision(revision) => ("Rewinding", format!("to `{revision}`")),
             Event::CannotFormat => {

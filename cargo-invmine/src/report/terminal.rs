@@ -107,7 +107,7 @@ impl<'a> Terminal<'a> {
     pub fn run(&self, report: &Report, all: bool) -> String {
         let findings = findings::group(report.mutants().iter().filter(|mutant| all || !mutant.known));
         let shown = if all { findings.iter().collect() } else { findings::best_of_each_kind(&findings) };
-        let mut text = self.panics(report);
+        let mut text = self.panics(report) + &super::laws::likely_bugs(report);
         text.extend(shown.iter().map(|finding| self.finding(finding)));
         text.extend(report.summary.iter().map(|summary| self::summary(report, summary)));
         text.extend(

@@ -10,9 +10,10 @@ const lack = (at) => (at === "entry" ? "never tried: " : "never seen: ");
 
 /** @param {any[]} invariants */
 function invariantList(invariants) {
-  const item = ({ at, text, support, never_tried }) => [
+  const item = ({ at, text, support, never_tried, broken_by }) => [
     never_tried && html("span", { class: "dim" }, lack(at)),
     html("code", {}, never_tried ?? text), html("span", { class: "dim", title: "The traced calls behind it" }, ` (${support.toLocaleString("en")})`),
+    broken_by && [html("span", { class: "dim" }, " as in "), html("code", {}, broken_by)],
   ];
   const best = handful(invariants);
   const rest = invariants.filter((invariant) => !best.includes(invariant));
@@ -62,6 +63,12 @@ function functionCard(it, open) {
   return fold(title, `${it.file}:${it.line}`, body, open);
 }
 
+/** @param {any} law */
+function lawItem({ text, support, broken_by }) {
+  const count = html("span", { class: "dim" }, ` (${support.toLocaleString("en")})`);
+  return broken_by ? [tag("survived", "Likely bug"), prose(text), count, ", but this fails: ", html("code", {}, broken_by)] : [prose(text), count];
+}
+
 /** @param {string} [file] @param {string} [line] */
 function functionsView(file, line) {
   const texts = (it) => [it.name, it.file, ...it.invariants.map((invariant) => invariant.text)];
@@ -73,6 +80,7 @@ function functionsView(file, line) {
   return [
     dim("What always held while the tests ran, with the number of traced calls behind it. It is evidence, not proof."),
     shownTypes.length > 0 && [html("h2", {}, "Types"), paged(shownTypes, typeCard)],
+    report.laws && [html("h2", {}, "Laws"), bullets(report.laws.map(lawItem))],
     html("h2", {}, "Functions"),
     paged(searched(functions, texts).toSorted((a, b) => worth(b) - worth(a)), (it, index) => functionCard(it, index === 0)),
   ];

@@ -27,7 +27,7 @@ pub unsafe fn join() -> Option<()> {
     let ([blocks, sites], [site, alternative, budget, is_watched, is_detailed]) = (numbers(SIZES)?, numbers(ORDERS)?);
     // SAFETY: no other thread runs yet.
     let feedback = unsafe { Feedback::connect(blocks as usize, sites as usize) };
-    let manner = Manner { is_watched: is_watched != 0, is_detailed: is_detailed != 0, is_careful: false };
+    let manner = Manner { is_watched: is_watched != 0, is_detailed: is_detailed != 0, ..Manner::default() };
     system::forbid_new_programs();
     std::panic::set_hook(Box::new(super::note_panic));
     system::at_exit(answer);

@@ -10,6 +10,7 @@ pub mod wire;
 pub use {heap::Heap, machine::Machine, show::Show};
 
 use crate::system;
+use crate::trace::{call, writer};
 use feedback::{Feedback, Novelty, OutOfSteps};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Mutex;
@@ -93,6 +94,10 @@ fn run(
 ) -> Answer {
     let (site, alternative, budget) = (script.number() as u32, script.number() as u32, script.number());
     let (mut answer, mut shapes) = (Answer::default(), Vec::new());
+    if manner.is_traced {
+        call::restart_thinning();
+        answer.trace = writer::take_from_memory();
+    }
     feedback.begin(site, alternative, budget, manner);
     let allocations = heap::begin();
     let ended = panic::catch_unwind(AssertUnwindSafe(|| {
@@ -123,6 +128,7 @@ fn run(
         (answer.ending, answer.panic) =
             if payload.is::<OutOfSteps>() { (Ending::OutOfSteps, None) } else { (Ending::Panicked, panic) };
     }
+    answer.trace.extend(manner.is_traced.then(writer::take_from_memory).unwrap_or_default());
     if manner.is_watched {
         feedback.report(&mut answer, novelty, &shapes);
     }

@@ -102,15 +102,18 @@ pub struct Manner {
     pub is_detailed: bool,
     /// Send each answer at once, so that a crash shows which script caused it.
     pub is_careful: bool,
+    /// Tell what the probes record.
+    pub is_traced: bool,
 }
 
 impl Manner {
     pub fn write(self, output: &mut Writer) {
-        output.0.extend([self.is_watched, self.is_detailed, self.is_careful].map(u8::from));
+        output.0.extend([self.is_watched, self.is_detailed, self.is_careful, self.is_traced].map(u8::from));
     }
 
     pub fn read(input: &mut Reader) -> Self {
-        Self { is_watched: input.number() != 0, is_detailed: input.number() != 0, is_careful: input.number() != 0 }
+        let [is_watched, is_detailed, is_careful, is_traced] = std::array::from_fn(|_| input.number() != 0);
+        Self { is_watched, is_detailed, is_careful, is_traced }
     }
 }
 
@@ -157,6 +160,8 @@ pub struct Answer {
     /// Operands that were compared.
     pub compared: Vec<[i128; 2]>,
     pub words: Vec<String>,
+    /// The next part of its process's trace.
+    pub trace: Vec<u8>,
 }
 
 impl Answer {
@@ -186,6 +191,7 @@ impl Answer {
         }
         output.list(&self.blocks, |output, &block| output.number(block.into()));
         output.list(&self.compared, |output, pair| pair.iter().for_each(|&operand| output.wide(operand)));
+        output.bytes(&self.trace);
         output.0
     }
 
@@ -218,6 +224,7 @@ impl Answer {
             blocks,
             compared,
             words,
+            trace: input.bytes().into(),
         }
     }
 }

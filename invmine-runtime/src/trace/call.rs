@@ -65,6 +65,11 @@ thread_local! {
     static CALLS: [Cell<u32>; COUNTERS] = const { [const { Cell::new(0) }; COUNTERS] };
 }
 
+/// Lets the thread's next calls be recorded as its first were.
+pub(crate) fn restart_thinning() {
+    CALLS.with(|calls| calls.iter().for_each(|count| count.set(0)));
+}
+
 static NEXT_CALL: AtomicU32 = AtomicU32::new(0);
 
 /// A call in progress. Dropping it without [`exit`](Self::exit) records a panic or an unseen exit.

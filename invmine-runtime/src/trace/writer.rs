@@ -8,8 +8,8 @@ use std::cell::{Cell, UnsafeCell};
 use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::ops::{Deref, DerefMut};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, OnceLock};
 
 /// Large enough that writes are rare.
 const CAPACITY: usize = 1 << 16;
@@ -26,7 +26,9 @@ pub struct Settings {
     pub unthinned_line: u32,
 }
 
-static OUTPUT: OnceLock<(File, Settings, u32)> = OnceLock::new();
+/// With no file, the trace is kept in memory.
+static OUTPUT: OnceLock<(Option<File>, Settings, u32)> = OnceLock::new();
+static KEPT: Mutex<Vec<u8>> = Mutex::new(Vec::new());
 
 #[inline]
 pub fn settings() -> Option<&'static Settings> {
@@ -45,13 +47,23 @@ pub fn open(folder: &str, number: u64, test: Option<&str>, settings: Settings) -
     };
     file.write_all(MAGIC)?;
     file.write_all(&[VERSION])?;
-    let _ = OUTPUT.set((file, settings, std::process::id()));
+    let _ = OUTPUT.set((Some(file), settings, std::process::id()));
     if let Some(test) = test {
         lock().record(record::TEST, |buffer| buffer.string(test));
     }
     system::at_exit(finish);
     system::in_forked_child(release);
     Ok(())
+}
+
+/// For a driver, which may write no file. Gives what was traced since the last call, and at the first only a header.
+pub(crate) fn take_from_memory() -> Vec<u8> {
+    let settings = Settings { eager: false, name_threads: false, unthinned_line: 0 };
+    if OUTPUT.set((None, settings, std::process::id())).is_ok() {
+        return [&MAGIC[..], &[VERSION]].concat();
+    }
+    lock().flush();
+    KEPT.lock().map(|mut kept| std::mem::take(&mut *kept)).unwrap_or_default()
 }
 
 /// The thread that held the lock is not in the child. What it had half written is never flushed there.
@@ -142,8 +154,11 @@ impl Buffer {
     fn flush(&mut self) {
         // A forked child would repeat its parent's records and ids.
         if let Some((file, ..)) = OUTPUT.get().filter(|(.., process)| *process == std::process::id()) {
-            // A test must not fail because its trace was cut short.
-            let _ = (&mut &*file).write_all(&self.bytes[..self.len]);
+            match file.as_ref() {
+                // A test must not fail because its trace was cut short.
+                Some(mut file) => _ = file.write_all(&self.bytes[..self.len]),
+                None => KEPT.lock().into_iter().for_each(|mut kept| kept.extend_from_slice(&self.bytes[..self.len])),
+            }
         }
         (self.len, self.record_start) = (0, 0);
     }

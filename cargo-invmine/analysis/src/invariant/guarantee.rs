@@ -129,6 +129,21 @@ fn ints(column: &Column, rows: &[usize]) -> impl Iterator<Item = i128> {
     rows.iter().filter_map(|&row| column.values[row].as_ref()?.int())
 }
 
+/// Whether a claim about a function's exit may be no more than an echo of this one about its inputs:
+/// a field gets the one value that an argument always had, or an input that was always at least the field.
+pub fn explains_away(of_inputs: &Claim, of_exit: &Claim) -> bool {
+    let is_argument = |term: &Term| term.root.name != "self" && term.path.is_empty();
+    match (of_inputs, of_exit) {
+        (Claim::OneOf(input, given), Claim::OneOf(_, got)) => is_argument(input) && given == got,
+        (Claim::Compare(a, relation, b), Claim::Compare(new, Relation::Equal, source))
+            if *relation != Relation::NotEqual =>
+        {
+            [(a, b), (b, a)].iter().any(|(old, other)| old.is_old_of(new) && *other == source)
+        }
+        _ => false,
+    }
+}
+
 /// Whether a bound on a field only repeats what callers pass in, as this claim about a result shows.
 pub fn is_passed_in(of_type: &Claim, of_function: &Claim) -> bool {
     matches!((of_type, of_function), (Claim::Bound(field, ..), Claim::Compare(result, Relation::Equal, input))
@@ -172,6 +187,21 @@ mod tests {
         let made = |n| call("f", &[("x", int(n))], &[("result", data("T", "", &[("len", int(0))]))]);
         assert_eq!(standing("result.len == 0", 40, made), [true, false]);
         assert_eq!(standing("matches!(result, 0 | 1 | 2)", 90, unary(|x| x / 3 % 3)), [true, false]);
+    }
+
+    #[test]
+    fn what_an_untried_input_explains_is_not_guaranteed() {
+        let state = |value: i64| data("T", "", &[("most", int(value))]);
+        let stores = |old: i64, given: i64| {
+            call("f", &[("&mut self", state(old)), ("x", int(given))], &[("&mut self", state(given))])
+        };
+        assert_eq!(
+            standing("self.most == x", 90, |n| stores(n, n + n * n % 7)),
+            [false, false],
+            "it may keep a maximum"
+        );
+        assert_eq!(standing("self.most == x", 90, |n| stores(n, n - 3 + n * n % 7)), [true, true]);
+        assert_eq!(standing("self.most == 5", 90, |n| stores(n, 5)), [false, false], "every test passes 5");
     }
 
     #[test]

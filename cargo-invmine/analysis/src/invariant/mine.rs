@@ -2,7 +2,7 @@
 
 use super::claim::Claim;
 use super::conditional::implications;
-use super::guarantee::Judge;
+use super::guarantee::{Judge, explains_away};
 use super::infer::infer;
 use super::sampler::{Calls, distinct_rows};
 use super::table::{Standard, Table};
@@ -74,7 +74,7 @@ pub fn of_function((function, calls): Function, is_partly_run: bool, seed: u64) 
     let entries = calls.iter().map(|(test, call)| (test, Frame { outputs: &[], ..Frame::of(call) }));
     let table = tabulate([&function.inputs, &[]], entries, Standard::General);
     // Callers choose the inputs, so the function itself guarantees nothing about them.
-    let entry = infer(&table, &table.all_rows()).claims.into_iter().map(|claim| (claim, false)).collect();
+    let entry: Found = infer(&table, &table.all_rows()).claims.into_iter().map(|claim| (claim, false)).collect();
     let panics = panics::conditions(&table).into_iter().map(|claim| (claim, true));
 
     let returned =
@@ -85,7 +85,10 @@ pub fn of_function((function, calls): Function, is_partly_run: bool, seed: u64) 
     let (conditional, clusters) = implications(&table, &claims, seed);
     claims.extend(conditional);
     claims.retain(Claim::mentions_output);
-    let exit = judged(&simplify::without_special_cases(claims, &table), &Judge { table: &table, is_partly_run });
+    let mut exit = judged(&simplify::without_special_cases(claims, &table), &Judge { table: &table, is_partly_run });
+    for (claim, guaranteed) in &mut exit {
+        *guaranteed &= !entry.iter().any(|(of_inputs, _)| explains_away(of_inputs, claim));
+    }
     Mined { entry, exit: panics.chain(exit).collect(), clusters }
 }
 

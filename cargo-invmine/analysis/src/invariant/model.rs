@@ -6,7 +6,7 @@ use super::mine::{self, Found, Mined, objects};
 use super::parse::Scope;
 use super::sampler::Sampler;
 use super::simplify::restates;
-use super::term::Frame;
+use super::term::{Frame, Term};
 use crate::by_function::ByFunction;
 use crate::cluster::Clusters;
 use crate::history::{Histories, History};
@@ -16,7 +16,7 @@ use index_vec::IndexVec;
 use invmine_runtime::trace::{Invocation, Signature};
 use rayon::prelude::*;
 use std::cmp::Reverse;
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 /// Where an invariant holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -91,6 +91,16 @@ impl Invariant {
         if let Claim::Order(rule) = &self.claim { Some(rule) } else { None }
     }
 
+    /// The value that it says the call leaves alone, if that is all that it says.
+    pub fn unchanged(&self) -> Option<&Term> {
+        self.claim.is_unchanged().then(|| self.claim.terms()[0])
+    }
+
+    /// The most telling is the least.
+    pub fn rank(&self) -> impl Ord + use<> {
+        (!self.guaranteed, self.guaranteed.then(|| Reverse(self.claim.interest())))
+    }
+
     /// What no traced call showed.
     pub fn negation(&self) -> String {
         self.claim.negation(matches!(self.point, Point::Exit(_)))
@@ -112,7 +122,7 @@ struct Checks {
 /// Every invariant of a program.
 #[derive(Default)]
 pub struct Model {
-    /// Each point's invariants are together, the most telling first.
+    /// As they were mined, each point's are together, the most telling first.
     pub invariants: IndexVec<InvariantId, Invariant>,
     checks: ByFunction<Checks>,
 }
@@ -152,6 +162,35 @@ impl Model {
             }
         }
         model
+    }
+
+    /// Adds the guaranteed invariants of a model that was mined from more varied calls, and takes its clusters.
+    /// Every id stays as it is.
+    pub fn absorb(&mut self, other: Self) {
+        let key = |it: &Invariant| (it.point.place(), it.point.name().to_owned(), it.text());
+        let mut known = HashMap::<_, Vec<InvariantId>>::new();
+        self.invariants.iter_enumerated().for_each(|(id, it)| known.entry(key(it)).or_default().push(id));
+        let mut ids = IndexVec::<InvariantId, Option<InvariantId>>::new();
+        for invariant in other.invariants {
+            let own = known
+                .get(&key(&invariant))
+                .into_iter()
+                .flatten()
+                .find(|id| self.invariants[**id].point == invariant.point);
+            let id = invariant.guaranteed.then(|| own.copied().unwrap_or_else(|| self.invariants.push(invariant)));
+            id.inspect(|&id| self.invariants[id].guaranteed = true);
+            ids.push(id);
+        }
+        for (function, theirs) in other.checks.sorted() {
+            let Checks { own, of_type, clusters } = self.checks.entry(function);
+            for (list, added) in [(own, &theirs.own), (of_type, &theirs.of_type)] {
+                let new = Vec::from_iter(added.iter().filter_map(|id| ids[*id]).filter(|id| !list.contains(id)));
+                list.extend(new);
+            }
+            if theirs.clusters.count > clusters.count {
+                clusters.clone_from(&theirs.clusters);
+            }
+        }
     }
 
     /// Adds the general rules on the order of each type's calls.
@@ -232,6 +271,13 @@ impl Model {
     pub fn confirm(&self, call: &Invocation, tally: &mut Tally) {
         tally.0.resize(self.invariants.len(), (0, false));
         self.check(call, |id, holds, _| tally.count(id, holds));
+    }
+
+    /// As [`settle`](Self::settle), for the invariants from this one on.
+    pub fn settle_from(&mut self, first: InvariantId, tally: &Tally) {
+        for (invariant, &(support, refuted)) in self.invariants.iter_mut().zip(&tally.0).skip(first.index()) {
+            (invariant.support, invariant.refuted) = (invariant.support + support, invariant.refuted || refuted);
+        }
     }
 
     /// Drops what the tally refutes. It adds to the support only if `counts`.

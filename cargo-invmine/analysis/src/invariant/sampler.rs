@@ -3,8 +3,9 @@
 use super::term::Frame;
 use crate::by_function::ByFunction;
 use crate::fingerprint;
-use invmine_runtime::trace::Invocation;
+use invmine_runtime::trace::{Invocation, Signature};
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 /// Mining time grows with it, and every other call is still used to refute.
 const CALLS_PER_FUNCTION: usize = 600;
@@ -38,6 +39,11 @@ impl Sampler {
                 self.insert(rename(test), key, call);
             }
         }
+    }
+
+    /// Those of which it has a call.
+    pub fn functions(&self) -> impl Iterator<Item = &Arc<Signature>> {
+        self.functions.sorted().into_iter().map(|(function, _)| function)
     }
 
     fn insert(&mut self, test: usize, key: u64, call: Invocation) {

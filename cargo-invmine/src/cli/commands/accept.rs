@@ -1,7 +1,7 @@
 //! `cargo invmine accept`.
 
 use crate::cli::pipeline::{self, Extra, Judged};
-use crate::cli::{console::Console, options::AcceptOptions, workspace::Request};
+use crate::cli::{console::Console, exploring, options::AcceptOptions, workspace::Request};
 use crate::model::{GENERATION, Program, Status};
 use crate::report::{check, document::Report, files, gates, mutant::find_by_id};
 use crate::source::{OperatorChoice, scan};
@@ -13,10 +13,16 @@ use std::collections::{HashMap, HashSet};
 pub fn accept(options: &AcceptOptions, console: &Console) -> Result<Status> {
     let project = options.cargo.project()?;
     let (old, program) = (Lock::load(&project)?.unwrap_or_default(), options.mutants.scan(&project)?);
-    let workspace = Request { project: &project, tests: &options.tests, console }.instrumented(&program)?;
+    let request = Request { project: &project, tests: &options.tests, console };
+    let generators = exploring::generators(request, &Vec::from_iter(&project.packages), &options.exploring)?;
+    let workspace = request.instrumented(&program)?;
     let whole = scan(&project.with_all_members(), &OperatorChoice::every());
-    let judged =
-        pipeline::judge(&workspace, options.fresh, Extra::Lock(&LockPart::new(&program, &whole, |_| true).of(&old)))?;
+    let judged = pipeline::judge(
+        &workspace,
+        options.fresh,
+        Extra::Lock(&LockPart::new(&program, &whole, |_| true).of(&old)),
+        &generators,
+    )?;
     let Some(Judged { mut report, lock: behaviour, .. }) = judged else { return Ok(Status::Broken) };
     gates::check_measured(&report, true, false)?;
 

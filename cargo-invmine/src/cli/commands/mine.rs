@@ -1,6 +1,6 @@
 //! `cargo invmine mine`.
 
-use crate::cli::{Format, console::Console, options::MineOptions, workspace::Workspace};
+use crate::cli::{Format, console::Console, exploring, options::MineOptions, workspace::Request, workspace::Workspace};
 use crate::engine::{baseline::Baseline, learn};
 use crate::model::{Status, TestId};
 use crate::report::invariants::{self, Holdout};
@@ -28,16 +28,23 @@ pub fn mine(options: &MineOptions, console: &Console) -> Result<Status> {
             Report { holdout, ..assemble::mined(&learn::learn(&runs, Places::new(), seed, events)?) }
         }
         None => {
-            options.traced.with_tests(console, &|Workspace { program, .. }, _, baseline @ Baseline { tests, .. }| {
-                let name = |test: TestId| tests.all[test].name().to_string();
-                let without =
-                    |left_out: &str| learn::partly_run(program, tests.trusted().filter(|it| name(it.id) != left_out));
-                let held_out =
-                    options.validate.then(|| learn::hold_out(&tests.trusted_runs(), name, without, seed, events));
-                let (holdout, learned) =
-                    (held_out.transpose()?.map(Holdout::new), learn::from_tests(program, tests, seed, events)?);
-                Ok(Report { holdout, ..assemble::traced(program, baseline, &learned) })
-            })?
+            let request = Request { project: &options.traced.cargo.project()?, tests: &options.traced.tests, console };
+            let generators =
+                &exploring::generators(request, &Vec::from_iter(&request.project.packages), &options.exploring)?;
+            options.traced.with_tests(
+                console,
+                &|workspace @ Workspace { program, .. }, _, baseline @ Baseline { tests, .. }| {
+                    let name = |test: TestId| tests.all[test].name().to_string();
+                    let without = |left_out: &str| {
+                        learn::partly_run(program, tests.trusted().filter(|it| name(it.id) != left_out))
+                    };
+                    let held_out =
+                        options.validate.then(|| learn::hold_out(&tests.trusted_runs(), name, without, seed, events));
+                    let (holdout, learned) =
+                        (held_out.transpose()?.map(Holdout::new), workspace.learn(baseline, generators)?);
+                    Ok(Report { holdout, ..assemble::traced(program, baseline, &learned) })
+                },
+            )?
         }
     };
     events.steps_down(&report);

@@ -30,12 +30,17 @@ pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
     let part = shard.map(|shard| whole.shard(shard));
     let program = part.as_ref().unwrap_or(&whole);
 
+    let explores =
+        options.explore && !options.exploring.no_explore && task.is_none() && exploring::is_possible(request);
+    let packages = &Vec::from_iter(&project.packages);
+
     let mut report = if options.cluster.on.is_some() && task.is_none() {
         Some(on_slurm(request, program, &options.cluster)?)
     } else {
+        let generators = exploring::generators(request, if explores { packages } else { &[] }, &options.exploring)?;
         let workspace = request.instrumented(program)?;
         let extra = if options.train { Extra::Model } else { Extra::Nothing };
-        let judged = pipeline::judge(&workspace, options.fresh, extra)?;
+        let judged = pipeline::judge(&workspace, options.fresh, extra, &generators)?;
         judged.map(|Judged { report, model, .. }| {
             let source = || shards::source_hash(&project, workspace.copy.files());
             let shard =
@@ -51,14 +56,13 @@ pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
                 .notes
                 .extend(mutant.former_killer.iter().map(|test| format!("test `{test}` killed it before this change")));
         }
-        if options.explore && !options.exploring.no_explore && task.is_none() && exploring::is_possible(request) {
+        if explores {
             let missed = report
                 .mutants()
                 .iter()
                 .filter(|mutant| mutant.is_missed())
                 .map(|mutant| (mutant.id.clone(), mutant.evidence.test_function.clone()));
-            let found =
-                exploring::explore(request, &Vec::from_iter(&project.packages), &missed.collect(), &options.exploring)?;
+            let found = exploring::explore(request, packages, &missed.collect(), &options.exploring)?;
             explored::add(report, &found);
         }
         report.timings = console.progress.timings();

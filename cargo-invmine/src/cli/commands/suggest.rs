@@ -36,7 +36,8 @@ pub fn suggest(options: &SuggestOptions, console: &Console) -> Result<Status> {
     let explores = !options.explore.no_explore && exploring::is_possible(request);
     let packages = packages_of(project, wanted.iter().map(|mutant| &*mutant.file).filter(|_| explores));
     let sought = missed.iter().map(|it| (it.key.clone(), it.test_function.clone())).collect();
-    let explored = exploring::explore(request, &packages, &sought, &options.explore)?;
+    let mut explored = exploring::explore(request, &packages, &sought, &options.explore)?;
+    add_laws(request, report, options, &mut explored)?;
     console.progress.send(Event::Phase(Phase::Proving));
     let is_out_of_reach = |it: &&Missed| {
         // What no switch holds was not sought, and the new tests may well catch it.
@@ -77,6 +78,24 @@ fn chosen<'a>(report: &'a Report, options: &SuggestOptions) -> Result<Vec<&'a Mu
         Ok(mutant)
     };
     options.ids.iter().map(find).collect()
+}
+
+/// Examples of the laws that hold of the functions that the user names.
+fn add_laws(request: Request, report: &Report, options: &SuggestOptions, explored: &mut Explored) -> Result<()> {
+    let is_asked = |function: &str| options.invariants.iter().flatten().any(|name| is_named(function, name));
+    let files = report.functions.iter().flatten().filter(|it| is_asked(&it.name)).map(|it| &*it.file);
+    for generator in exploring::generators(request, &packages_of(request.project, files), &options.explore)? {
+        for tried in
+            generator.laws.into_iter().filter(|it| it.failures == 0 && it.law.functions().iter().any(|it| is_asked(it)))
+        {
+            explored
+                .examples
+                .entry(tried.package)
+                .or_default()
+                .extend(tried.examples.into_iter().map(|it| (it, Vec::new())));
+        }
+    }
+    Ok(())
 }
 
 /// Unit tests that repeat traced calls; and if asked for, assertions that nothing has broken.
@@ -134,7 +153,7 @@ fn add_examples(
 ) -> Result<()> {
     for package in &request.project.members {
         let mut examples = explored.examples.get(&*package.name).cloned().unwrap_or_default();
-        examples.retain(|(_, kills)| kills.iter().any(|key| !patch.kills(key)));
+        examples.retain(|(_, kills)| kills.is_empty() || kills.iter().any(|key| !patch.kills(key)));
         if !examples.is_empty() {
             let homes = &Homes::find(
                 request.project,

@@ -223,6 +223,24 @@ impl Composer<'_> {
             return;
         }
         let index = self.values.rng.usize(..all.len().max(1));
+        if let Some(&(&Hole::Scalar(kind @ Scalar::Integer(range)), _)) = all.get(index)
+            && all.len() > 2
+            && self.values.one_in(8)
+        {
+            // The parts of an address or a date reach its end only together.
+            let value = [range.least, range.most, self.values.scalar(kind, nearby)][self.values.rng.usize(..3)];
+            let start = if self.values.one_in(2) { index } else { 0 };
+            for (_, argument) in all
+                .iter_mut()
+                .skip(start)
+                .skip_while(|it| *it.0 != Hole::Scalar(kind))
+                .take_while(|it| *it.0 == Hole::Scalar(kind))
+                .take(self.values.count(LONGEST_SCRIPT).max(4))
+            {
+                **argument = Argument::Scalar(value);
+            }
+            return;
+        }
         match all.get_mut(index) {
             Some((Hole::Scalar(kind), Argument::Scalar(value))) => {
                 *value = self.values.changed_scalar(*kind, *value, nearby)

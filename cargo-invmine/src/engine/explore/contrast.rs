@@ -107,6 +107,7 @@ fn value(view: &View, text: &str) -> String {
 /// What a step gave, from a detailed answer.
 pub fn gave(api: &Api, script: &Script, answer: &Answer, step: usize, is_at_end: bool) -> Gave {
     match (answer.texts.get(step).filter(|_| step < answer.seen.len() && !is_at_end), answer.ending) {
+        (Some(_), _) if api.calls[script.0[step].call].view == View::Nothing => Gave::Return,
         (Some(text), _) => Gave::Value(value(&api.calls[script.0[step].call].view, text)),
         (None, Ending::Panicked) => Gave::Panic(answer.panic.as_ref().map(|it| it.message.clone()).unwrap_or_default()),
         (None, Ending::OutOfSteps | Ending::Stalled | Ending::OutOfMemory) => Gave::Hang,

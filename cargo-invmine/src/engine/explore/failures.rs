@@ -23,6 +23,13 @@ pub fn own_file<'p>(program: &'p Program, named: &str) -> Option<&'p str> {
     program.files.iter().map(|file| &*file.source.name).find(|name| named == *name)
 }
 
+fn is_in_function(program: &Program, file: &str, line: usize) -> bool {
+    let mut functions = program.functions.iter().map(|it| (program.source(it.file), &it.range));
+    functions.any(|(source, range)| {
+        source.name == file && (source.line(range.start)..=source.line(range.end)).contains(&line)
+    })
+}
+
 fn has_large_number(api: &Api, script: &Script) -> bool {
     let mut arguments = script.0.iter().flat_map(|step| api.calls[step.call].holes.iter().zip(&step.arguments));
     arguments.any(
@@ -58,6 +65,9 @@ impl Search<'_> {
                     .iter()
                     .any(|(own, lines)| file == Some(own) && lines.contains(&(panic.line as usize)));
                 let is_ours = panic.file.ends_with("invmine_driver.rs") || (file.is_none() && call.is_async());
+                // A check in a macro's body is reported at the macro's call, which may lie in no function.
+                let is_checked = is_checked
+                    || (call.checks && file.is_some_and(|file| !is_in_function(program, file, panic.line as usize)));
                 !(call.may_panic || is_checked || is_ours || panic.message.contains("capacity overflow"))
             }
             // The numbers in its words may ask for any amount of work.

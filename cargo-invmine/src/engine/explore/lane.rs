@@ -2,6 +2,7 @@
 
 use super::compose::{Composer, Entry};
 use super::contrast::{Sign, is_sound};
+use super::laws::{self, Trials};
 use super::search::{Search, Trouble};
 use super::versus::Cause;
 use super::{DETAILED, PLAIN, Pair, SCRIPT_STEPS, WATCHED, cost, job, mutant_job, shrink::length, values::Values};
@@ -50,6 +51,7 @@ pub struct Harvest {
     /// Each with its aim.
     pub witnesses: Vec<(usize, Sign, Script)>,
     pub differences: Vec<(Cause, Sign, Script)>,
+    pub trials: BTreeMap<CallId, Trials>,
     pub troubles: BTreeMap<(Trouble, CallId), (Script, Answer)>,
     pub strikes: Vec<(CallId, Option<Obstacle>)>,
 }
@@ -188,8 +190,13 @@ impl<'a, 'd> Lane<'a, 'd> {
         if !is_sound(answer) {
             return self.note_trouble(pair, script, answer).map(|()| false);
         }
-        let made = script.0.iter().zip(&answer.seen).filter(|(_, seen)| **seen != Answer::SKIPPED);
-        made.for_each(|(step, _)| self.harvest.successes[step.call.index()] += 1);
+        for (at, (step, &seen)) in script.0.iter().zip(&answer.seen).enumerate().filter(|it| *it.1.1 != Answer::SKIPPED)
+        {
+            self.harvest.successes[step.call.index()] += 1;
+            if self.search.drivers.api.calls[step.call].law.is_some() && !answer.seen[..at].contains(&Answer::SKIPPED) {
+                self.harvest.trials.entry(step.call).or_default().note(laws::holds(seen), || script.up_to(at));
+            }
+        }
         Ok(true)
     }
 

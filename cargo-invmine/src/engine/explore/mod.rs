@@ -7,8 +7,10 @@ mod contrast;
 mod cover;
 mod examples;
 mod failures;
+mod generator;
 mod joining;
 mod lane;
+mod laws;
 mod literals;
 mod menu;
 mod naming;
@@ -22,6 +24,7 @@ mod values;
 mod versus;
 
 pub use versus::{Revision, Versus};
+pub use {compose::Entry, generator::Generator};
 
 use crate::build::{Driver, DriverBuilder};
 use crate::model::{
@@ -38,7 +41,7 @@ use invmine_runtime::driver::wire::{Answer, Ending, Manner};
 use search::Search;
 use std::{sync::Mutex, time::Duration};
 
-const PLAIN: Manner = Manner { is_watched: false, is_detailed: false, is_careful: false };
+const PLAIN: Manner = Manner { is_watched: false, is_detailed: false, is_careful: false, is_traced: false };
 const WATCHED: Manner = Manner { is_watched: true, ..PLAIN };
 const DETAILED: Manner = Manner { is_detailed: true, ..PLAIN };
 
@@ -87,6 +90,15 @@ impl Effort {
     /// A gate must be quick, and no search ends at half of its effort for want of a find.
     pub fn for_change(self) -> Self {
         Self { cost: self.cost.min(CHANGE_COST) * 2, ..self }
+    }
+
+    /// A search with no mutant spends a tenth, and so gets twice as much. A time is shared with the refuting.
+    pub fn for_invariants(self) -> Self {
+        Self { cost: self.cost * 2, time: self.time.map(|time| time / 2), ..self }
+    }
+
+    pub fn is_spent_on_refuting(self, cost: u64, elapsed: Duration) -> bool {
+        self.spent(cost, 0, true, elapsed) >= 1.0
     }
 
     fn is_cut_short(self, elapsed: Duration) -> bool {

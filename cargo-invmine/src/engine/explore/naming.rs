@@ -1,6 +1,6 @@
 //! Names a test for the behaviour that it shows.
 
-use crate::model::{Api, Argument, Call, Example, Hole, Role, Scalar, Script, View, text_of};
+use crate::model::{Api, Argument, Call, Example, Hole, Law, Role, Scalar, Script, View, code, text_of};
 use invmine_runtime::driver::wire::{Answer, Ending};
 use regex::Regex;
 use std::sync::LazyLock;
@@ -180,6 +180,22 @@ pub fn of_variation(api: &Api, script: &Script, hosts: &[&str]) -> Example {
     let call = &api.calls[script.0[0].call];
     let example = about(call, format!("{}_with", call.name), detail(api, script), "other_values");
     Example { function: hosts.first().map_or(call.name.clone(), |host| (*host).into()), ..example }
+}
+
+pub fn of_law(call: &Call) -> String {
+    let name = |title: &str| snake_case(code::last_name(title)).replace("display", "to_string");
+    match call.law.as_ref().map(|(law, _)| law) {
+        Some(Law::Undoes([_, back])) => {
+            format!("{}_undoes_{}", name(back), subject(call).replace("display", "to_string"))
+        }
+        Some(Law::Idempotent(_)) => format!("{}_is_idempotent", subject(call)),
+        Some(Law::Symmetric(_)) => format!("{}_is_symmetric", subject(call)),
+        Some(Law::Reflexive(_)) => format!("{}_is_constant_on_equal_arguments", subject(call)),
+        Some(Law::CloneEquals(_)) => format!("{}_equals_its_source", subject(call)),
+        Some(Law::CloneLooksAlike([_, look])) => format!("{}_keeps_{}", subject(call), name(look)),
+        Some(Law::Agree([_, other])) => format!("{}_agrees_with_{}", subject(call), name(other)),
+        Some(Law::Antisymmetric(_)) | None => format!("{}_is_antisymmetric", subject(call)),
+    }
 }
 
 pub fn of_failure(api: &Api, script: &Script, answer: &Answer) -> Example {

@@ -3,6 +3,7 @@
 //! A lane depends only on that and on its seed, and lanes are merged in order. So the number of cores changes no result.
 
 use super::lane::{Harvest, Lane};
+use super::laws::Trials;
 use super::menu::Menu;
 use super::versus::{Cause, Versus};
 use super::{Drivers, Effort, shrink::size};
@@ -86,6 +87,8 @@ pub struct Search<'a> {
     pub versus: Option<&'a Versus<'a>>,
     pub focus: Vec<Vec<Arc<Entry>>>,
     pub differences: BTreeMap<Cause, (Sign, Script)>,
+    /// For each call that is a law.
+    pub trials: BTreeMap<CallId, Trials>,
     pub scripts: u64,
     pub runs: u64,
     pub cost: u64,
@@ -150,6 +153,7 @@ impl<'a> Search<'a> {
             versus: None,
             focus: Vec::new(),
             differences: BTreeMap::new(),
+            trials: BTreeMap::new(),
             scripts: 0,
             runs: 0,
             cost: 0,
@@ -290,6 +294,7 @@ impl<'a> Search<'a> {
             aim.witnesses.sort_by_cached_key(|(sign, script)| (*sign, size(self.drivers.api, script)));
             aim.witnesses.truncate(WITNESSES);
         }
+        self.add_trials(harvest.trials);
         for (cause, sign, script) in harvest.differences {
             let known = self.differences.entry(cause).or_insert_with(|| (sign, script.clone()));
             if (sign, size(self.drivers.api, &script)) < (known.0, size(self.drivers.api, &known.1)) {

@@ -45,7 +45,7 @@ impl Prover<'_> {
         }
         self.events.send(Event::ChecksCandidates(tests.len()));
         self.weed(&mut tests, patch, 1, false)?;
-        tests.dedup_by(|worse, better| worse.examples[0].1 == better.examples[0].1);
+        tests.dedup_by(|worse, better| worse.examples[0].1 == better.examples[0].1 && !worse.examples[0].1.is_empty());
         let mut tests = self.grouped(tests);
         let placed = self.weed(&mut tests, patch, 1, true)?;
         self.events.send(Event::Started(Task::ProvingTests, tests.len()));
@@ -220,6 +220,10 @@ impl Prover<'_> {
 
     /// It loses each kill that a plain edit does not bear out. `None` if no edit makes it fail.
     fn failing_under_edit(&self, mut test: NewTest, placed: &Placed, patch: &Patch) -> Result<Option<NewTest>> {
+        // A law is written because the user asked for it.
+        if test.examples.iter().all(|it| it.1.is_empty()) {
+            return Ok(Some(test));
+        }
         for _ in 0..EDITS_PER_TEST {
             let Some(kills) =
                 test.examples.iter_mut().map(|it| &mut it.1).max_by_key(|it| it.len()).filter(|it| !it.is_empty())

@@ -66,7 +66,7 @@ impl<'a> Catalogue<'a> {
         let (mut context, mut checks) = (outer.clone(), Checks(declared, Vec::new()));
         context.declare(&signature.generics);
         checks.visit_block(function.body);
-        self.api.preconditions.append(&mut checks.1);
+        self.api.preconditions.extend_from_slice(&checks.1);
         let call = Call {
             owner: owner.map(|it| it.name(self.items)).unwrap_or_default(),
             name: signature.ident.to_string(),
@@ -74,6 +74,7 @@ impl<'a> Catalogue<'a> {
             conditions: declared.conditions.iter().cloned().chain(conditions(attributes)).collect(),
             file: declared.source.name.clone(),
             may_panic: documents_panic(attributes) || signature.ident == "index",
+            checks: !checks.1.is_empty(),
             must_use: marks::has(attributes, &["must_use"]),
             ..Call::default()
         };

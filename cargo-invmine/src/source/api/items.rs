@@ -1,5 +1,6 @@
 //! A library's items by module: what each name means there, and the path by which other crates know it.
 
+use super::macros::Macros;
 use crate::model::SourceFile;
 use crate::source::modules::Module;
 use index_vec::IndexVec;
@@ -12,6 +13,9 @@ index_vec::define_index_type! { pub struct ItemId = u32; }
 
 /// Imports seldom lead through more modules, unless they go round in a circle.
 const MAX_HOPS: usize = 8;
+
+/// Macros that call each other can make any number.
+const MOST_ITEMS: usize = 20_000;
 
 /// The names of the modules from the crate's root down.
 pub type ModulePath = Vec<String>;
@@ -50,6 +54,9 @@ pub struct Scope {
 pub struct Items<'a> {
     pub all: IndexVec<ItemId, Declared<'a>>,
     scopes: BTreeMap<ModulePath, Scope>,
+    macros: Macros,
+    /// How many expansions are under way.
+    depth: usize,
 }
 
 /// Whether users are meant to call it.
@@ -118,7 +125,7 @@ impl Scope {
 
 impl<'a> Items<'a> {
     pub fn new(modules: &'a [Module]) -> Self {
-        let mut items = Self::default();
+        let mut items = Self { macros: Macros::of(modules), ..Self::default() };
         for Module { source, syntax, lineage, .. } in modules {
             let inherited = Vec::from_iter(conditions(&lineage.attributes).chain(conditions(&syntax.attrs)));
             items.add(&syntax.items, &lineage.path[1..], source, &inherited);
@@ -139,6 +146,9 @@ impl<'a> Items<'a> {
                     self.add(it.content.as_ref().map_or(&[], |(_, items)| items), &path, source, &conditions);
                     meaning = Meaning::Module(path);
                 }
+                Item::Macro(it) if let Some(file) = self.macros.expand(&it.mac) => {
+                    self.add_expanded(file, module, source, &conditions)
+                }
                 // As in `cfg_if!`, the items may be the whole body or those of its branches.
                 Item::Macro(it) if it.ident.is_none() => {
                     let branches = it.mac.tokens.clone().into_iter().filter_map(|tree| match tree {
@@ -151,7 +161,7 @@ impl<'a> Items<'a> {
                 }
                 _ => {
                     self.all.push(Declared {
-                        item: item.clone(),
+                        item: self.macros.with_methods(item),
                         module: module.into(),
                         source,
                         conditions,
@@ -164,6 +174,14 @@ impl<'a> Items<'a> {
                 self.scopes.entry(module.into()).or_default().names.push(named);
             }
         }
+    }
+
+    fn add_expanded(&mut self, file: syn::File, module: &[String], source: &'a SourceFile, conditions: &[String]) {
+        self.depth += 1;
+        if self.depth <= MAX_HOPS && self.all.len() < MOST_ITEMS {
+            self.add(&file.items, module, source, conditions);
+        }
+        self.depth -= 1;
     }
 
     /// All that a path may mean in a module: a function and a type or module can share a name.

@@ -6,6 +6,8 @@ mod context;
 mod functions;
 mod homes;
 mod items;
+mod laws;
+mod macros;
 mod methods;
 mod options;
 mod ty;
@@ -13,12 +15,13 @@ mod variations;
 mod views;
 
 pub use homes::{Home, Homes, Naming};
+pub use laws::add_laws;
 pub use options::{read_options, subcommands};
 pub use variations::read_variations;
 
 use super::modules::{Finder, Module};
 use super::{Project, is_product};
-use crate::model::{Api, Call, Hole, Made, Object, ObjectId, Passed, Passing, Role, View};
+use crate::model::{Api, Call, Hole, Made, Object, ObjectId, Passed, Passing, Role, Scalar, View};
 use arguments::Holes;
 use cargo_metadata::{Package, Target};
 use context::{Context, parameters};
@@ -210,6 +213,7 @@ impl<'a> Catalogue<'a> {
             Ty::Reference { is_mutable: false, to } if call.role == Role::Function => (true, &**to),
             _ => (false, value),
         };
+        call.yields = yielded(value).map(|hole| (hole, variant.is_some()));
         let is_kept = match call.role {
             Role::Function => matches!(value, Ty::Own(..)),
             Role::Builder => *value != Ty::UNIT,
@@ -242,6 +246,15 @@ impl<'a> Catalogue<'a> {
         {
             self.api.calls.push(call);
         }
+    }
+}
+
+/// The hole that a value of the type could fill.
+fn yielded(ty: &Ty) -> Option<Hole> {
+    match (ty, ty.as_standard()) {
+        (Ty::Primitive("str"), _) | (_, ("String", _) | ("Cow", [Ty::Primitive("str")])) => Some(Hole::Text),
+        (Ty::Slice(_), _) | (_, ("Vec", _)) if ty.parts() == [Ty::Primitive("u8")] => Some(Hole::Bytes),
+        _ => ty.scalar().filter(|it| *it != Scalar::Bool).map(Hole::Scalar),
     }
 }
 

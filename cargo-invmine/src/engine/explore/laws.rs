@@ -1,0 +1,142 @@
+//! Decides which laws hold, and which hold so nearly that their failures look like bugs.
+
+use super::compose::Composer;
+use super::contrast::is_whole;
+use super::search::Search;
+use super::shrink::{shrink, size};
+use super::values::Values;
+use super::{DETAILED, PLAIN, Pair, cost, job, naming, statements::Statements, test_file};
+use crate::model::{CallId, Example, Script, Standing, TriedLaw};
+use anyhow::Result;
+use cargo_metadata::Package;
+use invmine_runtime::driver::wire::{self, Answer};
+use std::collections::BTreeSet;
+
+/// Fewer calls may all have missed the case that breaks it.
+const LEAST_SUPPORT: u64 = 100;
+/// A law that is merely plausible is suspect if it fails on fewer than one call in so many.
+const RARELY: usize = 100;
+const SAMPLE: usize = 4_000;
+const SHRINK_COST: u64 = 5_000_000;
+/// The scripts that are kept of a law that holds, and that its test repeats.
+const EXAMPLES: usize = 3;
+
+#[derive(Clone, Default)]
+pub struct Trials {
+    pub held: u64,
+    pub failed: u64,
+    /// The first few that it held on, and the smallest that it failed on.
+    upholding: Vec<Script>,
+    breaking: Option<Script>,
+}
+
+pub fn holds(seen: u64) -> bool {
+    seen == wire::hash(b"true")
+}
+
+impl Trials {
+    pub fn note(&mut self, holds: bool, script: impl Fn() -> Script) {
+        *(if holds { &mut self.held } else { &mut self.failed }) += 1;
+        if !holds && self.breaking.is_none() {
+            self.breaking = Some(script());
+        } else if holds && self.upholding.is_empty() {
+            self.upholding.push(script());
+        }
+    }
+
+    pub fn add(&mut self, other: Self, size: impl Fn(&Script) -> (u64, u64)) {
+        (self.held, self.failed) = (self.held + other.held, self.failed + other.failed);
+        self.breaking = self.breaking.take().into_iter().chain(other.breaking).min_by_key(&size);
+        let is_new = |it: &Script| !self.upholding.contains(it) && it.0.len() <= 3 && size(it).0 < 80;
+        let new = Vec::from_iter(other.upholding.into_iter().filter(is_new));
+        self.upholding.extend(new);
+        self.upholding.truncate(EXAMPLES);
+    }
+}
+
+impl Search<'_> {
+    fn example(&self, pair: &mut Pair, script: &Script) -> Result<Example> {
+        let (api, mut answer) = (self.drivers.api, pair.plain.run_one(job(script), DETAILED)?);
+        answer.texts.last_mut().into_iter().for_each(|text| *text = "true".into());
+        let example = Statements::new(api, script, &answer).asserting([].into_iter(), &[]);
+        Ok(Example {
+            topic: naming::of_law(&api.calls[script.0[script.0.len() - 1].call]),
+            detail: String::new(),
+            any_detail: "",
+            ..example
+        })
+    }
+
+    /// On a sample of its own, since the search dwells on a failure once it has one.
+    fn fails_rarely(&self, pair: &mut Pair, id: CallId) -> Result<bool> {
+        let values = Values { seeds: self.seeds, rng: fastrand::Rng::with_seed(id.raw().into()) };
+        let mut composer = Composer { api: self.drivers.api, menu: &self.menu, modest: &self.modest, values };
+        let up_to_law = |script: Script| Some(script.up_to(script.0.iter().position(|step| step.call == id)?));
+        let sample = BTreeSet::from_iter((0..SAMPLE).filter_map(|_| composer.fresh(id)).filter_map(up_to_law));
+        let answers = pair.plain.run(&Vec::from_iter(sample.iter().map(job)), PLAIN, &[])?;
+        let results = Vec::from_iter(
+            answers.iter().filter(|it| is_whole(it)).filter_map(|it| it.seen.last().copied().map(holds)),
+        );
+        let failed = results.iter().filter(|holds| !**holds).count();
+        Ok(failed.max(1) * RARELY <= results.len())
+    }
+
+    fn tried(&self, pair: &mut Pair, id: CallId, package: &Package) -> Result<Option<TriedLaw>> {
+        let (api, Trials { held, failed, upholding, breaking }) = (self.drivers.api, &self.trials[&id]);
+        let Some((law, standing)) = api.calls[id].law.clone().filter(|_| *held >= LEAST_SUPPORT) else {
+            return Ok(None);
+        };
+        let is_broken = |script: &Script, answer: &Answer| {
+            is_whole(answer)
+                && script.0.last().is_some_and(|it| it.call == id)
+                && answer.seen.last().is_some_and(|seen| !holds(*seen))
+        };
+        let scripts = match (breaking, standing) {
+            (None, _) => upholding.clone(),
+            (Some(script), Standing::Required | Standing::Plausible)
+                if standing == Standing::Required || self.fails_rarely(pair, id)? =>
+            {
+                let small = shrink(api, script.clone(), SHRINK_COST, |all| {
+                    let answers = pair.plain.run(&Vec::from_iter(all.iter().map(job)), DETAILED, &[])?;
+                    let runs = || all.iter().zip(&answers);
+                    Ok((
+                        runs().position(|(it, answer)| is_broken(it, answer)),
+                        runs().map(|(it, answer)| cost(it, answer)).sum(),
+                    ))
+                })?;
+                if !is_broken(&small, &pair.mutated.run_one(job(&small), DETAILED)?) {
+                    return Ok(None);
+                }
+                vec![small]
+            }
+            _ => return Ok(None),
+        };
+        let examples: Vec<Example> = scripts.iter().map(|script| self.example(pair, script)).collect::<Result<_>>()?;
+        let test = examples
+            .first()
+            .map(|it| test_file::standalone(it, &api.name, package.edition.as_str()))
+            .unwrap_or_default();
+        Ok(Some(TriedLaw { law, package: package.name.to_string(), support: *held, failures: *failed, examples, test }))
+    }
+
+    /// A law of a generic function is given once, broken if any of its instances is.
+    pub fn laws(&self, package: &Package) -> Result<Vec<TriedLaw>> {
+        let api = self.drivers.api;
+        let tried =
+            self.drivers.map(self.trials.keys().copied(), |pair, id| Ok((id, self.tried(pair, id, package)?)))?;
+        let is_false = |(id, found): &&(CallId, Option<TriedLaw>)| found.is_none() && self.trials[id].failed > 0;
+        let mut seen = BTreeSet::from_iter(
+            tried.iter().filter(is_false).filter_map(|(id, _)| Some(api.calls[*id].law.clone()?.0)),
+        );
+        let mut all = Vec::from_iter(tried.into_iter().filter_map(|it| it.1));
+        all.sort_by_key(|it| (it.failures == 0, it.law.clone()));
+        all.retain(|it| seen.insert(it.law.clone()));
+        Ok(all)
+    }
+
+    pub fn add_trials(&mut self, trials: impl IntoIterator<Item = (CallId, Trials)>) {
+        for (id, found) in trials {
+            self.trials.entry(id).or_default().add(found, |script| size(self.drivers.api, script));
+        }
+    }
+}
