@@ -57,10 +57,11 @@ def empty(name: str) -> Path:
     return folder
 
 
-def unpack(name: str) -> Path:
+def unpack(name: str, version: str = "", into: str = "crate") -> Path:
     """A fresh copy of a published crate, with its dependencies downloaded and nothing built."""
-    stem, folder = f"{name}-{CRATES[name]}", empty("crate")
-    subprocess.run(["cargo", "info", "-q", f"{name}@{CRATES[name]}"], cwd="/", check=True, capture_output=True)
+    version = version or CRATES[name]
+    stem, folder = f"{name}-{version}", empty(into)
+    subprocess.run(["cargo", "info", "-q", f"{name}@{version}"], cwd="/", check=True, capture_output=True)
     home = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo"))
     with tarfile.open(next(home.glob(f"registry/cache/*/{stem}.crate"))) as archive:
         archive.extractall(folder, filter="data")

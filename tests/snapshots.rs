@@ -9,9 +9,9 @@ fn transcript(project: &Project, arguments: &str) -> String {
     let run = project.writing(&Vec::from_iter(arguments.split_whitespace()));
     let streams = format!("--- stderr\n{}--- stdout\n{}", run.stderr, run.stdout);
     let timed = regex::Regex::new(
-        r"(?m)^.* done, about .* left\n|\b\d+\.\d+ ?s\b| \(\d+\)( panicked)|-[0-9a-f]{16}|[\d,]+ (?:scripts|runs|generated calls)",
+        r"(?m)^.* done, about .* left\n|\b\d+\.\d+ ?s\b| \(\d+\)( panicked)|-[0-9a-f]{16}|(Explored ).*|[\d,]+ (generated calls)",
     );
-    let steady = timed.unwrap().replace_all(&streams, "$1");
+    let steady = timed.unwrap().replace_all(&streams, "$1$2$3");
     format!("$ cargo invmine {arguments}\nexit {}\n{steady}", run.exit_code.unwrap())
 }
 

@@ -178,10 +178,10 @@ impl Project {
         run
     }
 
-    /// Runs a command that may write to the checkout. Generated calls cost two more builds, so `mine` and `accept`
-    /// make them only if they are given a `--seed`.
+    /// Runs a command that may write to the checkout. Generated calls cost two more builds, so `mine`, `accept` and
+    /// `study` make them only if they are given a `--seed`.
     pub fn writing(&self, arguments: &[&str]) -> Run {
-        let is_spared = matches!(arguments, ["mine" | "accept", ..]) && !arguments.contains(&"--seed");
+        let is_spared = matches!(arguments, ["mine" | "accept" | "study", ..]) && !arguments.contains(&"--seed");
         let mut command = self.command(BINARY);
         let run =
             Run::of(command.arg("invmine").args(arguments).args(is_spared.then_some("--no-explore")).output().unwrap());

@@ -62,6 +62,11 @@ pub fn compare(request: Request, revision: &str, budget: Option<Duration>) -> Re
             )?;
         }
     }
+    let is_measured = compared.scripts > 0 || compared.changed_blocks == 0;
+    ensure!(
+        is_measured,
+        "no call can be made to the changed code, so nothing is compared; leave its package out with `-p`"
+    );
     Ok((compared, change.program))
 }
 

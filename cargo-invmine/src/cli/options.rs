@@ -217,6 +217,8 @@ pub struct StudyOptions {
     #[arg(long, value_name = "N", default_value_t = 20)]
     pub controls: usize,
     #[command(flatten)]
+    pub exploring: ExploreOptions,
+    #[command(flatten)]
     pub page: PageOptions,
     #[command(flatten)]
     pub mutants: MutantOptions,

@@ -43,7 +43,8 @@ impl Acceptance<'_> {
         let model = if is_unchanged { &known } else { &learned.model };
         let refuted = self.refuted_unthinned(runner, model)?;
         for (id, invariant) in model.invariants.iter_enumerated() {
-            let is_kept = !refuted.contains(&id) && (is_unchanged || learned.is_credible(id));
+            let can_be_checked = || learned.is_credible(id) && !learned.untested.contains(&id);
+            let is_kept = !refuted.contains(&id) && (is_unchanged || can_be_checked());
             let list = match &invariant.point {
                 point if !is_kept || point.parse(&invariant.text()).is_none() => continue,
                 Point::Type(key) if invariant.guaranteed => &mut lock.types.entry(key.clone()).or_default().invariants,

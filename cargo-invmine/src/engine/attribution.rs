@@ -48,11 +48,15 @@ impl Attribution<'_> {
             }
             _ => std::fs::read(path).ok(),
         };
-        for path in self.diff.before.keys().filter(|path| *path != manifest) {
+        for path in self.diff.before.keys().map(PathBuf::as_path).chain([manifest]) {
             copy.write(path, text(path))?;
         }
         for (index, test) in tests.iter().enumerate() {
             copy.write(&self.test_file(index), Some(test))?;
+        }
+        // A test of the project's own may read the manifest.
+        if tests.is_empty() {
+            return Ok(());
         }
         let names = Vec::from_iter((0..tests.len()).map(target));
         let targets = Vec::from_iter(names.iter().map(|name| ("test", &**name, true, self.package.edition.as_str())));
@@ -143,7 +147,7 @@ impl Attribution<'_> {
         for _ in (0..2).filter(|_| self.touches_tests) {
             self.write(Tree::Without(hunks), &[])?;
             let output = if self.cargo.build()?.compiled {
-                self.cargo.test(&["--", "--format=pretty"])?
+                self.cargo.test(&[])?
             } else {
                 return Ok(None);
             };

@@ -29,6 +29,8 @@ pub struct Learned {
     pub generated: ByFunction<()>,
     /// For each invariant that one of those breaks, the call.
     pub broken_by: HashMap<InvariantId, String>,
+    /// The invariants that no call of a test supports.
+    pub untested: HashSet<InvariantId>,
     pub laws: Vec<TriedLaw>,
     /// `calls`, for each test.
     pub calls_by_test: HashMap<TestId, ByFunction<u64>>,

@@ -102,6 +102,9 @@ impl Refuter<'_> {
             traces.read(|call| learned.model.confirm(&call, &mut tally))?;
         }
         learned.model.settle_from(first, &tally);
+        learned.untested.extend(
+            learned.model.invariants.indices().filter(|&id| id >= first && learned.model.invariants[id].support == 0),
+        );
         Ok(())
     }
 

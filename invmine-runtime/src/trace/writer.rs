@@ -60,7 +60,7 @@ pub fn open(folder: &str, number: u64, test: Option<&str>, settings: Settings) -
 pub(crate) fn take_from_memory() -> Vec<u8> {
     let settings = Settings { eager: false, name_threads: false, unthinned_line: 0 };
     if OUTPUT.set((None, settings, std::process::id())).is_ok() {
-        return [&MAGIC[..], &[VERSION]].concat();
+        return [MAGIC, &[VERSION]].concat();
     }
     lock().flush();
     KEPT.lock().map(|mut kept| std::mem::take(&mut *kept)).unwrap_or_default()

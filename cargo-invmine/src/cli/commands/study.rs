@@ -1,7 +1,7 @@
 //! `cargo invmine study`.
 
-use crate::cli::{console::Console, options::StudyOptions, workspace::Request};
-use crate::engine::{learn, study::Study};
+use crate::cli::{console::Console, exploring, options::StudyOptions, workspace::Request};
+use crate::engine::study::Study;
 use crate::model::Status;
 use crate::report::{document::Report, files, study::StudyTable};
 use anyhow::Result;
@@ -10,8 +10,9 @@ pub fn study(options: &StudyOptions, console: &Console) -> Result<Status> {
     let (project, events) = (options.cargo.project()?, &console.progress);
     let (program, runs, seed) = (&options.mutants.scan(&project)?, options.runs.into(), options.tests.seed);
     let request = Request { project: &project, tests: &options.tests, console };
-    let table = request.with_traces(program, &|_, runner, baseline| {
-        let learned = &learn::from_tests(program, &baseline.tests, seed, events)?;
+    let generators = &exploring::generators(request, &Vec::from_iter(&project.packages), &options.exploring)?;
+    let table = request.with_traces(program, &|workspace, runner, baseline| {
+        let learned = &workspace.learn(baseline, generators)?;
         let study = Study { program, baseline, runner, learned, events };
         let outcomes = study.compare(&options.clusters, runs, options.sample.get(), seed)?;
         Ok(StudyTable::new(&outcomes, runs, options.controls, study.false_kills(options.controls)?))

@@ -227,10 +227,14 @@ impl<'a> Statements<'a> {
         // A temporary value ends with its statement.
         let is_outlived =
             passed.is_kept || taker.makes.is_some_and(|made| made.borrows && !self.uses(*user).is_empty());
+        // Arguments are evaluated in order, and an earlier one may move or borrow what this one names.
+        let (label, arguments) = (Argument::Variable(self.script.0[at].label), &self.script.0[*user].arguments);
+        let is_alone = arguments.iter().all(|it| *it == label || !matches!(it, Argument::Variable(_)));
+        let is_first = arguments[0] == label && passed.by == Passing::Value && !own.makes.is_some_and(|it| it.borrows);
         let is_chained = passed.by == Passing::Value && passed.is_bare;
         let is_next = (at + 1..*user).all(|between| self.api.calls[self.script.0[between].call].role == Role::Builder);
         (passed.by == Passing::Value || (passed.by == Passing::Shared && !is_outlived))
-            && (value.is_closed || is_next)
+            && (value.is_closed || (is_next && (is_first || is_alone)))
             && (is_chained || (own.role == Role::Builder && !value.is_compound) || width(&value.code) <= INLINE_WIDTH)
     }
 
