@@ -1,5 +1,6 @@
 //! Learns, filters and calibrates invariants, each on separate runs.
 
+use super::entries::Entries;
 use crate::model::{BlockId, Breach, Event, Events, Function, Phase, Program, TestId, TriedLaw};
 use crate::run::{Orders, Patience, Profile, Runner, Suite, TestRuns};
 use crate::store::{CallCounts, Traces};
@@ -34,6 +35,7 @@ pub struct Learned {
     pub laws: Vec<TriedLaw>,
     /// `calls`, for each test.
     pub calls_by_test: HashMap<TestId, ByFunction<u64>>,
+    pub entries: Entries,
     /// Those of each test's first run.
     pub histories: Vec<(TestId, Histories)>,
     /// What a test breaks when the function on a line keeps every call, as far as that was tried.
@@ -82,14 +84,17 @@ pub fn sample(tests: &[TestRuns]) -> Result<(Sampler, Learned)> {
     let read = |&(id, runs): &TestRuns| {
         // The tests that the trace names, numbered in the order in which they appear.
         let (mut own, mut names) = (Sampler::default(), HashMap::<Arc<str>, usize>::new());
+        let mut entries = Entries::default();
         let (histories, counts) = read_linked(runs.first().unwrap_or(&Traces::default()), |call| {
             let next = names.len();
+            entries.add(&call);
             own.add(*names.entry(call.test.clone()).or_insert(next), call);
         })?;
-        Ok((id, own, BTreeMap::from_iter(names.into_iter().map(|(name, number)| (number, name))), histories, counts))
+        let names = BTreeMap::from_iter(names.into_iter().map(|(name, number)| (number, name)));
+        Ok((id, own, names, histories, counts, entries))
     };
     for batch in tests.chunks(BATCH) {
-        for (id, own, names, histories, counts) in batch.par_iter().map(read).collect::<Result<Vec<_>>>()? {
+        for (id, own, names, histories, counts, entries) in batch.par_iter().map(read).collect::<Result<Vec<_>>>()? {
             let number = |name: Arc<str>| {
                 let next = tests.len() + named.len();
                 if name.is_empty() { id.index() } else { *named.entry(name).or_insert(next) }
@@ -97,6 +102,7 @@ pub fn sample(tests: &[TestRuns]) -> Result<(Sampler, Learned)> {
             let numbers: Vec<usize> = names.into_values().map(number).collect();
             sampler.absorb(own, |test| numbers[test]);
             learned.histories.push((id, histories));
+            learned.entries.absorb(&entries);
             for (function, count) in counts {
                 *learned.calls.entry(&function) += count;
                 *learned.calls_by_test.entry(id).or_default().entry(&function) += count;

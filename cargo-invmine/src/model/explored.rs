@@ -100,7 +100,18 @@ pub struct Explored {
     pub uncalled: Vec<(String, Obstacle)>,
 }
 
+/// A mutant that showed nothing in so many scripts is set apart.
+const LONG_EXPLORING: u64 = 20_000;
+
 impl Explored {
+    /// A method that could not be called might show what the others of its type do not.
+    pub fn never_shows(&self, key: &MutantKey, function: &str) -> bool {
+        let owner = |name: &str| name.rsplit_once("::").map(|(owner, _)| owner.to_owned());
+        !self.witnesses.contains_key(key)
+            && self.tries.get(key).is_some_and(|[_, tried]| *tried >= LONG_EXPLORING)
+            && self.uncalled.iter().all(|(other, _)| owner(other) != owner(function))
+    }
+
     /// Whether no generated call is known to have run its code.
     pub fn is_out_of_reach(&self, key: &MutantKey) -> bool {
         self.tries.get(key).is_none_or(|[reached, _]| *reached == 0)

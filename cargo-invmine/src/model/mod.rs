@@ -7,6 +7,7 @@ mod command_line;
 mod events;
 mod explored;
 mod facts;
+mod harmless;
 mod ids;
 mod law;
 mod literal;
@@ -20,5 +21,5 @@ mod test_name;
 mod verdict;
 
 pub use {api::*, changes::*, command_line::*, explored::*, script::*};
-pub use {events::*, facts::*, ids::*, law::*, literal::*, plan::*, program::*, reach::*};
+pub use {events::*, facts::*, harmless::*, ids::*, law::*, literal::*, plan::*, program::*, reach::*};
 pub use {source_file::*, status::*, test_name::*, verdict::*};

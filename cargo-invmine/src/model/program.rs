@@ -1,6 +1,6 @@
 //! Everything that later stages know about the source. It holds byte ranges and no syntax trees.
 
-use super::{BlockId, ConditionId, ConstantId, FileId, FunctionId, Keys, MutantId};
+use super::{BlockId, ConditionId, ConstantId, FileId, FunctionId, Harmless, Keys, MutantId};
 use super::{MutantKey, SiteId, Skip, SourceFile, TypeId, TypePath, token_hash};
 use index_vec::IndexVec;
 use invmine_codegen::probe::Level;
@@ -23,6 +23,8 @@ pub struct Program {
     pub sites: IndexVec<SiteId, Site>,
     pub mutants: IndexVec<MutantId, Mutant>,
     pub conditions: IndexVec<ConditionId, Condition>,
+    /// By name: whether any struct has the field as `pub`, or any type has a `pub` method that could give it.
+    pub is_public_member: HashMap<String, bool>,
     /// Each with the name of its file.
     pub warnings: Vec<(String, ScanWarning)>,
 }
@@ -125,6 +127,20 @@ pub struct Block {
     /// The code that decides whether it runs.
     pub header: Range<usize>,
     pub entrance: Entrance,
+    pub needs: Vec<Need>,
+    /// Whether its condition asks for other things too.
+    pub needs_more: bool,
+    /// The functions and constants that it names, outside its inner blocks.
+    pub names: BTreeSet<String>,
+}
+
+/// A part of a branch's condition that means the same in any function.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Need {
+    /// A field or variable that is a `bool`.
+    Flag { name: String, is_on: bool },
+    /// Such as `Base::Binary`.
+    Variant(String),
 }
 
 /// What a test must bring about to enter a block. A `Condition`, and what yields an `Item`, are its header.
@@ -204,6 +220,7 @@ pub struct Mutant {
     pub condition: ConditionId,
     /// What syntax alone settles.
     pub ruled_out: Option<RuledOut>,
+    pub harmless: Option<Harmless>,
     /// For a swapped operator: its operands.
     pub operands: Option<[Range<usize>; 2]>,
 }

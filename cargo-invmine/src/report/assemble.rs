@@ -2,13 +2,14 @@
 
 use super::document::{FunctionRecord, InvariantRecord, Report, Summary, TypeRecord};
 use super::mutant::{MutantRecord, in_order};
-use super::{laws::LawRecord, protocols::Protocol, rules::RuleRecord};
+use super::text::count;
+use super::{laws::LawRecord, protocols::Protocol, rules::RuleRecord, verdict};
 use crate::engine::{baseline::Baseline, learn::Learned};
 use crate::model::{Function, FunctionId, Instrumentation, LeftOut, Plan};
 use crate::model::{ProbeLimit, Program, ScanWarning, StepDown, TestName, Verdict};
 use crate::run::Suite;
 use invmine_analysis::cluster::Clusters;
-use invmine_analysis::invariant::{Invariant, InvariantId, Point};
+use invmine_analysis::invariant::{ENOUGH, Invariant, InvariantId, Point};
 use invmine_analysis::protocol::{Chain, Factors};
 use invmine_codegen::probe::Level;
 use invmine_runtime::trace::Signature;
@@ -55,15 +56,24 @@ pub fn mined(learned: &Learned) -> Report {
     for (signature, &calls) in generated.chain(learned.calls.sorted()) {
         let Signature { name, file, line, inputs, outputs, .. } = &**signature;
         let [inputs, outputs] = [inputs, outputs].map(|it| it.iter().map(ToString::to_string).collect());
-        let Clusters { count: clusters, picture } = learned.model.clusters(signature);
-        let traced =
-            FunctionRecord { calls, inputs, outputs, clusters, picture, ..function(name, file, *line as usize) };
+        let mined = learned.model.clusters(signature);
+        let (no_invariant, Clusters { count: clusters, picture, .. }) = (Some(no_invariant(signature, &mined)), mined);
+        let traced = FunctionRecord {
+            calls,
+            inputs,
+            outputs,
+            clusters,
+            picture,
+            no_invariant,
+            ..function(name, file, *line as usize)
+        };
         functions.insert((file, *line, name), traced);
     }
     for (id, invariant) in credible(learned).into_iter().filter(|(_, invariant)| invariant.rule().is_none()) {
         let list = match &invariant.point {
             Point::Type(name) => types.entry(name).or_default(),
             Point::Entry(of) | Point::Exit(of) if let Some(it) = functions.get_mut(&(&of.file, of.line, &of.name)) => {
+                it.no_invariant.take_if(|_| invariant.guaranteed);
                 &mut it.invariants
             }
             _ => continue,
@@ -76,6 +86,18 @@ pub fn mined(learned: &Learned) -> Report {
     let types = types.into_iter().map(|(name, invariants)| TypeRecord { name: name.to_owned(), invariants });
     let laws = (!learned.laws.is_empty()).then(|| learned.laws.iter().map(LawRecord::new).collect());
     Report { functions: Some(functions.into_values().collect()), types: Some(types.collect()), laws, ..Report::new() }
+}
+
+/// Why a traced function has no guaranteed invariant, if it turns out to have none.
+fn no_invariant(signature: &Signature, Clusters { rows, has_outputs, .. }: &Clusters) -> String {
+    let calls = count(*rows, "different call");
+    match *rows {
+        _ if signature.outputs.is_empty() => "it has no result or changed argument that is traced".into(),
+        0 => "no traced call of it was seen to return".into(),
+        _ if !has_outputs => "what it gives is of a type that cannot be looked into".into(),
+        ..ENOUGH => format!("{calls} returned, and it takes {ENOUGH} to justify one"),
+        _ => format!("no relation held on its {calls}, but for those that only reflect their inputs"),
+    }
 }
 
 fn function(name: &str, file: &str, line: usize) -> FunctionRecord {
@@ -118,7 +140,14 @@ pub fn traced(program: &Program, baseline: &Baseline, learned: &Learned) -> Repo
     {
         let (file, stepped_down) = (&program.source(*file).name, stepped_down(program, plan, id));
         let found = called.remove(&(file.clone(), *line, name.clone()));
-        functions.push(FunctionRecord { stepped_down, ..found.unwrap_or_else(|| function(name, file, *line)) });
+        let unseen = || {
+            let reason = match plan.probe(program, id) {
+                Some(probe) if probe.level != Level::None => "no test calls it",
+                _ => "it is not traced",
+            };
+            FunctionRecord { no_invariant: Some(reason.into()), ..function(name, file, *line) }
+        };
+        functions.push(FunctionRecord { stepped_down, ..found.unwrap_or_else(unseen) });
     }
     for name in flaky(&baseline.tests) {
         report
@@ -165,9 +194,8 @@ fn flaky(tests: &Suite) -> Vec<String> {
 /// As [`traced`], with every mutant's verdict.
 pub fn finished(program: &Program, baseline: &Baseline, learned: &Learned, verdicts: &[Verdict]) -> Report {
     let (report, tests) = (traced(program, baseline, learned), &baseline.tests.all);
-    let mutants = in_order(
-        program.mutants.indices().zip(verdicts).map(|(id, it)| super::verdict::judged(program, baseline, id, it)),
-    );
+    let background = &verdict::Background::new(program, baseline, learned);
+    let mutants = in_order(program.mutants.indices().zip(verdicts).map(|(id, it)| verdict::judged(background, id, it)));
     let entered = tests.iter().filter(|test| !test.is_flaky() && !test.is_repeat).flat_map(|test| &test.reach.blocks);
     let functions = report.functions.iter().flatten();
     let summary = Summary {

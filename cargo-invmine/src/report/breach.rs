@@ -30,8 +30,7 @@ pub fn notes(breach: &Breach) -> [String; 2] {
     let (name, text, support) = (invariant.point.name(), invariant.text(), thousands(invariant.support));
     let held = match (&invariant.point, invariant.rule()) {
         (_, Some(rule)) => {
-            let words = rule.words().map_or(String::new(), |words| format!(": {words}"));
-            format!("all {support} traced `{name}` objects kept `{text}`{words}")
+            format!("in all {support} traced `{name}` objects, {}", rule.words().unwrap_or(format!("`{text}` held")))
         }
         (Point::Entry(_), _) => format!("`{name}` was entered with `{text}` in all {support} traced calls"),
         (Point::Exit(_), _) => format!("`{name}` kept `{text}` in all {support} traced calls"),

@@ -36,6 +36,9 @@ pub struct ViolationRecord {
     pub line: usize,
     pub at: String,
     pub invariant: String,
+    /// For a rule on call order.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub words: Option<String>,
     pub test: String,
     pub call: String,
     /// Such as "`self.len` is 0".
@@ -50,6 +53,7 @@ impl ViolationRecord {
             line: function.line as usize,
             at: invariant.point.place().into(),
             invariant: invariant.text(),
+            words: invariant.rule().and_then(|rule| rule.words()),
             test: test.to_string(),
             call: call_text(&function.name, inputs),
             values: super::breach::values(breach),
@@ -57,7 +61,10 @@ impl ViolationRecord {
     }
 
     pub fn title(&self) -> String {
-        format!("`{}` breaks `{}`", self.function, self.invariant)
+        match &self.words {
+            Some(words) => format!("`{}` breaks the rule that {words}", self.function),
+            None => format!("`{}` breaks `{}`", self.function, self.invariant),
+        }
     }
 
     pub fn notes(&self) -> [String; 2] {

@@ -1,6 +1,7 @@
 //! The JSON report. Fields may be added, but none may be removed or change its meaning.
 
 use super::explored::{PanicRecord, UncalledRecord};
+use super::findings::{self, Finding, FindingRecord};
 use super::{check::Check, invariants::Holdout, mutant::MutantRecord, progress::Timing, protocols::Protocol};
 use super::{laws::LawRecord, rules::RuleRecord, shards::ShardLabel};
 use super::{study::StudyTable, suggestions::Suggestion, suspects::SuspectRecord};
@@ -92,6 +93,8 @@ pub struct FunctionRecord {
     pub picture: Option<invmine_analysis::cluster::Picture>,
     /// The most telling first.
     pub invariants: Vec<InvariantRecord>,
+    /// Why none of them is guaranteed, if none is.
+    pub no_invariant: Option<String>,
     /// Why its probe records less than it might.
     pub stepped_down: Option<String>,
 }
@@ -125,7 +128,20 @@ impl Report {
     }
 
     pub fn to_json(&self) -> Result<String> {
-        Ok(serde_json::to_string_pretty(self)? + "\n")
+        Ok(serde_json::to_string_pretty(&self.published())? + "\n")
+    }
+
+    /// With the findings, which follow from the mutants and so are never read back.
+    pub fn published(&self) -> impl Serialize {
+        #[skip_serializing_none]
+        #[derive(Serialize)]
+        struct Published<'a> {
+            #[serde(flatten)]
+            report: &'a Report,
+            findings: Option<Vec<FindingRecord<'a>>>,
+        }
+        let records = || findings::group(self.mutants()).iter().map(Finding::record).collect();
+        Published { report: self, findings: self.summary.is_some().then(records) }
     }
 
     /// The report of the last run, if there was one.

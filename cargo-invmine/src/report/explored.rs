@@ -2,15 +2,13 @@
 
 use super::document::Report;
 use super::terminal::Terminal;
-use super::text::{count, printable};
-use crate::model::{Explored, Failure, Gave, Obstacle, Witness, code, shorten};
+use super::text::{contrasted, count, printable};
+use crate::model::{Explored, Failure, Gave, Harmless, Obstacle, Witness, code};
 use annotate_snippets::{Group, Level};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use std::collections::BTreeMap;
 
-/// A value is shown from a little before the first place where it differs.
-const CONTEXT: usize = 30;
 const VALUE_WIDTH: usize = 120;
 /// So many functions are named for each reason; the JSON has them all.
 const NAMED: usize = 6;
@@ -73,6 +71,13 @@ pub fn add(report: &mut Report, explored: &Explored) {
         let Some([_, tried]) = explored.tries.get(&mutant.id) else { continue };
         mutant.witness = explored.witnesses.get(&mutant.id).map(WitnessRecord::new);
         mutant.generated_calls = mutant.witness.is_none().then_some(*tried);
+        match mutant.harmless_rule {
+            Some(rule) if mutant.witness.is_some() && !rule.allows_a_difference() => mutant.set_apart(None),
+            None if explored.never_shows(&mutant.id, &mutant.function) && mutant.is_unseen_by_tests() => {
+                mutant.set_apart(Some(Harmless::NeverShown))
+            }
+            _ => {}
+        }
     }
     if !explored.examples.is_empty() || !explored.uncalled.is_empty() {
         report.panics = Some(explored.failures.iter().map(panic_record).collect());
@@ -99,18 +104,12 @@ impl WitnessRecord {
         self.labelled(["as it stands:   ", "with the mutant:"])
     }
 
-    /// Neither value is cut off before the part that differs.
-    pub fn labelled(&self, [before, after]: [&str; 2]) -> Vec<String> {
-        let shared = self.before.chars().zip(self.after.chars()).take_while(|(a, b)| a == b).count();
-        let is_long = self.before.chars().count().max(self.after.chars().count()) > VALUE_WIDTH;
-        let skipped = if is_long { shared.saturating_sub(CONTEXT) } else { 0 };
-        let part = |text: &str| {
-            shorten(&"…".chars().take(skipped).chain(text.chars().skip(skipped)).collect::<String>(), VALUE_WIDTH)
-        };
+    pub fn labelled(&self, labels: [&str; 2]) -> Vec<String> {
+        let [before, after] = contrasted([&self.before, &self.after], VALUE_WIDTH);
         vec![
             format!("this call shows it: {}", self.call),
-            format!("{before} {}", part(&self.before)),
-            format!("{after} {}", part(&self.after)),
+            format!("{} {before}", labels[0]),
+            format!("{} {after}", labels[1]),
         ]
     }
 }

@@ -47,7 +47,9 @@ fn rate(name: &str, least: f64, caught: usize, summary: &Summary) -> Option<Stri
 }
 
 pub fn new_survivors(report: &Report) -> Option<String> {
-    let new = Vec::from_iter(report.mutants().iter().filter(|mutant| mutant.is_missed() && !mutant.known));
+    let new = Vec::from_iter(
+        report.mutants().iter().filter(|mutant| mutant.is_missed() && !mutant.known && mutant.harmless.is_none()),
+    );
     let (mutants, lock) = (count(new.len(), "mutant"), store::lock::FILE_NAME);
     let mut text = format!("`--deny-new-survivors`: the tests miss {mutants} that {lock} does not know\n");
     for mutant in new.iter().take(LISTED) {

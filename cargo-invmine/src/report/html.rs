@@ -9,8 +9,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub const FILE_NAME: &str = "report.html";
 const STYLE: &str = include_str!("../../templates/page/style.css");
-const SCRIPTS: [&str; 10] = [
+const SCRIPTS: [&str; 12] = [
     include_str!("../../templates/page/elements.js"),
+    include_str!("../../templates/page/place.js"),
+    include_str!("../../templates/page/lists.js"),
     include_str!("../../templates/page/data.js"),
     include_str!("../../templates/page/mutants.js"),
     include_str!("../../templates/page/changes.js"),
@@ -30,11 +32,6 @@ struct Page<'a> {
 }
 
 pub fn render(name: &str, report: &Report, program: &Program) -> Result<String> {
-    let positions: BTreeMap<_, usize> = report.mutants().iter().map(|mutant| &mutant.id).zip(0..).collect();
-    let findings = super::findings::group(report.mutants()).into_iter().map(|finding| {
-        let mutants = Vec::from_iter(finding.mutants().map(|mutant| positions[&mutant.id]));
-        json!({ "kind": finding.kind(), "title": finding.title(), "mutants": mutants })
-    });
     let compared = report.check.iter().flat_map(|check| &check.against);
     let files: BTreeSet<&String> = (report.mutants().iter().map(|mutant| &mutant.file))
         .chain(report.functions.iter().flatten().map(|function| &function.file))
@@ -48,7 +45,7 @@ pub fn render(name: &str, report: &Report, program: &Program) -> Result<String> 
         .collect();
     let sources: BTreeMap<_, _> =
         files.into_iter().filter_map(|file| Some((file, program.source_named(file)?.code()))).collect();
-    let data = json!({ "report": report, "findings": Vec::from_iter(findings), "sources": sources });
+    let data = json!({ "report": report.published(), "sources": sources });
     // Only a `<` can end a script element, and in JSON one can stand only inside a string.
     Ok(Page { name, data: data.to_string().replace('<', "\\u003c") }.render()?)
 }

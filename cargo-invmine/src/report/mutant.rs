@@ -1,7 +1,8 @@
 //! One mutant and its verdict, as the JSON report holds them.
 
+use super::causes::CauseRecord;
 use super::explored::{self, WitnessRecord};
-use crate::model::{Equality, Form, Literal, Mutant, MutantKey, Outcome, Program, excerpt};
+use crate::model::{Equality, Form, Harmless, Literal, Mutant, MutantKey, Outcome, Program, excerpt};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -45,6 +46,10 @@ pub struct MutantRecord {
     #[serde(default, skip_serializing_if = "EvidenceRecord::is_empty")]
     pub evidence: EvidenceRecord,
     pub region: Option<Region>,
+    pub cause: Option<CauseRecord>,
+    /// Why a missed mutant is not worth a test.
+    pub harmless: Option<String>,
+    pub harmless_rule: Option<Harmless>,
     /// A generated call that exposes it; or else how many ran it.
     pub witness: Option<WitnessRecord>,
     pub generated_calls: Option<u64>,
@@ -58,16 +63,6 @@ pub enum Diagnosis {
     SameResult,
     Unreached,
     Masked,
-}
-
-impl Diagnosis {
-    /// The most useful first.
-    pub const RANKED: [Self; 5] =
-        [Self::BrokeInvariant, Self::ChangedValue, Self::SameResult, Self::Unreached, Self::Masked];
-
-    pub fn rank(self) -> Option<usize> {
-        Self::RANKED.iter().position(|&other| other == self)
-    }
 }
 
 #[skip_serializing_none]
@@ -89,6 +84,9 @@ pub struct EvidenceRecord {
     /// Whether the test makes the call itself, and so needs only one more assertion.
     #[serde(skip_serializing_if = "Not::not")]
     pub is_direct: bool,
+    /// Whether no test could assert on it: it is private, or in a call that tests do not make themselves.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub is_hidden: bool,
     /// The test's path, if libtest can run it alone.
     pub test_function: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -163,6 +161,17 @@ impl MutantRecord {
         self.outcome.is_some_and(Outcome::is_missed)
     }
 
+    /// Whether tests run it, and nothing that they could assert on changes.
+    pub fn is_unseen_by_tests(&self) -> bool {
+        self.evidence.is_hidden || self.diagnosis == Some(Diagnosis::Masked)
+    }
+
+    /// Whether it lies in the very function or branch that its cause names.
+    pub fn is_at_its_cause(&self) -> bool {
+        let own = self.region.as_ref().map(|region| (self.file.clone(), region.line, region.column));
+        own.is_some() && self.cause.as_ref().is_some_and(|cause| cause.place == own)
+    }
+
     /// A witness says all that the other notes could.
     pub fn all_notes(&self) -> Vec<String> {
         let others = || self.notes.iter().cloned().chain(self.generated_calls.map(explored::tried)).collect();
@@ -171,7 +180,7 @@ impl MutantRecord {
 
     pub fn advice(&self) -> Option<String> {
         let written = || format!("`cargo invmine suggest {}` writes that as a test", self.id.short());
-        self.witness.as_ref().map(|_| written()).or(self.help.clone())
+        self.witness.as_ref().map(|_| written()).or(self.help.clone()).filter(|_| self.harmless.is_none())
     }
 
     pub fn is_caught(&self) -> bool {

@@ -8,6 +8,8 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 /// The rarest are the likeliest to be mistakes.
 const SHOWN_MISUSES: usize = 3;
+/// What more than one in so many objects does is not rare, however seldom each does it.
+const RARE: u64 = 5;
 /// The calls that are shown before one that breaks the model.
 const LEAD_UP: usize = 4;
 /// Of a line, and the least and most of its column of methods.
@@ -35,6 +37,9 @@ pub struct MisuseRecord {
     pub objects: usize,
     pub test: String,
     pub calls: Vec<String>,
+    /// Whether too many objects do it for it to be a mistake.
+    #[serde(default)]
+    pub is_common: bool,
 }
 
 impl Protocol {
@@ -57,12 +62,15 @@ impl Protocol {
                 };
                 let lead_up = calls[position.saturating_sub(LEAD_UP)..=position].iter().map(|&call| call.to_owned());
                 let calls = (position > LEAD_UP).then(|| "…".into()).into_iter().chain(lead_up).collect();
-                let first = MisuseRecord { text, objects: 0, test: history.test.to_string(), calls };
+                let first = MisuseRecord { text, objects: 0, test: history.test.to_string(), calls, is_common: false };
                 misuses.entry(misuse).or_insert(first).objects += 1;
             }
         }
         let mut misuses: Vec<MisuseRecord> = misuses.into_values().collect();
         misuses.sort_by_key(|misuse| misuse.objects);
+        for misuse in &mut misuses {
+            misuse.is_common = misuse.objects > 1 && misuse.objects as u64 * RARE > chain.histories;
+        }
         let [start, end] =
             [&model.start, &model.end].map(|methods| methods.iter().map(|&method| method.to_owned()).collect());
         let transitions = model.transitions.iter().map(|&(from, to)| [from.into(), to.into()]).collect();
@@ -104,9 +112,10 @@ impl Protocol {
             line(method, next.into_iter().chain(self.end.iter().any(|end| end == method).then_some("(end)")).collect());
         }
         let limit = if all { usize::MAX } else { SHOWN_MISUSES };
-        for MisuseRecord { text: what, objects, test, calls } in self.misuses.iter().take(limit) {
+        for MisuseRecord { text: what, objects, test, calls, is_common } in self.misuses.iter().take(limit) {
             let (objects, calls) = (count(*objects, "object"), calls.join(", "));
-            text += &format!("  possible misuse, by {objects}: {what}\n    test `{test}`: {calls}\n");
+            let kind = if *is_common { "also done" } else { "possible misuse" };
+            text += &format!("  {kind}, by {objects}: {what}\n    test `{test}`: {calls}\n");
         }
         if self.misuses.len() > limit {
             text += &format!("  `--all` shows the other {}.\n", self.misuses.len() - limit);

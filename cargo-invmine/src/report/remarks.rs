@@ -33,8 +33,10 @@ impl Remark {
             Some(region) => ((region.line, region.column), Some((region.end_line, region.end_column))),
             None => ((lead.line, lead.column), Some((lead.end_line, lead.end_column))),
         };
-        let (title, details) =
-            (finding.title(), [lead.edit()].into_iter().chain(lead.all_notes()).chain(lead.advice()).collect());
+        let (title, details) = (
+            finding.title(),
+            [lead.edit()].into_iter().chain(lead.all_notes()).chain(finding.extent()).chain(finding.help()).collect(),
+        );
         let (rule, file, mutant) = (json_name(diagnosis), lead.file.clone(), Some(lead.id.clone()));
         Self { rule, file, start, end, title, details, mutant }
     }

@@ -16,6 +16,8 @@ pub struct Suggestion {
     pub function: String,
     pub file: String,
     pub code: String,
+    /// What compiles when it is pasted: a test with its imports, or the whole function that an assertion goes into.
+    pub snippet: Option<String>,
     /// The mutants that it was seen to catch.
     pub kills: Vec<MutantKey>,
 }
@@ -23,11 +25,12 @@ pub struct Suggestion {
 /// Its mutants are those of `wanted` that no suggestion catches.
 pub fn report(verified: &Patch, wanted: &[&MutantRecord]) -> Report {
     let (mut suggestions, mut patch) = (Vec::new(), String::new());
-    for Suggested { function, source, code, kills, .. } in &verified.suggestions {
+    for Suggested { function, source, code, snippet, kills, .. } in &verified.suggestions {
         suggestions.push(Suggestion {
             function: function.clone(),
             file: source.name.clone(),
             code: code.clone(),
+            snippet: Some(snippet.clone()),
             kills: kills.clone(),
         });
     }

@@ -7,8 +7,9 @@ use super::text::{BOLD, count, json_name, printable, thousands};
 use crate::model::{Mutant, Outcome, Program};
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 
-/// So many lines of a finding's other mutants are named.
-const NAMED_LINES: usize = 6;
+/// A run shows so many findings, unless only a few more are left.
+const SHOWN: usize = 10;
+const FEW_MORE: usize = 2;
 
 pub struct Terminal<'a>(pub &'a Program);
 
@@ -41,6 +42,12 @@ impl<'a> Terminal<'a> {
 
     fn finding(&self, finding: &Finding) -> String {
         let (lead, mut notes) = (finding.lead, finding.lead.all_notes());
+        if let Some((file, line, _)) = lead.cause.as_ref().and_then(|it| it.place.as_ref())
+            && !lead.is_at_its_cause()
+        {
+            notes = vec![format!("that is at {file}:{line}, and this depends on it")];
+        }
+        notes.extend(finding.extent());
         let snippet = if let Some(region) = &lead.region {
             let label = match region.lines {
                 _ if region.is_function => "never called".to_owned(),
@@ -49,27 +56,20 @@ impl<'a> Terminal<'a> {
             };
             self.snippet(&lead.file, (region.line, region.column), (region.end_line, region.end_column), &label)
         } else {
-            let mut lines = Vec::from_iter(finding.others.iter().map(|other| other.line.to_string()));
-            lines.dedup();
-            if lines.len() > NAMED_LINES {
-                lines.splice(NAMED_LINES.., ["…".into()]);
-            }
-            let (others, noun) =
-                (count(finding.others.len(), "more mutant"), if lines.len() > 1 { "lines" } else { "line" });
-            notes.extend((!lines.is_empty()).then(|| format!("likewise {others}, on {noun} {}", lines.join(", "))));
             self.mutant_snippet(lead)
         };
         if snippet.is_none() {
             notes.insert(0, format!("{}: {}", lead.place(), lead.edit()));
         }
         let title = Level::WARNING.primary_title(printable(&finding.title())).id(lead.id.short());
-        self.render(Group::with_title(title).elements(snippet), &notes, lead.advice().as_deref())
+        self.render(Group::with_title(title).elements(snippet), &notes, finding.help().as_deref())
     }
 
     /// One mutant, whatever became of it.
     pub fn mutant(&self, mutant: &MutantRecord) -> String {
         let (level, title) = match (mutant.outcome, findings::group([mutant]).pop(), &mutant.test) {
             (None, ..) => (Level::NOTE, format!("a {} mutant, with no verdict yet", mutant.operator)),
+            _ if let Some(reason) = &mutant.harmless => (Level::NOTE, format!("harmless: {reason}")),
             (Some(Outcome::Unreached), ..) => (Level::WARNING, "no test runs this mutant".into()),
             (_, Some(finding), _) => (Level::WARNING, finding.title()),
             (.., Some(test)) => (Level::NOTE, format!("test `{test}` catches this mutant")),
@@ -93,6 +93,7 @@ impl<'a> Terminal<'a> {
                 None => text.extend(finding.mutants().map(|mutant| self.mutant(mutant))),
             }
         }
+        text += &super::harmless::list(mutants);
         let caught = mutants.iter().filter(|mutant| mutant.is_caught()).count();
         text + &format!("Tests catch {caught} of its {}.\n", count(mutants.len(), "mutant"))
     }
@@ -106,9 +107,10 @@ impl<'a> Terminal<'a> {
 
     pub fn run(&self, report: &Report, all: bool) -> String {
         let findings = findings::group(report.mutants().iter().filter(|mutant| all || !mutant.known));
-        let shown = if all { findings.iter().collect() } else { findings::best_of_each_kind(&findings) };
+        let shown = if all || findings.len() <= SHOWN + FEW_MORE { &findings } else { &findings[..SHOWN] };
         let mut text = self.panics(report) + &super::laws::likely_bugs(report);
         text.extend(shown.iter().map(|finding| self.finding(finding)));
+        text.extend(all.then(|| super::harmless::list(report.mutants())));
         text.extend(report.summary.iter().map(|summary| self::summary(report, summary)));
         text.extend(
             super::explored::uncalled(report)
@@ -149,6 +151,7 @@ pub fn summary(report: &Report, summary: &Summary) -> String {
     if summary.stepped_down > 0 {
         traced += &format!("; {} stepped down (`-v` says why)", count(summary.stepped_down, "probe"));
     }
+    let harmless = report.mutants().iter().filter(|mutant| mutant.harmless.is_some()).count();
     let judged = thousands(summary.judged() as u64);
     let rate = |rate: f64, count: usize, what: &str| {
         let text = format!("{BOLD}{rate:.1}%{BOLD:#} ({} of {judged} {what})", thousands(count as u64));
@@ -158,6 +161,7 @@ pub fn summary(report: &Report, summary: &Summary) -> String {
         ("Traced", traced),
         ("Mutants", if outcomes.is_empty() { "none".into() } else { outcomes }),
         ("Missed", reasons),
+        ("Harmless", tally([(harmless, "of those, not among the findings (`--all` lists them)")])),
         ("Kill rate", rate(summary.kill_rate, summary.killed(), "fail a test")),
         ("Detection rate", rate(summary.detection_rate, summary.detected(), "fail a test or break an invariant")),
     ];

@@ -1,5 +1,6 @@
 //! Small helpers for messages.
 
+use crate::model::shorten;
 use anyhow::Result;
 use serde::Serialize;
 use std::io::{ErrorKind, Write};
@@ -20,6 +21,14 @@ pub fn printable(text: &str) -> String {
     text.chars().map(|c| if is_harmless(c) { c.to_string() } else { c.escape_default().to_string() }).collect()
 }
 
+/// Cuts two values to a width, but never before the first place where they differ.
+pub fn contrasted(values: [&str; 2], width: usize) -> [String; 2] {
+    let shared = values[0].chars().zip(values[1].chars()).take_while(|(a, b)| a == b).count();
+    let is_long = values.iter().any(|value| value.chars().count() > width);
+    let skipped = if is_long { shared.saturating_sub(width / 4) } else { 0 };
+    values.map(|value| shorten(&String::from_iter("…".chars().take(skipped).chain(value.chars().skip(skipped))), width))
+}
+
 pub fn thousands(number: u64) -> String {
     indicatif::HumanCount(number).to_string()
 }
@@ -37,4 +46,11 @@ pub fn json_name(variant: impl Serialize) -> String {
 #[test]
 fn control_characters_are_made_harmless() {
     assert_eq!(printable("a\u{1b}[2Jb"), "a\\u{1b}[2Jb");
+}
+
+#[test]
+fn a_difference_is_never_cut_off() {
+    let [before, after] = ["x", "y"].map(|middle| format!("{}{middle}{}", "é".repeat(50), "z".repeat(50)));
+    assert_eq!(contrasted([&before, &after], 8), ["…ééxzzz…", "…ééyzzz…"]);
+    assert_eq!(contrasted(["same start", "same stop"], 10), ["same start", "same stop"]);
 }

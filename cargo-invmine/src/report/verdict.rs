@@ -1,19 +1,52 @@
 //! Words a verdict: why the tests miss a mutant, and what would catch it.
 
+use super::causes::{self, CauseRecord, EntryOf};
 use super::mutant::{Diagnosis, EvidenceRecord, LeadRecord, MutantRecord, Region};
-use super::{breach, same_result};
-use crate::engine::baseline::Baseline;
-use crate::model::{BlockId, Breach, ChangedCall, End, Equality, Evidence, Form, Literal};
-use crate::model::{Mutant, MutantId, Program, Skip, TestName, VALUE_WIDTH, Verdict, call_text, shorten};
+use super::{breach, same_result, text::contrasted};
+use crate::engine::{baseline::Baseline, causes::Causes, learn::Learned};
+use crate::model::{BlockId, Breach, ChangedCall, End, Equality, Evidence, Form, FunctionId, Harmless, Literal};
+use crate::model::{Mutant, MutantId, Program, Skip, TestName, VALUE_WIDTH, Verdict, call_text, excerpt};
 use crate::store::block_key;
 use invmine_analysis::{change::Difference, invariant::Point, kill::Violation};
 use invmine_runtime::trace::Value;
+use std::collections::HashMap;
 
 /// `suggest` builds once for each mutant, and a few invariants are as likely to do as many.
 const MAX_LEADS: usize = 4;
 
+/// What one run knows beside its verdicts.
+pub struct Background<'a> {
+    program: &'a Program,
+    baseline: &'a Baseline,
+    learned: &'a Learned,
+    entries: EntryOf<'a>,
+    causes: Causes<'a>,
+}
+
+impl<'a> Background<'a> {
+    pub fn new(program: &'a Program, baseline: &'a Baseline, learned: &'a Learned) -> Self {
+        let ids = program.functions.iter_enumerated().map(|(id, it)| ((&*program.source(it.file).name, it.line), id));
+        let ids = HashMap::<_, _>::from_iter(ids);
+        let entries =
+            learned.entries.all().filter_map(|(of, it)| Some((*ids.get(&(&*of.file, of.line as usize))?, it)));
+        let entered = baseline.tests.all.iter().flat_map(|test| &test.reach.blocks).copied().collect();
+        let is_built = |id: FunctionId| baseline.instrumentation.compiled.contains(&program.functions[id].condition);
+        Self { program, baseline, learned, entries: entries.collect(), causes: Causes::new(program, entered, is_built) }
+    }
+
+    fn cause(&self, mutant: &Mutant, verdict: &Verdict) -> Option<CauseRecord> {
+        let cause = match verdict.evidence {
+            Evidence::BranchNotEntered(block) | Evidence::NotCalled { body: block, .. } => self.causes.of_block(block),
+            _ if !verdict.outcome().is_missed() => return None,
+            _ => self.causes.behind(mutant, matches!(verdict.evidence, Evidence::SameResult { .. }))?,
+        };
+        Some(CauseRecord::new(self.program, &self.entries, &cause))
+    }
+}
+
 struct Wording<'a> {
     program: &'a Program,
+    background: &'a Background<'a>,
     mutant: &'a Mutant,
     is_switched: bool,
     /// The verdict's test, if it has one.
@@ -21,12 +54,19 @@ struct Wording<'a> {
     record: MutantRecord,
 }
 
-pub fn judged(program: &Program, baseline: &Baseline, id: MutantId, verdict: &Verdict) -> MutantRecord {
+pub fn judged(
+    background @ Background { program, baseline, .. }: &Background,
+    id: MutantId,
+    verdict: &Verdict,
+) -> MutantRecord {
     let (mutant, test) = (&program.mutants[id], verdict.test.as_ref().map(TestName::to_string));
-    let record =
+    let mut record =
         MutantRecord { outcome: Some(verdict.outcome()), test: test.clone(), ..MutantRecord::new(program, mutant) };
+    let is_same_constant = matches!(verdict.evidence, Evidence::SameConstant).then_some(Harmless::SameConstant);
+    record.set_apart(mutant.harmless.or(is_same_constant).filter(|_| record.is_missed()));
+    record.cause = background.cause(mutant, verdict);
     let is_switched = baseline.instrumentation.switch(program, id).is_some();
-    let mut wording = Wording { program, mutant, is_switched, test: test.unwrap_or_default(), record };
+    let mut wording = Wording { program, background, mutant, is_switched, test: test.unwrap_or_default(), record };
     wording.explain(&verdict.evidence, baseline);
     if let Some(path) = &verdict.refused {
         wording.note(format!("the sandbox kept it from changing {}", path.display()));
@@ -66,11 +106,11 @@ impl Wording<'_> {
             Evidence::ChangedValue(call) => self.changed_value(call),
             Evidence::SameResult { evaluations, seen } => {
                 let (notes, untried) = same_result::explain(self.program, self.mutant, *evaluations, seen);
-                self.missed(Diagnosis::SameResult, notes, format!("add a test in which {untried}, if that can happen"));
+                self.missed(Diagnosis::SameResult, notes, self.add_a_test(&untried) + ", if that can happen");
                 self.record.evidence.untried_input = Some(untried);
             }
             Evidence::SameConstant => {
-                let help = "no test can catch it here; `cargo invmine accept` records it as known";
+                let help = "no test can catch it here";
                 let note = format!("`{item}` has the same value with it, on this target");
                 self.missed(Diagnosis::SameResult, [note], help);
             }
@@ -114,17 +154,24 @@ impl Wording<'_> {
         }
     }
 
-    /// The advice for a mutant that may be equivalent.
+    fn add_a_test(&self, wanted: &str) -> String {
+        causes::add_a_test(self.program, &self.background.entries, self.mutant.function, wanted)
+    }
+
+    /// The advice where the tests' own calls come out right with the mutant.
     fn unless_harmless(&self) -> String {
-        let Mutant { item, function, form, .. } = self.mutant;
-        let advice = match function {
-            None => format!("test something that depends on the value of `{item}`; if nothing does"),
-            _ if self.is_switched && *form == Form::Statement => {
-                format!("assert on this statement's effect after a call of `{item}`; if no caller can see one")
-            }
-            _ => format!("test an input for which this decides what `{item}` does; if there is none"),
+        let Mutant { item, function, form, key, .. } = self.mutant;
+        let wanted = match form {
+            _ if function.is_none() => format!("the value of `{item}` decides the result"),
+            Form::Body => format!("the result depends on what `{item}` does"),
+            Form::Statement => format!("the result needs `{}`", excerpt(self.record.from.trim_end_matches(';'))),
+            _ => "this decides the result".into(),
         };
-        advice + ", the mutant is harmless"
+        format!("{}; `cargo invmine suggest {}` looks for one", self.add_a_test(&wanted), key.short())
+    }
+
+    fn is_private(&self, field: &str) -> bool {
+        self.program.is_public_member.get(field) == Some(&false)
     }
 
     fn not_entered(&mut self, id: BlockId, note: String) {
@@ -133,19 +180,23 @@ impl Wording<'_> {
             [block.header.start, block.header.end].map(|at| source.position(at));
         let lines = [source.line(block.range.start), source.line(block.range.end)];
         let (function, is_function) = (self.program.functions[block.function].title.clone(), block.parent.is_none());
+        let (entries, wanted) = (&self.background.entries, block_key(self.program, id));
+        let help = causes::add_a_test(self.program, entries, block.parent.map(|_| block.function), &wanted);
         self.record.region = Some(Region { line, column, end_line, end_column, lines, function, is_function });
-        self.missed(Diagnosis::Unreached, [note], format!("add a test in which {}", block_key(self.program, id)));
+        self.missed(Diagnosis::Unreached, [note], help);
     }
 
     fn broke_invariants(&mut self, first: &Breach, all: &[Breach]) {
         let (Breach { invariant, violation, .. }, function) = (first, &first.violation.function.name);
         let others = (all.len() > 1).then(|| format!("that is the first of {} invariants that it breaks", all.len()));
-        let (owner, key) = (invariant.point.name(), self.mutant.key.short());
-        let help = match invariant.rule() {
-            Some(_) => format!("have `{owner}` track the order of these calls, and `debug_assert!` it in `{function}`"),
-            None => format!(
-                "`cargo invmine suggest {key}` looks for a test; with `--invariants` it asserts this in `{function}`"
-            ),
+        let is_hidden = invariant.rule().is_some()
+            || !self.background.learned.entries.is_entry(&violation.function)
+            || invariant.claim.terms().iter().flat_map(|term| term.fields()).any(|field| self.is_private(field));
+        let help = if is_hidden {
+            self.unless_harmless()
+        } else {
+            let key = self.mutant.key.short();
+            format!("assert that in a test of `{function}`; `cargo invmine suggest {key}` looks for one")
         };
         self.missed(Diagnosis::BrokeInvariant, breach::notes(first).into_iter().chain(others), help);
         let broken = |Breach { invariant, violation: Violation { function, inputs, .. }, .. }: &Breach| LeadRecord {
@@ -158,6 +209,7 @@ impl Wording<'_> {
             callee: Some(function.clone()),
             invariant: Some(invariant.text()),
             support: Some(invariant.support),
+            is_hidden,
             leads: all.iter().take(MAX_LEADS).map(broken).collect(),
             ..EvidenceRecord::default()
         };
@@ -166,23 +218,34 @@ impl Wording<'_> {
     fn changed_value(&mut self, changed: &ChangedCall) {
         let ChangedCall { function, inputs, difference, is_argument, is_direct, .. } = changed;
         let (call, (value, values)) = (call_text(function, inputs), printed(difference));
-        let [before, after] = values.map(|value| shorten(&value, VALUE_WIDTH));
-        let (note, help) = match (is_argument, is_direct) {
+        let [before, after] = contrasted(values.each_ref().map(String::as_str), VALUE_WIDTH);
+        let steps = if let Difference::Value(_, steps, _) = difference { steps } else { "" };
+        let is_hidden = *is_argument || !is_direct || steps.split(['.', '[']).any(|field| self.is_private(field));
+        let (note, help) = match (is_argument, is_hidden) {
             (true, _) => {
                 let note = format!(
                     "`{value}` is now passed as `{after}` instead of `{before}`, but no call's result shows it"
                 );
                 (Some(note), self.unless_harmless())
             }
-            (_, true) => (None, format!("in that test, assert that `{value}` is `{before}` after the call")),
-            _ => (None, format!("test `{function}` on those arguments, and assert that `{value}` is `{before}`")),
+            (_, false) => (None, format!("in that test, assert that `{value}` is `{before}` after the call")),
+            _ => (None, self.unless_harmless()),
         };
         let note = note.unwrap_or_else(|| format!("after it, `{value}` is now `{after}` instead of `{before}`"));
         self.missed(Diagnosis::ChangedValue, [format!("test `{}` makes the call `{call}`", self.test), note], help);
         let [call, callee, value, before, after] = [call, function.clone(), value, before, after].map(Some);
         let (is_argument, is_direct) = (*is_argument, *is_direct && !is_argument);
-        self.record.evidence =
-            EvidenceRecord { call, callee, value, before, after, is_argument, is_direct, ..Default::default() };
+        self.record.evidence = EvidenceRecord {
+            call,
+            callee,
+            value,
+            before,
+            after,
+            is_argument,
+            is_direct,
+            is_hidden,
+            ..Default::default()
+        };
     }
 }
 

@@ -7,6 +7,7 @@ mod diff;
 mod edition_2015;
 mod examples;
 mod filter;
+mod harmless;
 mod modules;
 pub mod one_line;
 mod operators;

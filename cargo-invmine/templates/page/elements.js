@@ -36,48 +36,21 @@ const dim = (...children) => html("p", { class: "dim" }, children);
 const tag = (tone, text) => html("span", { class: "tag", tone }, text);
 /** @type {(items: Child[]) => Child} */
 const bullets = (items) => items.length > 0 && html("ul", {}, items.map((item) => html("li", {}, item)));
-/** @type {(...parts: (string | number)[]) => string} */
-const route = (...parts) => "#" + parts.map(encodeURIComponent).join("/");
 /** @type {(file: string, line: number) => Element} */
 const sourceLink = (file, line) => html("a", { href: route("source", file, line) }, `${file}:${line}`);
 
-/** @param {string[]} headings @param {Child[][]} rows */
-function table(headings, rows) {
-  const row = (cell, cells) => html("tr", {}, cells.map((content) => html(cell, {}, content)));
-  return html("div", { class: "card" }, html("table", {}, row("th", headings), rows.map((cells) => row("td", cells))));
-}
-
-/** A card whose body is made when it is first opened. @type {(title: Child, place: string, body: () => Child, open?: boolean) => Element} */
-function fold(title, place, body, open = false) {
-  const summary = html("summary", { "data-step": "" }, html("span", { class: "place" }, place), title);
-  const card = html("details", { class: "card", open }, summary);
-  const build = () => card.children.length === 1 && card.append(html("div", {}, body()));
-  if (open) build();
-  card.addEventListener("toggle", build);
-  return card;
-}
-
-/** Makes the items a page at a time, as the reader nears the end. @template T @param {T[]} items @param {(item: T, index: number) => Element} make */
-function paged(items, make) {
-  const PAGE = 50;
-  const [list, more] = [html("div"), html("button", { click: grow })];
-  const observer = new IntersectionObserver(([seen]) => seen.isIntersecting && grow(), { rootMargin: "400px" });
-  function grow() {
-    const shown = list.children.length;
-    list.append(...items.slice(shown, shown + PAGE).map((item, index) => make(item, shown + index)));
-    more.textContent = `Show more, of ${items.length.toLocaleString("en")}`;
-    more.hidden = shown + PAGE >= items.length;
-  }
-  grow();
-  observer.observe(more);
-  return items.length ? [list, more] : dim("Nothing matches.");
-}
-
-/** A link for each kind that occurs. @param {string} view @param {string | undefined} chosen @param {[string, string, number][]} kinds */
-function filters(view, chosen, kinds) {
-  const all = ["", "All", kinds.reduce((sum, kind) => sum + kind[2], 0)];
-  const button = ([kind, name, count]) =>
-    html("button", { "aria-pressed": String(kind === (chosen ?? "")), click: () => (location.hash = route(view, kind)) },
-      name, " ", html("span", { class: "dim" }, count.toLocaleString("en")));
-  return html("div", { class: "filters" }, [all, ...kinds.filter((kind) => kind[2] > 0)].map(button));
+/** Code with nothing beside it, and a button that copies it. @param {string} code */
+function copyable(code) {
+  const block = html("pre", {}, code.trimEnd().split("\n").map((text) => html("div", {}, text ? highlight(text) : html("br"))));
+  const click = async ({ currentTarget: button }) => {
+    try {
+      await navigator.clipboard.writeText(code.trimEnd() + "\n");
+      button.textContent = "Copied";
+    } catch {
+      // A page that is served without TLS has no clipboard.
+      getSelection().selectAllChildren(block);
+      button.textContent = "Selected: copy it with your keys";
+    }
+  };
+  return html("div", { class: "copyable" }, html("button", { click, "aria-live": "polite" }, "Copy"), block);
 }

@@ -8,8 +8,8 @@ function handful(invariants) {
 /** @type {(at: string) => string} */
 const lack = (at) => (at === "entry" ? "never tried: " : "never seen: ");
 
-/** @param {any[]} invariants */
-function invariantList(invariants) {
+/** @param {string} key @param {any} it A function or a type. */
+function invariantList(key, { invariants, no_invariant }) {
   const item = ({ at, text, support, never_tried, broken_by }) => [
     never_tried && html("span", { class: "dim" }, lack(at)),
     html("code", {}, never_tried ?? text), html("span", { class: "dim", title: "The traced calls behind it" }, ` (${support.toLocaleString("en")})`),
@@ -18,12 +18,13 @@ function invariantList(invariants) {
   const best = handful(invariants);
   const rest = invariants.filter((invariant) => !best.includes(invariant));
   return html("div", {},
-    best.length ? bullets(best.map(item)) : dim("No invariant: it takes about seven different calls to justify one."),
-    rest.length > 0 && fold(`${rest.length} more`, "", () => bullets(rest.map(item))));
+    no_invariant && dim(`No invariant: ${no_invariant}.`),
+    bullets(best.map(item)),
+    rest.length > 0 && fold(`${key} more`, `${rest.length} more`, "", () => bullets(rest.map(item))));
 }
 
 /** Parallel coordinates: an axis for each value, and a line for each call, in its cluster's colour. @param {any} picture */
-function clusterPicture({ clusters, axes }) {
+function clusterPicture({ clusters, axes, conditions = [] }) {
   const [LEFT, WIDTH, GAP] = [175, 330, 44];
   const x = (digit) => LEFT + (parseInt(digit, 36) / 35) * WIDTH;
   const y = (axis) => 22 + axis * GAP;
@@ -38,11 +39,13 @@ function clusterPicture({ clusters, axes }) {
     return points.length > 0 && svg("g", { tone: TONES[cluster], opacity: 0.35 },
       svg("path", { d: "M" + points.join("L") }), points.map(([cx, cy]) => svg("circle", { cx, cy, r: 3 })));
   };
+  const name = (condition) => (condition ? [!condition.is_exact && "mostly ", html("code", {}, condition.text)] : "no simple condition fits");
   const groups = [...Map.groupBy(clusters, Number)].sort();
   return html("div", {},
     svg("svg", { viewBox: `0 0 ${LEFT + WIDTH + 10} ${y(axes.length - 1) + 12}`, width: LEFT + WIDTH + 10, role: "img", "aria-label": "Calls by cluster" }, [...clusters].map(call), axes.map(axis)),
-    groups.length > 1 && html("div", {}, groups.map(([cluster, calls], index) => tag(TONES[cluster], `cluster ${index + 1}: ${calls.length}`))),
-    dim(`A line for each of ${counted(clusters.length, "different call")}${groups.length > 1 ? "." : ". Splitting them gave no further invariant."}`));
+    groups.length > 1 && groups.map(([cluster, calls]) => html("div", {}, tag(TONES[cluster], counted(calls.length, "call")), name(conditions[cluster]))),
+    dim(`Each axis is one traced value, in rank order from the least on the left to the greatest on the right. `,
+      `A line joins the values of one of ${counted(clusters.length, "different call")}`, groups.length > 1 ? ", in its cluster's colour." : ". Splitting them gave no further invariant."));
 }
 
 /** @param {any} it @param {boolean} open */
@@ -55,12 +58,12 @@ function functionCard(it, open) {
     missed.length > 0 && tag("survived", `${missed.length} missed`),
   ];
   const body = () => [
-    html("div", { class: "columns" }, invariantList(it.invariants), it.picture && clusterPicture(it.picture)),
+    html("div", { class: "columns" }, invariantList(`${it.file}:${it.line}`, it), it.picture && clusterPicture(it.picture)),
     it.stepped_down && dim("It ", prose(it.stepped_down), "."),
     missed.length > 0 && paged(missed, (mutant) => mutantCard(mutant)),
     dim(sourceLink(it.file, it.line)),
   ];
-  return fold(title, `${it.file}:${it.line}`, body, open);
+  return fold(`${it.file}:${it.line}`, title, `${it.file}:${it.line}`, body, open);
 }
 
 /** @param {any} law */
@@ -73,15 +76,17 @@ function lawItem({ text, support, broken_by }) {
 function functionsView(file, line) {
   const texts = (it) => [it.name, it.file, ...it.invariants.map((invariant) => invariant.text)];
   const worth = (it) => it.invariants.filter((each) => !each.never_tried).length * 2 + Math.sign(it.calls);
+  const isChosen = exactly();
   const chosen = functions.filter((it) => it.file === file && it.line === Number(line));
   if (chosen.length) return [chosen.map((it) => functionCard(it, true)), html("a", { href: route("functions") }, "All functions")];
-  const typeCard = (it, index) => fold(html("b", {}, it.name), "before and after each public method", () => invariantList(it.invariants), index === 0);
+  const typeCard = (it, index) => fold(it.name, html("b", {}, it.name), "before and after each public method", () => invariantList(it.name, it), index === 0);
+  const laws = searched(report.laws ?? [], (law) => [law.text]);
   const shownTypes = searched(types, texts).filter((it) => it.invariants.some((each) => !each.never_tried));
   return [
     dim("What always held while the tests ran, with the number of traced calls behind it. It is evidence, not proof."),
     shownTypes.length > 0 && [html("h2", {}, "Types"), paged(shownTypes, typeCard)],
-    report.laws && [html("h2", {}, "Laws"), bullets(report.laws.map(lawItem))],
+    laws.length > 0 && [html("h2", {}, "Laws"), bullets(laws.map(lawItem))],
     html("h2", {}, "Functions"),
-    paged(searched(functions, texts).toSorted((a, b) => worth(b) - worth(a)), (it, index) => functionCard(it, index === 0)),
+    paged(searched(functions.filter((it) => isChosen({ file: it.file, function: it.name })), texts).toSorted((a, b) => worth(b) - worth(a)), (it, index) => functionCard(it, index === 0)),
   ];
 }

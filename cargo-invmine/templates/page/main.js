@@ -17,54 +17,89 @@ const VIEWS = [
 const views = VIEWS.filter(([, , hasData]) => hasData).map(([title, make]) => ({ name: title.toLowerCase(), title, make }));
 const [main, search] = [document.querySelector("main"), document.querySelector("input")];
 
+const { style: rootStyle } = document.documentElement;
+/** Some browsers limit how often a page may write its history. */
+const SAVE_DELAY = 200;
+let saving = 0;
+
 /** The view that the address names, and its arguments. @returns {[View, string[]]} */
 function current() {
-  const [name, ...rest] = location.hash.slice(1).split("/").map(decodeURIComponent);
-  return [views.find((view) => view.name === name) ?? views[0], rest];
+  const [name, ...rest] = path();
+  const view = views.find((it) => it.name === name);
+  return view ? [view, rest] : [views[0], []];
 }
 
-function show() {
+function draw() {
   const [view, rest] = current();
-  const link = ({ name, title }) => html("a", { href: route(name), "aria-current": name === view.name && "page" }, title);
+  const link = ({ name, title }) => html("a", { href: filteredRoute(name), "aria-current": name === view.name && "page" }, title);
   document.querySelector("nav").replaceChildren(...views.map(link));
   main.replaceChildren(html("div", {}, view?.make(...rest) ?? dim("There is nothing to show.")));
+}
+
+/** Shows what the address says, at the place that the reader had there, if any. */
+function arrive() {
+  const [control, position] = [document.activeElement?.id, history.state];
+  clearTimeout(saving);
+  noteValue("theme", rootStyle.colorScheme);
+  search.value = settings().get("search") ?? "";
+  draw();
+  if (position) return restorePosition(position);
+  const target = main.querySelector(".target");
+  const focused = target ?? (control ? document.getElementById(control) : null) ?? main;
+  if (focused instanceof HTMLElement) focused.focus({ preventScroll: true });
   scrollTo(0, 0);
-  main.querySelector(".target")?.scrollIntoView({ block: "center" });
+  target?.scrollIntoView({ block: "center" });
 }
 
 function switchTheme() {
-  const { style } = document.documentElement;
-  const isDark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  style.colorScheme = isDark ? "light" : "dark";
+  const isDark = rootStyle.colorScheme ? rootStyle.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  rootStyle.colorScheme = isDark ? "light" : "dark";
+  noteValue("theme", rootStyle.colorScheme);
 }
 
-/** @param {1 | -1} direction */
+/** To the next stop after whatever has the focus, or the last one before it. @param {1 | -1} direction */
 function step(direction) {
-  const stops = [...main.querySelectorAll("[data-step]")].filter((stop) => stop.checkVisibility());
-  const next = stops[stops.indexOf(document.activeElement) + direction];
+  const from = main.contains(document.activeElement) ? document.activeElement : main;
+  const side = direction > 0 ? Node.DOCUMENT_POSITION_FOLLOWING : Node.DOCUMENT_POSITION_PRECEDING;
+  const stops = [...main.querySelectorAll("[data-step]")].filter((stop) => from.compareDocumentPosition(stop) & side && stop.checkVisibility());
+  const next = stops.at(direction > 0 ? 0 : -1);
   if (next instanceof HTMLElement) next.focus();
 }
 
+/** @param {View} view */
+function switchTo(view) {
+  savePosition();
+  location.hash = filteredRoute(view.name);
+}
+
 addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target instanceof HTMLSelectElement) return;
   const view = views[Number(event.key) - 1];
   const keys = event.target === search
     ? { Escape: () => main.focus(), Enter: () => step(1) }
     : { "/": () => search.focus(), j: () => step(1), k: () => step(-1), t: switchTheme };
-  const action = keys[event.key] ?? (event.target !== search && view && (() => (location.hash = route(view.name))));
+  const action = keys[event.key] ?? (event.target !== search && view && (() => switchTo(view)));
   if (!action) return;
   event.preventDefault();
   action();
 });
 search.addEventListener("input", () => {
   // The overview has nothing to search.
-  if (current()[0]?.name === "overview") location.replace(route(findings.length ? "findings" : "mutants"));
-  else show();
+  if (current()[0]?.name === "overview") history.pushState(null, "", route(findings.length ? "findings" : "mutants"));
+  noteValue("theme", rootStyle.colorScheme);
+  noteValue("search", search.value);
+  draw();
+  scrollTo(0, 0);
 });
-main.addEventListener("click", ({ target }) => {
-  // A link leads to one thing, which the search might hide.
-  if (target instanceof Element && target.closest("a")) search.value = "";
-});
+for (const name of ["scroll", "focusin"]) {
+  addEventListener(name, () => {
+    clearTimeout(saving);
+    saving = setTimeout(savePosition, SAVE_DELAY);
+  });
+}
+for (const name of ["click", "change", "beforeunload"]) addEventListener(name, savePosition, { capture: true });
 document.getElementById("theme").addEventListener("click", switchTheme);
-addEventListener("hashchange", show);
-show();
+addEventListener("hashchange", arrive);
+history.scrollRestoration = "manual";
+rootStyle.colorScheme = ["light", "dark"].find((theme) => theme === settings().get("theme")) ?? "";
+arrive();

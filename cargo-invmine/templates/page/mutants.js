@@ -36,89 +36,90 @@ const codeLines = (kind, sign, code) => code.trimEnd().split("\n").map((text) =>
 function witnessView({ call, before, after }) {
   return [
     html("p", {}, "This call shows it:"),
-    html("pre", {}, codeLines("", "  ", call), codeLines("removed", "- ", before), codeLines("added", "+ ", after)),
+    html("pre", {}, codeLines("", "", call), codeLines("removed", "before ", before), codeLines("added", "after  ", after)),
   ];
 }
+
+/** To all the mutants of a mutant's function. @type {(mutant: any) => string} */
+const functionRoute = ({ file, function: name }) => `${route("mutants")}?${new URLSearchParams({ file, function: name })}`;
 
 /** @param {any} panic */
 function panicCard({ function: name, message, file, line, test }) {
   const body = () => [
     file && html("pre", {}, excerpt(file, [line - 2, line + 2], [line, line])),
     html("p", {}, prose("This test fails. If that is meant, say so under `# Panics`.")),
-    html("pre", {}, codeLines("", "  ", test)),
+    copyable(test),
   ];
-  return fold([tag("survived", "Possible bug"), html("b", {}, name), `: ${message}`], file ? `${file}:${line}` : "", body);
+  return fold(`panic ${name} ${line}`, [tag("survived", "Possible bug"), html("b", {}, name), `: ${message}`], file ? `${file}:${line}` : "", body);
 }
 
-/** @param {any} mutant @param {Child} code */
-function mutantBody(mutant, code = diff(mutant)) {
+/** @param {any} suggestion @param {string} id */
+function fixView({ file, function: name, code, snippet = code }, id) {
+  const how = code.includes("#[test]") ? `Paste it among the tests of ${file}` : `Paste it over \`${name}\` in ${file}`;
+  return [html("p", {}, prose(`This was verified to catch it. ${how}, or run \`cargo invmine suggest --apply ${id.slice(0, 8)}\`.`)), copyable(snippet)];
+}
+
+/** @param {any} mutant @param {Child} code @param {string} [help] */
+function mutantBody(mutant, code = diff(mutant), help = mutant.help) {
   const suggestion = suggestionFor.get(mutant.id);
   return [
     code,
     isCaught(mutant) && mutant.test && html("p", {}, "Caught by ", html("code", {}, mutant.test), "."),
     mutant.witness ? witnessView(mutant.witness) : bullets((mutant.notes ?? []).map(prose)),
     mutant.generated_calls > 0 && dim(`${mutant.generated_calls} generated calls ran it, and none showed a difference.`),
-    mutant.help && html("p", { class: "help" }, html("b", {}, "To do: "), prose(mutant.help)),
-    suggestion && [
-      html("p", {}, prose(`This was verified to catch it. \`cargo invmine suggest --apply ${mutant.id.slice(0, 8)}\` adds it to ${suggestion.file}.`)),
-      html("pre", {}, codeLines("added", "+ ", suggestion.code)),
-    ],
-    dim(sourceLink(mutant.file, mutant.line), " in ", html("code", {}, mutant.function), ` · ${mutant.operator} · ${mutant.id.slice(0, 8)}`),
+    mutant.harmless ? dim("Harmless: ", prose(mutant.harmless), ".") : help && !suggestion && html("p", { class: "help" }, html("b", {}, "To do: "), prose(help)),
+    suggestion && fixView(suggestion, mutant.id),
+    dim(sourceLink(mutant.file, mutant.line), " in ", html("a", { href: functionRoute(mutant) }, mutant.function), ` · ${mutant.operator} · ${mutant.id.slice(0, 8)}`),
   ];
 }
 
 /** @param {any} mutant @param {boolean} [open] */
 function mutantCard(mutant, open) {
   const replaced = mutant.operator !== "BODY" && [html("code", {}, oneLine(mutant.from)), " "];
-  const title = [tag(mutant.outcome, mutant.outcome), mutant.known && tag("dim", "known"), replaced, prose(mutant.label)];
-  return fold(title, `${mutant.file}:${mutant.line}`, () => mutantBody(mutant), open);
+  const title = [tag(mutant.outcome, mutant.outcome), mutant.known && tag("dim", "known"), mutant.harmless && tag("dim", "harmless"), replaced, prose(mutant.label)];
+  return fold(mutant.id.slice(0, 8), title, `${mutant.file}:${mutant.line}`, () => mutantBody(mutant), open);
 }
 
 /** @param {any} finding @param {boolean} [open] */
 function findingCard(finding, open) {
-  const [lead, ...others] = finding.mutants.map((index) => mutants[index]);
-  const [[name, tone], region] = [DIAGNOSES.get(finding.kind), lead.region];
-  const { invariant, value, before, after, untried_input } = lead.evidence ?? {};
-  const gist = invariant ? `\`${invariant}\``
-    : value ? `\`${value}\` goes from \`${shorten(before, 30)}\` to \`${shorten(after, 30)}\``
-    : untried_input ? `no test in which ${untried_input}`
-    : lead.operator === "BODY" ? lead.label : `\`${oneLine(lead.from)}\` ${lead.label}`;
+  const [lead, ...others] = finding.mutants;
+  const [[name, tone], region] = [DIAGNOSES.get(finding.diagnosis), lead.region];
   const title = [
-    tag(tone, name), lead.known && tag("dim", "known"),
-    region ? prose(finding.title) : [html("b", {}, lead.function), ": ", prose(gist)],
-    !region && others.length > 0 && html("span", { class: "dim" }, ` · ${others.length + 1} mutants`),
+    tag(tone, name), finding.known && tag("dim", "known"), prose(finding.title),
+    others.length > 0 && html("span", { class: "dim" }, ` · ${others.length + 1} mutants`),
   ];
   const body = () => {
-    const rest = region ? [lead, ...others] : others;
+    const rest = region ? finding.mutants : others;
     const code = region && html("pre", {}, excerpt(lead.file, [Math.min(region.line, region.lines[0]), region.lines[1]], region.lines));
-    return [mutantBody(lead, code), rest.length > 0 && [dim(region ? "Its mutants:" : "Likewise:"), paged(rest, (mutant) => mutantCard(mutant))]];
+    return [mutantBody(lead, code, finding.help), rest.length > 0 && [dim(region ? "Its mutants:" : "Likewise:"), paged(rest, (mutant) => mutantCard(mutant))]];
   };
-  return fold(title, `${lead.file}:${region?.line ?? lead.line}`, body, open);
+  return fold(`finding-${lead.id.slice(0, 8)}`, title, `${lead.file}:${region?.line ?? lead.line}`, body, open);
 }
 
-/** @type {(mutant: any) => string[]} */
-const mutantTexts = (it) => [it.id, `${it.file}:${it.line}`, it.function, it.operator, it.from, it.label, it.test, it.notes];
+/** What a mutant is, and not what is said of it, which names other functions. @type {(mutant: any) => string[]} */
+const mutantTexts = (it) => [it.id, `${it.file}:${it.line}`, it.function, it.operator, it.label, it.operator === "BODY" ? "" : it.from];
 
 /** @param {string} [kind] */
 function findingsView(kind) {
-  const found = searched(findings, (finding) => [finding.title, ...finding.mutants.flatMap((index) => mutantTexts(mutants[index]))]);
-  const byKind = Map.groupBy(found, (finding) => finding.kind);
+  const isChosen = exactly();
+  const found = searched(findings.filter((finding) => finding.mutants.some(isChosen)), (finding) => [finding.title, ...finding.mutants.flatMap(mutantTexts)]);
+  const byKind = Map.groupBy(found, (finding) => finding.diagnosis);
   /** @type {[string, string, number][]} */
   const kinds = [...DIAGNOSES].map(([key, [name]]) => [key, name, byKind.get(key)?.length ?? 0]);
   return [
-    filters("findings", kind, kinds),
-    dim(prose(DIAGNOSES.get(kind)?.[2] ?? "Each finding is a group of missed mutants that one new test or assertion is likely to catch.")),
-    !kind && panics.map(panicCard),
+    filters("findings", kind, [["", "All", found.length], ...kinds]),
+    dim(prose(DIAGNOSES.get(kind)?.[2] ?? "A finding is the missed mutants that have one cause. Those come first where a caller would suffer most, and one test would catch most.")),
+    !kind && searched(panics.filter(isChosen), (panic) => [panic.function, panic.message]).map(panicCard),
     paged(kind ? byKind.get(kind) ?? [] : found, (finding, index) => findingCard(finding, index === 0)),
   ];
 }
 
-/** @param {string} [outcome] */
-function mutantsView(outcome) {
-  const found = searched(mutants, mutantTexts);
-  const byOutcome = Map.groupBy(found, (mutant) => mutant.outcome);
+/** @param {string} [kind] An outcome, or `harmless`. */
+function mutantsView(kind) {
+  const found = searched(mutants.filter(exactly()), mutantTexts);
+  const ofKind = (wanted) => found.filter((mutant) => !wanted || (wanted === "harmless" ? mutant.harmless : mutant.outcome === wanted));
   return [
-    filters("mutants", outcome, OUTCOMES.map((name) => [name, name, byOutcome.get(name)?.length ?? 0])),
-    paged(outcome ? byOutcome.get(outcome) ?? [] : found, (mutant) => mutantCard(mutant, found.length === 1)),
+    filters("mutants", kind, ["", ...OUTCOMES, "harmless"].map((name) => [name, name || "All", ofKind(name).length])),
+    paged(ofKind(kind), (mutant) => mutantCard(mutant, found.length === 1)),
   ];
 }

@@ -30,15 +30,15 @@ function fileTable() {
 }
 
 function overviewView() {
-  const fresh = findings.filter((finding) => !mutants[finding.mutants[0]].known);
-  const best = [...Map.groupBy(fresh, (finding) => finding.kind)].flatMap(([kind, own]) => own.slice(0, kind === "masked" ? 1 : 2));
+  const [best, harmless] = [findings.filter((finding) => !finding.known).slice(0, 10), mutants.filter((mutant) => mutant.harmless).length];
   return [
     rates(),
     (report.warnings ?? []).map((warning) => html("div", { class: "card" }, tag("unreached", "Warning"), prose(warning))),
     html("h2", {}, "What to do first"),
     best.map((finding, index) => findingCard(finding, index === 0)),
-    best.length === 0 && dim(findings.length ? "Nothing new: invmine.lock knows every survivor." : "Nothing: the tests miss no mutant."),
+    best.length === 0 && dim(findings.length ? "Nothing new: invmine.lock knows every survivor." : "Nothing: the tests miss no mutant that is worth a test."),
     findings.length > best.length && html("p", {}, html("a", { href: route("findings") }, `All ${counted(findings.length, "finding")}`)),
+    harmless > 0 && dim(html("a", { href: route("mutants", "harmless") }, counted(harmless, "harmless mutant")), " set apart. That changes no rate."),
     mutants.length > 0 && [html("h2", {}, "Files"), fileTable()],
   ];
 }

@@ -36,38 +36,44 @@ function heat(file) {
   return scores;
 }
 
-/** @param {any[]} own The mutants of one line. */
+/** A button, and the panel that it opens under the line. @param {any[]} own The mutants of one line. */
 function mutantButton(own) {
-  const [missed, caught] = [own.filter(isMissed), own.filter(isCaught)];
-  let panel = null;
-  const click = ({ currentTarget: button }) => {
-    panel?.remove();
-    panel = panel ? null : html("div", { class: "inline" }, paged([...missed, ...caught], (mutant, index) => mutantCard(mutant, index === 0)));
-    if (panel) button.parentNode.after(panel);
-    button.setAttribute("aria-expanded", panel !== null);
+  const [missed, caught, key] = [own.filter(isMissed), own.filter(isCaught), `line-${own[0]?.line}`];
+  if (missed.length + caught.length === 0) return [html("span")];
+  const [label, panel] = [`${missed.length} missed, ${caught.length} caught`, html("div", { class: "inline" })];
+  const button = html("button", { title: label, "aria-label": label, "data-step": missed.length > 0 && "" },
+    missed.length > 0 && tag(missed[0].outcome, `✗${missed.length}`), caught.length > 0 && tag("killed", `✓${caught.length}`));
+  const draw = (open) => {
+    [panel.hidden, button.ariaExpanded] = [!open, String(open)];
+    if (open && !panel.firstChild) fill(panel, {}, [paged([...missed, ...caught], (mutant, index) => mutantCard(mutant, index === 0))]);
   };
-  const label = `${missed.length} missed, ${caught.length} caught`;
-  return missed.length + caught.length === 0 ? html("span")
-    : html("button", { click, title: label, "aria-label": label, "aria-expanded": "false", "data-step": missed.length > 0 && "" },
-      missed.length > 0 && tag(missed[0].outcome, `✗${missed.length}`), caught.length > 0 && tag("killed", `✓${caught.length}`));
+  button.addEventListener("click", () => {
+    noteOpen(key, false, Boolean(panel.hidden));
+    draw(panel.hidden);
+  });
+  draw(isOpen(key, false));
+  return [button, panel];
 }
 
 /** @param {string} file @param {number} target */
 function listing(file, target) {
   const [notes, scores] = [marginNotes(file), heat(file)];
   const byLine = Map.groupBy(mutantsByFile.get(file) ?? [], (mutant) => mutant.line);
-  const row = ([line, text]) =>
-    html("div", { class: line === target ? "row target" : "row", style: scores.has(line) && `--heat: ${scores.get(line)}` },
-      html("a", { href: route("source", file, line), tabindex: -1 }, line), mutantButton(byLine.get(line) ?? []),
-      html("span", { class: "text" }, highlight(text)), html("span", { class: "margin" }, notes.get(line)));
+  const row = ([line, text]) => {
+    const [button, panel] = mutantButton(byLine.get(line) ?? []);
+    const look = { class: line === target ? "row target" : "row", tabindex: line === target && -1, style: scores.has(line) && `--heat: ${scores.get(line)}` };
+    const number = html("a", { href: route("source", file, line), tabindex: -1 }, line);
+    return [html("div", look, number, button, html("span", { class: "text" }, highlight(text)), html("span", { class: "margin" }, notes.get(line))), panel];
+  };
   const shown = searched(lines.get(file).map((text, index) => [index + 1, text]), ([, text]) => [text]);
+  if (shown.length === 0) return nothingFound();
   // The browser lays out only the chunks that are in view.
   const chunks = [...Map.groupBy(shown, (_, index) => Math.floor(index / 100)).values()];
   return html("div", { class: "card listing" }, chunks.map((chunk) => html("div", { class: "chunk" }, chunk.map(row))));
 }
 
 /** @param {string} [file] @param {string} [line] */
-function sourceView(file = suspects[0]?.file ?? mutants[findings[0]?.mutants[0]]?.file ?? [...lines.keys()][0], line) {
+function sourceView(file = suspects[0]?.file ?? findings[0]?.mutants[0].file ?? [...lines.keys()][0], line) {
   const link = (name) => html("a", { href: route("source", name), "aria-current": name === file && "page" }, name, outcomeBar(mutantsByFile.get(name) ?? []));
   return html("div", { class: "split" },
     html("div", { class: "card files" }, [...lines.keys()].map(link)),
@@ -85,7 +91,9 @@ function suspectsView() {
       dim("On the heat map: ", sourceLink(file, range[0])),
     ];
     const title = [tag("survived", suspect.score.toFixed(2)), causes > 1 && tag("dim", `cause ${suspect.cause}`), html("b", {}, suspect.function)];
-    return fold(title, `${file}:${range[0]}`, body, index === 0);
+    return fold(`${file}:${range}`, title, `${file}:${range[0]}`, body, index === 0);
   };
-  return [dim("Tests fail. These blocks may be at fault, the likeliest first."), paged(searched(suspects, (it) => [it.function, it.file, it.failing_tests, it.notes]), card)];
+  const about = "Tests fail. These blocks may be at fault, the likeliest first. A score weighs all the evidence against a block, "
+    + "such as which tests run it and which edits of it mend them. It orders the suspects, and is no probability.";
+  return [dim(about), paged(searched(suspects, (it) => [it.function, it.file, it.failing_tests, it.notes]), card)];
 }

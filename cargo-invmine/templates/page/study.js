@@ -1,5 +1,14 @@
 // What clustering does for this project, by the number of clusters.
 
+const STUDY_COLUMNS = [
+  ["k", "the number of clusters that each function's calls are split into."],
+  ["Detected", "the share of mutants that break more invariants than any correct run."],
+  ["Added", "the invariants that clustering adds to those of k = 1."],
+  ["False positives", "how many invariants another correct run breaks, on average."],
+  ["Implications", "the rules of the form “if this, then that” that tell a cluster from the rest."],
+  ["Quality", "added invariants for each false positive; ∞ if there is none."],
+];
+
 /** @param {string} title @param {string} key @param {any[][]} series @param {any} own invmine's row */
 function studyChart(title, key, series, own) {
   const [WIDTH, HEIGHT, LEFT] = [480, 200, 44];
@@ -29,5 +38,6 @@ function studyView() {
     html("p", {}, series.map(([row], index) => tag(TONES[index], name(row))), tag("statistical", "invmine's default (dashed)")),
     html("div", { class: "columns" }, studyChart("Mutants detected, in percent", "detected", series, own), studyChart("False positives in a correct run", "false_positives", series, own)),
     table(["Algorithm", "k", "Detected", "Added", "False positives", "Implications", "Quality"], rows.map(cells)),
+    bullets(STUDY_COLUMNS.map(([column, meaning]) => [html("b", {}, column), ": ", meaning])),
   ];
 }

@@ -6,7 +6,7 @@ mod picture;
 
 pub use distance::Distance;
 pub use medoids::Search;
-pub use picture::{Axis, Picture};
+pub use picture::{Axis, Condition, Picture};
 
 use crate::invariant::Scalar;
 use crate::invariant::table::{Column, Table};
@@ -28,10 +28,16 @@ pub struct Clusters {
     pub count: usize,
     /// `None` if too little varies.
     pub picture: Option<Picture>,
+    /// The different calls that returned.
+    pub rows: usize,
+    /// Whether anything was captured of what they gave.
+    pub has_outputs: bool,
 }
 
 impl Clusters {
-    pub(crate) fn of(table: &Table, count: usize, labels: &[usize]) -> Self {
-        Self { count, picture: Picture::of(table, labels) }
+    pub(crate) fn of(table: &Table, count: usize, labels: &[usize], conditions: Vec<Option<Condition>>) -> Self {
+        let picture = Picture::of(table, labels).map(|picture| Picture { conditions, ..picture });
+        let has_outputs = table.columns.iter().any(|column| column.term.is_output);
+        Self { count, picture, rows: table.all_rows().len(), has_outputs }
     }
 }

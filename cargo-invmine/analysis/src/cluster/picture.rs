@@ -18,6 +18,18 @@ pub struct Picture {
     pub clusters: String,
     /// Inputs first, then results.
     pub axes: Vec<Axis>,
+    /// For each cluster, if there are several.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conditions: Vec<Option<Condition>>,
+}
+
+/// What tells a cluster's calls from the others.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Condition {
+    /// As Rust.
+    pub text: String,
+    /// Whether it holds for all of them, and for no other.
+    pub is_exact: bool,
 }
 
 /// One value of the calls.
@@ -52,7 +64,7 @@ impl Picture {
             axes.drain(AXES / 2..axes.len() - AXES / 2);
         }
         let clusters = rows.iter().map(|&row| digit(labels.get(row).copied().unwrap_or(0))).collect();
-        (!axes.is_empty() && rows.len() > 2).then_some(Self { clusters, axes })
+        (!axes.is_empty() && rows.len() > 2).then_some(Self { clusters, axes, conditions: Vec::new() })
     }
 }
 
@@ -95,7 +107,7 @@ mod tests {
             let inputs = [("x", Value::F64(x.to_bits())), ("same", int(1)), ("&v", list([x as i64]))];
             call("f", &inputs, &[("result", Value::F64((2.0 * x).to_bits()))])
         };
-        let Picture { clusters, axes } = picture([-9.0, -1.0, 500.0].map(f), &[0, 11, 1]).unwrap();
+        let Picture { clusters, axes, .. } = picture([-9.0, -1.0, 500.0].map(f), &[0, 11, 1]).unwrap();
         let [Axis { term, low, high, places }] = &axes[..] else { panic!("{axes:?}") };
         assert_eq!([&clusters, term, low, high], ["0b1", "x", "-9.0", "500.0"]);
         assert_eq!(String::from_iter(BTreeSet::from_iter(places.chars())), "0hz");
@@ -107,7 +119,7 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(1);
         let values = |rng: &mut fastrand::Rng| ["a", "b", "c", "d", "e", "f", "g"].map(|name| (name, int(rng.i64(..))));
         let calls = (0..160).map(|n| call("f", &values(&mut rng), &[("result", int(n))]));
-        let Picture { clusters, axes } = picture(calls, &[]).unwrap();
+        let Picture { clusters, axes, .. } = picture(calls, &[]).unwrap();
         assert_eq!(clusters, "0".repeat(80));
         assert_eq!(Vec::from_iter(axes.iter().map(|axis| &axis.term)), ["a", "b", "c", "f", "g", "result"]);
     }

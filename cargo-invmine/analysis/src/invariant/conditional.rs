@@ -28,7 +28,7 @@ pub fn implications(table: &Table, unconditional: &[Claim], seed: u64) -> (Vec<C
     let (of_result, mut of_inputs): (Vec<_>, Vec<_>) =
         predicates::all(table).into_iter().filter(is_common).partition(|predicate| predicate.claim.mentions_output());
     if of_result.is_empty() && of_inputs.is_empty() {
-        return (Vec::new(), Clusters::of(table, 1, &[]));
+        return (Vec::new(), Clusters::of(table, 1, &[], Vec::new()));
     }
     let thresholds = of_result.iter().flat_map(|variant| predicates::thresholds(table, |row| Some(variant.truth[row])));
     of_inputs.extend(thresholds.filter(is_common));
@@ -50,7 +50,7 @@ pub fn implications(table: &Table, unconditional: &[Claim], seed: u64) -> (Vec<C
             best = (found, k, labels);
         }
     }
-    (best.0, Clusters::of(table, best.1, &best.2))
+    (best.0, Clusters::of(table, best.1, &best.2, super::cluster_names::of(table, best.1, &best.2)))
 }
 
 /// For each cluster, the predicate that best matches it. Algorithm 2 sets a cluster against the
@@ -115,7 +115,7 @@ fn owes_to_premise(table: &Table, conclusion: &Claim, support: usize) -> bool {
     needs_premise || share.powi(support as i32) < CHANCE
 }
 
-fn correlation(a: &[bool], b: &[bool]) -> f64 {
+pub(super) fn correlation(a: &[bool], b: &[bool]) -> f64 {
     let mut counts = [0u32; 4];
     for (&a, &b) in a.iter().zip(b) {
         counts[usize::from(a) * 2 + usize::from(b)] += 1;

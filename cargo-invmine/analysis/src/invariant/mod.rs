@@ -1,6 +1,7 @@
 //! Mines invariants: guess from a sample, keep what is justified and general, confirm on the rest.
 
 pub(crate) mod claim;
+mod cluster_names;
 mod conditional;
 pub(crate) mod discover;
 mod guarantee;
@@ -27,4 +28,5 @@ pub use model::{Invariant, InvariantId, Model, Point, Tally};
 pub use parse::Scope;
 pub use sampler::{Places, Sampler};
 pub use scalar::{Kind, Scalar};
+pub use templates::ENOUGH;
 pub use term::{Frame, Step, Term, Values};

@@ -187,7 +187,7 @@ impl Model {
                 let new = Vec::from_iter(added.iter().filter_map(|id| ids[*id]).filter(|id| !list.contains(id)));
                 list.extend(new);
             }
-            if theirs.clusters.count > clusters.count {
+            if (theirs.clusters.count, theirs.clusters.rows) > (clusters.count, clusters.rows) {
                 clusters.clone_from(&theirs.clusters);
             }
         }

@@ -5,7 +5,7 @@
 
 use super::builtin::Pattern;
 use super::check::Checker;
-use super::formula::{Atom, Formula};
+use super::formula::{Atom, Binary, Formula, Node, Unary};
 use super::log::{Log, Sort, Trace};
 use super::mine::Thresholds;
 use crate::history::{Event, History};
@@ -83,10 +83,39 @@ fn sequels(chain: &Chain, method: &str) -> Option<Formula> {
 }
 
 impl Formula {
-    /// If it is one of the built-in templates.
+    /// If it is one of the built-in templates, or says what may follow a method.
     pub fn words(&self) -> Option<String> {
-        let pattern = Pattern::ALL.into_iter().find(|pattern| pattern.formula().root == self.root)?;
-        Some(pattern.words(&self.atoms.iter().map(|atom| atom.name.clone()).collect::<Vec<_>>()))
+        let pattern = Pattern::ALL.into_iter().find(|pattern| pattern.formula().root == self.root);
+        let names = Vec::from_iter(self.atoms.iter().map(|atom| atom.name.clone()));
+        pattern.map(|pattern| pattern.words(&names)).or_else(|| self.sequels_in_words())
+    }
+
+    /// By the methods that may come next, or by those that may not, whichever are fewer.
+    fn sequels_in_words(&self) -> Option<String> {
+        let Node::Unary(Unary::Always, rule) = &self.root else { return None };
+        let Node::Binary(method, Binary::Implies, next) = &**rule else { return None };
+        let (Node::Atom(method), Node::Unary(Unary::Next, next)) = (&**method, &**next) else { return None };
+        let Node::Binary(barred, until @ (Binary::Until | Binary::WeakUntil), allowed) = &**next else { return None };
+        let (method, barred, allowed) =
+            (&self.atoms[*method].name, self.listed(barred, true)?, self.listed(allowed, false)?);
+        Some(match (barred.len() < allowed.len(), *until == Binary::WeakUntil) {
+            (true, true) => format!("`{method}` is never followed at once by {}", barred.join(" or ")),
+            (true, false) => format!("`{method}` never comes last, nor right before {}", barred.join(" or ")),
+            (false, true) => format!("only {} comes right after `{method}`", allowed.join(" or ")),
+            (false, false) => format!("`{method}` is always followed at once by {}", allowed.join(" or ")),
+        })
+    }
+
+    /// The names in `a | b`, or in `!a & !b`.
+    fn listed(&self, node: &Node, is_negated: bool) -> Option<Vec<String>> {
+        match (node, is_negated) {
+            (Node::Atom(atom), false) => Some(vec![format!("`{}`", self.atoms[*atom].name)]),
+            (Node::Unary(Unary::Not, inner), true) => self.listed(inner, false),
+            (Node::Binary(left, Binary::Or, right), false) | (Node::Binary(left, Binary::And, right), true) => {
+                Some([self.listed(left, is_negated)?, self.listed(right, is_negated)?].concat())
+            }
+            _ => None,
+        }
     }
 
     /// For a formula whose atoms are methods: whether a history keeps it. `None` if that says nothing.
@@ -144,6 +173,10 @@ mod tests {
         assert!(breaks(&rule(&[usual]), "open seek close") && breaks(&rule(&[usual]), "open seek"));
         assert!(!breaks(&rule(&[usual]), "open seek len read close"));
         let may_end = rule(&[usual, ("open seek", 2)]);
+        assert_eq!(rule(&[usual])[0].words().unwrap(), "`seek` is always followed at once by `read`");
+        assert_eq!(may_end[0].words().unwrap(), "only `read` comes right after `seek`");
+        let mostly_free = rule(&[usual, ("open seek seek close", 2), ("open write", 2)]);
+        assert_eq!(mostly_free[0].words().unwrap(), "`seek` never comes last, nor right before `write`");
         assert!(breaks(&may_end, "open seek close") && !breaks(&may_end, "open seek"));
         assert!(rule(&[(usual.0, 19)]).is_empty() && rule(&[usual, ("open seek write", 1)]).is_empty());
     }

@@ -130,6 +130,12 @@ impl Imports<'_> {
         format!("{conditions}#[test]\nfn {name}() {{\n{inner}{body}}}\n")
     }
 
+    /// Puts the imports and helpers at the start of a test's body.
+    pub fn inside(&self, test: &str) -> String {
+        let helpers = self.helpers.iter().flat_map(|source| source.lines()).map(|line| format!("    {line}\n"));
+        test.replacen("() {\n", &format!("() {{\n{}{}", self.lines("    "), String::from_iter(helpers)), 1)
+    }
+
     /// One `use` for each module.
     pub fn lines(&self, indent: &str) -> String {
         let mut by_module = BTreeMap::<&str, BTreeSet<&str>>::new();

@@ -33,6 +33,8 @@ pub struct Suggested {
     pub function: String,
     pub source: SourceFile,
     pub code: String,
+    /// The code with all that it needs, for a reader to paste.
+    pub snippet: String,
     pub insertions: Vec<Insertion>,
     /// The mutants that it was seen to catch.
     pub kills: Vec<MutantKey>,

@@ -22,6 +22,8 @@ pub struct NewTest {
 /// A test as it stands in its module.
 pub struct Placed {
     pub code: String,
+    /// As `code`, with its imports and helpers inside it.
+    pub snippet: String,
     /// Its own, and those that it shares with the module's other new tests.
     pub insertions: Vec<Insertion>,
 }
@@ -84,7 +86,7 @@ impl Placer<'_> {
         let (root, is_no_std) =
             (if is_inside { "crate" } else { &homes.library }, home.target == TestTarget::Lib && homes.is_no_std);
         let naming = &|path: &str| home.naming(path);
-        let mut imports = Imports {
+        let no_imports = || Imports {
             root,
             edition: &homes.edition,
             is_no_std,
@@ -92,6 +94,7 @@ impl Placer<'_> {
             added: BTreeMap::new(),
             helpers: Default::default(),
         };
+        let mut imports = no_imports();
         let mut pieces = Vec::from_iter(
             tests.iter().map(|it| imports.test(&it.name, &Vec::from_iter(it.examples.iter().map(|it| &it.0)))),
         );
@@ -104,6 +107,8 @@ impl Placer<'_> {
         } else if is_old && head.contains(&format!("{root}::")) && !is_inside && !home.words.contains_key(root) {
             head.insert_str(0, &format!("extern crate {root};\n\n"));
         }
+        let crates =
+            String::from_iter(head.lines().filter(|it| it.starts_with("extern crate")).map(|it| format!("{it}\n\n")));
         pieces.extend([head, Vec::from_iter(imports.helpers).join("\n\n")]);
         // rustfmt leaves alone a statement that it cannot fit, so each must stand right already.
         let indent = if home.is_nested { "    " } else { "" };
@@ -147,7 +152,10 @@ impl Placer<'_> {
             let own = at_end(index + 10, format!("{}{piece}", std::mem::replace(&mut gap, "\n\n")));
             let margin = &piece[..piece.len() - piece.trim_start().len()];
             let code = Vec::from_iter(piece.lines().map(|line| line.strip_prefix(margin).unwrap_or(line))).join("\n");
-            placed.push(Placed { code, insertions: shared.iter().cloned().chain([own]).collect() });
+            let mut alone = no_imports();
+            alone.test(&tests[index].name, &Vec::from_iter(tests[index].examples.iter().map(|it| &it.0)));
+            let snippet = crates.clone() + &alone.inside(&code);
+            placed.push(Placed { code, snippet, insertions: shared.iter().cloned().chain([own]).collect() });
         }
         Ok((placed, was_formatted))
     }

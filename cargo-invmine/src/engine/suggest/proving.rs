@@ -55,12 +55,13 @@ impl Prover<'_> {
             self.events.send(Event::Advanced);
         }
         let placed = self.weed(&mut proved, patch, FINAL_RUNS, true)?;
-        for (NewTest { home, examples, .. }, Placed { code, insertions }) in proved.into_iter().zip(placed) {
+        for (NewTest { home, examples, .. }, Placed { code, snippet, insertions }) in proved.into_iter().zip(placed) {
             let (function, source) = (examples[0].0.function.clone(), self.homes.all[home].source.clone());
             patch.suggestions.push(Suggested {
                 function,
                 source,
                 code,
+                snippet,
                 insertions,
                 kills: examples.into_iter().flat_map(|it| it.1).collect(),
             });

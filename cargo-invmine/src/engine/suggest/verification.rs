@@ -47,10 +47,15 @@ pub fn verify(cargo: &CargoTest, proposals: &Proposals, events: &dyn Events) -> 
         missed.iter().zip(&killers).filter(|(_, its)| its.contains(id)).map(|(it, _)| it.key.clone()).collect()
     };
     let suggested = |id: &CandidateId| {
-        let Candidate { file, function, code, insertions, .. } = candidates[*id].clone();
+        let Candidate { file, function, code, insertions, test, .. } = candidates[*id].clone();
+        let (source, range) = (program.source(file), &program.functions[function].range);
+        let patched = Patched::new(source, &[(*id, &insertions)], None).text;
+        let start = source.lines(source.line(range.start), source.line(range.start)).start;
+        let whole_function = || patched[start..range.end + patched.len() - source.text.len()].replace('\r', "");
         Suggested {
             function: program.functions[function].name.clone(),
-            source: program.source(file).clone(),
+            source: source.clone(),
+            snippet: test.map_or_else(whole_function, |_| code.clone()),
             code,
             insertions,
             kills: kills(id),

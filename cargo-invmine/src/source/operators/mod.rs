@@ -105,8 +105,11 @@ pub struct Context<'a> {
     pub variables: &'a [Variable],
     pub module: &'a [String],
     pub owner: &'a TypePath,
+    /// Its path, as tokens are printed.
+    pub implemented_trait: Option<&'a str>,
     pub item: &'a str,
     pub is_unsafe: bool,
+    pub file_has_unsafe: bool,
 }
 
 pub struct Edit {
@@ -144,7 +147,11 @@ impl Context<'_> {
         Edit::new(part, to, self.source.range(host), Form::Copies { scalar: false })
     }
 
-    fn text(&self, expr: &Expr) -> &str {
+    pub fn implements(&self, name: &str) -> bool {
+        self.implemented_trait.and_then(|path| path.rsplit(' ').next()) == Some(name)
+    }
+
+    pub fn text(&self, expr: &Expr) -> &str {
         &self.source.text[self.source.expr_range(expr)]
     }
 
@@ -155,7 +162,7 @@ impl Context<'_> {
     }
 
     /// The written type of a variable, or of a field of `self`.
-    fn type_of(&self, expr: &Expr) -> Option<&str> {
+    pub fn type_of(&self, expr: &Expr) -> Option<&str> {
         match expr {
             Expr::Field(field) if self.text(&field.base) == "self" => {
                 self.facts.fields.get(self.owner)?.get(self.source.text_of(&field.member)).map(String::as_str)
@@ -177,7 +184,7 @@ impl Context<'_> {
     }
 }
 
-fn is_assignment(operator: &BinOp) -> bool {
+pub fn is_assignment(operator: &BinOp) -> bool {
     swap::precedence(&swap::symbol(operator)) == swap::ASSIGNMENT
 }
 

@@ -1,8 +1,8 @@
 //! Walks the code inside an item: finds its blocks, tracks its variables, and offers each node
 //! to the operators.
 
-use super::{chains::LongChain, facts::type_text, scanner::Scanner};
-use crate::model::{self, Entrance, SourceFile};
+use super::{chains::LongChain, facts::type_text, needs, scanner::Scanner};
+use crate::model::{self, Entrance, Need, SourceFile};
 use crate::source::operators::{Node, Variable};
 use invmine_codegen::syntax;
 use proc_macro2::TokenStream;
@@ -73,7 +73,8 @@ impl<'s, 'a, 'ast> Walker<'s, 'a, 'ast> {
     ) {
         let parent = self.scanner.here.block;
         if let Some(function) = self.scanner.here.function.filter(|_| !self.scanner.here.is_constant) {
-            let block = model::Block { function, parent, range, braced, header, entrance };
+            let (needs, needs_more, names) = Default::default();
+            let block = model::Block { function, parent, range, braced, header, entrance, needs, needs_more, names };
             self.scanner.here.block = Some(self.scanner.program.blocks.push(block));
         }
         walk(self);
@@ -113,17 +114,29 @@ impl<'s, 'a, 'ast> Walker<'s, 'a, 'ast> {
         (self.range(condition), [true, false].map(entrance))
     }
 
+    /// For the first block that `walk` finds.
+    fn needing(&mut self, needs: Vec<Need>, needs_more: bool, walk: impl FnOnce(&mut Self)) {
+        let first = self.scanner.program.blocks.next_idx();
+        walk(self);
+        if let Some(block) = self.scanner.program.blocks.get_mut(first) {
+            (block.needs, block.needs_more) = (needs, needs_more);
+        }
+    }
+
     fn walk_if(&mut self, branch: &'ast ExprIf) {
         let (header, [taken, passed]) = self.outcomes(&branch.cond);
+        let [to_take, to_pass] =
+            [true, false].map(|truth| needs::of_condition(&branch.cond, truth, self.scanner.here.owner.name()));
+        let needs_more = matches!(*branch.cond, Expr::Binary(_));
         self.scoped(|this| {
             this.visit_expr(&branch.cond);
-            this.branch(&branch.then_branch, &[], header.clone(), taken);
+            this.needing(to_take, needs_more, |this| this.branch(&branch.then_branch, &[], header.clone(), taken));
         });
-        match branch.else_branch.as_ref().map(|(_, otherwise)| &**otherwise) {
-            Some(Expr::Block(otherwise)) => self.branch(&otherwise.block, &[], header, passed),
-            Some(next) => self.in_block(self.range(next), false, header, passed, |this| this.visit_expr(next)),
+        self.needing(to_pass, needs_more, |this| match branch.else_branch.as_ref().map(|(_, it)| &**it) {
+            Some(Expr::Block(otherwise)) => this.branch(&otherwise.block, &[], header, passed),
+            Some(next) => this.in_block(this.range(next), false, header, passed, |this| this.visit_expr(next)),
             None => {}
-        }
+        });
     }
 
     fn walk_arm(&mut self, scrutinee: &Expr, arm: &'ast Arm) {
@@ -134,10 +147,10 @@ impl<'s, 'a, 'ast> Walker<'s, 'a, 'ast> {
         };
         self.scoped(|this| {
             this.visit_pat(&arm.pat);
-            match &*arm.body {
+            this.needing(needs::of_pattern(&arm.pat, this.scanner.here.owner.name()), false, |this| match &*arm.body {
                 Expr::Block(body) if body.attrs.is_empty() => this.branch(&body.block, &[], header, entrance),
                 body => this.in_block(this.range(body), false, header, entrance, |this| this.visit_expr(body)),
-            }
+            });
         });
     }
 
@@ -201,6 +214,9 @@ impl<'s, 'a, 'ast> Walker<'s, 'a, 'ast> {
         if let (Some(function), Some(name)) = (self.scanner.here.function, name.map(ToString::to_string)) {
             let is_method = matches!(self.parents.last(), Some(Expr::MethodCall(_)));
             if is_method || self.scanner.variables.iter().all(|variable| variable.name != name) {
+                if let Some(block) = self.scanner.here.block {
+                    self.scanner.program.blocks[block].names.insert(name.clone());
+                }
                 self.scanner.program.functions[function].calls.insert(name);
             }
         }

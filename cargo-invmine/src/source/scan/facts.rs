@@ -29,6 +29,14 @@ pub struct Facts {
     pub namesakes: BTreeMap<String, usize>,
     /// For each struct, its fields' names and types.
     pub fields: BTreeMap<TypePath, BTreeMap<String, String>>,
+    /// Types that implement `Borrow`, and those whose `Display` uses a `Debug`.
+    pub borrowed: BTreeSet<TypePath>,
+    pub displayed_by_debug: BTreeSet<TypePath>,
+    pub macros: BTreeSet<String>,
+    /// Whether it depends on a crate for logging.
+    pub has_logger: bool,
+    /// Whether anything calls a method `capacity`.
+    pub reads_capacity: bool,
     /// The one that is being visited.
     module: Vec<String>,
 }
@@ -44,6 +52,7 @@ impl Facts {
             // The runtime needs std, which a program for bare metal cannot link.
             runtime: (!(has_word("panic_handler") && has_word("no_main"))).then(|| format!("{root}{RUNTIME_CRATE}")),
             uses_runtime: package.dependencies.iter().any(|dependency| dependency.name == "invmine-runtime"),
+            has_logger: package.dependencies.iter().any(|it| ["log", "tracing", "defmt", "slog"].contains(&&*it.name)),
             ..Self::default()
         };
         facts.with_items_of(modules)
@@ -91,6 +100,15 @@ impl Visit<'_> for Facts {
         }
     }
 
+    fn visit_expr_method_call(&mut self, call: &syn::ExprMethodCall) {
+        self.reads_capacity |= call.method == "capacity";
+        visit::visit_expr_method_call(self, call);
+    }
+
+    fn visit_macro(&mut self, invocation: &syn::Macro) {
+        self.reads_capacity |= syntax::mentions(invocation.tokens.clone(), &|name| name == "capacity");
+    }
+
     fn visit_item(&mut self, item: &Item) {
         match item {
             Item::Mod(module) if marks::is_test_code(&module.attrs) => return,
@@ -106,6 +124,7 @@ impl Visit<'_> for Facts {
                 self.note_default(&data.clone().into());
             }
             Item::Enum(data) => self.note_default(&data.clone().into()),
+            Item::Macro(definition) => self.macros.extend(definition.ident.as_ref().map(ToString::to_string)),
             _ => {}
         }
         visit::visit_item(self, item);
@@ -113,9 +132,12 @@ impl Visit<'_> for Facts {
 
     fn visit_item_impl(&mut self, block: &ItemImpl) {
         let owner = self.types.path_of(&self.module, &block.self_ty);
-        if block.trait_.as_ref().and_then(|(path, _)| path.segments.last()).is_some_and(|last| last.ident == "Default")
-        {
-            self.defaults.insert(owner.clone());
+        let uses_debug = || ["Debug", "?}"].iter().any(|sign| block.to_token_stream().to_string().contains(sign));
+        match block.trait_.as_ref().and_then(|(path, _)| path.segments.last()).map(|last| &last.ident) {
+            Some(name) if name == "Default" => _ = self.defaults.insert(owner.clone()),
+            Some(name) if name == "Borrow" => _ = self.borrowed.insert(owner.clone()),
+            Some(name) if name == "Display" && uses_debug() => _ = self.displayed_by_debug.insert(owner.clone()),
+            _ => {}
         }
         for item in &block.items {
             let ImplItem::Fn(method) = item else { continue };

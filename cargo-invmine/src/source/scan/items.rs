@@ -5,7 +5,7 @@ use super::facts::{Facts, type_text};
 use super::scanner::{Scanner, Surroundings};
 use super::{OWNER_MARK, types::child};
 use crate::model::{Constant, DataType, Entrance, Function, Probe, ProbeLimit, Program, TypePath};
-use crate::source::{OperatorChoice, modules::Module, one_line, operators::Node};
+use crate::source::{OperatorChoice, harmless, modules::Module, one_line, operators::Node};
 use invmine_codegen::probe::{Level, Subject};
 use invmine_codegen::{data::Capture, marks, syntax};
 use proc_macro2::TokenStream;
@@ -23,6 +23,8 @@ pub fn scan(module: &Module, facts: &Facts, choice: &OperatorChoice, program: &m
     scanner.apply_skips(&module.lineage.attributes);
     scanner.within(&module.syntax.attrs, |scanner| scanner.items(&module.syntax.items));
     let warnings = scanner.skips.warnings(&choice.operators).into_iter();
+    let zones = scanner.harmless;
+    harmless::mark(&module.source, &module.syntax, zones, &mut program.mutants.raw[first..]);
     program.warnings.extend(warnings.map(|warning| (module.source.name.clone(), warning)));
     super::anchors::add(&module.source, &module.syntax, &mut program.mutants.raw[first..]);
 }
@@ -86,12 +88,20 @@ impl Scanner<'_> {
                 }
             }),
             Item::Struct(data) => {
+                for (name, field) in data.fields.iter().filter_map(|it| Some((it.ident.as_ref()?, it))) {
+                    self.note_member(name, &field.vis);
+                }
                 self.within(&data.attrs, |this| this.data_type(item, |capture| capture.of_struct(data)))
             }
             Item::Enum(data) => self.within(&data.attrs, |this| this.data_type(item, |capture| capture.of_enum(data))),
             _ => {}
         }
         (self.here, self.variables) = (outer, variables);
+    }
+
+    fn note_member(&mut self, name: &Ident, visibility: &Visibility) {
+        let is_public = self.program.is_public_member.entry(name.unraw().to_string()).or_default();
+        *is_public |= matches!(visibility, Visibility::Public(_));
     }
 
     fn runtime(&self) -> Option<TokenStream> {
@@ -135,6 +145,9 @@ impl Scanner<'_> {
         let is_naked = attributes.iter().any(|it| syntax::mentions(it.meta.to_token_stream(), &|word| word == "naked"));
         let Some(outer) = (!is_naked).then(|| self.enter(attributes)).flatten() else { return };
         self.name_item(&signature.ident);
+        if signature.inputs.len() == 1 && matches!(signature.output, syn::ReturnType::Type(..)) {
+            self.note_member(&signature.ident, visibility);
+        }
         let of_trait = self.here.implemented_trait.is_some();
         let subject = Subject {
             signature,

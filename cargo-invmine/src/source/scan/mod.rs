@@ -5,6 +5,7 @@ mod bodies;
 mod chains;
 pub(super) mod facts;
 mod items;
+mod needs;
 mod scanner;
 mod skips;
 #[cfg(test)]

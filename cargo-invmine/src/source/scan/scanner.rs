@@ -4,7 +4,7 @@ use super::{chains::LongChain, facts::Facts, skips::Skips};
 use crate::model::{BlockId, Condition, ConditionId, ConstantId, File, FileId, Form};
 use crate::model::{FunctionId, Mutant, MutantKey, Program, RuledOut, Skip, SourceFile, TypePath};
 use crate::source::operators::{Context, Edit, Node, Operator, Variable};
-use crate::source::{OperatorChoice, modules::Module};
+use crate::source::{OperatorChoice, harmless, modules::Module};
 use invmine_codegen::{marks, syntax};
 use quote::ToTokens;
 use std::{collections::HashMap, ops::Range};
@@ -50,6 +50,7 @@ pub struct Scanner<'a> {
     pub skips: Skips,
     /// Those around the current place, innermost last.
     pub chains: Vec<LongChain>,
+    pub harmless: Vec<harmless::Zone>,
     /// How much of each function its switches repeat.
     copied_bytes: HashMap<FunctionId, usize>,
     generation: u32,
@@ -73,6 +74,7 @@ impl<'a> Scanner<'a> {
             variables: Vec::new(),
             skips: Skips::find(&module.source, &module.tokens),
             chains: Vec::new(),
+            harmless: Vec::new(),
             copied_bytes: HashMap::new(),
             generation: module.lineage.generation.max(1),
             choice,
@@ -121,11 +123,25 @@ impl<'a> Scanner<'a> {
     /// Offers a node to each operator. `parents` are the expressions around it, innermost last.
     pub fn propose(&mut self, node: Node, parents: &[&Expr]) {
         let Self { source, facts, variables, here: Surroundings { module, owner, item, is_unsafe, .. }, .. } = &*self;
-        let context = Context { source, facts, parents, variables, module, owner, item, is_unsafe: *is_unsafe };
-        let mut proposals = Vec::new();
+        let (is_unsafe, file_has_unsafe, implemented_trait) =
+            (*is_unsafe, self.has_unsafe, self.here.implemented_trait.as_deref());
+        let context = Context {
+            source,
+            facts,
+            parents,
+            variables,
+            module,
+            owner,
+            implemented_trait,
+            item,
+            is_unsafe,
+            file_has_unsafe,
+        };
+        let (zones, mut proposals) = (harmless::zones(node, &context), Vec::new());
         for &operator in &self.choice.operators {
             proposals.extend((operator.propose)(node, &context).into_iter().map(|edit| (operator, edit)));
         }
+        self.harmless.extend(zones);
         for (operator, edit) in proposals {
             self.add(operator, edit);
         }
@@ -180,6 +196,7 @@ impl<'a> Scanner<'a> {
             site: None,
             condition: self.condition(),
             ruled_out: skip.map(RuledOut::Skipped).or((!edit.parses).then_some(RuledOut::Unviable)),
+            harmless: None,
             operands: edit.operands,
         };
         self.program.mutants.push(mutant);

@@ -1,0 +1,67 @@
+//! Words why no test runs some code.
+
+use crate::engine::{causes::Cause, entries::Entry};
+use crate::model::{BlockId, FunctionId, Need, Program};
+use crate::store::block_key;
+use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
+
+/// The mutants that have equal ones make one finding.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct CauseRecord {
+    pub title: String,
+    pub help: String,
+    /// Of the function or condition, if the cause is in one place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<(String, usize, usize)>,
+}
+
+pub type EntryOf<'a> = HashMap<FunctionId, &'a Entry>;
+
+/// Asks for a test through the call by which tests get to a function today.
+pub fn add_a_test(program: &Program, entries: &EntryOf, function: Option<FunctionId>, wanted: &str) -> String {
+    match function.and_then(|id| Some((&program.functions[id], entries.get(&id)?))) {
+        Some((_, entry)) if entry.function.name == "main" => format!("test a run of the program in which {wanted}"),
+        Some((own, entry)) if entry.function.name != own.name => {
+            format!("test a call like `{}` in which {wanted}", entry.call)
+        }
+        Some((own, _)) => format!("test a call of `{}` in which {wanted}", own.title),
+        None => format!("add a test in which {wanted}"),
+    }
+}
+
+impl CauseRecord {
+    pub fn new(program: &Program, entries: &EntryOf, cause: &Cause) -> Self {
+        let (title, help) = match cause {
+            Cause::Block(id) => return Self::of_block(program, entries, *id),
+            Cause::Unmet(Need::Flag { name, is_on }) => (
+                format!("no test turns `{name}` {}", if *is_on { "on" } else { "off" }),
+                format!("add a test with `{name}` set to `{is_on}`, and assert what that changes"),
+            ),
+            Cause::Unmet(Need::Variant(name)) => (
+                format!("no test takes a branch for `{name}`"),
+                format!("add a test that leads to a `{name}`, and assert what comes of it"),
+            ),
+            Cause::UnusedType(method) => {
+                let name = &program.functions[*method].owner_key;
+                (format!("no test calls any method of `{name}`"), format!("add a test that uses `{name}`"))
+            }
+        };
+        Self { title, help, place: None }
+    }
+
+    fn of_block(program: &Program, entries: &EntryOf, id: BlockId) -> Self {
+        let (block, source, wanted) = (&program.blocks[id], program.block_source(id), block_key(program, id));
+        let (name, (line, column)) = (&program.functions[block.function].title, source.position(block.header.start));
+        let (title, help) = match block.parent {
+            None => {
+                (format!("no test calls `{name}`"), format!("add a test that calls `{name}`, and assert what it does"))
+            }
+            Some(_) => (
+                format!("no test runs `{name}` where {wanted}"),
+                add_a_test(program, entries, Some(block.function), &wanted),
+            ),
+        };
+        Self { title, help, place: Some((source.name.clone(), line, column)) }
+    }
+}
