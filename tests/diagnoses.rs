@@ -69,29 +69,30 @@ fn a_value_that_leads_nowhere_is_masked() {
 }
 
 #[test]
-fn unreached_code_is_one_finding_with_the_nearest_test() {
+fn unreached_code_is_one_finding_with_the_branch_that_leads_to_it() {
     let project = Project::with_lib(
         "pub fn price(n: u32) -> u32 { if n > 99 { bulk(n) } else { n } }
          fn bulk(n: u32) -> u32 { n * 9 / 10 + 1 }
          #[test] fn few() { assert_eq!(price(2), 2); }",
     );
 
-    let run = project.text([]).prints("no test calls `bulk`, which has 6 mutants").prints("the nearest test is `few`");
+    let run = project.text([]).prints("no test runs `price` where `n > 99` is true");
 
     assert_eq!(run.stdout.matches("--> src/lib.rs:2:").count(), 1);
+    run.prints("this leaves 7 mutants, in `bulk`, `price`");
 }
 
 #[test]
 fn methods_of_one_name_are_told_apart_by_their_trait() {
     let project = Project::with_lib(
-        r#"use std::fmt::{self, Debug, Display, Formatter};
+        r#"use std::fmt::{self, Display, Formatter, LowerHex};
         pub struct Id(u8);
         impl Display for Id { fn fmt(&self, f: &mut Formatter) -> fmt::Result { write!(f, "{}", self.0) } }
-        impl Debug for Id { fn fmt(&self, f: &mut Formatter) -> fmt::Result { write!(f, "Id") } }
+        impl LowerHex for Id { fn fmt(&self, f: &mut Formatter) -> fmt::Result { write!(f, "Id") } }
         #[test] fn shows() { assert_eq!(Id(1).to_string(), "1"); }"#,
     );
 
-    project.text([]).prints("`<Id as Debug>::fmt` is called").prints("it runs `<Id as Display>::fmt`");
+    project.text([]).prints("no test calls `<Id as LowerHex>::fmt`").prints("it runs `<Id as Display>::fmt`");
 }
 
 #[test]

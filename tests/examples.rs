@@ -56,5 +56,5 @@ fn in_the_journal_only_the_order_of_calls_shows_a_missing_flush() {
     assert!(text(&deleted["notes"][1]).ends_with("the order of the calls is open, write, close"), "{deleted}");
     project.writing(&["accept"]).exits(0);
     project.edit("src/lib.rs", "    journal.flush()?;\n", "");
-    project.text(["check"]).exits(2).prints(r#"G("write" -> XF "flush")"#);
+    project.text(["check"]).exits(2).prints("the rule that `write` is always followed by `flush`");
 }

@@ -5,6 +5,8 @@ mod against;
 mod attribute;
 mod awkward;
 mod baseline;
+#[cfg(unix)]
+mod browser;
 mod cache;
 mod changes;
 mod commands;
@@ -15,6 +17,7 @@ mod examples;
 #[cfg(any(target_os = "linux", target_os = "macos"))]
 mod explore;
 mod filters;
+mod findings;
 mod formats;
 mod gates;
 mod interruptions;
@@ -27,6 +30,7 @@ mod lock;
 #[cfg(unix)]
 mod manual;
 mod output;
+#[cfg(unix)]
 mod page;
 mod protocols;
 mod released;

@@ -1,40 +1,9 @@
 //! `report.html`, in headless Chromium.
 
+use crate::browser::Browser;
 use crate::examples::example;
-use crate::support::{Project, Run, has_tool};
+use crate::support::{Project, Run, has_tool, text};
 use serde_json::{Value, json};
-
-const HELPERS: &str = r##"
-    const seen = { errors: [] };
-    addEventListener("error", (event) => seen.errors.push(event.message));
-    const settle = () => new Promise((done) => setTimeout(done, 20));
-    const visit = async (hash) => { location.hash = hash; await settle(); };
-    const press = async (key) => { document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true })); await settle(); };
-    const type = async (text) => { search.value = text; search.dispatchEvent(new Event("input")); await settle(); };
-    const openAll = async () => { main.querySelectorAll("details").forEach((card) => (card.open = true)); await settle(); };
-    const count = (selector) => main.querySelectorAll(selector).length;"##;
-
-/// Runs a script in the project's page, and gives what it put in `seen`.
-fn browse(project: &Project, script: &str) -> Value {
-    let finish = "document.body.textContent = 'SEEN' + [...new TextEncoder().encode(JSON.stringify(seen))] + 'SEEN'";
-    let page = project.read("target/invmine/report.html");
-    project.write(
-        "../outside/page.html",
-        format!("{page}<script>(async () => {{ {HELPERS} {script}; {finish} }})()</script>"),
-    );
-    let mut command = project.command("chromium");
-    command.args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync", "--dump-dom"]);
-    command.args(["--disable-background-networking", "--disable-component-update", "--virtual-time-budget=20000"]);
-    #[cfg(unix)]
-    command.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
-    command.args(["--enable-logging=stderr", "--user-data-dir=../outside/profile", "../outside/page.html"]);
-    let run = Run::of(command.output().unwrap()).exits(0);
-    let bytes =
-        run.stdout.split("SEEN").nth(1).and_then(|list| serde_json::from_str::<Vec<u8>>(&format!("[{list}]")).ok());
-    let seen: Value = serde_json::from_slice(&bytes.unwrap_or_else(|| panic!("{}", run.stderr))).unwrap();
-    assert_eq!(seen["errors"], json!([]));
-    seen
-}
 
 #[track_caller]
 fn assert_shows(text: &Value, parts: &[&str]) {
@@ -42,7 +11,7 @@ fn assert_shows(text: &Value, parts: &[&str]) {
 }
 
 #[test]
-fn every_view_shows_the_run_and_the_keys_move_through_it() {
+fn the_page_of_the_queue() {
     if !has_tool("chromium") {
         return;
     }
@@ -50,41 +19,129 @@ fn every_view_shows_the_run_and_the_keys_move_through_it() {
     let run = project.invmine([]).exits(0);
     project.text(["suggest", run.mutant("self.pushed += 1;", "")["id"].as_str().unwrap()]).exits(0);
     project.text(["study", "-k", "3", "--runs", "2", "--sample", "5", "--controls", "0"]).exits(0);
+    let browser = &mut Browser::open(&project);
 
-    let seen = browse(
-        &project,
-        r##"for (const [index, { name }] of views.entries()) {
-            await press(String(index + 1));
-            await openAll();
-            seen[name] = main.textContent;
-            seen[name + " marks"] = count("svg path");
-        }
-        await visit("#source");
-        await press("j");
-        document.activeElement.click();
-        seen.inline = main.querySelector(".inline").textContent;
-        await visit("#mutants/statistical");
-        await press("/");
-        seen.isSearching = document.activeElement === search;
-        await type("PUSHED deleted");
-        seen.found = count("details");
-        await press("Escape");
-        const light = getComputedStyle(document.body).backgroundColor;
-        await press("t");
-        seen.changesTheme = light !== getComputedStyle(document.body).backgroundColor"##,
-    );
+    every_view_shows_the_run(browser, &run);
+    the_keys_move_through_it(browser);
+    back_and_a_reload_keep_the_place(browser);
+    filters_are_exact_and_any_address_shows_something(browser, &run);
+    tables_sort(browser);
+    a_fix_compiles_as_copied(browser, &project);
+    nothing_is_cut_off_on_a_phone(browser);
+}
+
+fn every_view_shows_the_run(browser: &mut Browser, run: &Run) {
+    let mut seen = json!({});
+    for (index, name) in browser.value("views.map((it) => it.name)").as_array().unwrap().iter().enumerate() {
+        browser.press(&(index + 1).to_string());
+        seen[text(name)] = browser.run("await openAll(); return [main.textContent, count('svg path')]");
+    }
 
     let rate = format!("{:.1}%", run.json()["summary"]["kill_rate"].as_f64().unwrap());
-    assert_shows(&seen["overview"], &[&rate, "What to do first"]);
-    assert_shows(
-        &seen["findings"],
-        &["42 -         self.pushed += 1;", "This call shows it:", "assert_eq!(queue.pushed(), 1);"],
+    assert_shows(&seen["overview"][0], &[&rate, "What to do first"]);
+    assert_shows(&seen["findings"][0], &["42 -         self.pushed += 1;", "This call shows it:"]);
+    assert_shows(&seen["source"][0], &["pub fn pop", "if old(self.len) == 0:"]);
+    assert_shows(&seen["functions"][0], &["self.len <= self.capacity", "Each axis is one traced value"]);
+    assert!(["functions", "protocols", "study"].iter().all(|view| seen[view][1].as_u64() > Some(5)));
+}
+
+fn the_keys_move_through_it(browser: &mut Browser) {
+    browser.load("#source");
+    browser.press("j");
+    browser.press("Enter");
+    assert_shows(&browser.value("texts('.inline:not([hidden])').join()"), &["To do:"]);
+
+    browser.load("#mutants/statistical");
+    browser.type_in("/PUSHED deleted");
+    assert_eq!(browser.value("[search.value, count('details')]"), json!(["PUSHED deleted", 1]));
+    browser.type_in(" x9");
+    assert_shows(&browser.value("main.textContent"), &["Nothing matches the search “PUSHED deleted x9”"]);
+
+    browser.load("#mutants");
+    browser.type_in("jjjk");
+    browser.press("Enter");
+    assert_eq!(browser.value("[...main.querySelectorAll('details')].findIndex((it) => it.open)"), 1);
+}
+
+fn back_and_a_reload_keep_the_place(browser: &mut Browser) {
+    let place = "({ search: search.value, open: texts('details[open] > summary'), cards: count('details'), scrollY,
+                    focus: document.activeElement.textContent, colour: getComputedStyle(document.body).backgroundColor })";
+    browser.load("#mutants");
+    let light = browser.value(place)["colour"].take();
+    browser.click("#kind-killed");
+    browser.type_in("/Queue");
+    browser.press("Escape");
+    browser.press("t");
+    browser.click("details:nth-of-type(15) > summary");
+    let link = "details[open] a[href^='#source']";
+    browser
+        .run(&format!("const it = main.querySelector({link:?}); it.scrollIntoView({{ block: 'center' }}); it.focus()"));
+    let before = browser.value(place);
+    assert!(before["scrollY"].as_f64() > Some(100.0) && before["colour"] != light, "{before}");
+    assert_eq!((&before["search"], before["open"].as_array().unwrap().len()), (&"Queue".into(), 1));
+
+    browser.click(link);
+    assert_eq!(browser.value("document.activeElement.className"), "row target");
+    assert_eq!(browser.value(place)["colour"], before["colour"]);
+    browser.back();
+    assert_eq!(browser.value(place), before);
+    browser.reload();
+    assert_eq!(browser.value(place), before);
+}
+
+fn filters_are_exact_and_any_address_shows_something(browser: &mut Browser, run: &Run) {
+    browser.load("#mutants?function=Queue::push");
+    let functions = Vec::from_iter(run.list("mutants").iter().map(|it| text(&it["function"])));
+    assert!(functions.iter().any(|name| name == "Queue::pushed"));
+    assert_eq!(browser.value("count('details')"), functions.iter().filter(|name| *name == "Queue::push").count());
+
+    for (hash, shown) in [("#100%", "Kill rate"), ("#source/%E0%", "does not hold"), ("#mutants?search=%zz", "“%zz”")]
+    {
+        browser.load(hash);
+        assert_shows(&browser.value("main.textContent"), &[shown]);
+    }
+}
+
+fn tables_sort(browser: &mut Browser) {
+    browser.load("#study");
+    let column = "texts('td:nth-child(2)')";
+    let unsorted = browser.value(column);
+    browser.click("th:nth-child(2) button");
+    browser.click("th:nth-child(2) button");
+    browser.reload();
+
+    let sorted = browser.value(column);
+    assert_eq!([&unsorted[0], &sorted[0], &sorted[1]], ["1", "auto", "3"]);
+}
+
+fn a_fix_compiles_as_copied(browser: &mut Browser, project: &Project) {
+    browser.load("#mutants/statistical?search=pushed+deleted");
+    browser.click(".copyable button");
+    let copied = text(&browser.value("await navigator.clipboard.readText()"));
+    assert!(copied.contains("assert_eq!(queue.pushed(), 1);"), "{copied}");
+
+    project.write("src/lib.rs", project.read("src/lib.rs") + &copied);
+    let test = || Run::of(project.command("cargo").args(["test", "--lib"]).output().unwrap());
+    test().exits(0);
+    project.edit("src/lib.rs", "self.pushed += 1;", "");
+    test().exits(101).prints("1 failed");
+}
+
+fn nothing_is_cut_off_on_a_phone(browser: &mut Browser) {
+    browser.resize(480, 800);
+    browser.load("");
+    let cut = browser.run(
+        "const cut = [];
+         const scrolls = (it) => it && (getComputedStyle(it).overflowX === 'auto' || scrolls(it.parentElement));
+         for (const { name } of views) {
+             await visit(name);
+             await openAll();
+             const outside = [...document.body.querySelectorAll('*')].filter((it) => it.getBoundingClientRect().right > 481);
+             cut.push(...outside.filter((it) => !scrolls(it.parentElement)).map((it) => `${name}: ${it.outerHTML.slice(0, 80)}`));
+         }
+         return cut",
     );
-    assert_shows(&seen["source"], &["pub fn pop", "if old(self.len) == 0:"]);
-    assert_shows(&seen["functions"], &["self.len <= self.capacity", "different calls"]);
-    assert!(["functions", "protocols", "study"].iter().all(|view| seen[format!("{view} marks")].as_u64() > Some(5)));
-    assert_shows(&seen["inline"], &["To do:"]);
-    assert_eq!([&seen["isSearching"], &seen["found"], &seen["changesTheme"]], [&json!(true), &json!(1), &json!(true)]);
+    assert_eq!(cut, json!([]));
 }
 
 #[test]
@@ -98,16 +155,16 @@ fn source_and_traced_strings_stay_text_and_suspects_are_a_heat_map() {
         pub fn spare() {{}}\r
         #[test] fn tags() {{ assert!(!tag(2).is_empty()); }}"
     ));
-    let script = r##"seen.text = ""; seen.images = 0;
-        for (const { name } of VIEWS) { await visit(name); await openAll(); seen.text += main.textContent; seen.images += count("img"); }
+    let script = r##"const seen = { text: "", images: 0 };
+        for (const { name } of views) { await visit(name); await openAll(); seen.text += main.textContent; seen.images += count("img"); }
         await visit("#source");
-        seen.hot = [...main.querySelectorAll(".row[style] > a")].map((link) => link.textContent)"##;
+        return { ...seen, hot: texts(".row[style] > a") }"##;
 
     project.text([]).exits(0);
-    let passing = browse(&project, script);
+    let passing = Browser::open(&project).run(script);
     project.edit("src/lib.rs", "!tag", "tag");
     project.text(["locate", "--budget", "0"]).exits(0);
-    let failing = browse(&project, script);
+    let failing = Browser::open(&project).run(script);
 
     assert_shows(&passing["text"], &[&format!("{markup}\".repeat(usize::from(n - 1))"), "is now \"🦀</script>"]);
     assert_eq!([&passing["images"], &passing["hot"], &failing["hot"]], [&json!(0), &json!([]), &json!(["1"])]);
@@ -130,14 +187,16 @@ fn with_twenty_thousand_mutants_only_a_page_of_them_is_drawn() {
     project.write("../outside/shard.json", shard.to_string());
     project.text(["merge", "../outside/shard.json"]).exits(0);
 
-    let seen = browse(
-        &project,
-        r##"seen.most = 0;
-        for (const { name } of VIEWS) { await visit(name); seen.most = Math.max(seen.most, count("*")); }
-        await visit("#mutants");
-        await type("f19999_");
-        seen.found = count("details")"##,
-    );
+    let mut browser = Browser::open(&project);
 
-    assert!(seen["most"].as_u64() < Some(3000) && seen["found"] == 1, "{seen}");
+    let most = browser.run(
+        "let most = 0;
+         for (const { name } of views) { await visit(name); most = Math.max(most, count('*')); }
+         await visit('#mutants');
+         return most",
+    );
+    browser.type_in("/f19999_");
+
+    assert!(most.as_u64().unwrap() < 3000, "{most}");
+    assert_eq!(browser.value("count('details')"), 1);
 }

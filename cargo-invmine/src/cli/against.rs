@@ -123,6 +123,7 @@ impl Change<'_> {
             (&[earlier, project].map(|it| guided_program(it, &Sought::new())), TempFolder::new()?);
         let old_marks = &marks(old, new, &compared.hunks, |hunk| hunk.old.clone());
         let new_marks = &marks(new, old, &compared.hunks, |hunk| hunk.new.clone());
+        let is_in_functions = compared.hunks.iter().all(|hunk| hunk.is_in_function || hunk.old.is_empty());
         events.send(Event::BuildsRevision(revision));
         // Its faults are not the working tree's, so they must not end in that exit status.
         let subjects = self
@@ -141,7 +142,7 @@ impl Change<'_> {
                 ];
                 let (seeds, effort) = (
                     &seeds.joined(&literals),
-                    Effort::new(self.request.tests.seed, self.budget, new, &api.origin).for_change(),
+                    Effort::new(self.request.tests.seed, self.budget, new, &api.origin).for_change(is_in_functions),
                 );
                 reached.extend(Versus { api, revisions }.run(
                     workspace.launcher(),

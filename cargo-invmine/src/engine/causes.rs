@@ -3,7 +3,10 @@
 //! Calls are matched by name. That only groups and words findings: no verdict rests on it.
 
 use crate::model::{BlockId, FunctionId, Mutant, Need, Program};
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+/// So few functions are as well told one by one.
+const SMALLEST_FAMILY: usize = 3;
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Cause<'a> {
@@ -13,6 +16,8 @@ pub enum Cause<'a> {
     Unmet(&'a Need),
     /// No method of the type of this method is called.
     UnusedType(FunctionId),
+    /// Small public functions that are not called, and that one test could call side by side.
+    Family(&'a [FunctionId]),
 }
 
 pub struct Causes<'a> {
@@ -23,6 +28,7 @@ pub struct Causes<'a> {
     unmet: Vec<&'a Need>,
     /// By the key of the type: its first method.
     unused_types: HashMap<&'a str, FunctionId>,
+    families: Vec<Vec<FunctionId>>,
 }
 
 impl<'a> Causes<'a> {
@@ -62,11 +68,16 @@ impl<'a> Causes<'a> {
         }
         let unused = methods.into_iter().filter(|(owner, all)| !owner.is_empty() && all.len() > 1);
         let unused_types = unused.map(|(owner, all)| (owner, all[0])).collect();
-        Self { program, entered, only_named_in, unmet: unmet.map(|(need, _)| need).collect(), unused_types }
+        let unmet = unmet.map(|(need, _)| need).collect();
+        let mut causes = Self { program, entered, only_named_in, unmet, unused_types, families: Vec::new() };
+        let own_causes =
+            unrun.iter().filter(|(id, it)| it.parent.is_none() && causes.of_block(*id) == Cause::Block(*id));
+        causes.families = families(program, own_causes.map(|(_, body)| body.function));
+        causes
     }
 
     /// Why no test runs a block.
-    pub fn of_block(&self, mut block: BlockId) -> Cause<'a> {
+    pub fn of_block(&self, mut block: BlockId) -> Cause<'_> {
         let (program, mut passed) = (self.program, HashSet::new());
         loop {
             let lineage = std::iter::successors(Some(block), |&it| program.blocks[it].parent);
@@ -78,6 +89,9 @@ impl<'a> Causes<'a> {
             }
             match self.only_named_in.get(&*function.short_name) {
                 Some(&caller) if is_first_visit => block = caller,
+                _ if let Some(family) = self.families.iter().find(|it| it.contains(&own.function)) => {
+                    return Cause::Family(family);
+                }
                 _ => {
                     let unused = self.unused_types.get(&*function.owner_key);
                     return unused.map_or(Cause::Block(block), |&first| Cause::UnusedType(first));
@@ -86,15 +100,16 @@ impl<'a> Causes<'a> {
         }
     }
 
-    /// For a mutant that tests do run, or that is in a constant: the unentered code that would have told it apart.
-    pub fn behind(&self, mutant: &Mutant, gives_same_result: bool) -> Option<Cause<'a>> {
+    /// For a mutant in a block that tests enter, or that is in a constant: the unentered code that would have told it apart.
+    /// It is `inert` if it never gave another value, or was never evaluated.
+    pub fn behind(&self, mutant: &Mutant, is_inert: bool) -> Option<Cause<'_>> {
         let name = mutant.item.rsplit("::").next()?;
         let Some(function) = mutant.function else { return Some(self.of_block(*self.only_named_in.get(name)?)) };
         let setting = name.strip_prefix("set_").or(name.strip_prefix("with_")).unwrap_or(name);
         if let Some(need) = self.unmet.iter().find(|it| matches!(it, Need::Flag { name, .. } if name == setting)) {
             return Some(Cause::Unmet(need));
         }
-        let first = mutant.block.filter(|_| gives_same_result)?;
+        let first = mutant.block.filter(|_| is_inert)?;
         let later = self.program.blocks.iter_enumerated().skip(first.index() + 1);
         let mut own = later.take_while(|(_, it)| it.range.start < self.program.functions[function].range.end);
         let (decided, _) = own.find(|(id, it)| {
@@ -102,4 +117,26 @@ impl<'a> Causes<'a> {
         })?;
         Some(self.of_block(decided))
     }
+}
+
+/// Those with no branch go with the others of their type and file, or with their namesakes in other types, whichever are more.
+fn families(program: &Program, uncalled: impl Iterator<Item = FunctionId>) -> Vec<Vec<FunctionId>> {
+    let branching =
+        HashSet::<_>::from_iter(program.blocks.iter().filter(|it| it.parent.is_some()).map(|it| it.function));
+    let worthy = program.mutants.iter().filter(|it| it.harmless.is_none() && it.ruled_out.is_none());
+    let worthy = HashSet::<_>::from_iter(worthy.filter_map(|it| it.function));
+    let is_small = |id: &FunctionId| program.functions[*id].is_public && worthy.contains(id) && !branching.contains(id);
+    let small = Vec::from_iter(uncalled.filter(is_small));
+    let kin = |id: &FunctionId| {
+        let function = &program.functions[*id];
+        [(None, &function.short_name), (Some(function.file), &function.owner_key)]
+    };
+    let (mut sizes, mut families) = (HashMap::<_, usize>::new(), BTreeMap::<_, Vec<_>>::new());
+    for key in small.iter().flat_map(kin) {
+        *sizes.entry(key).or_default() += 1;
+    }
+    for id in &small {
+        families.entry(kin(id).into_iter().max_by_key(|key| sizes[key])).or_default().push(*id);
+    }
+    families.into_values().filter(|family| family.len() >= SMALLEST_FAMILY).collect()
 }

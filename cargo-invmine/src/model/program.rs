@@ -24,6 +24,7 @@ pub struct Program {
     pub mutants: IndexVec<MutantId, Mutant>,
     pub conditions: IndexVec<ConditionId, Condition>,
     /// By name: whether any struct has the field as `pub`, or any type has a `pub` method that could give it.
+    /// A field with no name goes by `Type.0`.
     pub is_public_member: HashMap<String, bool>,
     /// Each with the name of its file.
     pub warnings: Vec<(String, ScanWarning)>,
@@ -65,6 +66,8 @@ pub struct Function {
     pub owner_key: String,
     /// The name for a sentence: `<Version as Debug>::fmt` where `Version::fmt` could mean two.
     pub title: String,
+    /// Whether it is `pub` in some way, or a trait's method.
+    pub is_public: bool,
     pub line: usize,
     pub range: Range<usize>,
     /// Between the braces, after any inner attributes.

@@ -1,10 +1,13 @@
 //! Words why no test runs some code.
 
 use crate::engine::{causes::Cause, entries::Entry};
-use crate::model::{BlockId, FunctionId, Need, Program};
+use crate::model::{BlockId, Entrance, Function, FunctionId, Need, Program};
 use crate::store::block_key;
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
+
+/// So many functions of a family are named.
+const NAMED: usize = 3;
 
 /// The mutants that have equal ones make one finding.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -22,12 +25,40 @@ pub type EntryOf<'a> = HashMap<FunctionId, &'a Entry>;
 pub fn add_a_test(program: &Program, entries: &EntryOf, function: Option<FunctionId>, wanted: &str) -> String {
     match function.and_then(|id| Some((&program.functions[id], entries.get(&id)?))) {
         Some((_, entry)) if entry.function.name == "main" => format!("test a run of the program in which {wanted}"),
+        // Arguments that had to be cut short are no example to follow.
+        Some((own, entry)) if entry.function.name != own.name && entry.call.contains('…') => {
+            format!("test a call of `{}` in which {wanted}", entry.function.name)
+        }
         Some((own, entry)) if entry.function.name != own.name => {
             format!("test a call like `{}` in which {wanted}", entry.call)
         }
         Some((own, _)) => format!("test a call of `{}` in which {wanted}", own.title),
         None => format!("add a test in which {wanted}"),
     }
+}
+
+/// What makes a test enter a block. If that fits another block of the function too, the branch around it is named.
+pub fn way_into(program: &Program, id: BlockId) -> String {
+    let (block, key) = (&program.blocks[id], block_key(program, id));
+    let mut siblings =
+        program.blocks.iter_enumerated().filter(|(other, it)| it.function == block.function && *other != id);
+    let has_twin = siblings.any(|(other, _)| block_key(program, other) == key);
+    let own = match (&block.entrance, key.strip_prefix("`!").and_then(|rest| rest.rsplit_once('`'))) {
+        (Entrance::Condition(truth), Some((operand, _))) if !operand.contains([' ', '&', '|', '^', '=', '<', '>']) => {
+            format!("`{operand}` is {}", !truth)
+        }
+        _ => key,
+    };
+    match block.parent.filter(|parent| has_twin && program.blocks[*parent].parent.is_some()) {
+        Some(parent) => format!("{} and {own}", block_key(program, parent)),
+        None => own,
+    }
+}
+
+/// One that tests run, and that names a function which no test can call itself.
+fn caller_of_private(program: &Program, entries: &EntryOf, function: &Function) -> Option<FunctionId> {
+    let calls = |id: &&FunctionId| program.functions[**id].calls.contains(&function.short_name);
+    entries.keys().filter(|_| !function.is_public).filter(calls).min().copied()
 }
 
 impl CauseRecord {
@@ -42,6 +73,16 @@ impl CauseRecord {
                 format!("no test takes a branch for `{name}`"),
                 format!("add a test that leads to a `{name}`, and assert what comes of it"),
             ),
+            Cause::Family(functions) => {
+                let mut names =
+                    Vec::from_iter(functions.iter().map(|id| format!("`{}`", program.functions[*id].title)));
+                let rest = names.split_off(NAMED.min(names.len() - 1));
+                let last = if let [only] = &rest[..] { only.clone() } else { format!("{} more like them", rest.len()) };
+                (
+                    format!("no test calls {} or {last}", names.join(", ")),
+                    "add one test that calls each, and assert what it does".into(),
+                )
+            }
             Cause::UnusedType(method) => {
                 let name = &program.functions[*method].owner_key;
                 (format!("no test calls any method of `{name}`"), format!("add a test that uses `{name}`"))
@@ -51,9 +92,12 @@ impl CauseRecord {
     }
 
     fn of_block(program: &Program, entries: &EntryOf, id: BlockId) -> Self {
-        let (block, source, wanted) = (&program.blocks[id], program.block_source(id), block_key(program, id));
+        let (block, source, wanted) = (&program.blocks[id], program.block_source(id), way_into(program, id));
         let (name, (line, column)) = (&program.functions[block.function].title, source.position(block.header.start));
         let (title, help) = match block.parent {
+            None if let Some(caller) = caller_of_private(program, entries, &program.functions[block.function]) => {
+                (format!("no test calls `{name}`"), add_a_test(program, entries, Some(caller), &wanted))
+            }
             None => {
                 (format!("no test calls `{name}`"), format!("add a test that calls `{name}`, and assert what it does"))
             }

@@ -108,6 +108,9 @@ impl<'a> Finding<'a> {
             _ if self.diagnosis == Diagnosis::Unreached => format!("no test gets this far in `{function}`"),
             _ if self.lead.is_unseen_by_tests() => match &*self.lead.operator {
                 "BODY" => format!("no test depends on what `{function}` does"),
+                _ if self.lead.to.is_empty() => {
+                    format!("no test notices if `{}` is deleted from `{function}`", excerpt(&self.lead.from))
+                }
                 _ => format!("no test depends on this `{}` in `{function}`", excerpt(&self.lead.from)),
             },
             _ if let Some(invariant) = &evidence.invariant => {

@@ -179,8 +179,16 @@ impl MutantRecord {
     }
 
     pub fn advice(&self) -> Option<String> {
-        let written = || format!("`cargo invmine suggest {}` writes that as a test", self.id.short());
-        self.witness.as_ref().map(|_| written()).or(self.help.clone()).filter(|_| self.harmless.is_none())
+        let suggest = format!("`cargo invmine suggest {}`", self.id.short());
+        let is_hard = self.is_unseen_by_tests() || self.diagnosis == Some(Diagnosis::BrokeInvariant);
+        match self.help.as_ref().filter(|_| self.harmless.is_none())? {
+            _ if self.witness.is_some() => Some(format!("{suggest} writes that as a test")),
+            // Only code that is switched can be sought, and a constant is not.
+            help if is_hard && self.generated_calls.is_none() && self.test.is_some() => {
+                Some(format!("{help}; {suggest} looks for one"))
+            }
+            help => Some(help.clone()),
+        }
     }
 
     pub fn is_caught(&self) -> bool {

@@ -43,9 +43,9 @@ impl<'a> Terminal<'a> {
     fn finding(&self, finding: &Finding) -> String {
         let (lead, mut notes) = (finding.lead, finding.lead.all_notes());
         if let Some((file, line, _)) = lead.cause.as_ref().and_then(|it| it.place.as_ref())
-            && !lead.is_at_its_cause()
+            && (file, *line) != (&lead.file, lead.region.as_ref().map_or(lead.line, |region| region.line))
         {
-            notes = vec![format!("that is at {file}:{line}, and this depends on it")];
+            notes = vec![format!("the cause is at {file}:{line}")];
         }
         notes.extend(finding.extent());
         let snippet = if let Some(region) = &lead.region {

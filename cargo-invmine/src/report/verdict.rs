@@ -6,10 +6,9 @@ use super::{breach, same_result, text::contrasted};
 use crate::engine::{baseline::Baseline, causes::Causes, learn::Learned};
 use crate::model::{BlockId, Breach, ChangedCall, End, Equality, Evidence, Form, FunctionId, Harmless, Literal};
 use crate::model::{Mutant, MutantId, Program, Skip, TestName, VALUE_WIDTH, Verdict, call_text, excerpt};
-use crate::store::block_key;
 use invmine_analysis::{change::Difference, invariant::Point, kill::Violation};
 use invmine_runtime::trace::Value;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 /// `suggest` builds once for each mutant, and a few invariants are as likely to do as many.
 const MAX_LEADS: usize = 4;
@@ -38,7 +37,9 @@ impl<'a> Background<'a> {
         let cause = match verdict.evidence {
             Evidence::BranchNotEntered(block) | Evidence::NotCalled { body: block, .. } => self.causes.of_block(block),
             _ if !verdict.outcome().is_missed() => return None,
-            _ => self.causes.behind(mutant, matches!(verdict.evidence, Evidence::SameResult { .. }))?,
+            _ => self
+                .causes
+                .behind(mutant, matches!(verdict.evidence, Evidence::SameResult { .. } | Evidence::NotEvaluated))?,
         };
         Some(CauseRecord::new(self.program, &self.entries, &cause))
     }
@@ -137,7 +138,13 @@ impl Wording<'_> {
             Evidence::NotEvaluated => {
                 let note = (!test.is_empty())
                     .then(|| format!("test `{test}` enters the block around it, but never gets this far"));
-                self.missed(Diagnosis::Unreached, note, format!("add a test that makes `{item}` evaluate this"));
+                let wanted = self.short_circuits();
+                self.missed(
+                    Diagnosis::Unreached,
+                    note,
+                    self.add_a_test(wanted.as_deref().unwrap_or("this is evaluated")),
+                );
+                self.record.evidence.untried_input = wanted;
             }
             Evidence::BranchNotEntered(id) => {
                 self.not_entered(*id, format!("test `{test}` gets as far as this branch"))
@@ -160,18 +167,40 @@ impl Wording<'_> {
 
     /// The advice where the tests' own calls come out right with the mutant.
     fn unless_harmless(&self) -> String {
-        let Mutant { item, function, form, key, .. } = self.mutant;
+        let Mutant { item, function, form, .. } = self.mutant;
         let wanted = match form {
             _ if function.is_none() => format!("the value of `{item}` decides the result"),
             Form::Body => format!("the result depends on what `{item}` does"),
             Form::Statement => format!("the result needs `{}`", excerpt(self.record.from.trim_end_matches(';'))),
             _ => "this decides the result".into(),
         };
-        format!("{}; `cargo invmine suggest {}` looks for one", self.add_a_test(&wanted), key.short())
+        self.add_a_test(&wanted)
     }
 
     fn is_private(&self, field: &str) -> bool {
         self.program.is_public_member.get(field) == Some(&false)
+    }
+
+    fn is_in_private_field(&self, function: &str, difference: &Difference) -> bool {
+        let Difference::Value(root, steps, _) = difference else { return false };
+        let (mut fields, owner) = (steps.split(['.', '[']).skip(1), function.rsplit("::").nth(1));
+        let positional = owner.filter(|_| root == "self").zip(fields.clone().next());
+        positional.is_some_and(|(owner, first)| self.is_private(&format!("{owner}.{first}")))
+            || fields.any(|field| self.is_private(field))
+    }
+
+    /// What the operands before it must be, for `&&` and `||` to get to the mutant.
+    fn short_circuits(&self) -> Option<String> {
+        let (source, mut conditions) = (self.program.source(self.mutant.file), BTreeMap::new());
+        for other in self.program.mutants.iter().filter(|it| it.file == self.mutant.file) {
+            if let Some([left, right]) = &other.operands
+                && right.contains(&self.mutant.range.start)
+                && let operator @ ("&&" | "||") = self.program.original_text(other)
+            {
+                conditions.insert(left.start, format!("`{}` is {}", source.excerpt(left.clone()), operator == "&&"));
+            }
+        }
+        conditions.into_values().reduce(|outer, inner| format!("{outer} and {inner}"))
     }
 
     fn not_entered(&mut self, id: BlockId, note: String) {
@@ -180,7 +209,7 @@ impl Wording<'_> {
             [block.header.start, block.header.end].map(|at| source.position(at));
         let lines = [source.line(block.range.start), source.line(block.range.end)];
         let (function, is_function) = (self.program.functions[block.function].title.clone(), block.parent.is_none());
-        let (entries, wanted) = (&self.background.entries, block_key(self.program, id));
+        let (entries, wanted) = (&self.background.entries, causes::way_into(self.program, id));
         let help = causes::add_a_test(self.program, entries, block.parent.map(|_| block.function), &wanted);
         self.record.region = Some(Region { line, column, end_line, end_column, lines, function, is_function });
         self.missed(Diagnosis::Unreached, [note], help);
@@ -192,12 +221,7 @@ impl Wording<'_> {
         let is_hidden = invariant.rule().is_some()
             || !self.background.learned.entries.is_entry(&violation.function)
             || invariant.claim.terms().iter().flat_map(|term| term.fields()).any(|field| self.is_private(field));
-        let help = if is_hidden {
-            self.unless_harmless()
-        } else {
-            let key = self.mutant.key.short();
-            format!("assert that in a test of `{function}`; `cargo invmine suggest {key}` looks for one")
-        };
+        let help = if is_hidden { self.unless_harmless() } else { format!("assert that in a test of `{function}`") };
         self.missed(Diagnosis::BrokeInvariant, breach::notes(first).into_iter().chain(others), help);
         let broken = |Breach { invariant, violation: Violation { function, inputs, .. }, .. }: &Breach| LeadRecord {
             invariant: Some(invariant.text()),
@@ -219,8 +243,7 @@ impl Wording<'_> {
         let ChangedCall { function, inputs, difference, is_argument, is_direct, .. } = changed;
         let (call, (value, values)) = (call_text(function, inputs), printed(difference));
         let [before, after] = contrasted(values.each_ref().map(String::as_str), VALUE_WIDTH);
-        let steps = if let Difference::Value(_, steps, _) = difference { steps } else { "" };
-        let is_hidden = *is_argument || !is_direct || steps.split(['.', '[']).any(|field| self.is_private(field));
+        let is_hidden = *is_argument || !is_direct || self.is_in_private_field(function, difference);
         let (note, help) = match (is_argument, is_hidden) {
             (true, _) => {
                 let note = format!(

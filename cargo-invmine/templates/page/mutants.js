@@ -55,7 +55,7 @@ function panicCard({ function: name, message, file, line, test }) {
 
 /** @param {any} suggestion @param {string} id */
 function fixView({ file, function: name, code, snippet = code }, id) {
-  const how = code.includes("#[test]") ? `Paste it among the tests of ${file}` : `Paste it over \`${name}\` in ${file}`;
+  const how = code.includes("#[test]") ? `Paste it among the tests of ${file} (at its end, if it has none)` : `Paste it over \`${name}\` in ${file}`;
   return [html("p", {}, prose(`This was verified to catch it. ${how}, or run \`cargo invmine suggest --apply ${id.slice(0, 8)}\`.`)), copyable(snippet)];
 }
 

@@ -60,6 +60,7 @@ const TOTAL_COST: [u64; 2] = [50_000_000, 5_000_000_000];
 /// A program needs a process for each script, which leaves it 2,000 to 10,000 runs.
 const PROGRAM_COST: [u64; 2] = [400_000_000, 2_000_000_000];
 const CHANGE_COST: u64 = 3_000_000_000;
+const UNWATCHED_CHANGE_COST: u64 = 1_000_000_000;
 /// Only their literals change, so varied tests get one such part.
 const VARIATIONS_SHARE: u64 = 8;
 /// Code that spends no steps can be slow, so the clock ends a search that the count of steps would not.
@@ -88,8 +89,10 @@ impl Effort {
     }
 
     /// A gate must be quick, and no search ends at half of its effort for want of a find.
-    pub fn for_change(self) -> Self {
-        Self { cost: self.cost.min(CHANGE_COST) * 2, ..self }
+    /// The number of blocks says nothing of how much an edit to a macro or a table affects.
+    pub fn for_change(self, is_in_functions: bool) -> Self {
+        let least = if is_in_functions { 0 } else { UNWATCHED_CHANGE_COST };
+        Self { cost: self.cost.clamp(least, CHANGE_COST) * 2, ..self }
     }
 
     /// A search with no mutant spends a tenth, and so gets twice as much. A time is shared with the refuting.

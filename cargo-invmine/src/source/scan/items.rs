@@ -88,8 +88,9 @@ impl Scanner<'_> {
                 }
             }),
             Item::Struct(data) => {
-                for (name, field) in data.fields.iter().filter_map(|it| Some((it.ident.as_ref()?, it))) {
-                    self.note_member(name, &field.vis);
+                for (index, field) in data.fields.iter().enumerate() {
+                    let name = field.ident.as_ref().map(|name| name.unraw().to_string());
+                    self.note_member(name.unwrap_or_else(|| format!("{}.{index}", data.ident)), &field.vis);
                 }
                 self.within(&data.attrs, |this| this.data_type(item, |capture| capture.of_struct(data)))
             }
@@ -99,8 +100,8 @@ impl Scanner<'_> {
         (self.here, self.variables) = (outer, variables);
     }
 
-    fn note_member(&mut self, name: &Ident, visibility: &Visibility) {
-        let is_public = self.program.is_public_member.entry(name.unraw().to_string()).or_default();
+    fn note_member(&mut self, name: String, visibility: &Visibility) {
+        let is_public = self.program.is_public_member.entry(name).or_default();
         *is_public |= matches!(visibility, Visibility::Public(_));
     }
 
@@ -146,7 +147,7 @@ impl Scanner<'_> {
         let Some(outer) = (!is_naked).then(|| self.enter(attributes)).flatten() else { return };
         self.name_item(&signature.ident);
         if signature.inputs.len() == 1 && matches!(signature.output, syn::ReturnType::Type(..)) {
-            self.note_member(&signature.ident, visibility);
+            self.note_member(signature.ident.unraw().to_string(), visibility);
         }
         let of_trait = self.here.implemented_trait.is_some();
         let subject = Subject {
@@ -168,6 +169,7 @@ impl Scanner<'_> {
             owner: self.here.owner.clone(),
             owner_key: String::new(),
             title: self.title(&signature.ident),
+            is_public: subject.public,
             line,
             range: header.start..whole.end,
             body: body.clone(),
