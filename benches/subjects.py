@@ -19,6 +19,7 @@ CRATES: dict[str, str] = {
     "humantime": "2.2.0",
     "strsim": "0.11.1",
     "lru": "0.16.1",
+    "globset": "0.4.16",
     "regex-syntax": "0.8.5",
 }
 SWAPS: list[str] = ["--no-doctests", "--operators", "AOR,ROR,COR,SOR,LOR,ASR"]

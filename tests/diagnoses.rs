@@ -97,7 +97,7 @@ fn methods_of_one_name_are_told_apart_by_their_trait() {
 
 #[test]
 fn a_long_report_is_cut_and_says_how_to_see_the_rest() {
-    let functions: String = (0..40).map(|n| format!("pub fn f{n}(a: u8) -> u8 {{ a + {n} }}\n")).collect();
+    let functions: String = (0..40).map(|n| format!("fn f{n}(a: u8) -> u8 {{ a + {n} }}\n")).collect();
     let project = Project::with_lib(&functions);
 
     let run = project.text([]).prints("of 40 findings. `cargo invmine show --all` prints the rest.");

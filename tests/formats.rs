@@ -47,8 +47,8 @@ fn sarif_holds_what_there_is_to_act_on() {
 
     assert_valid(&project, &run, "sarif.json");
     let results = &run.json()["runs"][0]["results"];
-    assert_eq!([&results[0]["ruleId"], &results[1]["ruleId"]], ["same-result", "unreached"]);
-    let place = &results[0]["locations"][0]["physicalLocation"];
+    assert_eq!([&results[0]["ruleId"], &results[1]["ruleId"]], ["unreached", "same-result"]);
+    let place = &results[1]["locations"][0]["physicalLocation"];
     assert_eq!(place["artifactLocation"]["uri"], "my%20l%C3%AFb.rs");
     assert_eq!(place["region"], json!({ "startLine": 1, "startColumn": 53, "endLine": 1, "endColumn": 55 }));
 

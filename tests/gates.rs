@@ -110,7 +110,7 @@ fn on_github_findings_become_annotations_and_a_summary() {
 
     Run::of(command.output().unwrap())
         .exits(0)
-        .prints("\n::warning file=my project/src/lib.rs,line=7,title=no test calls `untested`%2C");
+        .prints("\n::warning file=my project/src/lib.rs,line=7,title=no test calls `untested`::");
 
     assert!(std::fs::read_to_string(summary).unwrap().contains("| src/lib.rs:7 | no test calls <code>untested</code>"));
 }

@@ -32,7 +32,7 @@ fn objects_are_followed_through_boxes_and_threads_and_a_missing_close_is_listed(
 
     assert_eq!([&log["type"], &log["start"], &log["end"]], [&json!("Log"), &json!(["open"]), &json!(["close"])]);
     assert_eq!(log["transitions"], json!([["open", "write"], ["write", "close"], ["write", "write"]]));
-    let misuse = json!({ "text": "it ends after `write`, with no `close`", "objects": 1, "test": "careless", "calls": ["open", "write"] });
+    let misuse = json!({ "text": "it ends after `write`, with no `close`", "objects": 1, "test": "careless", "calls": ["open", "write"], "is_common": false });
     assert_eq!(log["misuses"], json!([misuse]));
     assert_eq!(project.invmine(["protocols", store, store]).list("protocols")[0]["counts"]["histories"], 402);
     project.text(["protocols", store, "--format", "dot"]).prints("n0_2 -> n0_0;");

@@ -192,8 +192,10 @@ fn generated_calls_break_what_only_the_tests_uphold_and_find_laws() {
     };
     assert!(find(&project.invmine(["mine"]), "next", "result == n + 1")["never_tried"].is_null());
 
-    let run = project.invmine(["mine", "--seed", "0"]).exits(0);
+    let run = project.invmine(["mine", "--seed", "0", "--validate"]).exits(0);
 
+    let challenge = &run.json()["holdout"]["generated"];
+    assert!(challenge["invariants"].as_u64() > Some(3) && challenge["broken"] == serde_json::json!({}), "{challenge}");
     assert_eq!(find(&run, "next", "result == n + 1")["broken_by"], "next(4321)");
     assert!(find(&run, "Record::add", "self.longest == length")["never_tried"].is_string());
     assert!(find(&run, "twice", "result == 2 * n")["never_tried"].is_null(), "no test calls it");

@@ -39,7 +39,7 @@ fn the_oldest_release_gives_the_same_verdicts() {
     let project = Project::with_lib(&format!(
         "{PANICKING}\n/// ```\n/// assert_eq!(subject::half(8), 4);\n/// ```\npub fn half(n: u8) -> u8 {{ n / 2 }}\n{WEAK}"
     ));
-    let old = [("PATH", &*path), ("CARGO", cargo.as_os_str())];
+    let old = [("PATH", &*path), ("CARGO", cargo.as_os_str()), ("RUSTC_BOOTSTRAP", "other_crate".as_ref())];
 
     assert_eq!(verdicts(run_with(&project, &old)), verdicts(run_with(&project, &[])));
     assert_eq!(run_with(&crate::examples::example("queue"), &old).exits(0).outcome("self.len += 1;", ""), "killed");

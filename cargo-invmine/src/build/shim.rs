@@ -48,7 +48,7 @@ pub const RECORD_MARK: &str = "INVMINE-RECORD ";
 /// From these releases on, rustdoc takes a runner for doctests, and cargo passes it one.
 const RUSTDOC_TAKES_RUNNER: u32 = 88;
 const CARGO_PASSES_RUNNER: u32 = 89;
-/// Set if `RUSTC_BOOTSTRAP` is ours, and so not for the tests.
+/// Set if `RUSTC_BOOTSTRAP` is ours, and so not for the tests. It holds the user's own value, if any.
 const BOOTSTRAP_VARIABLE: &str = "INVMINE_BOOTSTRAP";
 
 /// What a process that panics exits with.
@@ -160,8 +160,9 @@ fn rustdoc(own_name: &Path, arguments: &[OsString]) -> Result<ExitCode> {
     if release < CARGO_PASSES_RUNNER {
         // Asking for the output keeps these releases from merging doctests, which they run in another way.
         command.arg("--test-args=--show-output");
-        if release < RUSTDOC_TAKES_RUNNER && env::var_os("RUSTC_BOOTSTRAP").is_none() {
-            command.env("RUSTC_BOOTSTRAP", "1").env(BOOTSTRAP_VARIABLE, "1");
+        if release < RUSTDOC_TAKES_RUNNER {
+            let users = env::var_os("RUSTC_BOOTSTRAP").unwrap_or_default();
+            command.env("RUSTC_BOOTSTRAP", "1").env(BOOTSTRAP_VARIABLE, users);
         }
         command.args(if release < RUSTDOC_TAKES_RUNNER {
             &["-Zunstable-options", "--runtool"][..]
@@ -190,7 +191,8 @@ fn record(own_name: &Path, program: &Path, arguments: &[OsString]) -> Result<Exi
     }
     let mut ours = vec![MERGED_RUNNER, MERGED_BINARY, BOOTSTRAP_VARIABLE];
     ours.extend(env::var_os(BOOTSTRAP_VARIABLE).map(|_| "RUSTC_BOOTSTRAP"));
-    let environment = env::vars_os().filter(|(name, _)| ours.iter().all(|own| name != own)).collect();
+    let users = env::var_os(BOOTSTRAP_VARIABLE).filter(|it| !it.is_empty()).map(|it| ("RUSTC_BOOTSTRAP".into(), it));
+    let environment = env::vars_os().filter(|(name, _)| ours.iter().all(|own| name != own)).chain(users).collect();
     let turn = UNIX_EPOCH.elapsed()?;
     let launch = Launch { program, arguments: arguments.to_vec(), folder: env::current_dir()?, environment, turn };
     write_atomically(&variable(RECORDS_VARIABLE)?.join(&name), &serde_json::to_vec(&launch)?)?;

@@ -60,6 +60,20 @@ pub fn explore(request: Request, packages: &[&Package], sought: &Sought, options
 
 /// A source of traced calls for each library; none if the user or the system rules them out.
 pub fn generators(request: Request, packages: &[&Package], options: &ExploreOptions) -> Result<Vec<Generator>> {
+    generators_with(request, packages, options, Effort::for_invariants)
+}
+
+/// As [`generators`], with another seed and far more effort.
+pub fn challengers(request: Request, packages: &[&Package], options: &ExploreOptions) -> Result<Vec<Generator>> {
+    generators_with(request, packages, options, |effort| effort.for_invariants().for_validating())
+}
+
+fn generators_with(
+    request: Request,
+    packages: &[&Package],
+    options: &ExploreOptions,
+    scaled: fn(Effort) -> Effort,
+) -> Result<Vec<Generator>> {
     let (mut generators, events) = (Vec::new(), &request.console.progress);
     for &package in packages.iter().filter(|_| !options.no_explore).take_while(|_| is_possible(request)) {
         let project = &Project { packages: vec![package.clone()], ..request.project.clone() };
@@ -70,8 +84,8 @@ pub fn generators(request: Request, packages: &[&Package], options: &ExploreOpti
         let (builder, seeds) = (&workspace.builder()?, read_seeds(package, &workspace.copy));
         announce(workspace, &api);
         api::add_laws(&mut api);
-        let effort = Effort::new(request.tests.seed, options.budget.map(Duration::from_secs), program, &api.origin)
-            .for_invariants();
+        let effort =
+            scaled(Effort::new(request.tests.seed, options.budget.map(Duration::from_secs), program, &api.origin));
         let driver = DriverBuilder::new(builder, package, events)?.with_probes().for_library(&api);
         let made = driver.and_then(|driver| {
             Generator::new(api, driver, seeds, (package, program), effort, workspace.launcher(), events)

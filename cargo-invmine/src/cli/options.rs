@@ -130,7 +130,7 @@ pub struct MineOptions {
     /// Print every invariant, not only a handful for each function
     #[arg(long)]
     pub all: bool,
-    /// Leave each test out of the mining in turn, and count those that then break an invariant
+    /// Leave each test out of the mining in turn, and count those that then break an invariant; also explore ten times as long
     #[arg(long)]
     pub validate: bool,
     #[command(flatten)]

@@ -112,9 +112,12 @@ impl Workspace<'_> {
     pub fn learn(&self, baseline: &Baseline, generators: &[Generator]) -> Result<Learned> {
         let (program, tests, events) = (self.program, &baseline.tests, &self.request.console.progress);
         let mut learned = learn::from_tests(program, tests, self.request.tests.seed, events)?;
-        let refuter = Refuter { program, tests, launcher: &self.launcher, events };
-        generators.iter().try_for_each(|generator| refuter.run(generator, &mut learned))?;
+        generators.iter().try_for_each(|generator| self.refuter(baseline).run(generator, &mut learned))?;
         Ok(learned)
+    }
+
+    pub fn refuter<'b>(&'b self, Baseline { tests, .. }: &'b Baseline) -> Refuter<'b> {
+        Refuter { program: self.program, tests, launcher: &self.launcher, events: &self.request.console.progress }
     }
 
     /// What is built, as the copy holds it. It must not be instrumented yet.

@@ -71,6 +71,19 @@ impl Refuter<'_> {
         Ok(())
     }
 
+    /// The guaranteed invariants that these break, each with a call that does. The model stays as it is.
+    pub fn challenge(&self, generators: &[Generator], model: &Model) -> Result<BTreeMap<InvariantId, String>> {
+        let mut broken = BTreeMap::new();
+        for generator in generators {
+            let attacks = self
+                .attack(generator, model)?
+                .into_iter()
+                .filter(|(id, _)| model.invariants[*id].guaranteed && !model.invariants[*id].refuted);
+            broken.extend(attacks.filter_map(|(id, attack)| Some((id, attack.broken_by?))));
+        }
+        Ok(broken)
+    }
+
     fn seed(generator: &Generator, round: u64, lane: u64) -> u64 {
         generator.effort.seed ^ (round * LANES + lane + 1).wrapping_mul(0xd1b5_4a32_d192_ed03)
     }

@@ -2,7 +2,7 @@
 
 use super::document::{FunctionRecord, InvariantRecord, Report, TypeRecord};
 use super::text::{BOLD, count, printable, thousands};
-use invmine_analysis::invariant::Invariant;
+use invmine_analysis::invariant::{Invariant, InvariantId, Model};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -16,6 +16,16 @@ pub struct Holdout {
     pub tests: usize,
     /// The tests that then break a guaranteed invariant, and what each breaks.
     pub breaking: BTreeMap<String, Vec<String>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub generated: Option<Challenge>,
+}
+
+/// What a longer search with another seed made of the guaranteed invariants.
+#[derive(Serialize, Deserialize)]
+pub struct Challenge {
+    pub invariants: usize,
+    /// Each with a call that breaks it.
+    pub broken: BTreeMap<String, String>,
 }
 
 /// The guaranteed invariants, then those that reflect the tests' inputs. What is left unchanged gets a line of its own.
@@ -81,12 +91,32 @@ pub fn all(report: &Report, every_one: bool) -> String {
     text + &report.holdout.as_ref().map(Holdout::text).unwrap_or_default()
 }
 
+fn describe(invariant: &Invariant) -> String {
+    format!("{}: {}", invariant.point.name(), invariant.text())
+}
+
+impl Challenge {
+    pub fn new(model: &Model, broken: BTreeMap<InvariantId, String>) -> Self {
+        let invariants = model.invariants.iter().filter(|it| it.guaranteed && !it.refuted).count();
+        let broken = broken.into_iter().map(|(id, call)| (describe(&model.invariants[id]), call)).collect();
+        Self { invariants, broken }
+    }
+
+    fn text(&self) -> String {
+        let (broken, all) = (self.broken.len(), count(self.invariants, "invariant"));
+        let mut text = format!("Ten times the exploring, with another seed, breaks {broken} of {all}.\n");
+        for (invariant, call) in &self.broken {
+            text += &printable(&format!("  {invariant}\n      {call}\n"));
+        }
+        text
+    }
+}
+
 impl Holdout {
     pub fn new(broken: Vec<(String, Vec<Invariant>)>) -> Self {
-        let describe = |invariant: &Invariant| format!("{}: {}", invariant.point.name(), invariant.text());
         let breaking = broken.iter().filter(|(_, broken)| !broken.is_empty());
         let breaking = breaking.map(|(test, broken)| (test.clone(), broken.iter().map(describe).collect())).collect();
-        Self { tests: broken.len(), breaking }
+        Self { tests: broken.len(), breaking, generated: None }
     }
 
     fn text(&self) -> String {
@@ -97,6 +127,6 @@ impl Holdout {
         for (test, broken) in &self.breaking {
             text.extend(broken.iter().map(|invariant| printable(&format!("  `{test}` breaks {invariant}\n"))));
         }
-        text
+        text + &self.generated.as_ref().map(Challenge::text).unwrap_or_default()
     }
 }

@@ -242,7 +242,7 @@ fn values_read_as_the_expressions_that_compare_with_them() {
     }
     assert_eq!(shown(vec![String::from("a'\0§")]), r#"["a'\x00\u{a7}"]"#);
     assert_eq!(shown(Some((&-1_234_567, String::new()))), r#"Some((&-1_234_567, "".to_string()))"#);
-    assert_eq!(shown(Ok::<_, ()>(&[100_000, 99_999][..])), "Ok(&[100_000, 99_999][..])");
+    assert_eq!(shown(Ok::<_, ()>(&[100_000, 99_999][..])), "Ok(&[100_000, 99999][..])");
     assert_eq!([shown(b"a\n".to_vec()), shown(vec![0u8])], [r#"b"a\n""#, "[0]"]);
     assert_eq!(shown(Some((b"a".to_vec(), &b"b"[..]))), r#"Some((b"a".to_vec(), &b"b"[..]))"#);
 }

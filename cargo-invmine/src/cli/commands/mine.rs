@@ -3,7 +3,7 @@
 use crate::cli::{Format, console::Console, exploring, options::MineOptions, workspace::Request, workspace::Workspace};
 use crate::engine::{baseline::Baseline, learn};
 use crate::model::{Status, TestId};
-use crate::report::invariants::{self, Holdout};
+use crate::report::invariants::{self, Challenge, Holdout};
 use crate::report::{assemble, daikon, document::Report, notices::Notice, text::print};
 use crate::store::Inputs;
 use anyhow::{Result, ensure};
@@ -29,8 +29,11 @@ pub fn mine(options: &MineOptions, console: &Console) -> Result<Status> {
         }
         None => {
             let request = Request { project: &options.traced.cargo.project()?, tests: &options.traced.tests, console };
-            let generators =
-                &exploring::generators(request, &Vec::from_iter(&request.project.packages), &options.exploring)?;
+            let packages = &Vec::from_iter(&request.project.packages)[..];
+            let generators = &exploring::generators(request, packages, &options.exploring)?;
+            let is_challenged = options.validate && !generators.is_empty();
+            let challengers =
+                &exploring::challengers(request, if is_challenged { packages } else { &[] }, &options.exploring)?;
             options.traced.with_tests(
                 console,
                 &|workspace @ Workspace { program, .. }, _, baseline @ Baseline { tests, .. }| {
@@ -40,8 +43,12 @@ pub fn mine(options: &MineOptions, console: &Console) -> Result<Status> {
                     };
                     let held_out =
                         options.validate.then(|| learn::hold_out(&tests.trusted_runs(), name, without, seed, events));
-                    let (holdout, learned) =
+                    let (mut holdout, learned) =
                         (held_out.transpose()?.map(Holdout::new), workspace.learn(baseline, generators)?);
+                    if let Some(holdout) = holdout.as_mut().filter(|_| !challengers.is_empty()) {
+                        let broken = workspace.refuter(baseline).challenge(challengers, &learned.model)?;
+                        holdout.generated = Some(Challenge::new(&learned.model, broken));
+                    }
                     Ok(Report { holdout, ..assemble::traced(program, baseline, &learned) })
                 },
             )?

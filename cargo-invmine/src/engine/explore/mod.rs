@@ -61,6 +61,7 @@ const TOTAL_COST: [u64; 2] = [50_000_000, 5_000_000_000];
 const PROGRAM_COST: [u64; 2] = [400_000_000, 2_000_000_000];
 const CHANGE_COST: u64 = 3_000_000_000;
 const UNWATCHED_CHANGE_COST: u64 = 1_000_000_000;
+const VALIDATING: u32 = 10;
 /// Only their literals change, so varied tests get one such part.
 const VARIATIONS_SHARE: u64 = 8;
 /// Code that spends no steps can be slow, so the clock ends a search that the count of steps would not.
@@ -74,6 +75,7 @@ pub struct Effort {
     /// If given, it counts in place of the steps.
     pub time: Option<Duration>,
     cost: u64,
+    longest: Duration,
 }
 
 impl Effort {
@@ -85,7 +87,7 @@ impl Effort {
             Origin::Program { .. } => cost.clamp(PROGRAM_COST[0], PROGRAM_COST[1]),
             Origin::Tests(_) => cost / VARIATIONS_SHARE,
         };
-        Self { seed, time, cost }
+        Self { seed, time, cost, longest: LONGEST_SEARCH }
     }
 
     /// A gate must be quick, and no search ends at half of its effort for want of a find.
@@ -100,12 +102,19 @@ impl Effort {
         Self { cost: self.cost * 2, time: self.time.map(|time| time / 2), ..self }
     }
 
+    /// To test what a search with this effort left standing.
+    pub fn for_validating(self) -> Self {
+        let Self { seed, time, cost, longest } = self;
+        let (time, longest) = (time.map(|time| time * VALIDATING), longest * VALIDATING);
+        Self { seed: !seed, time, cost: cost * u64::from(VALIDATING), longest }
+    }
+
     pub fn is_spent_on_refuting(self, cost: u64, elapsed: Duration) -> bool {
         self.spent(cost, 0, true, elapsed) >= 1.0
     }
 
     fn is_cut_short(self, elapsed: Duration) -> bool {
-        self.time.is_none() && elapsed >= LONGEST_SEARCH
+        self.time.is_none() && elapsed >= self.longest
     }
 
     /// As a share. A search also ends when half of its effort has exposed no mutant.
