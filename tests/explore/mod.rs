@@ -159,6 +159,16 @@ impl Record {
     pub fn add(&mut self, length: usize) { self.longest = self.longest.max(length); }
 }
 
+#[derive(Default)]
+pub struct Set([Option<u8>; 2]);
+
+impl Set {
+    pub fn put(&mut self, key: u8) { self.0[usize::from(key % 2)] = Some(key); }
+    pub fn take(&mut self, key: u8) -> Option<u8> { self.0[usize::from(key % 2)].take() }
+    pub fn has(&self, key: u8) -> bool { self.0[usize::from(key % 2)].is_some() }
+    pub fn is_huge(&self) -> bool { self.0.len() > 100 }
+}
+
 pub fn next(n: u32) -> u32 { if n == 4_321 { 0 } else { n + 1 } }
 pub fn twice(n: u32) -> u32 { n * 2 }
 pub fn gap(a: u8, b: u8) -> u8 { a.abs_diff(b) }
@@ -202,6 +212,15 @@ fn generated_calls_break_what_only_the_tests_uphold_and_find_laws() {
     let laws = Vec::from_iter(run.list("laws").iter().map(|it| format!("{} {}", text(&it["text"]), it["broken_by"])));
     let broken = r#"`decode` undoes `Code::to_string` "assert!(decode(&Code(777).to_string()).iter().any(|it| *it == Code(777)));""#;
     assert!(laws.contains(&broken.into()) && laws.contains(&"`gap` is symmetric null".into()), "{laws:#?}");
+    let of_set = Vec::from_iter(laws.iter().filter(|law| law.starts_with("`Set::")));
+    assert_eq!(
+        of_set,
+        [
+            "`Set::put` leaves `has` true null",
+            "`Set::take` leaves `has` false null",
+            "`Set::take` gives `Some` just if `has` was true null"
+        ]
+    );
     let is_false =
         |law: &String| law.starts_with("`minus` is symmetric") || law.starts_with("`Code::to_string` undoes");
     assert!(!laws.iter().any(is_false), "{laws:#?}");

@@ -80,6 +80,8 @@ pub struct Call {
     pub makes: Option<Made>,
     /// The text, bytes or number that it gives, and whether that is inside an `Option` or a `Result`.
     pub yields: Option<(Hole, bool)>,
+    pub gives_bool: bool,
+    pub gives_option: bool,
     /// What it tells the truth of, if it is no call of one function.
     pub law: Option<(Law, Standing)>,
     /// The paths of the traits that must be in scope.

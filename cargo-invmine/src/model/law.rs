@@ -17,13 +17,21 @@ pub enum Law {
     /// The two tell the same, as `eq` and `cmp` do.
     Agree([String; 2]),
     Antisymmetric(String),
+    /// After a method, a question has this answer.
+    Leaves([String; 2], bool),
+    /// A method gives `Some` just if a question had this answer.
+    SomeIf([String; 2], bool),
+    /// A question always has this answer. It is never shown: its failures tell how much the last two mean.
+    Always(String, bool),
 }
 
 impl Law {
     pub fn functions(&self) -> &[String] {
         match self {
             Self::Undoes(both) | Self::CloneLooksAlike(both) | Self::Agree(both) => both,
+            Self::Leaves(both, _) | Self::SomeIf(both, _) => both,
             Self::Idempotent(one)
+            | Self::Always(one, _)
             | Self::Symmetric(one)
             | Self::Reflexive(one)
             | Self::CloneEquals(one)

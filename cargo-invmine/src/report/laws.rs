@@ -34,6 +34,11 @@ fn words(law: &Law) -> String {
         Law::CloneEquals(it) => format!("`{it}` gives an equal value"),
         Law::CloneLooksAlike([it, look]) => format!("`{it}` keeps what `{}` gives", beside(look, it)),
         Law::Agree([one, other]) => format!("`{one}` agrees with `{}`", beside(other, one)),
+        Law::Leaves([it, question], answer) => format!("`{it}` leaves `{}` {answer}", beside(question, it)),
+        Law::SomeIf([it, question], answer) => {
+            format!("`{it}` gives `Some` just if `{}` was {answer}", beside(question, it))
+        }
+        Law::Always(it, answer) => format!("`{it}` is always {answer}"),
         Law::Antisymmetric(it) => format!("`{it}` turns round when its arguments do"),
     }
 }

@@ -44,7 +44,11 @@ impl Judge<'_> {
                 !self.is_partly_run || premise.is_some() || rows.len() >= MANY_CALLS
             }
             conclusion @ Claim::OneOf(term, values) => match premise {
-                _ if values.len() > 1 => !self.is_partly_run && term.fields().is_empty() && rows.len() >= MANY_CALLS,
+                // A few lengths are those that the inputs led to.
+                _ if values.len() > 1 => {
+                    !self.is_partly_run && term.fields().is_empty() && !term.is_derived() && rows.len() >= MANY_CALLS
+                }
+                _ if self.passes_on_a_field(term) => false,
                 Some(premise) => self.is_case(premise, conclusion),
                 // Few functions are meant to give one result only; many are meant to set a field.
                 None => {
@@ -56,6 +60,21 @@ impl Judge<'_> {
             Claim::Bound(term, Relation::AtLeast, bound) if bound.is_special() => self.inputs_go_below(term, bound),
             _ => true,
         }
+    }
+
+    /// Whether it is a part of a result that is one of an input's fields. Such a function sets nothing in it.
+    fn passes_on_a_field(&self, term: &Term) -> bool {
+        let (parts, inputs) = (self.table.columns.iter(), self.table.columns.iter().filter(|it| !it.term.is_output));
+        let is_field = |part: &&Column| {
+            part.term.root == term.root
+                && part.term.path.len() == 1
+                && part.values.iter().any(|it| *it != part.values[0])
+        };
+        let is_source = |input: &Column, part: &Column| {
+            input.term.fields().len() == 2 && input.term.path.ends_with(&part.term.path) && input.values == part.values
+        };
+        term.root.name == "result"
+            && parts.filter(is_field).any(|part| inputs.clone().any(|input| is_source(input, part)))
     }
 
     /// Whether a premise is one that code would branch on: a single value, or just where the
@@ -187,6 +206,15 @@ mod tests {
         let made = |n| call("f", &[("x", int(n))], &[("result", data("T", "", &[("len", int(0))]))]);
         assert_eq!(standing("result.len == 0", 40, made), [true, false]);
         assert_eq!(standing("matches!(result, 0 | 1 | 2)", 90, unary(|x| x / 3 % 3)), [true, false]);
+    }
+
+    #[test]
+    fn a_constant_that_a_getter_passes_on_is_not_guaranteed() {
+        let inner = |n| data("Inner", "", &[("id", int(n)), ("mode", data("Mode", "", &[("level", int(3))]))]);
+        let getter = |n| call("f", &[("&self", data("T", "", &[("inner", inner(n))]))], &[("result", inner(n))]);
+        assert_eq!(standing("result.mode.level == 3", 40, getter), [false, false]);
+        let maker = |n| call("f", &[("id", int(n))], &[("result", inner(n))]);
+        assert_eq!(standing("result.mode.level == 3", 40, maker), [true, false]);
     }
 
     #[test]

@@ -6,7 +6,7 @@ use super::search::Search;
 use super::shrink::{shrink, size};
 use super::values::Values;
 use super::{DETAILED, PLAIN, Pair, cost, job, naming, statements::Statements, test_file};
-use crate::model::{CallId, Example, Script, Standing, TriedLaw};
+use crate::model::{CallId, Example, Law, Script, Standing, TriedLaw};
 use anyhow::Result;
 use cargo_metadata::Package;
 use invmine_runtime::driver::wire::{self, Answer};
@@ -16,6 +16,8 @@ use std::collections::BTreeSet;
 const LEAST_SUPPORT: u64 = 100;
 /// A law that is merely plausible is suspect if it fails on fewer than one call in so many.
 const RARELY: usize = 100;
+/// A method that did nothing would have failed its law at least so often.
+const CHANCE_FAILURES: u64 = 30;
 const SAMPLE: usize = 4_000;
 const SHRINK_COST: u64 = 5_000_000;
 /// The scripts that are kept of a law that holds, and that its test repeats.
@@ -81,9 +83,27 @@ impl Search<'_> {
         Ok(failed.max(1) * RARELY <= results.len())
     }
 
+    /// Whether a law about a question held so often that the question's usual answer cannot explain it.
+    fn beats_chance(&self, law: &Law, held: u64) -> bool {
+        let would_have_failed = |question: &String, answer: bool| {
+            let control = Some(Law::Always(question.clone(), answer));
+            let is_control = |id: &CallId| self.drivers.api.calls[*id].law.clone().map(|it| it.0) == control;
+            let trials = self.trials.iter().find(|(id, _)| is_control(id)).map(|(_, trials)| trials);
+            trials.is_some_and(|it| held * it.failed >= CHANCE_FAILURES * (it.held + it.failed))
+        };
+        match law {
+            Law::Always(..) => false,
+            Law::Leaves([_, question], answer) => would_have_failed(question, *answer),
+            Law::SomeIf([_, question], _) => would_have_failed(question, true) && would_have_failed(question, false),
+            _ => true,
+        }
+    }
+
     fn tried(&self, pair: &mut Pair, id: CallId, package: &Package) -> Result<Option<TriedLaw>> {
         let (api, Trials { held, failed, upholding, breaking }) = (self.drivers.api, &self.trials[&id]);
-        let Some((law, standing)) = api.calls[id].law.clone().filter(|_| *held >= LEAST_SUPPORT) else {
+        let Some((law, standing)) =
+            api.calls[id].law.clone().filter(|(law, _)| *held >= LEAST_SUPPORT && self.beats_chance(law, *held))
+        else {
             return Ok(None);
         };
         let is_broken = |script: &Script, answer: &Answer| {

@@ -194,6 +194,10 @@ pub fn of_law(call: &Call) -> String {
         Some(Law::CloneEquals(_)) => format!("{}_equals_its_source", subject(call)),
         Some(Law::CloneLooksAlike([_, look])) => format!("{}_keeps_{}", subject(call), name(look)),
         Some(Law::Agree([_, other])) => format!("{}_agrees_with_{}", subject(call), name(other)),
+        Some(Law::Leaves([_, question], answer) | Law::Always(question, answer)) => {
+            format!("{}_leaves_{}_{answer}", subject(call), name(question))
+        }
+        Some(Law::SomeIf([_, question], _)) => format!("{}_agrees_with_{}", subject(call), name(question)),
         Some(Law::Antisymmetric(_)) | None => format!("{}_is_antisymmetric", subject(call)),
     }
 }

@@ -248,6 +248,6 @@ pub fn add_laws(api: &mut Api) {
         laws.of_pair(call);
         laws.of_conversion(call);
     }
-    let found = laws.found;
-    api.calls.extend(found.into_iter().take(MOST_LAWS));
+    let (found, effects) = (laws.found, super::effects::laws(api));
+    api.calls.extend(found.into_iter().take(MOST_LAWS).chain(effects));
 }

@@ -3,6 +3,7 @@
 
 mod arguments;
 mod context;
+mod effects;
 mod functions;
 mod homes;
 mod items;
@@ -214,6 +215,8 @@ impl<'a> Catalogue<'a> {
             _ => (false, value),
         };
         call.yields = yielded(value).map(|hole| (hole, variant.is_some()));
+        call.gives_bool = variant.is_none() && !is_reference && value.scalar() == Some(Scalar::Bool);
+        call.gives_option = variant == Some("S");
         let is_kept = match call.role {
             Role::Function => matches!(value, Ty::Own(..)),
             Role::Builder => *value != Ty::UNIT,
