@@ -11,12 +11,12 @@ import subjects
 from subjects import heading, measure, row
 
 RELEASES: list[tuple[str, str, str]] = [
-    ("data-encoding", "2.5.0", "2.6.0"),
     ("dissimilar", "1.0.7", "1.0.8"),
     ("dissimilar", "1.0.8", "1.0.9"),
     ("form_urlencoded", "1.2.1", "1.2.2"),
+    ("heck", "0.3.2", "0.3.3"),
+    ("hex", "0.4.2", "0.4.3"),
     ("httpdate", "1.0.2", "1.0.3"),
-    ("itoa", "1.0.10", "1.0.11"),
     ("itoa", "1.0.11", "1.0.14"),
     ("levenshtein", "1.0.4", "1.0.5"),
     ("percent-encoding", "2.2.0", "2.3.0"),
@@ -26,8 +26,8 @@ RELEASES: list[tuple[str, str, str]] = [
     ("semver", "1.0.23", "1.0.24"),
     ("semver", "1.0.26", "1.0.27"),
     ("shell-words", "1.0.0", "1.1.0"),
+    ("shlex", "1.0.0", "1.1.0"),
     ("strsim", "0.11.0", "0.11.1"),
-    ("unindent", "0.2.3", "0.2.4"),
     ("urlencoding", "2.1.0", "2.1.2"),
     ("urlencoding", "2.1.2", "2.1.3"),
     ("utf8parse", "0.2.0", "0.2.1"),

@@ -15,7 +15,7 @@ pub enum Harmless {
     /// Such as `* 1` for `/ 1`.
     Identity,
     SameConstant,
-    /// Generated calls made it give other values very often, and no caller saw that.
+    /// Very many generated calls that could have noticed it did not.
     NeverShown,
 }
 
