@@ -66,3 +66,22 @@ fn a_new_test_excuses_only_the_change_that_it_pins() {
     let run = run.exits(2).prints("intended, as `halves` shows: fee(").prints("1 difference from `HEAD`");
     run.prints("::error file=src/lib.rs,line=11,title=`label` gives another result");
 }
+
+#[test]
+fn a_constructor_that_seeds_itself_by_chance_does_not_hide_the_methods() {
+    let project = Project::with_lib(
+        "use std::hash::{BuildHasher, RandomState};
+        pub struct Dice(u64);
+        impl Dice {
+            pub fn random() -> Self { Self(RandomState::new().hash_one(0)) }
+            pub fn seeded(seed: u64) -> Self { Self(seed) }
+            pub fn roll(&self, sides: u16) -> u64 { self.0 ^ if sides == 4_321 { 1 } else { 0 } }
+        }",
+    )
+    .committed();
+    project.edit("src/lib.rs", "{ 1 }", "{ 2 }");
+
+    let found = &check(&project).exits(2).json()["check"]["differences"][0];
+
+    assert!(text(&found["call"]).contains("Dice::seeded(") && text(&found["call"]).contains("roll(4321)"), "{found}");
+}

@@ -84,7 +84,7 @@ impl DifferenceRecord {
     }
 
     fn text(&self, terminal: &Terminal) -> String {
-        let label = if self.is_cause_known { "undoing this gives the old result" } else { "the call runs this change" };
+        let label = if self.is_cause_known { "undoing this gives the old result" } else { "this change may cause it" };
         let snippets = self.places.iter().take(SHOWN_PLACES).filter_map(|it| terminal.lines(&it.file, it.lines, label));
         let help = format!(
             "if that is meant, pin the new result in a test; this one holds the old:\n{}",

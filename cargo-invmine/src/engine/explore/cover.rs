@@ -34,6 +34,7 @@ impl Exposure {
 pub struct Cover<'a> {
     pub drivers: &'a Drivers<'a>,
     pub aims: &'a [Aim],
+    pub barred: &'a super::shrink::Barred,
     /// A difference then counts only in a new process.
     pub is_fragile: bool,
 }
@@ -68,7 +69,7 @@ impl Cover<'_> {
     /// The smallest script found that exposes all these mutants.
     fn shrink(&self, pair: &mut Pair, script: Script, needed: &[(usize, Sign)]) -> Result<Script> {
         let api = self.drivers.api;
-        shrink(api, script, SHRINK_COST, |candidates| {
+        shrink(api, self.barred, script, SHRINK_COST, |candidates| {
             let answers = pair.plain.run(&Vec::from_iter(candidates.iter().map(job)), DETAILED, &[])?;
             let mut spent = candidates.iter().zip(&answers).map(|(script, answer)| cost(script, answer)).sum();
             let mut left = Vec::from_iter((0..candidates.len()).filter(|&index| is_whole(&answers[index])));

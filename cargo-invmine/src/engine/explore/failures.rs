@@ -121,7 +121,7 @@ impl Search<'_> {
         if session.run_one(Job { budget: HANG_STEPS, ..job(script) }, DETAILED)?.ending != trouble.0 {
             return Ok(None);
         }
-        let script = shrink(api, script.clone(), SHRINK_COST, |candidates| {
+        let script = shrink(api, &self.barred, script.clone(), SHRINK_COST, |candidates| {
             let answers = session.run(&Vec::from_iter(candidates.iter().map(job)), DETAILED, &[])?;
             let runs = || candidates.iter().zip(&answers);
             Ok((

@@ -116,7 +116,7 @@ impl Search<'_> {
             (Some(script), Standing::Required | Standing::Plausible)
                 if standing == Standing::Required || self.fails_rarely(pair, id)? =>
             {
-                let small = shrink(api, script.clone(), SHRINK_COST, |all| {
+                let small = shrink(api, &self.barred, script.clone(), SHRINK_COST, |all| {
                     let answers = pair.plain.run(&Vec::from_iter(all.iter().map(job)), DETAILED, &[])?;
                     let runs = || all.iter().zip(&answers);
                     Ok((

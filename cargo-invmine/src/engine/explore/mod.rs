@@ -2,6 +2,7 @@
 //!
 //! `search` finds such scripts, `cover` shrinks them and chooses few, and `examples` writes each as Rust.
 
+mod chance;
 mod compose;
 mod contrast;
 mod cover;
@@ -60,6 +61,7 @@ const TOTAL_COST: [u64; 2] = [50_000_000, 5_000_000_000];
 /// A program needs a process for each script, which leaves it 2,000 to 10,000 runs.
 const PROGRAM_COST: [u64; 2] = [400_000_000, 2_000_000_000];
 const CHANGE_COST: u64 = 3_000_000_000;
+const LEAST_CHANGE_COST: u64 = 150_000_000;
 const UNWATCHED_CHANGE_COST: u64 = 1_000_000_000;
 const VALIDATING: u32 = 10;
 /// Only their literals change, so varied tests get one such part.
@@ -93,7 +95,7 @@ impl Effort {
     /// A gate must be quick, and no search ends at half of its effort for want of a find.
     /// The number of blocks says nothing of how much an edit to a macro or a table affects.
     pub fn for_change(self, is_in_functions: bool) -> Self {
-        let least = if is_in_functions { 0 } else { UNWATCHED_CHANGE_COST };
+        let least = if is_in_functions { LEAST_CHANGE_COST } else { UNWATCHED_CHANGE_COST };
         Self { cost: self.cost.clamp(least, CHANGE_COST) * 2, ..self }
     }
 
@@ -217,7 +219,9 @@ impl Explorer<'_> {
         search.run(&[corpus.scripts(api), api.starts.clone()].concat(), effort, events)?;
 
         events.send(Event::Phase(Phase::Shrinking));
-        let (all, chosen) = Cover { drivers: &drivers, aims: &search.aims, is_fragile: search.is_fragile }.find()?;
+        let (all, chosen) =
+            Cover { drivers: &drivers, aims: &search.aims, barred: &search.barred, is_fragile: search.is_fragile }
+                .find()?;
         corpus.keep(chosen.iter().map(|it| &it.script).chain(search.corpus.iter().map(|(entry, _)| &entry.script)))?;
         for (aim, key) in keys.iter().enumerate() {
             let [reached, tried] = explored.tries.entry((*key).clone()).or_default();

@@ -1,9 +1,11 @@
 //! Makes a script as short and as plain as it can be while it still shows the same thing.
 
 use super::values::fit_all;
-use crate::model::{Api, Argument, CallId, Hole, Origin, Role, Scalar, Script};
+use crate::model::{Api, Argument, CallId, Hole, Obstacle, Origin, Role, Scalar, Script};
 use anyhow::Result;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+
+pub type Barred = BTreeMap<CallId, Obstacle>;
 
 /// So many candidates go to a driver at once.
 const BATCH: usize = 12;
@@ -255,6 +257,7 @@ fn plainer<'s>(api: &'s Api, script: &'s Script) -> impl Iterator<Item = Script>
 /// `first_showing` is given candidates, and gives the first that will do, with what all of them cost.
 pub fn shrink(
     api: &Api,
+    barred: &Barred,
     mut script: Script,
     mut allowance: u64,
     mut first_showing: impl FnMut(&[Script]) -> Result<(Option<usize>, u64)>,
@@ -267,9 +270,15 @@ pub fn shrink(
         let all: Box<dyn Iterator<Item = Script>> =
             if is_cutting { Box::new(shorter(api, &current)) } else { Box::new(plainer(api, &current)) };
         let limit = size(api, &current);
+        let is_new = |call: &CallId| current.0.iter().all(|step| step.call != *call);
+        let gains_barred = |it: &Script| it.0.iter().any(|step| barred.contains_key(&step.call) && is_new(&step.call));
         // A pass goes on from where its last success was, since what came before it has failed.
-        let (mut candidates, started_at) =
-            (all.enumerate().skip(skipped).filter(|(_, it)| size(api, it) < limit && it.is_valid(api)), skipped);
+        let (mut candidates, started_at) = (
+            all.enumerate()
+                .skip(skipped)
+                .filter(|(_, it)| size(api, it) < limit && it.is_valid(api) && !gains_barred(it)),
+            skipped,
+        );
         while found.is_none() && allowance > 0 {
             let (numbers, mut batch): (Vec<usize>, Vec<Script>) =
                 candidates.by_ref().take(if is_program { 1 } else { BATCH }).unzip();

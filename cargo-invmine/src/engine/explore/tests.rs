@@ -84,8 +84,10 @@ fn a_text_shrinks_to_the_shortest_part_that_will_do() {
         let script =
             Script(vec![Step { call: 0usize.into(), arguments: vec![Argument::Sequence(long.into())], label: 0 }]);
 
-        let shrunk =
-            shrink(api, script, u64::MAX, |all| Ok((all.iter().position(|it| will_do(&text(it))), 1))).unwrap();
+        let shrunk = shrink(api, &Default::default(), script, u64::MAX, |all| {
+            Ok((all.iter().position(|it| will_do(&text(it))), 1))
+        })
+        .unwrap();
 
         assert_eq!(Some(text(&shrunk)), shortest);
     }

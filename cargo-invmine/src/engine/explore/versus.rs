@@ -7,7 +7,7 @@ use super::contrast::{Parting, Sign, is_sound, is_whole, parting};
 use super::cover::Exposure;
 use super::lane::{Find, Harvest, Lane};
 use super::search::Search;
-use super::shrink::{shrink, size};
+use super::shrink::{Barred, shrink, size};
 use super::{DETAILED, Drivers, Effort, HANG_STEPS, Pair, WATCHED, cost, examples, job, test_file};
 use crate::build::Driver;
 use crate::model::{Api, Compared, Difference, Event, Events, Mark, Obstacle, Phase, Program, Script, Seeds};
@@ -109,8 +109,14 @@ impl Versus<'_> {
         Ok(Ok(Some((Exposure { script: script.clone(), before: old, kills: [(0, (parting, new))].into() }, cause))))
     }
 
-    fn shrunk(&self, pair: &mut Pair, sign: Sign, script: &Script) -> Result<Option<(Exposure, Cause)>> {
-        let small = shrink(self.api, script.clone(), SHRINK_COST, |candidates| {
+    fn shrunk(
+        &self,
+        pair: &mut Pair,
+        barred: &Barred,
+        sign: Sign,
+        script: &Script,
+    ) -> Result<Option<(Exposure, Cause)>> {
+        let small = shrink(self.api, barred, script.clone(), SHRINK_COST, |candidates| {
             let olds = pair.plain.run(&Vec::from_iter(candidates.iter().map(job)), DETAILED, &[])?;
             let mut spent = candidates.iter().zip(&olds).map(|(script, old)| cost(script, old)).sum();
             for (index, (script, old)) in candidates.iter().zip(&olds).enumerate().filter(|(_, (_, old))| is_whole(old))
@@ -123,7 +129,15 @@ impl Versus<'_> {
             }
             Ok((None, spent))
         })?;
-        Ok(self.exposure(pair, &small)?.ok().flatten().filter(|(it, _)| is_whole(&it.before)))
+        // A difference that was confirmed must not be lost, whatever shrinking makes of it.
+        for script in [&small, script] {
+            if let Ok(Some(found)) = self.exposure(pair, script)?
+                && is_whole(&found.0.before)
+            {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
     }
 
     /// Adds what it finds to `compared`, and gives the marks of the new revision that ran.
@@ -149,7 +163,7 @@ impl Versus<'_> {
         let mut found = Vec::from_iter(&search.differences);
         found.sort_by_cached_key(|((hunks, _), (sign, script))| (hunks.len(), *sign, size(api, script)));
         let shrunk = drivers.map(spread(found, |it| it.0.0.clone(), MOST_SHRUNK), |pair, (_, (sign, script))| {
-            self.shrunk(pair, *sign, script)
+            self.shrunk(pair, &search.barred, *sign, script)
         })?;
         let mut shrunk = Vec::from_iter(shrunk.into_iter().flatten());
         shrunk.sort_by_cached_key(|(it, _)| (it.kills[&0].0.sign == Sign::Weak, size(api, &it.script)));
@@ -219,7 +233,10 @@ impl Lane<'_, '_> {
                 Ok(found) => {
                     self.harvest.differences.extend(found.map(|(it, cause)| (cause, it.kills[&0].0.sign, script)))
                 }
-                Err(step) => self.harvest.strikes.push((script.0[step].call, Some(Obstacle::Varies))),
+                Err(step) => {
+                    let call = self.source_of_chance(pair, &script, step)?;
+                    self.harvest.strikes.push((call, Some(Obstacle::Varies)));
+                }
             }
         }
         Ok(self.harvest)
