@@ -33,7 +33,7 @@ fn a_harmless_mutant_keeps_its_outcome_and_fails_no_gate() {
     let mutant = run.mutant("*", "+");
     assert_eq!([&mutant["outcome"], &mutant["harmless"]], ["survived", "it only sets a capacity"]);
     assert!(findings(&run).is_empty() && run.json()["summary"]["kill_rate"].as_f64() < Some(100.0));
-    assert!(!project.text(["show"]).stdout.contains("capacity"));
+    assert!(!project.text([]).exits(0).prints("Harmless  1 of those").stdout.contains("capacity"));
     project.text(["show", "--all"]).prints("harmless: it only sets a capacity");
 
     // The same sum, once a caller can see it.
@@ -80,10 +80,10 @@ fn one_cause_is_one_finding_and_what_a_caller_sees_comes_first() {
 #[test]
 fn short_circuits_twin_branches_and_small_uncalled_functions_get_titles_that_say_what_to_test() {
     let project = Project::with_lib(
-        "pub enum Step { Move(bool), Line(bool) }
+        "pub enum Step { Move { far: bool }, Line(bool) }
          pub fn length(step: Step, n: u8) -> u8 {
              match step {
-                 Step::Move(far) => if !far { n + 2 } else { 4 },
+                 Step::Move { far } => if !far { n + 2 } else { 4 },
                  Step::Line(far) => if !far { n + 6 } else { 7 },
              }
          }
@@ -92,7 +92,7 @@ fn short_circuits_twin_branches_and_small_uncalled_functions_get_titles_that_say
          pub fn kibi(n: u32) -> u32 { n * 1024 }
          pub fn dozen(n: u32) -> u32 { n * 12 }
          #[test] fn runs() {
-             assert_eq!([length(Step::Move(true), 5), length(Step::Line(true), 5), length(Step::Line(false), 5)], [4, 7, 11]);
+             assert_eq!([length(Step::Move { far: true }, 5), length(Step::Line(true), 5), length(Step::Line(false), 5)], [4, 7, 11]);
              assert!(is_open(1, 0));
          }",
     );
@@ -100,7 +100,7 @@ fn short_circuits_twin_branches_and_small_uncalled_functions_get_titles_that_say
     let titles = Vec::from_iter(findings(&project.invmine([]).exits(0)).into_iter().map(|(title, _)| title));
 
     for title in [
-        "No test runs `length` where `step` matches `Step::Move(far)` and `far` is false",
+        "No test runs `length` where `step` is a `Step::Move` and `far` is false",
         "No test calls `kilo`, `kibi` or `dozen`",
         "No test runs `is_open` where `hour < 9` is false",
     ] {

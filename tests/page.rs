@@ -120,8 +120,10 @@ fn a_fix_compiles_as_copied(browser: &mut Browser, project: &Project) {
     let copied = text(&browser.value("await navigator.clipboard.readText()"));
     assert!(copied.contains("assert_eq!(queue.pushed(), 1);"), "{copied}");
 
-    project.write("src/lib.rs", project.read("src/lib.rs") + &copied);
-    let test = || Run::of(project.command("cargo").args(["test", "--lib"]).output().unwrap());
+    let file = text(&browser.value("suggestions[0].file"));
+    assert_shows(&browser.value("main.textContent"), &[&format!("Paste it among the tests of {file}")]);
+    project.write(&file, project.read(&file) + &copied);
+    let test = || Run::of(project.command("cargo").arg("test").output().unwrap());
     test().exits(0);
     project.edit("src/lib.rs", "self.pushed += 1;", "");
     test().exits(101).prints("1 failed");

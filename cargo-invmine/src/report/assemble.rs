@@ -95,7 +95,7 @@ fn no_invariant(signature: &Signature, Clusters { rows, has_outputs, .. }: &Clus
         _ if signature.outputs.is_empty() => "it has no result or changed argument that is traced".into(),
         0 => "no traced call of it was seen to return".into(),
         _ if !has_outputs => "what it gives is of a type that cannot be looked into".into(),
-        ..ENOUGH => format!("{calls} returned, and it takes {ENOUGH} to justify one"),
+        1..ENOUGH => format!("{calls} returned, and it takes {ENOUGH} to justify one"),
         _ => format!("no relation held on its {calls}, but for those that only reflect their inputs"),
     }
 }

@@ -37,20 +37,36 @@ pub fn add_a_test(program: &Program, entries: &EntryOf, function: Option<Functio
     }
 }
 
-/// What makes a test enter a block. If that fits another block of the function too, the branch around it is named.
-pub fn way_into(program: &Program, id: BlockId) -> String {
-    let (block, key) = (&program.blocks[id], block_key(program, id));
-    let mut siblings =
-        program.blocks.iter_enumerated().filter(|(other, it)| it.function == block.function && *other != id);
-    let has_twin = siblings.any(|(other, _)| block_key(program, other) == key);
-    let own = match (&block.entrance, key.strip_prefix("`!").and_then(|rest| rest.rsplit_once('`'))) {
-        (Entrance::Condition(truth), Some((operand, _))) if !operand.contains([' ', '&', '|', '^', '=', '<', '>']) => {
+/// As `block_key`, with no `!` and no list of fields to read past.
+fn condition(program: &Program, id: BlockId) -> String {
+    let (block, source) = (&program.blocks[id], program.block_source(id));
+    let is_one_operand = |code: &&str| !code.contains([' ', '&', '|', '^', '=', '<', '>']);
+    match &block.entrance {
+        Entrance::Condition(truth)
+            if let Some(operand) = source.excerpt(block.header.clone()).strip_prefix('!').filter(is_one_operand) =>
+        {
             format!("`{operand}` is {}", !truth)
         }
-        _ => key,
-    };
+        Entrance::Pattern { value, pattern, matches: true }
+            if let Some((variant, fields)) = source.text[pattern.clone()].split_once(" {")
+                && is_one_operand(&variant)
+                && !variant.contains('(')
+                && !fields.contains([':', '|']) =>
+        {
+            format!("`{}` is a `{variant}`", source.excerpt(value.clone()))
+        }
+        _ => block_key(program, id),
+    }
+}
+
+/// What makes a test enter a block. If that fits another block of the function too, the branch around it is named.
+pub fn way_into(program: &Program, id: BlockId) -> String {
+    let (block, own) = (&program.blocks[id], condition(program, id));
+    let mut siblings =
+        program.blocks.iter_enumerated().filter(|(other, it)| it.function == block.function && *other != id);
+    let has_twin = siblings.any(|(other, _)| condition(program, other) == own);
     match block.parent.filter(|parent| has_twin && program.blocks[*parent].parent.is_some()) {
-        Some(parent) => format!("{} and {own}", block_key(program, parent)),
+        Some(parent) => format!("{} and {own}", condition(program, parent)),
         None => own,
     }
 }

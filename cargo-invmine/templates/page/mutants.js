@@ -33,10 +33,10 @@ function diff({ file, line, column, end_line, end_column, from, to }) {
 const codeLines = (kind, sign, code) => code.trimEnd().split("\n").map((text) => codeLine(kind, sign, highlight(text)));
 
 /** A call, and what it gives without and with a change. @param {{call: string, before: string, after: string}} witness */
-function witnessView({ call, before, after }) {
+function witnessView({ call, before, after }, [without, having] = ["before ", "after  "]) {
   return [
     html("p", {}, "This call shows it:"),
-    html("pre", {}, codeLines("", "", call), codeLines("removed", "before ", before), codeLines("added", "after  ", after)),
+    html("pre", {}, codeLines("", "", call), codeLines("removed", without, before), codeLines("added", having, after)),
   ];
 }
 
@@ -65,7 +65,7 @@ function mutantBody(mutant, code = diff(mutant), help = mutant.help) {
   return [
     code,
     isCaught(mutant) && mutant.test && html("p", {}, "Caught by ", html("code", {}, mutant.test), "."),
-    mutant.witness ? witnessView(mutant.witness) : bullets((mutant.notes ?? []).map(prose)),
+    mutant.witness ? witnessView(mutant.witness, ["your code  ", "the mutant "]) : bullets((mutant.notes ?? []).map(prose)),
     mutant.generated_calls > 0 && dim(`${mutant.generated_calls} generated calls ran it, and none showed a difference.`),
     mutant.harmless ? dim("Harmless: ", prose(mutant.harmless), ".") : help && !suggestion && html("p", { class: "help" }, html("b", {}, "To do: "), prose(help)),
     suggestion && fixView(suggestion, mutant.id),
