@@ -33,7 +33,7 @@ fn a_harmless_mutant_keeps_its_outcome_and_fails_no_gate() {
     let mutant = run.mutant("*", "+");
     assert_eq!([&mutant["outcome"], &mutant["harmless"]], ["survived", "it only sets a capacity"]);
     assert!(findings(&run).is_empty() && run.json()["summary"]["kill_rate"].as_f64() < Some(100.0));
-    assert!(!project.text([]).exits(0).prints("Harmless  1 of those").stdout.contains("capacity"));
+    assert!(!project.text([]).exits(0).prints("Harmless  6 of those").stdout.contains("capacity"));
     project.text(["show", "--all"]).prints("harmless: it only sets a capacity");
 
     // The same sum, once a caller can see it.

@@ -46,7 +46,10 @@ impl Judge<'_> {
             conclusion @ Claim::OneOf(term, values) => match premise {
                 // A few lengths are those that the inputs led to.
                 _ if values.len() > 1 => {
-                    !self.is_partly_run && term.fields().is_empty() && !term.is_derived() && rows.len() >= MANY_CALLS
+                    !self.is_partly_run
+                        && term.fields().is_empty()
+                        && term.path.last() != Some(&Step::Len)
+                        && rows.len() >= MANY_CALLS
                 }
                 _ if self.passes_on_a_field(term) => false,
                 Some(premise) => self.is_case(premise, conclusion),
