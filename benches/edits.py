@@ -21,7 +21,6 @@ EDITS: list[tuple[str, str, str]] = [
     ("fence", r"(?m)^( */// ```)(rust)?$(?=\n */// *\w)", r"\1no_run"),
     ("statement", r"(?m)^( +let \w+ = )([^;\n]+);$", r"\1{{ \2 }};"),
 ]
-GIT: list[str] = ["git", "-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
 
 
 def gate(invmine: str, crate: Path, *flags: str) -> tuple[int, dict[str, tuple[str, str]], int]:
@@ -48,13 +47,12 @@ def edit(crate: Path, number: int, chance: random.Random) -> str:
 
 def series(invmine: str, name: str, count: int, chance: random.Random) -> int:
     """Gives the number of edits after which the runs differed."""
-    crate, differences = subjects.unpack(name), 0
-    (crate / ".gitignore").write_text("target\n")
-    subprocess.run([*GIT, "init", "-q"], cwd=crate, check=True)
+    crate, differences, full = subjects.unpack(name), 0, 2
     for number in range(count):
-        subjects.succeed([invmine, "accept"], crate)
-        for command in (["add", "."], ["commit", "-qm", "Edit", "--allow-empty"]):
-            subprocess.run([*GIT, *command], cwd=crate, check=True)
+        # As in a team, the lock is written again only when the gate has failed.
+        if full != 0:
+            subjects.succeed([invmine, "accept", "--no-explore"], crate)
+        subjects.commit(crate)
         kind = edit(crate, number, chance)
         status, cached, redone = gate(invmine, crate)
         since, _, _ = gate(invmine, crate, "--since", "HEAD", "--work-dir", "target/since")
@@ -68,14 +66,14 @@ def series(invmine: str, name: str, count: int, chance: random.Random) -> int:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("crates", nargs="*", default=["strsim", "dissimilar", "semver"])
+    parser.add_argument("crates", nargs="*", default=["dissimilar", "pico-args", "shell-words"])
     parser.add_argument("--edits", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
     options, invmine = parser.parse_args(), subjects.invmine()
     subjects.WORK.mkdir(parents=True, exist_ok=True)
     heading("Crate", "Edit", "Verdicts redone", "`--since`", "Full gate", "Agree")
-    chance = random.Random(options.seed)
-    raise SystemExit(sum(series(invmine, name, options.edits, chance) for name in options.crates) > 0)
+    differences = [series(invmine, name, options.edits, random.Random(options.seed)) for name in options.crates]
+    raise SystemExit(any(differences))
 
 
 if __name__ == "__main__":

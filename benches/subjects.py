@@ -21,7 +21,20 @@ CRATES: dict[str, str] = {
     "lru": "0.16.1",
     "globset": "0.4.16",
     "regex-syntax": "0.8.5",
+    "bytesize": "2.0.1",
+    "heck": "0.5.0",
+    "rustc-demangle": "0.1.24",
 }
+# Those that only some benchmarks use.
+OTHER_CRATES: dict[str, str] = {
+    "base64ct": "1.6.0",
+    "datealgo": "0.2.2",
+    "fastrand": "2.3.0",
+    "pico-args": "0.5.0",
+    "shell-words": "1.1.0",
+    "tz-rs": "0.7.0",
+}
+GIT: list[str] = ["git", "-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
 SWAPS: list[str] = ["--no-doctests", "--operators", "AOR,ROR,COR,SOR,LOR,ASR"]
 # Some mutants allocate without bound.
 DATA_LIMIT: int = 2_500_000 * 1024
@@ -60,7 +73,7 @@ def empty(name: str) -> Path:
 
 def unpack(name: str, version: str = "", into: str = "crate") -> Path:
     """A fresh copy of a published crate, with its dependencies downloaded and nothing built."""
-    version = version or CRATES[name]
+    version = version or (CRATES | OTHER_CRATES)[name]
     stem, folder = f"{name}-{version}", empty(into)
     subprocess.run(["cargo", "info", "-q", f"{name}@{version}"], cwd="/", check=True, capture_output=True)
     home = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo"))
@@ -70,6 +83,12 @@ def unpack(name: str, version: str = "", into: str = "crate") -> Path:
         manifest.write("\n[workspace]\n")
     subprocess.run(["cargo", "fetch", "-q"], cwd=folder / stem, check=True)
     return folder / stem
+
+
+def commit(crate: Path) -> None:
+    (crate / ".gitignore").write_text("target\n")
+    for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "Edit", "--allow-empty"]):
+        subprocess.run([*GIT, *command], cwd=crate, check=True)
 
 
 def measure(command: list[str], folder: Path, limit: float = 3600) -> Measure:

@@ -41,3 +41,4 @@ mod snapshots;
 mod suggest;
 mod support;
 mod verdicts;
+mod work;

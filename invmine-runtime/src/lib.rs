@@ -9,6 +9,10 @@
 
 #[doc(hidden)]
 pub mod capture;
+#[cfg(feature = "record")]
+#[doc(hidden)]
+pub mod constants;
+#[cfg_attr(invmine_idle, path = "driver/idle.rs")]
 #[doc(hidden)]
 pub mod driver;
 #[cfg(not(invmine_injected))]

@@ -7,6 +7,7 @@ macro_rules! files {
 /// Each file that builds under `--cfg invmine_injected`, by its path below `src/`.
 pub const FILES: &[(&str, &str)] = files![
     "lib.rs",
+    "constants.rs",
     "start.rs",
     "capture/mod.rs",
     "capture/containers.rs",
@@ -16,12 +17,14 @@ pub const FILES: &[(&str, &str)] = files![
     "driver/alone.rs",
     "driver/feedback.rs",
     "driver/heap.rs",
+    "driver/idle.rs",
     "driver/machine.rs",
     "driver/show.rs",
     "driver/wire.rs",
     "switch/mod.rs",
     "switch/operator.rs",
     "switch/slot.rs",
+    "system/forks.rs",
     "system/observed.rs",
     "system/mod.rs",
     "system/text.rs",

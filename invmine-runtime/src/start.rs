@@ -3,7 +3,7 @@
 use crate::switch::{self, slot::Slot};
 use crate::system::{self, Text};
 use crate::trace::writer::{self, Settings};
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed, Ordering::SeqCst};
 
 #[used]
 #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
@@ -11,7 +11,12 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 #[cfg_attr(not(any(windows, target_vendor = "apple")), unsafe(link_section = ".init_array"))]
 static START: extern "C" fn() = start;
 
-extern "C" fn start() {
+/// The evaluation of a constant may come first, and then calls it.
+pub(crate) extern "C" fn start() {
+    static HAS_STARTED: AtomicBool = AtomicBool::new(false);
+    if HAS_STARTED.swap(true, SeqCst) {
+        return;
+    }
     match option_env!("INVMINE_SLOTS") {
         Some(slots) if cfg!(invmine_injected) => join_run(slots),
         _ => trace_plain_tests(),
@@ -39,8 +44,14 @@ fn join_run(slots: &str) -> Option<()> {
     }
     let slot = Slot::open(&path)?;
     let header = slot.header();
-    let ordinal = header.processes.fetch_add(1, Relaxed);
     let is_direct = system::is_child_of(header.supervisor.load(Relaxed));
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    if is_direct && header.serves.load(Relaxed) != 0 {
+        system::die_with_parent();
+        // SAFETY: this runs before `main`, and the order comes with a socket.
+        unsafe { system::forks::serve(&header.group) };
+    }
+    let ordinal = header.processes.fetch_add(1, Relaxed);
     let is_started_by_test = if cfg!(unix) { !is_direct } else { ordinal > 0 };
     if header.trace.load(Relaxed) != 0 {
         let settings = Settings {
@@ -57,6 +68,8 @@ fn join_run(slots: &str) -> Option<()> {
     system::raise_stack_limit(header.stack_bytes.load(Relaxed));
     if is_direct {
         system::die_with_parent();
+        #[cfg(unix)]
+        system::limit_cpu(header.cpu_seconds.load(Relaxed));
         if header.seal.load(Relaxed) != 0 && system::forbid_new_descriptors() {
             header.sealed.store(1, Relaxed);
         }

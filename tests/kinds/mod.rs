@@ -3,6 +3,7 @@
 //! A comment such as `//~ + - killed` gives an edit on its line and the outcome, which is what a
 //! plain edit and `cargo test` give. `missed` is `survived` or `statistical`, and `_` is nothing.
 
+mod constants;
 mod growth;
 mod language;
 mod layout;

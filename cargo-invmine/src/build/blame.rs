@@ -26,6 +26,15 @@ pub struct Fault {
     pub others: Vec<Spot>,
 }
 
+impl Fault {
+    /// Whether it lies in text of ours, or names a function whose `const` we removed.
+    pub fn is_placed(&self, program: &Program, plan: &Plan) -> bool {
+        let owner = self.primary.as_ref().and_then(|spot| spot.owners[0].or(spot.owners[1]));
+        matches!(owner, Some(Owner::Mutant(_) | Owner::Unit(_)))
+            || !needed_const(&self.message, program, plan).is_empty()
+    }
+}
+
 /// A function, or `None` for the whole program.
 type Scope = Option<FunctionId>;
 
@@ -171,7 +180,8 @@ fn suspects(scope: Scope, fault: &Fault, program: &Program, plan: &Plan) -> Vec<
             let gap = near.map(|spot| spot.range.start.abs_diff(site.range.end)).min().unwrap_or(usize::MAX);
             if touches && site.form != Form::Body { (1, site.range.len()) } else { (3, gap) }
         }
-        Unit::Probe(_) => (2, 0),
+        Unit::Probe(_) => (2, 1),
+        Unit::Twin(_) | Unit::Initialiser(_) => (2, if scope.is_none() { 0 } else { 2 }),
         _ => (4, 0),
     };
     let mut units = plan.units(program);

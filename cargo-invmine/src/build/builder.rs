@@ -1,15 +1,18 @@
 //! Builds the instrumented copy, and steps down whatever does not compile.
 
-use super::blame::{self, Blame};
-use super::{
-    Fence, Original, Test, Toolchain, binaries, instrumented::InstrumentedCopy, render::Variant, runtime::Runtime,
-};
-use crate::model::{End, Event, Events, Instrumentation, LeftOut, Plan, Program, Rejection, StepDown, Unit};
+use super::blame::{self, Blame, Fault};
+use super::doctests::Doctests;
+use super::instrumented::{InstrumentedCopy, Launches};
+use super::{CargoOutput, DOCTESTS_FOLDER, Fence, Original, Test, Toolchain, binaries, dependencies, kept_doctests};
+use super::{render::Variant, runtime::Runtime, source_map::SourceMap, stamp::Stamp};
+use crate::model::{ConditionId, End, Event, Events, Instrumentation, LeftOut, Phase};
+use crate::model::{Plan, Program, Rejection, StepDown, Unit};
 use crate::source::{Project, WorkingCopy};
 use crate::store::SlotFile;
 use anyhow::{Result, ensure};
-use cargo_metadata::TargetKind;
-use std::{collections::HashSet, sync::Mutex, time::Instant};
+use cargo_metadata::{Target, TargetKind};
+use std::sync::{Mutex, OnceLock, atomic::Ordering::SeqCst};
+use std::{collections::HashSet, time::Instant};
 
 /// About what unoptimised, instrumented code manages.
 pub(super) const STEPS_PER_SECOND: u64 = 10_000_000;
@@ -19,17 +22,43 @@ const MUTANTS_PER_HEAVY_RUN: u64 = 50;
 const LIGHT_STEPS: u64 = 500_000;
 
 pub struct Builder<'a> {
-    pub original: Original<'a>,
+    /// It is built only once something fails.
+    original: OnceLock<Original>,
+    fence: &'a Fence,
+    events: &'a dyn Events,
     pub(super) copy: InstrumentedCopy<'a>,
+}
+
+/// What a builder is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Tests,
+    /// Likewise, with nothing of ours taken from an earlier build.
+    FreshTests,
+    Drivers,
+}
+
+/// One run of cargo over the test binaries.
+pub struct Compiled {
+    pub plan: Plan,
+    map: SourceMap,
+    pub(super) output: CargoOutput,
+    launches: Launches,
 }
 
 /// Its commands hold until the builder's next build, which replaces the binaries.
 pub struct Build {
     pub instrumentation: Instrumentation,
+    /// The plan that its text was written from.
+    pub written_plan: Plan,
     /// Each whole test binary, and each doctest.
     pub tests: Vec<Test>,
     /// Doctests that do not compile.
     pub lost_doctests: Vec<LeftOut>,
+    /// Two builds with one identity have the very same binaries and files.
+    pub identity: String,
+    /// Whether the project's own profile optimises its tests.
+    is_optimised: bool,
 }
 
 /// The errors remain with all instrumentation left out.
@@ -41,96 +70,190 @@ pub struct Unlinkable {
 }
 
 impl<'a> Builder<'a> {
-    /// Builds the project as it stands, and meanwhile the runtime.
     pub fn new(
         project: &'a Project,
         program: &'a Program,
-        toolchain: &'a Toolchain,
+        (toolchain, fence): (&'a Toolchain, &'a Fence),
         files: &'a WorkingCopy,
-        fence: &'a Fence,
+        purpose: Purpose,
+        events: &'a dyn Events,
     ) -> Result<Self> {
-        let runtime =
-            Runtime::unpack(&project.output_folder, &toolchain.version, project.has_target(TargetKind::DyLib))?;
-        let compile = || runtime.compile(&toolchain.rustc, toolchain.target.as_deref());
-        let (original, compiled) = rayon::join(|| Original::build(project, fence), compile);
-        let (original, _) = (original?, compiled?);
+        let (is_shared, drives) = (project.has_target(TargetKind::DyLib), purpose == Purpose::Drivers);
         let reads_backtraces = |text: &str| text.contains("Backtrace::") || text.contains("backtrace::");
-        let runner = toolchain.runner.clone().map_or_else(|| original.runner(), Ok)?;
         let copy = InstrumentedCopy {
             project,
             program,
             toolchain,
             files,
-            runtime,
-            runner: runner
-                .into_iter()
-                .map(|word| files.moved(project, word.as_ref()).map_or(word, Into::into))
-                .collect(),
+            runtime: Runtime::unpack(&project.output_folder, &toolchain.version, is_shared, drives)?,
+            runner: Vec::new(),
             sandbox: fence.around(project, files),
             grants: Mutex::default(),
             slot: SlotFile::create(project, program, "build")?.observing(),
             keeps_debug_information: files.any_source(|path| project.is_in_packages(path), reads_backtraces),
-            builds_examples: original.builds_examples,
-            stamp: fastrand::u64(..),
+            builds_examples: project.targets().any(Target::is_example).into(),
+            stamp: Stamp::take(&project.output_folder, purpose != Purpose::Tests),
+            has_slow_constant: false.into(),
         };
-        Ok(Self { original, copy })
+        dependencies::borrow(project, toolchain, &files.build_folder)?;
+        let mut builder = Self { original: OnceLock::new(), fence, events, copy };
+        // A driver's errors are no fault of the project's. A cache such as sccache works only outside the sandbox.
+        if drives || toolchain.has_wrapper {
+            builder.beside_runtime(|| builder.original().map(drop))?;
+        }
+        let runner = toolchain.runner.clone().map_or_else(|| builder.original()?.runner(), Ok)?;
+        builder.copy.runner =
+            runner.into_iter().map(|word| files.moved(project, word.as_ref()).map_or(word, Into::into)).collect();
+        Ok(builder)
+    }
+
+    /// Does a job while the runtime compiles. What needs the runtime waits for it.
+    fn beside_runtime<T: Send>(&self, job: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        let InstrumentedCopy { runtime, toolchain, .. } = &self.copy;
+        let (done, compiled) = rayon::join(job, || runtime.compile(&toolchain.rustc, toolchain.target.as_deref()));
+        compiled.and(done)
+    }
+
+    /// Fails with [`Broken`](crate::source::Broken) if the project does not compile as it stands.
+    pub fn original(&self) -> Result<&Original> {
+        if let Some(original) = self.original.get() {
+            return Ok(original);
+        }
+        self.events.send(Event::Phase(Phase::OriginalBuild));
+        self.events.send(Event::BuildsOriginal);
+        let original = Original::build(self.copy.project, self.fence)?;
+        self.copy.builds_examples.store(original.builds_examples, SeqCst);
+        self.events.send(Event::Phase(Phase::InstrumentedBuild));
+        Ok(self.original.get_or_init(|| original))
     }
 
     /// The steps past which one test makes optimising pay. Only mutants run it often enough for that.
-    pub fn heavy_steps(&self, plan: &Plan) -> Option<u64> {
-        let mutants = self.copy.program.mutants.len() as u64;
+    pub fn heavy_steps(&self, build: &Build) -> Option<u64> {
+        let (mutants, plan) = (self.copy.program.mutants.len() as u64, &build.instrumentation.plan);
         let steps = plan.longest_build.as_secs().max(1) * STEPS_PER_SECOND / (mutants / MUTANTS_PER_HEAVY_RUN).max(1);
-        (mutants > 0 && !plan.is_optimised && !self.original.is_optimised).then_some(steps.max(LIGHT_STEPS))
+        (mutants > 0 && !plan.is_optimised && !build.is_optimised).then_some(steps.max(LIGHT_STEPS))
+    }
+
+    /// The test binaries, from `plan` on.
+    pub fn compile(&self, plan: Plan) -> Result<Compiled> {
+        self.beside_runtime(|| Ok(self.settle(self.run_cargo(plan)?, &[], false)?.0))
     }
 
     /// Starts from `plan`, with `muted` left out of this build alone.
-    pub fn build(&self, mut plan: Plan, muted: &[Unit], with_doctests: bool, events: &dyn Events) -> Result<Build> {
-        let (copy, program, mut blame) = (&self.copy, self.copy.program, Blame::default());
-        loop {
-            plan.muted = muted.iter().copied().chain(blame.muted()).collect();
-            copy.files.restore()?;
-            let (map, started) = (copy.write(&plan, Variant::Switches)?, Instant::now());
-            let (output, launches) = copy.tests(&plan, &[], None)?;
-            plan.longest_build = plan.longest_build.max(started.elapsed());
-            let is_ready = output.compiled && !blame.is_searching();
-            let docs = (is_ready && with_doctests).then(|| copy.doctests(&plan, None)).transpose()?;
-            plan.longest_whole_build = plan.longest_whole_build.max(started.elapsed());
+    pub fn build(&self, plan: Plan, muted: &[Unit], with_doctests: bool) -> Result<Build> {
+        let compiled = self.run_cargo(Plan { muted: muted.iter().copied().collect(), ..plan })?;
+        self.finish(self.settle(compiled, muted, with_doctests)?)
+    }
 
-            let last = docs.as_ref().map_or(&output, |(output, _)| output);
-            let faults = map.faults(last);
-            events.send(Event::BuildEnded { elapsed: started.elapsed(), errors: faults.len() });
+    /// Likewise, from what was compiled last.
+    pub fn complete(&self, compiled: Compiled, with_doctests: bool) -> Result<Build> {
+        self.finish(self.settle(compiled, &[], with_doctests)?)
+    }
+
+    fn run_cargo(&self, mut plan: Plan) -> Result<Compiled> {
+        self.copy.files.restore()?;
+        let (map, started) = (self.copy.write(&plan, Variant::Switches)?, Instant::now());
+        let (output, launches) = self.copy.tests(&plan, &[], None)?;
+        plan.longest_build = plan.longest_build.max(started.elapsed());
+        plan.shortest_build = plan.shortest_build.into_iter().chain([started.elapsed()]).min();
+        plan.longest_whole_build = plan.longest_whole_build.max(plan.longest_build);
+        self.events.send(Event::BuildEnded { elapsed: started.elapsed(), errors: map.faults(&output).len() });
+        Ok(Compiled { plan, map, output, launches })
+    }
+
+    /// Steps down until all compiles.
+    fn settle(&self, mut compiled: Compiled, muted: &[Unit], with_doctests: bool) -> Result<(Compiled, Doctests)> {
+        let (program, mut blame) = (self.copy.program, Blame::default());
+        loop {
+            let is_ready = compiled.output.compiled && !blame.is_searching();
+            let (docs, doctests) = match is_ready && with_doctests {
+                true => self.doctests(&mut compiled)?,
+                false => Default::default(),
+            };
+            let (last, mut plan) = (docs.as_ref().unwrap_or(&compiled.output), compiled.plan.clone());
+            let faults = compiled.map.faults(last);
             plan.muted = muted.iter().copied().collect();
-            if !faults.is_empty() || blame.is_searching() {
+            let needed = HashSet::<Unit>::from_iter(blame::needed_const(&doctests.errors, program, &plan));
+            if self.may_be_own(&faults, &plan)? {
+                // The plain build may have done what the sandbox does not allow, or shown that the examples are broken.
+            } else if !faults.is_empty() || blame.is_searching() {
                 let digested = blame.digest(&faults, program, &mut plan);
                 ensure!(digested.is_ok(), Unlinkable { is_in_doctests: docs.is_some(), output: last.failure() });
-                continue;
+            } else if needed.is_empty() {
+                return Ok((compiled, doctests));
+            } else {
+                needed.into_iter().for_each(|unit| plan.step_down(unit, StepDown::CalledInDoctestConstant));
             }
-            let compiled =
-                HashSet::from_iter([&output, last].into_iter().flat_map(|output| map.compiled_conditions(output)));
-            let doctests = docs.map(|(_, doctests)| doctests).unwrap_or_default();
-            let needed = HashSet::<Unit>::from_iter(blame::needed_const(&doctests.errors, program, &plan));
-            for &unit in &needed {
-                plan.step_down(unit, StepDown::CalledInDoctestConstant);
-            }
-            if !needed.is_empty() {
-                continue;
-            }
-
-            let refused = output.certain_panics(copy.files).into_iter().filter_map(|lint| map.mutant_at(lint));
-            plan.rejected.extend(refused.map(|(mutant, _)| (mutant, Rejection::Unviable)));
-            plan.muted.clear();
-            ensure!(output.end == End::Passed, "cargo could not hand over the test binaries:\n{}", output.failure());
-            let is_seen = !compiled.is_empty() || program.conditions.is_empty() || output.artifacts.is_empty();
-            ensure!(
-                is_seen,
-                "the compiler reported none of the project's code as built; does `cfg`, or a wrapper around rustc, hide it?"
-            );
-            copy.files.adopt_build()?;
-            let mut tests = binaries::identify(copy, &output.artifacts, launches)?;
-            tests.extend(doctests.tests);
-            let instrumentation = Instrumentation { plan, compiled, run_in_build: copy.slot.reach(None) };
-            return Ok(Build { instrumentation, tests, lost_doctests: doctests.lost });
+            plan.muted.extend(blame.muted());
+            compiled = self.run_cargo(plan)?;
         }
+    }
+
+    /// Builds the project as it stands at the first errors that no text of ours explains. Tells whether those may now be gone.
+    fn may_be_own(&self, faults: &[Fault], plan: &Plan) -> Result<bool> {
+        let is_unexplained = faults.iter().all(|fault| !fault.is_placed(self.copy.program, plan));
+        if faults.is_empty() || !is_unexplained || self.original.get().is_some() {
+            return Ok(false);
+        }
+        self.original()?;
+        Ok(faults.iter().all(|fault| fault.primary.is_none()))
+    }
+
+    /// With rustdoc's output, unless they are kept from an earlier command.
+    fn doctests(&self, compiled: &mut Compiled) -> Result<(Option<CargoOutput>, Doctests)> {
+        let (folder, started) = (self.copy.project.output_folder.join(DOCTESTS_FOLDER), Instant::now());
+        let (identity, usual) = (self.identity(&compiled.output), compiled.launches.values().min_by_key(|it| it.turn));
+        let kept = usual.and_then(|usual| kept_doctests::load(&folder, &identity, usual));
+        let (output, doctests) = match kept {
+            Some(doctests) => (None, doctests),
+            None => {
+                let (output, mut doctests) = self.copy.doctests(&compiled.plan, None)?;
+                (doctests.compiled, doctests.took) = (compiled.map.compiled_conditions(&output), started.elapsed());
+                if let Some(usual) = usual.filter(|_| output.compiled && doctests.lost.is_empty()) {
+                    kept_doctests::save(&folder, &identity, usual, &doctests)?;
+                }
+                (Some(output), doctests)
+            }
+        };
+        let plan = &mut compiled.plan;
+        plan.longest_whole_build = plan.longest_whole_build.max(plan.longest_build + doctests.took);
+        Ok((output, doctests))
+    }
+
+    fn finish(&self, (Compiled { mut plan, map, output, launches }, doctests): (Compiled, Doctests)) -> Result<Build> {
+        let (copy, program) = (&self.copy, self.copy.program);
+        let compiled =
+            HashSet::<ConditionId>::from_iter([map.compiled_conditions(&output), doctests.compiled].concat());
+        plan.muted.clear();
+        let written_plan = plan.clone();
+        let refused = output.certain_panics(copy.files).into_iter().filter_map(|lint| map.mutant_at(lint));
+        plan.rejected.extend(refused.map(|(mutant, _)| (mutant, Rejection::Unviable)));
+        copy.has_slow_constant.store(output.has_slow_constant(), SeqCst);
+        ensure!(output.end == End::Passed, "cargo could not hand over the test binaries:\n{}", output.failure());
+        let is_seen = !compiled.is_empty() || program.conditions.is_empty() || output.artifacts.is_empty();
+        ensure!(
+            is_seen,
+            "the compiler reported none of the project's code as built; does `cfg`, or a wrapper around rustc, hide it?"
+        );
+        copy.files.adopt_build()?;
+        self.keep_stamp()?;
+        let mut tests = binaries::identify(copy, &output.artifacts, launches)?;
+        tests.extend(doctests.tests);
+        Ok(Build {
+            instrumentation: Instrumentation { plan, compiled, run_in_build: copy.slot.reach(None) },
+            written_plan,
+            tests,
+            lost_doctests: doctests.lost,
+            identity: self.identity(&output),
+            is_optimised: output.artifacts.iter().all(|it| !it.profile.test || it.profile.opt_level != "0"),
+        })
+    }
+
+    /// Lets the next command use this build as it is, if none of the project's code has run inside it.
+    pub fn keep_stamp(&self) -> Result<()> {
+        let InstrumentedCopy { slot, stamp, project, .. } = &self.copy;
+        let ran = slot.reach(None);
+        if ran.blocks.is_empty() && ran.sites.is_empty() { stamp.keep(&project.output_folder) } else { Ok(()) }
     }
 
     /// Puts the last build's programs back, where a run of the original has put its own.

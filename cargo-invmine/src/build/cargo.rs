@@ -12,7 +12,8 @@ use std::process::Command;
 /// The starts of the names of variables that keep their paths, even into the checkout.
 const TOOL_VARIABLES: [&str; 7] = ["CARGO", "RUST", "HOME", "PATH", "TMP", "TEMP", "INVMINE"];
 /// How cargo, rustc and a linker tell that a program of theirs was ended from outside.
-const KILLED: [&str; 4] = ["(signal: 9,", "(signal: 15,", "terminated with signal 9", "(exit status: 137)"];
+const KILLED: [&str; 6] =
+    ["(signal: 9,", "(signal: 9 ", "(signal: 15,", "(signal: 15 ", "terminated with signal 9", "(exit status: 137)"];
 
 /// `cargo test` on a copy. It runs in the copy too, so that paths in cargo's configuration lead there.
 pub fn cargo_test_command(project: &Project, copy: &WorkingCopy, arguments: &[&str]) -> Command {
@@ -107,6 +108,10 @@ impl CargoOutput {
         let is_allowed =
             || copy.any_source(|_| true, |text| shim::CERTAIN_PANICS.iter().any(|lint| text.contains(lint)));
         if found.is_empty() || is_allowed() { Vec::new() } else { found }
+    }
+
+    pub fn has_slow_constant(&self) -> bool {
+        self.diagnostics.iter().any(|it| it.code.as_ref().is_some_and(|lint| lint.code == shim::SLOW_CONSTANT))
     }
 
     /// What cargo would have shown, without its progress.

@@ -5,8 +5,8 @@
 
 use super::shim::{MERGED_INDEX, RECORD_MARK};
 use super::{CargoOutput, Launch, Test, instrumented::Launches};
-use crate::model::{Case, End, LeftOut, TestName, TestTarget};
-use std::ffi::OsString;
+use crate::model::{Case, ConditionId, End, LeftOut, TestName, TestTarget};
+use std::{ffi::OsString, time::Duration};
 
 #[derive(Default)]
 pub struct Doctests {
@@ -14,6 +14,9 @@ pub struct Doctests {
     /// Those that failed before they could be kept, and what rustdoc said of them.
     pub lost: Vec<LeftOut>,
     pub errors: String,
+    /// The conditions that `cfg` kept in their build, and how long that took.
+    pub compiled: Vec<ConditionId>,
+    pub took: Duration,
 }
 
 /// From such as `src/lib.rs - Queue::push (line 12)`.
@@ -61,7 +64,7 @@ pub fn identify(output: &CargoOutput, mut launches: Launches, runner: &[OsString
     lost.sort_by_cached_key(TestName::to_string);
     let has_lost_all = output.end != End::Passed && tests.is_empty() && lost.is_empty();
     let lost = lost.into_iter().map(LeftOut::Test).chain(has_lost_all.then_some(LeftOut::EveryDoctest)).collect();
-    Doctests { tests, lost, errors }
+    Doctests { tests, lost, errors, ..Doctests::default() }
 }
 
 fn merged_index(launch: &Launch) -> Option<usize> {

@@ -3,7 +3,7 @@
 use super::blame::Blame;
 use super::driver_text::{self, Part};
 use super::{Builder, CargoOutput, Launch, outermost_call, render::Variant};
-use crate::model::{Api, CallId, Event, Events, Instrumentation, Plan, SourceFile, TestModule, Unit};
+use crate::model::{Api, CallId, Event, Events, Instrumentation, Plan, Program, SourceFile, TestModule, Unit};
 use crate::source::parse_source;
 use crate::system::read_text;
 use anyhow::{Context, Result, ensure};
@@ -45,6 +45,12 @@ fn errors_in(output: &CargoOutput, target: &str) -> BTreeMap<usize, String> {
         errors.extend(own.map(|span| (span.line_start - 1, error.message.clone())));
     }
     errors
+}
+
+/// It has no twins: a switch that left the constants as they were would show less than its mutant does.
+fn first_plan(program: &Program) -> Plan {
+    let twins = Plan::default().units(program).into_iter().filter(|unit| unit.is_for_constants());
+    Plan { steps: twins.map(|unit| (unit, 1)).collect(), is_optimised: true, ..Plan::default() }
 }
 
 fn file_of(package: &Package, target: &str) -> PathBuf {
@@ -99,7 +105,8 @@ pub struct DriverBuilder<'a> {
 impl<'a> DriverBuilder<'a> {
     /// It builds with every switch and marker, and no probe.
     pub fn new(builder: &'a Builder<'a>, package: &'a Package, events: &'a dyn Events) -> Result<Self> {
-        let (program, files, mut plan) = (builder.copy.program, builder.copy.files, Plan::default());
+        let (program, files) = (builder.copy.program, builder.copy.files);
+        let mut plan = first_plan(program);
         plan.steps.extend(program.functions.iter_enumerated().map(|(id, it)| (Unit::Probe(id), it.probes.len())));
         plan.steps.extend(program.types.indices().map(|id| (Unit::Type(id), 1)));
 
@@ -108,11 +115,11 @@ impl<'a> DriverBuilder<'a> {
             [("example", DRIVER, false, "2021"), ("example", TRIAL, true, "2021"), ("test", PROGRAMS, true, "2021")];
         targets.iter().try_for_each(|(_, name, ..)| files.write(&file_of(package, name), Some("")))?;
         files.write(path, Some(with_targets(&read_text(&files.path(path))?, &targets)?))?;
-        Ok(Self { builder, package, events, plan: Plan { is_optimised: true, ..plan } })
+        Ok(Self { builder, package, events, plan })
     }
 
     pub fn with_probes(self) -> Self {
-        Self { plan: Plan { is_optimised: true, ..Plan::default() }, ..self }
+        Self { plan: first_plan(self.builder.copy.program), ..self }
     }
 
     fn cargo(&self, targets: &[&str]) -> Result<Built> {

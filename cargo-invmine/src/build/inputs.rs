@@ -1,8 +1,8 @@
 //! What a build was made from, as cargo and the compiler tell it.
 
-use super::{CargoOutput, Original, Toolchain};
-use crate::model::{Fact, Facts, Program, SourceFile, data_hash, text_hash};
-use crate::source::{Input, Realm, WorkingCopy, normalize};
+use super::{Builder, CargoOutput, Compiled, instrumented::InstrumentedCopy};
+use crate::model::{Fact, Facts, SourceFile, data_hash, text_hash};
+use crate::source::{Input, Realm, normalize};
 use crate::system::file_digest;
 use cargo_metadata::Artifact;
 use std::collections::{BTreeMap, BTreeSet};
@@ -61,26 +61,28 @@ fn dependencies(artifact: &Artifact) -> Vec<Dependency> {
     found
 }
 
-impl Original<'_> {
+impl Builder<'_> {
     /// The text without the paths that differ from one machine to the next.
     fn portable(&self, text: &str) -> String {
-        let folders = [&self.project.output_folder, &self.copy.path(self.copy.checkout()), self.copy.checkout()];
+        let InstrumentedCopy { project, files, .. } = &self.copy;
+        let folders = [&project.output_folder, &files.path(files.checkout()), files.checkout()];
         folders.iter().fold(text.to_owned(), |text, folder| text.replace(&*folder.to_string_lossy(), ""))
     }
 
-    /// The files and variables that the compiler read for the local packages, as `built` holds them.
-    pub fn inputs(&self, program: &Program, built: &WorkingCopy) -> Vec<Input> {
-        let (root, mut all) = (self.copy.path(&self.project.root), BTreeMap::<Dependency, BTreeSet<Realm>>::new());
+    /// The files and variables that the compiler read for the local packages, without their instrumentation.
+    pub fn inputs(&self, compiled: &Compiled) -> Vec<Input> {
+        let InstrumentedCopy { project, program, files, .. } = &self.copy;
+        let (root, mut all) = (files.path(&project.root), BTreeMap::<Dependency, BTreeSet<Realm>>::new());
         // A build script counts by what it gives.
         for artifact in
-            self.output.artifacts.iter().filter(|it| is_local(&it.package_id) && !it.target.is_custom_build())
+            compiled.output.artifacts.iter().filter(|it| is_local(&it.package_id) && !it.target.is_custom_build())
         {
             for dependency in dependencies(artifact) {
                 let dependency = match dependency {
                     Dependency::File(path) => {
                         let path = normalize(&root.join(path));
                         let kind = if artifact.target.is_proc_macro() { Dependency::Macro } else { Dependency::File };
-                        kind(self.copy.original(&path).unwrap_or(path))
+                        kind(files.original(&path).unwrap_or(path))
                     }
                     Dependency::Macro(_) => dependency,
                     Dependency::Variable(text) => Dependency::Variable(self.portable(&text)),
@@ -94,7 +96,7 @@ impl Original<'_> {
         }
         let read = |path: &Path| {
             let scanned = program.files.iter().find(|file| file.source.path == path);
-            let copied = || [built.path(path), self.copy.path(path)].iter().find_map(|path| std::fs::read(path).ok());
+            let copied = || std::fs::read(files.path(path)).ok();
             scanned.map(|file| file.source.text.clone().into_bytes()).or_else(copied).unwrap_or_default()
         };
         let mut inputs = Vec::new();
@@ -103,8 +105,8 @@ impl Original<'_> {
                 Dependency::Variable(text) => {
                     (format!("${}", text.split('=').next().unwrap_or_default()), PathBuf::new(), text.into_bytes())
                 }
-                Dependency::Macro(path) => (self.project.relative(&path), PathBuf::new(), read(&path)),
-                Dependency::File(path) => (self.project.relative(&path), path.clone(), read(&path)),
+                Dependency::Macro(path) => (project.relative(&path), PathBuf::new(), read(&path)),
+                Dependency::File(path) => (project.relative(&path), path.clone(), read(&path)),
             };
             let text = if crate::source::is_rust(&path) || path.extension().is_some_and(|it| it == "md") {
                 String::from_utf8_lossy(&bytes).into_owned()
@@ -118,8 +120,8 @@ impl Original<'_> {
     }
 
     /// All else that decides what is built.
-    pub fn facts(&self, toolchain: &Toolchain) -> Facts {
-        let CargoOutput { artifacts, scripts, .. } = &self.output;
+    pub fn facts(&self, compiled: &Compiled) -> Facts {
+        let (CargoOutput { artifacts, scripts, .. }, toolchain) = (&compiled.output, self.copy.toolchain);
         let crates = artifacts.iter().filter(|it| realm(it).is_none() && !it.profile.test).map(|it| {
             let id = if is_local(&it.package_id) { "" } else { &*it.package_id.repr };
             data_hash(&(id, &it.target.name, &it.target.edition))
@@ -136,20 +138,30 @@ impl Original<'_> {
             let made = BTreeSet::from_iter(made.filter_map(|it| Some(file_digest(it.path()).ok()?.to_string())));
             self.portable(&format!("{:?}", (&script.cfgs, &script.env, &script.linked_libs, made)))
         });
-        let is_steering =
-            |name: &str| name != "CARGO_TARGET_DIR" && STEERING.iter().any(|start| name.starts_with(start));
-        let variables =
-            std::env::vars_os().filter(|(name, _)| is_steering(&name.to_string_lossy())).map(|it| format!("{it:?}"));
-        let configuration = cargo_config2::Walk::new(&self.copy.path(&self.project.here))
-            .map(|file| digest_of(&file))
-            .collect::<BTreeSet<_>>();
         Facts::from([
             (Fact::Compiler, data_hash(&(&toolchain.version, &toolchain.target))),
             (Fact::Dependencies, data_hash(&BTreeSet::from_iter(crates))),
             (Fact::Features, data_hash(&(BTreeSet::from_iter(features), BTreeSet::from_iter(profiles)))),
             (Fact::BuildScripts, data_hash(&BTreeSet::from_iter(outputs))),
-            (Fact::Configuration, data_hash(&(configuration, BTreeSet::from_iter(variables)))),
+            (Fact::Configuration, self.configuration()),
         ])
+    }
+
+    fn configuration(&self) -> String {
+        let here = self.copy.files.path(&self.copy.project.here);
+        let is_steering =
+            |name: &str| name != "CARGO_TARGET_DIR" && STEERING.iter().any(|start| name.starts_with(start));
+        let variables =
+            std::env::vars_os().filter(|(name, _)| is_steering(&name.to_string_lossy())).map(|it| format!("{it:?}"));
+        let files = cargo_config2::Walk::new(&here).map(|it| digest_of(&it));
+        data_hash(&(BTreeSet::from_iter(files), BTreeSet::from_iter(variables)))
+    }
+
+    /// The same for two builds only if cargo wrote no file between them, and no file of the project changed.
+    pub(super) fn identity(&self, output: &CargoOutput) -> String {
+        let files = output.artifacts.iter().flat_map(|artifact| &artifact.filenames);
+        let files = BTreeSet::from_iter(files.map(|file| (file, file.metadata().and_then(|it| it.modified()).ok())));
+        data_hash(&(files, &self.copy.files.digest, &self.copy.project.cargo_arguments, self.configuration()))
     }
 }
 

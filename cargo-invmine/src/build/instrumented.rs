@@ -3,14 +3,15 @@
 use super::doctests::{self, Doctests};
 use super::render::{self, Variant};
 use super::{CargoOutput, Launch, Toolchain, cargo_test_command};
-use super::{DOCTESTS_FOLDER, runtime::Runtime, shim, source_map::SourceMap};
-use crate::model::{Plan, Program};
+use super::{DOCTESTS_FOLDER, runtime::Runtime, shim, source_map::SourceMap, stamp::Stamp};
+use crate::model::{Plan, Program, data_hash};
 use crate::source::{Project, WorkingCopy};
 use crate::store::SlotFile;
 use crate::system::{Grants, LIBRARY_PATH, Limits, Outside, Sandbox, TempFolder, empty_folder, locked};
 use anyhow::Result;
 use cargo_metadata::{Package, TargetKind};
 use std::collections::{BTreeMap, HashMap};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::{ffi::OsString, path::Path, sync::Mutex};
 
 const WORKSPACE_WRAPPER: &str = "RUSTC_WORKSPACE_WRAPPER";
@@ -36,18 +37,21 @@ pub struct InstrumentedCopy<'a> {
     /// Where code that runs inside the build records what it reaches.
     pub slot: SlotFile,
     pub keeps_debug_information: bool,
-    pub builds_examples: bool,
-    /// Differs for each run, so that code which runs inside the build is seen to run.
-    pub stamp: u64,
+    /// Whether there are examples, which a test may run, and they are not known to be broken.
+    pub builds_examples: AtomicBool,
+    pub stamp: Stamp,
+    /// Whether the project has a constant that takes long to evaluate with no mutant.
+    pub has_slow_constant: AtomicBool,
 }
 
 impl InstrumentedCopy<'_> {
     pub fn write(&self, plan: &Plan, variant: Variant) -> Result<SourceMap> {
-        // Cargo does not see that the shim optimises, so the text must change.
-        let texts = render::render(self.program, plan, variant, &format!("{:x} {}", self.stamp, plan.is_optimised));
+        // Cargo does not see what the shim adds, so the text must change with it.
+        let stamp = data_hash(&(self.stamp.0, plan.is_optimised, self.keeps_debug_information, self.runtime.name()));
+        let texts = render::render(self.program, plan, variant, &stamp);
         let mut ids = HashMap::new();
         for (id, file) in self.program.files.iter_enumerated() {
-            self.files.write(&file.source.path, Some(&texts[id].text))?;
+            self.files.write_instrumented(&file.source.path, &texts[id].text)?;
             ids.insert(dunce::canonicalize(self.files.path(&file.source.path))?, id);
         }
         Ok(SourceMap { root: self.files.path(&self.project.root), ids, texts })
@@ -56,9 +60,14 @@ impl InstrumentedCopy<'_> {
     /// Only a build that holds a mutant has `limits`.
     pub fn tests(&self, plan: &Plan, flags: &[&str], limits: Option<Limits>) -> Result<Recorded> {
         // No flag builds the examples without also running them as tests, but `--no-run` alone does.
-        match self.builds_examples.then(|| self.cargo(plan, &["--no-run"], None, limits)).transpose()? {
+        match self.builds_examples.load(SeqCst).then(|| self.cargo(plan, &["--no-run"], None, limits)).transpose()? {
             Some(built) if !built.0.compiled || flags == ["--no-run"] => Ok(built),
-            _ => self.cargo(plan, &[flags, &["--tests"]].concat(), None, limits),
+            built => {
+                let (mut output, launches) = self.cargo(plan, &[flags, &["--tests"]].concat(), None, limits)?;
+                let artifacts = built.into_iter().flat_map(|(with_examples, _)| with_examples.artifacts);
+                output.artifacts.extend(artifacts.filter(|it| it.target.is_example() && !it.profile.test));
+                Ok((output, launches))
+            }
         }
     }
 
@@ -107,7 +116,9 @@ impl InstrumentedCopy<'_> {
         let (temp, mut command) = (TempFolder::new()?, cargo_test_command(self.project, self.files, targets));
         let records = temp.0.join("records");
         empty_folder(&records)?;
-        let ours = self.shim_variables(plan, &records, doctests);
+        let mut ours = self.shim_variables(plan, &records, doctests);
+        let may_loop = limits.is_some() && !self.has_slow_constant.load(SeqCst);
+        ours.extend(may_loop.then(|| (shim::MAY_LOOP_VARIABLE, "1".into())));
         command.arg("--no-fail-fast").envs(ours.iter().cloned()).env(shim::RUNTIME_VARIABLE, &self.runtime.0);
         // The user's own wrapper is left out: a cache such as sccache would skip the code that runs inside the build.
         command

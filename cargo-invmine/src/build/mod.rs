@@ -4,12 +4,14 @@ mod binaries;
 mod blame;
 mod builder;
 mod cargo;
+mod dependencies;
 mod doctests;
 mod driver;
 mod driver_text;
 mod fence;
 mod inputs;
 mod instrumented;
+mod kept_doctests;
 mod original;
 mod rebuild;
 mod render;
@@ -18,8 +20,10 @@ mod search;
 pub mod shim;
 mod source_map;
 mod splice;
+mod stamp;
 mod statics;
 mod toolchain;
+mod twins;
 
 pub use {
     binaries::*, builder::*, cargo::*, driver::*, fence::*, original::*, rebuild::*, search::*, statics::Statics,

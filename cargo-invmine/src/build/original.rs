@@ -3,7 +3,7 @@
 use super::{CargoOutput, Fence, cargo_test_command, cargo_test_in_words};
 use crate::model::End;
 use crate::source::{Broken, Project, WorkingCopy};
-use crate::system::{self, Limits, Outside, TempFolder};
+use crate::system::{self, Limits, Outside, Sandbox, TempFolder};
 use anyhow::{Result, bail};
 use cargo_metadata::Target;
 use std::{ffi::OsString, time::Duration};
@@ -11,25 +11,21 @@ use std::{ffi::OsString, time::Duration};
 /// Shared with the instrumented build, so that dependencies are compiled once.
 pub const BUILD_FOLDER: &str = "build";
 
-pub struct Original<'a> {
-    pub project: &'a Project,
-    pub copy: WorkingCopy,
-    /// What its build printed.
-    pub(super) output: CargoOutput,
+pub struct Original {
+    project: Project,
+    copy: WorkingCopy,
     /// Whether there are examples, which a test may run. Those that do not compile stop no run.
     pub builds_examples: bool,
-    /// Whether the project's own profile optimises its tests.
-    pub is_optimised: bool,
-    fence: &'a Fence,
+    sandbox: Sandbox,
 }
 
-impl<'a> Original<'a> {
+impl Original {
     /// Fails with [`Broken`] if the project does not compile.
-    pub(super) fn build(project: &'a Project, fence: &'a Fence) -> Result<Self> {
+    pub(super) fn build(project: &Project, fence: &Fence) -> Result<Self> {
         let (copy, builds_examples) =
             (WorkingCopy::create(project, "plain", BUILD_FOLDER)?, project.targets().any(Target::is_example));
         let mut original =
-            Self { project, copy, output: CargoOutput::default(), is_optimised: false, builds_examples, fence };
+            Self { project: project.clone(), sandbox: fence.around(project, &copy), copy, builds_examples };
         let mut output = original.compile()?;
         if builds_examples && !output.compiled {
             original.builds_examples = false;
@@ -39,20 +35,19 @@ impl<'a> Original<'a> {
             bail!(Broken(format!("the project does not build, so there is nothing to mutate\n\n{failure}")));
         }
         original.copy.adopt_build()?;
-        let is_optimised = output.artifacts.iter().all(|it| !it.profile.test || it.profile.opt_level != "0");
-        Ok(Self { output, is_optimised, ..original })
+        Ok(original)
     }
 
     /// It is outside the sandbox, since it may start a server such as sccache's, which outlives us.
     fn compile(&self) -> Result<CargoOutput> {
-        let mut command = cargo_test_command(self.project, &self.copy, &["--no-run"]);
+        let mut command = cargo_test_command(&self.project, &self.copy, &["--no-run"]);
         command.args((!self.builds_examples).then_some("--tests"));
         CargoOutput::read(system::output(command, Limits::default())?)
     }
 
     /// The words that cargo puts before a test binary, with the checkout's paths.
     pub(super) fn runner(&self) -> Result<Vec<OsString>> {
-        let command = cargo_test_in_words(self.project, &self.copy, &["--no-run", "--tests", "--verbose"]);
+        let command = cargo_test_in_words(&self.project, &self.copy, &["--no-run", "--tests", "--verbose"]);
         let output = system::output(command, Limits::default())?;
         let shown = output.stderr.lines().find_map(|line| line.trim().strip_prefix("Executable `")?.strip_suffix('`'));
         let mut words = shown.and_then(shlex::split).unwrap_or_default();
@@ -68,11 +63,11 @@ impl<'a> Original<'a> {
             (true, true) => &[&["--tests"], &["--doc"]],
             (false, _) => &[&["--tests"]],
         };
-        let (sandbox, temp) = (self.fence.around(self.project, &self.copy), TempFolder::new()?);
+        let (sandbox, temp) = (&self.sandbox, TempFolder::new()?);
         self.copy.restore()?;
         self.compile()?;
         for flags in stages {
-            let command = cargo_test_command(self.project, &self.copy, flags);
+            let command = cargo_test_command(&self.project, &self.copy, flags);
             let mut output =
                 CargoOutput::read(sandbox.cargo(command, Limits { time, memory: None }, &temp.0, Outside::Learn)?)?;
             // The binaries that passed would bury the one that did not.

@@ -1,6 +1,7 @@
 //! Writes the instrumented text of each file. No line moves.
 
 use super::splice::{Part, Splice, Spliced};
+use super::twins::Twins;
 use crate::model::{ConditionId, Constant, DataType, FileId, Form, Mutant};
 use crate::model::{MutantId, Operation, Plan, Program, SiteId, Unit};
 use crate::source::one_line::flatten;
@@ -31,6 +32,7 @@ enum Layer {
 struct Renderer<'a> {
     program: &'a Program,
     plan: &'a Plan,
+    twins: Twins<'a>,
     splices: IndexVec<FileId, Vec<Splice<Owner>>>,
 }
 
@@ -46,10 +48,17 @@ pub enum Variant<'a> {
 
 /// `stamp` ends each file, so that cargo rebuilds it.
 pub fn render(program: &Program, plan: &Plan, variant: Variant, stamp: &str) -> IndexVec<FileId, Spliced<Owner>> {
-    let mut renderer = Renderer { program, plan, splices: program.files.iter().map(|_| Vec::new()).collect() };
+    let twins = Twins {
+        program,
+        plan,
+        edit: if let Variant::Edited(id) = variant { Some(&program.mutants[id]) } else { None },
+    };
+    let mut renderer = Renderer { program, plan, twins, splices: program.files.iter().map(|_| Vec::new()).collect() };
     renderer.functions();
     renderer.blocks_and_types();
+    let holds_edit = renderer.constants(matches!(variant, Variant::Switches));
     match variant {
+        Variant::Edited(_) if holds_edit => {}
         Variant::Switches => {
             for (id, form) in program.sites.indices().filter_map(|id| Some((id, plan.form(program, id)?))) {
                 renderer.site(id, &form);
@@ -135,6 +144,25 @@ impl<'a> Renderer<'a> {
         }
     }
 
+    /// Tells whether the plain edit, if any, is in what it wrote anew.
+    fn constants(&mut self, has_switches: bool) -> bool {
+        let (program, plan, mut holds_edit) = (self.program, self.plan, false);
+        for (id, function) in program.functions.iter_enumerated().filter(|(id, _)| plan.is_on(program, Unit::Twin(*id)))
+        {
+            let brace = function.range.end - 1..function.range.end;
+            let parts = [Part::Original(brace.clone())].into_iter().chain(self.twins.twin(id)).collect();
+            self.add(function.file, &brace, Layer::Replacement, parts);
+        }
+        for (id, it) in
+            program.initialisers.iter_enumerated().filter(|(id, _)| plan.is_on(program, Unit::Initialiser(*id)))
+        {
+            let parts = self.twins.initialiser(id, has_switches.then(|| self.runtime(it.file)));
+            self.add(it.file, &it.value, Layer::Replacement, parts);
+            holds_edit |= self.twins.holds_edit(it.file, &it.value);
+        }
+        holds_edit
+    }
+
     /// The mutants are those of one constant.
     fn values(&mut self, mutants: &[MutantId]) {
         let (program, first) = (self.program, &self.program.mutants[mutants[0]]);
@@ -142,10 +170,14 @@ impl<'a> Renderer<'a> {
             return;
         };
         let (cfgs, semicolon) = (&program.conditions[first.condition].attributes, end - 1..*end);
-        let shown = mutants.iter().map(|&id| {
-            let edited = flatten(&program.edited(&program.mutants[id], value.clone()));
-            let body = format!("const __INVMINE: {scalar} = {edited}; (__INVMINE as u128 ^ {name} as u128) / 0");
-            Part::New(Owner::Mutant(id), format!(" {cfgs} const _: fn() -> u128 = || {{ {body} }};"))
+        let shown = mutants.iter().flat_map(|&id| {
+            let (edited, owner) = (flatten(&program.edited(&program.mutants[id], value.clone())), Owner::Mutant(id));
+            let open = format!(" {cfgs} const _: fn() -> u128 = || {{ const __INVMINE: {scalar} = ");
+            let close = format!("; (__INVMINE as u128 ^ {name} as u128) / 0 }};");
+            [Part::New(owner, open)]
+                .into_iter()
+                .chain(self.twins.redirected(&edited, owner))
+                .chain([Part::New(owner, close)])
         });
         let parts = [Part::Original(semicolon.clone())].into_iter().chain(shown).collect();
         self.add(first.file, &semicolon, Layer::Replacement, parts);

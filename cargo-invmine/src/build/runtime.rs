@@ -9,28 +9,34 @@ use std::process::Command;
 
 pub const RUNTIME_FOLDER: &str = "runtime";
 const SHARED: &str = "-shared";
+const IDLE: &str = "idle-";
 
 /// The folder that holds the runtime's source and its builds. Its name is a hash of them.
 pub struct Runtime(pub PathBuf);
 
 impl Runtime {
     /// `toolchain` is anything that changes when the compiler does. Two `dylib` crates cannot each
-    /// hold the runtime, so for them it `is_shared`: a library of that kind too.
-    pub fn unpack(output_folder: &Path, toolchain: &str, is_shared: bool) -> Result<Self> {
+    /// hold the runtime, so for them it `is_shared`: a library of that kind too. Unless it `drives`, it takes no generated calls.
+    pub fn unpack(output_folder: &Path, toolchain: &str, is_shared: bool, drives: bool) -> Result<Self> {
         let mut hasher = blake3::Hasher::new();
         hasher.update(toolchain.as_bytes()).update(output_folder.as_os_str().as_encoded_bytes());
         for (_, text) in invmine_runtime::source::FILES {
             hasher.update(text.as_bytes());
         }
-        let name = format!("{:.16}{}", hasher.finalize().to_hex(), if is_shared { SHARED } else { "" });
+        let name =
+            [if drives { "" } else { IDLE }, &hasher.finalize().to_hex()[..16], if is_shared { SHARED } else { "" }]
+                .concat();
         let folder = output_folder.join(RUNTIME_FOLDER).join(name);
         for (path, text) in invmine_runtime::source::FILES {
-            write_atomically(&folder.join("src").join(path), text.as_bytes())?;
+            let path = folder.join("src").join(path);
+            if !std::fs::read(&path).is_ok_and(|present| present == text.as_bytes()) {
+                write_atomically(&path, text.as_bytes())?;
+            }
         }
         Ok(Self(folder))
     }
 
-    fn name(&self) -> String {
+    pub fn name(&self) -> String {
         self.0.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
@@ -78,6 +84,7 @@ impl Runtime {
         }
         command.args(["-Copt-level=2", "-Ccodegen-units=1", "-Cembed-bitcode=yes"]);
         command.args(["--crate-name", RUNTIME_CRATE, "--cfg=invmine_injected", "--cfg=feature=\"record\""]);
+        command.args(self.name().starts_with(IDLE).then_some("--cfg=invmine_idle"));
         command.arg(format!("-Cmetadata={}", self.name())).args(target.map(|target| format!("--target={target}")));
         command
     }

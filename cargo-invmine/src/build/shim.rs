@@ -5,8 +5,9 @@ use super::{Launch, runtime::Runtime};
 use crate::source::RUNTIME_CRATE;
 use crate::system::{self, write_atomically};
 use anyhow::{Context, Result};
+use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, ExitStatus, Stdio};
 use std::{env, ffi::OsString, time::UNIX_EPOCH};
 
 /// Hands rustc the runtime.
@@ -38,6 +39,8 @@ pub const STACK_VARIABLE: &str = "INVMINE_STACK";
 pub const DEBUG_VARIABLE: &str = "INVMINE_DEBUG";
 /// Set if the tests compute for so long that optimising pays.
 pub const OPTIMISE_VARIABLE: &str = "INVMINE_OPTIMISE";
+/// Set if a mutant may keep the evaluation of a constant from ending.
+pub const MAY_LOOP_VARIABLE: &str = "INVMINE_MAY_LOOP";
 /// The folder for each [`Launch`].
 pub const RECORDS_VARIABLE: &str = "INVMINE_RECORDS";
 /// The folder for doctest binaries, which rustdoc would delete. Set only for doctests.
@@ -62,6 +65,9 @@ const MERGED_BINARY: &str = "INVMINE_MERGED";
 /// The lints by which rustc refuses `0u8 - 1` or `x / 0`. Unlike others, they make a mutant unviable.
 pub const CERTAIN_PANICS: [&str; 2] = ["arithmetic_overflow", "unconditional_panic"];
 
+/// The lint by which rustc gives up on a constant. Where it is capped, rustc goes on for ever.
+pub const SLOW_CONSTANT: &str = "long_running_const_eval";
+
 /// `None` if the program was run under its own name.
 pub fn dispatch() -> Option<Result<ExitCode>> {
     let mut arguments = env::args_os();
@@ -74,7 +80,7 @@ pub fn dispatch() -> Option<Result<ExitCode>> {
         ANY_RUSTC if is_listed(MEMBERS_VARIABLE) => rustc(program, rest),
         ANY_RUSTC => search_flag(rest).and_then(|flag| run(Command::new(program).args(rest).args(flag))),
         PLAIN_RUSTC => run(Command::new(program).args(rest)),
-        LENIENT_RUSTC => run(Command::new(program).args(rest).arg("--cap-lints=warn")),
+        LENIENT_RUSTC => run_until_slow(Command::new(program).args(rest).arg("--cap-lints=warn")),
         RUSTDOC => rustdoc(&own_name, &arguments),
         RECORDER => record(&own_name, program, rest),
         _ => return None,
@@ -84,7 +90,33 @@ pub fn dispatch() -> Option<Result<ExitCode>> {
 fn run(command: &mut Command) -> Result<ExitCode> {
     let status =
         system::hand_over(command).with_context(|| format!("cannot run {}", command.get_program().display()))?;
-    Ok(status.code().and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from))
+    Ok(exit_code(status))
+}
+
+/// Runs rustc, and fails where it would have if [`SLOW_CONSTANT`] were not capped.
+fn run_until_slow(command: &mut Command) -> Result<ExitCode> {
+    let mut rustc = command.stderr(Stdio::piped()).spawn().context("cannot run the compiler")?;
+    for line in rustc.stderr.take().into_iter().flat_map(|stderr| BufReader::new(stderr).split(b'\n')) {
+        let line = line?;
+        match serde_json::from_slice::<serde_json::Value>(&line) {
+            Ok(mut diagnostic) if diagnostic["code"]["code"] == SLOW_CONSTANT => {
+                diagnostic["level"] = "error".into();
+                eprintln!("{diagnostic}");
+                return Ok(rustc.kill().and_then(|()| rustc.wait()).map(|_| ExitCode::FAILURE)?);
+            }
+            _ => std::io::stderr().write_all(&[&line[..], b"\n"].concat())?,
+        }
+    }
+    let status = rustc.wait()?;
+    if status.code().is_none() {
+        // As cargo would have said it.
+        eprintln!("the compiler ended early ({status})");
+    }
+    Ok(exit_code(status))
+}
+
+fn exit_code(status: ExitStatus) -> ExitCode {
+    status.code().and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from)
 }
 
 fn variable(name: &str) -> Result<PathBuf> {
@@ -137,13 +169,13 @@ fn rustc(program: &Path, arguments: &[OsString]) -> Result<ExitCode> {
     }
     // The markers that tell which code `cfg` kept are uses of a deprecated constant.
     if !flags.is_empty() && env::var_os(RECORDS_VARIABLE).is_some() {
-        let lints = ["deprecated"].iter().chain(&CERTAIN_PANICS);
+        let lints = ["deprecated", SLOW_CONSTANT].iter().chain(&CERTAIN_PANICS);
         flags.extend(lints.map(|lint| format!("--force-warn={lint}").into()));
     }
-    run(Command::new(program)
-        .args(arguments)
-        .args(flags)
-        .envs(env::var_os(STACK_VARIABLE).map(|it| ("RUST_MIN_STACK", it))))
+    let (may_loop, mut command) =
+        (!flags.is_empty() && env::var_os(MAY_LOOP_VARIABLE).is_some(), Command::new(program));
+    command.args(arguments).args(flags).envs(env::var_os(STACK_VARIABLE).map(|it| ("RUST_MIN_STACK", it)));
+    if may_loop { run_until_slow(&mut command) } else { run(&mut command) }
 }
 
 fn rustdoc(own_name: &Path, arguments: &[OsString]) -> Result<ExitCode> {

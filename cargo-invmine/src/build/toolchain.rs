@@ -23,6 +23,8 @@ pub struct Toolchain {
     pub runner_variable: String,
     /// The words that go before a test binary. `None` if only cargo can tell.
     pub runner: Option<Vec<OsString>>,
+    /// Whether the configuration puts a program such as sccache before rustc.
+    pub has_wrapper: bool,
     /// Holds this program under each of the names in [`shim`].
     pub shims: PathBuf,
 }
@@ -67,6 +69,7 @@ impl Toolchain {
             target: target.is_some().then(|| triple.to_owned()),
             runner_variable: format!("CARGO_TARGET_{}_RUNNER", triple.to_uppercase().replace(['-', '.'], "_")),
             runner: is_all_read.then(|| runner.collect()),
+            has_wrapper: config.build.rustc_wrapper.is_some(),
             shims: project.output_folder.join("bin"),
         };
         empty_folder(&toolchain.shims)?;

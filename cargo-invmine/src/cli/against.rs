@@ -2,7 +2,7 @@
 
 use super::exploring::{self, Sought, guided_program};
 use super::workspace::{Request, Workspace};
-use crate::build::{Driver, DriverBuilder};
+use crate::build::{Driver, DriverBuilder, Purpose};
 use crate::engine::attribution::Attribution;
 use crate::engine::explore::{Effort, Revision, Versus};
 use crate::model::{Api, Compared, Event, Events, Hunk, Mark, Origin, Phase, Program, Role, Seeds};
@@ -95,7 +95,7 @@ impl Change<'_> {
     fn old_subjects(&self, earlier: &Project, program: &Program, folder: &Path) -> Result<Vec<Subject>> {
         let (package, events) = (&earlier.packages[0], &self.request.console.progress);
         let workspace = &Request { project: earlier, ..self.request }.instrumented(program)?;
-        let (builder, seeds) = (&workspace.builder()?, read_seeds(package, &workspace.copy));
+        let (builder, seeds) = (&workspace.builder(Purpose::Drivers)?, read_seeds(package, &workspace.copy));
         let (mut drivers, mut subjects) = (DriverBuilder::new(builder, package, events)?, Vec::new());
         if let Some(api) =
             api::read_api(earlier, package).filter(|api| api.calls.iter().any(|it| it.role == Role::Function))
@@ -132,7 +132,7 @@ impl Change<'_> {
         let (mut found, mut reached) = (Compared::default(), BTreeSet::new());
         {
             let workspace = &Request { project, ..self.request }.instrumented(new)?;
-            let (builder, literals) = (&workspace.builder()?, read_seeds(package, &workspace.copy));
+            let (builder, literals) = (&workspace.builder(Purpose::Drivers)?, read_seeds(package, &workspace.copy));
             let mut drivers = DriverBuilder::new(builder, package, events)?;
             for Subject { api, seeds, driver } in &subjects {
                 let Some(theirs) = &new_driver(workspace, &mut drivers, package, api)? else { continue };

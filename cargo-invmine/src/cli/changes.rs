@@ -1,8 +1,8 @@
 //! `--in-diff` and `--since`: which mutants a change puts in question.
 
 use super::{groups::ChoiceOptions, workspace::Request};
-use crate::engine::{judge::Judge, questioned::TestStates};
-use crate::model::{Evidence, Fact, Mutant, MutantKey, Plan, Program, TestName, first_difference};
+use crate::engine::{handover::Handover, judge::Judge, questioned::TestStates};
+use crate::model::{Evidence, Fact, FunctionId, Mutant, MutantKey, Program, TestName, first_difference};
 use crate::report::{mutant, notices::Notice};
 use crate::run::Suite;
 use crate::source::{Broken, Comparison, Diff, Filter, OperatorChoice, Project, WorkingCopy, is_rust, scan};
@@ -28,7 +28,25 @@ pub fn select(request: Request, filter: &Filter, choice: &ChoiceOptions) -> Resu
         questioned => questioned?,
     };
     console.progress.notice(Notice::Selects { of: program.mutants.len() });
-    Ok((program.with_mutants(|mutant| questioned.contains_key(&mutant.key)), questioned))
+    let lock = Lock::load(project)?;
+    let is_edited = lock.as_ref().map(|lock| edited_since(lock, &program));
+    let is_spare = |mutant: &Mutant| is_edited.as_ref().is_some_and(|is_edited| is_edited(mutant));
+    let chosen = program.with_spares(|mutant| questioned.contains_key(&mutant.key), is_spare);
+    Ok((Program { is_for_change: true, ..chosen }, questioned))
+}
+
+/// Tells the mutants of functions that are new or edited since the lock was written. `check` and a run on a change
+/// both build these in, and so as a rule have one build.
+pub fn edited_since(lock: &Lock, program: &Program) -> impl Fn(&Mutant) -> bool + use<> {
+    // The lock lacks a function that no test calls, but has its mutants.
+    let accepted =
+        program.mutants.iter().filter(|it| lock.survivors.contains_key(&it.key)).filter_map(|it| it.function);
+    let (accepted, keys) = (HashSet::<_>::from_iter(accepted), program.function_keys());
+    let is_edited = |id: &FunctionId| {
+        lock.functions.get(&keys[*id]).map_or(!accepted.contains(id), |it| it.code != program.code_hash(*id))
+    };
+    let edited = HashSet::<_>::from_iter(program.functions.indices().filter(is_edited));
+    move |mutant| mutant.function.is_some_and(|function| edited.contains(&function))
 }
 
 fn everything(program: &Program) -> Questioned {
@@ -101,25 +119,21 @@ fn killed_by_changed_tests(
     let (now, mut facts, changes_files) = {
         let unmutated = program.with_mutants(|_| false);
         let workspace = request.instrumented(&unmutated)?;
-        let builder = workspace.builder()?;
-        let (outline, facts) = workspace.outline(&builder);
+        let prepared = workspace.prepare(false)?;
+        let (outline, facts) = (prepared.outline.clone(), prepared.facts.clone());
         let is_compiled = |path: &PathBuf| {
             is_rust(path) && (!path.exists() || outline.inputs().iter().any(|it| it.source.path == *path))
         };
+        let (.., baseline) = workspace.baseline(prepared, Handover::Neither)?;
         (
-            TestStates::of(
-                request.project,
-                &unmutated,
-                &outline,
-                &workspace.baseline(&builder, Plan::default())?.1.tests,
-            ),
+            TestStates::of(request.project, &unmutated, &outline, &baseline.tests),
             facts,
             !other_files.iter().all(is_compiled),
         )
     };
     let workspace = Request { project: earlier, ..request }.instrumented(then)?;
-    let builder = workspace.builder()?;
-    let (outline, mut earlier_facts) = workspace.outline(&builder);
+    let prepared = workspace.prepare(false)?;
+    let (outline, mut earlier_facts) = (prepared.outline.clone(), prepared.facts.clone());
     // A file that only moved is the same input.
     let contents = [&facts, &earlier_facts].map(|all| HashSet::<_>::from_iter(all.values().cloned()));
     for (all, others) in [&mut earlier_facts, &mut facts].into_iter().zip(&contents) {
@@ -129,7 +143,7 @@ fn killed_by_changed_tests(
         events.notice(Notice::ChangesEverything(&fact));
         return Ok(everything(program));
     }
-    let (runner, mut baseline) = workspace.baseline(&builder, Plan::default())?;
+    let (builder, runner, mut baseline) = workspace.baseline(prepared, Handover::Neither)?;
     if let Some(failure) = baseline.own_failure {
         bail!(Broken(failure));
     }

@@ -1,7 +1,7 @@
 //! Sets the explorer to work on each package, as `suggest` and `run --explore` share it.
 
 use super::{groups::ExploreOptions, workspace::Request, workspace::Workspace};
-use crate::build::{DoesNotBuild, Driver, DriverBuilder};
+use crate::build::{DoesNotBuild, Driver, DriverBuilder, Purpose};
 use crate::engine::explore::{Effort, Explorer, Generator};
 use crate::model::{
     Api, Call, Event, Events, Explored, Form, Keys, Mutant, MutantKey, Operation, Origin, Phase, Program,
@@ -51,7 +51,7 @@ pub fn explore(request: Request, packages: &[&Package], sought: &Sought, options
         let project = &Project { packages: vec![package.clone()], ..request.project.clone() };
         let program = &guided_program(project, sought);
         let workspace = &Request { project, ..request }.instrumented(program)?;
-        let (builder, seeds) = (&workspace.builder()?, &read_seeds(package, &workspace.copy));
+        let (builder, seeds) = (&workspace.builder(Purpose::Drivers)?, &read_seeds(package, &workspace.copy));
         let drivers = DriverBuilder::new(builder, package, &request.console.progress)?;
         Tour { workspace, package, drivers, seeds, sought, options, explored: &mut explored }.run()?;
     }
@@ -81,7 +81,7 @@ fn generators_with(
         let Some(mut api) = api::read_api(project, package).filter(has_functions) else { continue };
         let program = &guided_program(project, &Sought::new());
         let workspace = &Request { project, ..request }.instrumented(program)?;
-        let (builder, seeds) = (&workspace.builder()?, read_seeds(package, &workspace.copy));
+        let (builder, seeds) = (&workspace.builder(Purpose::Drivers)?, read_seeds(package, &workspace.copy));
         announce(workspace, &api);
         api::add_laws(&mut api);
         let effort =

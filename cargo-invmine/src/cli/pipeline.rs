@@ -1,12 +1,11 @@
 //! The main job, from a program to a report, as `run` and `accept` share it.
 
 use super::console::Console;
-use super::workspace::{Request, Workspace};
-use crate::build::Builder;
+use super::workspace::{Prepared, Request, Workspace};
 use crate::engine::learn::Learned;
 use crate::engine::locate::{Suspect, observed::Observed, probing::Prober, ranking::Inquiry, recent, training};
-use crate::engine::{accept::Acceptance, explore::Generator, judge::Judge, reuse::KnownVerdicts};
-use crate::model::{Event, Events, Fact, Phase, data_hash};
+use crate::engine::{accept::Acceptance, explore::Generator, handover::Handover, judge::Judge, reuse::KnownVerdicts};
+use crate::model::{Event, Events, Fact, Phase, Program, data_hash};
 use crate::report::document::{Report, Settings, source_hashes};
 use crate::report::{assemble, files, notices::Notice, suspects, terminal::Terminal};
 use crate::source::{Input, Project, is_rust};
@@ -36,16 +35,22 @@ pub struct Judged {
     pub lock: Lock,
 }
 
+fn settings(Request { project, tests, .. }: Request, program: &Program) -> Settings {
+    let (cargo_arguments, sources) = (project.cargo_arguments.clone(), source_hashes(program));
+    Settings { cargo_arguments, doctests: !tests.no_doctests, seed: tests.seed, sources, ..Settings::default() }
+}
+
+/// For a change that affects no mutant, which needs no build.
+pub fn nothing_to_judge(request: Request, program: &Program) -> Report {
+    Report { settings: Some(settings(request, program)), ..assemble::unbuilt(program) }
+}
+
 /// `None` if the project's own tests fail, in which case it prints suspects.
 pub fn judge(workspace: &Workspace, fresh: bool, extra: Extra, generators: &[Generator]) -> Result<Option<Judged>> {
-    let Workspace { request: Request { project, tests, console }, program, .. } = workspace;
-    let events = &console.progress;
-    let (cargo_arguments, sources) = (project.cargo_arguments.clone(), source_hashes(program));
-    let mut settings =
-        Settings { cargo_arguments, doctests: !tests.no_doctests, seed: tests.seed, sources, ..Settings::default() };
-    let builder = workspace.builder()?;
-    events.send(Event::Phase(Phase::Cache));
-    let cache = open_cache(workspace, &builder, &settings, fresh, !generators.is_empty())?;
+    let Workspace { request: Request { project, console, .. }, program, .. } = workspace;
+    let (events, mut settings) = (&console.progress, settings(workspace.request, program));
+    let prepared = workspace.prepare(fresh)?;
+    let cache = open_cache(workspace, &prepared, &settings, fresh, !generators.is_empty())?;
     for Input { source, digest, .. } in cache.outline.inputs() {
         if is_rust(&source.path)
             && workspace.copy.files().binary_search(&source.path).is_ok()
@@ -58,10 +63,12 @@ pub fn judge(workspace: &Workspace, fresh: bool, extra: Extra, generators: &[Gen
         && let Some(report) = cache.report()
     {
         events.notice(Notice::ReusesReport);
+        prepared.builder.keep_stamp()?;
         return Ok(Some(Judged { report, ..Judged::default() }));
     }
 
-    let (runner, ref baseline) = workspace.baseline(&builder, cache.plan(program))?;
+    let handover = if fresh { Handover::Neither } else { Handover::Takes };
+    let (builder, runner, ref baseline) = workspace.baseline(prepared, handover)?;
     events.send(Event::MinesInvariants);
     let learned = &workspace.learn(baseline, generators)?;
     events.send(Event::Phase(Phase::Training));
@@ -81,7 +88,6 @@ pub fn judge(workspace: &Workspace, fresh: bool, extra: Extra, generators: &[Gen
     }
 
     events.send(Event::Phase(Phase::Cache));
-    cache.keep_plan(&baseline.compiling_plan, program)?;
     let known = KnownVerdicts::open(&cache, program, baseline, learned)?;
     let judge = Judge { program, baseline, learned: Some(learned), known: Some(&known), events };
     let switched = judge.switched(&runner)?;
@@ -103,20 +109,26 @@ pub fn judge(workspace: &Workspace, fresh: bool, extra: Extra, generators: &[Gen
 
 fn open_cache(
     workspace: &Workspace,
-    builder: &Builder,
+    prepared: &Prepared,
     settings: &Settings,
     fresh: bool,
     explores: bool,
 ) -> Result<Cache> {
-    let (Request { project, tests, .. }, (outline, mut facts)) = (workspace.request, workspace.outline(builder));
+    let (Request { project, tests, .. }, mut facts) = (workspace.request, prepared.facts.clone());
     let allowed = Vec::from_iter(workspace.fence.allowed.iter().map(|path| project.relative(path)));
     facts.insert(Fact::Flags, data_hash(&(settings.doctests, tests.sandbox.no_sandbox, allowed)));
     facts.insert(Fact::Release, data_hash(&(env!("CARGO_PKG_VERSION"), std::env::current_exe()?.metadata()?.len())));
-    let context = data_hash(&(&project.cargo_arguments, Vec::from_iter(project.packages.iter().map(|it| &it.name))));
     // A manifest can switch a test off, and change no source.
     let manifests = project.members.iter().map(|it| std::fs::read(workspace.copy.path(it.manifest_path.as_ref())).ok());
     let settings = data_hash(&(settings, workspace.program.keys(), Vec::from_iter(manifests), explores));
-    Cache::open(&project.output_folder.join("cache"), &context, &settings, outline, facts, fresh)
+    Cache::open(
+        &project.output_folder.join("cache"),
+        &project.context(),
+        &settings,
+        prepared.outline.clone(),
+        facts,
+        fresh,
+    )
 }
 
 pub fn save_model(model: &TrainedModel, project: &Project, console: &Console) -> Result<()> {

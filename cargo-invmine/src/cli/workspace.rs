@@ -1,17 +1,18 @@
 //! The copy, the tools and the launcher that a command holds while it builds and runs.
 
 use super::{console::Console, groups::TestOptions};
-use crate::build::{self, Builder, Fence, Toolchain};
+use crate::build::{self, Builder, Compiled, Fence, Purpose, Toolchain};
 use crate::engine::baseline::{Baseline, Preparation};
 use crate::engine::learn::{self, Learned};
-use crate::engine::{explore::Generator, refute::Refuter, survey::Survey};
-use crate::model::{Event, Events, Fact, Facts, Phase, Plan, Program};
+use crate::engine::{explore::Generator, handover::Handover, refute::Refuter, survey::Survey};
+use crate::model::{Event, Events, Fact, Facts, Phase, Plan, Program, data_hash};
 use crate::report::notices::Notice;
 use crate::run::{CargoTest, Launcher, ProcessLauncher, Runner};
 use crate::source::{Broken, Outline, Project, TestSources, WorkingCopy};
+use crate::store::BuildHints;
 use crate::system::{Grants, Limits, Supervisor, lock_file};
 use anyhow::{Result, bail};
-use std::{sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 /// Far longer than any test that people wait for.
 const TIMEOUT_SECONDS: u64 = 300;
@@ -58,9 +59,9 @@ impl<'a> Request<'a> {
     }
 
     /// Fails unless the project's tests pass.
-    pub fn with_traces<T>(self, program: &Program, job: Job<T>) -> Result<T> {
+    pub fn with_traces<T>(self, program: &Program, handover: Handover, job: Job<T>) -> Result<T> {
         let workspace = self.instrumented(program)?;
-        let (runner, baseline) = workspace.baseline(&workspace.builder()?, Plan::default())?;
+        let (runner, baseline) = workspace.traced(handover)?;
         if let Some(failure) = &baseline.own_failure {
             let advice = "`cargo invmine locate` ranks the likely causes";
             bail!(Broken(format!("the project's own tests fail; {advice}\n\n{failure}")));
@@ -91,21 +92,76 @@ impl<'a> Request<'a> {
     }
 }
 
+/// The test binaries, and what they were made from.
+pub struct Prepared<'a> {
+    pub builder: Builder<'a>,
+    pub outline: Arc<Outline>,
+    pub facts: Facts,
+    compiled: Compiled,
+    hints: BuildHints,
+}
+
 impl Workspace<'_> {
-    /// Builds the project as it stands.
-    pub fn builder(&self) -> Result<Builder<'_>> {
-        self.request.console.progress.send(Event::Phase(Phase::OriginalBuild));
-        self.request.console.progress.send(Event::BuildsOriginal);
-        Builder::new(self.request.project, self.program, &self.toolchain, &self.copy, &self.fence)
+    pub fn builder(&self, purpose: Purpose) -> Result<Builder<'_>> {
+        let Self { request: Request { project, console, .. }, program, toolchain, fence, copy, .. } = self;
+        Builder::new(project, program, (toolchain, fence), copy, purpose, &console.progress)
     }
 
-    /// Builds the instrumented copy, starting from `plan`, and traces its tests.
-    pub fn baseline(&self, builder: &Builder, plan: Plan) -> Result<(Runner<'_>, Baseline)> {
+    /// One for each choice of packages, features and doctests.
+    fn hints_file(&self) -> PathBuf {
+        let Request { project, tests, .. } = self.request;
+        project.output_folder.join("cache").join(format!("{}.json", data_hash(&(project.context(), tests.no_doctests))))
+    }
+
+    /// Builds the instrumented copy. Unless it `is_fresh`, it starts from what earlier builds found.
+    pub fn prepare(&self, is_fresh: bool) -> Result<Prepared<'_>> {
+        let (program, events) = (self.program, &self.request.console.progress);
+        events.send(Event::Phase(Phase::InstrumentedBuild));
+        let builder = self.builder(if is_fresh { Purpose::FreshTests } else { Purpose::Tests })?;
+        events.send(Event::BuildsInstrumented(program));
+        let hints = if is_fresh { BuildHints::default() } else { BuildHints::load(&self.hints_file()) };
+        let likely = hints.likely(program);
+        let mut compiled = builder.compile(likely.clone())?;
+
+        events.send(Event::Phase(Phase::Cache));
+        let (outline, mut facts) = (Outline::new(program, builder.inputs(&compiled)), builder.facts(&compiled));
+        for (hash, name) in outline.everywhere.get(&None).into_iter().flatten() {
+            *facts.entry(Fact::Input(name.clone())).or_default() += hash;
+        }
+        let proved = hints.proved(program, &outline, &data_hash(&Vec::from_iter(&facts)));
+        if (&proved.steps, &proved.rejected) != (&likely.steps, &likely.rejected) {
+            events.send(Event::Phase(Phase::InstrumentedBuild));
+            compiled = builder.compile(Plan { longest_build: compiled.plan.longest_build, ..proved })?;
+        }
+        Ok(Prepared { builder, outline: outline.into(), facts, compiled, hints })
+    }
+
+    /// Adds the doctests, and traces the tests.
+    pub fn baseline<'b>(
+        &'b self,
+        prepared: Prepared<'b>,
+        handover: Handover,
+    ) -> Result<(Builder<'b>, Runner<'b>, Baseline)> {
         let Self { request: Request { project, tests, console }, program, launcher, .. } = self;
+        let Prepared { builder, outline, facts, compiled, hints } = prepared;
         let timeout = Duration::from_secs(tests.timeout.unwrap_or(TIMEOUT_SECONDS));
-        let survey = Survey { launcher, project, timeout, total_memory: self.supervisor.total_memory };
-        let with_doctests = !tests.no_doctests && project.has_doctests();
-        Preparation { program, builder, survey, events: &console.progress }.run(plan, with_doctests)
+        let survey =
+            Survey { launcher, project, program, timeout, total_memory: self.supervisor.total_memory, handover };
+        let preparation = Preparation { program, builder: &builder, survey, events: &console.progress };
+        let (runner, baseline) = preparation.run(compiled, !tests.no_doctests && project.has_doctests())?;
+        hints.save(
+            &self.hints_file(),
+            &baseline.compiling_plan,
+            program,
+            &outline,
+            &data_hash(&Vec::from_iter(&facts)),
+        )?;
+        Ok((builder, runner, baseline))
+    }
+
+    /// Both steps, for a command that builds nothing more.
+    pub fn traced(&self, handover: Handover) -> Result<(Runner<'_>, Baseline)> {
+        self.baseline(self.prepare(false)?, handover).map(|(_, runner, baseline)| (runner, baseline))
     }
 
     /// From the tests, and then from generated calls.
@@ -118,16 +174,6 @@ impl Workspace<'_> {
 
     pub fn refuter<'b>(&'b self, Baseline { tests, .. }: &'b Baseline) -> Refuter<'b> {
         Refuter { program: self.program, tests, launcher: &self.launcher, events: &self.request.console.progress }
-    }
-
-    /// What is built, as the copy holds it. It must not be instrumented yet.
-    pub fn outline(&self, builder: &Builder) -> (Outline, Facts) {
-        let outline = Outline::new(self.program, builder.original.inputs(self.program, &self.copy));
-        let mut facts = builder.original.facts(&self.toolchain);
-        for (hash, name) in outline.everywhere.get(&None).into_iter().flatten() {
-            *facts.entry(Fact::Input(name.clone())).or_default() += hash;
-        }
-        (outline, facts)
     }
 
     pub fn launcher(&self) -> &dyn Launcher {

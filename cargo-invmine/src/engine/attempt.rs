@@ -2,13 +2,17 @@
 
 use super::controls;
 use crate::model::{End, Reach, SiteView, Switch};
-use crate::run::{Orders, Patience, Profile, Ran, Runner};
+use crate::run::{Allowance, Orders, Patience, Profile, Ran, Runner};
 use crate::store::Traces;
 use anyhow::Result;
-use std::{cell::RefCell, path::PathBuf, time::Duration};
+use std::{cell::RefCell, cmp::Reverse, collections::VecDeque, path::PathBuf, time::Duration};
 
-/// After this many tests have run out, others are unlikely to fail instead.
+/// After this many tests have run out, only light ones are tried. After so many that took the clock or the memory, none is.
 const HANGS_BEFORE_RETRY: usize = 2;
+/// A test with no more steps than this runs out at once.
+pub const LIGHT_STEPS: u64 = 100_000;
+/// For a test that has taken far more steps than it should. Each step of a loop may take longer than the last.
+const LOOPING_CPU: Allowance = Allowance(20, 2);
 /// A survivor is traced on its cheapest tests, up to this many. More seldom show anything new.
 pub const TRACED_TESTS: usize = 10;
 /// A slower test is traced on its first run, which costs less than running it again for a survivor.
@@ -50,21 +54,32 @@ impl<'a> Attempt<'a> {
         Ok(ran)
     }
 
-    /// Tries the tests in order. A real failure is cheaper to confirm than a hang, so a test that
-    /// runs out is set aside while the next is tried.
+    /// Tries the tests in order. One that runs out is set aside, so that a mutant which any light test
+    /// fails is killed and not hung, in whichever order they come.
     pub fn try_tests<'t>(&self, tests: &[&'t Profile]) -> Result<Tried<'t>> {
-        let (mut remaining, mut passed, mut set_aside) = (tests.iter(), Vec::new(), Vec::new());
+        let (mut remaining, mut passed) = (VecDeque::from_iter(tests.iter().copied()), Vec::new());
+        let mut set_aside = Vec::<(&Profile, End)>::new();
         loop {
-            let (test, patience) = match (set_aside.len() < HANGS_BEFORE_RETRY).then(|| remaining.next()).flatten() {
-                Some(&test) => (test, Patience::Short),
-                None if set_aside.is_empty() => return Ok(Tried::Passed(passed)),
-                None => (set_aside.remove(0), Patience::Long),
+            let slow_hangs = set_aside.iter().filter(|(_, end)| *end != End::OutOfSteps).count();
+            let is_affordable = |test: &&Profile| {
+                set_aside.len() < HANGS_BEFORE_RETRY || (test.steps <= LIGHT_STEPS && slow_hangs < HANGS_BEFORE_RETRY)
+            };
+            let next = remaining.iter().position(is_affordable).and_then(|index| remaining.remove(index));
+            set_aside.sort_by_key(|(test, _)| Reverse((test.steps, test.id)));
+            let (test, patience, has_looped) = match next.ok_or_else(|| set_aside.pop()) {
+                Ok(test) => (test, Patience::Short, false),
+                Err(Some((test, End::OutOfMemory))) => return Ok(Tried::Caught(test, End::OutOfMemory)),
+                Err(Some((test, end))) => {
+                    (test, Patience::Long, end == End::OutOfSteps && !test.shares && !test.steps_vary)
+                }
+                Err(None) => return Ok(Tried::Passed(passed)),
             };
             if test.is_flaky() {
                 continue;
             }
             let trace = test.elapsed >= SLOW_TEST && passed.len() < TRACED_TESTS;
-            let orders = Orders { trace, ..self.runner.orders(test, self.switch, patience) };
+            let cpu_seconds = has_looped.then(|| LOOPING_CPU.time(test.elapsed).as_secs());
+            let orders = Orders { trace, cpu_seconds, ..self.runner.orders(test, self.switch, patience) };
             let ran = self.run(test, &orders, patience == Patience::Long)?;
             match ran.end {
                 End::Failed if self.confirm(test)? => return Ok(Tried::Caught(test, End::Failed)),
@@ -72,7 +87,7 @@ impl<'a> Attempt<'a> {
                     let traces = (trace && ran.end == End::Passed).then_some(ran.traces);
                     passed.push(Pass { test, view: ran.reach.sites.into_values().next().unwrap_or_default(), traces });
                 }
-                End::OutOfSteps | End::OutOfTime if patience == Patience::Short => set_aside.push(test),
+                end if patience == Patience::Short => set_aside.push((test, end)),
                 end => return Ok(Tried::Caught(test, end)),
             }
         }

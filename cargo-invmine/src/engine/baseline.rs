@@ -1,15 +1,17 @@
 //! Takes a project from source to a trustworthy baseline. Instrumentation that makes a passing
 //! test fail is found and stepped down on the way.
 
-use super::grouping;
+use super::handover::{self, Handover};
 use super::survey::{Heavy, Measured, Survey};
-use crate::build::{Build, Builder, Narrowing, Search, Test, Unlinkable};
+use super::{constants::Constants, grouping};
+use crate::build::{Build, Builder, Compiled, Narrowing, Search, Test, Unlinkable};
 use crate::model::{Case, End, Event, Events, Instrumentation, LeftOut};
-use crate::model::{Phase, Plan, Program, StepDown, Unit};
+use crate::model::{Phase, Plan, Program, StepDown, TestName, Unit};
 use crate::run::{Profile, Runner, Suite, list_tests};
 use crate::source::Broken;
 use crate::system::adopt_orphans;
 use anyhow::{Result, bail};
+use cargo_metadata::TargetKind;
 use std::{collections::HashSet, time::Duration};
 
 /// How many culprits are sought for one test, before the test is left out instead. Each costs builds.
@@ -28,6 +30,8 @@ pub struct Baseline {
     pub left_out: Vec<LeftOut>,
     /// Those that do not compile when instrumented.
     pub lost_doctests: Vec<LeftOut>,
+    /// `None` if it is not known what the constants run.
+    pub constants: Option<Constants>,
 }
 
 pub struct Preparation<'a, 'b> {
@@ -38,17 +42,15 @@ pub struct Preparation<'a, 'b> {
 }
 
 impl<'a> Preparation<'a, '_> {
-    pub fn run(&self, mut plan: Plan, with_doctests: bool) -> Result<(Runner<'a>, Baseline)> {
-        let (mut left_out, mut repaired) = (Vec::new(), HashSet::new());
-        let (mut first_plan, mut passes_plainly) = (None, false);
+    pub fn run(&self, compiled: Compiled, with_doctests: bool) -> Result<(Runner<'a>, Baseline)> {
+        let (mut left_out, mut repaired, mut passes_plainly) = (Vec::new(), HashSet::new(), false);
         adopt_orphans();
-        self.events.send(Event::BuildsInstrumented(self.program));
+        self.events.send(Event::Phase(Phase::InstrumentedBuild));
+        let plan = compiled.plan.clone();
+        let mut build = self.checked(self.builder.complete(compiled, with_doctests), &plan)?;
+        let first_plan = build.written_plan.clone();
         loop {
-            self.events.send(Event::Phase(Phase::InstrumentedBuild));
-            let build = self.build(plan, with_doctests)?;
-            plan = build.instrumentation.plan.clone();
-            let compiling_plan =
-                Plan { is_optimised: plan.is_optimised, ..first_plan.get_or_insert(plan.clone()).clone() };
+            let mut plan = build.instrumentation.plan.clone();
             let mut tests = list_tests(self.survey.launcher, &build)?;
             tests.retain(|test| !left_out.contains(&LeftOut::Test(test.name.clone())));
 
@@ -56,8 +58,7 @@ impl<'a> Preparation<'a, '_> {
             self.events.send(Event::Phase(Phase::Tracing));
             let measured = self.measure(&build, tests, &mut passes_plainly, with_doctests);
             if let Some(Heavy(test)) = measured.as_ref().err().and_then(|error| error.downcast_ref()) {
-                self.events.send(Event::OptimisesFor(test));
-                plan.is_optimised = true;
+                build = self.optimised(build, test, with_doctests)?;
                 continue;
             }
             let (runner, tests, own_failure) = measured?;
@@ -66,8 +67,23 @@ impl<'a> Preparation<'a, '_> {
 
             let failing = Vec::from_iter(tests.all.iter().filter(|profile| profile.failure.is_some()));
             if failing.is_empty() || own_failure.is_some() {
+                if self.survey.handover == Handover::Gives && left_out.is_empty() {
+                    handover::save(self.survey.project, &build.identity, &tests)?;
+                }
+                let (compiling_plan, constants) = (
+                    Plan { is_optimised: plan.is_optimised, ..first_plan },
+                    Constants::measure(self.program, &build, &self.survey, &runner)?,
+                );
                 let Build { instrumentation, lost_doctests, .. } = build;
-                let found = Baseline { tests, instrumentation, compiling_plan, own_failure, left_out, lost_doctests };
+                let found = Baseline {
+                    tests,
+                    instrumentation,
+                    compiling_plan,
+                    own_failure,
+                    left_out,
+                    lost_doctests,
+                    constants,
+                };
                 return Ok((runner, found));
             }
             for profile in failing {
@@ -76,15 +92,33 @@ impl<'a> Preparation<'a, '_> {
                     left_out.push(LeftOut::Test(profile.name().clone()));
                 }
             }
+            build = self.build(plan, with_doctests)?;
         }
     }
 
-    /// A doctest that does not compile may be the project's own fault.
     fn build(&self, plan: Plan, with_doctests: bool) -> Result<Build> {
-        let build = self.builder.build(plan.clone(), &[], with_doctests, self.events);
+        self.events.send(Event::Phase(Phase::InstrumentedBuild));
+        self.checked(self.builder.build(plan.clone(), &[], with_doctests), &plan)
+    }
+
+    /// The doctests stay as they are, unless the heavy test is one, or they load the library that is replaced.
+    fn optimised(&self, old: Build, heavy: &TestName, with_doctests: bool) -> Result<Build> {
+        self.events.send(Event::OptimisesFor(heavy));
+        let relinks = with_doctests && (heavy.doctest().is_some() || self.survey.project.has_target(TargetKind::DyLib));
+        let mut build = self.build(Plan { is_optimised: true, ..old.instrumentation.plan }, relinks)?;
+        if !relinks {
+            build.tests.extend(old.tests.into_iter().filter(Test::needs_doctests));
+            build.instrumentation.compiled.extend(old.instrumentation.compiled);
+            build.lost_doctests = old.lost_doctests;
+        }
+        Ok(build)
+    }
+
+    /// A doctest that does not compile may be the project's own fault.
+    fn checked(&self, build: Result<Build>, plan: &Plan) -> Result<Build> {
         let (has_lost, plan) = match &build {
             Ok(build) => (!build.lost_doctests.is_empty(), &build.instrumentation.plan),
-            Err(error) => (error.downcast_ref().is_some_and(|it: &Unlinkable| it.is_in_doctests), &plan),
+            Err(error) => (error.downcast_ref().is_some_and(|it: &Unlinkable| it.is_in_doctests), plan),
         };
         if has_lost && let Some(failure) = self.test_original(true, None, plan)? {
             bail!(Broken(format!("the project's tests or doctests fail, so there is nothing to mutate\n\n{failure}")));
@@ -102,7 +136,7 @@ impl<'a> Preparation<'a, '_> {
         with_doctests: bool,
     ) -> Result<(Runner<'a>, Suite, Option<String>)> {
         let plan = &build.instrumentation.plan;
-        let mut measured = self.survey.measure(tests, self.builder.heavy_steps(plan))?;
+        let mut measured = self.survey.measure(tests, &build.identity, self.builder.heavy_steps(build))?;
         let mut check_plainly = |measured: &mut Measured| -> Result<Option<String>> {
             if measured.failing().next().is_some() && !*passes_plainly {
                 let usual: Duration = measured.profiles.iter().filter(|it| !it.hangs()).map(|it| it.elapsed).sum();
@@ -130,13 +164,13 @@ impl<'a> Preparation<'a, '_> {
     }
 
     fn test_original(&self, with_doctests: bool, time: Option<Duration>, plan: &Plan) -> Result<Option<String>> {
-        let failure = self.builder.original.test(with_doctests, time)?;
+        let failure = self.builder.original()?.test(with_doctests, time)?;
         self.builder.relink(plan).map(|()| failure)
     }
 
     /// Builds with `muted` left out, and runs the test once.
     fn fails(&self, profile: &Profile, plan: &mut Plan, muted: &[Unit]) -> Result<bool> {
-        let build = self.builder.build(plan.clone(), muted, profile.name().doctest().is_some(), self.events)?;
+        let build = self.builder.build(plan.clone(), muted, profile.name().doctest().is_some())?;
         let test = list_tests(self.survey.launcher, &build)?.into_iter().find(|test| test.name == *profile.name());
         *plan = build.instrumentation.plan;
         test.map_or(Ok(true), |test| {
@@ -150,7 +184,9 @@ impl<'a> Preparation<'a, '_> {
         let program = self.program;
         let called: HashSet<_> = profile.reach.blocks.iter().map(|&block| program.blocks[block].function).collect();
         // What the test ran, and what may be in its way without running.
-        let is_suspect = |unit: &Unit| unit.function(program).is_none_or(|function| called.contains(&function));
+        let is_suspect = |unit: &Unit| {
+            !unit.is_for_constants() && unit.function(program).is_none_or(|function| called.contains(&function))
+        };
         let suspects = |plan: &Plan| Vec::from_iter(plan.units(program).into_iter().filter(is_suspect));
         // The repair of another test may have helped this one too.
         if !self.fails(profile, plan, &[])? {

@@ -1,15 +1,16 @@
 //! Gives a verdict to every mutant that needs no build of its own.
 
 use super::attempt::{Attempt, Tried};
-use super::controls;
 use super::diagnose::{Diagnoser, unreached};
 use super::{baseline::Baseline, learn::Learned, reuse::KnownVerdicts};
+use super::{constants::Evaluation, controls};
 use crate::model::{BlockId, Doubt, End, Event, Events, Evidence, Instrumentation, MutantId, Outcome, Phase};
 use crate::model::{Program, Rejection, RuledOut, Skip, Switch, Task, TestId, TestName, Unit, Verdict};
 use crate::run::{Allowance, Profile, Runner};
 use anyhow::Result;
 use index_vec::IndexVec;
 use std::collections::{BTreeMap, HashSet};
+use std::time::Duration;
 
 /// Neighbouring mutants go to one worker in this many at a time, and each tries the last killer
 /// first. The batches do not depend on the number of workers, so neither does the report.
@@ -40,17 +41,19 @@ impl<'a> Judge<'a> {
                 let recalled = self.recall(id)?.map_err(|doubt| *doubts.entry(doubt).or_default() += 1);
                 recalled.ok().inspect(|_| _ = reused.insert(id))
             };
-            verdicts.push(self.settled(id).map(Verdict::new).or_else(recalled));
+            let is_chosen = !self.program.mutants[id].is_spare;
+            verdicts.push(is_chosen.then(|| self.settled(id).map(Verdict::new).or_else(recalled)).flatten());
         }
         self.events.send(Event::ReusesVerdicts(reused.len()));
         self.events.send(Event::DoubtsVerdicts(&doubts));
-        let open = |verdicts: &Verdicts| {
-            Vec::from_iter(verdicts.indices().filter(|&id| verdicts[id].is_none() && self.switch(id).is_some()))
-        };
+        let chosen = self.program.chosen().map(|(id, _)| id).filter(|&id| verdicts[id].is_none());
+        let (mut open, rebuilt): (Vec<_>, Vec<_>) = chosen.partition(|&id| self.switch(id).is_some());
+        let one_build = self.baseline.instrumentation.plan.shortest_build.unwrap_or_default();
+        self.events.send(Event::ExpectsAfterwards(one_build * rebuilt.len() as u32));
         let mut checked = HashSet::new();
         loop {
-            for (id, verdict) in self.run_batches(runner, &open(&verdicts))? {
-                verdicts[id] = Some(verdict);
+            for (id, verdict) in self.run_batches(runner, &open)? {
+                verdicts[id] = verdict;
             }
             let mut unchecked = HashSet::new();
             for (id, killer) in verdicts.iter_enumerated().filter_map(|(id, it)| Some((id, it.as_ref()?.killer()?))) {
@@ -58,17 +61,31 @@ impl<'a> Judge<'a> {
                 unchecked.extend((!is_known && checked.insert(killer.clone())).then_some(killer));
             }
             let flaky = self.find_flaky(runner, &unchecked)?;
-            for verdict in &mut verdicts {
-                verdict.take_if(|verdict| verdict.killer().is_some_and(|test| flaky.contains(test)));
+            open.clear();
+            for (id, verdict) in verdicts.iter_mut_enumerated() {
+                let lost = verdict.take_if(|verdict| verdict.killer().is_some_and(|test| flaky.contains(test)));
+                open.extend(lost.and(self.switch(id)).map(|_| id));
             }
-            if open(&verdicts).is_empty() {
+            if open.is_empty() {
+                self.events.send(Event::ExpectsAfterwards(Duration::ZERO));
                 return Ok(verdicts);
             }
         }
     }
 
     fn switch(&self, id: MutantId) -> Option<Switch> {
-        self.baseline.instrumentation.switch(self.program, id)
+        let is_seen = !self.has_twin(id) || self.baseline.constants.is_some();
+        self.baseline.instrumentation.switch(self.program, id).filter(|_| is_seen)
+    }
+
+    fn has_twin(&self, id: MutantId) -> bool {
+        self.program.mutants[id].function.is_some_and(|function| self.program.functions[function].twin.is_some())
+    }
+
+    /// Whether a constant may run the mutant, which its switch then leaves as it was.
+    fn is_in_constants(&self, id: MutantId) -> bool {
+        let known = self.baseline.constants.as_ref().zip(self.switch(id));
+        self.has_twin(id) && known.is_none_or(|(constants, switch)| constants.run(switch))
     }
 
     /// The tests that run a mutant's code, cheapest first.
@@ -78,7 +95,9 @@ impl<'a> Judge<'a> {
         // What runs inside the build, or where no marker can go, may matter to any test.
         let block = program.mutants[id].block.filter(|block| is_marked(block) && !run_in_build.blocks.contains(block));
         let (switch, mut tests) = (self.switch(id), Vec::from_iter(&self.baseline.tests.all));
+        let is_in_constants = self.is_in_constants(id);
         tests.retain(|Profile { reach, .. }| match switch {
+            _ if is_in_constants => true,
             Some(switch) => reach.sites.contains_key(&switch.site),
             None => block.is_none_or(|block| reach.blocks.contains(&block)),
         });
@@ -114,22 +133,43 @@ impl<'a> Judge<'a> {
         Ok(tests.filter(|test| test.is_flaky()).map(Profile::name).collect())
     }
 
-    fn run_batches(&self, runner: &Runner, mutants: &[MutantId]) -> Result<Vec<(MutantId, Verdict)>> {
+    fn run_batches(&self, runner: &Runner, mutants: &[MutantId]) -> Result<Vec<(MutantId, Option<Verdict>)>> {
         self.events.send(Event::Started(Task::Judging, mutants.len()));
         let neighbours =
             mutants.chunk_by(|&a, &b| self.program.mutants[a].function == self.program.mutants[b].function);
-        let batches = runner.launcher.map(neighbours.flat_map(|mutants| mutants.chunks(BATCH)), |batch| {
-            let mut killers = Vec::new();
-            batch.iter().map(|&id| Ok((id, self.run_one(runner, id, &mut killers)?))).collect::<Result<Vec<_>>>()
+        let mut batches = Vec::from_iter(neighbours.flat_map(|mutants| mutants.chunks(BATCH)));
+        // Those that are done are then a fair sample, both of the time that the rest will take and of what they will show.
+        fastrand::Rng::with_seed(0).shuffle(&mut batches);
+        let batches = runner.launcher.map(batches, |batch| {
+            let (mut killers, mut verdicts) = (Vec::new(), Vec::new());
+            for &id in batch {
+                let verdict = self.run_one(runner, id, &mut killers)?;
+                if verdict.as_ref().is_some_and(|it| it.outcome() == Outcome::Survived) && self.learned.is_some() {
+                    self.events.send(Event::Survives(self.program, &self.program.mutants[id]));
+                }
+                self.events.send(Event::Advanced);
+                verdicts.push((id, verdict));
+            }
+            Ok(verdicts)
         })?;
         Ok(batches.into_iter().flatten().collect())
     }
 
-    /// `killers` are those of its neighbours, the latest first.
-    fn run_one(&self, runner: &Runner, id: MutantId, killers: &mut Vec<TestId>) -> Result<Verdict> {
+    /// `killers` are those of its neighbours, the latest first. `None` if only a build can tell.
+    fn run_one(&self, runner: &Runner, id: MutantId, killers: &mut Vec<TestId>) -> Result<Option<Verdict>> {
         let (attempt, reaching) = (Attempt::new(runner, self.switch(id)), self.reaching(id));
         let mut tests = reaching.clone();
         tests.retain(|test| attempt.switch.is_some_and(|switch| test.may_notice(switch)));
+        let is_in_constants = self.is_in_constants(id);
+        if let Some((constants, switch)) =
+            self.baseline.constants.as_ref().zip(attempt.switch).filter(|_| is_in_constants)
+        {
+            match constants.evaluate(self.program, runner, switch)? {
+                Evaluation::Ends => self.keep_blind_to_constants(id, &mut tests),
+                Evaluation::Panics => return self.recorded(id, Verdict::new(Evidence::Unviable), &reaching, &attempt),
+                Evaluation::Unknown => return Ok(None),
+            }
+        }
         let most_steps = AFFORDABLE.steps(tests.first().map_or(0, |cheapest| cheapest.steps));
         tests.sort_by_key(|test| {
             killers.iter().position(|&it| it == test.id && test.steps <= most_steps).unwrap_or(usize::MAX)
@@ -140,12 +180,33 @@ impl<'a> Judge<'a> {
         if let Tried::Caught(test, End::Failed) = tried {
             killers.insert(0, test.id);
         }
-        let verdict = self.verdict(&attempt, id, tried, &reaching)?;
-        if let Some(known) = self.known.filter(|_| !reaching.is_empty()) {
-            known.record(id, &verdict, &reaching, &attempt.entered.borrow())?;
+        if is_in_constants && matches!(tried, Tried::Passed(_)) {
+            return Ok(None);
         }
-        self.events.send(Event::Advanced);
-        Ok(verdict)
+        self.recorded(id, self.verdict(&attempt, id, tried, &reaching)?, &reaching, &attempt)
+    }
+
+    /// Only a test that names no constant which the mutant may change does with the switch what it would with an edit.
+    fn keep_blind_to_constants(&self, id: MutantId, tests: &mut Vec<&Profile>) {
+        let dependents =
+            self.known.zip(self.program.mutants[id].function).and_then(|(it, id)| it.outline.dependents(id));
+        tests.retain(|test| {
+            let functions = test.reach.blocks.iter().map(|&block| self.program.blocks[block].function).collect();
+            dependents.as_ref().is_some_and(|it| !it.include(test.name(), &functions))
+        });
+    }
+
+    fn recorded(
+        &self,
+        id: MutantId,
+        verdict: Verdict,
+        reaching: &[&Profile],
+        attempt: &Attempt,
+    ) -> Result<Option<Verdict>> {
+        if let Some(known) = self.known.filter(|_| !reaching.is_empty()) {
+            known.record(id, &verdict, reaching, &attempt.entered.borrow())?;
+        }
+        Ok(Some(verdict))
     }
 
     pub fn verdict(&self, attempt: &Attempt, id: MutantId, tried: Tried, reaching: &[&Profile]) -> Result<Verdict> {

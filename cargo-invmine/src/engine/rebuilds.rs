@@ -10,12 +10,12 @@ use anyhow::{Result, bail};
 use std::collections::{HashMap, HashSet};
 
 impl<'a> Judge<'a> {
-    /// Gives every verdict. It uses the runner up, since the binaries then hold the last mutant.
+    /// Gives the verdict of each chosen mutant. It uses the runner up, since the binaries then hold the last mutant.
     pub fn rebuilt(&self, mut runner: Runner, builder: &Builder, mut verdicts: Verdicts) -> Result<Vec<Verdict>> {
         self.events.send(Event::Phase(Phase::Rebuilds));
         let heaviest = self.baseline.tests.all.iter().map(|test| test.steps).max().unwrap_or(0);
         let rebuilder = Rebuilder::new(builder, &self.baseline.instrumentation.plan, heaviest);
-        let mut open = Vec::from_iter(verdicts.indices().filter(|&id| verdicts[id].is_none()));
+        let mut open = Vec::from_iter(self.program.chosen().map(|(id, _)| id).filter(|&id| verdicts[id].is_none()));
         while !open.is_empty() {
             self.rebuild_each(&mut runner, &rebuilder, &open, &mut verdicts)?;
             let killers = HashSet::from_iter(open.iter().filter_map(|&id| verdicts[id].as_ref()?.killer()));

@@ -1,6 +1,6 @@
 //! Decides which verdicts of earlier runs still hold, from the code and the tests that each rests on.
 
-use super::{baseline::Baseline, learn::Learned};
+use super::{attempt::LIGHT_STEPS, baseline::Baseline, learn::Learned};
 use crate::model::{Blocks, Doubt, Evidence, Function, Instrumentation, MutantId, Outcome};
 use crate::model::{Program, Reach, TestId, TestName, Unit, Variables, Verdict, data_hash, was_read};
 use crate::run::Profile;
@@ -15,7 +15,7 @@ use std::sync::Mutex;
 
 pub struct KnownVerdicts<'a> {
     program: &'a Program,
-    outline: &'a Outline,
+    pub outline: &'a Outline,
     instrumentation: &'a Instrumentation,
     log: VerdictLog,
     by_name: HashMap<&'a TestName, &'a Profile>,
@@ -120,20 +120,26 @@ impl<'a> KnownVerdicts<'a> {
         let (mutant, mut functions) = (&self.program.mutants[id], self.unseen.clone());
         functions.extend(mutant.function.map(usize::from));
         // A hang is measured against the correct run, and a survivor is compared with it.
-        let killer = verdict.killer().and_then(|name| self.by_name.get(name).copied());
-        let compared = match verdict.outcome() {
-            Outcome::Killed => &[],
-            Outcome::Hung => killer.as_slice(),
-            _ => reaching,
-        };
-        for test in compared {
+        let compared = self.witnesses(verdict, reaching).ok().filter(|_| verdict.outcome() != Outcome::Killed);
+        for test in compared.into_iter().flatten() {
             functions.union_with(&self.tests[test.id].1);
         }
         functions
     }
 
-    /// For a kill, the test that failed. For a miss, every test that runs the mutant, and the
-    /// invariants that it kept.
+    /// For a kill, the test that failed. For a hang, also the light tests, of which none failed. For a miss, all
+    /// that run the mutant.
+    fn witnesses<'t>(&'t self, verdict: &Verdict, reaching: &[&'t Profile]) -> Result<Vec<&'t Profile>, Doubt> {
+        let killer = verdict.killer().map(|name| self.by_name.get(name).copied().ok_or(Doubt::Edited)).transpose()?;
+        let is_witness = |test: &&Profile| match verdict.outcome() {
+            Outcome::Killed | Outcome::Unviable => false,
+            Outcome::Hung => test.steps <= LIGHT_STEPS,
+            _ => true,
+        };
+        Ok(reaching.iter().copied().filter(is_witness).chain(killer).collect())
+    }
+
+    /// Its witnesses, and for a miss the invariants that it kept.
     fn grounds(
         &self,
         id: MutantId,
@@ -142,12 +148,7 @@ impl<'a> KnownVerdicts<'a> {
         read: &Variables,
         reaching: &[&Profile],
     ) -> Result<String, Doubt> {
-        let killer = verdict.killer().map(|name| self.by_name.get(name).copied().ok_or(Doubt::Edited)).transpose()?;
-        let tests = match &killer {
-            Some(killer) => std::slice::from_ref(killer),
-            None if verdict.outcome() == Outcome::Unviable => &[],
-            None => reaching,
-        };
+        let (killer, tests) = (verdict.killer(), self.witnesses(verdict, reaching)?);
         if was_read(read, ANY_FILE.as_bytes()) || !tests.iter().all(|test| is_repeatable(test)) {
             return Err(Doubt::Unrepeatable);
         }
@@ -158,7 +159,7 @@ impl<'a> KnownVerdicts<'a> {
             BTreeSet::from_iter(ran.ones().filter(|_| killer.is_none()).map(|function| self.invariants.get(function)));
         let mutant = &self.program.mutants[id];
         let users = match self.instrumentation.switch(self.program, id) {
-            Some(_) => String::new(),
+            Some(_) if mutant.function.is_none_or(|it| self.program.functions[it].twin.is_none()) => String::new(),
             // What uses a macro does not name the functions that expand it.
             None if mutant.function.is_some_and(|function| self.in_build.contains(function.index())) => {
                 self.outline.exact.clone()
@@ -166,7 +167,7 @@ impl<'a> KnownVerdicts<'a> {
             None if matches!(verdict.evidence, Evidence::DoctestDoesNotCompile | Evidence::BuildRanOut) => {
                 self.outline.exact.clone()
             }
-            None => self.outline.of_users(mutant.item.rsplit("::").next().unwrap_or_default()),
+            _ => self.outline.of_users(mutant.item.rsplit("::").next().unwrap_or_default()),
         };
         Ok(data_hash(&(tests, invariants, users, environment_hash(&variables))))
     }

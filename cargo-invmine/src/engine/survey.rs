@@ -1,12 +1,14 @@
 //! Runs each test without mutants, to learn what it reaches and how far it can be trusted.
 
 use super::grouping;
+use super::handover::{self, Handover, Known};
 use crate::build::Test;
-use crate::model::{Case, End, TestName};
+use crate::model::{Blocks, Case, End, Mutant, Program, Reach, TestName, data_hash};
 use crate::run::{Launcher, Orders, Profile, Ran, Runner, SHORT_TIME, Suite};
 use crate::source::Project;
-use crate::system::{Limits, empty_folder};
+use crate::system::{Limits, remove};
 use anyhow::{Result, ensure};
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
@@ -27,9 +29,11 @@ const MEMORY_PERCENT: u64 = 90;
 pub struct Survey<'a> {
     pub launcher: &'a dyn Launcher,
     pub project: &'a Project,
+    pub program: &'a Program,
     /// How long one test may take.
     pub timeout: Duration,
     pub total_memory: u64,
+    pub handover: Handover,
 }
 
 /// A test took so many steps that the survey stopped.
@@ -46,6 +50,7 @@ pub struct Measured<'a, 'b> {
     heavy_steps: Option<u64>,
     trace_folder: PathBuf,
     collided: AtomicBool,
+    known: HashMap<TestName, Known>,
 }
 
 impl<'a> Survey<'a> {
@@ -61,11 +66,26 @@ impl<'a> Survey<'a> {
         }
     }
 
+    /// For a run on a change: the blocks of its mutants. No verdict rests on a test that enters none, so one run of it
+    /// is enough. `None` if any test may matter.
+    fn blocks_in_question(&self) -> Option<Blocks> {
+        let program = self.program;
+        let block = |mutant: &Mutant| {
+            mutant.block.filter(|_| mutant.function.is_some_and(|it| program.functions[it].twin.is_none()))
+        };
+        program.is_for_change.then(|| program.chosen().map(|(_, mutant)| block(mutant)).collect())?
+    }
+
     /// Fails with [`Heavy`] if a test takes more than `heavy_steps`.
-    pub fn measure(&self, tests: Vec<Test>, heavy_steps: Option<u64>) -> Result<Measured<'a, '_>> {
+    pub fn measure(&self, tests: Vec<Test>, build: &str, heavy_steps: Option<u64>) -> Result<Measured<'a, '_>> {
         let (runner, trace_folder) =
             (Runner::new(self.launcher, self.total_memory), self.project.output_folder.join("traces"));
-        empty_folder(&trace_folder)?;
+        let known = handover::take(self.project, build, self.handover);
+        let kept = HashSet::<_>::from_iter(known.values().flat_map(|it| &it.traces).flatten());
+        std::fs::create_dir_all(&trace_folder)?;
+        for path in std::fs::read_dir(&trace_folder)?.flatten().map(|it| it.path()).filter(|it| !kept.contains(it)) {
+            remove(&path)?;
+        }
         let mut measured = Measured {
             survey: self,
             runner,
@@ -74,6 +94,7 @@ impl<'a> Survey<'a> {
             trace_folder,
             collided: false.into(),
             count: 0,
+            known,
         };
         let (mut binaries, single): (Vec<_>, _) = tests.into_iter().partition(|it| it.name.case == Case::AllFunctions);
         measured.profiles = measured.all(single)?;
@@ -83,15 +104,17 @@ impl<'a> Survey<'a> {
     }
 }
 
+fn fails_without(part: &Profile, whole: &Test) -> bool {
+    part.test.is_part_of(whole) && part.failure.is_some()
+}
+
 impl<'a> Measured<'a, '_> {
     /// Measures tests that each run several others. One that passes stands in for those that fail without the rest.
     pub fn add_groups(&mut self, groups: Vec<Test>) -> Result<()> {
-        for mut whole in self.all(groups)? {
-            let fails_alone = |profile: &Profile| profile.test.is_part_of(&whole.test) && profile.failure.is_some();
-            whole.is_repeat = !self.profiles.iter().any(fails_alone);
+        for whole in self.all(groups)? {
             let is_of_use = if whole.is_repeat { !whole.is_flaky() } else { whole.failure.is_none() };
             if is_of_use {
-                self.profiles.retain(|profile| !fails_alone(profile));
+                self.profiles.retain(|profile| !fails_without(profile, &whole.test));
                 self.profiles.push(whole);
             }
         }
@@ -108,13 +131,25 @@ impl<'a> Measured<'a, '_> {
 
     fn all(&mut self, tests: Vec<Test>) -> Result<Vec<Profile>> {
         let (launcher, mut profiles) = (self.survey.launcher, Vec::from_iter(tests.into_iter().map(Profile::new)));
+        let mut unknown = Vec::new();
         for profile in &mut profiles {
             profile.id = self.count.into();
             self.count += 1;
+            let is_group = matches!(profile.name().case, Case::AllFunctions | Case::AllBinaries);
+            profile.is_repeat = is_group && !self.profiles.iter().any(|part| fails_without(part, &profile.test));
+            match self.known.remove(profile.name()) {
+                Some(known) => known.fill(profile),
+                None => unknown.push(profile),
+            }
         }
-        launcher.map(&mut profiles, |profile| self.run(profile))?;
+        launcher.map(&mut unknown, |profile| self.run(profile))?;
         self.runner.takes_turns |= self.collided.load(SeqCst);
-        launcher.map(profiles.iter_mut().filter(|it| it.always_passes()), |profile| self.classify(profile))?;
+        let blocks = self.survey.blocks_in_question();
+        let matters = |reach: &Reach| {
+            !reach.sites.is_empty() || blocks.as_ref().is_none_or(|blocks| !blocks.is_disjoint(&reach.blocks))
+        };
+        unknown.retain(|it| it.always_passes() && matters(&it.reach));
+        launcher.map(unknown, |profile| self.classify(profile))?;
         self.runner.takes_turns |= self.collided.load(SeqCst);
         Ok(profiles)
     }
@@ -124,7 +159,8 @@ impl<'a> Measured<'a, '_> {
         if ran.end == End::Passed {
             profile.count_pass();
         }
-        let prefix = format!("{}-{}", profile.id.index(), profile.traces.len());
+        // Its id may be that of another test, whose traces were handed over.
+        let prefix = format!("{}-{}-{:.8}", profile.id.index(), profile.traces.len(), data_hash(profile.name()));
         profile.traces.push(ran.traces.keep(&self.trace_folder, &prefix)?);
         Ok(())
     }
@@ -168,7 +204,8 @@ impl<'a> Measured<'a, '_> {
     fn classify(&self, profile: &mut Profile) -> Result<()> {
         let repeats = |ran: &Ran| -> Result<bool> {
             let is_alike = ran.end == End::Passed && ran.steps == profile.steps && ran.reach.is_same(&profile.reach);
-            Ok(is_alike && ran.traces.agrees_with(&profile.traces[0])?)
+            // Nothing is learned from a repeat's trace, in which each test's objects lie where chance puts its thread.
+            Ok(is_alike && (profile.is_repeat || ran.traces.agrees_with(&profile.traces[0])?))
         };
         let mut orders = Orders { seal: true, learn: false, ..self.survey.orders(profile) };
         orders.limits.time = Some(SHORT_TIME.time(profile.elapsed));

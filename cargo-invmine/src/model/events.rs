@@ -1,6 +1,6 @@
 //! What the steps tell of their progress.
 
-use super::{Doubt, Origin, Program, Shard, TestName};
+use super::{Doubt, Mutant, Origin, Program, Shard, TestName};
 use invmine_analysis::invariant::Invariant;
 use std::{collections::BTreeMap, time::Duration};
 
@@ -14,12 +14,20 @@ pub enum Event<'a> {
     Phase(Phase),
     Started(Task<'a>, usize),
     Advanced,
-    WaitsForOtherRun { on_slurm: bool },
+    /// About how long what follows the next task will take.
+    ExpectsAfterwards(Duration),
+    Survives(&'a Program, &'a Mutant),
+    WaitsForOtherRun {
+        on_slurm: bool,
+    },
     BuildsOriginal,
     BuildsRevision(&'a str),
     TestsOriginal,
     BuildsInstrumented(&'a Program),
-    BuildEnded { elapsed: Duration, errors: usize },
+    BuildEnded {
+        elapsed: Duration,
+        errors: usize,
+    },
     TracesTests(usize),
     TracedTests(Duration),
     OptimisesFor(&'a TestName),
@@ -29,18 +37,41 @@ pub enum Event<'a> {
     CorrectRunBreaks(&'a Invariant),
     ReusesVerdicts(usize),
     DoubtsVerdicts(&'a BTreeMap<Doubt, usize>),
-    BuildsDriver { name: &'a str, origin: &'a Origin, calls: usize },
-    Explored { scripts: u64, runs: u64, elapsed: Duration, is_cut_short: bool },
+    BuildsDriver {
+        name: &'a str,
+        origin: &'a Origin,
+        calls: usize,
+    },
+    Explored {
+        scripts: u64,
+        runs: u64,
+        elapsed: Duration,
+        is_cut_short: bool,
+    },
     CannotFormat,
     ChecksCandidates(usize),
-    DroppedCandidate { code: &'a str, diagnostic: &'a str },
+    DroppedCandidate {
+        code: &'a str,
+        diagnostic: &'a str,
+    },
     BrokeAssertion(&'a str),
     ValidatesTests(usize),
     StudiesSettings(usize),
-    Submitted { shards: usize, job: &'a str },
-    WaitsForShards { done: usize, count: usize, running: usize, queued: usize },
+    Submitted {
+        shards: usize,
+        job: &'a str,
+    },
+    WaitsForShards {
+        done: usize,
+        count: usize,
+        running: usize,
+        queued: usize,
+    },
     LostShard(Shard),
-    Cancelled { jobs: &'a str, failure: Option<anyhow::Error> },
+    Cancelled {
+        jobs: &'a str,
+        failure: Option<anyhow::Error>,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

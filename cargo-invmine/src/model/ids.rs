@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 macro_rules! ids {
     ($($name:ident)*) => { $(index_vec::define_index_type! { pub struct $name = u32; DISPLAY_FORMAT = "{}"; })* };
 }
-ids!(FileId FunctionId TypeId ConstantId BlockId SiteId MutantId ConditionId CallId ObjectId);
+ids!(FileId FunctionId TypeId ConstantId BlockId SiteId MutantId ConditionId InitialiserId ConstCallId CallId ObjectId);
 
 /// What users know as a mutant's id. Edits elsewhere do not change it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! How much instrumentation each place still carries. It only ever steps down.
 
 use super::{ConditionId, Form, FunctionId, MutantId, Probe, Program, Reach, SiteId, TestName, TypeId};
+use super::{ConstCallId, InitialiserId};
 use invmine_codegen::probe::Level;
 use invmine_runtime::Operator;
 use serde::{Deserialize, Serialize};
@@ -18,6 +19,12 @@ pub enum Unit {
     Type(TypeId),
     /// The removal of `const` from a function, without which nothing in it can be instrumented.
     Const(FunctionId),
+    /// The plain copy of a `const fn`, which lets that be removed though a constant calls it.
+    Twin(FunctionId),
+    /// Sending such calls to a twin.
+    ConstCall(ConstCallId),
+    /// Doing so in a constant, and evaluating it once more at run time.
+    Initialiser(InitialiserId),
 }
 
 /// Why a mutant is not behind a switch.
@@ -41,6 +48,8 @@ pub struct Plan {
     /// The longest that cargo has taken over the test binaries, and over those with the doctests.
     pub longest_build: Duration,
     pub longest_whole_build: Duration,
+    /// About what a mutant's own build will take: the least that any has.
+    pub shortest_build: Option<Duration>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -100,7 +109,8 @@ impl Plan {
             Unit::Probe(function) => self.probe(program, function).is_some(),
             Unit::Blocks(function) => self.can_instrument(program, function) && self.steps(unit) == 0,
             Unit::Site(site) => self.form(program, site).is_some(),
-            Unit::Type(_) => self.steps(unit) == 0,
+            Unit::Type(_) | Unit::ConstCall(_) | Unit::Initialiser(_) => self.steps(unit) == 0,
+            Unit::Twin(function) => program.functions[function].twin.is_some() && self.steps(unit) == 0,
             Unit::Const(function) => {
                 program.functions[function].const_keyword.is_some() && self.can_instrument(program, function)
             }
@@ -138,6 +148,8 @@ impl Plan {
         let mut all = Vec::from_iter(of_functions(Unit::Probe));
         all.extend(program.types.indices().map(Unit::Type).chain(program.sites.indices().map(Unit::Site)));
         all.extend(of_functions(Unit::Blocks).chain(of_functions(Unit::Const)));
+        all.extend(of_functions(Unit::Twin).chain(program.initialisers.indices().map(Unit::Initialiser)));
+        all.extend(program.const_calls.indices().map(Unit::ConstCall));
         all.into_iter().filter(|&unit| self.is_on(program, unit)).collect()
     }
 }
@@ -145,9 +157,16 @@ impl Plan {
 impl Unit {
     pub fn function(self, program: &Program) -> Option<FunctionId> {
         match self {
-            Self::Probe(function) | Self::Blocks(function) | Self::Const(function) => Some(function),
+            Self::Probe(function) | Self::Blocks(function) | Self::Const(function) | Self::Twin(function) => {
+                Some(function)
+            }
             Self::Site(site) => program.sites[site].function,
-            Self::Type(_) => None,
+            Self::Type(_) | Self::ConstCall(_) | Self::Initialiser(_) => None,
         }
+    }
+
+    /// Whether no test runs what it adds.
+    pub fn is_for_constants(self) -> bool {
+        matches!(self, Self::Twin(_) | Self::ConstCall(_) | Self::Initialiser(_))
     }
 }

@@ -1,6 +1,7 @@
 //! Everything that later stages know about the source. It holds byte ranges and no syntax trees.
 
 use super::{BlockId, ConditionId, ConstantId, FileId, FunctionId, Harmless, Keys, MutantId};
+use super::{ConstCallId, InitialiserId};
 use super::{MutantKey, SiteId, Skip, SourceFile, TypeId, TypePath, token_hash};
 use index_vec::IndexVec;
 use invmine_codegen::probe::Level;
@@ -19,6 +20,9 @@ pub struct Program {
     pub functions: IndexVec<FunctionId, Function>,
     pub types: IndexVec<TypeId, DataType>,
     pub constants: IndexVec<ConstantId, Constant>,
+    pub initialisers: IndexVec<InitialiserId, Initialiser>,
+    /// In the order of their spellings.
+    pub const_calls: IndexVec<ConstCallId, ConstCall>,
     pub blocks: IndexVec<BlockId, Block>,
     pub sites: IndexVec<SiteId, Site>,
     pub mutants: IndexVec<MutantId, Mutant>,
@@ -26,6 +30,8 @@ pub struct Program {
     /// By name: whether any struct has the field as `pub`, or any type has a `pub` method that could give it.
     /// A field with no name goes by `Type.0`.
     pub is_public_member: HashMap<String, bool>,
+    /// Whether its mutants are those that a change puts in question.
+    pub is_for_change: bool,
     /// Each with the name of its file.
     pub warnings: Vec<(String, ScanWarning)>,
 }
@@ -73,6 +79,8 @@ pub struct Function {
     /// Between the braces, after any inner attributes.
     pub body: Range<usize>,
     pub const_keyword: Option<Range<usize>>,
+    /// A `const fn` that a constant may call keeps a plain copy for that. This is its visibility.
+    pub twin: Option<String>,
     pub condition: ConditionId,
     /// The probes to try, fullest first. Empty if the user does not want it traced.
     pub probes: Vec<Probe>,
@@ -116,6 +124,27 @@ pub struct Constant {
     pub value: Range<usize>,
     /// Just past its semicolon.
     pub end: usize,
+}
+
+/// The value of a constant, a static or a `const` block, which calls a `const fn` of the program.
+#[derive(Clone)]
+pub struct Initialiser {
+    pub file: FileId,
+    pub value: Range<usize>,
+    pub ty: Option<Range<usize>>,
+    /// The type that `Self` means.
+    pub owner: Option<Range<usize>>,
+    /// The compiler evaluates an item of its own even if nothing uses it.
+    pub is_item: bool,
+    pub condition: ConditionId,
+}
+
+/// One way in which constants and twins write a call that may go to a twin.
+#[derive(Clone)]
+pub struct ConstCall {
+    /// Such as `is_leap`, `Date::new` or `.year`.
+    pub spelling: String,
+    pub is_associated: bool,
 }
 
 /// A function body, a branch or a loop body.
@@ -223,6 +252,8 @@ pub struct Mutant {
     pub condition: ConditionId,
     /// What syntax alone settles.
     pub ruled_out: Option<RuledOut>,
+    /// It is built in, so that another command can use the same build, and is not judged.
+    pub is_spare: bool,
     pub harmless: Option<Harmless>,
     /// For a swapped operator: its operands.
     pub operands: Option<[Range<usize>; 2]>,
@@ -244,11 +275,24 @@ pub struct Shard {
 
 impl Program {
     /// The same code, with only some of its mutants. Their ids and those of the sites are new.
-    pub fn with_mutants(&self, mut is_kept: impl FnMut(&Mutant) -> bool) -> Self {
+    pub fn with_mutants(&self, is_kept: impl FnMut(&Mutant) -> bool) -> Self {
+        self.with_spares(is_kept, |_| false)
+    }
+
+    /// Likewise, with some of the others as spares.
+    pub fn with_spares(&self, mut is_kept: impl FnMut(&Mutant) -> bool, is_spare: impl Fn(&Mutant) -> bool) -> Self {
         let mut program = self.clone();
-        program.mutants.retain(|mutant| is_kept(mutant));
+        program.mutants.raw.retain_mut(|mutant| {
+            mutant.is_spare = mutant.is_spare || !is_kept(mutant);
+            !mutant.is_spare || is_spare(mutant)
+        });
         program.group_sites();
         program
+    }
+
+    /// The mutants that are to be judged.
+    pub fn chosen(&self) -> impl Iterator<Item = (MutantId, &Mutant)> {
+        self.mutants.iter_enumerated().filter(|(_, mutant)| !mutant.is_spare)
     }
 
     /// Each function deals its mutants out in turn, starting with a shard that its name picks. So
@@ -267,7 +311,7 @@ impl Program {
     }
 
     pub fn keys(&self) -> Keys {
-        self.mutants.iter().map(|mutant| mutant.key.clone()).collect()
+        self.chosen().map(|(_, mutant)| mutant.key.clone()).collect()
     }
 
     /// Gives one site to the mutants that can share a switch.

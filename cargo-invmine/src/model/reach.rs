@@ -59,7 +59,7 @@ pub fn was_read(variables: &Variables, name: &[u8]) -> bool {
 }
 
 /// The code that was run.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Reach {
     pub sites: BTreeMap<SiteId, SiteView>,
     pub blocks: Blocks,

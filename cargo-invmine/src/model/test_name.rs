@@ -41,6 +41,13 @@ pub enum Case {
     Doctest { title: String, line: usize },
 }
 
+impl Case {
+    /// A test that no binary has.
+    pub fn none() -> Self {
+        Self::Function("?".into())
+    }
+}
+
 impl TestTarget {
     pub fn flag(&self) -> String {
         match self {

@@ -191,11 +191,26 @@ fn flaky(tests: &Suite) -> Vec<String> {
     tests.all.iter().filter(|test| test.is_flaky()).map(|test| test.name().to_string()).collect()
 }
 
+/// A run with no mutant, in which nothing was built.
+pub fn unbuilt(program: &Program) -> Report {
+    let listed = |it: &Function| function(&it.name, &program.source(it.file).name, it.line);
+    Report {
+        summary: Some(Summary::default().with_outcomes(&[])),
+        mutants: Some(Vec::new()),
+        functions: Some(program.functions.iter().map(listed).collect()),
+        types: Some(Vec::new()),
+        protocols: Some(Vec::new()),
+        rules: Some(Vec::new()),
+        warnings: warnings(program),
+        ..Report::new()
+    }
+}
+
 /// As [`traced`], with every mutant's verdict.
 pub fn finished(program: &Program, baseline: &Baseline, learned: &Learned, verdicts: &[Verdict]) -> Report {
     let (report, tests) = (traced(program, baseline, learned), &baseline.tests.all);
     let background = &verdict::Background::new(program, baseline, learned);
-    let mutants = in_order(program.mutants.indices().zip(verdicts).map(|(id, it)| verdict::judged(background, id, it)));
+    let mutants = in_order(program.chosen().zip(verdicts).map(|((id, _), it)| verdict::judged(background, id, it)));
     let entered = tests.iter().filter(|test| !test.is_flaky() && !test.is_repeat).flat_map(|test| &test.reach.blocks);
     let functions = report.functions.iter().flatten();
     let summary = Summary {

@@ -1,8 +1,8 @@
 //! Words each event of the steps, and each notice of the commands.
 
 use super::document::{FunctionRecord, Report};
-use super::{progress::Progress, text::count};
-use crate::model::{Doubt, Event, Events, Fact, Origin, Phase, Program, Shard, Task};
+use super::{mutant::describe, progress::Progress, text::count};
+use crate::model::{Doubt, Event, Events, Fact, Origin, Phase, Shard, Task};
 use crate::store::TrainedModel;
 use crate::system::locked;
 use std::time::{Duration, Instant};
@@ -165,6 +165,9 @@ impl Events for Progress {
             Event::DoubtsVerdicts(doubts) => ("Redoing", Vec::from_iter(doubts.iter().map(doubted)).join("; ")),
             Event::Started(task, total) => return self.start(task, total),
             Event::Advanced => return self.advance(),
+            Event::ExpectsAfterwards(time) => return *locked(&self.afterwards) = time,
+            Event::Survives(_, mutant) if mutant.harmless.is_some() => return,
+            Event::Survives(program, mutant) => return self.preview(&mutant.item, || describe(program, mutant)),
             Event::BuildEnded { elapsed, errors } => {
                 return self.detail(&format!("a build took {:.1} s and had {errors} errors", elapsed.as_secs_f64()));
             }
@@ -189,8 +192,9 @@ impl Events for Progress {
             Event::WaitsForOtherRun { .. } => ("Blocking", "waiting for another run of invmine in this project".into()),
             Event::BuildsOriginal => ("Building", "the project as it stands".into()),
             Event::TestsOriginal => ("Testing", "the project as it stands".into()),
-            Event::BuildsInstrumented(Program { functions, mutants, .. }) => {
-                let (functions, mutants) = (count(functions.len(), "function"), count(mutants.len(), "mutant"));
+            Event::BuildsInstrumented(program) => {
+                let (functions, mutants) =
+                    (count(program.functions.len(), "function"), count(program.chosen().count(), "mutant"));
                 ("Building", format!("with probes in {functions} and {mutants}"))
             }
             Event::BuildsDriver { name, origin, calls } => match origin {

@@ -30,6 +30,8 @@ pub struct Rights<'a> {
     pub is_alone: bool,
     /// Whether it is known to open files. If not, only a failure makes its writes worth looking for.
     pub shares: bool,
+    /// Whether it is known to do the same in any process, so that a fork of a waiting one will do.
+    pub may_fork: bool,
     pub outside: Outside<'a>,
 }
 
@@ -40,6 +42,8 @@ pub struct Orders {
     pub observe: bool,
     /// Keep the test's output, even if it is not observed.
     pub output: bool,
+    /// Compute the constants that call twins first.
+    pub evaluates: bool,
     pub trace: bool,
     /// Write the trace at once, so that a crash loses none of it.
     pub eager: bool,
@@ -51,8 +55,12 @@ pub struct Orders {
     pub learn: bool,
     /// In steps.
     pub budget: Option<u64>,
+    /// On Unix. Unlike the clock, it is the same on a busy machine.
+    pub cpu_seconds: Option<u64>,
     /// Let a background thread run out of steps without ending the test.
     pub patient: bool,
+    /// Lift the budget while there is another thread, for which the test may be spinning.
+    pub may_spin: bool,
     pub limits: Limits,
     pub stack_bytes: u64,
 }

@@ -8,6 +8,7 @@ mod processes;
 mod profile;
 mod runner;
 mod session;
+mod worker;
 
 pub use {
     cargo_test::*, command_line::program_output, launcher::*, listing::*, processes::*, profile::*, runner::*,

@@ -39,7 +39,7 @@ pub const SHORT_TIME: Allowance = Allowance(5, 2);
 const LONG_STEPS: [Allowance; 2] = [Allowance(100, 1_000_000), Allowance(3, 30_000_000)];
 /// Behind a budget of steps, the clock has only deadlocks to catch.
 const LONG_TIME: Allowance = Allowance(20, 10);
-/// The clock alone judges a test whose steps say nothing, so every hang waits this long.
+/// The clock alone judges a test that may spin while it waits, so every hang waits this long.
 const UNCOUNTED_TIME: Allowance = Allowance(10, 5);
 /// Memory is only sampled, and a vector that grows needs both its old buffer and its new.
 const MEMORY_FACTOR: u64 = 4;
@@ -65,14 +65,16 @@ impl<'a> Runner<'a> {
     }
 
     pub fn orders(&self, profile: &Profile, switch: Option<Switch>, patience: Patience) -> Orders {
+        let long_budget = LONG_STEPS.iter().map(|it| it.steps(profile.steps)).min();
         let (budget, time) = match patience {
             Patience::Short => (Some(SHORT_STEPS.steps(profile.steps)), SHORT_TIME),
-            Patience::Long if profile.steps_vary => (None, UNCOUNTED_TIME),
-            Patience::Long => (LONG_STEPS.iter().map(|it| it.steps(profile.steps)).min(), LONG_TIME),
+            Patience::Long if profile.steps_vary => (long_budget.filter(|_| !profile.shares), UNCOUNTED_TIME),
+            Patience::Long => (long_budget, LONG_TIME),
         };
         let memory = Some(self.memory_share.max(profile.peak_memory * MEMORY_FACTOR));
         let (limits, patient) = (Limits { time: Some(time.time(profile.elapsed)), memory }, patience == Patience::Long);
-        Orders { switch, budget, patient, limits, stack_bytes: profile.stack_bytes, ..Orders::default() }
+        let may_spin = patient && profile.steps_vary;
+        Orders { switch, budget, patient, may_spin, limits, stack_bytes: profile.stack_bytes, ..Orders::default() }
     }
 
     /// The test with its doctests, if any, as they were last built.
@@ -92,7 +94,9 @@ impl<'a> Runner<'a> {
             (self.current(&profile.test), || if is_alone { self.launcher.reset_files() } else { Ok(()) });
         let run = |outside: Outside| {
             reset()?;
-            let ran = self.launcher.test(&test, orders, Rights { is_alone, shares: profile.shares, outside })?;
+            // Forks have the same addresses, which may be all that a test varies by.
+            let (shares, may_fork) = (profile.shares, !profile.shares && !profile.is_chancy() && !is_alone);
+            let ran = self.launcher.test(&test, orders, Rights { is_alone, shares, may_fork, outside })?;
             reset().map(|()| ran)
         };
         if orders.learn {

@@ -2,6 +2,7 @@
 
 pub mod api;
 mod comparison;
+pub mod const_calls;
 mod copy;
 mod diff;
 mod edition_2015;

@@ -8,7 +8,8 @@ use super::pieces::{self, Code, Kind, Names, Piece};
 use crate::model::{Case, FunctionId, Program, SourceFile, TestName, TestTarget, data_hash, text_hash};
 use index_vec::IndexVec;
 use petgraph::graph::{DiGraph, NodeIndex};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use petgraph::visit::{Dfs, Reversed, Visitable, Walker};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 /// The name of a test, example or benchmark target, which no other code can name; or `None` for the rest.
 pub type Realm = Option<String>;
@@ -26,6 +27,8 @@ struct Placed {
     /// Its position among the inputs.
     file: usize,
     function: Option<FunctionId>,
+    /// Whether it is a function with a constant inside it that calls a twin.
+    holds_constant: bool,
 }
 
 #[derive(Default)]
@@ -40,6 +43,25 @@ pub struct Outline {
     /// The hash of each piece with all that it names, and then that of each name.
     deep: Vec<String>,
     names: HashMap<(String, Realm), NodeIndex>,
+    graph: DiGraph<String, ()>,
+}
+
+/// The code that names, however indirectly, a constant whose value may come from one function.
+pub struct Dependents<'a> {
+    outline: &'a Outline,
+    /// By their positions in the graph, where the pieces come first.
+    nodes: HashSet<usize>,
+}
+
+impl Dependents<'_> {
+    /// `functions` are those that the test runs.
+    pub fn include(&self, test: &TestName, functions: &HashSet<FunctionId>) -> bool {
+        let pieces = &self.outline.pieces;
+        let is_run =
+            |it: &Placed| it.piece.kind == Kind::Global || it.function.is_some_and(|id| functions.contains(&id));
+        self.nodes.iter().filter_map(|&node| pieces.get(node)).any(is_run)
+            || self.outline.nodes_of(test).is_none_or(|(own, _)| own.iter().any(|node| self.nodes.contains(node)))
+    }
 }
 
 /// What a piece of test code mentions to take in its file's `use x::*`.
@@ -90,7 +112,12 @@ impl Outline {
             for piece in pieces {
                 let function =
                     piece.signature.as_ref().and_then(|(start, _)| starts.get(&(&source.path, *start)).copied());
-                self.pieces.push(Placed { piece, file, function });
+                let holds = |(start, _): &(usize, Code)| {
+                    let mut own = program.initialisers.iter().filter(|it| program.source(it.file).path == source.path);
+                    own.any(|it| (*start..piece.end).contains(&it.value.start))
+                };
+                let holds_constant = piece.signature.as_ref().is_some_and(holds);
+                self.pieces.push(Placed { piece, file, function, holds_constant });
             }
         }
         let is_about_tests = |piece: &Piece| {
@@ -134,7 +161,7 @@ impl Outline {
             graph.add_node(piece.code.hash.clone() + if piece.code.includes_source { &self.exact } else { "" });
         }
         let mut signatures = Vec::new();
-        for (index, Placed { piece, file, function }) in self.pieces.iter().enumerate() {
+        for (index, Placed { piece, file, function, .. }) in self.pieces.iter().enumerate() {
             let mut named = NodeIndex::new(index);
             if let Some((_, header)) =
                 piece.signature.as_ref().filter(|_| function.is_some() && piece.kind == Kind::Function)
@@ -169,7 +196,7 @@ impl Outline {
                 deep[node.index()] = text_hash(format!("{hash}{}", graph[node]));
             }
         }
-        self.deep = deep;
+        (self.deep, self.graph) = (deep, graph);
     }
 
     /// The files that were read, by their names in reports.
@@ -178,41 +205,50 @@ impl Outline {
     }
 
     pub fn of_test(&self, test: &TestName) -> String {
+        let Some((nodes, rest)) = self.nodes_of(test) else { return self.exact.clone() };
+        data_hash(&(BTreeSet::from_iter(nodes.into_iter().map(|node| &self.deep[node])), rest))
+    }
+
+    /// The pieces or names that make a test, and what else tells it from others. `None` if it may be anything.
+    fn nodes_of(&self, test: &TestName) -> Option<(Vec<usize>, String)> {
         let realm = match &test.target {
             TestTarget::Named { kind, name } if kind != "bin" => Some(name.clone()),
             _ => None,
         };
-        let own = Vec::from_iter(
-            self.pieces
-                .iter()
-                .zip(&self.deep)
-                .filter(|(it, _)| it.piece.is_test_code && self.inputs[it.file].realms.contains(&realm)),
-        );
         let path = match &test.case {
-            Case::Doctest { line, .. } => return self.of_example(&test.file, *line),
-            Case::AllBinaries => return self.exact.clone(),
+            Case::Doctest { line, .. } => return self.nodes_of_example(&test.file, *line),
+            Case::AllBinaries => return None,
             Case::Function(path) => Names::from_iter(pieces::words(path)),
             Case::AllFunctions | Case::OwnHarness => Names::new(),
         };
+        let is_own = |(_, it): &(usize, &Placed)| it.piece.is_test_code && self.inputs[it.file].realms.contains(&realm);
+        let own = Vec::from_iter(self.pieces.iter().enumerate().filter(is_own));
         // A macro may turn a function into a module of tests, or make up their names.
         let defines = |piece: &Piece| match piece.kind {
             Kind::MacroCall => !piece.code.mentions.is_disjoint(&path),
             kind => matches!(kind, Kind::Test | Kind::Function) && !piece.names.is_disjoint(&path),
         };
-        let is_found = own.iter().any(|(it, _)| defines(&it.piece));
-        let hashes =
-            BTreeSet::from_iter(own.iter().filter(|(it, _)| !is_found || defines(&it.piece)).map(|(_, hash)| hash));
+        let is_found = own.iter().any(|(_, it)| defines(&it.piece));
+        let nodes = own.iter().filter(|(_, it)| !is_found || defines(&it.piece)).map(|(node, _)| *node).collect();
         let everywhere = self.everywhere.get(&realm).filter(|_| realm.is_some()).map(|all| Vec::from_iter(all.keys()));
-        data_hash(&(&test.case, hashes, everywhere))
+        Some((nodes, data_hash(&(&test.case, everywhere))))
     }
 
-    fn of_example(&self, file: &str, line: usize) -> String {
-        let input = self.inputs.iter().find(|input| input.source.name == file);
-        let Some(example) = input.and_then(|input| example_at(&input.source.text, line)) else {
-            return self.exact.clone();
-        };
+    fn nodes_of_example(&self, file: &str, line: usize) -> Option<(Vec<usize>, String)> {
+        let example = example_at(&self.inputs.iter().find(|input| input.source.name == file)?.source.text, line)?;
         let named = pieces::words(&example).filter_map(|word| self.names.get(&(word, None)));
-        data_hash(&(BTreeSet::from_iter(named.map(|node| &self.deep[node.index()])), example.clone()))
+        Some((named.map(|node| node.index()).collect(), example.clone()))
+    }
+
+    /// `None` if the function is no piece of its own.
+    pub fn dependents(&self, function: FunctionId) -> Option<Dependents<'_>> {
+        let graph = Reversed(&self.graph);
+        let naming = |nodes| Dfs::from_parts(nodes, graph.visit_map()).iter(graph);
+        let own = NodeIndex::new(self.pieces.iter().position(|it| it.function == Some(function))?);
+        let is_constant =
+            |it: &Placed| it.piece.kind == Kind::Value && it.piece.signature.is_none() || it.holds_constant;
+        let constants = naming(vec![own]).filter(|node| self.pieces.get(node.index()).is_some_and(is_constant));
+        Some(Dependents { outline: self, nodes: naming(constants.collect()).map(NodeIndex::index).collect() })
     }
 
     /// An item and all that uses it. Whether a changed constant compiles is decided there.

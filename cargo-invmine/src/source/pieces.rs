@@ -83,6 +83,8 @@ pub struct Piece {
     pub code: Code,
     /// For a function: where its signature starts, and all but its body.
     pub signature: Option<(usize, Code)>,
+    /// Where a function ends.
+    pub end: usize,
     pub is_test_code: bool,
 }
 
@@ -207,7 +209,7 @@ impl Cutter<'_> {
         let (kind, is_test_code) =
             (if acts_everywhere { Kind::Global } else { kind }, self.is_test_code || marks::is_test_code(attributes));
         if !code.mentions.is_empty() {
-            self.pieces.push(Piece { kind, names, code, signature: None, is_test_code });
+            self.pieces.push(Piece { kind, names, code, signature: None, end: 0, is_test_code });
         }
     }
 
@@ -222,10 +224,11 @@ impl Cutter<'_> {
         } else {
             Kind::Function
         };
+        let end = self.source.range(&whole).end;
         self.add(kind, also.iter().cloned().chain([signature.ident.to_string()]), attributes, whole);
         let header = Code::of(&self.scope, quote!(#(#attributes)* #signature), reads_docs(attributes));
         if let Some(piece) = self.pieces.last_mut() {
-            piece.signature = Some((self.source.range(signature).start, header));
+            (piece.signature, piece.end) = (Some((self.source.range(signature).start, header)), end);
         }
     }
 

@@ -100,6 +100,11 @@ impl Project {
         write_atomically(&tag, FOLDER_TAG.as_bytes())
     }
 
+    /// A hash of the choice of packages and features.
+    pub fn context(&self) -> String {
+        crate::model::data_hash(&(&self.cargo_arguments, Vec::from_iter(self.packages.iter().map(|it| &it.name))))
+    }
+
     pub fn targets(&self) -> impl Iterator<Item = &Target> {
         self.packages.iter().flat_map(|package| &package.targets)
     }

@@ -2,8 +2,8 @@
 //!
 //! The cache has a folder for each *context*: one choice of packages and features.
 
-use super::{REPORT_FILE, VerdictLog, build_hints::BuildHints};
-use crate::model::{Facts, Plan, Program, TestName, Variables, Verdict, data_hash, was_read};
+use super::{REPORT_FILE, VerdictLog};
+use crate::model::{Facts, Program, TestName, Variables, Verdict, data_hash, was_read};
 use crate::source::Outline;
 use crate::system::{TEMP_VARIABLES, empty_folder, write_atomically};
 use anyhow::Result;
@@ -12,18 +12,18 @@ use serde::{Serialize, de::DeserializeOwned};
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 const FORMAT: u32 = 3;
 /// So many contexts are kept, for those who switch between packages or features.
 const CONTEXTS: usize = 4;
-const HINTS: &str = "build.json";
 const STEADY_TESTS: &str = "steady.json";
 /// It is rewritten whenever its context is opened.
 const LAST_USE: &str = "used";
 
 pub struct Cache {
     folder: PathBuf,
-    pub outline: Outline,
+    pub outline: Arc<Outline>,
     facts: Facts,
     /// Changes with any byte of source, and with the choice of mutants.
     exact: String,
@@ -43,7 +43,7 @@ impl Cache {
         all: &Path,
         context: &str,
         settings: &str,
-        outline: Outline,
+        outline: Arc<Outline>,
         facts: Facts,
         fresh: bool,
     ) -> Result<Self> {
@@ -66,19 +66,6 @@ impl Cache {
 
     fn write(&self, name: &str, value: &impl Serialize) -> Result<()> {
         write_atomically(&self.folder.join(name), &serde_json::to_vec(value)?)
-    }
-
-    /// The plan to try first.
-    pub fn plan(&self, program: &Program) -> Plan {
-        self.read::<BuildHints>(HINTS).unwrap_or_default().plan(
-            program,
-            &self.outline,
-            data_hash(&Vec::from_iter(&self.facts)),
-        )
-    }
-
-    pub fn keep_plan(&self, plan: &Plan, program: &Program) -> Result<()> {
-        self.write(HINTS, &BuildHints::of(plan, program, &self.outline, data_hash(&Vec::from_iter(&self.facts))))
     }
 
     /// The report of a run that had the very same inputs.

@@ -14,7 +14,8 @@ mod trained;
 mod verdict_log;
 
 pub use {
-    cache::*, chains::*, corpus::*, inputs::*, lock::Lock, lock_part::*, slot::*, traces::*, trained::*, verdict_log::*,
+    build_hints::*, cache::*, chains::*, corpus::*, inputs::*, lock::Lock, lock_part::*, slot::*, traces::*,
+    trained::*, verdict_log::*,
 };
 
 pub const REPORT_FILE: &str = "report.json";

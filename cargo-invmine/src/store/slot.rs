@@ -27,7 +27,9 @@ impl SlotFile {
     /// A slot that records everything, with no mutant on and no budget.
     pub fn observing(self) -> Self {
         let header = self.memory.header();
-        for (word, value) in [(&header.observe, 1), (&header.budget, u64::MAX), (&header.active_site, Slot::NO_SITE)] {
+        let switched_on = [&header.observe, &header.evaluates].map(|word| (word, 1));
+        for (word, value) in [switched_on, [(&header.budget, u64::MAX), (&header.active_site, Slot::NO_SITE)]].concat()
+        {
             word.store(value, Relaxed);
         }
         self

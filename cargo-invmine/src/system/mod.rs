@@ -2,6 +2,8 @@
 
 mod conversation;
 mod files;
+#[cfg_attr(not(target_os = "linux"), path = "no_forks.rs")]
+mod forks;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
@@ -10,7 +12,7 @@ mod process_table;
 #[cfg_attr(not(any(target_os = "linux", target_os = "macos")), expect(dead_code, reason = "no fence reads its rules"))]
 mod sandbox;
 
-pub use {conversation::*, files::*, platform::*, process::*, sandbox::*};
+pub use {conversation::*, files::*, forks::*, platform::*, process::*, sandbox::*};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

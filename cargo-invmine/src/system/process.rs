@@ -46,7 +46,7 @@ impl Finished {
 
 pub struct Process {
     pub(super) command: Command,
-    input: Stdio,
+    pub(super) input: Stdio,
     /// Its stdout and stderr. Neither may be a pipe, which a stray child could hold open.
     output: [File; 2],
     limits: Limits,
@@ -101,7 +101,10 @@ pub(super) fn run_process(process: Process, started: impl FnOnce(u32)) -> Result
     let mut group = in_own_group(command).spawn().with_context(|| format!("cannot run {}", name.display()))?;
     started(group.id());
     // SAFETY: the leader is only waited for. It keeps its status, which the group's `wait` asks it for.
-    let finished = unsafe { group.try_inner_child_mut() }.map(|leader| watch(leader, limits, &abandoned));
+    let finished = unsafe { group.try_inner_child_mut() }.map(|leader| {
+        let id = leader.id();
+        watch(|| leader.wait_timeout(TICK), || id, limits, &abandoned)
+    });
     // It fails only if the group is empty. Waiting frees the files and ports of what was left in it.
     let _ = group.start_kill();
     group.wait()?;
@@ -110,16 +113,22 @@ pub(super) fn run_process(process: Process, started: impl FnOnce(u32)) -> Result
     finished.context("a process group has no leader")?
 }
 
-fn watch(leader: &mut std::process::Child, limits: Limits, abandoned: &AtomicBool) -> Result<Finished> {
+/// Waits for a process to end or to pass a limit. `wait` gives up after a [`TICK`].
+pub(super) fn watch(
+    mut wait: impl FnMut() -> std::io::Result<Option<ExitStatus>>,
+    id: impl Fn() -> u32,
+    limits: Limits,
+    abandoned: &AtomicBool,
+) -> Result<Finished> {
     let (start, mut peak_memory, mut status) = (Instant::now(), 0, None);
     let end = loop {
-        status = status.or(leader.wait_timeout(TICK)?);
+        status = status.or(wait()?);
         if let Some(status) = status {
             break if status.success() { End::Passed } else { End::Failed };
         }
         check_interrupt()?;
-        if limits.memory.is_some() {
-            peak_memory = locked(&TABLE).as_mut().map_or(0, |table| table.memory_of(leader.id())).max(peak_memory);
+        if let Some(id) = limits.memory.map(|_| id()).filter(|&id| id != 0) {
+            peak_memory = locked(&TABLE).as_mut().map_or(0, |table| table.memory_of(id)).max(peak_memory);
         }
         if limits.memory.is_some_and(|limit| peak_memory > limit) {
             break End::OutOfMemory;

@@ -22,6 +22,10 @@ pub fn forbid_core_dumps() {
         process::setrlimit(Resource::Core, process::Rlimit { current: Some(0), ..process::getrlimit(Resource::Core) });
 }
 
+pub fn used_up_cpu(status: ExitStatus) -> bool {
+    std::os::unix::process::ExitStatusExt::signal(&status) == Some(libc::SIGXCPU)
+}
+
 pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, link)
 }

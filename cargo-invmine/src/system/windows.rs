@@ -15,6 +15,10 @@ pub fn adopt_orphans() {}
 /// Windows writes no dump unless asked to.
 pub fn forbid_core_dumps() {}
 
+pub fn used_up_cpu(_: ExitStatus) -> bool {
+    false
+}
+
 pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     if link.with_file_name("").join(target).is_dir() {
         std::os::windows::fs::symlink_dir(target, link)?;

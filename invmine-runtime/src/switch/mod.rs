@@ -67,6 +67,10 @@ pub fn block(id: u32) {
     }
 }
 
+pub fn evaluates_constants() -> bool {
+    RUN.get().is_some_and(|run| run.slot.header().evaluates.load(Relaxed) != 0)
+}
+
 pub fn note_variable(name: &[u8]) {
     let Some(run) = RUN.get() else { return };
     for bit in slot::variable_bits(name) {
@@ -75,7 +79,12 @@ pub fn note_variable(name: &[u8]) {
 }
 
 #[cold]
-fn run_out(slot: Slot) -> ! {
+fn run_out(slot: Slot) {
+    // libtest's main thread only waits for the test's.
+    let own_threads = || if std::thread::current().name() == Some("main") { 1 } else { 2 };
+    if slot.header().may_spin.load(Relaxed) != 0 && system::thread_count().is_none_or(|count| count > own_threads()) {
+        return slot.header().steps.store(0, Relaxed);
+    }
     if slot.header().patient.load(Relaxed) != 0 && std::thread::current().name().is_none() {
         loop {
             std::thread::park();
@@ -92,7 +101,7 @@ pub fn choose(site: u32) -> u32 {
 }
 
 /// The whole cost of a site that is neither active nor observed.
-#[inline]
+#[inline(always)]
 fn is_quiet(site: u32) -> bool {
     // SAFETY: it is written only before any other thread reads it.
     let (first, count) = unsafe { WATCHED };

@@ -13,6 +13,21 @@ pub const PROOF: &str = "INVMINE_OBSERVED";
 /// Noted like a variable, when a file is opened or asked about.
 pub const ANY_FILE: &str = "INVMINE_FILE";
 
+/// How far the evaluation of a constant got. It is noted like a variable.
+#[derive(Clone, Copy)]
+pub enum Progress {
+    Begun,
+    Done,
+}
+
+impl Progress {
+    /// No variable has such a name.
+    pub fn of(self, constant: u32) -> [u8; 7] {
+        let [a, b, c, d] = constant.to_le_bytes();
+        [self as u8, a, b, c, d, 0, b'=']
+    }
+}
+
 /// A name's two places in a Bloom filter, from its FNV-1a hash.
 pub fn variable_bits(name: &[u8]) -> [u16; 2] {
     let hash = name
@@ -36,8 +51,16 @@ pub struct Header {
     /// Record every site, and not just the active one.
     pub observe: AtomicU64,
     pub budget: AtomicU64,
+    /// 0 for no limit.
+    pub cpu_seconds: AtomicU64,
     /// An unnamed thread that runs out of steps stops alone: the test may not wait for it.
     pub patient: AtomicU64,
+    /// The budget binds no thread that has another to wait for.
+    pub may_spin: AtomicU64,
+    /// Wait before `main`, and fork for each run.
+    pub serves: AtomicU64,
+    /// Compute the constants that call twins, before `main`.
+    pub evaluates: AtomicU64,
     pub trace: AtomicU64,
     pub eager: AtomicU64,
     pub unthinned_line: AtomicU64,

@@ -1,5 +1,7 @@
 //! Every system call of the runtime. On Unix, none of them allocates.
 
+#[cfg(all(feature = "record", target_os = "linux", target_env = "gnu"))]
+pub mod forks;
 #[cfg(all(invmine_injected, target_os = "linux", target_env = "gnu"))]
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 pub mod observed;
@@ -27,4 +29,13 @@ pub fn at_exit(callback: extern "C" fn()) {
 /// Ends the process with no unwinding and no exit handlers, which user code could intercept.
 pub fn exit_at_once(status: i32) -> ! {
     _exit(status)
+}
+
+/// `None` where the system does not tell.
+pub fn thread_count() -> Option<u64> {
+    #[cfg(target_os = "linux")]
+    // A folder has a link for itself, for its parent, and for each folder in it.
+    return std::os::unix::fs::MetadataExt::nlink(&std::fs::metadata("/proc/self/task").ok()?).checked_sub(2);
+    #[cfg(not(target_os = "linux"))]
+    None
 }

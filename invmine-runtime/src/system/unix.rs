@@ -3,6 +3,7 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::fs::File;
 use std::os::fd::{AsFd, AsRawFd};
 
+const RLIMIT_CPU: c_int = 0;
 const RLIMIT_STACK: c_int = 3;
 const RLIMIT_NOFILE: c_int = if cfg!(any(target_os = "linux", target_os = "android")) { 7 } else { 8 };
 
@@ -76,6 +77,13 @@ pub fn raise_stack_limit(bytes: u64) {
     change_limit(RLIMIT_STACK, |limit| {
         limit.soft.max(Amount::try_from(bytes as usize).unwrap_or(Amount::MAX)).min(limit.hard)
     });
+}
+
+/// Past it the process gets `SIGXCPU`. 0 sets no limit.
+pub fn limit_cpu(seconds: u64) {
+    if let Ok(seconds @ 1..) = Amount::try_from(seconds as usize) {
+        change_limit(RLIMIT_CPU, |limit| seconds.min(limit.soft));
+    }
 }
 
 /// From now on, opening a file, pipe or socket fails.

@@ -6,7 +6,7 @@ use super::writer::{self, Buffer, Settings};
 use crate::system;
 use std::cell::Cell;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 
 /// A thread's first calls of a function are all recorded.
 pub const WHOLE_CALLS: u32 = 128;
@@ -16,6 +16,8 @@ const CALLS_PER_DOUBLING: u32 = 32;
 pub const UNTHINNED_CALLS: u32 = 500_000;
 /// As the line that is exempt from thinning: every function is.
 pub const EVERY_LINE: u32 = u32::MAX;
+/// Past so many calls, a count may lose one to a thread that is just starting.
+const HOT_CALLS: u64 = 100_000;
 const COUNTERS: usize = 1024;
 
 /// One traced function. The description is `"Name\tOwner\tflags\tinputs\toutputs"`.
@@ -70,6 +72,8 @@ pub(crate) fn restart_thinning() {
     CALLS.with(|calls| calls.iter().for_each(|count| count.set(0)));
 }
 
+/// Whether a second thread has traced a call.
+static HAS_THREADS: AtomicBool = AtomicBool::new(false);
 static NEXT_CALL: AtomicU32 = AtomicU32::new(0);
 
 /// A call in progress. Dropping it without [`exit`](Self::exit) records a panic or an unseen exit.
@@ -88,7 +92,15 @@ impl Call {
             0 => function.define(),
             id => id,
         };
-        function.calls.fetch_add(1, Ordering::Relaxed);
+        // A locked add is most of what a tiny function would cost, and a lone thread needs none.
+        if THREAD.get() == 1
+            && function.calls.load(Ordering::Relaxed) > HOT_CALLS
+            && !HAS_THREADS.load(Ordering::Relaxed)
+        {
+            function.calls.store(function.calls.load(Ordering::Relaxed) + 1, Ordering::Relaxed);
+        } else {
+            function.calls.fetch_add(1, Ordering::Relaxed);
+        }
         let ordinal = CALLS.with(|calls| {
             let count = &calls[id as usize % COUNTERS];
             count.replace(count.get().saturating_add(1))
@@ -156,14 +168,15 @@ impl Drop for Call {
 /// Scrambles the ordinal, so that the sample does not fall in step with a loop.
 fn is_sampled(ordinal: u32) -> bool {
     ordinal < WHOLE_CALLS || {
-        let one_in = (1 << ordinal.ilog2()) / CALLS_PER_DOUBLING;
-        ordinal.wrapping_mul(0x9e37_79b9) <= u32::MAX / one_in && ordinal != u32::MAX
+        let halvings = ordinal.ilog2() - CALLS_PER_DOUBLING.ilog2();
+        ordinal.wrapping_mul(0x9e37_79b9) <= u32::MAX >> halvings && ordinal != u32::MAX
     }
 }
 
 fn define_thread(buffer: &mut Buffer) {
     buffer.threads += 1;
     THREAD.set(buffer.threads);
+    HAS_THREADS.store(buffer.threads > 1, Ordering::Relaxed);
     let named = matches!(writer::settings(), Some(Settings { name_threads: true, .. }));
     let (thread, mut scratch) = (named.then(std::thread::current), [0; 16]);
     buffer.record(record::THREAD, |buffer| {

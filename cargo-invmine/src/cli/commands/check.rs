@@ -1,7 +1,7 @@
 //! `cargo invmine check`.
 
-use crate::cli::{against, console::Console, options::CheckOptions, workspace::Request};
-use crate::engine::conformance;
+use crate::cli::{against, changes, console::Console, options::CheckOptions, workspace::Request};
+use crate::engine::{conformance, handover::Handover};
 use crate::model::Status;
 use crate::report::{check::Check, differences::Against, document::Report, files, suspects, terminal::Terminal};
 use crate::source::{OperatorChoice, scan};
@@ -31,10 +31,14 @@ fn against_revision(request: Request, revision: &str, options: &CheckOptions) ->
 }
 
 fn against_lock(request: Request, options: &CheckOptions) -> Result<(Report, bool)> {
-    let (lock, program) = (Lock::require(request.project)?, scan(request.project, OperatorChoice::NONE));
-    let whole = scan(&request.project.with_all_members(), OperatorChoice::NONE);
-    let lock = LockPart::new(&program, &whole, |_| true).of(&lock);
-    let found = request.with_traces(&program, &|workspace, _, baseline| {
+    let (Request { project, .. }, lock) = (request, Lock::require(request.project)?);
+    // It runs no mutant. With those that a gate on the change will want, that gate can take over its build and baseline.
+    let program = scan(project, &OperatorChoice::named(&[])?);
+    let program = program.with_spares(|_| false, changes::edited_since(&lock, &program));
+    let whole = (project.packages.len() < project.members.len())
+        .then(|| scan(&project.with_all_members(), OperatorChoice::NONE));
+    let lock = LockPart::new(&program, whole.as_ref().unwrap_or(&program), |_| true).of(&lock);
+    let found = request.with_traces(&program, Handover::Gives, &|workspace, _, baseline| {
         conformance::check(&lock, &program, &baseline.tests, &workspace.test_sources())
     })?;
     let (check, suspects) = (Check::new(&found), suspects::records(&program, found.suspects));

@@ -2,10 +2,10 @@
 
 use crate::cli::options::{LocateOptions, Method};
 use crate::cli::{console::Console, groups::TestOptions, workspace::Request};
-use crate::engine::learn;
 use crate::engine::locate::probing::{self, Prober};
 use crate::engine::locate::{observed::Observed, output, ranking::Inquiry, recent};
-use crate::model::{Plan, Program, Status};
+use crate::engine::{handover::Handover, learn};
+use crate::model::{Program, Status};
 use crate::report::suspects::{self, SuspectRecord};
 use crate::report::{assemble, document::Report, files, notices::Notice};
 use crate::run::Allowance;
@@ -70,7 +70,7 @@ impl Locating<'_> {
         let tests = &TestOptions { timeout: options.tests.timeout.or(Some(TIMEOUT_SECONDS)), ..options.tests.clone() };
         let (mut observed, report, slowest) = {
             let workspace = Request { project, tests, console }.instrumented(program)?;
-            let (_, baseline) = workspace.baseline(&workspace.builder()?, Plan::default())?;
+            let (_, baseline) = workspace.traced(Handover::Neither)?;
             let learned = learn::from_tests(program, &baseline.tests, tests.seed, events)?;
             let slowest = baseline.tests.all.iter().filter(|test| !test.hangs()).map(|test| test.elapsed).max();
             let observed = Observed::gather(program, &baseline.tests, &learned)?;
@@ -85,7 +85,7 @@ impl Locating<'_> {
                 &TestOptions { no_doctests, timeout: Some(SECOND_TIMEOUT.time(slowest).as_secs()), ..tests.clone() };
             let program = &probing::near_suspects(&scan(project, &OperatorChoice::every()), &observed);
             let workspace = Request { project, tests, console }.instrumented(program)?;
-            let (runner, baseline) = &workspace.baseline(&workspace.builder()?, Plan::default())?;
+            let (runner, baseline) = &workspace.traced(Handover::Neither)?;
             observed.add_branches(program, &baseline.tests);
             levers =
                 Prober { program, baseline, runner, events }.levers(&observed, Duration::from_secs(options.budget))?;

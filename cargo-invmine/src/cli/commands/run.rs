@@ -34,7 +34,9 @@ pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
         options.explore && !options.exploring.no_explore && task.is_none() && exploring::is_possible(request);
     let packages = &Vec::from_iter(&project.packages);
 
-    let mut report = if options.cluster.on.is_some() && task.is_none() {
+    let mut report = if whole.is_for_change && whole.chosen().next().is_none() && shard.is_none() && !options.train {
+        Some(pipeline::nothing_to_judge(request, program))
+    } else if options.cluster.on.is_some() && task.is_none() {
         Some(on_slurm(request, program, &options.cluster)?)
     } else {
         let generators = exploring::generators(request, if explores { packages } else { &[] }, &options.exploring)?;

@@ -117,3 +117,30 @@ fn a_random_test_convicts_a_mutant_that_it_often_catches() {
     let judged = subject.judge(vec![test], |run| fails_if(run.mutant == "-" && run.earlier % 2 == 0));
     assert_eq!(judged.outcomes(), [(Killed, Some("random"))]);
 }
+
+#[test]
+fn a_light_test_that_fails_kills_however_many_hang_before_it() {
+    for (steps, outcome) in [(50, (Killed, Some("asserts"))), (5_000_000, (Hung, Some("a")))] {
+        let subject = sum();
+        let tests = [("c", 7), ("b", 6), ("a", 5), ("asserts", steps)].map(|it| subject.test(it.0, it.1, &["sum"]));
+        let judged = subject.judge(tests.into(), |run| match (run.test, run.mutant) {
+            (_, "") => End::Passed,
+            ("asserts", _) => End::Failed,
+            _ => End::OutOfSteps,
+        });
+        assert_eq!(judged.outcomes(), [outcome]);
+    }
+}
+
+#[test]
+fn a_hang_is_not_reused_once_a_new_test_could_fail_instead() {
+    let subject = sum();
+    let script = |run: super::Run| match (run.test, run.mutant) {
+        ("loops", "-") => End::OutOfSteps,
+        _ => fails_if(run.mutant == "-"),
+    };
+    let test = |name| subject.test(name, 5, &["sum"]);
+    assert_eq!(subject.judge(vec![test("loops")], script).outcomes(), [(Hung, Some("loops"))]);
+    assert_eq!(subject.judge(vec![test("loops")], script).runs, []);
+    assert_eq!(subject.judge(vec![test("loops"), test("asserts")], script).outcomes(), [(Killed, Some("asserts"))]);
+}

@@ -139,11 +139,12 @@ impl Subject {
             own_failure: None,
             left_out: Vec::new(),
             lost_doctests: Vec::new(),
+            constants: None,
         };
         let source = program.files[0].source.clone();
         let input = Input { digest: text_hash(&source.text), source, realms: [None].into() };
         let (learned, outline) = (Learned::default(), Outline::new(program, vec![input]));
-        let cache = Cache::open(&project.output_folder, "", "", outline, Facts::new(), false).unwrap();
+        let cache = Cache::open(&project.output_folder, "", "", outline.into(), Facts::new(), false).unwrap();
         let known = KnownVerdicts::open(&cache, program, baseline, &learned).unwrap();
         let launcher = Scripted { program, script: &script, runs: Mutex::default(), entered: &self.reach(entered) };
         let judge = Judge { program, baseline, learned: Some(&learned), known: Some(&known), events: &Silent };

@@ -27,6 +27,7 @@ struct Filler<'a> {
 pub fn fill(copy: &mut WorkingCopy, project: &Project, repository: &Repository) -> Result<()> {
     let scratch = copy.scratch_folders();
     let WorkingCopy { place, ledger, tree, files, target_folder, .. } = copy;
+    let ledger = &*locked(ledger);
     let mut filler = Filler { project, repository, place, ledger, tree: &mut locked(tree), files };
     filler.neighbours()?;
     filler.add(&repository.top, &place.path(&repository.top))?;
@@ -45,6 +46,10 @@ pub fn fill(copy: &mut WorkingCopy, project: &Project, repository: &Repository) 
     }
     files.sort();
     Ok(())
+}
+
+pub fn is_history(path: &Path) -> bool {
+    path.iter().any(|name| VERSION_CONTROL.iter().any(|known| name == *known))
 }
 
 fn is_large(path: &Path) -> bool {
@@ -101,7 +106,6 @@ impl Filler<'_> {
         ) else {
             return Ok(());
         };
-        let is_history = |path: &Path| path.iter().any(|name| VERSION_CONTROL.iter().any(|known| name == *known));
         let is_own =
             original.strip_prefix(root).is_ok_and(|it| !is_history(it)) && !original.starts_with(target_folder);
         let is_cache = original.parent() == Some(target_folder) || original.join("CACHEDIR.TAG").exists();

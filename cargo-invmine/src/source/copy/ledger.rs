@@ -36,6 +36,13 @@ impl Ledger {
         known.cloned().unwrap_or((digest, SystemTime::now()))
     }
 
+    /// As [`dated`](Self::dated), but only once: after any other text, cargo may have built that.
+    pub fn take_dated(&mut self, copy: &Path, digest: String) -> Dated {
+        let dated = self.dated(copy, digest);
+        self.entries.remove(&*copy.to_string_lossy());
+        dated
+    }
+
     pub fn resolved(&self) -> Option<&str> {
         self.resolved.as_deref()
     }
@@ -43,8 +50,8 @@ impl Ledger {
     pub fn save(&mut self, tree: &Tree, lock: &Path) -> Result<()> {
         // A build script that writes among the sources must run again, since what it wrote is gone.
         let must_rebuild = tree.has_generated_beside(lock);
-        let unedited = tree.unedited().filter(|_| !must_rebuild);
-        self.entries = unedited.map(|(path, dated)| (path.to_string_lossy().into_owned(), dated)).collect();
+        let dated = tree.dated().filter(|_| !must_rebuild);
+        self.entries = dated.map(|(path, dated)| (path.to_string_lossy().into_owned(), dated)).collect();
         self.resolved = tree.generated(lock).map(|bytes| String::from_utf8_lossy(bytes).into_owned());
         write_atomically(&self.file, &serde_json::to_vec(self)?)
     }

@@ -10,6 +10,7 @@ mod repository;
 mod tree;
 
 use super::Project;
+use crate::model::{data_hash, text_hash};
 use crate::system::{locked, remove};
 use anyhow::{Context, Result, ensure};
 use ledger::Ledger;
@@ -27,7 +28,9 @@ pub struct WorkingCopy {
     target_folder: Option<PathBuf>,
     /// The workspace's own files, by their paths in the checkout.
     files: Vec<PathBuf>,
-    ledger: Ledger,
+    /// Of all that was copied, but for version control and build output.
+    pub digest: String,
+    ledger: Mutex<Ledger>,
     tree: Mutex<Tree>,
 }
 
@@ -37,7 +40,8 @@ impl WorkingCopy {
         let repository = repository::Repository::around(&project.root);
         let place = Place::create(&repository.top, &project.output_folder.join(name))?;
         let mut copy = Self {
-            ledger: Ledger::take(project.output_folder.join(format!("{name}.json")), &place.path(&project.root)),
+            ledger: Ledger::take(project.output_folder.join(format!("{name}.json")), &place.path(&project.root)).into(),
+            digest: String::new(),
             target_folder: Some(project.target_folder.clone()).filter(|folder| folder.starts_with(&repository.top)),
             root: project.root.clone(),
             build_folder: project.output_folder.join(build_folder),
@@ -47,6 +51,10 @@ impl WorkingCopy {
         };
         fill::fill(&mut copy, project, &repository)
             .with_context(|| format!("cannot copy the project to {}", copy.place.base.display()))?;
+        let is_input = |(path, _): &(&Path, &str)| !fill::is_history(path) && !path.starts_with(&project.target_folder);
+        let digest =
+            data_hash(&Vec::from_iter(locked(&copy.tree).copied().filter(is_input).map(|it| format!("{it:?}"))));
+        copy.digest = digest;
         Ok(copy)
     }
 
@@ -132,6 +140,18 @@ impl WorkingCopy {
         written.with_context(|| format!("cannot write {}", copy.display()))
     }
 
+    /// As [`write`](Self::write), in a copy that cargo never sees without these texts. One that the last copy
+    /// ended with gets its time back, so that cargo does not build it again.
+    pub fn write_instrumented(&self, original: &Path, text: &str) -> Result<()> {
+        let copy = self.path(original);
+        if !locked(&self.tree).is_copied(&copy) {
+            return self.write(original, Some(text));
+        }
+        let dated = locked(&self.ledger).take_dated(&copy, text_hash(text));
+        let put = |metadata| locked(&self.tree).put_copy(&copy, Content::Edited(text.into()), &metadata, dated);
+        copy.metadata().map_err(Into::into).and_then(put).with_context(|| format!("cannot write {}", copy.display()))
+    }
+
     /// The files of the workspace, in order.
     pub fn files(&self) -> &[PathBuf] {
         &self.files
@@ -151,7 +171,7 @@ pub fn is_rust(path: &Path) -> bool {
 impl Drop for WorkingCopy {
     fn drop(&mut self) {
         // Either failure only leaves more work for the next run.
-        let _ = self.ledger.save(&locked(&self.tree), &self.path(&self.root.join("Cargo.lock")));
+        let _ = locked(&self.ledger).save(&locked(&self.tree), &self.path(&self.root.join("Cargo.lock")));
         let _ = remove(&self.place.base);
     }
 }

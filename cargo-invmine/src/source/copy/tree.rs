@@ -31,7 +31,7 @@ struct Entry {
     len: u64,
     /// It is put back too, and so is long past: a change shows however coarse the clock is.
     modified: SystemTime,
-    /// If it is as the checkout has it.
+    /// If it is as the checkout has it, or as it was first instrumented.
     digest: Option<String>,
 }
 
@@ -138,8 +138,8 @@ impl Tree {
         (digest, modified): Dated,
     ) -> Result<()> {
         self.inside(path, || create(path, &content))?;
-        let mut entry =
-            Entry { content, permissions: original.permissions(), len: original.len(), modified, digest: Some(digest) };
+        let len = if let Content::Edited(bytes) = &content { bytes.len() as u64 } else { original.len() };
+        let mut entry = Entry { content, permissions: original.permissions(), len, modified, digest: Some(digest) };
         entry.finish(path)?;
         // The file system may hold a coarser time.
         entry.modified = path.metadata()?.modified()?;
@@ -246,7 +246,19 @@ impl Tree {
         }
     }
 
-    pub fn unedited(&self) -> impl Iterator<Item = (&Path, Dated)> {
+    /// The files that are as the checkout has them, each with its digest.
+    pub fn copied(&self) -> impl Iterator<Item = (&Path, &str)> {
+        self.entries.values().filter_map(|entry| match &entry.content {
+            Content::Copied(original) => Some((&**original, entry.digest.as_deref()?)),
+            _ => None,
+        })
+    }
+
+    pub fn is_copied(&self, path: &Path) -> bool {
+        self.entries.get(path).is_some_and(|entry| matches!(entry.content, Content::Copied(_)))
+    }
+
+    pub fn dated(&self) -> impl Iterator<Item = (&Path, Dated)> {
         self.entries.iter().filter_map(|(path, entry)| Some((&**path, (entry.digest.clone()?, entry.modified))))
     }
 

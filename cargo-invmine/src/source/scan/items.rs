@@ -22,6 +22,7 @@ pub fn scan(module: &Module, facts: &Facts, choice: &OperatorChoice, program: &m
     }
     scanner.apply_skips(&module.lineage.attributes);
     scanner.within(&module.syntax.attrs, |scanner| scanner.items(&module.syntax.items));
+    super::initialisers::find(&mut scanner, &module.syntax);
     let warnings = scanner.skips.warnings(&choice.operators).into_iter();
     let zones = scanner.harmless;
     harmless::mark(&module.source, &module.syntax, zones, &mut program.mutants.raw[first..]);
@@ -73,7 +74,7 @@ impl Scanner<'_> {
                 for item in &block.items {
                     match item {
                         ImplItem::Fn(method) => this.function(&method.attrs, &method.vis, &method.sig, &method.block),
-                        ImplItem::Const(constant) => this.constant(&constant.attrs, &constant.ident, &constant.expr),
+                        ImplItem::Const(it) => this.constant(&it.attrs, &it.ident, &it.expr),
                         _ => {}
                     }
                 }
@@ -174,6 +175,7 @@ impl Scanner<'_> {
             range: header.start..whole.end,
             body: body.clone(),
             const_keyword: signature.constness.map(|keyword| self.source.range(&keyword)),
+            twin: self.can_have_twin(signature).then(|| visibility.to_token_stream().to_string()),
             condition: self.condition(),
             probes,
             limit,
@@ -191,6 +193,17 @@ impl Scanner<'_> {
         });
         self.variables.clear();
         self.here = outer;
+    }
+
+    /// That of a free function goes into a type of the function's name, which any `use` of it brings along.
+    fn can_have_twin(&self, signature: &Signature) -> bool {
+        let name = signature.ident.to_string();
+        let is_taken = || {
+            let is_primitive =
+                syntax::INTEGERS.contains(&&*name) || ["bool", "char", "f32", "f64", "str"].contains(&&*name);
+            is_primitive || self.facts.types.has_module(&name)
+        };
+        signature.constness.is_some() && self.facts.runtime.is_some() && (!self.here.owner.0.is_empty() || !is_taken())
     }
 
     fn probes(&self, subject: &Subject, line: usize) -> Vec<Probe> {

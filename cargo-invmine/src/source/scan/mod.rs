@@ -4,6 +4,7 @@ mod anchors;
 mod bodies;
 mod chains;
 pub(super) mod facts;
+mod initialisers;
 mod items;
 mod needs;
 mod scanner;
@@ -33,6 +34,7 @@ pub fn scan(project: &Project, operators: &OperatorChoice) -> Program {
     }
     program.warnings.extend(finder.unreadable);
     key_owners(&mut program);
+    super::const_calls::settle_twins(&mut program);
     program.group_sites();
     program
 }

@@ -196,6 +196,7 @@ impl<'a> Scanner<'a> {
             site: None,
             condition: self.condition(),
             ruled_out: skip.map(RuledOut::Skipped).or((!edit.parses).then_some(RuledOut::Unviable)),
+            is_spare: false,
             harmless: None,
             operands: edit.operands,
         };

@@ -61,6 +61,10 @@ impl Types {
         self.imports.entry(module.into()).or_default().push(import);
     }
 
+    pub fn has_module(&self, name: &str) -> bool {
+        self.declared.iter().any(|path| path.last().is_some_and(|last| last == name))
+    }
+
     /// The type that is written so in a module. Macros may hide imports, so they are followed only
     /// to choose between namesakes.
     pub fn path_of(&self, module: &[String], ty: &Type) -> TypePath {

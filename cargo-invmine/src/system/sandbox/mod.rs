@@ -107,6 +107,8 @@ pub struct Access<'a> {
     pub may_write_copy: bool,
     /// Whether it is cargo, whose work in the build folder must stay.
     pub builds: bool,
+    /// Whether it forks for many runs. A refusal then ends it, so that the run can be made again on its own.
+    pub forks: bool,
     pub outside: Outside<'a>,
 }
 
@@ -138,7 +140,7 @@ impl Sandbox {
     /// Runs cargo, with `temp` as its temporary folder.
     pub fn cargo(&self, mut command: Command, limits: Limits, temp: &Path, outside: Outside) -> Result<Output> {
         command.envs(TEMP_VARIABLES.map(|name| (name, temp)));
-        let access = Access { temp, may_write_copy: true, builds: true, outside };
+        let access = Access { temp, may_write_copy: true, builds: true, forks: false, outside };
         capture(command, limits, temp, |process| self.run(process, &access, drop))
     }
 

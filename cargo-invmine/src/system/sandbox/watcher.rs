@@ -82,6 +82,7 @@ impl<'a> Watcher<'a> {
             }
         } else if !self.is_granted(&path, folder) {
             self.writes.refused.get_or_insert(path);
+            self.abandoned.fetch_or(self.access.forks, SeqCst);
             return false;
         }
         self.made.extend(is_new.then(|| path.clone()));

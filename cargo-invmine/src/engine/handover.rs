@@ -1,0 +1,71 @@
+//! Hands the baseline of `check` to the run that follows it, if that has the very same build.
+
+use crate::model::{Reach, TestName};
+use crate::run::{Profile, Suite};
+use crate::source::Project;
+use crate::store::environment_hash;
+use crate::system::write_atomically;
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use std::{collections::HashMap, path::PathBuf, time::Duration};
+
+const FILE: &str = "baseline.json";
+/// A test may read the clock.
+const LIFETIME: Duration = Duration::from_secs(3600);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Handover {
+    Gives,
+    Takes,
+    Neither,
+}
+
+/// A test that always passed, and opened no file or socket.
+#[derive(Serialize, Deserialize)]
+pub struct Known {
+    name: TestName,
+    /// Of those that it read.
+    variables: String,
+    reach: Reach,
+    steps: u64,
+    elapsed: Duration,
+    peak_memory: u64,
+    stack_bytes: u64,
+    pub traces: Vec<Vec<PathBuf>>,
+    varies: bool,
+    steps_vary: bool,
+}
+
+pub fn save(project: &Project, build: &str, tests: &Suite) -> Result<()> {
+    let known = |test: &Profile| {
+        let &Profile { steps, elapsed, peak_memory, stack_bytes, varies, steps_vary, .. } = test;
+        let (name, variables, reach) =
+            (test.name().clone(), environment_hash(&test.reach.variables), test.reach.clone());
+        let traces = test.traces.iter().map(|run| run.files.clone()).collect();
+        Known { name, variables, reach, steps, elapsed, peak_memory, stack_bytes, traces, varies, steps_vary }
+    };
+    let known = Vec::from_iter(tests.all.iter().filter(|it| it.always_passes() && !it.may_read_files()).map(known));
+    write_atomically(&project.output_folder.join(FILE), &serde_json::to_vec(&(build, known))?)
+}
+
+/// Any baseline replaces the traces, so the file goes whether or not it is wanted.
+pub fn take(project: &Project, build: &str, handover: Handover) -> HashMap<TestName, Known> {
+    let path = project.output_folder.join(FILE);
+    let is_recent =
+        path.metadata().and_then(|it| it.modified()).is_ok_and(|it| it.elapsed().is_ok_and(|age| age < LIFETIME));
+    let bytes = std::fs::read(&path).ok().filter(|_| std::fs::remove_file(&path).is_ok());
+    let bytes = bytes.filter(|_| is_recent && handover == Handover::Takes).unwrap_or_default();
+    let (theirs, known): (String, Vec<Known>) = serde_json::from_slice(&bytes).unwrap_or_default();
+    let holds = |it: &Known| theirs == build && it.variables == environment_hash(&it.reach.variables);
+    known.into_iter().filter(holds).map(|it| (it.name.clone(), it)).collect()
+}
+
+impl Known {
+    /// It has passed no run yet, so its kills get controls of their own.
+    pub fn fill(self, profile: &mut Profile) {
+        (profile.reach, profile.steps, profile.elapsed) = (self.reach, self.steps, self.elapsed);
+        (profile.peak_memory, profile.stack_bytes, profile.shares) = (self.peak_memory, self.stack_bytes, false);
+        (profile.varies, profile.steps_vary) = (self.varies, self.steps_vary);
+        profile.traces = self.traces.into_iter().map(Into::into).collect();
+    }
+}

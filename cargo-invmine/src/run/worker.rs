@@ -1,0 +1,187 @@
+//! Runs one test at a time, with a slot of memory that the test's runtime shares.
+
+use super::{Orders, Ran};
+use crate::build::Test;
+use crate::model::{Case, End};
+use crate::store::{SlotFile, Traces};
+use crate::system::{Access, Finished, Forks, NULL_DEVICE, Process, Sandbox};
+use crate::system::{TEMP_VARIABLES, TempFolder, empty_folder, tail, used_up_cpu};
+use anyhow::{Result, ensure};
+use invmine_runtime::switch::slot::Slot;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::{fs::File, path::Path, path::PathBuf, process::Command, time::SystemTime};
+
+/// The end of a test's output holds its panic.
+const OUTPUT_BYTES: u64 = 64 << 10;
+/// So many binaries wait for each worker. Each holds two threads and a few descriptors.
+const WAITING_BINARIES: usize = 8;
+
+/// What one run has to itself.
+pub struct Worker {
+    slot: SlotFile,
+    pub temp: TempFolder,
+    null: File,
+    /// The one used last comes last. `None` for a binary that cannot be forked.
+    waiting: Vec<(Image, Option<Forks>)>,
+}
+
+/// What all forks of one process have in common.
+#[derive(PartialEq)]
+struct Image {
+    program: PathBuf,
+    arguments: Vec<std::ffi::OsString>,
+    stack_bytes: u64,
+    /// A run that changes the copy may replace the folder that the process stands in.
+    resets: usize,
+    built: Option<SystemTime>,
+}
+
+pub fn empty_if_used(folder: &Path) -> Result<()> {
+    let is_empty = std::fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none());
+    if is_empty { Ok(()) } else { empty_folder(folder) }
+}
+
+impl Worker {
+    pub fn new(slot: SlotFile) -> Result<Self> {
+        let (temp, null) = (TempFolder::new()?, File::options().write(true).open(NULL_DEVICE)?);
+        Ok(Self { slot, temp, null, waiting: Vec::new() })
+    }
+
+    fn trace_folder(&self) -> PathBuf {
+        self.slot.path.with_extension("traces")
+    }
+
+    fn give(&self, orders: &Orders) -> Result<()> {
+        if orders.trace {
+            empty_if_used(&self.trace_folder())?;
+        }
+        let (slot, header) = (self.slot.memory, self.slot.memory.header());
+        let settings = [
+            (&header.supervisor, std::process::id().into()),
+            (&header.active_site, orders.switch.map_or(Slot::NO_SITE, |switch| switch.site.raw().into())),
+            (&header.alternative, orders.switch.map_or(0, |switch| switch.alternative as u64)),
+            (&header.observe, orders.observe.into()),
+            (&header.budget, orders.budget.unwrap_or(u64::MAX)),
+            (&header.patient, orders.patient.into()),
+            (&header.may_spin, orders.may_spin.into()),
+            (&header.cpu_seconds, orders.cpu_seconds.unwrap_or(0)),
+            (&header.serves, 0),
+            (&header.evaluates, orders.evaluates.into()),
+            (&header.trace, orders.trace.into()),
+            (&header.eager, orders.eager.into()),
+            (&header.unthinned_line, orders.unthinned_line.into()),
+            (&header.seal, orders.seal.into()),
+            (&header.stack_bytes, orders.stack_bytes),
+        ];
+        let results = [&header.steps, &header.processes, &header.exhausted, &header.sealed, &header.trace_failed];
+        for (word, value) in
+            settings.into_iter().chain(results.into_iter().chain(&header.variables).map(|result| (result, 0)))
+        {
+            word.store(value, Relaxed);
+        }
+        let active = orders.switch.map(|switch| &slot.sites[switch.site.index()]);
+        for site in slot.sites.iter().take_while(|_| orders.observe).chain(active) {
+            site.clear();
+        }
+        for reached in slot.blocks {
+            reached.store(0, Relaxed);
+        }
+        Ok(())
+    }
+
+    fn command(&self, test: &Test, orders: &Orders, case: &Case) -> Command {
+        let mut command = match case {
+            Case::Function(path) => test.launch.command(&["--exact", path, "--test-threads=1"]),
+            Case::AllFunctions => test.launch.command(&["--test-threads=1"]),
+            Case::AllBinaries | Case::OwnHarness | Case::Doctest { .. } => test.launch.command(&[]),
+        };
+        command.env("INVMINE_SLOT", &self.slot.path).envs(TEMP_VARIABLES.map(|name| (name, &self.temp.0)));
+        command.env("RUST_MIN_STACK", orders.stack_bytes.to_string());
+        // Any failing input will do, and shrinking one takes far longer than the test.
+        command.envs(orders.switch.map(|_| ("PROPTEST_MAX_SHRINK_ITERS", "0")));
+        command
+    }
+
+    /// How the test ended, from how its process did.
+    fn ending(&self, test: &Test, finished: Finished) -> Finished {
+        let end = match finished.end {
+            end if end.ran_out() => end,
+            _ if finished.status.is_some_and(used_up_cpu) => End::OutOfTime,
+            _ if self.slot.memory.header().exhausted.load(Relaxed) != 0 => End::OutOfSteps,
+            end if (end == End::Passed) != test.should_panic => End::Passed,
+            _ => End::Failed,
+        };
+        Finished { end, ..finished }
+    }
+
+    pub fn run(&self, test: &Test, orders: &Orders, sandbox: &Sandbox, access: &Access) -> Result<Ran> {
+        let log = (orders.observe || orders.output).then(|| tempfile::tempfile_in(&self.temp.0)).transpose()?;
+        let (mut whole, group) = (Finished::default(), &self.slot.memory.header().group);
+        self.give(orders)?;
+        for part in if test.parts.is_empty() { std::slice::from_ref(test) } else { &test.parts } {
+            if whole.end == End::Passed {
+                let (command, log) = (self.command(part, orders, &part.name.case), log.as_ref().unwrap_or(&self.null));
+                let process = Process::new(command, [log.try_clone()?, log.try_clone()?], orders.limits);
+                group.store(Slot::STARTING, SeqCst);
+                let finished = sandbox.run(process, access, |id| group.store(id.into(), SeqCst));
+                group.store(0, SeqCst);
+                whole.add(self.ending(part, finished?));
+            }
+        }
+        self.collect(whole, orders, log)
+    }
+
+    /// Runs a test in a fork of its binary. `None` if it takes a plain start.
+    pub fn fork(
+        &mut self,
+        test: &Test,
+        orders: &Orders,
+        sandbox: &Sandbox,
+        access: &Access,
+        resets: usize,
+    ) -> Result<Option<Ran>> {
+        let wants_output = orders.observe || orders.output;
+        let Some(path) = test.name.function().filter(|_| orders.switch.is_some() && !wants_output) else {
+            return Ok(None);
+        };
+        let (program, arguments) = (test.launch.program.clone(), test.launch.arguments.clone());
+        let binary = arguments.last().map_or(&*program, Path::new);
+        let built = binary.metadata().and_then(|file| file.modified()).ok();
+        let image = Image { program, arguments, stack_bytes: orders.stack_bytes, resets, built };
+        let header = self.slot.memory.header();
+        let forks = match self.waiting.iter().position(|(other, _)| *other == image) {
+            Some(index) => self.waiting.remove(index).1,
+            None => {
+                self.waiting.drain(..self.waiting.len().saturating_sub(WAITING_BINARIES - 1));
+                self.give(&Orders { budget: None, trace: false, ..*orders })?;
+                header.serves.store(1, Relaxed);
+                // A binary that does not wait must run no test.
+                let command = self.command(test, orders, &Case::none());
+                Forks::start(command, sandbox, access.temp, access.may_write_copy)?
+            }
+        };
+        self.give(orders)?;
+        let finished = forks.as_ref().map(|forks| forks.run(path, orders.limits, &header.group));
+        if let Some(None) = finished {
+            drop(forks);
+            return empty_if_used(access.temp).map(|()| None);
+        }
+        self.waiting.push((image, forks));
+        finished.flatten().map(|finished| self.collect(self.ending(test, finished), orders, None)).transpose()
+    }
+
+    fn collect(&self, finished: Finished, orders: &Orders, log: Option<File>) -> Result<Ran> {
+        let (header, trace_folder) = (self.slot.memory.header(), self.trace_folder());
+        let Finished { end, elapsed, peak_memory, writes, .. } = finished;
+        let is_traced = header.trace_failed.load(Relaxed) == 0 || orders.seal;
+        ensure!(is_traced, "cannot write a trace in {}; is the disk full?", trace_folder.display());
+
+        let traces = if orders.trace { Traces::in_folder(&trace_folder)? } else { Traces::default() };
+        let active = orders.switch.map(|switch| switch.site);
+        let (steps, sealed) = (header.steps.load(Relaxed), header.sealed.load(Relaxed) != 0);
+        let reach = self.slot.reach((!orders.observe).then_some(active.as_slice()));
+        let output = log.map(|log| tail(log, OUTPUT_BYTES)).transpose()?.unwrap_or_default();
+        let traces = traces.set_aside(&trace_folder.with_file_name(""), active.is_some())?;
+        Ok(Ran { end, steps, elapsed, peak_memory, sealed, reach, output, traces, writes })
+    }
+}

@@ -1,0 +1,74 @@
+//! `const fn` that constants call, and constants that a mutant keeps from ending.
+
+use super::check;
+use crate::support::Project;
+
+#[test]
+fn a_function_that_constants_call_holds_switches_and_only_what_they_cannot_settle_is_rebuilt() {
+    let project = Project::with_lib(
+        r#"
+mod math {
+    pub const fn span(from: u32, to: u32) -> u32 {
+        if from > 100 {
+            return from + to; //~ + - killed
+        }
+        to - from //~ - + killed
+    }
+    pub const fn lift(n: u32) -> u32 { n + 7 } //~ + - unviable
+    pub const fn mask(n: u32) -> u32 { n & 6 } //~ & | missed
+}
+use math::{lift, mask, span};
+pub struct Day(pub u32);
+impl Day {
+    pub const FIRST: Self = Self::new(3);
+    pub const fn new(n: u32) -> Self { Self(n * 2) } //~ * / killed
+}
+pub const WEEK: u32 = span(1, 8);
+pub const LIFTED: u32 = lift(1);
+pub const MASKED: u32 = mask(5);
+#[test] fn spans() { assert_eq!((span(2, 5), span(200, 1), lift(9)), (3, 201, 16)); }
+#[test] fn first_day() { assert_eq!(Day::FIRST.0, 6); }
+// The switch alone would fail these, since it leaves the constants as they were.
+#[test] fn masks_as_the_constant() { assert_eq!(mask(5), MASKED); }
+#[test] fn masks_as_its_own() { const OWN: u32 = mask(1); assert_eq!(mask(1), OWN); }
+#[test] fn masks_as_a_block() { let own = const { mask(3) }; assert_eq!(mask(3), own); }
+"#,
+    );
+
+    let run = check(&project, &["--re", r"replace [-+&*] with"]).says("Testing 6 mutants").says("Rebuilding 3 mutants");
+
+    assert_eq!(run.function("span")["calls"], 2);
+    assert_eq!(run.function("span").get("stepped_down"), None);
+}
+
+#[test]
+fn a_call_that_only_looks_like_one_of_ours_and_a_constant_in_another_target_still_build() {
+    let project = Project::with_lib(
+        r#"
+use std::time::Duration;
+pub struct Wait(pub Duration);
+impl Wait {
+    pub const fn new(seconds: u64) -> Self { Self(Duration::new(seconds + 1, 0)) } //~ + - killed
+}
+pub const SHORT: Wait = Wait::new(1);
+pub const fn half(n: u32) -> u32 { n / 2 } //~ / * killed
+#[test] fn waits() { assert_eq!(Wait::new(4).0.as_secs(), 5); }
+"#,
+    )
+    .file("tests/outside.rs", "const FOUR: u32 = subject::half(8); #[test] fn halves() { assert_eq!(FOUR, 4); }");
+
+    check(&project, &["--re", "replace [+/] with"]).says("Rebuilding 1 mutant ");
+}
+
+#[test]
+fn a_mutant_that_keeps_a_constant_from_ending_is_unviable_as_for_cargo() {
+    let project = Project::with_lib(
+        "pub const STEPS: u8 = {
+            let (mut n, step) = (0u8, 1);
+            while n < 3 { n += step & 1; } //~ & ^ unviable
+            n
+        };
+        #[test] fn steps() { assert_eq!(STEPS, 3); }",
+    );
+    check(&project, &["--operators", "LOR", "--re", r"with \^"]);
+}
