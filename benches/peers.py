@@ -37,13 +37,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("crates", nargs="*", default=list(subjects.CRATES), help=", ".join(subjects.CRATES))
     parser.add_argument("--limit", type=float, default=900, help="the seconds that cargo-gamma gets")
-    parser.add_argument("--sample", type=float, default=60, help="the seconds that cargo-mutants gets")
+    parser.add_argument("--sample", type=float, default=60, help="the seconds that cargo-mutants gets; 0 leaves it out")
     options = parser.parse_args()
     tools = {
         "invmine": ([subjects.invmine(), "--timings", *subjects.SWAPS], 3600),
         "cargo-gamma": ([subjects.install("cargo-gamma", "0.4.0"), *GAMMA], options.limit),
-        "cargo-mutants": ([subjects.install("cargo-mutants", "27.1.0"), *MUTANTS], options.sample),
     }
+    if options.sample:
+        tools["cargo-mutants"] = ([subjects.install("cargo-mutants", "27.1.0"), *MUTANTS], options.sample)
     ratios: list[float] = []
     phases: dict[str, dict[str, float]] = {}
     heading("Crate", "Tool", "Viable mutants", "Wall time", "A second", "invmine's lead", "Peak memory")
