@@ -97,8 +97,6 @@ impl Worker {
         };
         command.env("INVMINE_SLOT", &self.slot.path).envs(TEMP_VARIABLES.map(|name| (name, &self.temp.0)));
         command.env("RUST_MIN_STACK", orders.stack_bytes.to_string());
-        // Any failing input will do, and shrinking one takes far longer than the test.
-        command.envs(orders.switch.map(|_| ("PROPTEST_MAX_SHRINK_ITERS", "0")));
         command
     }
 
