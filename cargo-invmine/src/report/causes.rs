@@ -1,7 +1,7 @@
 //! Words why no test runs some code.
 
 use crate::engine::{causes::Cause, entries::Entry};
-use crate::model::{BlockId, Entrance, Function, FunctionId, Need, Program};
+use crate::model::{Block, BlockId, Entrance, Function, FunctionId, Need, Program};
 use crate::store::block_key;
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
@@ -62,10 +62,15 @@ fn condition(program: &Program, id: BlockId) -> String {
 /// What makes a test enter a block. If that fits another block of the function too, the branch around it is named.
 pub fn way_into(program: &Program, id: BlockId) -> String {
     let (block, own) = (&program.blocks[id], condition(program, id));
-    let mut siblings =
-        program.blocks.iter_enumerated().filter(|(other, it)| it.function == block.function && *other != id);
-    let has_twin = siblings.any(|(other, _)| condition(program, other) == own);
-    match block.parent.filter(|parent| has_twin && program.blocks[*parent].parent.is_some()) {
+    // A function's blocks follow its body's, and only those of the functions inside it come between.
+    let body = std::iter::successors(Some(id), |&it| program.blocks[it].parent).last().unwrap_or(id);
+    let following = (body.index()..program.blocks.len()).map(BlockId::new);
+    let (file, whole) = (program.functions[block.function].file, &program.functions[block.function].range);
+    let is_inside = |it: &Block| program.functions[it.function].file == file && whole.contains(&it.range.start);
+    let inside = following.take_while(|&other| is_inside(&program.blocks[other]));
+    let mut siblings = inside.filter(|&other| program.blocks[other].function == block.function && other != id);
+    let has_namesake = siblings.any(|other| condition(program, other) == own);
+    match block.parent.filter(|parent| has_namesake && program.blocks[*parent].parent.is_some()) {
         Some(parent) => format!("{} and {own}", condition(program, parent)),
         None => own,
     }

@@ -192,7 +192,8 @@ impl Wording<'_> {
     /// What the operands before it must be, for `&&` and `||` to get to the mutant.
     fn short_circuits(&self) -> Option<String> {
         let (source, mut conditions) = (self.program.source(self.mutant.file), BTreeMap::new());
-        for other in self.program.mutants.iter().filter(|it| it.file == self.mutant.file) {
+        let first = self.program.mutants.raw.partition_point(|it| it.file < self.mutant.file);
+        for other in self.program.mutants.raw[first..].iter().take_while(|it| it.file == self.mutant.file) {
             if let Some([left, right]) = &other.operands
                 && right.contains(&self.mutant.range.start)
                 && let operator @ ("&&" | "||") = self.program.original_text(other)

@@ -6,7 +6,8 @@ use super::{DETAILED, Pair, RESTART_COST, job, menu::objects};
 use crate::model::{Argument, CallId, Obstacle, Script, Step};
 use anyhow::Result;
 
-const REPEATS: usize = 8;
+/// A script must give the same so often, or the order of a hash map could pass for a difference.
+pub(super) const REPEATS: usize = 8;
 const OTHER_MAKERS: usize = 2;
 
 /// The step that made the first variable of this one, and so on back.
@@ -25,8 +26,15 @@ fn is_repeatable(pair: &mut Pair, script: &Script) -> Result<bool> {
 }
 
 impl Lane<'_, '_> {
+    /// Strikes the call that makes the result at `step` vary.
+    pub(super) fn strike_chance(&mut self, pair: &mut Pair, script: &Script, step: usize) -> Result<()> {
+        let call = self.source_of_chance(pair, script, step)?;
+        self.harvest.strikes.push((call, Some(Obstacle::Varies)));
+        Ok(())
+    }
+
     /// The call at `step`, whose result varies; or else a constructor with no argument, if another one ends that.
-    pub(super) fn source_of_chance(&mut self, pair: &mut Pair, script: &Script, step: usize) -> Result<CallId> {
+    fn source_of_chance(&mut self, pair: &mut Pair, script: &Script, step: usize) -> Result<CallId> {
         let (api, root) =
             (self.search.drivers.api, origin(script, step, |call| self.search.drivers.api.calls[call].makes.is_some()));
         let Step { call: suspect, label, ref arguments } = script.0[root];

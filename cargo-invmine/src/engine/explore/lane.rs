@@ -239,8 +239,7 @@ impl<'a, 'd> Lane<'a, 'd> {
         pair.mutated.restart();
         let control = pair.mutated.run_one(job(script), DETAILED)?;
         if let Some(step) = (0..before.seen.len()).find(|&step| control.seen.get(step) != Some(&before.seen[step])) {
-            let call = self.source_of_chance(pair, script, step)?;
-            self.harvest.strikes.push((call, Some(Obstacle::Varies)));
+            self.strike_chance(pair, script, step)?;
         } else if is_sound(&before) {
             let after = pair.mutated.run_one(mutant_job(script, &before, self.search.aims[aim].switch), DETAILED)?;
             let parting = self.search.aims[aim].parting(api, script, &before, &after);

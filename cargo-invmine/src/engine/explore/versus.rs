@@ -2,6 +2,7 @@
 //!
 //! A pair's plain driver is the old revision, and its mutated one the new.
 
+use super::chance::REPEATS;
 use super::compose::Entry;
 use super::contrast::{Parting, Sign, is_sound, is_whole, parting};
 use super::cover::Exposure;
@@ -21,8 +22,6 @@ const MOST_DIFFERENCES: usize = 8;
 /// So many are shrunk, to see which are alike.
 const MOST_SHRUNK: usize = 24;
 const SHRINK_COST: u64 = 20_000_000;
-/// A script must give the same so often on each side, or the order of a hash map could pass for a difference.
-const REPEATS: usize = 8;
 /// Of so many that part in one lane, only the smallest are looked at.
 const CONFIRMED: usize = 3;
 
@@ -233,10 +232,7 @@ impl Lane<'_, '_> {
                 Ok(found) => {
                     self.harvest.differences.extend(found.map(|(it, cause)| (cause, it.kills[&0].0.sign, script)))
                 }
-                Err(step) => {
-                    let call = self.source_of_chance(pair, &script, step)?;
-                    self.harvest.strikes.push((call, Some(Obstacle::Varies)));
-                }
+                Err(step) => self.strike_chance(pair, &script, step)?,
             }
         }
         Ok(self.harvest)

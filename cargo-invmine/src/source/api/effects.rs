@@ -1,6 +1,6 @@
 //! Proposes laws on what a method does to its object, as a yes-or-no question such as `contains` shows it.
 
-use crate::model::{Api, Call, Hole, Law, Passed, Passing, Role, Standing, View};
+use crate::model::{Api, Call, Hole, Law, Passed, Passing, Role, Standing};
 use std::collections::BTreeSet;
 
 const MOST_LAWS: usize = 200;
@@ -28,11 +28,7 @@ fn fits(question: &Call, method: &Call) -> bool {
 }
 
 fn law(law: Law, question: &Call, method: &Call, code: String) -> Call {
-    let both = |part: fn(&Call) -> &Vec<String>| [&part(question)[..], part(method)].concat();
-    let Call { owner, name, file, holes, .. } = method.clone();
-    let (traits, conditions) = (both(|it| &it.traits), both(|it| &it.conditions));
-    let (law, view) = (Some((law, Standing::Incidental)), View::Literal);
-    Call { owner, name, file, holes, code, law, traits, conditions, view, may_panic: true, ..Call::default() }
+    super::laws::law_call((law, Standing::Incidental), &[method, question], method.holes.clone(), code)
 }
 
 fn of_question(api: &Api, question: &Call) -> Vec<Call> {

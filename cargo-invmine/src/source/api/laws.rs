@@ -65,26 +65,18 @@ struct Laws<'a> {
     found: Vec<Call>,
 }
 
+/// A call that gives `true` if the law holds of these calls. It goes by the name of the first.
+pub(super) fn law_call(law: (Law, Standing), of: &[&Call], holes: Vec<Hole>, code: String) -> Call {
+    let all = |part: fn(&Call) -> &Vec<String>| Vec::from_iter(of.iter().flat_map(|call| part(call)).cloned());
+    let (Call { owner, name, file, .. }, law, view) = (of[0].clone(), Some(law), View::Literal);
+    let (traits, conditions) = (all(|it| &it.traits), all(|it| &it.conditions));
+    Call { owner, name, file, code, holes, law, traits, conditions, view, may_panic: true, ..Call::default() }
+}
+
 impl<'a> Laws<'a> {
     fn add(&mut self, law: Law, standing: Standing, of: &[&Call], holes: &[Hole], code: impl Into<Option<String>>) {
-        let all = |part: fn(&Call) -> &Vec<String>| Vec::from_iter(of.iter().flat_map(|call| part(call)).cloned());
-        let Some(code) = code.into() else { return };
-        let Call { owner, name, file, .. } = of[0].clone();
-        let (holes, law) = (holes.iter().copied().map(bare).collect(), Some((law, standing)));
-        let (traits, conditions) = (all(|it| &it.traits), all(|it| &it.conditions));
-        self.found.push(Call {
-            owner,
-            name,
-            file,
-            code,
-            holes,
-            law,
-            traits,
-            conditions,
-            view: View::Literal,
-            may_panic: true,
-            ..Call::default()
-        });
+        let holes = holes.iter().copied().map(bare).collect();
+        self.found.extend(code.into().map(|code| law_call((law, standing), of, holes, code)));
     }
 
     fn method(&self, object: ObjectId, name: &str, arity: usize) -> Option<&'a Call> {
