@@ -32,28 +32,37 @@ def gate(invmine: str, crate: Path, *flags: str) -> tuple[int, dict[str, tuple[s
     return done.returncode, {it["id"]: (it["outcome"], it.get("diagnosis", "")) for it in mutants}, redone
 
 
-def edit(crate: Path, number: int, chance: random.Random) -> str:
-    files = sorted(path for folder in ("src", "tests") for path in (crate / folder).rglob("*.rs"))
+def edit(crate: Path, number: int, chance: random.Random, original: dict[Path, str]) -> str:
+    """An edit that would leave no test is replaced by one that undoes them all, since a gate would then measure nothing."""
     while True:
-        (name, pattern, replacement), file = chance.choice(EDITS), chance.choice(files)
+        (name, pattern, replacement), file = chance.choice(EDITS), chance.choice(sorted(original))
         text = file.read_text()
         if matches := list(re.finditer(pattern, text)):
             found = chance.choice(matches)
             file.write_text(text[: found.start()] + found.expand(replacement.format(n=number)) + text[found.end() :])
-            if subprocess.run(["cargo", "test", "-q"], cwd=crate, capture_output=True, check=False).returncode == 0:
+            tested = subprocess.run(["cargo", "test"], cwd=crate, capture_output=True, text=True, check=False)
+            if tested.returncode != 0:
+                file.write_text(text)
+            elif re.search(r"(?m)^test \S+ \.\.\. ok$", tested.stdout):
                 return name
-            file.write_text(text)
+            else:
+                for path, first in original.items():
+                    path.write_text(first)
+                return "all undone"
 
 
-def series(invmine: str, name: str, count: int, chance: random.Random) -> int:
+def series(invmine: str, name: str, compared: range, chance: random.Random) -> int:
     """Gives the number of edits after which the runs differed."""
     crate, differences, full = subjects.unpack(name), 0, 2
-    for number in range(count):
+    original = {path: path.read_text() for folder in ("src", "tests") for path in (crate / folder).rglob("*.rs")}
+    for number in range(compared.start):
+        row(name, edit(crate, number, chance, original), "", "", "", "not compared")
+    for number in compared:
         # As in a team, the lock is written again only when the gate has failed.
         if full != 0:
             subjects.succeed([invmine, "accept", "--no-explore"], crate)
         subjects.commit(crate)
-        kind = edit(crate, number, chance)
+        kind = edit(crate, number, chance, original)
         status, cached, redone = gate(invmine, crate)
         since, _, _ = gate(invmine, crate, "--since", "HEAD", "--work-dir", "target/since")
         full, fresh, _ = gate(invmine, crate, "--fresh", "--work-dir", "target/fresh")
@@ -68,11 +77,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("crates", nargs="*", default=["dissimilar", "pico-args", "shell-words"])
     parser.add_argument("--edits", type=int, default=100)
+    parser.add_argument("--start", type=int, default=0, help="make so many edits first, to take up a series")
     parser.add_argument("--seed", type=int, default=0)
     options, invmine = parser.parse_args(), subjects.invmine()
     subjects.WORK.mkdir(parents=True, exist_ok=True)
     heading("Crate", "Edit", "Verdicts redone", "`--since`", "Full gate", "Agree")
-    differences = [series(invmine, name, options.edits, random.Random(options.seed)) for name in options.crates]
+    compared = range(options.start, options.edits)
+    differences = [series(invmine, name, compared, random.Random(options.seed)) for name in options.crates]
     raise SystemExit(any(differences))
 
 
