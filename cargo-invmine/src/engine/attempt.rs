@@ -15,6 +15,8 @@ pub const LIGHT_STEPS: u64 = 100_000;
 const LOOPING_CPU: Allowance = Allowance(20, 2);
 /// A survivor is traced on its cheapest tests, up to this many. More seldom show anything new.
 pub const TRACED_TESTS: usize = 10;
+/// About this much is traced of a survivor, since reading traces is most of its cost.
+pub const TRACED_BYTES: u64 = 400_000;
 /// A slower test is traced on its first run, which costs less than running it again for a survivor.
 const SLOW_TEST: Duration = Duration::from_millis(20);
 
@@ -77,7 +79,8 @@ impl<'a> Attempt<'a> {
             if test.is_flaky() {
                 continue;
             }
-            let trace = test.elapsed >= SLOW_TEST && passed.len() < TRACED_TESTS;
+            let traced: u64 = passed.iter().flat_map(|pass: &Pass| &pass.traces).map(Traces::bytes).sum();
+            let trace = test.elapsed >= SLOW_TEST && passed.len() < TRACED_TESTS && traced < TRACED_BYTES;
             let cpu_seconds = has_looped.then(|| LOOPING_CPU.time(test.elapsed).as_secs());
             let orders = Orders { trace, cpu_seconds, ..self.runner.orders(test, self.switch, patience) };
             let ran = self.run(test, &orders, patience == Patience::Long)?;

@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 const VARYING_RUNS: usize = 12;
 /// A slow one gets the fewest that give a run to each of those jobs, and one to spare.
 const SLOW_VARYING_RUNS: usize = 4;
-const SLOW_TEST: Duration = Duration::from_secs(1);
+const SLOW_TEST: Duration = Duration::from_millis(200);
 /// A test that failed is rerun up to this often and this long, to see whether it ever passes.
 const TRIAGE_RUNS: usize = 12;
 const TRIAGE_TIME: Duration = Duration::from_secs(5);

@@ -79,15 +79,24 @@ static NEXT_CALL: AtomicU32 = AtomicU32::new(0);
 /// A call in progress. Dropping it without [`exit`](Self::exit) records a panic or an unseen exit.
 pub struct Call {
     pub recorded: bool,
-    function: u32,
-    id: u32,
+    /// The function's id above its own. With only two fields it is returned in registers, which saves a stall on each call.
+    ids: u64,
 }
 
 impl Call {
     #[inline(never)]
     pub fn begin(function: &'static Function) -> Self {
-        let unrecorded = Self { recorded: false, function: 0, id: 0 };
-        let Some(settings) = writer::settings().filter(|_| !writer::is_busy()) else { return unrecorded };
+        match writer::settings() {
+            Some(settings) => Self::count(function, settings),
+            None => Self { recorded: false, ids: 0 },
+        }
+    }
+
+    #[inline(never)]
+    fn count(function: &'static Function, settings: &Settings) -> Self {
+        if writer::is_busy() {
+            return Self { recorded: false, ids: 0 };
+        }
         let id = match function.id.load(Ordering::Acquire) {
             0 => function.define(),
             id => id,
@@ -108,9 +117,9 @@ impl Call {
         if !(is_sampled(ordinal)
             || ([function.line, EVERY_LINE].contains(&settings.unthinned_line) && ordinal < UNTHINNED_CALLS))
         {
-            return unrecorded;
+            return Self { recorded: false, ids: 0 };
         }
-        Self { recorded: true, function: id, id: NEXT_CALL.fetch_add(1, Ordering::Relaxed) }
+        Self { recorded: true, ids: u64::from(id) << 32 | u64::from(NEXT_CALL.fetch_add(1, Ordering::Relaxed)) }
     }
 
     pub fn entry(&self) -> Sink {
@@ -131,7 +140,7 @@ impl Call {
             define_thread(&mut buffer);
         }
         buffer.begin(record::ENTRY);
-        for number in [self.id, THREAD.get(), self.function, place] {
+        for number in [self.ids as u32, THREAD.get(), (self.ids >> 32) as u32, place] {
             buffer.number(number.into());
         }
         Sink::new(buffer)
@@ -151,7 +160,7 @@ impl Call {
         self.recorded = false;
         let mut buffer = writer::lock();
         buffer.begin(kind);
-        buffer.number(self.id.into());
+        buffer.number((self.ids as u32).into());
         Sink::new(buffer)
     }
 }

@@ -1,7 +1,8 @@
 //! Traces a survivor, to find the invariant that it breaks or the value that it changes.
 
 use super::Diagnoser;
-use crate::engine::{attempt::TRACED_TESTS, learn};
+use crate::engine::attempt::{TRACED_BYTES, TRACED_TESTS};
+use crate::engine::learn;
 use crate::model::{ChangedCall, End, Evidence, Verdict};
 use crate::run::{Orders, Patience, Profile};
 use crate::store::Traces;
@@ -12,9 +13,6 @@ use invmine_analysis::invariant::InvariantId;
 use invmine_analysis::kill::{Violation, Violations};
 use invmine_runtime::trace::{Invocation, call};
 
-/// About this much is traced of a survivor, since reading traces is most of its cost.
-const MAX_BYTES: u64 = 400_000;
-
 type Compared<'a> = (&'a Profile, Comparison<'a>);
 
 impl<'a> Diagnoser<'a> {
@@ -23,7 +21,7 @@ impl<'a> Diagnoser<'a> {
         let (mut chosen, mut bytes) = (Vec::new(), 0);
         for test in affected.filter(|test| !test.is_repeat).take(TRACED_TESTS) {
             let own = test.traces.first().map_or(0, Traces::bytes);
-            if bytes > 0 && bytes + own > MAX_BYTES {
+            if bytes > 0 && bytes + own > TRACED_BYTES {
                 break;
             }
             bytes += own;
