@@ -8,10 +8,14 @@ mod baseline;
 #[cfg(unix)]
 mod browser;
 mod cache;
+mod cargo_mutants;
 mod changes;
+mod choosing_tests;
 mod commands;
 mod daikon;
 mod diagnoses;
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+mod editor;
 mod edits;
 mod examples;
 #[cfg(any(target_os = "linux", target_os = "macos"))]

@@ -112,6 +112,13 @@ fn the_examples_in_help_work() {
     if has_tool("bash") {
         let complete = "eval \"$(\"$0\" completions bash)\"; COMP_WORDS=(cargo-invmine sug); COMP_CWORD=1
             $(complete -p cargo-invmine | grep -o '_cargo[^ ]*') cargo-invmine sug cargo-invmine; echo ${COMPREPLY[*]}";
-        Run::of(project.command("bash").args(["-c", complete, BINARY]).output().unwrap()).prints("suggest");
+        let after_cargo = "_own() { COMPREPLY=(own); }; complete -F _own cargo; eval \"$(\"$0\" completions bash)\"
+            for COMP_CWORD in 3 1; do
+                COMP_WORDS=(cargo invmine accept --rea)
+                $(complete -p cargo | grep -o '_cargo[^ ]*') cargo --rea accept; echo ${COMPREPLY[*]}
+            done";
+        for (script, expected) in [(complete, "suggest"), (after_cargo, "--reason\nown")] {
+            Run::of(project.command("bash").args(["-c", script, BINARY]).output().unwrap()).prints(expected);
+        }
     }
 }

@@ -7,6 +7,7 @@ mod constants;
 mod growth;
 mod language;
 mod layout;
+mod macros;
 mod processes;
 mod sharing;
 mod toolchains;

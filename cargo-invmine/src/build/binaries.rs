@@ -6,7 +6,7 @@ use crate::model::{Case, TestName, TestTarget};
 use anyhow::{Context, Result, ensure};
 use cargo_metadata::{Artifact, Package, Target};
 use serde::{Deserialize, Serialize};
-use std::{ffi::OsString, path::PathBuf, process::Command, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, ffi::OsString, path::PathBuf, process::Command, sync::Arc, time::Duration};
 
 /// How cargo or rustdoc would have run a test binary.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -23,6 +23,10 @@ pub struct Launch {
 pub struct Test {
     pub name: TestName,
     pub launch: Arc<Launch>,
+    /// For its harness, beside those that name its case.
+    pub arguments: Vec<String>,
+    /// For a binary, the tests that nextest would run, each in a process of its own.
+    pub listed: Option<BTreeSet<String>>,
     /// A doctest that passes if its process fails.
     pub should_panic: bool,
     /// What its binary holds that one test could leave for the next.
@@ -54,6 +58,11 @@ impl Launch {
 }
 
 impl Test {
+    /// With `last` after its own arguments.
+    pub fn command(&self, last: &[&str]) -> Command {
+        self.launch.command(&Vec::from_iter(self.arguments.iter().map(String::as_str).chain(last.iter().copied())))
+    }
+
     /// Whether this is one of the tests that `whole` runs together.
     pub fn is_part_of(&self, whole: &Self) -> bool {
         let is_in_binary = self.name.function().is_some() && Arc::ptr_eq(&self.launch, &whole.launch);
@@ -84,16 +93,21 @@ pub(super) fn identify(copy: &InstrumentedCopy, artifacts: &[Artifact], launches
     for (artifact, launch) in binaries {
         let Target { name, kind, .. } = &artifact.target;
         let is_own = |it: &&Package| artifact.manifest_path.ends_with(project.relative(it.manifest_path.as_ref()));
-        let packages = project.packages.iter().filter(is_own);
+        let packages = project.tested().into_iter().filter(is_own);
         let declared = packages.flat_map(|package| &package.targets).find(|it| it.name == *name && it.kind == *kind);
         let file = declared.map_or_else(|| name.clone(), |target| project.relative(target.src_path.as_ref()));
         let table =
             kind.iter().map(ToString::to_string).find(|it| ["test", "bin", "example", "bench"].contains(&&**it));
         let case = if has_harness(artifact, table.as_deref())? { Case::AllFunctions } else { Case::OwnHarness };
         let target = table.map_or(TestTarget::Lib, |kind| TestTarget::Named { kind, name: name.clone() });
+        if !project.runs(&target) {
+            continue;
+        }
+        let arguments =
+            if case == Case::OwnHarness { project.tests.arguments.clone() } else { project.tests.selecting() };
         let name = TestName { file, target, case, has_namesake: false };
         let statics = Statics::of(&launch.program, project);
-        tests.push(Test { name, launch: launch.behind_runner(runner), statics, ..Test::default() });
+        tests.push(Test { name, launch: launch.behind_runner(runner), arguments, statics, ..Test::default() });
     }
     Ok(tests)
 }

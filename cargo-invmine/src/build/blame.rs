@@ -2,10 +2,13 @@
 
 use super::{Narrowing, Search, render::Owner, splice::contains};
 use crate::model::{FileId, Form, FunctionId, MutantId, Plan, Program, Rejection, StepDown, Unit};
+use crate::source::RUNTIME_CRATE;
 use anyhow::Result;
 use regex::Regex;
 use std::collections::{BTreeMap, HashSet};
 use std::{ops::Range, sync::LazyLock};
+
+const NOT_CONSTANT: &str = "E0015";
 
 /// A span of a diagnostic, traced back through the splices.
 pub struct Spot {
@@ -67,19 +70,29 @@ impl Blame {
                 _ if !needed_const.is_empty() => at_fault.extend(needed_const.into_iter().map(|unit| (unit, fault))),
                 Some(Owner::Mutant(mutant)) => in_mutants.push((mutant, fault)),
                 Some(Owner::Unit(unit)) => at_fault.push((unit, fault)),
+                Some(Owner::Marker(id)) if program.conditions[id].inside.is_some() => {
+                    at_fault.push((Unit::Marker(id), fault))
+                }
                 _ => drop(unplaced.entry(scope_of(fault, program)).or_insert(fault)),
             }
         }
         let mut stepped = HashSet::new();
         for (unit, fault) in at_fault.into_iter().filter(|(unit, _)| stepped.insert(*unit)) {
-            plan.step_down(unit, reason(unit, &fault.message));
+            match unit {
+                // A macro is called in a constant, where no form of a switch can go.
+                Unit::Site(_) if fault.code == NOT_CONSTANT => {
+                    plan.turn_off(program, unit, &reason(unit, &fault.message))
+                }
+                _ => plan.step_down(unit, reason(unit, &fault.message)),
+            }
         }
         // An error in a mutant is its own only if the switch around it compiles.
         let is_sound =
             |mutant: MutantId| program.mutants[mutant].site.is_none_or(|site| !stepped.contains(&Unit::Site(site)));
         for &(mutant, fault) in in_mutants.iter().filter(|(mutant, _)| is_sound(*mutant)) {
             let rejection = plan.rejected.entry(mutant).or_insert(Rejection::Unswitchable);
-            if is_type_error_of_its_own(fault) {
+            // A body's new value has all that it has in a plain edit around it: the type of the result.
+            if is_type_error_of_its_own(fault) || program.mutants[mutant].form == Form::Body {
                 *rejection = Rejection::Unviable;
             }
         }
@@ -141,9 +154,16 @@ pub fn needed_const(message: &str, program: &Program, plan: &Plan) -> Vec<Unit> 
     let mut needed = Vec::new();
     for call in CALL.captures_iter(message) {
         let words: Vec<&str> = call[1].split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+        if call[1].contains(RUNTIME_CRATE) || call[1].contains("invmine_runtime") {
+            continue;
+        }
         let stripped = program.functions.indices().filter(|&id| plan.is_on(program, Unit::Const(id)));
-        let named: Vec<FunctionId> =
-            stripped.filter(|&id| words.contains(&&*program.functions[id].short_name)).collect();
+        let mut named =
+            Vec::from_iter(stripped.clone().filter(|&id| words.contains(&&*program.functions[id].short_name)));
+        if named.is_empty() {
+            // A macro's caller may have named it.
+            named.extend(stripped.filter(|&id| program.functions[id].short_name.starts_with('$')));
+        }
         let in_full =
             named.iter().filter(|&&id| program.functions[id].name.split("::").all(|part| words.contains(&part)));
         let in_full: Vec<FunctionId> = in_full.copied().collect();
@@ -152,10 +172,28 @@ pub fn needed_const(message: &str, program: &Program, plan: &Plan) -> Vec<Unit> 
     needed
 }
 
+/// What is in the exported macros that the errors of doctests mention, since those have no spans to go by.
+pub fn in_mentioned_macros(errors: &str, program: &Program, plan: &Plan) -> Vec<Unit> {
+    let mentioned =
+        Vec::from_iter(program.exported_macros.iter().filter(|it| errors.contains(&format!("{}`", it.name))));
+    let is_inside = |unit: &Unit| {
+        let (file, at) = match (*unit, unit.function(program)) {
+            (Unit::Site(id), _) => (program.sites[id].file, program.sites[id].range.start),
+            (Unit::Type(id), _) => (program.types[id].file, program.types[id].end),
+            (_, Some(id)) => (program.functions[id].file, program.functions[id].body.start),
+            _ => return false,
+        };
+        mentioned.iter().any(|it| it.file == file && it.range.contains(&at))
+    };
+    if mentioned.is_empty() { Vec::new() } else { plan.units(program).into_iter().filter(is_inside).collect() }
+}
+
 /// Whether the plain edit would fail in the same way.
 fn is_type_error_of_its_own(fault: &Fault) -> bool {
-    const MISSING_IMPL_OR_NAME: [&str; 10] =
-        ["E0061", "E0271", "E0277", "E0368", "E0369", "E0425", "E0599", "E0600", "E0689", "E0790"];
+    const MISSING_IMPL_OR_NAME: [&str; 13] = [
+        "E0061", "E0271", "E0277", "E0368", "E0369", "E0425", "E0433", "E0599", "E0600", "E0603", "E0624", "E0689",
+        "E0790",
+    ];
     MISSING_IMPL_OR_NAME.contains(&fault.code.as_str())
         || (fault.message == "mismatched types" && !fault.compares_closures)
 }

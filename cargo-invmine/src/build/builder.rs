@@ -4,13 +4,13 @@ use super::blame::{self, Blame, Fault};
 use super::doctests::Doctests;
 use super::instrumented::{InstrumentedCopy, Launches};
 use super::{CargoOutput, DOCTESTS_FOLDER, Fence, Original, Test, Toolchain, binaries, dependencies, kept_doctests};
-use super::{render::Variant, runtime::Runtime, source_map::SourceMap, stamp::Stamp};
+use super::{nextest, render::Variant, runtime::Runtime, source_map::SourceMap, stamp::Stamp};
 use crate::model::{ConditionId, End, Event, Events, Instrumentation, LeftOut, Phase};
 use crate::model::{Plan, Program, Rejection, StepDown, Unit};
 use crate::source::{Project, WorkingCopy};
 use crate::store::SlotFile;
 use anyhow::{Result, ensure};
-use cargo_metadata::{Target, TargetKind};
+use cargo_metadata::TargetKind;
 use std::sync::{Mutex, OnceLock, atomic::Ordering::SeqCst};
 use std::{collections::HashSet, time::Instant};
 
@@ -91,7 +91,7 @@ impl<'a> Builder<'a> {
             grants: Mutex::default(),
             slot: SlotFile::create(project, program, "build")?.observing(),
             keeps_debug_information: files.any_source(|path| project.is_in_packages(path), reads_backtraces),
-            builds_examples: project.targets().any(Target::is_example).into(),
+            builds_examples: project.builds_examples().into(),
             stamp: Stamp::take(&project.output_folder, purpose != Purpose::Tests),
             has_slow_constant: false.into(),
         };
@@ -179,10 +179,13 @@ impl<'a> Builder<'a> {
             } else if !faults.is_empty() || blame.is_searching() {
                 let digested = blame.digest(&faults, program, &mut plan);
                 ensure!(digested.is_ok(), Unlinkable { is_in_doctests: docs.is_some(), output: last.failure() });
-            } else if needed.is_empty() {
-                return Ok((compiled, doctests));
-            } else {
+            } else if !needed.is_empty() {
                 needed.into_iter().for_each(|unit| plan.step_down(unit, StepDown::CalledInDoctestConstant));
+            } else if let in_macros @ [_, ..] = &blame::in_mentioned_macros(&doctests.errors, program, &plan)[..] {
+                let reason = StepDown::DoesNotCompile(doctests.errors.trim().lines().next().unwrap_or_default().into());
+                in_macros.iter().for_each(|&unit| plan.turn_off(program, unit, &reason));
+            } else {
+                return Ok((compiled, doctests));
             }
             plan.muted.extend(blame.muted());
             compiled = self.run_cargo(plan)?;
@@ -222,9 +225,11 @@ impl<'a> Builder<'a> {
 
     fn finish(&self, (Compiled { mut plan, map, output, launches }, doctests): (Compiled, Doctests)) -> Result<Build> {
         let (copy, program) = (&self.copy, self.copy.program);
-        let compiled =
+        let mut compiled =
             HashSet::<ConditionId>::from_iter([map.compiled_conditions(&output), doctests.compiled].concat());
         plan.muted.clear();
+        // What could not be asked about is judged.
+        compiled.extend(program.conditions.indices().filter(|&id| !plan.is_on(program, Unit::Marker(id))));
         let written_plan = plan.clone();
         let refused = output.certain_panics(copy.files).into_iter().filter_map(|lint| map.mutant_at(lint));
         plan.rejected.extend(refused.map(|(mutant, _)| (mutant, Rejection::Unviable)));
@@ -238,6 +243,9 @@ impl<'a> Builder<'a> {
         copy.files.adopt_build()?;
         self.keep_stamp()?;
         let mut tests = binaries::identify(copy, &output.artifacts, launches)?;
+        if let Some(own) = &copy.project.tests.nextest {
+            nextest::choose(copy, &written_plan, own, &mut tests)?;
+        }
         tests.extend(doctests.tests);
         Ok(Build {
             instrumentation: Instrumentation { plan, compiled, run_in_build: copy.slot.reach(None) },

@@ -2,27 +2,49 @@
 
 use super::shim;
 use crate::model::End;
-use crate::source::{Project, WorkingCopy, cargo_program};
+use crate::source::{Project, WorkingCopy, cargo_program, is_package_flag};
 use crate::system::{Grants, Output};
 use anyhow::{Result, ensure};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
 use cargo_metadata::{Artifact, BuildScript, Message, TargetKind};
 use std::process::Command;
 
+pub(super) const NEXTEST: &str = "nextest";
 /// The starts of the names of variables that keep their paths, even into the checkout.
 const TOOL_VARIABLES: [&str; 7] = ["CARGO", "RUST", "HOME", "PATH", "TMP", "TEMP", "INVMINE"];
 /// How cargo, rustc and a linker tell that a program of theirs was ended from outside.
 const KILLED: [&str; 6] =
     ["(signal: 9,", "(signal: 9 ", "(signal: 15,", "(signal: 15 ", "terminated with signal 9", "(exit status: 137)"];
 
-/// `cargo test` on a copy. It runs in the copy too, so that paths in cargo's configuration lead there.
-pub fn cargo_test_command(project: &Project, copy: &WorkingCopy, arguments: &[&str]) -> Command {
-    cargo_test_in_words(project, copy, &[&["--message-format=json"], arguments].concat())
+/// `cargo test` on a copy.
+pub fn cargo_test_command(project: &Project, copy: &WorkingCopy, arguments: &[impl AsRef<str>]) -> Command {
+    cargo_command(project, copy, &["test", "--message-format=json"], arguments)
 }
 
-/// As [`cargo_test_command`], with the messages that people read.
-pub(super) fn cargo_test_in_words(project: &Project, copy: &WorkingCopy, arguments: &[&str]) -> Command {
-    let mut command = Command::new(cargo_program());
+/// What runs the chosen tests with nothing added: `cargo test`, or nextest.
+pub fn suite_command(project: &Project, copy: &WorkingCopy, with_doctests: bool, flags: &[&str]) -> Command {
+    let arguments = project.suite_flags(with_doctests, flags);
+    match &project.tests.nextest {
+        Some(own) => cargo_command(project, copy, &[NEXTEST, "run"], &[own.clone(), arguments].concat()),
+        None => cargo_test_command(project, copy, &arguments),
+    }
+}
+
+/// It runs in the copy, so that paths in cargo's configuration lead there. Packages that `arguments` name take the
+/// place of the project's.
+pub(super) fn cargo_command(
+    project: &Project,
+    copy: &WorkingCopy,
+    subcommand: &[&str],
+    arguments: &[impl AsRef<str>],
+) -> Command {
+    let (mut command, arguments) = (Command::new(cargo_program()), Vec::from_iter(arguments.iter().map(AsRef::as_ref)));
+    let names_packages = arguments.iter().take_while(|&&it| it != "--").any(|it| is_package_flag(it));
+    let shared = project.cargo_arguments.iter().filter(|flag| !(names_packages && is_package_flag(flag)));
+    let shared = shared.map(|flag| match flag.strip_prefix("--profile=") {
+        Some(profile) if subcommand[0] == NEXTEST => format!("--cargo-profile={profile}"),
+        _ => flag.clone(),
+    });
     if let Some(folder) = Some(copy.path(&project.here)).filter(|folder| folder.is_dir()) {
         command.current_dir(folder);
     }
@@ -30,7 +52,7 @@ pub(super) fn cargo_test_in_words(project: &Project, copy: &WorkingCopy, argumen
         let is_for_tools = TOOL_VARIABLES.iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes()));
         command.envs(copy.moved(project, value.as_ref()).filter(|_| !is_for_tools).map(|path| (name, path)));
     }
-    command.arg("test").arg("--manifest-path").arg(copy.path(&project.manifest)).args(&project.cargo_arguments);
+    command.args(subcommand).arg("--manifest-path").arg(copy.path(&project.manifest)).args(shared);
     command.arg("--target-dir").arg(&copy.build_folder).env("CARGO_BUILD_BUILD_DIR", &copy.build_folder);
     // A test that looks there for a program, or runs cargo itself, must not find the user's own build.
     if std::env::var_os("CARGO_TARGET_DIR").is_some() || !project.target_folder.starts_with(copy.checkout()) {

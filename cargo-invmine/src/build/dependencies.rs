@@ -17,7 +17,7 @@ const FINGERPRINTS: &str = ".fingerprint";
 const UNITS: usize = 9;
 
 pub fn borrow(project: &Project, toolchain: &Toolchain, build_folder: &Path) -> Result<()> {
-    let named = project.cargo_arguments.iter().find_map(|it| it.strip_prefix("--profile="));
+    let named = project.cargo_flag("--profile");
     let profile = match named.or(project.cargo_arguments.iter().any(|it| it == "--release").then_some("release")) {
         None | Some("dev" | "test") => "debug",
         Some("bench") => "release",

@@ -12,7 +12,7 @@ use anyhow::Result;
 use cargo_metadata::{Package, TargetKind};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::{ffi::OsString, path::Path, sync::Mutex};
+use std::{ffi::OsString, path::Path, process::Command, sync::Mutex};
 
 const WORKSPACE_WRAPPER: &str = "RUSTC_WORKSPACE_WRAPPER";
 /// rustc's own stack, and ample room for each switch inside another.
@@ -60,10 +60,11 @@ impl InstrumentedCopy<'_> {
     /// Only a build that holds a mutant has `limits`.
     pub fn tests(&self, plan: &Plan, flags: &[&str], limits: Option<Limits>) -> Result<Recorded> {
         // No flag builds the examples without also running them as tests, but `--no-run` alone does.
-        match self.builds_examples.load(SeqCst).then(|| self.cargo(plan, &["--no-run"], None, limits)).transpose()? {
+        let with_examples = || self.cargo(plan, &self.project.of_tested(&["--no-run"]), None, limits);
+        match self.builds_examples.load(SeqCst).then(with_examples).transpose()? {
             Some(built) if !built.0.compiled || flags == ["--no-run"] => Ok(built),
             built => {
-                let (mut output, launches) = self.cargo(plan, &[flags, &["--tests"]].concat(), None, limits)?;
+                let (mut output, launches) = self.cargo(plan, &self.project.binary_flags(flags), None, limits)?;
                 let artifacts = built.into_iter().flat_map(|(with_examples, _)| with_examples.artifacts);
                 output.artifacts.extend(artifacts.filter(|it| it.target.is_example() && !it.profile.test));
                 Ok((output, launches))
@@ -74,7 +75,9 @@ impl InstrumentedCopy<'_> {
     pub fn doctests(&self, plan: &Plan, limits: Option<Limits>) -> Result<(CargoOutput, Doctests)> {
         let folder = self.project.output_folder.join(DOCTESTS_FOLDER);
         empty_folder(&folder)?;
-        let (output, launches) = self.cargo(plan, &["--doc"], Some(&folder), limits)?;
+        let mut flags = self.project.of_tested(&["--doc", "--"]);
+        flags.extend(self.project.tests.selecting());
+        let (output, launches) = self.cargo(plan, &flags, Some(&folder), limits)?;
         let doctests = doctests::identify(&output, launches, &self.runner);
         Ok((output, doctests))
     }
@@ -108,18 +111,33 @@ impl InstrumentedCopy<'_> {
     pub fn cargo(
         &self,
         plan: &Plan,
-        targets: &[&str],
+        targets: &[impl AsRef<str>],
+        doctests: Option<&Path>,
+        limits: Option<Limits>,
+    ) -> Result<Recorded> {
+        let flags = Vec::from_iter(["--no-fail-fast"].into_iter().chain(targets.iter().map(AsRef::as_ref)));
+        self.with_shims(cargo_test_command(self.project, self.files, &flags), plan, doctests, limits)
+    }
+
+    /// A runner that the command has is left as it is.
+    pub fn with_shims(
+        &self,
+        mut command: Command,
+        plan: &Plan,
         doctests: Option<&Path>,
         limits: Option<Limits>,
     ) -> Result<Recorded> {
         // The records hold the whole environment, secrets included, so they stay out of `target`.
-        let (temp, mut command) = (TempFolder::new()?, cargo_test_command(self.project, self.files, targets));
+        let temp = TempFolder::new()?;
         let records = temp.0.join("records");
         empty_folder(&records)?;
         let mut ours = self.shim_variables(plan, &records, doctests);
         let may_loop = limits.is_some() && !self.has_slow_constant.load(SeqCst);
         ours.extend(may_loop.then(|| (shim::MAY_LOOP_VARIABLE, "1".into())));
-        command.arg("--no-fail-fast").envs(ours.iter().cloned()).env(shim::RUNTIME_VARIABLE, &self.runtime.0);
+        ours.retain(|(name, _)| {
+            *name != self.toolchain.runner_variable || command.get_envs().all(|(own, _)| own != *name)
+        });
+        command.envs(ours.iter().cloned()).env(shim::RUNTIME_VARIABLE, &self.runtime.0);
         // The user's own wrapper is left out: a cache such as sccache would skip the code that runs inside the build.
         command
             .env("RUSTC_WRAPPER", self.toolchain.shim(shim::ANY_RUSTC))

@@ -12,6 +12,7 @@ mod fence;
 mod inputs;
 mod instrumented;
 mod kept_doctests;
+mod nextest;
 mod original;
 mod rebuild;
 mod render;

@@ -1,11 +1,10 @@
 //! The project as it stands, with nothing added: the judge of whose fault a failure is.
 
-use super::{CargoOutput, Fence, cargo_test_command, cargo_test_in_words};
+use super::{CargoOutput, Fence, cargo_command, cargo_test_command, suite_command};
 use crate::model::End;
 use crate::source::{Broken, Project, WorkingCopy};
 use crate::system::{self, Limits, Outside, Sandbox, TempFolder};
 use anyhow::{Result, bail};
-use cargo_metadata::Target;
 use std::{ffi::OsString, time::Duration};
 
 /// Shared with the instrumented build, so that dependencies are compiled once.
@@ -22,8 +21,7 @@ pub struct Original {
 impl Original {
     /// Fails with [`Broken`] if the project does not compile.
     pub(super) fn build(project: &Project, fence: &Fence) -> Result<Self> {
-        let (copy, builds_examples) =
-            (WorkingCopy::create(project, "plain", BUILD_FOLDER)?, project.targets().any(Target::is_example));
+        let (copy, builds_examples) = (WorkingCopy::create(project, "plain", BUILD_FOLDER)?, project.builds_examples());
         let mut original =
             Self { project: project.clone(), sandbox: fence.around(project, &copy), copy, builds_examples };
         let mut output = original.compile()?;
@@ -40,14 +38,15 @@ impl Original {
 
     /// It is outside the sandbox, since it may start a server such as sccache's, which outlives us.
     fn compile(&self) -> Result<CargoOutput> {
-        let mut command = cargo_test_command(&self.project, &self.copy, &["--no-run"]);
-        command.args((!self.builds_examples).then_some("--tests"));
+        let flags = if self.builds_examples { Project::of_tested } else { Project::binary_flags };
+        let command = cargo_test_command(&self.project, &self.copy, &flags(&self.project, &["--no-run"]));
         CargoOutput::read(system::output(command, Limits::default())?)
     }
 
     /// The words that cargo puts before a test binary, with the checkout's paths.
     pub(super) fn runner(&self) -> Result<Vec<OsString>> {
-        let command = cargo_test_in_words(&self.project, &self.copy, &["--no-run", "--tests", "--verbose"]);
+        let command =
+            cargo_command(&self.project, &self.copy, &["test"], &self.project.binary_flags(&["--no-run", "--verbose"]));
         let output = system::output(command, Limits::default())?;
         let shown = output.stderr.lines().find_map(|line| line.trim().strip_prefix("Executable `")?.strip_suffix('`'));
         let mut words = shown.and_then(shlex::split).unwrap_or_default();
@@ -57,17 +56,16 @@ impl Original {
 
     /// What `cargo test` prints if it fails. It swaps the project's programs in the build folder for plain ones.
     pub fn test(&self, with_doctests: bool, time: Option<Duration>) -> Result<Option<String>> {
-        let lacks_examples = !self.builds_examples && self.project.targets().any(Target::is_example);
-        let stages: &[&[&str]] = match (with_doctests, lacks_examples) {
-            (true, false) => &[&[]],
-            (true, true) => &[&["--tests"], &["--doc"]],
-            (false, _) => &[&["--tests"]],
+        let lacks_examples = !self.builds_examples && self.project.builds_examples();
+        let stages: &[(bool, &[&str])] = match (with_doctests, lacks_examples) {
+            (true, true) => &[(false, &[]), (true, &["--doc"])],
+            _ => &[(with_doctests, &[])],
         };
         let (sandbox, temp) = (&self.sandbox, TempFolder::new()?);
         self.copy.restore()?;
         self.compile()?;
-        for flags in stages {
-            let command = cargo_test_command(&self.project, &self.copy, flags);
+        for &(with_doctests, flags) in stages {
+            let command = suite_command(&self.project, &self.copy, with_doctests, flags);
             let mut output =
                 CargoOutput::read(sandbox.cargo(command, Limits { time, memory: None }, &temp.0, Outside::Learn)?)?;
             // The binaries that passed would bury the one that did not.

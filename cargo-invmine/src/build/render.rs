@@ -2,12 +2,14 @@
 
 use super::splice::{Part, Splice, Spliced};
 use super::twins::Twins;
-use crate::model::{ConditionId, Constant, DataType, FileId, Form, Mutant};
+use crate::model::{Condition, ConditionId, Constant, DataType, FileId, Form, Inside, Mutant};
 use crate::model::{MutantId, Operation, Plan, Program, SiteId, Unit};
 use crate::source::one_line::flatten;
 use index_vec::IndexVec;
 use invmine_runtime::Operator;
 use std::{collections::HashMap, ops::Range};
+
+const MARKER: &str = "const _: () = { #[deprecated] const BUILT: () = (); BUILT };";
 
 /// Who wrote a piece of generated text, and so answers for an error in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,6 +58,7 @@ pub fn render(program: &Program, plan: &Plan, variant: Variant, stamp: &str) -> 
     let mut renderer = Renderer { program, plan, twins, splices: program.files.iter().map(|_| Vec::new()).collect() };
     renderer.functions();
     renderer.blocks_and_types();
+    renderer.markers();
     let holds_edit = renderer.constants(matches!(variant, Variant::Switches));
     match variant {
         Variant::Edited(_) if holds_edit => {}
@@ -82,10 +85,12 @@ pub fn render(program: &Program, plan: &Plan, variant: Variant, stamp: &str) -> 
     let splices = renderer.splices.into_iter().zip(&program.files);
     let mut files: IndexVec<FileId, _> =
         splices.map(|(splices, file)| Spliced::new(&file.source.text, splices)).collect();
-    for (id, condition) in program.conditions.iter_enumerated() {
-        let marker =
-            format!("\n{} const _: () = {{ #[deprecated] const BUILT: () = (); BUILT }};", condition.attributes);
-        files[condition.file].push(Some(Owner::Marker(id)), usize::MAX, &marker);
+    for (id, condition) in program.conditions.iter_enumerated().filter(|(_, it)| it.inside.is_none()) {
+        files[condition.file].push(
+            Some(Owner::Marker(id)),
+            usize::MAX,
+            &format!("\n{} {MARKER}", condition.attributes),
+        );
     }
     for file in &mut files {
         file.text += &format!("\n// {stamp}\n");
@@ -141,6 +146,21 @@ impl<'a> Renderer<'a> {
             if self.plan.is_on(self.program, Unit::Type(id)) {
                 self.wrap(*file, &(end - 1..*end), Layer::Replacement, Unit::Type(id), ["", capture]);
             }
+        }
+    }
+
+    fn markers(&mut self) {
+        for (id, Condition { file, attributes, inside }) in self.program.conditions.iter_enumerated() {
+            let (range, layer, [open, close]) =
+                match inside.as_ref().filter(|_| self.plan.is_on(self.program, Unit::Marker(id))) {
+                    Some(Inside::Body(range)) => (range, Layer::Block, ["", ""]),
+                    Some(Inside::Value(range)) => (range, Layer::Probe, ["{", "}"]),
+                    None => continue,
+                };
+            let new = |text: String| Part::New(Owner::Marker(id), text);
+            let parts =
+                vec![new(format!("{open}{attributes} {MARKER}")), Part::Original(range.clone()), new(close.into())];
+            self.add(*file, range, layer, parts);
         }
     }
 

@@ -1,7 +1,7 @@
 //! Traces the compiler's diagnostics back through the splices.
 
 use super::blame::{Fault, Spot};
-use super::{CargoOutput, outermost_call, render::Owner, splice::Spliced};
+use super::{CargoOutput, render::Owner, splice::Spliced};
 use crate::model::{ConditionId, FileId, MutantId};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
 use index_vec::IndexVec;
@@ -17,8 +17,18 @@ pub struct SourceMap {
 }
 
 impl SourceMap {
+    /// In a macro, a mutant that makes the call is to blame before any text of ours in the macro, and that before the call.
     fn spot(&self, span: &DiagnosticSpan) -> Option<Spot> {
-        let span = outermost_call(span);
+        let calls = std::iter::successors(Some(span), |it| Some(&it.expansion.as_ref()?.span));
+        let rank = |(depth, spot): &(isize, Spot)| match spot.owners[0].or(spot.owners[1]) {
+            Some(Owner::Mutant(_)) => (2, *depth),
+            Some(_) => (1, -depth),
+            None => (0, *depth),
+        };
+        (0..).zip(calls).filter_map(|(depth, it)| Some((depth, self.place(it)?))).max_by_key(rank).map(|(_, spot)| spot)
+    }
+
+    fn place(&self, span: &DiagnosticSpan) -> Option<Spot> {
         let real = dunce::canonicalize(self.root.join(&span.file_name)).ok();
         let file = real.and_then(|real| self.ids.get(&real).copied()).or_else(|| self.file_holding(span))?;
         let ends = [span.byte_start, span.byte_end.saturating_sub(1).max(span.byte_start)];
@@ -73,7 +83,7 @@ impl SourceMap {
 
     pub fn compiled_conditions(&self, output: &CargoOutput) -> Vec<ConditionId> {
         let warnings = output.diagnostics.iter().filter(|diagnostic| diagnostic.message.contains("BUILT"));
-        let owners = warnings.flat_map(|warning| &warning.spans).filter_map(|span| self.spot(span)?.owners[0]);
+        let owners = warnings.flat_map(|warning| &warning.spans).filter_map(|span| self.place(span)?.owners[0]);
         owners.filter_map(|owner| if let Owner::Marker(condition) = owner { Some(condition) } else { None }).collect()
     }
 }

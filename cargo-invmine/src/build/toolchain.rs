@@ -17,7 +17,7 @@ pub struct Toolchain {
     pub version: String,
     /// Such as 95, for Rust 1.95.
     pub release: u32,
-    /// The target that the configuration asks for, if any.
+    /// The target that a flag or the configuration asks for, if any.
     pub target: Option<String>,
     /// The variable that sets the runner of test binaries.
     pub runner_variable: String,
@@ -57,7 +57,7 @@ impl Toolchain {
         let config = cargo_config2::Config::load().context("cannot read cargo's configuration")?;
         let rustc = config.build.rustc.clone().unwrap_or_else(|| "rustc".into());
         let (version, release) = version(&rustc)?;
-        let target = config.build_target_for_cli(None::<&str>)?.into_iter().next();
+        let target = config.build_target_for_cli(project.cargo_flag("--target"))?.into_iter().next();
         let triple = target.as_deref().filter(|&name| name != "host-tuple").map_or_else(|| config.host_triple(), Ok)?;
         let runner = config.runner(triple)?.into_iter().flat_map(|it| [it.path.into()].into_iter().chain(it.args));
         let is_all_read = !cargo_config2::Walk::new(&std::env::current_dir()?).any(|file| has_include(&file));

@@ -18,7 +18,7 @@ pub type Questioned = HashMap<MutantKey, Option<TestName>>;
 /// The program with the mutants that pass the filter, and that the diff affects.
 pub fn select(request: Request, filter: &Filter, choice: &ChoiceOptions) -> Result<(Program, Questioned)> {
     let Request { project, console, .. } = request;
-    let (diff, program) = (choice.diff(project)?, filter.scan(project, mutant::describe)?);
+    let (diff, program) = (choice.diff(project)?, filter.scan(project, mutant::WORDINGS)?);
     let Some(diff) = diff else { return Ok((program, Questioned::new())) };
     let questioned = match question(request, &program, &diff, filter) {
         Err(error) if error.is::<Broken>() => {

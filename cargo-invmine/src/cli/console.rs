@@ -1,14 +1,17 @@
 //! Where a command's output goes: its result to stdout, and all else to stderr.
 
 use super::{Format, groups::PageOptions};
+use crate::engine::suggest::Patch;
 use crate::model::{Program, Status};
-use crate::report::{document::Report, files, github, progress::Progress, sarif, stryker, text::print};
+use crate::report::{document::Report, files, github, messages, progress::Progress, sarif, stryker, text::print};
 use crate::source::Project;
 use anyhow::Result;
 use std::{path::PathBuf, sync::Once};
 
 pub struct Console {
     pub format: Format,
+    /// In place of any format.
+    pub prints_messages: bool,
     pub progress: Progress,
     /// As the command line gives it.
     pub manifest_path: Option<PathBuf>,
@@ -18,10 +21,18 @@ pub struct Console {
 impl Console {
     /// Prints a report and its warnings. `text` gives it in any format that only some commands have.
     pub fn publish(&self, report: &Report, text: impl FnOnce() -> String) -> Result<Status> {
+        self.publish_with(report, &Patch::default(), text)
+    }
+
+    /// Likewise, with tests for an editor to offer.
+    pub fn publish_with(&self, report: &Report, patch: &Patch, text: impl FnOnce() -> String) -> Result<Status> {
         for warning in &report.warnings {
             self.progress.warn(warning);
         }
         print(&match self.format {
+            _ if self.prints_messages => {
+                messages::render(report, &Project::whole_workspace(self.manifest_path.clone())?, patch)
+            }
             Format::Json => report.to_json()?,
             Format::Sarif => sarif::render(report, Project::whole_workspace(self.manifest_path.clone()).ok().as_ref()),
             _ => text(),
@@ -36,7 +47,7 @@ impl Console {
     }
 
     pub fn annotate(&self, report: &Report, project: &Project) -> Result<()> {
-        github::publish(report, project, self.format == Format::Text)
+        github::publish(report, project, self.format == Format::Text && !self.prints_messages)
     }
 
     pub fn open_if_asked(&self, page: &PageOptions, project: &Project) {

@@ -3,9 +3,10 @@
 use clap::Command;
 
 /// The command, its arguments, and what they are for.
-const EXAMPLES: [(&str, &str, &str); 27] = [
+const EXAMPLES: [(&str, &str, &str); 28] = [
     ("run", "--open", "What the tests miss, and why, in a browser too"),
     ("run", "-f src/lib.rs --no-doctests", "One file, quickly"),
+    ("run", "--lib -- --skip slow", "Only the unit tests, but for the slow ones"),
     ("run", "--explore", "With a call that exposes each survivor"),
     ("run", "--min-kill-rate 50", "A gate on the kill rate"),
     ("run", "--since HEAD", "Only what uncommitted changes put in question"),
@@ -30,7 +31,7 @@ const EXAMPLES: [(&str, &str, &str); 27] = [
     ("export", "-o tests.dtrace.gz", "The tests' traces, for Daikon"),
     ("export", "--format texada", "The objects' histories, for Texada"),
     ("completions", "zsh > _cargo-invmine", "A file to put on zsh's fpath"),
-    ("completions", "bash", "For the command `cargo-invmine`"),
+    ("completions", "bash", "For `source` in .bashrc"),
 ];
 
 fn text(command: &str, shown: &str) -> String {

@@ -1,8 +1,9 @@
 //! The groups of flags that several commands share.
 
+use super::cargo_options::CargoOptions;
 use crate::model::{Program, Shard, Status};
 use crate::report::{document::Report, gates, mutant, progress, shards::MAX_SHARDS};
-use crate::source::{Diff, Filter, OperatorChoice, Project, Selection, scan};
+use crate::source::{Diff, Filter, OperatorChoice, Patterns, Project, scan};
 use crate::store::{Lock, lock::Survivors};
 use crate::{build::Fence, system::Protection};
 use anyhow::{Context, Result};
@@ -24,7 +25,7 @@ pub struct TraceOptions {
     pub cargo: CargoOptions,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Generated calls")]
 pub struct ExploreOptions {
     /// Generate no calls
@@ -33,6 +34,38 @@ pub struct ExploreOptions {
     /// Search for this long, and not for a number of steps
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(..=1_000_000))]
     pub budget: Option<u64>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "As in cargo-mutants")]
+pub struct BorrowedOptions {
+    /// Also write the lists of caught and missed mutants, into DIR/mutants.out
+    #[arg(short, long, value_name = "DIR")]
+    pub output: Option<PathBuf>,
+    /// No effect: the checkout is never mutated
+    #[arg(long)]
+    in_place: bool,
+    /// No effect: the order changes no verdict
+    #[arg(long, alias = "shuffle")]
+    no_shuffle: bool,
+    /// No effect: the unmutated tests always run, to be traced
+    #[arg(long, value_name = "WHEN", value_parser = ["run", "skip"])]
+    baseline: Option<String>,
+    // Hangs are counted, lints are capped, the whole repository is copied, and verdicts are reused.
+    #[arg(long, hide = true)]
+    #[arg(aliases = ["timeout-multiplier", "build-timeout", "build-timeout-multiplier", "sharding", "annotations"])]
+    #[arg(aliases = ["cap-lints", "copy-vcs", "copy-target", "gitignore", "jobserver", "jobserver-tasks"])]
+    minimum_test_timeout: Vec<String>,
+    #[arg(long, hide = true, action = clap::ArgAction::Count, aliases = ["caught", "unviable", "no-times", "all-logs"])]
+    iterate: u8,
+}
+
+impl BorrowedOptions {
+    /// Whether the command line was written for cargo-mutants.
+    pub fn are_given(&self) -> bool {
+        let has_value = self.output.is_some() || self.baseline.is_some() || !self.minimum_test_timeout.is_empty();
+        has_value || self.in_place || self.no_shuffle || self.iterate > 0
+    }
 }
 
 #[derive(Args)]
@@ -51,10 +84,10 @@ pub struct GateOptions {
 
 impl GateOptions {
     /// The survivors that the project's lock excuses; none if there is no lock, and no gate needs one.
-    pub fn known(&self, project: &Project) -> Result<Survivors> {
+    pub fn known(&self, project: &Project, names_operators: bool) -> Result<Survivors> {
         let lock = if self.deny_new_survivors { Some(Lock::require(project)?) } else { Lock::load(project)? };
         Ok(lock
-            .map(|lock| lock.excused(&scan(&project.with_all_members(), &OperatorChoice::every())))
+            .map(|lock| lock.excused(&scan(&project.with_all_members(), &OperatorChoice::every()), names_operators))
             .unwrap_or_default())
     }
 
@@ -70,8 +103,11 @@ impl GateOptions {
             progress::error(&failure);
             status = Status::GateFailed;
         }
-        let has_gate = self.min_kill_rate.or(self.min_detection_rate).is_some() || self.deny_new_survivors;
-        gates::check_measured(report, is_whole, has_gate && status == Status::Done).map(|()| status)
+        gates::check_measured(report, is_whole, self.has_gate() && status == Status::Done).map(|()| status)
+    }
+
+    pub fn has_gate(&self) -> bool {
+        self.min_kill_rate.or(self.min_detection_rate).is_some() || self.deny_new_survivors
     }
 }
 
@@ -79,7 +115,7 @@ impl GateOptions {
 #[command(next_help_heading = "Choosing mutants")]
 pub struct ChoiceOptions {
     /// Only on the lines that this diff changes, and those that a test it changes killed; `-` is stdin
-    #[arg(long, value_name = "FILE")]
+    #[arg(short = 'D', long, value_name = "FILE")]
     pub in_diff: Option<PathBuf>,
     /// As `--in-diff`, for the working tree against where it left this git revision
     #[arg(long, value_name = "REF", conflicts_with = "in_diff")]
@@ -133,6 +169,21 @@ pub struct MutantOptions {
     /// These operators, each with all its replacements, such as AOR,ROR or `all`
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub operators: Vec<String>,
+    /// Not in calls of functions or methods with these names
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    pub skip_calls: Vec<String>,
+    /// Also make each function that gives a `Result` fail with this expression
+    #[arg(long, value_name = "EXPR")]
+    pub error: Vec<String>,
+    // The patterns of `.cargo/mutants.toml`, which follow cargo-mutants' rules.
+    #[arg(long, hide = true)]
+    examine_globs: Vec<String>,
+    #[arg(long, hide = true)]
+    exclude_globs: Vec<String>,
+    #[arg(long, hide = true)]
+    examine_names: Vec<String>,
+    #[arg(long, hide = true)]
+    exclude_names: Vec<String>,
 }
 
 impl MutantOptions {
@@ -142,11 +193,24 @@ impl MutantOptions {
     }
 
     pub fn filter(&self) -> Result<Filter> {
-        Filter::new(&self.operators, [&self.file, &self.exclude], [&self.re, &self.exclude_re])
+        let own = Patterns { files: [&self.file, &self.exclude], lines: [&self.re, &self.exclude_re] };
+        let borrowed = Patterns {
+            files: [&self.examine_globs, &self.exclude_globs],
+            lines: [&self.examine_names, &self.exclude_names],
+        };
+        Filter::new(OperatorChoice::named(&self.operators)?.skipping_calls(&self.skip_calls), own, borrowed)
+    }
+
+    pub fn project(&self, cargo: &CargoOptions) -> Result<Project> {
+        for value in &self.error {
+            syn::parse_str::<syn::Expr>(value)
+                .with_context(|| format!("the error value `{value}` is no expression"))?;
+        }
+        Ok(Project { error_values: self.error.clone(), ..cargo.project()? })
     }
 
     pub fn scan(&self, project: &Project) -> Result<Program> {
-        self.filter()?.scan(project, mutant::describe)
+        self.filter()?.scan(project, mutant::WORDINGS)
     }
 }
 
@@ -194,66 +258,6 @@ impl SandboxOptions {
 impl TestOptions {
     pub fn jobs(&self) -> usize {
         self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from)
-    }
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "As in cargo")]
-pub struct CargoOptions {
-    /// The packages to mutate and test
-    #[arg(short, long, value_name = "SPEC")]
-    pub package: Vec<String>,
-    /// Every package in the workspace
-    #[arg(long)]
-    pub workspace: bool,
-    /// Features to turn on, separated by commas or spaces
-    #[arg(long, value_name = "FEATURES")]
-    pub features: Vec<String>,
-    /// Turn every feature on
-    #[arg(long)]
-    pub all_features: bool,
-    /// Leave the `default` feature off
-    #[arg(long)]
-    pub no_default_features: bool,
-    /// The profile to build with
-    #[arg(long, value_name = "NAME")]
-    pub profile: Option<String>,
-    /// Build with the `release` profile
-    #[arg(long, conflicts_with = "profile")]
-    pub release: bool,
-    /// Require Cargo.lock to be up to date
-    #[arg(long)]
-    pub locked: bool,
-    /// Do not use the network
-    #[arg(long)]
-    pub offline: bool,
-    /// Path to Cargo.toml
-    #[arg(long, value_name = "PATH")]
-    pub manifest_path: Option<PathBuf>,
-}
-
-impl CargoOptions {
-    /// These options as flags for cargo, all but the manifest's path.
-    fn arguments(&self) -> Vec<String> {
-        let switches = [
-            ("--workspace", self.workspace),
-            ("--all-features", self.all_features),
-            ("--no-default-features", self.no_default_features),
-            ("--release", self.release),
-            ("--locked", self.locked),
-            ("--offline", self.offline),
-        ];
-        let values =
-            [("--package", &self.package[..]), ("--features", &self.features), ("--profile", self.profile.as_slice())];
-        let valued =
-            values.into_iter().flat_map(|(flag, values)| values.iter().map(move |value| format!("{flag}={value}")));
-        switches.into_iter().filter(|(_, on)| *on).map(|(flag, _)| flag.to_owned()).chain(valued).collect()
-    }
-
-    pub fn project(&self) -> Result<Project> {
-        let (manifest_path, packages, cargo_arguments) =
-            (self.manifest_path.clone(), self.package.clone(), self.arguments());
-        Project::open(Selection { manifest_path, is_whole_workspace: self.workspace, packages, cargo_arguments })
     }
 }
 

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use std::path::PathBuf;
 
 pub struct LastRun {
-    /// With the packages and features that the run chose.
+    /// With the packages, features and tests that the run chose.
     pub project: Project,
     pub program: Program,
     pub report: Report,
@@ -31,7 +31,7 @@ impl LastRun {
         if let Some((file, _)) = settings.test_sources.iter().find(is_changed) {
             bail!("{file} changed since the last run; run `cargo invmine` again first");
         }
-        project.cargo_arguments.clone_from(&settings.cargo_arguments);
+        settings.restore(&mut project);
         let tests = TestOptions { no_doctests: !settings.doctests, sandbox: sandbox.clone(), ..TestOptions::default() };
         Ok(Self { tests, project, program, report })
     }

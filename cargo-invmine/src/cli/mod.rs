@@ -1,13 +1,17 @@
 //! The command line: the commands, and the flags that all of them have.
 
 mod against;
+mod arguments;
+mod cargo_options;
 mod changes;
 mod commands;
 mod console;
 mod examples;
 mod exploring;
+mod extra_arguments;
 mod groups;
 mod last_run;
+mod mutants_toml;
 mod options;
 mod pipeline;
 mod settings;
@@ -19,16 +23,15 @@ use self::options::{
     AcceptOptions, CheckOptions, ExportOptions, ListOptions, LocateOptions, MergeOptions, MineOptions,
     ProtocolsOptions, RunOptions, ShowOptions, StudyOptions, SuggestOptions, TemporalOptions, VerifyOptions,
 };
+use self::settings::Settled;
 use crate::model::Status;
-use crate::report::progress::Progress;
+use crate::report::{notices::Notice, progress::Progress};
 use anyhow::{Result, bail, ensure};
-use clap::{Arg, ArgMatches, ColorChoice, CommandFactory, FromArgMatches};
+use clap::{Arg, ArgMatches, ColorChoice, CommandFactory};
 use clap::{Parser, Subcommand, ValueEnum, builder::FalseyValueParser, parser::ValueSource};
 
 pub fn main() -> Result<Status> {
-    // Cargo passes the subcommand's name as the first argument.
-    let arguments = std::env::args_os().enumerate().filter(|(index, argument)| *index != 1 || argument != "invmine");
-    let arguments = Vec::from_iter(arguments.map(|(_, argument)| argument));
+    let arguments = arguments::rewritten(std::env::args_os().collect(), &Cli::command());
     let matches = match command().try_get_matches_from(&arguments) {
         Ok(matches) => matches,
         Err(error) => {
@@ -38,13 +41,15 @@ pub fn main() -> Result<Status> {
         }
     };
     check_order(&matches)?;
-    let cli = settings::apply(arguments, &matches)?.map_or_else(|| Cli::from_arg_matches(&matches), Ok)?;
+    let Settled { cli, idle_keys } = settings::apply(arguments, &matches)?;
     match cli.color {
         ColorChoice::Auto => {}
         ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
         ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
     }
     let (command, format) = (cli.command.unwrap_or(Command::Run(cli.run)), cli.format);
+    let has_places = command.formats().contains(&Format::Sarif) || matches!(command, Command::Suggest(_));
+    ensure!(has_places || cli.message_format.is_none(), "this command has no `--message-format`; try `--format json`");
     let name = |format: &Format| format!("{format:?}").to_lowercase();
     let known = Vec::from_iter([Format::Text].iter().chain(command.formats()).map(name));
     let (asked, choices) = (name(&format), known.join(", "));
@@ -52,12 +57,21 @@ pub fn main() -> Result<Status> {
     let console = Console {
         manifest_path: settings::manifest_path(&matches).cloned(),
         format,
+        prints_messages: cli.message_format == Some(MessageFormat::Json),
         progress: Progress::new(cli.quiet, cli.verbose, cli.timings),
         has_warned_of_sandbox: std::sync::Once::new(),
     };
+    if let Some(idle_keys) = &idle_keys {
+        console.progress.notice(Notice::ReadsMutantsToml { file: mutants_toml::FILE, idle_keys });
+    }
     let status = commands::dispatch(command, &console);
     console.progress.print_timings();
     status
+}
+
+/// What went wrong, without clap's usage.
+fn first_line(error: &clap::Error) -> String {
+    error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ").into()
 }
 
 fn command() -> clap::Command {
@@ -77,6 +91,9 @@ pub struct Cli {
     /// How to print the result on stdout
     #[arg(long, global = true, help_heading = "Output", value_enum, default_value_t)]
     pub format: Format,
+    /// Print findings as cargo prints the compiler's messages, for an editor; each has a test, unless `--no-explore`
+    #[arg(long, global = true, help_heading = "Output", value_name = "FORMAT", conflicts_with = "format")]
+    message_format: Option<MessageFormat>,
     /// Say which probes stepped down and why, and how long each build took
     #[arg(short, long, global = true, help_heading = "Output")]
     verbose: bool,
@@ -122,6 +139,11 @@ pub enum Format {
     Dot,
     /// A Mermaid flowchart, for `protocols`
     Mermaid,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum MessageFormat {
+    Json,
 }
 
 #[derive(Subcommand)]

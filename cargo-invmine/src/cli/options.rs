@@ -1,6 +1,7 @@
 //! The flags of each command.
 
-use super::groups::{CargoOptions, ChoiceOptions, ClusterOptions, ExploreOptions, GateOptions};
+use super::cargo_options::CargoOptions;
+use super::groups::{BorrowedOptions, ChoiceOptions, ClusterOptions, ExploreOptions, GateOptions};
 use super::groups::{MutantOptions, PageOptions, SandboxOptions, TestOptions, TraceOptions};
 use clap::{Args, ValueEnum};
 use std::{num::NonZeroUsize, path::PathBuf};
@@ -38,6 +39,8 @@ pub struct RunOptions {
     pub cluster: ClusterOptions,
     #[command(flatten)]
     pub exploring: ExploreOptions,
+    #[command(flatten)]
+    pub borrowed: BorrowedOptions,
 }
 
 #[derive(Args)]
@@ -57,7 +60,7 @@ pub struct MergeOptions {
     pub gates: GateOptions,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct SuggestOptions {
     /// The mutants to catch; with none, all that the tests miss
     #[arg(value_name = "ID")]

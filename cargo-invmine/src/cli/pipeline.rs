@@ -36,8 +36,16 @@ pub struct Judged {
 }
 
 fn settings(Request { project, tests, .. }: Request, program: &Program) -> Settings {
-    let (cargo_arguments, sources) = (project.cargo_arguments.clone(), source_hashes(program));
-    Settings { cargo_arguments, doctests: !tests.no_doctests, seed: tests.seed, sources, ..Settings::default() }
+    Settings {
+        cargo_arguments: project.cargo_arguments.clone(),
+        tests: project.tests.clone(),
+        error_values: project.error_values.clone(),
+        names_operators: program.names_operators,
+        doctests: !tests.no_doctests,
+        seed: tests.seed,
+        sources: source_hashes(program),
+        ..Settings::default()
+    }
 }
 
 /// For a change that affects no mutant, which needs no build.

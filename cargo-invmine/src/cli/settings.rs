@@ -1,10 +1,10 @@
 //! `.cargo/invmine.toml`: defaults for the flags, under the flags' own names.
 
-use super::Cli;
+use super::{Cli, cargo_options::TargetOptions, mutants_toml};
 use crate::source::normalize;
 use crate::system::read_text;
 use anyhow::{Result, anyhow, bail, ensure};
-use clap::{Arg, ArgMatches, Command, CommandFactory, Parser, parser::ValueSource};
+use clap::{Arg, ArgMatches, Command, CommandFactory, FromArgMatches, Parser, parser::ValueSource};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -15,9 +15,15 @@ pub fn manifest_path(matches: &ArgMatches) -> Option<&PathBuf> {
     matches.subcommand().map_or(matches, |(_, given)| given).try_get_one("manifest_path").ok().flatten()
 }
 
-/// Reads the command line again, with the settings that it does not override. The file is the
-/// nearest one at or above the project.
-pub fn apply(mut arguments: Vec<OsString>, matches: &ArgMatches) -> Result<Option<Cli>> {
+/// The command line, read again with the settings that it does not override.
+pub struct Settled {
+    pub cli: Cli,
+    /// If they are cargo-mutants', the keys that have no effect here.
+    pub idle_keys: Option<Vec<String>>,
+}
+
+/// The file is the nearest one at or above the project, and else that of cargo-mutants.
+pub fn apply(mut arguments: Vec<OsString>, matches: &ArgMatches) -> Result<Settled> {
     let mut root = Cli::command();
     root.build();
     let (command, given) = match matches.subcommand() {
@@ -25,23 +31,35 @@ pub fn apply(mut arguments: Vec<OsString>, matches: &ArgMatches) -> Result<Optio
         None => (&root, matches),
     };
     let start = normalize(&std::path::absolute(manifest_path(matches).map_or(Path::new("."), PathBuf::as_path))?);
-    let Some(path) = start.ancestors().map(|folder| folder.join(FILE)).find(|path| path.is_file()) else {
-        return Ok(None);
+    let own = start.ancestors().map(|folder| folder.join(FILE)).find(|path| path.is_file());
+    let builds = command.get_arguments().any(|flag| flag.get_id() == "package");
+    let borrowed = || builds.then(|| mutants_toml::find(&start, manifest_path(matches))).flatten();
+    let Some(path) = own.clone().or_else(borrowed) else {
+        return Ok(Settled { cli: Cli::from_arg_matches(matches)?, idle_keys: None });
     };
-    let read = || -> Result<Cli> {
-        let table: toml::Table = read_text(&path)?.parse()?;
+    let read = || -> Result<Settled> {
+        let (mut table, mut idle_keys, mut added_to) = (read_text(&path)?.parse()?, None, &[][..]);
+        if own.is_none() {
+            let (ours, idle) = mutants_toml::translate(table);
+            (table, idle_keys, added_to) = (ours, Some(idle), &mutants_toml::ADDED_TO);
+        }
         let end = arguments.iter().position(|argument| argument == "--").unwrap_or(arguments.len());
-        arguments.splice(end..end, flags(&table, path.ancestors().nth(2).unwrap_or(&start), &root, command, given)?);
-        Cli::try_parse_from(arguments).map_err(|error| {
-            anyhow!("{}", error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: "))
-        })
+        let folder = path.ancestors().nth(2).unwrap_or(&start);
+        arguments.splice(end..end, flags(&table, added_to, folder, &root, command, given)?);
+        let cli = Cli::try_parse_from(arguments).map_err(|error| anyhow!("{}", super::first_line(&error)))?;
+        Ok(Settled { cli, idle_keys })
     };
-    read().map(Some).map_err(|error| anyhow!("cannot use {}: {error:#}\ncorrect or remove the setting", path.display()))
+    read().map_err(|error| anyhow!("cannot use {}: {error:#}\ncorrect or remove the setting", path.display()))
+}
+
+fn is_target(flag: &Arg) -> bool {
+    flag.get_id() == "doc" || TargetOptions::OTHERS.contains(&flag.get_id().as_str())
 }
 
 /// `folder` is the one that holds `.cargo`.
 fn flags(
     table: &toml::Table,
+    added_to: &[&str],
     folder: &Path,
     root: &Command,
     command: &Command,
@@ -70,9 +88,11 @@ fn flags(
         let conflicts = |other: &Arg| {
             command.get_arg_conflicts_with(other).contains(&flag)
                 || command.get_arg_conflicts_with(flag).contains(&other)
+                || (is_target(flag) && is_target(other))
         };
         if command.get_arguments().any(|other| {
             (other == flag || conflicts(other))
+                && !added_to.contains(&&*name)
                 && other.get_long() != Some("help")
                 && other.get_long() != Some("version")
                 && is_given(other)

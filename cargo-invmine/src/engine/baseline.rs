@@ -10,7 +10,7 @@ use crate::model::{Phase, Plan, Program, StepDown, TestName, Unit};
 use crate::run::{Profile, Runner, Suite, list_tests};
 use crate::source::Broken;
 use crate::system::adopt_orphans;
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use cargo_metadata::TargetKind;
 use std::{collections::HashSet, time::Duration};
 
@@ -52,6 +52,8 @@ impl<'a> Preparation<'a, '_> {
         loop {
             let mut plan = build.instrumentation.plan.clone();
             let mut tests = list_tests(self.survey.launcher, &build)?;
+            let advice = "check the choice of packages, targets and names";
+            ensure!(!tests.is_empty() || self.survey.project.tests.is_default(), "no test is chosen; {advice}");
             tests.retain(|test| !left_out.contains(&LeftOut::Test(test.name.clone())));
 
             self.events.send(Event::TracesTests(tests.iter().filter(|it| it.name.case != Case::AllFunctions).count()));
@@ -185,7 +187,7 @@ impl<'a> Preparation<'a, '_> {
         let called: HashSet<_> = profile.reach.blocks.iter().map(|&block| program.blocks[block].function).collect();
         // What the test ran, and what may be in its way without running.
         let is_suspect = |unit: &Unit| {
-            !unit.is_for_constants() && unit.function(program).is_none_or(|function| called.contains(&function))
+            !unit.never_runs() && unit.function(program).is_none_or(|function| called.contains(&function))
         };
         let suspects = |plan: &Plan| Vec::from_iter(plan.units(program).into_iter().filter(is_suspect));
         // The repair of another test may have helped this one too.

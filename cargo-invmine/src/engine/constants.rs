@@ -33,8 +33,8 @@ impl Constants {
         let built = Vec::from_iter(program.initialisers.indices().filter(is_built));
         let binaries = build.tests.iter().filter(|it| it.name.case == Case::AllFunctions && !built.is_empty());
         let runs = runner.launcher.map(binaries, |binary| {
-            let mut profile =
-                Profile::new(Test { name: TestName { case: Case::none(), ..binary.name.clone() }, ..binary.clone() });
+            let name = TestName { case: Case::none(), ..binary.name.clone() };
+            let mut profile = Profile::new(Test { name, arguments: Vec::new(), ..binary.clone() });
             let ran = runner
                 .run(&profile, &Orders { evaluates: true, trace: false, learn: false, ..survey.orders(&profile) })?;
             profile.absorb(&ran);

@@ -40,5 +40,5 @@ pub fn all_binaries(build: &Build, profiles: &[Profile]) -> Option<Test> {
     let name = TestName { case: Case::AllBinaries, ..TestName::default() };
     // Its environment tells how large a stack the user asks for.
     let launch = Arc::new((*parts.first()?.launch).clone());
-    (parts.len() > 1).then(|| Test { name, launch, parts, ..Test::default() })
+    (parts.len() > 1 && parts[0].listed.is_none()).then(|| Test { name, launch, parts, ..Test::default() })
 }

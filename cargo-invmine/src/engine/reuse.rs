@@ -167,6 +167,8 @@ impl<'a> KnownVerdicts<'a> {
             None if matches!(verdict.evidence, Evidence::DoctestDoesNotCompile | Evidence::BuildRanOut) => {
                 self.outline.exact.clone()
             }
+            // Its name is its macro's, or one that a caller of that gives.
+            None if mutant.item.contains(['!', '$']) => self.outline.exact.clone(),
             _ => self.outline.of_users(mutant.item.rsplit("::").next().unwrap_or_default()),
         };
         Ok(data_hash(&(tests, invariants, users, environment_hash(&variables))))

@@ -6,7 +6,7 @@ use proc_macro2::{TokenStream, TokenTree};
 use serde::{Deserialize, Serialize};
 
 macro_rules! ids {
-    ($($name:ident)*) => { $(index_vec::define_index_type! { pub struct $name = u32; DISPLAY_FORMAT = "{}"; })* };
+    ($($name:ident)*) => { $(index_vec::define_index_type! { pub struct $name = u32; DISPLAY_FORMAT = "{}"; DEFAULT = $name::from_raw_unchecked(0); })* };
 }
 ids!(FileId FunctionId TypeId ConstantId BlockId SiteId MutantId ConditionId InitialiserId ConstCallId CallId ObjectId);
 

@@ -17,9 +17,10 @@ mod reach;
 mod script;
 mod source_file;
 mod status;
+mod test_choice;
 mod test_name;
 mod verdict;
 
 pub use {api::*, changes::*, command_line::*, explored::*, script::*};
 pub use {events::*, facts::*, harmless::*, ids::*, law::*, literal::*, plan::*, program::*, reach::*};
-pub use {source_file::*, status::*, test_name::*, verdict::*};
+pub use {source_file::*, status::*, test_choice::*, test_name::*, verdict::*};

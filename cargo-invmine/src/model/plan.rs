@@ -25,6 +25,8 @@ pub enum Unit {
     ConstCall(ConstCallId),
     /// Doing so in a constant, and evaluating it once more at run time.
     Initialiser(InitialiserId),
+    /// What asks the compiler, from inside an item in a macro, whether that is built.
+    Marker(ConditionId),
 }
 
 /// Why a mutant is not behind a switch.
@@ -96,6 +98,12 @@ impl Plan {
         }
     }
 
+    pub fn turn_off(&mut self, program: &Program, unit: Unit, reason: &StepDown) {
+        while self.is_on(program, unit) {
+            self.step_down(unit, reason.clone());
+        }
+    }
+
     pub fn steps(&self, unit: Unit) -> usize {
         if self.muted.contains(&unit) { usize::MAX } else { self.steps.get(&unit).copied().unwrap_or(0) }
     }
@@ -109,7 +117,7 @@ impl Plan {
             Unit::Probe(function) => self.probe(program, function).is_some(),
             Unit::Blocks(function) => self.can_instrument(program, function) && self.steps(unit) == 0,
             Unit::Site(site) => self.form(program, site).is_some(),
-            Unit::Type(_) | Unit::ConstCall(_) | Unit::Initialiser(_) => self.steps(unit) == 0,
+            Unit::Type(_) | Unit::ConstCall(_) | Unit::Initialiser(_) | Unit::Marker(_) => self.steps(unit) == 0,
             Unit::Twin(function) => program.functions[function].twin.is_some() && self.steps(unit) == 0,
             Unit::Const(function) => {
                 program.functions[function].const_keyword.is_some() && self.can_instrument(program, function)
@@ -150,6 +158,9 @@ impl Plan {
         all.extend(of_functions(Unit::Blocks).chain(of_functions(Unit::Const)));
         all.extend(of_functions(Unit::Twin).chain(program.initialisers.indices().map(Unit::Initialiser)));
         all.extend(program.const_calls.indices().map(Unit::ConstCall));
+        all.extend(
+            program.conditions.indices().filter(|&id| program.conditions[id].inside.is_some()).map(Unit::Marker),
+        );
         all.into_iter().filter(|&unit| self.is_on(program, unit)).collect()
     }
 }
@@ -161,12 +172,12 @@ impl Unit {
                 Some(function)
             }
             Self::Site(site) => program.sites[site].function,
-            Self::Type(_) | Self::ConstCall(_) | Self::Initialiser(_) => None,
+            Self::Type(_) | Self::ConstCall(_) | Self::Initialiser(_) | Self::Marker(_) => None,
         }
     }
 
     /// Whether no test runs what it adds.
-    pub fn is_for_constants(self) -> bool {
-        matches!(self, Self::Twin(_) | Self::ConstCall(_) | Self::Initialiser(_))
+    pub fn never_runs(self) -> bool {
+        matches!(self, Self::Twin(_) | Self::ConstCall(_) | Self::Initialiser(_) | Self::Marker(_))
     }
 }

@@ -12,7 +12,9 @@ use std::ops::Range;
 
 /// It goes up whenever a release makes mutants that the one before did not. A lock records it.
 /// The second finds modules that a macro declares under a condition which mentions `test`.
-pub const GENERATION: u32 = 2;
+pub const GENERATION: u32 = MACRO_GENERATION;
+/// It reads code in macros, and makes every mutant that cargo-mutants does.
+pub const MACRO_GENERATION: u32 = 3;
 
 #[derive(Clone, Default)]
 pub struct Program {
@@ -30,10 +32,23 @@ pub struct Program {
     /// By name: whether any struct has the field as `pub`, or any type has a `pub` method that could give it.
     /// A field with no name goes by `Type.0`.
     pub is_public_member: HashMap<String, bool>,
+    /// The `macro_rules!` that other crates can call, doctests among them.
+    pub exported_macros: Vec<MacroText>,
+    /// The calls and rules of macros that hold code which could not be read.
+    pub out_of_reach: Vec<MacroText>,
+    /// Whether it has more than the default set of mutants.
+    pub names_operators: bool,
     /// Whether its mutants are those that a change puts in question.
     pub is_for_change: bool,
     /// Each with the name of its file.
     pub warnings: Vec<(String, ScanWarning)>,
+}
+
+#[derive(Clone)]
+pub struct MacroText {
+    pub name: String,
+    pub file: FileId,
+    pub range: Range<usize>,
 }
 
 #[derive(Clone)]
@@ -58,9 +73,18 @@ pub struct File {
 pub struct Condition {
     pub file: FileId,
     pub attributes: String,
+    /// A macro may drop an item or add conditions to it, so there the compiler is asked from inside the item.
+    pub inside: Option<Inside>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Inside {
+    Body(Range<usize>),
+    Value(Range<usize>),
+}
+
+/// A rule of a macro that stands for an expression or for statements counts as one too, under such a name as `ensure!`.
+#[derive(Clone, Default)]
 pub struct Function {
     pub file: FileId,
     /// As traces know it, such as `Queue::push`.
@@ -72,6 +96,10 @@ pub struct Function {
     pub owner_key: String,
     /// The name for a sentence: `<Version as Debug>::fmt` where `Version::fmt` could mean two.
     pub title: String,
+    /// As cargo-mutants spells them: such as `<impl Debug for Version>::fmt`, and `-> fmt::Result`.
+    pub path_in_file: String,
+    pub output: String,
+    pub is_in_macro: bool,
     /// Whether it is `pub` in some way, or a trait's method.
     pub is_public: bool,
     pub line: usize,
@@ -90,8 +118,16 @@ pub struct Function {
     pub calls: BTreeSet<String>,
 }
 
+impl Function {
+    pub fn is_rule(&self) -> bool {
+        self.name.ends_with('!')
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum ProbeLimit {
+    /// A macro repeats a part of its signature.
+    Repetition,
     Variadic,
     TrackCaller,
     /// No closure can stand in for its body.
@@ -235,17 +271,22 @@ pub struct Mutant {
     pub anchor: String,
     /// The first [`GENERATION`] that makes it.
     pub generation: u32,
+    /// The first that has it in the default set.
+    pub default_generation: u32,
     pub file: FileId,
     /// The text that `to` replaces, as a plain edit.
     pub range: Range<usize>,
     pub to: String,
     pub operator: &'static str,
+    pub subject: Subject,
     pub form: Form,
     /// The code that its switch encloses. `None` in a constant context, where no switch can go.
     pub host: Option<Range<usize>>,
     /// The function or constant that it is in.
     pub item: String,
     pub function: Option<FunctionId>,
+    /// That, or the one in whose body its constant is declared.
+    pub enclosing: Option<FunctionId>,
     pub block: Option<BlockId>,
     pub constant: Option<ConstantId>,
     pub site: Option<SiteId>,
@@ -257,6 +298,22 @@ pub struct Mutant {
     pub harmless: Option<Harmless>,
     /// For a swapped operator: its operands.
     pub operands: Option<[Range<usize>; 2]>,
+}
+
+/// What an edit is about, where its text does not show that. Code is spelled as cargo-mutants does.
+#[derive(Clone, Default)]
+pub enum Subject {
+    #[default]
+    Text,
+    /// What a body gives instead.
+    Value(String),
+    /// With its pattern.
+    Arm(String),
+    Guard,
+    Field {
+        name: String,
+        of: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -340,15 +397,18 @@ impl Program {
         deepest as usize
     }
 
-    /// Each function's name in stored files: its title, with its file if it has namesakes.
+    /// Each function's name in stored files: its title, with its file if it has namesakes or is in a macro.
     pub fn function_keys(&self) -> IndexVec<FunctionId, String> {
         let (mut namesakes, mut seen, mut keys) = (HashMap::<&str, usize>::new(), HashMap::new(), IndexVec::new());
-        for function in &self.functions {
+        for function in self.functions.iter().filter(|function| !function.is_in_macro) {
             *namesakes.entry(&function.title).or_default() += 1;
         }
-        for Function { title, file, .. } in &self.functions {
-            let key =
-                if namesakes[&**title] > 1 { format!("{title} ({})", self.source(*file).name) } else { title.clone() };
+        for Function { title, file, is_in_macro, .. } in &self.functions {
+            let key = match &self.source(*file).name {
+                file if *is_in_macro => format!("{title} (macro in {file})"),
+                file if namesakes[&**title] > 1 => format!("{title} ({file})"),
+                _ => title.clone(),
+            };
             let count = seen.entry(key.clone()).and_modify(|count| *count += 1).or_insert(1);
             keys.push(if *count > 1 { format!("{key} #{count}") } else { key });
         }

@@ -82,6 +82,8 @@ pub enum Skip {
     /// With the reason that it gives.
     Comment(String),
     Attribute,
+    /// It is in a call of this function.
+    Call(String),
     Cfg,
 }
 

@@ -1,11 +1,11 @@
 //! Turns what a run found into a [`Report`].
 
-use super::document::{FunctionRecord, InvariantRecord, Report, Summary, TypeRecord};
+use super::document::{FunctionRecord, InvariantRecord, MacroRecord, Report, Summary, TypeRecord};
 use super::mutant::{MutantRecord, in_order};
 use super::text::count;
 use super::{laws::LawRecord, protocols::Protocol, rules::RuleRecord, verdict};
 use crate::engine::{baseline::Baseline, learn::Learned};
-use crate::model::{Function, FunctionId, Instrumentation, LeftOut, Plan};
+use crate::model::{Function, FunctionId, Instrumentation, LeftOut, MacroText, Plan};
 use crate::model::{ProbeLimit, Program, ScanWarning, StepDown, TestName, Verdict};
 use crate::run::Suite;
 use invmine_analysis::cluster::Clusters;
@@ -17,7 +17,13 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
 pub fn unjudged(program: &Program) -> Vec<MutantRecord> {
-    in_order(program.mutants.iter().map(|mutant| MutantRecord::new(program, mutant)))
+    let name = |mutant| Some(super::cargo_mutants::describe(program, mutant));
+    in_order(
+        program
+            .mutants
+            .iter()
+            .map(|it| MutantRecord { cargo_mutants_name: name(it), ..MutantRecord::new(program, it) }),
+    )
 }
 
 pub fn warnings(program: &Program) -> Vec<String> {
@@ -113,6 +119,7 @@ fn stepped_down(program: &Program, plan: &Plan, id: FunctionId) -> Option<String
         (Some(StepDown::DoesNotCompile(message)), _) => &format!("the probe does not compile: {message}"),
         (Some(StepDown::FailsTest(test)), _) => &format!("the probe makes `{test}` fail"),
         _ if program.files[function.file].runtime.is_none() => "its package is `no_main` with a `#[panic_handler]`",
+        (_, Some(ProbeLimit::Repetition)) => "its macro repeats a part of its signature",
         (_, Some(ProbeLimit::Variadic)) => "it is variadic",
         (_, Some(ProbeLimit::TrackCaller)) => "it is `#[track_caller]`",
         (_, Some(ProbeLimit::UnusualSignature)) => {
@@ -191,11 +198,23 @@ fn flaky(tests: &Suite) -> Vec<String> {
     tests.all.iter().filter(|test| test.is_flaky()).map(|test| test.name().to_string()).collect()
 }
 
+fn out_of_reach(program: &Program) -> Vec<MacroRecord> {
+    let record = |MacroText { name, file, range }: &MacroText| {
+        let source = program.source(*file);
+        MacroRecord {
+            name: name.clone(),
+            file: source.name.clone(),
+            lines: [range.start, range.end].map(|at| source.line(at)),
+        }
+    };
+    program.out_of_reach.iter().map(record).collect()
+}
+
 /// A run with no mutant, in which nothing was built.
 pub fn unbuilt(program: &Program) -> Report {
     let listed = |it: &Function| function(&it.name, &program.source(it.file).name, it.line);
     Report {
-        summary: Some(Summary::default().with_outcomes(&[])),
+        summary: Some(Summary { out_of_reach: out_of_reach(program), ..Summary::default() }.with_outcomes(&[])),
         mutants: Some(Vec::new()),
         functions: Some(program.functions.iter().map(listed).collect()),
         types: Some(Vec::new()),
@@ -212,11 +231,12 @@ pub fn finished(program: &Program, baseline: &Baseline, learned: &Learned, verdi
     let background = &verdict::Background::new(program, baseline, learned);
     let mutants = in_order(program.chosen().zip(verdicts).map(|((id, _), it)| verdict::judged(background, id, it)));
     let entered = tests.iter().filter(|test| !test.is_flaky() && !test.is_repeat).flat_map(|test| &test.reach.blocks);
-    let functions = report.functions.iter().flatten();
+    let (called, functions) = (entered.map(|&block| program.blocks[block].function), report.functions.iter().flatten());
     let summary = Summary {
         tests: tests.iter().filter(|test| !test.is_repeat).count(),
         flaky_tests: flaky(&baseline.tests),
-        called_functions: HashSet::<_>::from_iter(entered.map(|&block| program.blocks[block].function)).len(),
+        called_functions: HashSet::<_>::from_iter(called.filter(|&id| !program.functions[id].is_rule())).len(),
+        out_of_reach: out_of_reach(program),
         traced_functions: functions.clone().filter(|function| function.calls > 0).count(),
         stepped_down: functions.filter(|function| function.stepped_down.is_some()).count(),
         ..Summary::default()

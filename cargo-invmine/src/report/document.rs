@@ -5,7 +5,7 @@ use super::findings::{self, Finding, FindingRecord};
 use super::{check::Check, invariants::Holdout, mutant::MutantRecord, progress::Timing, protocols::Protocol};
 use super::{laws::LawRecord, rules::RuleRecord, shards::ShardLabel};
 use super::{study::StudyTable, suggestions::Suggestion, suspects::SuspectRecord};
-use crate::model::{Outcome, Program, text_hash};
+use crate::model::{Outcome, Program, TestChoice, text_hash};
 use crate::source::Project;
 use crate::store::{REPORT_FILE, check_format, lock::Survivors};
 use crate::system::read_input;
@@ -52,6 +52,13 @@ pub struct Report {
 #[serde(default)]
 pub struct Settings {
     pub cargo_arguments: Vec<String>,
+    #[serde(skip_serializing_if = "TestChoice::is_default")]
+    pub tests: TestChoice,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub error_values: Vec<String>,
+    /// Whether the operators were named, and so made more than the default set.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub names_operators: bool,
     pub doctests: bool,
     pub seed: u64,
     /// A hash of each source file.
@@ -59,6 +66,14 @@ pub struct Settings {
     /// Likewise, of the other Rust files in the workspace that were built.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub test_sources: BTreeMap<String, String>,
+}
+
+impl Settings {
+    /// Gives the project the choices that the run had.
+    pub fn restore(&self, project: &mut Project) {
+        project.cargo_arguments.clone_from(&self.cargo_arguments);
+        (project.tests, project.error_values) = (self.tests.clone(), self.error_values.clone());
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -75,6 +90,17 @@ pub struct Summary {
     pub traced_functions: usize,
     /// Probes that record less than they might.
     pub stepped_down: usize,
+    /// The macros whose code is neither traced nor mutated.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub out_of_reach: Vec<MacroRecord>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct MacroRecord {
+    pub name: String,
+    pub file: String,
+    pub lines: [usize; 2],
 }
 
 #[skip_serializing_none]

@@ -71,7 +71,7 @@ pub fn add(report: &mut Report, explored: &Explored) {
         let Some([_, tried]) = explored.tries.get(&mutant.id) else { continue };
         mutant.witness = explored.witnesses.get(&mutant.id).map(WitnessRecord::new);
         mutant.generated_calls = mutant.witness.is_none().then_some(*tried);
-        let removes_code = matches!(&*mutant.operator, "BODY" | "STMT" | "ARM");
+        let removes_code = matches!(&*mutant.operator, "BODY" | "STMT" | "ARM" | "FIELD");
         match mutant.harmless_rule {
             Some(rule) if mutant.witness.is_some() && !rule.allows_a_difference() => mutant.set_apart(None),
             None if explored.never_shows(&mutant.id, &mutant.function, removes_code) && mutant.is_unseen_by_tests() => {

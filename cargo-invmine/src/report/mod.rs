@@ -3,6 +3,7 @@
 pub mod arff;
 pub mod assemble;
 mod breach;
+pub mod cargo_mutants;
 mod causes;
 pub mod check;
 pub mod daikon;
@@ -17,6 +18,7 @@ mod harmless;
 mod html;
 pub mod invariants;
 pub mod laws;
+pub mod messages;
 pub mod mutant;
 pub mod notices;
 pub mod progress;

@@ -26,6 +26,8 @@ pub struct MutantRecord {
     pub from: String,
     pub to: String,
     pub label: String,
+    /// From `list`: its line in the words of cargo-mutants, which that tool's patterns match.
+    pub cargo_mutants_name: Option<String>,
     /// Whether the tests miss it, and `invmine.lock` knows that.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub known: bool,
@@ -222,7 +224,10 @@ pub fn find_by_id<'a>(mutants: &[&'a MutantRecord], start: &str) -> Result<Optio
     Ok(found.first().map(|mutant| **mutant))
 }
 
-/// The line that `list` prints, and that `--re` matches.
+/// What `--re` matches.
+pub const WORDINGS: crate::source::Wordings = [describe, super::cargo_mutants::describe];
+
+/// The line that `list` prints.
 pub fn describe(program: &Program, mutant: &Mutant) -> String {
     let (source, to) = (program.source(mutant.file), excerpt(&mutant.to));
     let ((line, column), from) = (source.position(mutant.range.start), source.excerpt(mutant.range.clone()));

@@ -1,6 +1,6 @@
 //! Words each event of the steps, and each notice of the commands.
 
-use super::document::{FunctionRecord, Report};
+use super::document::{FunctionRecord, MacroRecord, Report};
 use super::{mutant::describe, progress::Progress, text::count};
 use crate::model::{Doubt, Event, Events, Fact, Origin, Phase, Shard, Task};
 use crate::store::TrainedModel;
@@ -13,6 +13,8 @@ pub enum Notice<'a> {
     CannotConfine,
     DriverDoesNotStart(&'a str),
     DriverDoesNotBuild { name: &'a str, failure: &'a str },
+    ReadsMutantsToml { file: &'a str, idle_keys: &'a [String] },
+    HasNoGate,
     ReusesReport,
     Selects { of: usize },
     Rewinds,
@@ -46,6 +48,16 @@ impl Progress {
             Notice::DriverDoesNotStart(library) => self.warn(&format!(
                 "generated calls to `{library}` cannot start in the sandbox, as behind a runner; `--no-sandbox` makes them with all your rights"
             )),
+            Notice::ReadsMutantsToml { file, idle_keys } => {
+                self.status("Reading", &format!("{file}, since there is no invmine.toml"));
+                let keys = Vec::from_iter(idle_keys.iter().map(|key| format!("`{key}`"))).join(", ");
+                if !keys.is_empty() {
+                    self.warn(&format!("{keys} in {file} {} no effect here", if idle_keys.len() > 1 { "have" } else { "has" }));
+                }
+            }
+            Notice::HasNoGate => {
+                self.warn("unlike in cargo-mutants, missed mutants alone fail nothing; add `--min-kill-rate 100` for that")
+            }
             Notice::ReusesReport => {
                 self.status("Reusing", "the last run, since nothing changed; `--fresh` runs it again")
             }
@@ -85,12 +97,15 @@ impl Progress {
         }
     }
 
-    /// Says why each probe records less than it might.
+    /// Says why each probe records less than it might, and which macros were not read.
     pub fn steps_down(&self, report: &Report) {
         for FunctionRecord { file, line, name, stepped_down, .. } in report.functions.iter().flatten() {
             if let Some(text) = stepped_down {
                 self.detail(&format!("{file}:{line}: `{name}` {text}"));
             }
+        }
+        for MacroRecord { name, file, lines } in report.summary.iter().flat_map(|summary| &summary.out_of_reach) {
+            self.detail(&format!("{file}:{}: the code in `{name}!` is out of reach", lines[0]));
         }
     }
 

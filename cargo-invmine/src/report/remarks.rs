@@ -20,12 +20,13 @@ pub struct Remark {
     pub end: Option<(usize, usize)>,
     pub title: String,
     pub details: Vec<String>,
-    pub mutant: Option<MutantKey>,
+    /// That which it shows comes first.
+    pub mutants: Vec<MutantKey>,
 }
 
 impl Remark {
     fn on_line(rule: &str, file: &str, line: usize, title: String, details: Vec<String>) -> Self {
-        Self { rule: rule.into(), file: file.into(), start: (line, 1), end: None, title, details, mutant: None }
+        Self { rule: rule.into(), file: file.into(), start: (line, 1), end: None, title, details, mutants: Vec::new() }
     }
 
     fn of_finding(finding @ Finding { lead, diagnosis, .. }: &Finding) -> Self {
@@ -37,8 +38,8 @@ impl Remark {
             finding.title(),
             [lead.edit()].into_iter().chain(lead.all_notes()).chain(finding.extent()).chain(finding.help()).collect(),
         );
-        let (rule, file, mutant) = (json_name(diagnosis), lead.file.clone(), Some(lead.id.clone()));
-        Self { rule, file, start, end, title, details, mutant }
+        let (rule, file) = (json_name(diagnosis), lead.file.clone());
+        Self { rule, file, start, end, title, details, mutants: finding.mutants().map(|it| it.id.clone()).collect() }
     }
 }
 

@@ -61,7 +61,7 @@ fn end_of_line(project: &Project, file: &str, line: usize) -> Option<usize> {
 }
 
 fn result(remark: &Remark, project: Option<&Project>) -> Value {
-    let Remark { rule, file, start, end, title, details, mutant } = remark;
+    let Remark { rule, file, start, end, title, details, mutants } = remark;
     let level = RULES.iter().find(|(id, ..)| id == rule).map_or("warning", |(_, level, ..)| level);
     // Brackets would make a link, and braces a placeholder (sections 3.11.5 and 3.11.6).
     let text = [title].into_iter().chain(details).map(String::as_str).collect::<Vec<_>>().join("\n");
@@ -77,7 +77,7 @@ fn result(remark: &Remark, project: Option<&Project>) -> Value {
         "message": { "text": text },
         "locations": [{ "physicalLocation": { "artifactLocation": { "uri": uri, "uriBaseId": "%SRCROOT%" }, "region": region } }],
     });
-    if let Some(id) = mutant {
+    if let Some(id) = mutants.first() {
         result["partialFingerprints"] = json!({ "mutant/v1": id });
     }
     result

@@ -157,11 +157,14 @@ pub fn summary(report: &Report, summary: &Summary) -> String {
         let text = format!("{BOLD}{rate:.1}%{BOLD:#} ({} of {judged} {what})", thousands(count as u64));
         if summary.judged() == 0 { String::new() } else { text }
     };
+    let lines = count(summary.out_of_reach.iter().map(|it| it.lines[1].saturating_sub(it.lines[0]) + 1).sum(), "line");
+    let unread = format!("{lines} in {}, not mutated (`-v` says where)", count(summary.out_of_reach.len(), "macro"));
     let rows = [
         ("Traced", traced),
         ("Mutants", if outcomes.is_empty() { "none".into() } else { outcomes }),
         ("Missed", reasons),
         ("Harmless", tally([(harmless, "of those, not among the findings (`--all` lists them)")])),
+        ("Out of reach", if summary.out_of_reach.is_empty() { String::new() } else { unread }),
         ("Kill rate", rate(summary.kill_rate, summary.killed(), "fail a test")),
         ("Detection rate", rate(summary.detection_rate, summary.detected(), "fail a test or break an invariant")),
     ];

@@ -95,6 +95,7 @@ impl Wording<'_> {
             Evidence::Unviable | Evidence::TestFailed | Evidence::Undiagnosed => {}
             Evidence::Skipped(Skip::Comment(reason)) => self.note(format!("a comment skips it: {reason}")),
             Evidence::Skipped(Skip::Attribute) => self.note("an attribute skips it"),
+            Evidence::Skipped(Skip::Call(name)) => self.note(format!("calls of `{name}` are skipped")),
             Evidence::Skipped(Skip::Cfg) => {
                 self.record.is_left_out = true;
                 self.note("`cfg` or the chosen features leave it out")

@@ -1,13 +1,13 @@
 //! Plain `cargo test`, with none of the instrumentation.
 
 use super::Launcher;
-use crate::build::{CargoOutput, cargo_test_command};
+use crate::build::{CargoOutput, cargo_test_command, suite_command};
 use crate::model::{End, Event, Events};
 use crate::source::{Broken, Project, WorkingCopy, api::library};
 use crate::system::{Grants, Limits, Outside, adopt_orphans};
 use anyhow::{Result, ensure};
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
+use std::{path::PathBuf, process::Command};
 
 /// An edit may take this many times as long as the project's own tests, plus the margin.
 const TIME_FACTOR: u32 = 3;
@@ -34,13 +34,13 @@ impl CargoTest<'_> {
     /// Checks that the tests pass with no edit, and sets the limits from how long they take.
     pub fn calibrated(mut self, total_memory: u64, events: &dyn Events) -> Result<Self> {
         events.send(Event::TestsOriginal);
-        let built = self.learn(&["--tests", "--no-run"])?;
+        let built = self.learn(|| self.command(&self.project.binary_flags(&["--no-run"])))?;
         self.grants.add(&built.grants);
         if built.compiled {
             self.copy.adopt_build()?;
         }
         adopt_orphans();
-        let (started, output) = (Instant::now(), self.learn(self.all_targets())?);
+        let (started, output) = (Instant::now(), self.learn(|| self.suite(&[]))?);
         ensure!(output.end == End::Passed, Broken(format!("the project's own tests fail\n\n{}", output.failure())));
         self.grants.add(&output.grants);
         self.copy.adopt_caches();
@@ -51,7 +51,7 @@ impl CargoTest<'_> {
     /// For new tests alone, which are quick, and change nothing outside the copy.
     pub fn for_new_tests(mut self, total_memory: u64) -> Result<Self> {
         let has_library = self.project.packages.iter().any(|package| library(package).is_some());
-        let built = self.learn(&[if has_library { "--lib" } else { "--bins" }, "--no-run"])?;
+        let built = self.learn(|| self.command(&[if has_library { "--lib" } else { "--bins" }, "--no-run"]))?;
         self.grants.add(&built.grants);
         self.copy.adopt_build()?;
         adopt_orphans();
@@ -61,50 +61,52 @@ impl CargoTest<'_> {
     /// Builds these targets, and runs the tests with these paths.
     pub fn test_exactly(&self, targets: &[String], paths: &[String]) -> Result<CargoOutput> {
         let [targets, paths] = [targets, paths].map(|words| Vec::from_iter(words.iter().map(String::as_str)));
-        let built =
-            self.cargo(&[&targets[..], &["--no-run"]].concat(), Limits::default(), Outside::Lent(&self.grants))?;
+        let built = self.lent(self.command(&[&targets[..], &["--no-run"]].concat()), Limits::default())?;
         built.check_explained(self.project)?;
         if !built.compiled {
             return Ok(built);
         }
-        self.cargo(
-            &[&targets[..], &["--no-fail-fast", "--", "--exact", "--format=pretty"], &paths].concat(),
-            self.limits,
-            Outside::Lent(&self.grants),
-        )
+        let flags = [&targets[..], &["--no-fail-fast", "--", "--exact", "--format=pretty"], &paths].concat();
+        self.lent(self.command(&flags), self.limits)
     }
 
-    fn learn(&self, arguments: &[&str]) -> Result<CargoOutput> {
-        let run = |outside: Outside| self.copy.restore().and_then(|_| self.cargo(arguments, self.limits, outside));
+    fn command(&self, flags: &[impl AsRef<str>]) -> Command {
+        cargo_test_command(self.project, self.copy, flags)
+    }
+
+    fn suite(&self, flags: &[&str]) -> Command {
+        suite_command(self.project, self.copy, self.doctests, flags)
+    }
+
+    fn learn(&self, command: impl Fn() -> Command) -> Result<CargoOutput> {
+        let run = |outside: Outside| self.copy.restore().and_then(|_| self.cargo(command(), self.limits, outside));
         self.launcher.protection().learn(run, |output| output.end == End::Passed)
     }
 
-    fn cargo(&self, arguments: &[&str], limits: Limits, outside: Outside) -> Result<CargoOutput> {
-        let mut command = cargo_test_command(self.project, self.copy, arguments);
+    fn lent(&self, command: Command, limits: Limits) -> Result<CargoOutput> {
+        self.cargo(command, limits, Outside::Lent(&self.grants))
+    }
+
+    fn cargo(&self, mut command: Command, limits: Limits, outside: Outside) -> Result<CargoOutput> {
         command.env("RUSTC_WORKSPACE_WRAPPER", &self.lenient_rustc).env("RUST_BACKTRACE", "0");
         // A cache such as sccache would compile in its server, outside the sandbox.
         command.envs(self.launcher.protection().is_enforced().then_some(("RUSTC_WRAPPER", "")));
         CargoOutput::read(self.launcher.command(command, limits, outside)?)
     }
 
-    fn all_targets(&self) -> &'static [&'static str] {
-        if self.doctests { &[] } else { &["--tests"] }
-    }
-
     pub fn build(&self) -> Result<CargoOutput> {
-        let time = self.limits.time.map(|time| time * BUILD_TIME_FACTOR);
-        let output =
-            self.cargo(&["--tests", "--no-run"], Limits { time, memory: None }, Outside::Lent(&self.grants))?;
+        let limits = Limits { time: self.limits.time.map(|time| time * BUILD_TIME_FACTOR), memory: None };
+        let output = self.lent(self.command(&self.project.binary_flags(&["--no-run"])), limits)?;
         output.check_explained(self.project).map(|()| output)
     }
 
-    /// Runs every test, doctests too if the run had them.
-    pub fn test(&self, arguments: &[&str]) -> Result<CargoOutput> {
-        self.cargo(&[self.all_targets(), arguments].concat(), self.limits, Outside::Lent(&self.grants))
+    /// Runs every chosen test, doctests too if the run had them.
+    pub fn test(&self, flags: &[&str]) -> Result<CargoOutput> {
+        self.lent(self.suite(flags), self.limits)
     }
 
     /// Runs the unit and integration tests whose names hold one of these.
     pub fn test_named(&self, names: &[&str]) -> Result<CargoOutput> {
-        self.cargo(&[&["--tests", "--no-fail-fast", "--"], names].concat(), self.limits, Outside::Lent(&self.grants))
+        self.lent(self.command(&self.project.binary_flags(&[&["--no-fail-fast", "--"], names].concat())), self.limits)
     }
 }

@@ -10,6 +10,8 @@ use std::time::Duration;
 
 /// Listing runs no test, so only a constructor that hangs takes this long.
 const TIMEOUT: Duration = Duration::from_secs(60);
+const IGNORED: &str = "--ignored";
+const WITH_IGNORED: &str = "--include-ignored";
 
 /// Each binary's tests, then the whole binary if it has several.
 pub fn list_tests(launcher: &dyn Launcher, build: &Build) -> Result<Vec<Test>> {
@@ -19,11 +21,19 @@ pub fn list_tests(launcher: &dyn Launcher, build: &Build) -> Result<Vec<Test>> {
             tests.push(whole.clone());
             continue;
         }
-        let paths = &list(launcher, whole, None)? - &list(launcher, whole, Some("--ignored"))?;
-        let has_several = paths.len() > 1;
-        for case in paths.into_iter().map(Case::Function).chain(has_several.then_some(Case::AllFunctions)) {
-            tests.push(Test { name: TestName { case, ..whole.name.clone() }, ..whole.clone() });
+        let takes_ignored = whole.arguments.iter().any(|it| it == IGNORED || it == WITH_IGNORED);
+        let paths = match &whole.listed {
+            Some(paths) => paths.clone(),
+            None if takes_ignored => list(launcher, whole, None)?,
+            None => &list(launcher, whole, None)? - &list(launcher, whole, Some(IGNORED))?,
+        };
+        let runs_whole = paths.len() > 1 && whole.listed.is_none();
+        let arguments = Vec::from_iter((takes_ignored || whole.listed.is_some()).then(|| WITH_IGNORED.to_owned()));
+        let single = Test { arguments, listed: None, ..whole.clone() };
+        for case in paths.into_iter().map(Case::Function) {
+            tests.push(Test { name: TestName { case, ..whole.name.clone() }, ..single.clone() });
         }
+        tests.extend(runs_whole.then(|| whole.clone()));
     }
     let mut namesakes = HashMap::<String, usize>::new();
     for test in &tests {
@@ -37,7 +47,7 @@ pub fn list_tests(launcher: &dyn Launcher, build: &Build) -> Result<Vec<Test>> {
 
 /// `cargo test` runs each benchmark once too.
 fn list(launcher: &dyn Launcher, binary: &Test, flag: Option<&str>) -> Result<BTreeSet<String>> {
-    let command = binary.launch.command(&[&["--list", "--format=terse"], flag.as_slice()].concat());
+    let command = binary.command(&[&["--list", "--format=terse"], flag.as_slice()].concat());
     let Output { end, stdout, stderr, .. } =
         launcher.command(command, Limits { time: Some(TIMEOUT), memory: None }, Outside::Learn)?;
     ensure!(end == End::Passed, "cannot list the tests of {}:\n{stdout}{stderr}", binary.name.file);

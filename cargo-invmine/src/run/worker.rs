@@ -91,9 +91,9 @@ impl Worker {
 
     fn command(&self, test: &Test, orders: &Orders, case: &Case) -> Command {
         let mut command = match case {
-            Case::Function(path) => test.launch.command(&["--exact", path, "--test-threads=1"]),
-            Case::AllFunctions => test.launch.command(&["--test-threads=1"]),
-            Case::AllBinaries | Case::OwnHarness | Case::Doctest { .. } => test.launch.command(&[]),
+            Case::Function(path) => test.command(&["--exact", path, "--test-threads=1"]),
+            Case::AllFunctions => test.command(&["--test-threads=1"]),
+            Case::AllBinaries | Case::OwnHarness | Case::Doctest { .. } => test.command(&[]),
         };
         command.env("INVMINE_SLOT", &self.slot.path).envs(TEMP_VARIABLES.map(|name| (name, &self.temp.0)));
         command.env("RUST_MIN_STACK", orders.stack_bytes.to_string());

@@ -7,16 +7,29 @@ use globset::{GlobBuilder, GlobMatcher};
 use regex::Regex;
 use std::path::Path;
 
+/// A mutant's line in `list`, and its line in that of cargo-mutants.
+pub type Wordings = [fn(&Program, &Mutant) -> String; 2];
+
+/// Each pair holds the patterns to keep, and those to leave out.
+#[derive(Clone, Copy)]
+pub struct Patterns<'a> {
+    pub files: [&'a [String]; 2],
+    pub lines: [&'a [String]; 2],
+}
+
 struct Pattern {
     /// As the user typed it.
     flag: String,
     matcher: Matcher,
     keeps: bool,
+    /// It is from cargo-mutants' settings, and means just what it does there.
+    is_borrowed: bool,
 }
 
 enum Matcher {
-    File(GlobMatcher),
-    Description(Regex),
+    /// It may match a folder above the file too, if so marked.
+    File(GlobMatcher, bool),
+    Line(Regex),
 }
 
 pub struct Filter {
@@ -25,58 +38,76 @@ pub struct Filter {
 }
 
 impl Filter {
-    /// Each pair holds the patterns to keep, and those to leave out.
-    pub fn new(operators: &[String], files: [&[String]; 2], descriptions: [&[String]; 2]) -> Result<Self> {
+    pub fn new(operators: OperatorChoice, own: Patterns, borrowed: Patterns) -> Result<Self> {
         let mut patterns = Vec::new();
-        for (flag, texts, keeps) in [("--file", files[0], true), ("--exclude", files[1], false)] {
-            for text in texts {
-                let glob = glob(text).with_context(|| format!("`{flag} {text}` is not a glob"))?;
-                patterns.push(Pattern { flag: format!("{flag} {text}"), matcher: Matcher::File(glob), keeps });
+        for (given, is_borrowed, names) in [
+            (own, false, ["--file", "--exclude", "--re", "--exclude-re"]),
+            (borrowed, true, ["examine_globs", "exclude_globs", "examine_re", "exclude_re"]),
+        ] {
+            let place = if is_borrowed { " in .cargo/mutants.toml" } else { "" };
+            for (index, texts) in [given.files, given.lines].concat().into_iter().enumerate() {
+                for text in texts {
+                    let flag = format!("`{} {text}`{place}", names[index]);
+                    let matcher = match index < 2 {
+                        true => glob(text, is_borrowed).with_context(|| format!("{flag} is not a glob"))?,
+                        false => Matcher::Line(
+                            Regex::new(text).with_context(|| format!("{flag} is not a regular expression"))?,
+                        ),
+                    };
+                    patterns.push(Pattern { flag, matcher, keeps: index % 2 == 0, is_borrowed });
+                }
             }
         }
-        for (flag, texts, keeps) in [("--re", descriptions[0], true), ("--exclude-re", descriptions[1], false)] {
-            for text in texts {
-                let regex = Regex::new(text).with_context(|| format!("`{flag} {text}` is not a regular expression"))?;
-                patterns.push(Pattern { flag: format!("{flag} {text}"), matcher: Matcher::Description(regex), keeps });
-            }
-        }
-        Ok(Self { operators: OperatorChoice::named(operators)?, patterns })
+        Ok(Self { operators, patterns })
     }
 
-    /// The program with the mutants that pass. `describe` gives the line that `list` prints for one.
-    pub fn scan(&self, project: &Project, describe: fn(&Program, &Mutant) -> String) -> Result<Program> {
+    /// The program with the mutants that pass.
+    pub fn scan(&self, project: &Project, wordings: Wordings) -> Result<Program> {
         let (whole, mut is_used) = (scan(project, &self.operators), vec![false; self.patterns.len()]);
-        let program = whole.with_mutants(|mutant| {
-            // For files, then descriptions: whether there is a pattern to keep, and whether one matched.
-            let (mut asked, mut kept, mut is_excluded) = ([false; 2], [false; 2], false);
-            let file = Path::new(&whole.source(mutant.file).name);
-            for (pattern, is_used) in self.patterns.iter().zip(&mut is_used) {
-                let (kind, matches) = match &pattern.matcher {
-                    Matcher::File(glob) => (0, file.ancestors().any(|path| glob.is_match(path))),
-                    Matcher::Description(regex) => (1, regex.is_match(&describe(&whole, mutant))),
-                };
-                *is_used |= matches;
-                asked[kind] |= pattern.keeps;
-                kept[kind] |= pattern.keeps && matches;
-                is_excluded |= !pattern.keeps && matches;
-            }
-            asked == kept && !is_excluded
+        let has_lines = self.patterns.iter().any(|it| matches!(it.matcher, Matcher::Line(_)));
+        let mut program = whole.with_mutants(|mutant| {
+            let lines = has_lines.then(|| wordings.map(|wording| wording(&whole, mutant)));
+            self.passes(&whole.source(mutant.file).name, lines, &mut is_used)
         });
+        program.out_of_reach.retain(|it| self.passes(&whole.source(it.file).name, None, &mut is_used));
         // A typo in a filter must not pass a gate by testing nothing.
-        if let Some((pattern, _)) = self.patterns.iter().zip(is_used).find(|(_, is_used)| !is_used) {
-            bail!("`{}` matches no mutant; `cargo invmine list` shows what there is to match", pattern.flag);
+        if let Some((pattern, _)) = self.patterns.iter().zip(is_used).find(|(it, is_used)| !is_used && !it.is_borrowed)
+        {
+            bail!("{} matches no mutant; `cargo invmine list` shows what there is to match", pattern.flag);
         }
         if program.mutants.is_empty() && (!self.patterns.is_empty() || self.operators.makes_every_replacement) {
             bail!("no mutant passes all the filters; `cargo invmine list` shows what there is to match");
         }
         Ok(program)
     }
+
+    /// With no `lines`, only the file counts.
+    fn passes(&self, file: &str, lines: Option<[String; 2]>, is_used: &mut [bool]) -> bool {
+        // For files, then lines: whether there is a pattern to keep, and whether one matched.
+        let (mut asked, mut kept, mut is_excluded) = ([false; 2], [false; 2], false);
+        for (pattern, is_used) in self.patterns.iter().zip(is_used) {
+            let (kind, matches) = match (&pattern.matcher, &lines) {
+                (Matcher::File(glob, true), _) => (0, Path::new(file).ancestors().any(|path| glob.is_match(path))),
+                (Matcher::File(glob, false), _) => (0, glob.is_match(file)),
+                (Matcher::Line(regex), Some([ours, theirs])) => {
+                    (1, regex.is_match(theirs) || (!pattern.is_borrowed && regex.is_match(ours)))
+                }
+                (Matcher::Line(_), None) => continue,
+            };
+            *is_used |= matches;
+            asked[kind] |= pattern.keeps;
+            kept[kind] |= pattern.keeps && matches;
+            is_excluded |= !pattern.keeps && matches;
+        }
+        asked == kept && !is_excluded
+    }
 }
 
-/// As in cargo-mutants, a glob with no slash matches a name in any folder.
-fn glob(text: &str) -> Result<GlobMatcher> {
+/// As in cargo-mutants, a glob with no slash matches a name in any folder. There, one with a slash must match the whole path.
+fn glob(text: &str, is_borrowed: bool) -> Result<Matcher> {
     let text = text.replace('\\', "/");
-    let path = text.trim_start_matches("./").trim_end_matches('/');
+    let path = if is_borrowed { &text } else { text.trim_start_matches("./").trim_end_matches('/') };
     let anchored = if path.contains('/') { path.to_owned() } else { format!("**/{path}") };
-    Ok(GlobBuilder::new(&anchored).literal_separator(true).build()?.compile_matcher())
+    let glob = GlobBuilder::new(&anchored).literal_separator(true).build()?.compile_matcher();
+    Ok(Matcher::File(glob, !is_borrowed || !path.contains('/')))
 }

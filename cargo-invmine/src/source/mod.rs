@@ -9,6 +9,7 @@ mod edition_2015;
 mod examples;
 mod filter;
 mod harmless;
+mod macros;
 mod modules;
 pub mod one_line;
 mod operators;
@@ -18,6 +19,8 @@ mod pieces;
 mod project;
 mod scan;
 mod seeds;
+mod spelling;
+mod suite;
 mod test_sources;
 
 pub use comparison::Comparison;

@@ -85,6 +85,15 @@ impl Outline {
         {
             outline.functions[function].clone_from(&outline.deep[index]);
         }
+        for (id, function) in program.functions.iter_enumerated().filter(|(_, it)| it.is_in_macro) {
+            let holds = |it: &Placed| {
+                it.piece.range.contains(&function.body.start)
+                    && outline.inputs[it.file].source.path == program.source(function.file).path
+            };
+            if let Some(index) = outline.pieces.iter().rposition(holds) {
+                outline.functions[id].clone_from(&outline.deep[index]);
+            }
+        }
         for (Placed { file, .. }, hash) in
             outline.pieces.iter().zip(&outline.deep).filter(|(it, _)| it.piece.kind == Kind::Global)
         {
@@ -114,7 +123,7 @@ impl Outline {
                     piece.signature.as_ref().and_then(|(start, _)| starts.get(&(&source.path, *start)).copied());
                 let holds = |(start, _): &(usize, Code)| {
                     let mut own = program.initialisers.iter().filter(|it| program.source(it.file).path == source.path);
-                    own.any(|it| (*start..piece.end).contains(&it.value.start))
+                    own.any(|it| (*start..piece.range.end).contains(&it.value.start))
                 };
                 let holds_constant = piece.signature.as_ref().is_some_and(holds);
                 self.pieces.push(Placed { piece, file, function, holds_constant });

@@ -5,7 +5,7 @@ use crate::model::{SourceFile, text_hash};
 use invmine_codegen::{marks, syntax};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, ops::Range};
 use syn::visit::{self, Visit};
 use syn::{Attribute, ImplItem, Item, Signature, TraitItem, UseTree, Visibility};
 
@@ -83,8 +83,8 @@ pub struct Piece {
     pub code: Code,
     /// For a function: where its signature starts, and all but its body.
     pub signature: Option<(usize, Code)>,
-    /// Where a function ends.
-    pub end: usize,
+    /// Where a function or a macro lies.
+    pub range: Range<usize>,
     pub is_test_code: bool,
 }
 
@@ -209,7 +209,7 @@ impl Cutter<'_> {
         let (kind, is_test_code) =
             (if acts_everywhere { Kind::Global } else { kind }, self.is_test_code || marks::is_test_code(attributes));
         if !code.mentions.is_empty() {
-            self.pieces.push(Piece { kind, names, code, signature: None, end: 0, is_test_code });
+            self.pieces.push(Piece { kind, names, code, signature: None, range: 0..0, is_test_code });
         }
     }
 
@@ -224,11 +224,11 @@ impl Cutter<'_> {
         } else {
             Kind::Function
         };
-        let end = self.source.range(&whole).end;
+        let range = self.source.range(&whole);
         self.add(kind, also.iter().cloned().chain([signature.ident.to_string()]), attributes, whole);
         let header = Code::of(&self.scope, quote!(#(#attributes)* #signature), reads_docs(attributes));
         if let Some(piece) = self.pieces.last_mut() {
-            (piece.signature, piece.end) = (Some((self.source.range(signature).start, header)), end);
+            (piece.signature, piece.range) = (Some((self.source.range(signature).start, header)), range);
         }
     }
 
@@ -340,6 +340,11 @@ impl Visit<'_> for Cutter<'_> {
         let variants =
             if let Item::Enum(it) = item { Vec::from_iter(it.variants.iter().map(|it| &it.ident)) } else { Vec::new() };
         self.add(kind, name.into_iter().chain(variants).map(ToString::to_string), attributes, item.to_token_stream());
+        self.pieces
+            .last_mut()
+            .filter(|_| matches!(item, Item::Macro(_)))
+            .into_iter()
+            .for_each(|it| it.range = self.source.range(item));
     }
 }
 

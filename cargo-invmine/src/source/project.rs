@@ -1,6 +1,7 @@
 //! The packages that the user chose, and where they lie.
 
-use super::WorkingCopy;
+use super::{WorkingCopy, suite::package_flag};
+use crate::model::TestChoice;
 use crate::system::write_atomically;
 use anyhow::{Context, Result, bail, ensure};
 use cargo_metadata::{DependencyKind, Metadata, MetadataCommand, Package, Target, TargetKind};
@@ -20,12 +21,17 @@ pub struct Project {
     pub target_folder: PathBuf,
     /// Where invmine keeps everything that it writes.
     pub output_folder: PathBuf,
-    /// The packages to mutate and test.
+    /// The packages to mutate.
     pub packages: Vec<Package>,
     /// Every package of the workspace.
     pub members: Vec<Package>,
     /// The flags that choose those packages and their features.
     pub cargo_arguments: Vec<String>,
+    pub tests: TestChoice,
+    /// What a function that gives a `Result` may be made to fail with.
+    pub error_values: Vec<String>,
+    /// Whether code in macros is traced and mutated. A lock from before it was knows none of that code.
+    pub reads_macros: bool,
 }
 
 /// Which packages are meant, as cargo's flags say it.
@@ -34,6 +40,7 @@ pub struct Selection {
     pub manifest_path: Option<PathBuf>,
     pub is_whole_workspace: bool,
     pub packages: Vec<String>,
+    pub excluded: Vec<String>,
     pub cargo_arguments: Vec<String>,
 }
 
@@ -56,15 +63,23 @@ impl Project {
             }
             read => read.context("cannot run `cargo metadata`")?,
         };
+        let (packages, mut cargo_arguments) = (select(&metadata, &selection)?, selection.cargo_arguments);
+        if !selection.excluded.is_empty() {
+            cargo_arguments.retain(|flag| !is_package_flag(flag));
+            cargo_arguments.extend(packages.iter().map(package_flag));
+        }
         Ok(Self {
-            packages: select(&metadata, &selection)?,
+            packages,
             members: metadata.packages.clone(),
             root: metadata.workspace_root.into(),
             manifest,
             here: std::env::current_dir()?,
             output_folder: metadata.target_directory.join("invmine").into(),
             target_folder: metadata.target_directory.into(),
-            cargo_arguments: selection.cargo_arguments,
+            cargo_arguments,
+            tests: TestChoice::default(),
+            error_values: Vec::new(),
+            reads_macros: true,
         })
     }
 
@@ -83,11 +98,12 @@ impl Project {
     pub fn in_copy(&self, copy: &WorkingCopy) -> Result<Self> {
         let mut other = Self::whole_workspace(Some(copy.path(&self.manifest)))?;
         other.packages.retain(|theirs| self.packages.iter().any(|ours| ours.name == theirs.name));
-        let Self { output_folder, mut target_folder, cargo_arguments, .. } = self.clone();
+        let mut target_folder = self.target_folder.clone();
         if target_folder.starts_with(copy.checkout()) {
             target_folder = copy.path(&target_folder);
         }
-        Ok(Self { output_folder, target_folder, cargo_arguments, here: copy.path(&self.here), ..other })
+        let Self { root, manifest, packages, members, .. } = other;
+        Ok(Self { root, manifest, packages, members, target_folder, here: copy.path(&self.here), ..self.clone() })
     }
 
     /// Makes another folder the output folder. Its contents are ours to delete, so it must be new or ours already.
@@ -100,9 +116,20 @@ impl Project {
         write_atomically(&tag, FOLDER_TAG.as_bytes())
     }
 
-    /// A hash of the choice of packages and features.
+    /// A hash of the choice of packages, features and tests.
     pub fn context(&self) -> String {
-        crate::model::data_hash(&(&self.cargo_arguments, Vec::from_iter(self.packages.iter().map(|it| &it.name))))
+        let names = Vec::from_iter(self.packages.iter().map(|it| &it.name));
+        crate::model::data_hash(&(&self.cargo_arguments, names, &self.tests))
+    }
+
+    /// The value of one of the flags for cargo.
+    pub fn cargo_flag(&self, name: &str) -> Option<&str> {
+        self.cargo_arguments.iter().find_map(|it| it.strip_prefix(name)?.strip_prefix('='))
+    }
+
+    /// The members that these specifications name.
+    pub fn members_named(&self, specs: &[String]) -> Result<Vec<&Package>> {
+        named(&Vec::from_iter(&self.members), specs)
     }
 
     pub fn targets(&self) -> impl Iterator<Item = &Target> {
@@ -141,11 +168,12 @@ impl Project {
         project
     }
 
-    /// Whether a file is in a member that another has for its tests alone.
+    /// Whether a file is in a member that is there for its tests alone, or for another's.
     pub fn is_test_helper(&self, path: &Path) -> bool {
         let Some(owner) = self.package_of(path) else { return false };
         let mut dependencies = self.packages.iter().filter(|it| it.id != owner.id).flat_map(|it| &it.dependencies);
         dependencies.any(|it| it.kind == DependencyKind::Development && it.name == *owner.name)
+            || (self.tests.packages.contains(&owner.name) && !self.packages.contains(owner))
     }
 
     /// Whether any package of the workspace has such a target.
@@ -155,13 +183,9 @@ impl Project {
 
     /// Whether a file lies in a chosen package's folder, or beside one of its targets.
     pub fn is_in_packages(&self, path: &Path) -> bool {
-        let manifests = self.packages.iter().map(|package| &package.manifest_path);
+        let manifests = self.packages.iter().chain(self.tested()).map(|package| &package.manifest_path);
         let files = manifests.chain(self.targets().map(|target| &target.src_path));
         files.filter_map(|file| file.parent()).any(|folder| path.starts_with(normalize(folder.as_ref())))
-    }
-
-    pub fn has_doctests(&self) -> bool {
-        self.targets().any(|target| target.doctest && is_product(target) && !target.is_bin())
     }
 
     /// A path as reports show it: from the workspace root, with forward slashes.
@@ -181,6 +205,10 @@ fn relative(root: &Path, path: &Path) -> String {
     let up = root.components().skip(shared).map(|_| "..".into());
     let down = path.components().skip(shared).map(|part| part.as_os_str().to_string_lossy());
     up.chain(down).collect::<Vec<_>>().join("/")
+}
+
+pub fn is_package_flag(flag: &str) -> bool {
+    flag == "--workspace" || flag.starts_with("--package=")
 }
 
 pub fn is_work_folder(folder: &Path) -> bool {
@@ -219,24 +247,28 @@ fn find_manifest(given: Option<&Path>) -> Result<PathBuf> {
     Ok(String::from_utf8(found.stdout)?.trim_end_matches(['\r', '\n']).into())
 }
 
+fn named<'a>(members: &[&'a Package], specs: &[String]) -> Result<Vec<&'a Package>> {
+    let mut found = Vec::new();
+    for spec in specs {
+        let name = globset::Glob::new(spec.split('@').next().unwrap_or(spec))?.compile_matcher();
+        let before = found.len();
+        found.extend(members.iter().copied().filter(|package| name.is_match(package.name.as_str())));
+        let names: Vec<&str> = members.iter().map(|package| package.name.as_str()).collect();
+        ensure!(found.len() > before, "no package matches `{spec}`; the workspace has: {}", names.join(", "));
+    }
+    Ok(found)
+}
+
 fn select(metadata: &Metadata, selection: &Selection) -> Result<Vec<Package>> {
     let members = metadata.workspace_packages();
-    let named = |specs: &[String]| -> Result<Vec<&Package>> {
-        let mut found = Vec::new();
-        for spec in specs {
-            let name = globset::Glob::new(spec.split('@').next().unwrap_or(spec))?.compile_matcher();
-            let before = found.len();
-            found.extend(members.iter().copied().filter(|package| name.is_match(package.name.as_str())));
-            let names: Vec<&str> = members.iter().map(|package| package.name.as_str()).collect();
-            ensure!(found.len() > before, "no package matches `{spec}`; the workspace has: {}", names.join(", "));
-        }
-        Ok(found)
-    };
     let mut chosen = match (selection.is_whole_workspace, selection.packages.is_empty()) {
         (true, _) => members.clone(),
         (false, true) => metadata.workspace_default_packages(),
-        (false, false) => named(&selection.packages)?,
+        (false, false) => named(&members, &selection.packages)?,
     };
+    let excluded = named(&members, &selection.excluded)?;
+    chosen.retain(|package| !excluded.contains(package));
+    ensure!(!chosen.is_empty() || excluded.is_empty(), "`--exclude-package` leaves no package; exclude fewer");
     chosen.sort_by_key(|package| &package.manifest_path);
     chosen.dedup_by_key(|package| &package.id);
     Ok(chosen.into_iter().cloned().collect())

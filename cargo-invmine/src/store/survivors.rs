@@ -1,7 +1,7 @@
 //! Follows the lock's survivors into the code as it now stands.
 
 use super::lock::{Lock, Survivor, Survivors};
-use crate::model::{GENERATION, LOCK_HASH_DIGITS, Mutant, Program, text_hash, token_hash};
+use crate::model::{GENERATION, LOCK_HASH_DIGITS, MACRO_GENERATION, Mutant, Program, text_hash, token_hash};
 use std::collections::HashMap;
 
 /// Hashes of a mutant's function: of its body, which a rename keeps, and of its name, which an edit keeps.
@@ -20,6 +20,10 @@ impl Survivor {
 }
 
 impl Lock {
+    pub fn knows_macros(&self) -> bool {
+        self.generation >= Some(MACRO_GENERATION)
+    }
+
     /// The survivors that are still accepted, under the ids that they have in `program`, which has every
     /// mutant of the workspace. One whose own statement is edited is not among them.
     pub fn followed(&self, program: &Program) -> Survivors {
@@ -54,9 +58,11 @@ impl Lock {
     }
 
     /// As [`followed`](Self::followed), with the mutants that the lock's release did not make, in code that it does not know to be edited.
-    pub fn excused(&self, program: &Program) -> Survivors {
+    /// `names_operators` unless a run has the default set.
+    pub fn excused(&self, program: &Program, names_operators: bool) -> Survivors {
         let (mut known, keys) = (self.followed(program), program.function_keys());
-        for mutant in program.mutants.iter().filter(|it| it.generation > self.generation.unwrap_or(1).min(GENERATION)) {
+        let first = |it: &Mutant| if names_operators { it.generation } else { it.default_generation };
+        for mutant in program.mutants.iter().filter(|it| first(it) > self.generation.unwrap_or(1).min(GENERATION)) {
             let code =
                 mutant.function.and_then(|id| Some((&self.functions.get(&keys[id])?.code, program.code_hash(id))));
             if code.is_none_or(|(then, now)| *then == now) {

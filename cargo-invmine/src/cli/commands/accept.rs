@@ -11,12 +11,17 @@ use anyhow::{Context, Result};
 use std::collections::{HashMap, HashSet};
 
 pub fn accept(options: &AcceptOptions, console: &Console) -> Result<Status> {
-    let project = options.cargo.project()?;
-    let (old, program) = (Lock::load(&project)?.unwrap_or_default(), options.mutants.scan(&project)?);
+    let mut project = options.mutants.project(&options.cargo)?;
+    let (old, whole) =
+        (Lock::load(&project)?.unwrap_or_default(), scan(&project.with_all_members(), &OperatorChoice::every()));
+    let is_filtered = options.mutants.is_partial() && !old.functions.is_empty();
+    let is_whole = project.packages.len() == project.members.len();
+    let is_renewed = old.functions.is_empty() || (is_whole && !is_filtered && options.ids.is_empty());
+    project.reads_macros = is_renewed || old.knows_macros();
+    let program = options.mutants.scan(&project)?;
     let request = Request { project: &project, tests: &options.tests, console };
     let generators = exploring::generators(request, &Vec::from_iter(&project.packages), &options.exploring)?;
     let workspace = request.instrumented(&program)?;
-    let whole = scan(&project.with_all_members(), &OperatorChoice::every());
     let judged = pipeline::judge(
         &workspace,
         options.fresh,
@@ -26,8 +31,6 @@ pub fn accept(options: &AcceptOptions, console: &Console) -> Result<Status> {
     let Some(Judged { mut report, lock: behaviour, .. }) = judged else { return Ok(Status::Broken) };
     gates::check_measured(&report, true, false)?;
 
-    let is_filtered = options.mutants.is_partial() && !old.functions.is_empty();
-    let is_whole = project.packages.len() == project.members.len();
     let mut lock = old.clone();
     // The invariants that stay were mined from the tests as the lock has them.
     if !is_filtered {
@@ -39,7 +42,7 @@ pub fn accept(options: &AcceptOptions, console: &Console) -> Result<Status> {
     let mutated = HashSet::<_>::from_iter(program.mutants.iter().filter_map(|mutant| mutant.function));
     LockPart::new(&program, &whole, |id| !is_filtered || mutated.contains(&id)).replace(&mut lock, behaviour);
     lock.survivors = survivors(&whole, &report, &old, options)?;
-    if old.functions.is_empty() || (is_whole && !is_filtered && options.ids.is_empty()) {
+    if is_renewed {
         lock.generation = Some(GENERATION);
     }
     let text = check::accepted(&lock, &old.followed(&whole));

@@ -4,7 +4,7 @@ use crate::cli::{against, changes, console::Console, options::CheckOptions, work
 use crate::engine::{conformance, handover::Handover};
 use crate::model::Status;
 use crate::report::{check::Check, differences::Against, document::Report, files, suspects, terminal::Terminal};
-use crate::source::{OperatorChoice, scan};
+use crate::source::{OperatorChoice, Project, scan};
 use crate::store::{Lock, LockPart};
 use anyhow::Result;
 use std::time::Duration;
@@ -31,7 +31,9 @@ fn against_revision(request: Request, revision: &str, options: &CheckOptions) ->
 }
 
 fn against_lock(request: Request, options: &CheckOptions) -> Result<(Report, bool)> {
-    let (Request { project, .. }, lock) = (request, Lock::require(request.project)?);
+    let lock = Lock::require(request.project)?;
+    let project = &Project { reads_macros: lock.knows_macros(), ..request.project.clone() };
+    let request = Request { project, ..request };
     // It runs no mutant. With those that a gate on the change will want, that gate can take over its build and baseline.
     let program = scan(project, &OperatorChoice::named(&[])?);
     let program = program.with_spares(|_| false, changes::edited_since(&lock, &program));

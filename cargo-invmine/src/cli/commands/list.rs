@@ -6,7 +6,7 @@ use crate::report::{assemble, document::Report, terminal::Terminal};
 use anyhow::Result;
 
 pub fn list(options: &ListOptions, console: &Console) -> Result<Status> {
-    let (filter, project) = (options.mutants.filter()?, options.cargo.project()?);
+    let (filter, project) = (options.mutants.filter()?, options.mutants.project(&options.cargo)?);
     let (whole, _) =
         changes::select(Request { project: &project, tests: &options.tests, console }, &filter, &options.choice)?;
     let part = options.choice.shard.map(|shard| whole.shard(shard)).unwrap_or(whole);

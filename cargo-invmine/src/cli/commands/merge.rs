@@ -11,18 +11,20 @@ pub fn merge(options: &MergeOptions, console: &Console) -> Result<Status> {
     let shards = options.reports.iter().map(|path| Ok((path.display().to_string(), Report::read(path)?)));
     let shards = shards.collect::<Result<_>>()?;
     // The rates need no project, so a job that only merges needs no checkout.
-    let project = match Project::whole_workspace(options.manifest_path.clone()) {
+    let mut project = match Project::whole_workspace(options.manifest_path.clone()) {
         Err(_) if options.manifest_path.is_none() && !options.gates.deny_new_survivors => None,
         opened => Some(opened?),
     };
     let (mut report, mut program) = (join(shards, project.as_ref(), console)?, Program::default());
-    if let Some(project) = &project {
+    if let Some(project) = &mut project {
+        report.settings.iter().for_each(|settings| settings.restore(project));
         let scanned = scan(project, OperatorChoice::NONE);
         match report.changed_files(&scanned).first() {
             Some(file) => console.progress.notice(Notice::ShardsHadOther(file)),
             None => program = scanned,
         }
-        report.mark_known(&options.gates.known(project)?);
+        report
+            .mark_known(&options.gates.known(project, report.settings.as_ref().is_some_and(|it| it.names_operators))?);
         let page = &files::save(&report, project, &program)?;
         console.progress.notice(Notice::Merged { shards: options.reports.len(), page });
         console.open_if_asked(&options.page, project);

@@ -2,6 +2,7 @@
 
 mod accept;
 mod check;
+mod completions;
 mod export;
 mod list;
 mod locate;
@@ -17,16 +18,11 @@ mod verify;
 
 use super::{Command, console::Console};
 use crate::model::Status;
-use crate::report::text::print;
 use anyhow::Result;
 
 pub fn dispatch(command: Command, console: &Console) -> Result<Status> {
     match command {
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut super::command(), "cargo-invmine", &mut script);
-            print(&String::from_utf8(script)?).map(|()| Status::Done)
-        }
+        Command::Completions { shell } => completions::completions(shell),
         Command::Accept(options) => accept::accept(&options, console),
         Command::Check(options) => check::check(&options, console),
         Command::Export(options) => export::export(&options, console),

@@ -1,20 +1,21 @@
 //! `cargo invmine run`.
 
+use crate::cli::options::{RunOptions, SuggestOptions};
 use crate::cli::pipeline::{self, Extra, Judged};
-use crate::cli::{
-    changes, console::Console, exploring, groups::ClusterOptions, options::RunOptions, workspace::Request,
-};
+use crate::cli::{changes, console::Console, exploring, groups::ClusterOptions, last_run::LastRun, workspace::Request};
 use crate::engine::slurm::{self, SlurmSettings, SlurmTask};
+use crate::engine::suggest::Patch;
 use crate::model::{Program, Status};
 use crate::report::shards::{self, ShardLabel};
-use crate::report::{document::Report, explored, files, notices::Notice, terminal::Terminal};
+use crate::report::{cargo_mutants, document::Report, explored, files, notices::Notice, terminal::Terminal};
 use crate::source::scan;
 use anyhow::Result;
 use std::{path::Path, time::Instant};
 
 pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
-    let (started, filter, mut project) = (Instant::now(), options.mutants.filter()?, options.cargo.project()?);
-    let (known, task) = (options.gates.known(&project)?, SlurmTask::current()?);
+    let (started, filter, mut project) =
+        (Instant::now(), options.mutants.filter()?, options.mutants.project(&options.cargo)?);
+    let (known, task) = (options.gates.known(&project, !options.mutants.operators.is_empty())?, SlurmTask::current()?);
     if let Some(folder) = task.as_ref().map(|task| &task.folder).or(options.work_dir.as_ref()) {
         project.work_in(folder)?;
     }
@@ -30,8 +31,8 @@ pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
     let part = shard.map(|shard| whole.shard(shard));
     let program = part.as_ref().unwrap_or(&whole);
 
-    let explores =
-        options.explore && !options.exploring.no_explore && task.is_none() && exploring::is_possible(request);
+    let may_explore = || !options.exploring.no_explore && task.is_none() && exploring::is_possible(request);
+    let (explores, suggests) = (options.explore && may_explore(), console.prints_messages && may_explore());
     let packages = &Vec::from_iter(&project.packages);
 
     let mut report = if whole.is_for_change && whole.chosen().next().is_none() && shard.is_none() && !options.train {
@@ -58,7 +59,7 @@ pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
                 .notes
                 .extend(mutant.former_killer.iter().map(|test| format!("test `{test}` killed it before this change")));
         }
-        if explores {
+        if explores && !suggests {
             let missed = report
                 .mutants()
                 .iter()
@@ -76,9 +77,33 @@ pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
     }
     console.open_if_asked(&options.page, &project);
     let Some(report) = report else { return Ok(Status::Broken) };
-    console.publish_run(&report, program, || Terminal(program).run(&report, options.all))?;
+    let (report, patch) =
+        if suggests { with_tests(request, program, report, options)? } else { (report, Patch::default()) };
+    match console.prints_messages {
+        true => console.publish_with(&report, &patch, String::new)?,
+        false => console.publish_run(&report, program, || Terminal(program).run(&report, options.all))?,
+    };
     console.annotate(&report, &project)?;
+    if let Some(folder) = &options.borrowed.output {
+        cargo_mutants::write_lists(folder, &report, program)?;
+    }
+    if options.borrowed.are_given() && !options.gates.has_gate() && report.mutants().iter().any(|it| it.is_missed()) {
+        console.progress.notice(Notice::HasNoGate);
+    }
     options.gates.apply(&report, shard.is_none() && options.choice.since.is_none() && options.choice.in_diff.is_none())
+}
+
+/// Does what `suggest` would, for the findings that are shown.
+fn with_tests(request: Request, program: &Program, report: Report, options: &RunOptions) -> Result<(Report, Patch)> {
+    let shown = report.mutants().iter().filter(|it| it.is_missed() && !it.known && it.harmless.is_none());
+    let (ids, explore) = (Vec::from_iter(shown.map(|it| it.id.0.clone())), options.exploring.clone());
+    if ids.is_empty() {
+        return Ok((report, Patch::default()));
+    }
+    let (project, tests) = (request.project.clone(), request.tests.clone());
+    let options = SuggestOptions { ids, explore, jobs: tests.jobs, ..SuggestOptions::default() };
+    let last = LastRun { project, program: program.with_mutants(|_| false), report, tests };
+    super::suggest::propose(&last, &options, request.console).map(|(_, patch)| (last.report, patch))
 }
 
 fn on_slurm(request: Request, program: &Program, cluster: &ClusterOptions) -> Result<Report> {

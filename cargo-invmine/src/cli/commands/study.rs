@@ -8,7 +8,7 @@ use crate::report::{document::Report, files, study::StudyTable};
 use anyhow::Result;
 
 pub fn study(options: &StudyOptions, console: &Console) -> Result<Status> {
-    let (project, events) = (options.cargo.project()?, &console.progress);
+    let (project, events) = (options.mutants.project(&options.cargo)?, &console.progress);
     let (program, runs, seed) = (&options.mutants.scan(&project)?, options.runs.into(), options.tests.seed);
     let request = Request { project: &project, tests: &options.tests, console };
     let generators = &exploring::generators(request, &Vec::from_iter(&project.packages), &options.exploring)?;

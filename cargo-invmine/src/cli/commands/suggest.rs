@@ -20,7 +20,21 @@ use std::collections::BTreeSet;
 const REPEATED_CALLS: usize = 8;
 
 pub fn suggest(options: &SuggestOptions, console: &Console) -> Result<Status> {
-    let LastRun { project, program, report, tests } = &LastRun::load(options.manifest_path.clone(), &options.sandbox)?;
+    let last = &LastRun::load(options.manifest_path.clone(), &options.sandbox)?;
+    let (result, patch) = propose(last, options, console)?;
+    match console.format {
+        _ if console.prints_messages => _ = console.publish_with(&last.report, &patch, String::new)?,
+        Format::Text => suggestions::print_patch(&result)?,
+        _ => print(&result.to_json()?)?,
+    }
+    let (wanted, are_named) = (chosen(&last.report, options)?.len(), !options.ids.is_empty());
+    suggestions::explain(&result, &last.program, wanted, are_named, options.apply, &console.progress);
+    Ok(Status::Done)
+}
+
+/// Finds and verifies the patch, and applies it if that is asked for.
+pub fn propose(last: &LastRun, options: &SuggestOptions, console: &Console) -> Result<(Report, Patch)> {
+    let LastRun { project, program, report, tests } = last;
     let seed = options.seed.or(report.settings.as_ref().map(|settings| settings.seed)).unwrap_or_default();
     let asserts = options.invariants.is_some();
     // New tests can change no doctest.
@@ -59,12 +73,7 @@ pub fn suggest(options: &SuggestOptions, console: &Console) -> Result<Status> {
             explored::add(report, &explored);
         })?;
     }
-    match console.format {
-        Format::Text => suggestions::print_patch(&result)?,
-        _ => print(&result.to_json()?)?,
-    }
-    suggestions::explain(&result, program, wanted.len(), !options.ids.is_empty(), options.apply, &console.progress);
-    Ok(Status::Done)
+    Ok((result, patch))
 }
 
 fn chosen<'a>(report: &'a Report, options: &SuggestOptions) -> Result<Vec<&'a MutantRecord>> {
@@ -160,9 +169,10 @@ fn add_examples(
                 package,
                 &examples.iter().flat_map(|it| test_file::paths(&it.0)).collect(),
             );
-            let events = &request.console.progress;
+            // A compiler's message can only edit a file that exists.
+            let (events, may_add_files) = (&request.console.progress, !request.console.prints_messages);
             request.with_new_tests(program, |cargo| {
-                Prover { cargo, program, homes, missed, events }.prove(&examples, patch)
+                Prover { cargo, program, homes, missed, may_add_files, events }.prove(&examples, patch)
             })?;
         }
     }

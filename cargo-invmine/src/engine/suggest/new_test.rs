@@ -129,3 +129,14 @@ fn placed(subject: &Subject, lines: &[String]) -> Option<Vec<Insertion>> {
     }
     Some(insertions)
 }
+
+/// What [`placed`] gave as one insertion, in which a new module has the test's name.
+pub fn alone(name: &str, insertions: &[Insertion]) -> Option<Insertion> {
+    let mut parts = insertions.to_vec();
+    parts.sort();
+    if let [open, _, ..] = &mut parts[..] {
+        let (before, after) = (open.text.split_once("mod ")?.0, open.text.split_once(" {")?.1);
+        open.text = format!("{before}mod {name} {{{after}");
+    }
+    Some(Insertion { text: parts.iter().map(|it| &*it.text).collect(), ..parts.first()?.clone() })
+}

@@ -36,6 +36,8 @@ pub struct Suggested {
     /// The code with all that it needs, for a reader to paste.
     pub snippet: String,
     pub insertions: Vec<Insertion>,
+    /// For a test in a file that exists: one insertion that adds it, whichever others are made.
+    pub alone: Option<Insertion>,
     /// The mutants that it was seen to catch.
     pub kills: Vec<MutantKey>,
 }

@@ -73,6 +73,17 @@ pub fn home_for(homes: &Homes, example: &Example, is_open: impl Fn(&Home) -> boo
         .map(|(index, _)| index)
 }
 
+/// Adds a test that holds its own imports. Where the home is no module yet, the test gets one of its own.
+pub fn alone(home: &Home, name: &str, snippet: &str) -> Option<Insertion> {
+    let indent = |line: &str| format!("{}{line}", if home.is_nested && !line.is_empty() { "    " } else { "" });
+    let test = Vec::from_iter(snippet.lines().map(indent)).join("\n");
+    let text = match home.new_module {
+        Some(_) => format!("\n\n#[cfg(test)]\nmod {name} {{\n{test}\n}}"),
+        None => format!("\n\n{test}"),
+    };
+    (!home.source.text.is_empty()).then_some(Insertion { offset: home.end, rank: 0, text })
+}
+
 pub struct Placer<'a> {
     pub homes: &'a Homes,
     pub copy: &'a WorkingCopy,

@@ -1,13 +1,13 @@
 //! Verifies the explorer's examples with plain builds: each compiles without warnings, passes, and fails under a plain edit.
 
 use super::patch::{Insertion, Patched};
-use super::placing::{NewTest, Placed, Placer, home_for};
+use super::placing::{NewTest, Placed, Placer, alone, home_for};
 use super::{CandidateId, Patch, Suggested};
 use crate::build::{CargoOutput, outermost_call};
 use crate::engine::explore::test_file::test_name;
 use crate::model::{End, Event, Events, Example, Missed, MutantKey, PlainEdit, Program, SourceFile, Task};
 use crate::run::CargoTest;
-use crate::source::api::Homes;
+use crate::source::api::{Home, Homes};
 use anyhow::{Result, ensure};
 use cargo_metadata::diagnostic::DiagnosticLevel;
 use std::collections::{BTreeMap, BTreeSet};
@@ -25,6 +25,7 @@ pub struct Prover<'a> {
     pub program: &'a Program,
     pub homes: &'a Homes,
     pub missed: &'a [Missed],
+    pub may_add_files: bool,
     pub events: &'a dyn Events,
 }
 
@@ -33,8 +34,10 @@ type Files<'a> = BTreeMap<&'a Path, (&'a SourceFile, Patched)>;
 impl Prover<'_> {
     /// Adds the tests that hold to the patch.
     pub fn prove(&self, examples: &[(Example, Vec<MutantKey>)], patch: &mut Patch) -> Result<()> {
-        let is_open =
-            |home: &crate::source::api::Home| !home.is_new() || patch.insertions(&home.source.path).is_empty();
+        let is_open = |home: &Home| {
+            (!home.is_new() || patch.insertions(&home.source.path).is_empty())
+                && (self.may_add_files || !home.source.text.is_empty())
+        };
         let mut tests = Vec::new();
         for (index, it) in examples.iter().enumerate() {
             tests.extend(home_for(self.homes, &it.0, is_open).map(|home| NewTest {
@@ -55,11 +58,12 @@ impl Prover<'_> {
             self.events.send(Event::Advanced);
         }
         let placed = self.weed(&mut proved, patch, FINAL_RUNS, true)?;
-        for (NewTest { home, examples, .. }, Placed { code, snippet, insertions }) in proved.into_iter().zip(placed) {
-            let (function, source) = (examples[0].0.function.clone(), self.homes.all[home].source.clone());
+        for (NewTest { name, home, examples }, Placed { code, snippet, insertions }) in proved.into_iter().zip(placed) {
+            let home = &self.homes.all[home];
             patch.suggestions.push(Suggested {
-                function,
-                source,
+                function: examples[0].0.function.clone(),
+                source: home.source.clone(),
+                alone: alone(home, &name, &snippet),
                 code,
                 snippet,
                 insertions,

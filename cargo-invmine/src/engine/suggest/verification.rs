@@ -55,6 +55,7 @@ pub fn verify(cargo: &CargoTest, proposals: &Proposals, events: &dyn Events) -> 
         Suggested {
             function: program.functions[function].name.clone(),
             source: source.clone(),
+            alone: test.as_ref().and_then(|name| super::new_test::alone(name, &insertions)),
             snippet: test.map_or_else(whole_function, |_| code.clone()),
             code,
             insertions,

@@ -96,6 +96,9 @@ impl Subject {
             packages: vec![],
             members: vec![],
             cargo_arguments: vec![],
+            tests: Default::default(),
+            error_values: vec![],
+            reads_macros: true,
         };
         let mut subject = Self { project, program: Program::default(), _folder: folder };
         subject.rewrite(operators, text);

@@ -103,6 +103,10 @@ impl Homes {
             }
         }
         all.extend(new_file(project, package, &manifest));
+        // A new test should be among those that the user runs.
+        if all.iter().any(|home| project.runs(&home.target)) {
+            all.retain(|home| project.runs(&home.target));
+        }
         let root = modules.iter().find(|module| module.lineage.path.len() == 1).map(|module| &module.syntax);
         let is_no_std = root.is_some_and(|root| marks::has(&root.attrs, &["no_std"]));
         let names_std = root

@@ -1,7 +1,7 @@
 //! A library's items by module: what each name means there, and the path by which other crates know it.
 
-use super::macros::Macros;
 use crate::model::SourceFile;
+use crate::source::macros::Macros;
 use crate::source::modules::Module;
 use index_vec::IndexVec;
 use invmine_codegen::marks;

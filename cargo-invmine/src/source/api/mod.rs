@@ -8,7 +8,6 @@ mod functions;
 mod homes;
 mod items;
 mod laws;
-mod macros;
 mod methods;
 mod options;
 mod ty;

@@ -125,5 +125,5 @@ fn invoked(node: Node<'_>) -> Option<&Macro> {
 /// Whether it is one of these, and not a macro of the package's own.
 fn is_macro(invocation: &Macro, names: &[&str], context: &Context) -> bool {
     let name = invocation.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
-    names.contains(&&*name) && !context.facts.macros.contains(&name)
+    names.contains(&&*name) && !context.facts.macros.has(&name)
 }

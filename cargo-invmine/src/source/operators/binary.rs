@@ -2,6 +2,7 @@
 
 use super::swap::{swap, symbol};
 use super::{Context, Edit, Node, has_let};
+use crate::model::MACRO_GENERATION;
 use syn::{Expr, ExprBinary};
 
 /// The swaps in the default set: each boundary, and one or two that are seldom equivalent.
@@ -9,6 +10,12 @@ use syn::{Expr, ExprBinary};
 const DEFAULT: [&str; 28] = [
     "+ -", "- +", "* +", "* /", "/ *", "% /", "< <=", "< >=", "<= <", "<= >", "> >=", "> <=", ">= >", ">= <", "== !=",
     "!= ==", "& |", "| &", "^ |", "+= -=", "+= *=", "-= +=", "*= +=", "/= *=", "%= /=", "&= |=", "|= &=", "^= |=",
+];
+
+/// Those that it has because cargo-mutants tries them.
+const LATER: [&str; 16] = [
+    "+ *", "- /", "/ %", "% +", "< ==", "< >", "> ==", "> <", "& ^", "| ^", "^ &", "-= /=", "*= /=", "/= %=", "%= +=",
+    "^= &=",
 ];
 
 /// Swaps the operator for each other one of its family, then adds what `more` gives.
@@ -19,8 +26,12 @@ fn family(node: Node, context: &Context, members: &[&str], more: impl FnOnce(&Ex
         return Vec::new();
     }
     let is_default = |to: &str| members.len() == 2 || DEFAULT.contains(&format!("{from} {to}").as_str());
-    let swaps =
-        members.iter().filter(|&&to| to != from).map(|to| swap(expr, binary, to, context).default_if(is_default(to)));
+    let swaps = members.iter().filter(|&&to| to != from).map(|to| match swap(expr, binary, to, context) {
+        edit if LATER.contains(&format!("{from} {to}").as_str()) => {
+            Edit { default_generation: MACRO_GENERATION, ..edit.default_if(true) }
+        }
+        edit => edit.default_if(is_default(to)),
+    });
     let wholes = if has_let(expr) { Vec::new() } else { more(binary) };
     swaps.chain(wholes.into_iter().map(|to| context.replace(expr, to))).collect()
 }

@@ -1,58 +1,34 @@
 //! BODY: a function that only returns a simple value.
 
+use super::values::{ITERATORS, Value, Values};
 use super::{Context, Edit, Node};
-use crate::model::Form;
-use invmine_codegen::syntax;
-use syn::{GenericArgument, PathArguments, ReturnType, Type};
+use crate::model::{Form, MACRO_GENERATION, Subject};
+use syn::ReturnType;
 
 pub fn replace(node: Node, context: &Context) -> Vec<Edit> {
     let Node::Body { signature, block, range } = node else { return Vec::new() };
     let (Some(first), Some(last)) = (block.stmts.first(), block.stmts.last()) else { return Vec::new() };
     let statements = context.source.range(first).start..context.source.range(last).end;
+    let (maker, mut needs_build) = (Values { context, function: signature.ident.to_string() }, false);
     let values = match &signature.output {
-        ReturnType::Default => vec![String::new()],
+        ReturnType::Default => vec![Value::simple("").spelled("()")],
         // `default` would only call itself.
         ReturnType::Type(..) if signature.ident == "default" => Vec::new(),
-        // Only the real body can say what the `impl` in `Option<impl Trait>` is.
-        ReturnType::Type(_, ty) if context.source.text_of(ty).contains("impl ") => Vec::new(),
-        ReturnType::Type(_, ty) => values(ty, context),
+        // The arms of a switch must have one type, and a value must say what the `impl` is.
+        ReturnType::Type(_, ty) if context.source.text_of(ty).contains("impl ") => {
+            needs_build = true;
+            maker.of(ty).into_iter().filter(|value| value.code.contains(ITERATORS)).collect()
+        }
+        ReturnType::Type(_, ty) => maker.of(ty),
     };
-    let changed = values.into_iter().filter(|value| *value != context.source.text[statements.clone()]);
-    changed.map(|value| Edit::new(statements.clone(), value, range.clone(), Form::Body).default_if(true)).collect()
-}
-
-fn values(ty: &Type, context: &Context) -> Vec<String> {
-    let path = context.facts.types.path_of(context.module, ty);
-    let listed: &[&str] = match (ty, path.name()) {
-        (Type::Tuple(tuple), _) if tuple.elems.is_empty() => &["()"],
-        (Type::Reference(reference), "str") if reference.mutability.is_none() => &["\"\""],
-        (Type::Reference(reference), _)
-            if reference.mutability.is_none() && matches!(*reference.elem, Type::Slice(_)) =>
-        {
-            &["&[]"]
-        }
-        (Type::Path(_), "bool") => &["true", "false"],
-        (Type::Path(_), "f32" | "f64") => &["0.0", "1.0"],
-        (Type::Path(_), integer) if syntax::INTEGERS.contains(&integer) => &["0", "1"],
-        (Type::Path(_), "Option") => &["None"],
-        (Type::Path(_), "Result") => {
-            let inner = first_argument(ty).map_or_else(|| vec!["()".to_owned()], |inner| values(inner, context));
-            return inner.into_iter().map(|value| format!("Ok({value})")).collect();
-        }
-        (Type::Path(_), "String" | "Vec" | "VecDeque" | "HashMap" | "HashSet" | "BTreeMap" | "BTreeSet") => {
-            &["Default::default()"]
-        }
-        // A constructor is often what `default` calls, and would recurse.
-        (Type::Path(_), _) if context.facts.defaults.contains(&path) && path != *context.owner => {
-            &["Default::default()"]
-        }
-        _ => &[],
+    // The switched function is no longer `const`, and so would take any value.
+    let fits = |value: &Value| value.is_literal || signature.constness.is_none();
+    let is_wanted =
+        |value: &Value| value.code != context.source.text[statements.clone()] && (value.is_simple || fits(value));
+    let edit = |value: Value| {
+        let (parses, generation) = (fits(&value), if value.is_simple { 1 } else { MACRO_GENERATION });
+        let edit = Edit::new(statements.clone(), value.code, range.clone(), Form::Body);
+        Edit { parses, needs_build, ..edit.since(generation, Subject::Value(value.spelling)) }
     };
-    listed.iter().map(|&value| value.to_owned()).collect()
-}
-
-fn first_argument(ty: &Type) -> Option<&Type> {
-    let Type::Path(path) = ty else { return None };
-    let PathArguments::AngleBracketed(generics) = &path.path.segments.last()?.arguments else { return None };
-    generics.args.iter().find_map(|argument| if let GenericArgument::Type(ty) = argument { Some(ty) } else { None })
+    values.into_iter().filter(is_wanted).map(edit).collect()
 }

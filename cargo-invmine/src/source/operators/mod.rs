@@ -5,16 +5,18 @@ mod binary;
 mod body;
 mod boundary;
 mod deletion;
+mod guard;
 mod method;
 mod swap;
 #[cfg(test)]
 mod tests;
 mod unary;
 mod value;
+mod values;
 mod variable;
 
 use super::scan::facts::Facts;
-use crate::model::{Form, SourceFile, TypePath};
+use crate::model::{Form, SourceFile, Subject, TypePath};
 use anyhow::{Result, bail};
 use invmine_codegen::syntax;
 use std::ops::Range;
@@ -44,6 +46,8 @@ pub static OPERATORS: &[Operator] = &[
     Operator { name: "BODY", propose: body::replace },
     Operator { name: "STMT", propose: deletion::statement },
     Operator { name: "ARM", propose: deletion::arm },
+    Operator { name: "FIELD", propose: deletion::field },
+    Operator { name: "GUARD", propose: guard::constant },
     Operator { name: "LIT", propose: boundary::literal },
     Operator { name: "RANGE", propose: boundary::range },
 ];
@@ -53,14 +57,20 @@ pub struct OperatorChoice {
     pub(super) operators: Vec<&'static Operator>,
     /// Rather than only those of the default set.
     pub(super) makes_every_replacement: bool,
+    /// The functions and methods whose calls are left alone.
+    pub(super) skipped_calls: Vec<String>,
 }
 
 impl OperatorChoice {
     /// For commands that only trace.
-    pub const NONE: &Self = &Self { operators: Vec::new(), makes_every_replacement: false };
+    pub const NONE: &Self = &Self { operators: Vec::new(), makes_every_replacement: false, skipped_calls: Vec::new() };
 
     pub fn every() -> Self {
-        Self { operators: OPERATORS.iter().collect(), makes_every_replacement: true }
+        Self { operators: OPERATORS.iter().collect(), makes_every_replacement: true, skipped_calls: Vec::new() }
+    }
+
+    pub fn skipping_calls(self, names: &[String]) -> Self {
+        Self { skipped_calls: names.into(), ..self }
     }
 
     /// A named operator brings all its replacements. With no name, the default set is meant.
@@ -72,7 +82,7 @@ impl OperatorChoice {
             bail!("there is no operator `{unknown}`; choose from {}, or `all`", known.join(", "));
         }
         let chosen = OPERATORS.iter().filter(|it| names.is_empty() || names.iter().any(|name| selects(name, it)));
-        Ok(Self { operators: chosen.collect(), makes_every_replacement: !names.is_empty() })
+        Ok(Self { operators: chosen.collect(), makes_every_replacement: !names.is_empty(), skipped_calls: Vec::new() })
     }
 }
 
@@ -119,7 +129,13 @@ pub struct Edit {
     /// The code that the switch encloses.
     pub host: Range<usize>,
     pub form: Form,
+    pub subject: Subject,
+    /// Whether no switch can hold it.
+    pub needs_build: bool,
     pub is_default: bool,
+    /// The first generation that makes it, and the first that does by default.
+    pub generation: u32,
+    pub default_generation: u32,
     /// `false` if the edited text is known not to be Rust.
     pub parses: bool,
     pub operands: Option<[Range<usize>; 2]>,
@@ -127,7 +143,26 @@ pub struct Edit {
 
 impl Edit {
     fn new(range: Range<usize>, to: impl Into<String>, host: Range<usize>, form: Form) -> Self {
-        Self { range, to: to.into(), host, form, is_default: false, parses: true, operands: None }
+        let (subject, needs_build, is_default, operands) = Default::default();
+        let (to, generation, default_generation) = (to.into(), 1, 1);
+        Self {
+            range,
+            to,
+            host,
+            form,
+            subject,
+            needs_build,
+            is_default,
+            generation,
+            default_generation,
+            parses: true,
+            operands,
+        }
+    }
+
+    /// One of the default set.
+    fn since(self, generation: u32, subject: Subject) -> Self {
+        Self { generation, subject, is_default: true, ..self }
     }
 
     fn default_if(self, is_default: bool) -> Self {

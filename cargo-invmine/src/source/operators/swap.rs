@@ -52,7 +52,7 @@ pub fn swap(expr: &Expr, binary: &ExprBinary, to: &str, context: &Context) -> Ed
         COMPARISON if context.is_unsafe && has_effects(&binary.right) => (expr, Form::Copies { scalar: true }),
         COMPARISON => (expr, Form::Operands { operator: operator.clone(), kind: Operation::Comparison }),
         // Only in a copy can rustc see that the new operator is certain to panic, and refuse it.
-        _ if context.text(&binary.right) == "0" || is_constant(expr) => (expr, Form::Copies { scalar: true }),
+        _ if context.text(&binary.right) == "0" || is_constant(expr, context) => (expr, Form::Copies { scalar: true }),
         _ => (expr, Form::Operands { operator: operator.clone(), kind: Operation::Arithmetic }),
     };
     // After `as usize`, a `<` opens generic arguments. `let` cannot stand beside `||`.
@@ -81,14 +81,16 @@ pub fn ends_in_cast(expr: &Expr) -> bool {
     }
 }
 
-fn is_constant(expr: &Expr) -> bool {
+/// A macro's variable may stand for a constant.
+fn is_constant(expr: &Expr, context: &Context) -> bool {
     match expr {
+        Expr::Path(path) if path.path.get_ident().is_some() && context.text(expr).starts_with('$') => true,
         Expr::Lit(_) => true,
         Expr::Path(path) => path.path.segments.last().is_some_and(|last| !syntax::is_variable(&last.ident)),
-        Expr::Binary(binary) => is_constant(&binary.right) && is_constant(&binary.left),
+        Expr::Binary(binary) => is_constant(&binary.right, context) && is_constant(&binary.left, context),
         Expr::Paren(ExprParen { expr, .. })
         | Expr::Unary(ExprUnary { expr, .. })
-        | Expr::Cast(ExprCast { expr, .. }) => is_constant(expr),
+        | Expr::Cast(ExprCast { expr, .. }) => is_constant(expr, context),
         _ => false,
     }
 }

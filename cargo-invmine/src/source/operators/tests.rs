@@ -28,7 +28,10 @@ fn binary_operators_have_every_replacement_of_pols_figure_5() {
 
 #[test]
 fn the_default_set_is_smaller() {
-    assert_eq!(in_function("", "let _ = «a < b + 1»"), ["a <= b + 1", "a >= b + 1", "a < b - 1"]);
+    assert_eq!(
+        in_function("", "let _ = «a < b + 1»"),
+        ["a <= b + 1", "a > b + 1", "a >= b + 1", "a == b + 1", "a < b - 1", "a < b * 1"]
+    );
 }
 
 #[test]
@@ -73,12 +76,37 @@ fn a_body_is_replaced_by_its_types_simple_values() {
     assert_eq!(mutated("BODY", "fn f() -> Result<bool, E> { «g(); h()» }"), ["Ok(true)", "Ok(false)"]);
     assert_eq!(mutated("BODY", "fn f() -> u8 { «0» }"), ["1"]);
     assert_eq!(mutated("BODY", "fn f() { «g();» }"), [""]);
+    let values = |ty: &str| mutated("BODY", &format!("fn f() -> {ty} {{ «g()» }}"));
+    assert_eq!(
+        values("Option<(bool, &str)>"),
+        [
+            "None",
+            r#"Some((true, ""))"#,
+            r#"Some((true, "xyzzy"))"#,
+            r#"Some((false, ""))"#,
+            r#"Some((false, "xyzzy"))"#
+        ]
+    );
+    assert_eq!(values("Vec<i8>"), ["Default::default()", "vec![0]", "vec![1]", "vec![-1]"]);
+    assert_eq!(values("&[u8]"), ["&[]", "&[0]", "&[1]"]);
+    assert_eq!(values("Option<impl Iterator<Item = ()>>"), ["Some(core::iter::empty())", "Some(core::iter::once(()))"]);
+    assert_eq!(mutated("BODY", "const fn f() -> Option<Id> { «g()» }"), ["None"]);
+}
+
+#[test]
+fn guards_become_constants_and_fields_fall_back_on_their_base() {
+    assert_eq!(in_function("GUARD", "match a { 1 if «p && q» => g(), _ => h() }"), ["true", "false"]);
+    assert_eq!(in_function("GUARD", "matches!(a, 1 if «p»)"), ["true", "false"]);
+    assert_eq!(in_function("FIELD", "«S { a, b: 1, ..g() }»"), ["S {  b: 1, ..g() }", "S { a,  ..g() }"]);
+    assert!(in_function("FIELD", "«S { a, b: 1 }»").is_empty());
 }
 
 #[test]
 fn deletions_leave_code_that_can_compile() {
     assert_eq!(in_function("STMT", "«let c; c = 1; g(); drop(c);»"), ["let c; c = 1;  drop(c);"]);
     assert_eq!(in_function("ARM", "match a { «1 => g(), 2 => h(), _ => h()» }"), [" 2 => h(), _ => h()"]);
+    assert_eq!(in_function("ARM", "match x { «Some(1) => h(),» Some(_) => g(), _ => h() }"), [""]);
+    assert!(in_function("ARM", "match x { «None => h(),» Some(_) => g(), _ => h() }").is_empty());
     assert!(in_function("ARM", "match p { «true => g(), false => h()» }").is_empty());
 }
 

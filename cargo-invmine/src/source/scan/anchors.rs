@@ -71,12 +71,27 @@ impl Visit<'_> for Statements<'_> {
 }
 
 /// The mutants are all those of one file.
-pub fn add(source: &SourceFile, file: &syn::File, mutants: &mut [Mutant]) {
+pub fn add(source: &SourceFile, file: &syn::File, in_macros: &[syn::Stmt], mutants: &mut [Mutant]) {
     if mutants.is_empty() {
         return;
     }
     let mut statements = Statements { source, all: vec![(0..0, Vec::new())], open: 0 };
     statements.visit_file(file);
+    // A macro inside a statement is a part of that.
+    let mut outermost = Vec::from_iter(in_macros.iter().map(|it| (source.range(it), it)));
+    outermost.sort_by_key(|(range, _)| (range.start, std::cmp::Reverse(range.end)));
+    for (range, statement) in outermost {
+        if statements.innermost(&range) == 0 {
+            match statement {
+                syn::Stmt::Item(item) => statements.visit_item(item),
+                syn::Stmt::Macro(_) => {}
+                _ => statements.visit_stmt(statement),
+            }
+            let mut roots = std::mem::take(&mut statements.all[0].1);
+            roots.sort_by_key(|&it| statements.all[it].0.start);
+            statements.all[0].1 = roots;
+        }
+    }
     let (mut hashes, mut occurrences) = (HashMap::new(), HashMap::<_, u32>::new());
     for mutant in mutants {
         let from = code_hash(&source.text[mutant.range.clone()]);

@@ -1,8 +1,9 @@
 //! Walks the code inside an item: finds its blocks, tracks its variables, and offers each node
 //! to the operators.
 
-use super::{chains::LongChain, facts::type_text, needs, scanner::Scanner};
+use super::{chains::LongChain, facts::type_text, macro_calls::Position, needs, scanner::Scanner};
 use crate::model::{self, Entrance, Need, SourceFile};
+use crate::source::macros::name_of;
 use crate::source::operators::{Node, Variable};
 use invmine_codegen::syntax;
 use proc_macro2::TokenStream;
@@ -11,11 +12,7 @@ use std::ops::Range;
 use syn::parse::{ParseStream, Parser};
 use syn::visit::{self, Visit};
 use syn::{Arm, AttrStyle, Attribute, Block, Expr, ExprIf, FieldValue};
-use syn::{Item, Local, Macro, Pat, PatType, Stmt, Token, punctuated::Punctuated};
-
-/// Macros whose arguments are plain expressions that are never quoted.
-const TRANSPARENT_MACROS: [&str; 9] =
-    ["vec", "format", "write", "writeln", "print", "println", "eprint", "eprintln", "r#try"];
+use syn::{Item, Local, Macro, Pat, PatType, Stmt};
 
 pub struct Walker<'s, 'a, 'ast> {
     pub scanner: &'s mut Scanner<'a>,
@@ -33,6 +30,22 @@ pub fn interior(source: &SourceFile, block: &Block, attributes: &[Attribute]) ->
         (_, None) => braces.end - 1,
     };
     start..braces.end - 1
+}
+
+/// In a macro's rule, a variable may stand for it.
+pub fn is_written_out(source: &SourceFile, block: &Block) -> bool {
+    source.text_of(&block.brace_token.span.join()).starts_with('{')
+}
+
+/// The name of what a statement or expression calls last.
+fn called(expr: &Expr) -> Option<&syn::Ident> {
+    match expr {
+        Expr::Try(inner) => called(&inner.expr),
+        Expr::Await(inner) => called(&inner.base),
+        Expr::MethodCall(call) => Some(&call.method),
+        Expr::Call(call) if let Expr::Path(path) = &*call.func => path.path.segments.last().map(|last| &last.ident),
+        _ => None,
+    }
 }
 
 fn leading_attributes(source: &SourceFile, node: &impl ToTokens) -> Vec<Attribute> {
@@ -72,7 +85,8 @@ impl<'s, 'a, 'ast> Walker<'s, 'a, 'ast> {
         walk: impl FnOnce(&mut Self),
     ) {
         let parent = self.scanner.here.block;
-        if let Some(function) = self.scanner.here.function.filter(|_| !self.scanner.here.is_constant) {
+        let takes_marker = !self.scanner.here.is_constant && self.scanner.gaps.is_balanced(&range);
+        if let Some(function) = self.scanner.here.function.filter(|_| takes_marker) {
             let (needs, needs_more, names) = Default::default();
             let block = model::Block { function, parent, range, braced, header, entrance, needs, needs_more, names };
             self.scanner.here.block = Some(self.scanner.program.blocks.push(block));
@@ -82,11 +96,29 @@ impl<'s, 'a, 'ast> Walker<'s, 'a, 'ast> {
     }
 
     fn branch(&mut self, block: &'ast Block, attributes: &[Attribute], header: Range<usize>, entrance: Entrance) {
-        let range = interior(self.scanner.source, block, attributes);
-        self.in_block(range, true, header, entrance, |this| this.visit_block(block));
+        if is_written_out(self.scanner.source, block) {
+            let range = interior(self.scanner.source, block, attributes);
+            self.in_block(range, true, header, entrance, |this| this.visit_block(block));
+        }
     }
 
-    fn scoped(&mut self, walk: impl FnOnce(&mut Self)) {
+    fn in_call(&mut self, expr: Option<&Expr>, walk: impl FnOnce(&mut Self)) {
+        let skipped =
+            self.scanner.choice.skipped_calls.iter().find(|&name| expr.and_then(called).is_some_and(|it| it == name));
+        let Some(name) = skipped else { return walk(self) };
+        let outer = self.scanner.here.skipped_call.replace(name.clone());
+        walk(self);
+        self.scanner.here.skipped_call = outer;
+    }
+
+    /// Whether a macro's caller gives one of the operators around it, so that its operands are not known.
+    fn has_unknown_grouping(&self, expr: &Expr) -> bool {
+        let chain = self.parents.iter().rev().take_while(|parent| matches!(parent, Expr::Binary(_)));
+        matches!(expr, Expr::Binary(_))
+            && self.scanner.gaps.has_unknown_operator(|| self.range(chain.last().copied().unwrap_or(expr)))
+    }
+
+    pub fn scoped(&mut self, walk: impl FnOnce(&mut Self)) {
         let len = self.scanner.variables.len();
         walk(self);
         self.scanner.variables.truncate(len);
@@ -226,16 +258,18 @@ impl<'s, 'a, 'ast> Walker<'s, 'a, 'ast> {
 impl<'ast> Visit<'ast> for Walker<'_, '_, 'ast> {
     fn visit_expr(&mut self, expr: &'ast Expr) {
         self.with_attributes(own_attributes(expr), |this| {
-            let chains = this.scanner.chains.len();
-            this.scanner.chains.extend(LongChain::at(this.scanner.source, expr, this.parents.last().copied()));
-            // A switch around an attribute would move it.
-            if own_attributes(expr).is_empty() {
-                this.scanner.propose(Node::Expr(expr), &this.parents);
-            }
-            this.parents.push(expr);
-            this.walk_children(expr);
-            this.parents.pop();
-            this.scanner.chains.truncate(chains);
+            this.in_call(Some(expr), |this| {
+                let chains = this.scanner.chains.len();
+                this.scanner.chains.extend(LongChain::at(this.scanner.source, expr, this.parents.last().copied()));
+                // A switch around an attribute would move it.
+                if own_attributes(expr).is_empty() && !this.has_unknown_grouping(expr) {
+                    this.scanner.propose(Node::Expr(expr), &this.parents);
+                }
+                this.parents.push(expr);
+                this.walk_children(expr);
+                this.parents.pop();
+                this.scanner.chains.truncate(chains);
+            })
         });
     }
 
@@ -250,7 +284,8 @@ impl<'ast> Visit<'ast> for Walker<'_, '_, 'ast> {
         let attributes = leading_attributes(self.scanner.source, statement);
         self.with_attributes(&attributes, |this| {
             if attributes.is_empty() {
-                this.scanner.propose(Node::Statement(statement), &this.parents);
+                let expr = if let Stmt::Expr(expr, _) = statement { Some(expr) } else { None };
+                this.in_call(expr, |this| this.scanner.propose(Node::Statement(statement), &this.parents));
             }
             visit::visit_stmt(this, statement);
         });
@@ -307,21 +342,10 @@ impl<'ast> Visit<'ast> for Walker<'_, '_, 'ast> {
     }
 
     fn visit_macro(&mut self, invocation: &'ast Macro) {
-        let path: Vec<String> = invocation.path.segments.iter().map(|segment| segment.ident.to_string()).collect();
-        if let [name] | [_, name] = &path[..]
-            && TRANSPARENT_MACROS.contains(&name.as_str())
-            && (path.len() == 1 || ["std", "core", "alloc"].contains(&path[0].as_str()))
-        {
-            let listed =
-                invocation.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).map(Vec::from_iter);
-            let repeated =
-                |_| invocation.parse_body_with(Punctuated::<Expr, Token![;]>::parse_terminated).map(Vec::from_iter);
-            for argument in &listed.or_else(repeated).unwrap_or_default() {
-                // `width = n` names a format argument.
-                let value = if let Expr::Assign(named) = argument { &named.right } else { argument };
-                Walker::new(self.scanner).visit_expr(value);
-            }
+        if self.scanner.facts.reads_macros && self.scanner.facts.macros.has(&name_of(invocation)) {
+            self.note_call(invocation.path.segments.last().map(|last| &last.ident));
         }
+        self.scanner.macro_call(invocation, Position::Code);
     }
 
     fn visit_item(&mut self, item: &'ast Item) {

@@ -2,7 +2,7 @@
 
 use super::types::{Types, child};
 use crate::model::TypePath;
-use crate::source::{RUNTIME_CRATE, modules::Module};
+use crate::source::{Project, RUNTIME_CRATE, macros::Macros, modules::Module};
 use cargo_metadata::{Edition, Package};
 use invmine_codegen::{marks, syntax};
 use quote::ToTokens;
@@ -32,7 +32,12 @@ pub struct Facts {
     /// Types that implement `Borrow`, and those whose `Display` uses a `Debug`.
     pub borrowed: BTreeSet<TypePath>,
     pub displayed_by_debug: BTreeSet<TypePath>,
-    pub macros: BTreeSet<String>,
+    pub macros: Macros,
+    pub reads_macros: bool,
+    /// Whether a macro may implement `Default` for some type.
+    pub may_hide_defaults: bool,
+    pub is_no_std: bool,
+    pub error_values: Vec<String>,
     /// Whether it depends on a crate for logging.
     pub has_logger: bool,
     /// Whether anything calls a method `capacity`.
@@ -42,7 +47,7 @@ pub struct Facts {
 }
 
 impl Facts {
-    pub fn gather(package: &Package, modules: &[Module]) -> Self {
+    pub fn gather(project: &Project, package: &Package, modules: &[Module]) -> Self {
         let has_word = |word: &str| {
             let mut candidates = modules.iter().filter(|module| module.source.text.contains(word));
             candidates.any(|module| syntax::mentions(module.tokens.clone(), &|ident| ident == word))
@@ -53,13 +58,16 @@ impl Facts {
             runtime: (!(has_word("panic_handler") && has_word("no_main"))).then(|| format!("{root}{RUNTIME_CRATE}")),
             uses_runtime: package.dependencies.iter().any(|dependency| dependency.name == "invmine-runtime"),
             has_logger: package.dependencies.iter().any(|it| ["log", "tracing", "defmt", "slog"].contains(&&*it.name)),
+            reads_macros: project.reads_macros,
+            is_no_std: has_word("no_std"),
+            error_values: project.error_values.clone(),
             ..Self::default()
         };
         facts.with_items_of(modules)
     }
 
     pub fn with_items_of(mut self, modules: &[Module]) -> Self {
-        self.types = Types::of(modules);
+        (self.types, self.macros) = (Types::of(modules), Macros::of(modules));
         for module in modules {
             self.module.clone_from(&module.lineage.path);
             self.visit_file(&module.syntax);
@@ -107,6 +115,8 @@ impl Visit<'_> for Facts {
 
     fn visit_macro(&mut self, invocation: &syn::Macro) {
         self.reads_capacity |= syntax::mentions(invocation.tokens.clone(), &|name| name == "capacity");
+        let words = invocation.tokens.to_string();
+        self.may_hide_defaults |= words.contains("Default for");
     }
 
     fn visit_item(&mut self, item: &Item) {
@@ -124,7 +134,6 @@ impl Visit<'_> for Facts {
                 self.note_default(&data.clone().into());
             }
             Item::Enum(data) => self.note_default(&data.clone().into()),
-            Item::Macro(definition) => self.macros.extend(definition.ident.as_ref().map(ToString::to_string)),
             _ => {}
         }
         visit::visit_item(self, item);

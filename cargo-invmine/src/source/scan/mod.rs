@@ -6,6 +6,8 @@ mod chains;
 pub(super) mod facts;
 mod initialisers;
 mod items;
+mod macro_calls;
+mod macro_rules;
 mod needs;
 mod scanner;
 mod skips;
@@ -24,10 +26,11 @@ pub const RUNTIME_CRATE: &str = "__invmine";
 const OWNER_MARK: &str = "__invmine_owner";
 
 pub fn scan(project: &Project, operators: &OperatorChoice) -> Program {
-    let (mut program, mut finder) = (Program::default(), Finder::default());
+    let mut program = Program { names_operators: operators.makes_every_replacement, ..Program::default() };
+    let mut finder = Finder::default();
     for package in &project.packages {
         let modules = finder.modules(project, package);
-        let facts = Facts::gather(package, &modules);
+        let facts = Facts::gather(project, package, &modules);
         for module in &modules {
             items::scan(module, &facts, operators, &mut program);
         }

@@ -1,14 +1,15 @@
 //! The state of a scan of one file, and how a proposed edit becomes a mutant.
 
 use super::{chains::LongChain, facts::Facts, skips::Skips};
-use crate::model::{BlockId, Condition, ConditionId, ConstantId, File, FileId, Form};
+use crate::model::{BlockId, Condition, ConditionId, ConstantId, File, FileId, Form, Inside};
 use crate::model::{FunctionId, Mutant, MutantKey, Program, RuledOut, Skip, SourceFile, TypePath};
+use crate::source::macros::{Gaps, restored};
 use crate::source::operators::{Context, Edit, Node, Operator, Variable};
 use crate::source::{OperatorChoice, harmless, modules::Module};
 use invmine_codegen::{marks, syntax};
 use quote::ToTokens;
 use std::{collections::HashMap, ops::Range};
-use syn::{Attribute, Expr};
+use syn::{Attribute, Expr, Stmt};
 
 /// The switches of a function may repeat it this often, plus so many bytes. rustc takes over a
 /// kilobyte of memory for each byte of one function.
@@ -32,10 +33,24 @@ pub struct Surroundings {
     /// Tells this item from its namesakes in the file, for the keys of its mutants.
     pub item_path: String,
     pub function: Option<FunctionId>,
+    pub enclosing: Option<FunctionId>,
     pub block: Option<BlockId>,
     pub constant: Option<ConstantId>,
     pub is_constant: bool,
     pub is_unsafe: bool,
+    /// The items around it in this file, as cargo-mutants spells them.
+    pub names: Vec<String>,
+    /// The first generation that reads this code.
+    pub generation: u32,
+    /// The function whose call this is, if such calls are skipped.
+    pub skipped_call: Option<String>,
+    pub is_in_macro: bool,
+    /// The macro whose rule this is.
+    pub own_macro: Option<String>,
+    /// Whether a macro decides if the items here are built; and the item from which the compiler is asked.
+    pub may_be_dropped: bool,
+    pub inside: Option<Inside>,
+    pub takes_no_items: bool,
 }
 
 pub struct Scanner<'a> {
@@ -51,11 +66,14 @@ pub struct Scanner<'a> {
     /// Those around the current place, innermost last.
     pub chains: Vec<LongChain>,
     pub harmless: Vec<harmless::Zone>,
+    /// Those of the macro's rule that is being read.
+    pub gaps: Gaps,
+    /// What was parsed inside macros, which the file's own syntax lacks.
+    pub in_macros: Vec<Stmt>,
     /// How much of each function its switches repeat.
     copied_bytes: HashMap<FunctionId, usize>,
-    generation: u32,
-    choice: &'a OperatorChoice,
-    conditions: HashMap<String, ConditionId>,
+    pub choice: &'a OperatorChoice,
+    conditions: HashMap<(String, Option<Inside>), ConditionId>,
     /// How often each key has occurred.
     occurrences: HashMap<blake3::Hash, u32>,
 }
@@ -70,13 +88,18 @@ impl<'a> Scanner<'a> {
             facts,
             program,
             has_unsafe: syntax::has_unsafe(module.tokens.clone()),
-            here: Surroundings { module: module.lineage.path.clone(), ..Surroundings::default() },
+            here: Surroundings {
+                module: module.lineage.path.clone(),
+                generation: module.lineage.generation.max(1),
+                ..Surroundings::default()
+            },
             variables: Vec::new(),
             skips: Skips::find(&module.source, &module.tokens),
             chains: Vec::new(),
             harmless: Vec::new(),
             copied_bytes: HashMap::new(),
-            generation: module.lineage.generation.max(1),
+            gaps: Gaps::default(),
+            in_macros: Vec::new(),
             choice,
             conditions: HashMap::new(),
             occurrences: HashMap::new(),
@@ -95,8 +118,9 @@ impl<'a> Scanner<'a> {
         }
         let outer = self.here.clone();
         self.apply_skips(attributes);
-        for cfg in marks::cfgs(attributes) {
-            self.here.cfgs += &format!("#[{}]", cfg.meta.to_token_stream());
+        for cfg in marks::cfgs(attributes).map(|cfg| format!("#[{}]", cfg.meta.to_token_stream())) {
+            // Only a macro's caller knows the others.
+            self.here.cfgs.extend((restored(&cfg) == cfg).then_some(cfg));
         }
         for attribute in attributes {
             let (metas, ours) = (marks::metas(attribute), self.facts.ours(&marks::TRACE));
@@ -115,9 +139,20 @@ impl<'a> Scanner<'a> {
     }
 
     pub fn condition(&mut self) -> ConditionId {
-        *self.conditions.entry(self.here.cfgs.clone()).or_insert_with(|| {
-            self.program.conditions.push(Condition { file: self.file, attributes: self.here.cfgs.clone() })
+        *self.conditions.entry((self.here.cfgs.clone(), self.here.inside.clone())).or_insert_with_key(|key| {
+            self.program.conditions.push(Condition {
+                file: self.file,
+                attributes: key.0.clone(),
+                inside: key.1.clone(),
+            })
         })
+    }
+
+    /// Enters an item, which is the place to ask the compiler from if a macro may drop it.
+    pub fn ask_from(&mut self, item: Inside) {
+        if std::mem::take(&mut self.here.may_be_dropped) {
+            (self.here.inside, self.here.cfgs) = (Some(item), String::new());
+        }
     }
 
     /// Offers a node to each operator. `parents` are the expressions around it, innermost last.
@@ -149,6 +184,17 @@ impl<'a> Scanner<'a> {
 
     /// Where a switch for the edit can go. `None` gives the mutant a build of its own.
     fn host(&mut self, edit: &mut Edit) -> Option<Range<usize>> {
+        // Each copy of a macro's call of itself would multiply those inside it.
+        let recurses = |name: &String| self.source.text[edit.host.clone()].contains(&format!("{name}!"));
+        let fits = match edit.form {
+            Form::Copies { .. } if self.here.own_macro.as_ref().is_some_and(recurses) => false,
+            Form::Operands { ref operator, .. } if !self.gaps.is_balanced(&(edit.host.start..operator.end)) => false,
+            Form::Body | Form::Statement => self.gaps.is_balanced(&edit.host),
+            _ => self.gaps.can_bracket(&edit.host),
+        };
+        if !fits || edit.needs_build {
+            return None;
+        }
         if let Some(LongChain { range, operators }) = self.chains.last() {
             let inside = operators.partition_point(|operator| operator.start < edit.host.start);
             if operators.binary_search_by_key(&(edit.range.start, edit.range.end), |it| (it.start, it.end)).is_ok() {
@@ -172,25 +218,36 @@ impl<'a> Scanner<'a> {
     }
 
     fn add(&mut self, operator: &'static Operator, mut edit: Edit) {
+        if self.here.own_macro.is_some() {
+            edit.to = restored(&edit.to);
+            edit.range = if edit.form == Form::Body { self.gaps.widened(edit.range) } else { edit.range };
+            if !self.gaps.is_balanced(&edit.range) || !(edit.to.contains('$') || self.gaps.can_spare(&edit.range)) {
+                return;
+            }
+        }
         let key = self.key(operator, &edit);
         let comment = self.skips.reason(self.source.line(edit.range.start), operator);
         if !edit.is_default && !self.choice.makes_every_replacement {
             return;
         }
         let skip = comment.map(Skip::Comment).or(self.here.skip_mutants.then_some(Skip::Attribute));
-        let host = self.host(&mut edit);
+        let skip = skip.or(self.here.skipped_call.clone().map(Skip::Call));
+        let (host, generation) = (self.host(&mut edit), self.here.generation.max(edit.generation));
         let mutant = Mutant {
             key,
             anchor: String::new(),
-            generation: self.generation,
+            generation,
+            default_generation: generation.max(edit.default_generation),
             file: self.file,
             range: edit.range,
             to: edit.to,
             operator: operator.name,
+            subject: edit.subject,
             form: edit.form,
             host,
             item: self.here.item.clone(),
             function: self.here.function,
+            enclosing: self.here.function.or(self.here.enclosing),
             block: self.here.block,
             constant: self.here.constant,
             site: None,

@@ -12,7 +12,7 @@ pub fn scan_text(path: &Path, text: &str, operators: &str) -> Program {
     let ((syntax, tokens), mut program) = (parse_source(&source).unwrap(), Program::default());
     let lineage = Lineage { path: vec!["lib".into()], ..Lineage::default() };
     let (modules, mut facts) = ([Module { source, syntax, tokens, lineage }], Facts::default());
-    (facts.runtime, facts.has_logger) = (Some(super::RUNTIME_CRATE.into()), true);
+    (facts.runtime, facts.has_logger, facts.reads_macros) = (Some(super::RUNTIME_CRATE.into()), true, true);
     let operators = OperatorChoice::named(&Vec::from_iter(operators.split_terminator(',').map(String::from))).unwrap();
     items::scan(&modules[0], &facts.with_items_of(&modules), &operators, &mut program);
     program.group_sites();

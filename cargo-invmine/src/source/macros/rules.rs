@@ -1,6 +1,7 @@
-//! Expands the project's own `macro_rules!` where they stand for items, since stable rustc will not show its work.
-//! A wrong expansion costs nothing: the compiler judges each call that comes of it.
+//! Matches and expands calls of the project's own `macro_rules!`, since stable rustc will not show its work.
+//! A wrong guess costs little: the compiler judges all that comes of it.
 
+use super::{is, name_of};
 use crate::source::modules::Module;
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use quote::ToTokens;
@@ -31,8 +32,79 @@ enum Bound {
 
 type Bindings = BTreeMap<String, Bound>;
 
-fn is(tree: &TokenTree, signs: &str) -> bool {
-    matches!(tree, TokenTree::Punct(it) if signs.contains(it.as_char()))
+/// A variable of a rule: its kind such as `expr`, and how many repetitions are around it.
+pub type Declared = BTreeMap<String, (String, usize)>;
+
+/// What a call gives one variable of its rule.
+pub struct Argument {
+    pub kind: String,
+    pub tokens: TokenStream,
+    /// Whether the rule makes text of it.
+    pub is_quoted: bool,
+}
+
+/// The pattern and the body of each rule.
+pub fn rules(definition: &syn::Macro) -> Vec<[Group; 2]> {
+    let groups = definition
+        .tokens
+        .clone()
+        .into_iter()
+        .filter_map(|it| if let TokenTree::Group(it) = it { Some(it) } else { None });
+    Vec::from_iter(groups).as_chunks().0.into()
+}
+
+pub fn declared(pattern: TokenStream) -> Declared {
+    fn add(pieces: &[Piece], depth: usize, all: &mut Declared) {
+        for piece in pieces {
+            match piece {
+                Piece::Variable(name, kind) => _ = all.insert(name.clone(), (kind.clone().unwrap_or_default(), depth)),
+                Piece::Group(_, inner) => add(inner, depth, all),
+                Piece::Repeated(inner, _) => add(inner, depth + 1, all),
+                Piece::Token(_) => {}
+            }
+        }
+    }
+    let mut all = Declared::new();
+    add(&pieces(pattern, true), 0, &mut all);
+    all
+}
+
+fn is_word(piece: &Piece, words: &[&str]) -> bool {
+    matches!(piece, Piece::Token(TokenTree::Ident(word)) if words.iter().any(|it| word == it))
+}
+
+/// Whether any run of pieces, at any depth, starts as `is_it` asks.
+fn has(pieces: &[Piece], is_it: &impl Fn(&[Piece]) -> bool) -> bool {
+    (0..pieces.len()).any(|at| match &pieces[at] {
+        _ if is_it(&pieces[at..]) => true,
+        Piece::Group(_, inner) | Piece::Repeated(inner, _) => has(inner, is_it),
+        _ => false,
+    })
+}
+
+fn add_arguments(pattern: &[Piece], body: &[Piece], bindings: &Bindings, all: &mut Vec<Argument>) {
+    for piece in pattern {
+        match piece {
+            Piece::Variable(name, kind) if let Some(Bound::One(tokens)) = bindings.get(name) => {
+                let quotes = |run: &[Piece]| {
+                    matches!(run, [word, _, Piece::Group(_, inner), ..]
+                        if is_word(word, &["stringify", "quote", "quote_spanned", "parse_quote"]) && names(inner).contains(&name))
+                };
+                all.push(Argument {
+                    kind: kind.clone().unwrap_or_default(),
+                    tokens: tokens.clone(),
+                    is_quoted: has(body, &quotes),
+                });
+            }
+            Piece::Group(_, inner) => add_arguments(inner, body, bindings, all),
+            Piece::Repeated(inner, _)
+                if let Some(Bound::Many(rounds)) = names(inner).first().and_then(|it| bindings.get(*it)) =>
+            {
+                rounds.iter().for_each(|round| add_arguments(inner, body, round, all));
+            }
+            _ => {}
+        }
+    }
 }
 
 fn pieces(tokens: TokenStream, is_pattern: bool) -> Vec<Piece> {
@@ -58,7 +130,7 @@ fn pieces(tokens: TokenStream, is_pattern: bool) -> Vec<Piece> {
 fn fragment(input: ParseStream, kind: &str) -> syn::Result<TokenStream> {
     Ok(match kind {
         "ty" => input.parse::<syn::Type>()?.into_token_stream(),
-        "expr" | "literal" => input.parse::<syn::Expr>()?.into_token_stream(),
+        "expr" | "expr_2021" | "literal" => input.parse::<syn::Expr>()?.into_token_stream(),
         "path" => input.parse::<syn::Path>()?.into_token_stream(),
         "meta" => input.parse::<syn::Meta>()?.into_token_stream(),
         "vis" => input.parse::<syn::Visibility>()?.into_token_stream(),
@@ -66,6 +138,8 @@ fn fragment(input: ParseStream, kind: &str) -> syn::Result<TokenStream> {
         "lifetime" => input.parse::<syn::Lifetime>()?.into_token_stream(),
         "ident" => input.call(<syn::Ident as syn::ext::IdentExt>::parse_any)?.into_token_stream(),
         "pat" => syn::Pat::parse_multi(input)?.into_token_stream(),
+        "pat_param" => syn::Pat::parse_single(input)?.into_token_stream(),
+        "block" => input.parse::<syn::Block>()?.into_token_stream(),
         _ => input.parse::<TokenTree>()?.into(),
     })
 }
@@ -144,17 +218,10 @@ fn fill(body: &[Piece], bindings: &Bindings) -> Option<TokenStream> {
 
 impl Visit<'_> for Macros {
     fn visit_item_macro(&mut self, item: &ItemMacro) {
-        let groups = item
-            .mac
-            .tokens
-            .clone()
-            .into_iter()
-            .filter_map(|it| if let TokenTree::Group(group) = it { Some(group.stream()) } else { None });
-        let rules = Vec::from_iter(groups)
-            .chunks_exact(2)
-            .map(|rule| [pieces(rule[0].clone(), true), pieces(rule[1].clone(), false)])
-            .collect();
-        self.0.extend(item.ident.as_ref().map(|name| (name.to_string(), rules)));
+        let read = |[pattern, body]: [Group; 2]| [pieces(pattern.stream(), true), pieces(body.stream(), false)];
+        self.0.extend(
+            item.ident.as_ref().map(|name| (name.to_string(), rules(&item.mac).into_iter().map(read).collect())),
+        );
     }
 }
 
@@ -165,12 +232,31 @@ impl Macros {
         macros
     }
 
-    fn tokens(&self, call: &syn::Macro) -> Option<TokenStream> {
-        self.0.get(&super::context::last_of(&call.path))?.iter().find_map(|[pattern, body]| {
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
+    /// The rules that a call fits, in order.
+    fn matching(&self, call: &syn::Macro) -> impl Iterator<Item = (&[Vec<Piece>; 2], Bindings)> {
+        self.0.get(&name_of(call)).into_iter().flatten().filter_map(|rule| {
             let mut bindings = Bindings::new();
-            (|input: ParseStream| bind(input, pattern, &mut bindings)).parse2(call.tokens.clone()).ok()?;
-            fill(body, &bindings)
+            (|input: ParseStream| bind(input, &rule[0], &mut bindings)).parse2(call.tokens.clone()).ok()?;
+            Some((rule, bindings))
         })
+    }
+
+    fn tokens(&self, call: &syn::Macro) -> Option<TokenStream> {
+        self.matching(call).find_map(|([_, body], bindings)| fill(body, &bindings))
+    }
+
+    /// `None` if no rule fits. There are none if the rule makes a test, whose data they are.
+    pub fn arguments(&self, call: &syn::Macro) -> Option<Vec<Argument>> {
+        let (([pattern, body], bindings), mut all) = (self.matching(call).next()?, Vec::new());
+        let is_test = |run: &[Piece]| matches!(run, [Piece::Group(Delimiter::Bracket, it), ..] if it.last().is_some_and(|it| is_word(it, &["test"])));
+        if !has(body, &is_test) {
+            add_arguments(pattern, body, &bindings, &mut all);
+        }
+        Some(all)
     }
 
     pub fn expand(&self, call: &syn::Macro) -> Option<syn::File> {
@@ -193,7 +279,7 @@ impl Macros {
 
 #[test]
 fn the_functions_that_macros_make_can_be_called() {
-    let api = super::api_of_text(
+    let api = crate::source::api::api_of_text(
         "macro_rules! units { ($($name:ident: $ty:ty = $size:expr),* $(,)?) => { $(pub fn $name(n: $ty) -> $ty { n * $size })* } }
          macro_rules! getter { (@none) => {}; ($name:ident) => { pub fn $name(&self) -> u8 { 0 } } }
          macro_rules! endless { () => { endless!(); } }
