@@ -97,3 +97,29 @@ fn other_packages_can_test_a_mutant_or_be_left_out() {
     assert_eq!(killed(&project, "-p inner --test-package outer"), ["next"]);
     project.text(["verify"]).exits(0);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_action_fails_a_change_that_skips_a_test_in_the_settings() {
+    let upstream = Project::with_lib(
+        "pub fn next(n: u8) -> u8 { n + 1 } #[test] fn exact() { assert_eq!(next(2), 3); } #[test] fn runs() { next(1); }",
+    );
+    upstream.writing(&["accept"]).exits(0);
+    let upstream = upstream.committed();
+    upstream.git(&["branch", "base"]);
+    upstream.write(".cargo/invmine.toml", "test-args = ['--skip', 'exact']");
+    upstream.git(&["add", "."]);
+    upstream.git(&["commit", "-qm", "Skip"]);
+    let project = Project::empty();
+    project.git(&["init", "-q"]);
+    project.git(&["remote", "add", "origin", upstream.root.to_str().unwrap()]);
+    project.git(&["pull", "-q", "--depth=1", "origin", "HEAD"]);
+
+    let folder = std::path::Path::new(crate::support::BINARY).parent().unwrap();
+    let mut gates = project.command("bash");
+    gates.arg(crate::support::repository().join(".github/action/gates.sh"));
+    gates.env("PATH", format!("{}:{}", folder.display(), std::env::var("PATH").unwrap()));
+    let run = Run::of(gates.envs([("INVMINE_BASE", "origin/base"), ("INVMINE_ARGS", "--lib")]).output().unwrap());
+
+    run.exits(2).says("every mutant, since .cargo/invmine.toml changed").says("`+` replaced with `-` in next");
+}

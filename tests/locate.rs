@@ -112,3 +112,61 @@ fn hangs_aborts_and_doctests_are_failures() {
     found.sort();
     assert_eq!(found, ["spin", "stop", "twice"]);
 }
+
+#[test]
+fn the_story_leads_from_the_assertion_to_the_line() {
+    let project = Project::with_lib(
+        "pub fn width(text: &str) -> usize {
+            text.len()
+        }
+        pub fn offset(row: usize, skip: usize) -> usize {
+            let start = row * 16;
+            let end = start + 16;
+            if end > 4096 { return 0; }
+            start - skip
+        }
+        pub fn line(row: usize, skip: usize) -> (usize, usize) { (row, offset(row, skip)) }
+        #[test] fn first() { assert_eq!([line(0, 0), line(3, 0)], [(0, 0), (3, 48)]); }
+        #[test] fn skipping() {
+            assert_eq!(width(\"abcde\"), 5);
+            assert_eq!(line(2, 7), (2, 39));
+        }",
+    );
+
+    let run = project.invmine(["locate"]).exits(0).says("So far");
+
+    let (failure, first) = (&run.list("failures")[0], best(&run, 1));
+    assert_eq!([&failure["code"], &failure["origin"]], ["assert_eq!(line(2, 7), (2, 39));", "offset(2, 7) -> 25"]);
+    assert_eq!(
+        (&first["function"], &first["suspect_lines"][0], &first["fix"]["to"]),
+        (&"offset".into(), &8.into(), &"+".into())
+    );
+    // Only the failing test calls it, but what it gives goes nowhere.
+    assert_eq!(run.list("suspects").last().unwrap()["function"], "width");
+}
+
+#[test]
+fn other_inputs_and_one_forced_branch_find_a_missing_case() {
+    let project = Project::with_lib(
+        "macro_rules! quoting { ($name:ident) => {
+            pub fn $name(text: &str) -> String {
+                let mut quoted = String::new();
+                for letter in text.chars() {
+                    if letter == '$' { quoted.push('^'); }
+                    quoted.push(letter);
+                }
+                quoted
+            }
+        } }
+        quoting!(quote);
+        pub fn initials(text: &str) -> String { text.split(' ').map(|word| &word[..1]).collect() }
+        #[test] fn plain() { assert_eq!((quote(\"a$\"), initials(\"a b\")), (\"a^$\".into(), \"ab\".into())); }
+        #[test] fn tilde() { assert_eq!(quote(\"a~b\"), \"a^~b\"); }
+        #[test] fn accents() { initials(\"some good old école\"); }",
+    );
+
+    let run = project.text(["locate", "--top=1"]).exits(0);
+
+    run.prints("`tilde` passes if the branch on line 5 goes the other way, only on evaluation 2 of 3")
+        .prints("it fails alike with `\"old école\"` for `\"some good old école\"`");
+}

@@ -18,6 +18,14 @@ jobs:
       # With `CI` set, the tests would insist on the tools that only `.ci/run` installs.
       - run: env -u CI cargo +1.95 test --no-fail-fast
         shell: bash
+  action:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./
+        with:
+          base: ""
+      - run: cargo invmine --manifest-path examples/queue/Cargo.toml --min-kill-rate 50
   all-checks:
     runs-on: ubuntu-latest
     container: rust:1.95-bookworm

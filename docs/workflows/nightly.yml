@@ -1,4 +1,5 @@
 # Copy to .github/workflows/, and commit an invmine.lock.
+# Put the repository that holds invmine in place of OWNER/invmine.
 name: invmine nightly
 on:
   schedule:
@@ -11,7 +12,7 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
-      - run: cargo install --locked cargo-invmine
+      - uses: OWNER/invmine@main
       - uses: actions/cache@v4
         with:
           path: target/invmine/cache

@@ -1,4 +1,5 @@
 # Copy to .github/workflows/, and commit an invmine.lock.
+# Put the repository that holds invmine in place of OWNER/invmine.
 name: invmine
 on: pull_request
 permissions:
@@ -8,8 +9,4 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
-        with:
-          fetch-depth: 0
-      - run: cargo install --locked cargo-invmine
-      - run: cargo invmine check --against "origin/$GITHUB_BASE_REF"
-      - run: cargo invmine --since "origin/$GITHUB_BASE_REF" --deny-new-survivors
+      - uses: OWNER/invmine@main

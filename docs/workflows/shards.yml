@@ -1,4 +1,5 @@
 # Copy to .github/workflows/, and commit an invmine.lock.
+# Put the repository that holds invmine in place of OWNER/invmine.
 name: invmine in shards
 on: workflow_dispatch
 permissions:
@@ -11,7 +12,7 @@ jobs:
         shard: [0, 1, 2, 3]
     steps:
       - uses: actions/checkout@v4
-      - run: cargo install --locked cargo-invmine
+      - uses: OWNER/invmine@main
       - run: cargo invmine --shard ${{ matrix.shard }}/4
       - uses: actions/upload-artifact@v4
         with:
@@ -22,7 +23,7 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
-      - run: cargo install --locked cargo-invmine
+      - uses: OWNER/invmine@main
       - uses: actions/download-artifact@v4
         with:
           pattern: shard-*

@@ -49,7 +49,7 @@ fn join_run(slots: &str) -> Option<()> {
     if is_direct && header.serves.load(Relaxed) != 0 {
         system::die_with_parent();
         // SAFETY: this runs before `main`, and the order comes with a socket.
-        unsafe { system::forks::serve(&header.group) };
+        unsafe { system::forks::serve(&header.group, header.is_read.load(Relaxed) != 0) };
     }
     let ordinal = header.processes.fetch_add(1, Relaxed);
     let is_started_by_test = if cfg!(unix) { !is_direct } else { ordinal > 0 };

@@ -33,8 +33,14 @@ impl Fault {
     /// Whether it lies in text of ours, or names a function whose `const` we removed.
     pub fn is_placed(&self, program: &Program, plan: &Plan) -> bool {
         let owner = self.primary.as_ref().and_then(|spot| spot.owners[0].or(spot.owners[1]));
-        matches!(owner, Some(Owner::Mutant(_) | Owner::Unit(_)))
-            || !needed_const(&self.message, program, plan).is_empty()
+        matches!(owner, Some(Owner::Mutant(_) | Owner::Unit(_))) || !self.needed_const(program, plan).is_empty()
+    }
+
+    fn needed_const(&self, program: &Program, plan: &Plan) -> Vec<Unit> {
+        // A macro's pattern may ask for the keyword.
+        let unmatched = scope_of(self, program).filter(|_| self.message.starts_with("no rules expected keyword `fn`"));
+        let unmatched = unmatched.map(Unit::Const).filter(|&unit| plan.is_on(program, unit));
+        unmatched.map_or_else(|| needed_const(&self.message, program, plan), |unit| vec![unit])
     }
 }
 
@@ -65,7 +71,7 @@ impl Blame {
         let mut in_mutants: Vec<(MutantId, &Fault)> = Vec::new();
         let mut unplaced: BTreeMap<Scope, &Fault> = BTreeMap::new();
         for fault in faults {
-            let needed_const = needed_const(&fault.message, program, plan);
+            let needed_const = fault.needed_const(program, plan);
             match fault.primary.as_ref().and_then(|spot| spot.owners[0].or(spot.owners[1])) {
                 _ if !needed_const.is_empty() => at_fault.extend(needed_const.into_iter().map(|unit| (unit, fault))),
                 Some(Owner::Mutant(mutant)) => in_mutants.push((mutant, fault)),

@@ -127,11 +127,12 @@ impl<'a> Builder<'a> {
         Ok(self.original.get_or_init(|| original))
     }
 
-    /// The steps past which one test makes optimising pay. Only mutants run it often enough for that.
-    pub fn heavy_steps(&self, build: &Build) -> Option<u64> {
+    /// The steps past which one test makes optimising pay. With no mutants to run it often, that is so only if the
+    /// caller `is_waited_for`.
+    pub fn heavy_steps(&self, build: &Build, is_waited_for: bool) -> Option<u64> {
         let (mutants, plan) = (self.copy.program.mutants.len() as u64, &build.instrumentation.plan);
         let steps = plan.longest_build.as_secs().max(1) * STEPS_PER_SECOND / (mutants / MUTANTS_PER_HEAVY_RUN).max(1);
-        (mutants > 0 && !plan.is_optimised && !build.is_optimised).then_some(steps.max(LIGHT_STEPS))
+        ((mutants > 0 || is_waited_for) && !plan.is_optimised && !build.is_optimised).then_some(steps.max(LIGHT_STEPS))
     }
 
     /// The test binaries, from `plan` on.

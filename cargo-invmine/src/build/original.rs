@@ -20,7 +20,7 @@ pub struct Original {
 
 impl Original {
     /// Fails with [`Broken`] if the project does not compile.
-    pub(super) fn build(project: &Project, fence: &Fence) -> Result<Self> {
+    pub fn build(project: &Project, fence: &Fence) -> Result<Self> {
         let (copy, builds_examples) = (WorkingCopy::create(project, "plain", BUILD_FOLDER)?, project.builds_examples());
         let mut original =
             Self { project: project.clone(), sandbox: fence.around(project, &copy), copy, builds_examples };

@@ -216,7 +216,8 @@ impl<'a> Renderer<'a> {
             .collect()
         };
         // The original comes first, so that it settles the type and an error falls on a mutant.
-        let rest = |close: &str| new(format!("_ => {runtime}::never() }}{close}"));
+        // The last arm must be seen to diverge, or a variable that the others assign would not count as set.
+        let rest = |close: &str| new(format!("_ => {{ {runtime}::never::<()>(); loop {{}} }} }}{close}"));
         let choose = format!("{runtime}::choose({id})");
         let watched = |watch: bool| if watch { format!("{runtime}::seen({id}, ") } else { "(".to_owned() };
         match form {

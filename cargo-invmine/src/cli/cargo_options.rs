@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum};
 use std::{path::PathBuf, process::Command};
 
 /// Where a project may give nextest a default filter.
-const NEXTEST_SETTINGS: &str = ".config/nextest.toml";
+pub const NEXTEST_SETTINGS: &str = ".config/nextest.toml";
 
 #[derive(Args)]
 #[command(next_help_heading = "As in cargo")]

@@ -1,6 +1,6 @@
 //! `--in-diff` and `--since`: which mutants a change puts in question.
 
-use super::{groups::ChoiceOptions, workspace::Request};
+use super::{cargo_options::NEXTEST_SETTINGS, groups::ChoiceOptions, mutants_toml, settings, workspace::Request};
 use crate::engine::{handover::Handover, judge::Judge, questioned::TestStates};
 use crate::model::{Evidence, Fact, FunctionId, Mutant, MutantKey, Program, TestName, first_difference};
 use crate::report::{mutant, notices::Notice};
@@ -11,6 +11,9 @@ use crate::system::lock_file;
 use anyhow::{Result, bail};
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+
+/// These choose mutants and tests, and the earlier tree is judged by the present ones.
+const SETTINGS: [&str; 3] = [settings::FILE, mutants_toml::FILE, NEXTEST_SETTINGS];
 
 /// Mutants whose verdict from before a change need not hold, each with the test that killed it then.
 pub type Questioned = HashMap<MutantKey, Option<TestName>>;
@@ -57,6 +60,10 @@ fn question(request: Request, program: &Program, diff: &Diff, filter: &Filter) -
     let Request { project, console, .. } = request;
     if let Some(path) = &diff.unknown {
         console.progress.notice(Notice::CannotUndo(&project.relative(path)));
+        return Ok(everything(program));
+    }
+    if let Some(path) = diff.before.keys().find(|path| SETTINGS.iter().any(|name| path.ends_with(name))) {
+        console.progress.notice(Notice::ChangesEverything(&Fact::Input(project.relative(path))));
         return Ok(everything(program));
     }
     let _lock = lock_file(&project.output_folder.join("earlier.lock"), || ())?;

@@ -87,7 +87,7 @@ pub fn judge(workspace: &Workspace, fresh: bool, extra: Extra, generators: &[Gen
     }
     if let Some(failure) = &baseline.own_failure {
         let suspects = suspects::records(program, locate_quickly(project, &prober, learned)?);
-        let (text, suspects) = (Terminal(program).suspects(&suspects, QUICK_SUSPECTS), Some(suspects));
+        let (text, suspects) = (Terminal(program).suspects(&suspects, &[], QUICK_SUSPECTS), Some(suspects));
         let report = Report { settings: Some(settings), suspects, ..assemble::traced(program, baseline, learned) };
         events.steps_down(&report);
         files::save(&report, project, program)?;
@@ -150,8 +150,9 @@ fn locate_quickly(project: &Project, prober: &Prober, learned: &Learned) -> Resu
     let (program, tests) = (prober.program, &prober.baseline.tests);
     let mut observed = Observed::gather(program, tests, learned)?;
     observed.add_branches(program, tests);
+    let probed = prober.probe(&observed, QUICK_BUDGET, |_| false)?;
     let mut inquiry =
         Inquiry::of_run(program, &observed, TrainedModel::load(&TrainedModel::path(project)).ok().as_ref());
-    (inquiry.levers, inquiry.changes) = (prober.levers(&observed, QUICK_BUDGET)?, recent::changes(project, program));
+    (inquiry.probed, inquiry.changes) = (Some(&probed), recent::changes(project, program));
     Ok(inquiry.suspects(None))
 }

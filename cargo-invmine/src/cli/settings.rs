@@ -8,7 +8,7 @@ use clap::{Arg, ArgMatches, Command, CommandFactory, FromArgMatches, Parser, par
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-const FILE: &str = ".cargo/invmine.toml";
+pub const FILE: &str = ".cargo/invmine.toml";
 const VERSION: i64 = 1;
 
 pub fn manifest_path(matches: &ArgMatches) -> Option<&PathBuf> {

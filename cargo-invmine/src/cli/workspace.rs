@@ -1,11 +1,11 @@
 //! The copy, the tools and the launcher that a command holds while it builds and runs.
 
 use super::{console::Console, groups::TestOptions};
-use crate::build::{self, Builder, Compiled, Fence, Purpose, Toolchain};
+use crate::build::{self, Builder, Compiled, Fence, Original, Purpose, Toolchain};
 use crate::engine::baseline::{Baseline, Preparation};
 use crate::engine::learn::{self, Learned};
-use crate::engine::{explore::Generator, handover::Handover, refute::Refuter, survey::Survey};
-use crate::model::{Event, Events, Fact, Facts, Phase, Plan, Program, data_hash};
+use crate::engine::{explore::Generator, handover::Handover, refute::Refuter, survey::Depth, survey::Survey};
+use crate::model::{Event, Events, Fact, Facts, Phase, Plan, Program, TestName, data_hash};
 use crate::report::notices::Notice;
 use crate::run::{CargoTest, Launcher, ProcessLauncher, Runner};
 use crate::source::{Broken, Outline, Project, TestSources, WorkingCopy};
@@ -97,11 +97,30 @@ pub struct Prepared<'a> {
     pub builder: Builder<'a>,
     pub outline: Arc<Outline>,
     pub facts: Facts,
+    depth: Depth,
+    unwanted: Vec<TestName>,
     compiled: Compiled,
     hints: BuildHints,
 }
 
+impl Prepared<'_> {
+    pub fn with_depth(self, depth: Depth, unwanted: Vec<TestName>) -> Self {
+        Self { depth, unwanted, ..self }
+    }
+}
+
 impl Workspace<'_> {
+    /// Whether the target of a test fails with no instrumentation. It replaces the test binaries.
+    pub fn fails_plainly(&self, test: &TestName) -> Result<bool> {
+        let Request { project, tests, console } = self.request;
+        console.progress.send(Event::Phase(Phase::OriginalBuild));
+        console.progress.send(Event::TestsOriginal);
+        let mut project = project.clone();
+        project.tests.targets = vec![test.target.flag()];
+        let time = Duration::from_secs(tests.timeout.unwrap_or(TIMEOUT_SECONDS));
+        Ok(Original::build(&project, &self.fence)?.test(true, Some(time))?.is_some())
+    }
+
     pub fn builder(&self, purpose: Purpose) -> Result<Builder<'_>> {
         let Self { request: Request { project, console, .. }, program, toolchain, fence, copy, .. } = self;
         Builder::new(project, program, (toolchain, fence), copy, purpose, &console.progress)
@@ -133,7 +152,15 @@ impl Workspace<'_> {
             events.send(Event::Phase(Phase::InstrumentedBuild));
             compiled = builder.compile(Plan { longest_build: compiled.plan.longest_build, ..proved })?;
         }
-        Ok(Prepared { builder, outline: outline.into(), facts, compiled, hints })
+        Ok(Prepared {
+            builder,
+            outline: outline.into(),
+            facts,
+            depth: Depth::Full,
+            unwanted: Vec::new(),
+            compiled,
+            hints,
+        })
     }
 
     /// Adds the doctests, and traces the tests.
@@ -143,11 +170,12 @@ impl Workspace<'_> {
         handover: Handover,
     ) -> Result<(Builder<'b>, Runner<'b>, Baseline)> {
         let Self { request: Request { project, tests, console }, program, launcher, .. } = self;
-        let Prepared { builder, outline, facts, compiled, hints } = prepared;
+        let Prepared { builder, outline, facts, depth, unwanted, compiled, hints } = prepared;
         let timeout = Duration::from_secs(tests.timeout.unwrap_or(TIMEOUT_SECONDS));
         let survey =
-            Survey { launcher, project, program, timeout, total_memory: self.supervisor.total_memory, handover };
-        let preparation = Preparation { program, builder: &builder, survey, events: &console.progress };
+            Survey { launcher, project, program, timeout, total_memory: self.supervisor.total_memory, handover, depth };
+        let preparation =
+            Preparation { program, builder: &builder, survey, unwanted: &unwanted, events: &console.progress };
         let (runner, baseline) = preparation.run(compiled, !tests.no_doctests && project.has_doctests())?;
         hints.save(
             &self.hints_file(),

@@ -2,7 +2,7 @@
 //! test fail is found and stepped down on the way.
 
 use super::handover::{self, Handover};
-use super::survey::{Heavy, Measured, Survey};
+use super::survey::{Depth, Heavy, Measured, Survey};
 use super::{constants::Constants, grouping};
 use crate::build::{Build, Builder, Compiled, Narrowing, Search, Test, Unlinkable};
 use crate::model::{Case, End, Event, Events, Instrumentation, LeftOut};
@@ -25,7 +25,7 @@ pub struct Baseline {
     pub instrumentation: Instrumentation,
     /// The plan before any test made it step down, which the next run may start from.
     pub compiling_plan: Plan,
-    /// What `cargo test` prints, if the project's own tests fail.
+    /// What `cargo test` prints, if the project's own tests fail. It is empty if that was not asked.
     pub own_failure: Option<String>,
     pub left_out: Vec<LeftOut>,
     /// Those that do not compile when instrumented.
@@ -38,6 +38,8 @@ pub struct Preparation<'a, 'b> {
     pub program: &'b Program,
     pub builder: &'b Builder<'b>,
     pub survey: Survey<'a>,
+    /// Tests that are not to be run.
+    pub unwanted: &'b [TestName],
     pub events: &'b dyn Events,
 }
 
@@ -54,7 +56,7 @@ impl<'a> Preparation<'a, '_> {
             let mut tests = list_tests(self.survey.launcher, &build)?;
             let advice = "check the choice of packages, targets and names";
             ensure!(!tests.is_empty() || self.survey.project.tests.is_default(), "no test is chosen; {advice}");
-            tests.retain(|test| !left_out.contains(&LeftOut::Test(test.name.clone())));
+            tests.retain(|it| !left_out.contains(&LeftOut::Test(it.name.clone())) && !self.unwanted.contains(&it.name));
 
             self.events.send(Event::TracesTests(tests.iter().filter(|it| it.name.case != Case::AllFunctions).count()));
             self.events.send(Event::Phase(Phase::Tracing));
@@ -138,9 +140,12 @@ impl<'a> Preparation<'a, '_> {
         with_doctests: bool,
     ) -> Result<(Runner<'a>, Suite, Option<String>)> {
         let plan = &build.instrumentation.plan;
-        let mut measured = self.survey.measure(tests, &build.identity, self.builder.heavy_steps(build))?;
+        let heavy_steps = self.builder.heavy_steps(build, self.survey.depth == Depth::Traced);
+        let mut measured = self.survey.measure(tests, &build.identity, heavy_steps)?;
         let mut check_plainly = |measured: &mut Measured| -> Result<Option<String>> {
-            if measured.failing().next().is_some() && !*passes_plainly {
+            if measured.failing().next().is_some() && self.survey.depth != Depth::Full {
+                return Ok(Some(String::new()));
+            } else if measured.failing().next().is_some() && !*passes_plainly {
                 let usual: Duration = measured.profiles.iter().filter(|it| !it.hangs()).map(|it| it.elapsed).sum();
                 let time = self.survey.timeout + (usual + plan.longest_whole_build) * PLAIN_TIME_FACTOR;
                 if let Some(failure) = self.test_original(with_doctests, Some(time), plan)? {

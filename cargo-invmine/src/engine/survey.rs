@@ -3,11 +3,12 @@
 use super::grouping;
 use super::handover::{self, Handover, Known};
 use crate::build::Test;
-use crate::model::{Blocks, Case, End, Mutant, Program, Reach, TestName, data_hash};
+use crate::model::{Blocks, Case, End, Mutant, Program, Reach, TestName, data_hash, was_read};
 use crate::run::{Launcher, Orders, Profile, Ran, Runner, SHORT_TIME, Suite};
 use crate::source::Project;
 use crate::system::{Limits, remove};
 use anyhow::{Result, ensure};
+use invmine_runtime::switch::slot::ANY_FILE;
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -26,6 +27,17 @@ const DEEP_STACK_FACTOR: u64 = 32;
 /// An unmutated test may use nearly all memory, as it may under `cargo test`.
 const MEMORY_PERCENT: u64 = 90;
 
+/// How much is learned of each test.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    /// All that verdicts need. A test that fails is also run with no instrumentation.
+    Full,
+    /// One traced run.
+    Traced,
+    /// What it reaches, and whether it shares anything.
+    Untraced,
+}
+
 pub struct Survey<'a> {
     pub launcher: &'a dyn Launcher,
     pub project: &'a Project,
@@ -34,6 +46,7 @@ pub struct Survey<'a> {
     pub timeout: Duration,
     pub total_memory: u64,
     pub handover: Handover,
+    pub depth: Depth,
 }
 
 /// A test took so many steps that the survey stopped.
@@ -58,7 +71,7 @@ impl<'a> Survey<'a> {
         let limits = Limits { time: Some(self.timeout), memory: Some(self.total_memory / 100 * MEMORY_PERCENT) };
         Orders {
             observe: true,
-            trace: true,
+            trace: self.depth != Depth::Untraced,
             learn: true,
             limits,
             stack_bytes: profile.stack_bytes,
@@ -98,7 +111,7 @@ impl<'a> Survey<'a> {
         };
         let (mut binaries, single): (Vec<_>, _) = tests.into_iter().partition(|it| it.name.case == Case::AllFunctions);
         measured.profiles = measured.all(single)?;
-        binaries.retain(|whole| grouping::is_worth_running(whole, &measured.profiles));
+        binaries.retain(|whole| self.depth != Depth::Untraced && grouping::is_worth_running(whole, &measured.profiles));
         measured.add_groups(binaries)?;
         Ok(measured)
     }
@@ -148,8 +161,8 @@ impl<'a> Measured<'a, '_> {
         let matters = |reach: &Reach| {
             !reach.sites.is_empty() || blocks.as_ref().is_none_or(|blocks| !blocks.is_disjoint(&reach.blocks))
         };
-        unknown.retain(|it| it.always_passes() && matters(&it.reach));
-        launcher.map(unknown, |profile| self.classify(profile))?;
+        unknown.retain(|it| self.survey.depth != Depth::Traced && !it.is_flaky() && !it.hangs() && matters(&it.reach));
+        launcher.map(unknown, |it| if it.failure.is_some() { self.classify_failing(it) } else { self.classify(it) })?;
         self.runner.takes_turns |= self.collided.load(SeqCst);
         Ok(profiles)
     }
@@ -183,8 +196,9 @@ impl<'a> Measured<'a, '_> {
     fn triage(&self, profile: &mut Profile, mut ran: Ran) -> Result<Ran> {
         let (started, mut passes, mut failures) = (Instant::now(), 0, usize::from(ran.end.ran_out()));
         let may_have_collided = profile.shares && self.survey.launcher.workers() > 1 && !self.runner.takes_turns;
+        let runs = if self.survey.depth == Depth::Untraced { 1 } else { TRIAGE_RUNS };
         let orders = Orders { eager: true, ..self.survey.orders(profile) };
-        while (passes == 0 || failures == 0) && passes + failures < TRIAGE_RUNS {
+        while (passes == 0 || failures == 0) && passes + failures < runs {
             if passes + failures > 0 && started.elapsed() + ran.elapsed >= TRIAGE_TIME {
                 break;
             }
@@ -197,6 +211,17 @@ impl<'a> Measured<'a, '_> {
             _ => profile.mark_flaky(),
         }
         Ok(ran)
+    }
+
+    /// One that fails alike when it is sealed can be run with many mutants at once.
+    fn classify_failing(&self, profile: &mut Profile) -> Result<()> {
+        let mut orders = Orders { seal: true, learn: false, trace: false, ..self.survey.orders(profile) };
+        orders.limits.time = Some(SHORT_TIME.time(profile.elapsed));
+        let Ran { sealed, steps, reach, writes, .. } = self.runner.run(profile, &orders)?;
+        let opens = was_read(&reach.variables, ANY_FILE.as_bytes()) || profile.writes() || writes.refused.is_some();
+        let is_alike = steps == profile.steps && reach.is_same(&profile.reach) && profile.test.parts.is_empty();
+        profile.shares = !sealed || opens || writes.in_copy || !is_alike;
+        Ok(())
     }
 
     /// Finds out whether the test shares anything, and whether it varies. For most tests, one
@@ -232,7 +257,11 @@ impl<'a> Measured<'a, '_> {
             return self.keep(profile, last).map(|()| profile.traces.truncate(1));
         }
         let runs = if profile.elapsed >= SLOW_TEST { SLOW_VARYING_RUNS } else { VARYING_RUNS };
-        while profile.varies && profile.traces.len() < runs && profile.always_passes() {
+        while self.survey.depth == Depth::Full
+            && profile.varies
+            && profile.traces.len() < runs
+            && profile.always_passes()
+        {
             self.run(profile)?;
         }
         Ok(())

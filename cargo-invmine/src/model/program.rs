@@ -233,26 +233,18 @@ pub struct Site {
 }
 
 /// How a site's switch is written.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Form {
     /// The operands are evaluated once, and the switch picks the operator between them.
-    Operands {
-        operator: Range<usize>,
-        kind: Operation,
-    },
+    Operands { operator: Range<usize>, kind: Operation },
     /// The switch picks one of several copies of an expression. A scalar's value is watched.
-    Copies {
-        scalar: bool,
-    },
+    Copies { scalar: bool },
     /// A long run of `&&` and `||`, with the place of each. The switch turns one of them into the other.
-    Chain {
-        operators: std::sync::Arc<[Range<usize>]>,
-    },
+    Chain { operators: std::sync::Arc<[Range<usize>]> },
+    #[default]
     Statement,
     /// A guard that a match arm gains. The range is its present guard, or empty.
-    Guard {
-        has_let: bool,
-    },
+    Guard { has_let: bool },
     /// An early return.
     Body,
 }
@@ -264,7 +256,7 @@ pub enum Operation {
     Assignment,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Mutant {
     pub key: MutantKey,
     /// A hash of the edit and of its own statement, and of nothing around them.

@@ -101,7 +101,7 @@ impl Check {
             let group = Group::with_title(Level::ERROR.primary_title(printable(&it.title())));
             text += &terminal.render(group.elements(terminal.lines(&it.file, [it.line; 2], "")), &it.notes(), None);
         }
-        text += &terminal.suspects(suspects, limit(SHOWN_SUSPECTS));
+        text += &terminal.suspects(suspects, &[], limit(SHOWN_SUSPECTS));
         text.extend(self.gone.iter().take(limit(SHOWN_GONE)).map(|line| format!("not checked: {}\n", printable(line))));
         if self.violations.len() > limit(SHOWN_VIOLATIONS) || self.gone.len() > limit(SHOWN_GONE) {
             text += "`--all` shows the rest.\n";

@@ -1,6 +1,7 @@
 //! The JSON report. Fields may be added, but none may be removed or change its meaning.
 
 use super::explored::{PanicRecord, UncalledRecord};
+use super::failures::FailureRecord;
 use super::findings::{self, Finding, FindingRecord};
 use super::{check::Check, invariants::Holdout, mutant::MutantRecord, progress::Timing, protocols::Protocol};
 use super::{laws::LawRecord, rules::RuleRecord, shards::ShardLabel};
@@ -29,6 +30,7 @@ pub struct Report {
     pub types: Option<Vec<TypeRecord>>,
     pub mutants: Option<Vec<MutantRecord>>,
     pub suspects: Option<Vec<SuspectRecord>>,
+    pub failures: Option<Vec<FailureRecord>>,
     pub protocols: Option<Vec<Protocol>>,
     pub rules: Option<Vec<RuleRecord>>,
     pub laws: Option<Vec<LawRecord>>,

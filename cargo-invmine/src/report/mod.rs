@@ -10,6 +10,7 @@ pub mod daikon;
 pub mod differences;
 pub mod document;
 pub mod explored;
+pub mod failures;
 pub mod files;
 pub mod findings;
 pub mod gates;

@@ -1,11 +1,14 @@
 //! Words each event of the steps, and each notice of the commands.
 
 use super::document::{FunctionRecord, MacroRecord, Report};
-use super::{mutant::describe, progress::Progress, text::count};
+use super::{mutant::describe, progress::Progress, suspects::SuspectRecord, text::count};
 use crate::model::{Doubt, Event, Events, Fact, Origin, Phase, Shard, Task};
 use crate::store::TrainedModel;
 use crate::system::locked;
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
+
+const FIRST_SUSPECTS: usize = 3;
 
 /// What a command has to tell, beside its result.
 pub enum Notice<'a> {
@@ -28,6 +31,7 @@ pub enum Notice<'a> {
     ShardsHadOther(&'a str),
     ModelNotSaved,
     NoModel,
+    FirstSuspects(&'a [SuspectRecord]),
     UnfinishedCalls(usize),
     LinkedObjects(usize),
     LogHasEventEnds,
@@ -85,6 +89,12 @@ impl Progress {
             Notice::ModelNotSaved => self.warn("the trained model is not saved; merge in the project to keep it"),
             Notice::NoModel => {
                 self.warn("there is no trained model, so only backtraces are used; `cargo invmine --train` makes one")
+            }
+            Notice::FirstSuspects(suspects) => {
+                let mut named = HashSet::new();
+                for it in suspects.iter().filter(|it| named.insert((&it.file, &it.function))).take(FIRST_SUSPECTS) {
+                    self.status("So far", &format!("{}:{}: `{}`", it.file, it.lines[0], it.function));
+                }
             }
             Notice::UnfinishedCalls(0) => {}
             Notice::UnfinishedCalls(calls) => {

@@ -67,6 +67,7 @@ pub fn to_act_on(report: &Report) -> Vec<Remark> {
 pub fn suspects(report: &Report) -> impl Iterator<Item = Remark> {
     report.suspects.iter().flatten().take(SUSPECTS).zip(1..).map(|(suspect, rank)| {
         let title = format!("suspect {rank}: `{}`, with a score of {:.2}", suspect.function, suspect.score);
-        Remark::on_line(SUSPECT, &suspect.file, suspect.lines[0], title, suspect.notes.clone())
+        let line = suspect.suspect_lines.first().unwrap_or(&suspect.lines[0]);
+        Remark::on_line(SUSPECT, &suspect.file, *line, title, suspect.notes.clone())
     })
 }

@@ -1,9 +1,9 @@
 //! The likely places of a fault, as JSON and text.
 
 use super::text::{BOLD, count, printable};
-use super::{breach, mutant::MutantRecord, terminal::Terminal};
+use super::{breach, document::Report, failures::FailureRecord, mutant::MutantRecord, terminal::Terminal};
 use crate::engine::locate::{Clue, Suspect};
-use crate::model::Program;
+use crate::model::{Program, excerpt};
 use crate::store::block_key;
 use annotate_snippets::{Group, Level};
 use invmine_analysis::locate::{self, Source};
@@ -21,6 +21,9 @@ pub struct SuspectRecord {
     pub function: String,
     pub file: String,
     pub lines: [usize; 2],
+    /// Those of them that the evidence points at, the likeliest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub suspect_lines: Vec<usize>,
     pub score: f64,
     pub failing_tests: Vec<String>,
     pub passing_tests: usize,
@@ -34,18 +37,20 @@ pub struct SuspectRecord {
 }
 
 pub fn records(program: &Program, suspects: Vec<Suspect>) -> Vec<SuspectRecord> {
-    let record = |Suspect { block, score, cause, evidence, failing_tests, passing_tests, clues, fix }| SuspectRecord {
-        function: program.functions[program.blocks[block].function].name.clone(),
-        file: program.block_source(block).name.clone(),
-        lines: program.block_lines(block),
-        notes: clues.iter().flat_map(|clue| notes(program, clue)).collect(),
-        fix: fix.map(|fix| MutantRecord::new(program, &fix)),
-        score,
-        failing_tests,
-        passing_tests,
-        cause,
-        evidence,
-    };
+    let record =
+        |Suspect { block, lines, score, cause, evidence, failing_tests, passing_tests, clues, fix }| SuspectRecord {
+            function: program.functions[program.blocks[block].function].name.clone(),
+            file: program.block_source(block).name.clone(),
+            lines: program.block_lines(block),
+            suspect_lines: lines,
+            notes: clues.iter().flat_map(|clue| notes(program, clue)).collect(),
+            fix: fix.map(|fix| MutantRecord::new(program, &fix)),
+            score,
+            failing_tests,
+            passing_tests,
+            cause,
+            evidence,
+        };
     suspects.into_iter().map(record).collect()
 }
 
@@ -56,6 +61,15 @@ fn notes(program: &Program, clue: &Clue) -> Vec<String> {
         Clue::BranchOfFailingTests(id) => {
             let (line, when) = (program.block_lines(*id)[0], block_key(program, *id));
             format!("only failing tests enter the branch on line {line}, where {when}")
+        }
+        Clue::GivesWrongValue { part } => format!("it is the first to give `{}`", excerpt(part)),
+        Clue::Flipped { line, hit, hits, test } => {
+            let when = if *hits > 1 { format!(", only on evaluation {hit} of {hits}") } else { String::new() };
+            format!("`{test}` passes if the branch on line {line} goes the other way{when}")
+        }
+        Clue::NeighbourPasses { input, test } => {
+            let (old, new) = (excerpt(program.original_text(input)), excerpt(&input.to));
+            format!("with `{new}` for `{old}`, `{test}` does not fail so, and branches otherwise only in this function")
         }
         Clue::Uncommitted => "it has changes that are not committed".into(),
         Clue::ChangedAfter { revision } => format!("it changed after `{revision}`"),
@@ -76,22 +90,23 @@ fn notes(program: &Program, clue: &Clue) -> Vec<String> {
     }]
 }
 
-/// What `locate` prints. `suspects` is `None` if no test fails.
-pub fn located(program: &Program, suspects: Option<&[SuspectRecord]>, is_from_log: bool, limit: usize) -> String {
-    match suspects {
+/// What `locate` prints. `report` is `None` if no test fails.
+pub fn located(program: &Program, report: Option<&Report>, is_from_log: bool, limit: usize) -> String {
+    let failures = report.and_then(|report| report.failures.as_deref()).unwrap_or_default();
+    match report.and_then(|report| report.suspects.as_deref()) {
         None => "No test fails, so there is no fault to locate.\n".into(),
         Some([]) if is_from_log => {
             "Nothing in the log points into the project's code; run `cargo invmine locate` on the failing tree.\n"
                 .into()
         }
         Some([]) => "Nothing points into the project's code, so look in the tests themselves.\n".into(),
-        Some(suspects) => Terminal(program).suspects(suspects, limit),
+        Some(suspects) => Terminal(program).suspects(suspects, failures, limit),
     }
 }
 
 impl Terminal<'_> {
     /// For each cause, the best block of each of its likeliest functions.
-    pub fn suspects(&self, suspects: &[SuspectRecord], limit: usize) -> String {
+    pub fn suspects(&self, suspects: &[SuspectRecord], failures: &[FailureRecord], limit: usize) -> String {
         let (causes, mut text) = (suspects.iter().map(|suspect| suspect.cause).max().unwrap_or(0), String::new());
         for cause in 1..=causes {
             let (own, mut seen) = (suspects.iter().filter(|suspect| suspect.cause == cause), BTreeSet::new());
@@ -100,6 +115,7 @@ impl Terminal<'_> {
                 text +=
                     &format!("{BOLD}Cause {cause} of {causes}{BOLD:#}: {}\n\n", printable(&some_of(tests.into_iter())));
             }
+            text.extend(failures.iter().filter(|it| it.cause == cause).map(|failure| self.failure(failure)));
             let shown = own.filter(|suspect| seen.insert((&suspect.function, &suspect.file))).take(limit);
             text.extend(shown.zip(1..).map(|(suspect, rank)| self.suspect(suspect, rank)));
         }
@@ -119,7 +135,10 @@ impl Terminal<'_> {
         let help = |it: &MutantRecord| {
             format!("a possible fix: with {} at {}, these tests pass and no other fails", it.edit(), it.place())
         };
-        let group = Group::with_title(title).elements(self.lines(file, *lines, &reach));
+        let (first, others) =
+            suspect.suspect_lines.split_first().map_or((*lines, &[][..]), |(line, others)| ([*line; 2], others));
+        let others = others.iter().filter_map(|&line| self.lines(file, [line; 2], "or here"));
+        let group = Group::with_title(title).elements(self.lines(file, first, &reach)).elements(others);
         self.render(group, notes, fix.as_ref().map(help).as_deref())
     }
 }

@@ -38,6 +38,8 @@ pub struct Rights<'a> {
 #[derive(Clone, Copy, Default)]
 pub struct Orders {
     pub switch: Option<Switch>,
+    /// The one evaluation of its site that the switch is for, from 1.
+    pub only_hit: Option<u64>,
     /// Record every site, and keep the test's output.
     pub observe: bool,
     /// Keep the test's output, even if it is not observed.

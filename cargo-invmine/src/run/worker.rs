@@ -9,7 +9,7 @@ use crate::system::{TEMP_VARIABLES, TempFolder, empty_folder, tail, used_up_cpu}
 use anyhow::{Result, ensure};
 use invmine_runtime::switch::slot::Slot;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::{fs::File, path::Path, path::PathBuf, process::Command, time::SystemTime};
+use std::{fs::File, io::Seek, path::Path, path::PathBuf, process::Command, time::SystemTime};
 
 /// The end of a test's output holds its panic.
 const OUTPUT_BYTES: u64 = 64 << 10;
@@ -21,6 +21,8 @@ pub struct Worker {
     slot: SlotFile,
     pub temp: TempFolder,
     null: File,
+    /// Where forks print, if that is wanted.
+    log: File,
     /// The one used last comes last. `None` for a binary that cannot be forked.
     waiting: Vec<(Image, Option<Forks>)>,
 }
@@ -31,6 +33,7 @@ struct Image {
     program: PathBuf,
     arguments: Vec<std::ffi::OsString>,
     stack_bytes: u64,
+    prints: bool,
     /// A run that changes the copy may replace the folder that the process stands in.
     resets: usize,
     built: Option<SystemTime>,
@@ -44,7 +47,7 @@ pub fn empty_if_used(folder: &Path) -> Result<()> {
 impl Worker {
     pub fn new(slot: SlotFile) -> Result<Self> {
         let (temp, null) = (TempFolder::new()?, File::options().write(true).open(NULL_DEVICE)?);
-        Ok(Self { slot, temp, null, waiting: Vec::new() })
+        Ok(Self { log: tempfile::tempfile_in(&temp.0)?, slot, temp, null, waiting: Vec::new() })
     }
 
     fn trace_folder(&self) -> PathBuf {
@@ -60,12 +63,14 @@ impl Worker {
             (&header.supervisor, std::process::id().into()),
             (&header.active_site, orders.switch.map_or(Slot::NO_SITE, |switch| switch.site.raw().into())),
             (&header.alternative, orders.switch.map_or(0, |switch| switch.alternative as u64)),
+            (&header.only_hit, orders.only_hit.unwrap_or(0)),
             (&header.observe, orders.observe.into()),
             (&header.budget, orders.budget.unwrap_or(u64::MAX)),
             (&header.patient, orders.patient.into()),
             (&header.may_spin, orders.may_spin.into()),
             (&header.cpu_seconds, orders.cpu_seconds.unwrap_or(0)),
             (&header.serves, 0),
+            (&header.is_read, (orders.observe || orders.output).into()),
             (&header.evaluates, orders.evaluates.into()),
             (&header.trace, orders.trace.into()),
             (&header.eager, orders.eager.into()),
@@ -138,14 +143,14 @@ impl Worker {
         access: &Access,
         resets: usize,
     ) -> Result<Option<Ran>> {
-        let wants_output = orders.observe || orders.output;
-        let Some(path) = test.name.function().filter(|_| orders.switch.is_some() && !wants_output) else {
+        let prints = orders.observe || orders.output;
+        let Some(path) = test.name.function().filter(|_| orders.switch.is_some()) else {
             return Ok(None);
         };
         let (program, arguments) = (test.launch.program.clone(), test.launch.arguments.clone());
         let binary = arguments.last().map_or(&*program, Path::new);
         let built = binary.metadata().and_then(|file| file.modified()).ok();
-        let image = Image { program, arguments, stack_bytes: orders.stack_bytes, resets, built };
+        let image = Image { program, arguments, stack_bytes: orders.stack_bytes, prints, resets, built };
         let header = self.slot.memory.header();
         let forks = match self.waiting.iter().position(|(other, _)| *other == image) {
             Some(index) => self.waiting.remove(index).1,
@@ -155,17 +160,27 @@ impl Worker {
                 header.serves.store(1, Relaxed);
                 // A binary that does not wait must run no test.
                 let command = self.command(test, orders, &Case::none());
-                Forks::start(command, sandbox, access.temp, access.may_write_copy)?
+                Forks::start(
+                    command,
+                    if prints { &self.log } else { &self.null },
+                    sandbox,
+                    access.temp,
+                    access.may_write_copy,
+                )?
             }
         };
         self.give(orders)?;
+        if prints {
+            self.log.set_len(0).and_then(|()| self.log.rewind())?;
+        }
         let finished = forks.as_ref().map(|forks| forks.run(path, orders.limits, &header.group));
         if let Some(None) = finished {
             drop(forks);
             return empty_if_used(access.temp).map(|()| None);
         }
         self.waiting.push((image, forks));
-        finished.flatten().map(|finished| self.collect(self.ending(test, finished), orders, None)).transpose()
+        let log = prints.then(|| self.log.try_clone()).transpose()?;
+        finished.flatten().map(|finished| self.collect(self.ending(test, finished), orders, log)).transpose()
     }
 
     fn collect(&self, finished: Finished, orders: &Orders, log: Option<File>) -> Result<Ran> {

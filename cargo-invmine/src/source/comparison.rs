@@ -6,8 +6,8 @@ use crate::model::{FunctionId, Program, SourceFile};
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-/// Files that no test can depend on.
-const OURS: [&str; 2] = ["invmine.lock", "invmine.toml"];
+/// No test can depend on it.
+const LOCK: &str = "invmine.lock";
 
 #[derive(Default)]
 pub struct Comparison {
@@ -33,7 +33,7 @@ impl Comparison {
     /// `is_product` tells whether a file of the checkout was or is mutated.
     pub fn of(diff: &Diff, is_product: impl Fn(&Path) -> bool) -> Self {
         let mut found = Self::default();
-        for (path, before) in diff.before.iter().filter(|(path, _)| !OURS.iter().any(|name| path.ends_with(name))) {
+        for (path, before) in diff.before.iter().filter(|(path, _)| !path.ends_with(LOCK)) {
             let (now, is_product) = (std::fs::read(path).ok(), is_product(path));
             let is_new_lock = before.is_none() && path.ends_with("Cargo.lock");
             found.other_files.extend((!is_product && !is_new_lock).then(|| path.clone()));

@@ -21,10 +21,11 @@ mod scan;
 mod seeds;
 mod spelling;
 mod suite;
+mod test_inputs;
 mod test_sources;
 
 pub use comparison::Comparison;
 #[cfg(test)]
 pub use scan::tests::scan_text;
-pub use {copy::*, diff::*, filter::*, outline::*, parse::*, project::*, test_sources::*};
+pub use {copy::*, diff::*, filter::*, outline::*, parse::*, project::*, test_inputs::*, test_sources::*};
 pub use {operators::OperatorChoice, scan::RUNTIME_CRATE, scan::scan, seeds::read_seeds};

@@ -1,7 +1,7 @@
 //! A test binary that waits in one sandbox, and forks for each run. The runtime has the other side.
 
 use super::process::{Finished, Limits, Process, TICK, watch};
-use super::{Access, Grants, NULL_DEVICE, Outside, Sandbox};
+use super::{Access, Grants, Outside, Sandbox};
 use anyhow::Result;
 use rustix::process::{Pid, Signal, kill_process_group};
 use std::io::{self, ErrorKind, Read, Write};
@@ -23,10 +23,16 @@ pub struct Forks {
 
 impl Forks {
     /// `None` if the binary does not answer, as behind a runner.
-    pub fn start(command: Command, sandbox: &Sandbox, temp: &Path, may_write_copy: bool) -> Result<Option<Self>> {
-        let ((socket, theirs), null) = (UnixStream::pair()?, File::options().read(true).write(true).open(NULL_DEVICE)?);
+    pub fn start(
+        command: Command,
+        output: &File,
+        sandbox: &Sandbox,
+        temp: &Path,
+        may_write_copy: bool,
+    ) -> Result<Option<Self>> {
+        let (socket, theirs) = UnixStream::pair()?;
         socket.set_read_timeout(Some(TICK))?;
-        let mut process = Process::new(command, [null.try_clone()?, null], Limits::default());
+        let mut process = Process::new(command, [output.try_clone()?, output.try_clone()?], Limits::default());
         process.input = OwnedFd::from(theirs).into();
         let (abandoned, sandbox, temp) = (process.abandoned.clone(), sandbox.clone(), temp.to_owned());
         let keeper = std::thread::spawn(move || {

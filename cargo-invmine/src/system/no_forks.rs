@@ -6,7 +6,7 @@ use std::{path::Path, process::Command, sync::atomic::AtomicU64};
 pub enum Forks {}
 
 impl Forks {
-    pub fn start(_: Command, _: &Sandbox, _: &Path, _: bool) -> anyhow::Result<Option<Self>> {
+    pub fn start(_: Command, _: &std::fs::File, _: &Sandbox, _: &Path, _: bool) -> anyhow::Result<Option<Self>> {
         Ok(None)
     }
 

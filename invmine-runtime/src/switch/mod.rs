@@ -17,6 +17,7 @@ struct Run {
     slot: Slot,
     active_site: u64,
     alternative: u32,
+    only_hit: u64,
     observe: bool,
     budget: u64,
 }
@@ -40,6 +41,7 @@ pub unsafe fn connect(slot: Slot) {
         slot,
         active_site: header.active_site.load(Relaxed),
         alternative: header.alternative.load(Relaxed) as u32,
+        only_hit: header.only_hit.load(Relaxed),
         observe: header.observe.load(Relaxed) != 0,
         budget: header.budget.load(Relaxed),
     });
@@ -111,8 +113,8 @@ fn is_quiet(site: u32) -> bool {
 #[inline(never)]
 fn choose_and_count(site: u32) -> u32 {
     let Some((record, alternative)) = watch(site) else { return feedback::choose(site).0 };
-    increment(&record.hits);
-    alternative
+    let (hit, only) = (increment(&record.hits), RUN.get().map_or(0, |run| run.only_hit));
+    if only == 0 || only == hit { alternative } else { 0 }
 }
 
 /// As [`choose`], and notes which other operators would give another value for these operands.

@@ -48,6 +48,8 @@ pub struct Header {
     pub active_site: AtomicU64,
     /// Which of the active site's mutants runs, from 1.
     pub alternative: AtomicU64,
+    /// The one evaluation of the site at which it does, from 1; 0 for all. A swap of operands ignores this.
+    pub only_hit: AtomicU64,
     /// Record every site, and not just the active one.
     pub observe: AtomicU64,
     pub budget: AtomicU64,
@@ -59,6 +61,8 @@ pub struct Header {
     pub may_spin: AtomicU64,
     /// Wait before `main`, and fork for each run.
     pub serves: AtomicU64,
+    /// Whether anyone reads what the test prints.
+    pub is_read: AtomicU64,
     /// Compute the constants that call twins, before `main`.
     pub evaluates: AtomicU64,
     pub trace: AtomicU64,

@@ -38,18 +38,21 @@ extern "C" fn note_arguments(count: c_int, arguments: *mut *const c_char) {
 }
 
 /// Returns only in a child, whose command line then names the test to run. `group` holds its id while it runs.
+/// `is_read` tells whether anyone reads what it prints.
 ///
 /// # Safety
 ///
 /// It must be called before `main`, with a socket as stdin.
-pub unsafe fn serve(group: &AtomicU64) {
+pub unsafe fn serve(group: &AtomicU64, is_read: bool) {
     // SAFETY: the caller vouches for the descriptor, which is never closed through this.
     let mut socket = std::mem::ManuallyDrop::new(unsafe { UnixStream::from_raw_fd(0) });
     let (argument, mut name, mut status) = (NAME_ARGUMENT.load(SeqCst), [0; NAME_BYTES], 0);
     // A child would lack any thread that a library has started.
     let can_fork = !argument.is_null() && super::thread_count() == Some(1);
-    // Nobody reads what a fork prints, and the backtrace of a second panic takes longer than most tests.
-    std::panic::set_hook(Box::new(|_| ()));
+    if !is_read {
+        // The backtrace of a second panic takes longer than most tests.
+        std::panic::set_hook(Box::new(|_| ()));
+    }
     // The first answer tells that it is ready.
     while can_fork && socket.write_all(&c_int::to_ne_bytes(status)).is_ok() {
         let mut length = [0; size_of::<u32>()];

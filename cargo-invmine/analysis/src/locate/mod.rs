@@ -1,8 +1,8 @@
 //! Ranks the places where a fault may be.
 //!
 //! Each kind of evidence gives every block a value. They are scaled so that the best block of each
-//! has 1, and then added. A kind that needs a fault to be near to say anything counts in full; one
-//! that a mere symptom also gives counts a quarter.
+//! has 1, and then added. A kind that seldom points far from the fault counts in full; one that a mere symptom also
+//! gives counts a quarter.
 
 pub mod bayes;
 pub mod mutants;
@@ -30,19 +30,31 @@ pub enum Source {
     Invariants,
     /// Only failing tests make its call after another, or make it last.
     CallOrder,
+    /// The logarithm of its function's length, since faults come with code.
+    Size,
+    /// The test passes if one evaluation of a condition in it goes the other way.
+    Flips,
+    /// A near variant of the test passes, and does not do this.
+    Neighbours,
 }
-
-/// The weight of evidence that a mere symptom also gives.
-const WEAK: f64 = 0.25;
 
 impl Source {
     fn weight(self) -> f64 {
-        if matches!(self, Self::Spectrum | Self::Mutants | Self::Training | Self::Changes) { 1.0 } else { WEAK }
+        match self {
+            Self::Spectrum | Self::Mutants | Self::Training | Self::Changes | Self::Backtrace => 1.0,
+            Self::Flips | Self::Size => 0.5,
+            Self::Bayes | Self::Invariants | Self::CallOrder | Self::Neighbours => 0.25,
+        }
     }
 
-    /// One mutant that matches the fault weighs 1. Less than that is weak, and is not scaled up.
+    /// A mutant, branch or variant that alone explains the failure weighs 1. Weak evidence is not scaled up to that.
     fn least_scale(self) -> f64 {
-        if matches!(self, Self::Mutants | Self::Training) { 1.0 } else { 0.0 }
+        match self {
+            Self::Training | Self::Flips | Self::Neighbours => 1.0,
+            // A repair seldom comes alone.
+            Self::Mutants => 0.5,
+            _ => 0.0,
+        }
     }
 }
 
@@ -88,8 +100,7 @@ pub fn causes(suspects: &[Vec<impl PartialEq>]) -> Vec<Vec<usize>> {
 
 #[test]
 fn sources_are_scaled_before_they_are_added() {
-    let blocks =
-        [[(Source::Spectrum, 0.2), (Source::Backtrace, 0.0)], [(Source::Spectrum, 0.1), (Source::Backtrace, 9.0)]];
+    let blocks = [[(Source::Spectrum, 0.2), (Source::Bayes, 0.0)], [(Source::Spectrum, 0.1), (Source::Bayes, 9.0)]];
     assert_eq!(combine(&blocks.map(Evidence::from)), [0.8, 0.4 + 0.2]);
     assert_eq!([ochiai(2.0, 0.0, 2), ochiai(2.0, 6.0, 2), ochiai(0.0, 3.0, 2)], [1.0, 0.5, 0.0]);
 }

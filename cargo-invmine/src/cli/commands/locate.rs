@@ -2,24 +2,25 @@
 
 use crate::cli::options::{LocateOptions, Method};
 use crate::cli::{console::Console, groups::TestOptions, workspace::Request};
-use crate::engine::locate::probing::{self, Prober};
+use crate::engine::locate::probing::{self, Probed, Prober};
 use crate::engine::locate::{observed::Observed, output, ranking::Inquiry, recent};
-use crate::engine::{handover::Handover, learn};
-use crate::model::{Program, Status};
-use crate::report::suspects::{self, SuspectRecord};
-use crate::report::{assemble, document::Report, files, notices::Notice};
+use crate::engine::{handover::Handover, learn, survey::Depth};
+use crate::model::{Program, Status, TestName};
+use crate::report::{assemble, document::Report, failures::FailureRecord, files, notices::Notice, suspects};
 use crate::run::Allowance;
-use crate::source::{OperatorChoice, Project, scan};
+use crate::source::{OperatorChoice, Outline, Project, scan};
 use crate::store::TrainedModel;
 use crate::system::read_input;
 use anyhow::{Context, Result, ensure};
 use invmine_analysis::locate::Source;
-use std::{path::Path, time::Duration};
+use std::{path::Path, sync::Arc, time::Duration};
 
 /// A test that takes longer is taken to hang, unless `--timeout` says otherwise.
 const TIMEOUT_SECONDS: u64 = 30;
 /// In the second build, a test that hangs is known, and is not worth a longer wait than this.
 const SECOND_TIMEOUT: Allowance = Allowance(10, 3);
+/// About a tenth of a second.
+const HEAVY_STEPS: u64 = 1_000_000;
 /// CI services cut a log far shorter.
 const MAX_LOG_BYTES: u64 = 256 << 20;
 
@@ -27,8 +28,21 @@ struct Locating<'a> {
     project: &'a Project,
     program: &'a Program,
     model: Option<TrainedModel>,
+    changes: recent::Changes,
     options: &'a LocateOptions,
     console: &'a Console,
+}
+
+/// What a build with no mutants shows.
+struct Traced {
+    observed: Observed,
+    report: Report,
+    slowest: Duration,
+    /// The passing tests that are too slow to run with mutants.
+    heavy: Vec<TestName>,
+    outline: Arc<Outline>,
+    /// Whether the failures are known to be no doing of the instrumentation.
+    is_confirmed: bool,
 }
 
 pub fn locate(options: &LocateOptions, console: &Console) -> Result<Status> {
@@ -37,17 +51,19 @@ pub fn locate(options: &LocateOptions, console: &Console) -> Result<Status> {
         (&scan(project, OperatorChoice::NONE), options.model.clone().unwrap_or(TrainedModel::path(project)));
     let is_needed = options.model.is_some() || options.method == Method::Bayes;
     let model = (is_needed || path.exists()).then(|| TrainedModel::load(&path)).transpose()?;
-    let locating = Locating { project, program, model, options, console };
+    let changes = if options.ignore_changes { Default::default() } else { recent::changes(project, program) };
+    let locating = Locating { project, program, model, changes, options, console };
     let (report, has_failures) =
         options.from.as_ref().map_or_else(|| locating.by_running(), |log| locating.by_reading(log))?;
     if has_failures {
         files::amend(project, |last| {
             last.suspects.clone_from(&report.suspects);
+            last.failures.clone_from(&report.failures);
             last.functions = last.functions.take().or(report.functions.clone());
         })?;
         console.open_if_asked(&options.page, project);
     }
-    let found = report.suspects.as_deref().filter(|_| has_failures);
+    let found = has_failures.then_some(&report);
     console.publish(&report, || suspects::located(program, found, options.from.is_some(), options.top))
 }
 
@@ -61,50 +77,96 @@ impl Locating<'_> {
         if self.model.is_none() && !printed.is_empty() {
             self.console.progress.notice(Notice::NoModel);
         }
-        let suspects = Some(self.rank(Inquiry::of_log(self.program, &printed, self.model.as_ref())));
-        Ok((Report { suspects, ..Report::new() }, !printed.is_empty()))
+        let mut inquiry = Inquiry::of_log(self.program, &printed, self.model.as_ref());
+        inquiry.changes = self.changes.clone();
+        Ok((self.conclude(&inquiry, self.program, Report::new()), !printed.is_empty()))
     }
 
     fn by_running(&self) -> Result<(Report, bool)> {
         let (Self { project, program, options, console, .. }, events) = (self, &self.console.progress);
         let tests = &TestOptions { timeout: options.tests.timeout.or(Some(TIMEOUT_SECONDS)), ..options.tests.clone() };
-        let (mut observed, report, slowest) = {
-            let workspace = Request { project, tests, console }.instrumented(program)?;
-            let (_, baseline) = workspace.traced(Handover::Neither)?;
-            let learned = learn::from_tests(program, &baseline.tests, tests.seed, events)?;
-            let slowest = baseline.tests.all.iter().filter(|test| !test.hangs()).map(|test| test.elapsed).max();
-            let observed = Observed::gather(program, &baseline.tests, &learned)?;
-            (observed, assemble::traced(program, &baseline, &learned), slowest.unwrap_or_default())
-        };
-        events.steps_down(&report);
-        let (has_failures, mut levers) = (!observed.failing.is_empty(), Vec::new());
-        if has_failures && options.budget > 0 && options.method == Method::All {
-            // Doctests are slow to build, and are needed again only if nothing else fails.
-            let no_doctests = observed.failing.iter().any(|failing| failing.name.doctest().is_none());
-            let tests =
-                &TestOptions { no_doctests, timeout: Some(SECOND_TIMEOUT.time(slowest).as_secs()), ..tests.clone() };
-            let program = &probing::near_suspects(&scan(project, &OperatorChoice::every()), &observed);
-            let workspace = Request { project, tests, console }.instrumented(program)?;
-            let (runner, baseline) = &workspace.traced(Handover::Neither)?;
-            observed.add_branches(program, &baseline.tests);
-            levers =
-                Prober { program, baseline, runner, events }.levers(&observed, Duration::from_secs(options.budget))?;
+        let request = Request { project, tests, console };
+        let mut traced = self.trace(request, Depth::Traced)?;
+        if !traced.is_confirmed {
+            traced = self.trace(request, Depth::Full)?;
         }
-        let mut inquiry = Inquiry::of_run(program, &observed, self.model.as_ref());
-        inquiry.levers = levers;
-        Ok((Report { suspects: Some(self.rank(inquiry)), ..report }, has_failures))
+        let Traced { mut observed, report, slowest, heavy, outline, .. } = traced;
+        events.steps_down(&report);
+        let has_failures = !observed.failing.is_empty();
+        if !has_failures || options.budget == 0 || options.method != Method::All {
+            return Ok((self.conclude(&self.inquiry(program, &observed, None), program, report), has_failures));
+        }
+        events.notice(Notice::FirstSuspects(&suspects::records(
+            program,
+            self.inquiry(program, &observed, None).suspects(None),
+        )));
+
+        // Doctests are slow to build, and are needed again only if nothing else fails.
+        let no_doctests = observed.failing.iter().any(|failing| failing.name.doctest().is_none());
+        let tests =
+            &TestOptions { no_doctests, timeout: Some(SECOND_TIMEOUT.time(slowest).as_secs()), ..tests.clone() };
+        let program = &probing::near_suspects(&scan(project, &OperatorChoice::every()), &observed, &outline);
+        let workspace = Request { tests, ..request }.instrumented(program)?;
+        let prepared = workspace.prepare(false)?.with_depth(Depth::Untraced, heavy);
+        let (_, runner, baseline) = &workspace.baseline(prepared, Handover::Neither)?;
+        observed.add_branches(program, &baseline.tests);
+        // A function that a mutant repairs, and that stays first for one more round, is seldom overtaken.
+        let mut leader = None;
+        let is_settled = |probed: &Probed| {
+            let now = self.inquiry(program, &observed, Some(probed)).repaired_leader();
+            std::mem::replace(&mut leader, now) == now && now.is_some()
+        };
+        let probed = Prober { program, baseline, runner, events }.probe(
+            &observed,
+            Duration::from_secs(options.budget),
+            is_settled,
+        )?;
+        Ok((self.conclude(&self.inquiry(program, &observed, Some(&probed)), program, report), true))
     }
 
-    fn rank(&self, mut inquiry: Inquiry) -> Vec<SuspectRecord> {
-        if !self.options.ignore_changes {
-            inquiry.changes = recent::changes(self.project, self.program);
-        }
+    /// Unless the depth is full, only the target of one failing test is run with no instrumentation.
+    fn trace(&self, request: Request, depth: Depth) -> Result<Traced> {
+        let (program, workspace) = (self.program, request.instrumented(self.program)?);
+        let prepared = workspace.prepare(false)?.with_depth(depth, Vec::new());
+        let outline = prepared.outline.clone();
+        let (.., baseline) = workspace.baseline(prepared, Handover::Neither)?;
+        let learned = learn::from_tests(program, &baseline.tests, request.tests.seed, &self.console.progress)?;
+        let slowest =
+            baseline.tests.all.iter().filter(|test| !test.hangs()).map(|test| test.elapsed).max().unwrap_or_default();
+        let observed = Observed::gather(program, &baseline.tests, &learned)?;
+        let heavy = baseline.tests.all.iter().filter(|it| it.failure.is_none() && it.steps > HEAVY_STEPS);
+        let heavy = heavy.map(|test| test.name().clone()).collect();
+        let failing = baseline.tests.all.iter().filter(|test| test.failure.is_some());
+        let is_confirmed = match failing.min_by_key(|test| (test.hangs(), !test.name().target.is_integration())) {
+            Some(test) if depth != Depth::Full => workspace.fails_plainly(test.name())?,
+            _ => true,
+        };
+        Ok(Traced {
+            observed,
+            report: assemble::traced(program, &baseline, &learned),
+            slowest,
+            heavy,
+            outline,
+            is_confirmed,
+        })
+    }
+
+    fn inquiry<'i>(&self, program: &'i Program, observed: &'i Observed, probed: Option<&'i Probed>) -> Inquiry<'i> {
+        let mut inquiry = Inquiry::of_run(program, observed, self.model.as_ref());
+        (inquiry.probed, inquiry.changes) = (probed, self.changes.clone());
+        inquiry
+    }
+
+    fn conclude(&self, inquiry: &Inquiry, program: &Program, report: Report) -> Report {
         let only = match self.options.method {
             Method::All => None,
             Method::Backtrace => Some(Source::Backtrace),
             Method::Bayes => Some(Source::Bayes),
             Method::Ochiai => Some(Source::Spectrum),
         };
-        suspects::records(self.program, inquiry.suspects(only))
+        let failures =
+            Vec::from_iter(inquiry.stories(only).into_iter().map(|it| FailureRecord::new(self.project, program, it)));
+        let suspects = Some(suspects::records(program, inquiry.suspects(only)));
+        Report { suspects, failures: Some(failures).filter(|all| !all.is_empty()), ..report }
     }
 }

@@ -1,8 +1,10 @@
 //! Where the fault may be, when tests fail.
 //!
-//! `output` reads how tests failed; `observed`, `probing`, `prediction` and `recent` each gather
-//! evidence; `ranking` adds it up.
+//! `output` reads how tests failed, and `ranking` adds up the evidence that the others gather.
 
+mod flips;
+mod flow;
+mod neighbours;
 pub mod observed;
 pub mod output;
 mod prediction;
@@ -11,11 +13,14 @@ pub mod ranking;
 pub mod recent;
 pub mod training;
 
-use crate::model::{BlockId, Breach, Mutant};
+use crate::model::{BlockId, Breach, Mutant, TestName};
+use invmine_runtime::trace::Invocation;
 
 /// A block that may be at fault.
 pub struct Suspect {
     pub block: BlockId,
+    /// Those of its lines that the evidence points at, the likeliest first.
+    pub lines: Vec<usize>,
     pub score: f64,
     /// Which group of failing tests it would explain, from 1.
     pub cause: usize,
@@ -30,9 +35,22 @@ pub struct Suspect {
 
 impl Suspect {
     pub fn new(block: BlockId) -> Self {
-        let (evidence, failing_tests, clues) = Default::default();
-        Self { block, score: 0.0, cause: 1, evidence, failing_tests, passing_tests: 0, clues, fix: None }
+        let (lines, evidence, failing_tests, clues) = Default::default();
+        Self { block, lines, score: 0.0, cause: 1, evidence, failing_tests, passing_tests: 0, clues, fix: None }
     }
+}
+
+/// How one test came to fail.
+pub struct Story {
+    pub printed: output::Printed,
+    pub test: TestName,
+    pub cause: usize,
+    /// Its last call that has to do with the failure.
+    pub call: Option<Invocation>,
+    /// The call that first gave a part of the wrong value, with that part; or else the one that panicked.
+    pub origin: Option<(Invocation, Option<String>)>,
+    /// A shorter literal with which it fails alike.
+    pub smaller: Option<Mutant>,
 }
 
 pub enum Clue {
@@ -42,6 +60,9 @@ pub enum Clue {
     Uncommitted,
     ChangedAfter { revision: &'static str },
     EditedSinceLock,
+    GivesWrongValue { part: String },
+    Flipped { line: usize, hit: u64, hits: u64, test: String },
+    NeighbourPasses { input: Mutant, test: String },
     TrainedAlike { mutants: usize },
     NearMiss { mutant: Mutant, test: String, passes: bool, others_broken: usize },
 }

@@ -1,5 +1,6 @@
 //! The evidence in one traced run of the tests: what they reach, break and call.
 
+use super::flow::{self, Flow};
 use super::output::{FailurePlaces, Printed};
 use crate::engine::learn::{self, Learned};
 use crate::model::{BlockId, Breach, FunctionId, Program, Reach, SiteId, TestName};
@@ -7,11 +8,13 @@ use crate::run::Suite;
 use crate::store::Traces;
 use anyhow::Result;
 use invmine_analysis::by_function::ByFunction;
-use invmine_runtime::trace::Exit;
-use std::collections::{BTreeMap, BTreeSet};
+use invmine_runtime::trace::{Exit, Invocation};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 /// Half of a call's weight is for being late, and half for an unusual neighbour.
 const HALF: f64 = 0.5;
+/// A wrong value is followed back through so many calls.
+const FOLLOWED_CALLS: usize = 5_000;
 
 /// Something that a test does or does not do, in a block.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,6 +34,12 @@ pub struct Failing {
     pub broken: BTreeMap<FunctionId, Breach>,
     /// For each function: how odd or late its calls are, from 0 to 1.
     pub order: BTreeMap<FunctionId, f64>,
+    /// The test's last call that has to do with the failure.
+    pub call: Option<Invocation>,
+    /// The call that first gave a part of the wrong value, with that part; or else the one that panicked.
+    pub origin: Option<(Invocation, Option<String>)>,
+    /// Those that ran only in calls which gave nothing to the failure.
+    pub idle: BTreeSet<FunctionId>,
 }
 
 pub struct Observed {
@@ -57,6 +66,30 @@ pub fn calls(program: &Program, traces: &Traces) -> Result<(Vec<FunctionId>, Vec
     })?;
     stack.dedup();
     Ok((order, stack))
+}
+
+fn last_calls(traces: &Traces) -> Result<Vec<Invocation>> {
+    let mut calls = VecDeque::new();
+    traces.read(|call| {
+        calls.push_back(call);
+        calls.drain(..calls.len().saturating_sub(FOLLOWED_CALLS));
+    })?;
+    Ok(calls.into())
+}
+
+/// The outcomes of the conditions that a run evaluated.
+fn branches(program: &Program, reach: &Reach) -> Vec<(BlockId, Sighting)> {
+    let mut found = Vec::new();
+    for (&site, view) in &reach.sites {
+        let Some(block) = program.mutants[program.sites[site].mutants[0]].block else { continue };
+        found.extend(view.was_true.then_some((block, Sighting::Finds(site, true))));
+        found.extend(view.was_false.then_some((block, Sighting::Finds(site, false))));
+    }
+    found
+}
+
+pub fn sightings(program: &Program, reach: &Reach) -> BTreeSet<(BlockId, Sighting)> {
+    reach.blocks.iter().map(|&block| (block, Sighting::Enters)).chain(branches(program, reach)).collect()
 }
 
 fn pairs(order: &[FunctionId]) -> impl Iterator<Item = [FunctionId; 2]> {
@@ -87,8 +120,16 @@ impl Observed {
             }
             let mut stack = [places.stack(&Printed { frames: Vec::new(), ..printed.clone() }), unwound].concat();
             stack.dedup();
-            let (name, sightings) = (test.name().clone(), BTreeSet::new());
-            observed.failing.push(Failing { name, printed, sightings, stack, broken, order });
+            let (name, sightings, all) = (test.name().clone(), BTreeSet::new(), last_calls(traces)?);
+            let Flow { last, wrong, idle } = flow::follow(&all, &printed);
+            let function = |at: usize| program.function_of(&all[at].function);
+            let busy = BTreeSet::from_iter((0..all.len()).filter(|at| !idle.contains(at)).filter_map(function));
+            let idle = idle.into_iter().filter_map(function).filter(|id| !busy.contains(id)).collect();
+            let unwinding = last.map_or(&[][..], |last| &all[..=last]).iter().rev();
+            let panicked = unwinding.take_while(|it| it.exit == Exit::Panicked).last().map(|it| (it.clone(), None));
+            let origin = wrong.and_then(|(part, chain)| Some((all[*chain.last()?].clone(), Some(part)))).or(panicked);
+            let call = last.map(|at| all[at].clone());
+            observed.failing.push(Failing { name, printed, sightings, stack, broken, order, call, origin, idle });
         }
         observed.add(tests, |reach| reach.blocks.iter().map(|&block| (block, Sighting::Enters)).collect());
         Ok(observed)
@@ -96,15 +137,7 @@ impl Observed {
 
     /// Adds the outcomes of conditions, which only a build with mutants watches.
     pub fn add_branches(&mut self, program: &Program, tests: &Suite) {
-        self.add(tests, |reach| {
-            let mut found = Vec::new();
-            for (&site, view) in &reach.sites {
-                let Some(block) = program.mutants[program.sites[site].mutants[0]].block else { continue };
-                found.extend(view.was_true.then_some((block, Sighting::Finds(site, true))));
-                found.extend(view.was_false.then_some((block, Sighting::Finds(site, false))));
-            }
-            found
-        });
+        self.add(tests, |reach| branches(program, reach));
     }
 
     fn add(&mut self, tests: &Suite, sightings: impl Fn(&Reach) -> Vec<(BlockId, Sighting)>) {

@@ -96,10 +96,15 @@ impl Printed {
         u32::from_le_bytes(std::array::from_fn(|index| hash.as_bytes()[index]))
     }
 
-    /// For a failed `assert_eq!`, how far apart its sides are.
+    /// What a failed `assert_eq!` compared.
+    pub fn sides(&self) -> Option<[&str; 2]> {
+        let side = |label| self.message.iter().find_map(|line| line.strip_prefix(label));
+        Some([side("left: ")?, side("right: ")?])
+    }
+
+    /// How far apart those are.
     pub fn gap(&self) -> Option<f64> {
-        let side = |label| Some(shorten(self.message.iter().find_map(|line| line.strip_prefix(label))?, SIDE_WIDTH));
-        let (left, right) = (side("left: ")?, side("right: ")?);
+        let [left, right] = self.sides()?.map(|side| shorten(side, SIDE_WIDTH));
         Some(match (left.parse::<f64>(), right.parse::<f64>()) {
             (Ok(left), Ok(right)) => (left - right).abs(),
             _ => strsim::levenshtein(&left, &right) as f64,

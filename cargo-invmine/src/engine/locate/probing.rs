@@ -1,12 +1,13 @@
 //! Runs mutants near the suspects, to see which change or repair the failing tests.
 
-use super::{observed::Observed, output::Printed};
+use super::{flips::Flip, neighbours::Neighbours, observed::Failing, observed::Observed, output::Printed};
 use crate::engine::baseline::Baseline;
-use crate::model::{BlockId, End, Event, Events, Mutant, MutantId, Program, Switch, Task};
+use crate::model::{BlockId, End, Event, Events, Mutant, MutantId, Program, Switch, Task, TestTarget};
 use crate::run::{Allowance, Orders, Patience, Profile, Ran, Runner, SHORT_TIME};
+use crate::source::{Outline, add_test_inputs, is_rust};
 use anyhow::Result;
 use invmine_analysis::locate::mutants::{Effect, Likeness};
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::time::{Duration, Instant};
 
 /// The passing tests that a mutant breaks are estimated from this many, or from this many failures.
@@ -14,6 +15,11 @@ const SAMPLE: usize = 12;
 const ENOUGH_BROKEN: usize = 3;
 /// Past so many failing tests, only a mutant that has repaired every one is worth following.
 const MAX_FAILING: usize = 8;
+/// So many failing tests are run with other inputs, and with single branches forced.
+const VARIED_TESTS: usize = 3;
+const ROUND: usize = 400;
+/// These put a constant in the place of a body or a call, which bypasses a fault anywhere below as well as one there.
+const BYPASSING: [&str; 2] = ["BODY", "NONE"];
 /// About as many as can be built and run in the default budget.
 const MAX_MUTANTS: usize = 3000;
 /// A failing test stops early, or not at all, so its own steps are no measure. Repaired, it may go
@@ -37,17 +43,35 @@ impl Lever {
 /// The mutants in blocks that the failing tests run, the likeliest first.
 fn by_suspicion(program: &Program, observed: &Observed, with_branches: bool) -> Vec<MutantId> {
     let spectrum = observed.spectrum(&Vec::from_iter(0..observed.failing.len()), with_branches);
-    let switched = program.mutants.iter_enumerated().filter(|(_, mutant)| mutant.site.is_some());
+    let switched =
+        program.mutants.iter_enumerated().filter(|(_, it)| it.site.is_some() && !BYPASSING.contains(&it.operator));
     let mut near = Vec::from_iter(switched.filter_map(|(id, mutant)| Some((spectrum.get(&mutant.block?)?, id))));
     near.sort_by(|a, b| b.0.total_cmp(a.0));
     near.into_iter().map(|(_, id)| id).collect()
 }
 
-/// The program with only the mutants that are worth building.
-pub fn near_suspects(program: &Program, observed: &Observed) -> Program {
+/// The program with only the mutants that are worth building, and with other inputs for the failing tests.
+pub fn near_suspects(program: &Program, observed: &Observed, outline: &Outline) -> Program {
     let near = by_suspicion(program, observed, false).into_iter().take(MAX_MUTANTS);
     let keys: HashSet<_> = near.map(|id| &program.mutants[id].key).collect();
-    program.with_mutants(|mutant| keys.contains(&mutant.key))
+    let mut program = program.with_mutants(|mutant| keys.contains(&mutant.key));
+    // Nothing is traced in it.
+    program.types.clear();
+    program.functions.iter_mut().for_each(|function| function.probes.clear());
+    for Failing { name, .. } in observed.failing.iter().take(VARIED_TESTS) {
+        let Some(function) = name.function().and_then(|path| path.rsplit("::").next()) else { continue };
+        let realm = if let TestTarget::Named { kind, name } = &name.target
+            && kind != "bin"
+        {
+            Some(name.clone())
+        } else {
+            None
+        };
+        let mut files =
+            outline.inputs().iter().filter(|input| input.realms.contains(&realm) && is_rust(&input.source.path));
+        files.any(|input| add_test_inputs(&mut program, &input.source, function));
+    }
+    program
 }
 
 pub struct Prober<'a> {
@@ -58,12 +82,26 @@ pub struct Prober<'a> {
 }
 
 /// A failing test: its position among those observed, and how it fails in this build.
-type Target<'a> = (usize, &'a Profile, Printed);
+pub(super) type Target<'a> = (usize, &'a Profile, Printed);
+
+/// What running the failing tests with switches showed.
+#[derive(Default)]
+pub struct Probed {
+    pub levers: Vec<Lever>,
+    /// By the position of the test.
+    pub flips: BTreeMap<usize, Vec<Flip>>,
+    pub neighbours: BTreeMap<usize, Neighbours>,
+}
 
 impl Prober<'_> {
-    /// No mutant is started once the time is up.
-    pub fn levers(&self, observed: &Observed, time: Duration) -> Result<Vec<Lever>> {
-        let (deadline, mut targets) = (Instant::now() + time, Vec::new());
+    /// Mutants are run in rounds, the likeliest first, until the time is up or `is_settled` says that more would not help.
+    pub fn probe(
+        &self,
+        observed: &Observed,
+        time: Duration,
+        mut is_settled: impl FnMut(&Probed) -> bool,
+    ) -> Result<Probed> {
+        let (deadline, mut targets, mut probed) = (Instant::now() + time, Vec::new(), Probed::default());
         for (index, failing) in observed.failing.iter().enumerate() {
             targets.extend(
                 self.baseline.tests.named(&failing.name).and_then(|it| Some((index, it, Printed::of_failing(it)?))),
@@ -73,21 +111,33 @@ impl Prober<'_> {
             Vec::from_iter(by_suspicion(self.program, observed, true).into_iter().filter_map(|id| self.switch(id)));
         mutants.retain(|&(_, switch)| targets.iter().any(|(_, test, _)| test.may_notice(switch)));
         self.events.send(Event::Started(Task::Probing, mutants.len()));
-        let levers = self.runner.launcher.map(mutants, |(id, switch)| {
-            let lever = if Instant::now() < deadline { self.lever(id, switch, &targets)? } else { None };
-            self.events.send(Event::Advanced);
-            Ok(lever)
-        })?;
-        Ok(levers.into_iter().flatten().collect())
+        // These get a third of the time at most.
+        let early = Instant::now() + time / 3;
+        for target in targets.iter().take(VARIED_TESTS).take_while(|_| Instant::now() < early) {
+            probed.neighbours.insert(target.0, self.neighbours(target, early)?);
+            probed.flips.insert(target.0, self.flips(target, early)?);
+        }
+        for round in mutants.chunks(ROUND) {
+            let levers = self.runner.launcher.map(round, |&(id, switch)| {
+                let lever = if Instant::now() < deadline { self.lever(id, switch, &targets)? } else { None };
+                self.events.send(Event::Advanced);
+                Ok(lever)
+            })?;
+            probed.levers.extend(levers.into_iter().flatten());
+            if is_settled(&probed) {
+                break;
+            }
+        }
+        Ok(probed)
     }
 
     pub(super) fn switch(&self, id: MutantId) -> Option<(MutantId, Switch)> {
         Some((id, self.baseline.instrumentation.plan.switch(self.program, id)?))
     }
 
-    /// One quick run of a test with a mutant. `None` if it passes.
-    pub(super) fn failure(&self, switch: Switch, test: &Profile) -> Result<Option<(End, Printed)>> {
-        let mut orders = Orders { output: true, ..self.runner.orders(test, Some(switch), Patience::Short) };
+    /// For one quick run of a test with a mutant.
+    pub(super) fn orders(&self, switch: Switch, test: &Profile) -> Orders {
+        let mut orders = self.runner.orders(test, Some(switch), Patience::Short);
         let longest = || self.baseline.tests.all.iter().filter(|it| !it.hangs()).map(|it| it.steps).max().unwrap_or(0);
         if test.hangs() {
             (orders.budget, orders.limits.time) =
@@ -95,7 +145,12 @@ impl Prober<'_> {
         } else if test.failure.is_some() {
             orders.budget = Some(REPAIRED_STEPS.steps(longest().min(test.steps * REPAIRED_FACTOR)));
         }
-        let Ran { end, output, .. } = self.runner.run(test, &orders)?;
+        orders
+    }
+
+    /// `None` if it passes.
+    pub(super) fn failure(&self, switch: Switch, test: &Profile) -> Result<Option<(End, Printed)>> {
+        let Ran { end, output, .. } = self.runner.run(test, &Orders { output: true, ..self.orders(switch, test) })?;
         Ok((end != End::Passed).then(|| (end, Printed::of_test(test.name(), end, &output))))
     }
 
@@ -122,7 +177,8 @@ impl Prober<'_> {
         fastrand::Rng::with_seed(id.raw().into()).shuffle(&mut passing);
         let (is_repair, mut tried, mut broken) = (is_repair(&failing), 0, 0);
         while tried < passing.len() && broken < ENOUGH_BROKEN && (tried < SAMPLE || (is_repair && broken == 0)) {
-            broken += usize::from(self.failure(switch, passing[tried])?.is_some());
+            broken +=
+                usize::from(self.runner.run(passing[tried], &self.orders(switch, passing[tried]))?.end != End::Passed);
             tried += 1;
         }
         let broken = (broken * passing.len()) as f64 / tried.max(1) as f64;

@@ -1,9 +1,10 @@
 //! Adds up the evidence into one list of suspects.
 
-use super::observed::{Observed, Sighting};
+use super::flips::Flip;
+use super::observed::{Failing, Observed, Sighting};
 use super::output::{FailurePlaces, PlacedFailure, Printed};
-use super::{Clue, Suspect, prediction::Prediction, probing::Lever, recent::Changes};
-use crate::model::{Block, BlockId, FunctionId, Program};
+use super::{Clue, Story, Suspect, prediction::Prediction, probing::Lever, probing::Probed, recent::Changes};
+use crate::model::{Block, BlockId, Function, FunctionId, Mutant, Program};
 use crate::store::TrainedModel;
 use invmine_analysis::locate::mutants::{self, Likeness};
 use invmine_analysis::locate::{self, Evidence, Source};
@@ -13,6 +14,9 @@ type Effect = mutants::Effect<BlockId>;
 
 /// Two failing tests share a cause if one's best function is among this many of the other's.
 const SHORTLIST: usize = 5;
+const SUSPECT_LINES: usize = 3;
+/// What is left of the score of code that gave nothing to the failure. A value may have got there through code that is not traced.
+const IDLE_SHARE: f64 = 0.25;
 
 /// All that is known of some failing tests. What was not gathered is empty.
 pub struct Inquiry<'a> {
@@ -20,14 +24,14 @@ pub struct Inquiry<'a> {
     failures: Vec<PlacedFailure>,
     observed: Option<&'a Observed>,
     trained: Prediction,
-    pub levers: Vec<Lever>,
+    pub probed: Option<&'a Probed>,
     pub changes: Changes,
 }
 
 impl<'a> Inquiry<'a> {
     fn new(places: &FailurePlaces<'a>, failures: Vec<PlacedFailure>, model: Option<&TrainedModel>) -> Self {
         let trained = model.map(|model| Prediction::new(model, places, &failures)).unwrap_or_default();
-        Self { program: places.program, failures, observed: None, trained, levers: Vec::new(), changes: Changes::new() }
+        Self { program: places.program, failures, observed: None, trained, probed: None, changes: Changes::new() }
     }
 
     pub fn of_run(program: &'a Program, observed: &'a Observed, model: Option<&TrainedModel>) -> Self {
@@ -42,8 +46,43 @@ impl<'a> Inquiry<'a> {
         Self::new(&places, failures.collect(), model)
     }
 
-    /// The likeliest come first. With `only`, no other evidence counts.
-    pub fn suspects(&self, only: Option<Source>) -> Vec<Suspect> {
+    fn levers(&self) -> &[Lever] {
+        self.probed.map_or(&[], |probed| &probed.levers)
+    }
+
+    fn flips(&self, test: usize) -> &[Flip] {
+        self.probed.and_then(|probed| probed.flips.get(&test)).map_or(&[], Vec::as_slice)
+    }
+
+    fn neighbour(&self, test: usize, block: BlockId) -> Option<&(f64, Mutant)> {
+        self.probed?.neighbours.get(&test)?.nearest.get(&block)
+    }
+
+    /// The likeliest function, if one of its mutants repairs every failing test and breaks no other.
+    pub fn repaired_leader(&self) -> Option<FunctionId> {
+        let all = Vec::from_iter(0..self.failures.len());
+        let leader = self.program.blocks[self.ranked(&all, None).first()?.0].function;
+        self.levers().iter().any(|it| it.mutant.function == Some(leader) && it.repairs(&all)).then_some(leader)
+    }
+
+    /// That of the first test of each cause.
+    pub fn stories(&self, only: Option<Source>) -> Vec<Story> {
+        let story = |(tests, cause): (Vec<usize>, usize)| {
+            let Failing { name, printed, call, origin, .. } = self.observed?.failing.get(*tests.first()?)?;
+            let smaller = self.probed.and_then(|it| it.neighbours.get(&tests[0])?.smallest.clone());
+            Some(Story {
+                test: name.clone(),
+                printed: printed.clone(),
+                cause,
+                call: call.clone(),
+                origin: origin.clone(),
+                smaller,
+            })
+        };
+        self.causes(only).into_iter().zip(1..).filter_map(story).collect()
+    }
+
+    fn causes(&self, only: Option<Source>) -> Vec<Vec<usize>> {
         let all = Vec::from_iter(0..self.failures.len());
         let shortlist = |&test: &usize| {
             let mut functions = Vec::new();
@@ -53,12 +92,17 @@ impl<'a> Inquiry<'a> {
             }
             functions
         };
-        let causes =
-            if only.is_none() { locate::causes(&Vec::from_iter(all.iter().map(shortlist))) } else { vec![all] };
+        if only.is_none() { locate::causes(&Vec::from_iter(all.iter().map(shortlist))) } else { vec![all] }
+    }
+
+    /// The likeliest come first. With `only`, no other evidence counts.
+    pub fn suspects(&self, only: Option<Source>) -> Vec<Suspect> {
         let mut suspects = Vec::new();
-        for (tests, cause) in causes.iter().zip(1..) {
+        for (tests, cause) in self.causes(only).iter().zip(1..) {
+            let mut lines = self.lines(tests);
             for (block, evidence, score) in self.ranked(tests, only) {
-                suspects.push(Suspect { cause, evidence, score, ..self.suspect(block, tests) });
+                let lines = lines.remove(&block).unwrap_or_default();
+                suspects.push(Suspect { cause, lines, evidence, score, ..self.suspect(block, tests) });
             }
         }
         let length = |it: &Suspect| self.program.block_lines(it.block)[1] - self.program.block_lines(it.block)[0];
@@ -74,13 +118,56 @@ impl<'a> Inquiry<'a> {
         });
         let scores = locate::combine(&Vec::from_iter(blocks.values().cloned()));
         let mut ranked = Vec::from_iter(blocks.into_iter().zip(scores).map(|((block, it), score)| (block, it, score)));
+        for (.., score) in ranked.iter_mut().filter(|it| only.is_none() && self.is_idle(it.0, cause)) {
+            *score *= IDLE_SHARE;
+        }
         ranked.sort_by(|a, b| b.2.total_cmp(&a.2));
         ranked
     }
 
+    /// Whether no value of its function reached the failures, and none of its mutants changed what they compared.
+    fn is_idle(&self, block: BlockId, cause: &[usize]) -> bool {
+        let function = self.program.blocks[block].function;
+        let bears =
+            |it: &Lever| it.effect.failing.iter().any(|it| cause.contains(&it.0) && it.1 != Likeness::Elsewhere);
+        self.observed.is_some_and(|observed| cause.iter().all(|&test| observed.failing[test].idle.contains(&function)))
+            && !self.levers().iter().any(|it| it.mutant.function == Some(function) && bears(it))
+    }
+
+    /// For each block, the lines on which mutants, forced branches and panics bear most on a cause.
+    fn lines(&self, cause: &[usize]) -> BTreeMap<BlockId, Vec<usize>> {
+        let (program, mut weights) = (self.program, BTreeMap::<BlockId, BTreeMap<usize, f64>>::new());
+        let effects = Vec::from_iter(self.levers().iter().map(|it| it.effect.clone()));
+        let levers = self.levers().iter().map(|it| &it.mutant).zip(mutants::weights(&effects, cause));
+        let flips = cause
+            .iter()
+            .flat_map(|&test| self.flips(test).iter().map(move |it| (&it.mutant, 1.0 / self.flips(test).len() as f64)));
+        for (mutant, weight) in levers.chain(flips).filter(|(_, weight)| *weight > 0.0) {
+            let line = program.source(mutant.file).line(mutant.range.start);
+            mutant
+                .block
+                .into_iter()
+                .for_each(|block| *weights.entry(block).or_default().entry(line).or_default() += weight);
+        }
+        for &test in cause {
+            let Some((function, line)) = self.failures[test].panic else { continue };
+            let blocks = program
+                .blocks
+                .indices()
+                .filter(|&id| program.blocks[id].function == function && self.is_at_frame(id, test));
+            blocks.for_each(|block| *weights.entry(block).or_default().entry(line).or_default() += 1.0);
+        }
+        let best = |lines: BTreeMap<usize, f64>| {
+            let mut lines = Vec::from_iter(lines);
+            lines.sort_by(|a, b| b.1.total_cmp(&a.1));
+            lines.iter().take(SUSPECT_LINES).filter(|it| it.1 * 2.0 >= lines[0].1).map(|it| it.0).collect()
+        };
+        weights.into_iter().map(|(block, lines)| (block, best(lines))).collect()
+    }
+
     fn evidence(&self, cause: &[usize], with_branches: bool) -> BTreeMap<BlockId, Evidence> {
         let program = self.program;
-        let effects: Vec<Effect> = self.levers.iter().map(|it| it.effect.clone()).collect();
+        let effects: Vec<Effect> = self.levers().iter().map(|it| it.effect.clone()).collect();
         let weighed =
             |effects: &[Effect]| self.pooled(effects.iter().map(|it| it.block).zip(mutants::weights(effects, cause)));
         let mut bayes = BTreeMap::<BlockId, f64>::new();
@@ -89,6 +176,11 @@ impl<'a> Inquiry<'a> {
         }
         let spectrum = self.observed.map(|observed| observed.spectrum(cause, with_branches));
         let (live, trained) = (weighed(&effects), weighed(&self.trained.effects));
+        let flips = cause.iter().flat_map(|&test| {
+            let all = self.flips(test);
+            all.iter().filter_map(move |it| Some((it.mutant.block?, 1.0 / (all.len() * cause.len()) as f64)))
+        });
+        let flips = self.pooled(flips);
         // A log does not say what ran, so there any block may be at fault.
         let is_candidate = |block: &BlockId| spectrum.as_ref().is_none_or(|spectrum| spectrum.contains_key(block));
         let of_block = |block: BlockId| {
@@ -110,10 +202,18 @@ impl<'a> Inquiry<'a> {
                 (Source::Bayes, value(&bayes)),
                 (Source::Backtrace, mean(&|test| is_on_stack(test).map(|depth| 1.0 / (depth + 1) as f64))),
                 (Source::Invariants, mean(&|test| failing(test)?.broken.contains_key(&function).then_some(1.0))),
+                (Source::Size, spectrum.as_ref().map_or(0.0, |_| (self.lines_inside(function).max(2) as f64).ln())),
+                (Source::Flips, value(&flips)),
+                (Source::Neighbours, mean(&|test| self.neighbour(test, block).map(|it| it.0))),
                 (Source::CallOrder, mean(&|test| failing(test)?.order.get(&function).copied())),
             ])
         };
         program.blocks.indices().filter(is_candidate).map(|block| (block, of_block(block))).collect()
+    }
+
+    fn lines_inside(&self, function: FunctionId) -> usize {
+        let Function { file, line, range, .. } = &self.program.functions[function];
+        self.program.source(*file).line(range.end).saturating_sub(*line)
     }
 
     /// Whether a block of a function on the stack was running. Only the innermost frame has a line.
@@ -163,6 +263,21 @@ impl<'a> Inquiry<'a> {
             clues.push(Clue::OnStack { test: name(test), message: self.failures[test].features.kind.clone() });
         }
         clues.extend(cause.iter().find_map(|&test| failing(test)?.broken.get(&function)).cloned().map(Clue::Broke));
+        clues.extend(cause.iter().find_map(|&test| {
+            let (call, part) = failing(test)?.origin.as_ref()?;
+            Some(Clue::GivesWrongValue {
+                part: part.clone().filter(|_| self.program.function_of(&call.function) == Some(function))?,
+            })
+        }));
+        clues.extend(cause.iter().find_map(|&test| {
+            let Flip { mutant, hit, hits } = self.flips(test).iter().find(|it| it.mutant.block == Some(block))?;
+            let line = self.program.source(mutant.file).line(mutant.range.start);
+            Some(Clue::Flipped { line, hit: *hit, hits: *hits, test: name(test) })
+        }));
+        clues.extend(cause.iter().find_map(|&test| {
+            let (_, input) = self.neighbour(test, block).filter(|(nearness, _)| *nearness == 1.0)?;
+            Some(Clue::NeighbourPasses { input: input.clone(), test: name(test) })
+        }));
         clues.extend(self.failing_branch(block, cause).map(Clue::BranchOfFailingTests));
         let changed = self.changes.get(&block).map(|(_, it)| it.map(|revision| Clue::ChangedAfter { revision }));
         clues.extend(changed.map(|clue| clue.unwrap_or(Clue::Uncommitted)));
@@ -170,7 +285,7 @@ impl<'a> Inquiry<'a> {
         let alike = self.trained.effects.iter().filter(|effect| is_relevant(effect) && effect.broken == 0.0).count();
         clues.extend((alike > 0).then_some(Clue::TrainedAlike { mutants: alike }));
 
-        let local = self.levers.iter().filter(|lever| is_relevant(&lever.effect));
+        let local = self.levers().iter().filter(|lever| is_relevant(&lever.effect));
         // Of several repairs, the smallest edit is the likeliest to be meant.
         let fix =
             local.clone().filter(|it| it.repairs(cause)).min_by_key(|it| it.mutant.range.len() + it.mutant.to.len());

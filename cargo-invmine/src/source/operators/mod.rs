@@ -40,6 +40,7 @@ pub static OPERATORS: &[Operator] = &[
     Operator { name: "NEG", propose: unary::negation },
     Operator { name: "SVR", propose: variable::scalar },
     Operator { name: "VAR", propose: variable::other },
+    Operator { name: "ENUM", propose: variable::variant },
     Operator { name: "ZERO", propose: value::zero },
     Operator { name: "NONE", propose: value::nothing },
     Operator { name: "CALL", propose: method::sibling },

@@ -58,6 +58,14 @@ fn another_variable_has_the_same_type() {
 }
 
 #[test]
+fn another_variant_has_the_same_shape_and_is_declared_nearby() {
+    let mutated =
+        |code: &str| mutated("ENUM", &format!("enum T {{ A, B, C(u8), D, E(u8), F, G }} fn f() {{ «{code}»; }}"));
+    assert_eq!(mutated("T::B"), ["T::A", "T::D", "T::F"]);
+    assert_eq!(mutated("T::C(1)"), ["T::E(1)"]);
+}
+
+#[test]
 fn values_become_zero_none_or_default() {
     assert_eq!(in_function("ZERO", "«(a * b, v.len(), 1.5 * x)»").last().unwrap(), "(a * b, v.len(), 0.0)");
     assert_eq!(in_function("NONE", "«x = Some(a)»"), ["x = None", "x = Some(Default::default())"]);

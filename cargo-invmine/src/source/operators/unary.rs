@@ -1,6 +1,7 @@
 //! UOI, UOD and ABS (Pol, figure 5), and NEG, Hulette's negated condition.
 
 use super::{Context, Edit, Node, has_let, is_logical, is_signed};
+use crate::model::{MACRO_GENERATION, Subject};
 use syn::{Expr, UnOp};
 
 /// A variable or field that is read as a number, and may be signed.
@@ -23,10 +24,12 @@ pub fn absolute(node: Node, context: &Context) -> Vec<Edit> {
 
 pub fn deletion(node: Node, context: &Context) -> Vec<Edit> {
     let Node::Expr(expr @ Expr::Unary(unary)) = node else { return Vec::new() };
-    if matches!(unary.op, UnOp::Deref(_)) || (context.is_cast() && matches!(*unary.expr, Expr::Lit(_))) {
+    if matches!(unary.op, UnOp::Deref(_)) {
         return Vec::new();
     }
-    vec![Edit { range: context.source.range(&unary.op), ..context.replace(expr, "") }.default_if(true)]
+    let needs_build = context.is_cast() && matches!(*unary.expr, Expr::Lit(_));
+    let edit = Edit { range: context.source.range(&unary.op), needs_build, ..context.replace(expr, "") };
+    vec![edit.since(if needs_build { MACRO_GENERATION } else { 1 }, Subject::Text)]
 }
 
 pub fn negation(node: Node, context: &Context) -> Vec<Edit> {

@@ -29,6 +29,8 @@ pub struct Facts {
     pub namesakes: BTreeMap<String, usize>,
     /// For each struct, its fields' names and types.
     pub fields: BTreeMap<TypePath, BTreeMap<String, String>>,
+    /// For each enum, its variants' names and fields.
+    pub variants: BTreeMap<TypePath, Vec<(String, String)>>,
     /// Types that implement `Borrow`, and those whose `Display` uses a `Debug`.
     pub borrowed: BTreeSet<TypePath>,
     pub displayed_by_debug: BTreeSet<TypePath>,
@@ -76,8 +78,8 @@ impl Facts {
     }
 
     /// One that a function declares is known only by its name.
-    fn declared(&self, name: &syn::Ident) -> TypePath {
-        self.types.path_of(&self.module, &syn::parse_quote!(#name))
+    pub fn declared(&self, module: &[String], name: &syn::Ident) -> TypePath {
+        self.types.path_of(module, &syn::parse_quote!(#name))
     }
 
     /// Those of [`marks::TRACE`] or [`marks::SKIP`] that mean invmine in this package.
@@ -88,7 +90,7 @@ impl Facts {
     fn note_default(&mut self, input: &DeriveInput) {
         let derives = input.attrs.iter().flat_map(marks::metas).filter(|meta| meta.path().is_ident("derive"));
         if derives.into_iter().any(|meta| syntax::mentions(meta.to_token_stream(), &|name| name == "Default")) {
-            self.defaults.insert(self.declared(&input.ident));
+            self.defaults.insert(self.declared(&self.module, &input.ident));
         }
     }
 }
@@ -130,10 +132,15 @@ impl Visit<'_> for Facts {
             Item::Struct(data) => {
                 let named =
                     data.fields.iter().filter_map(|it| Some((it.ident.as_ref()?.to_string(), type_text(&it.ty))));
-                self.fields.insert(self.declared(&data.ident), named.collect());
+                self.fields.insert(self.declared(&self.module, &data.ident), named.collect());
                 self.note_default(&data.clone().into());
             }
-            Item::Enum(data) => self.note_default(&data.clone().into()),
+            Item::Enum(data) => {
+                let variants =
+                    data.variants.iter().map(|it| (it.ident.to_string(), it.fields.to_token_stream().to_string()));
+                self.variants.insert(self.declared(&self.module, &data.ident), variants.collect());
+                self.note_default(&data.clone().into());
+            }
             _ => {}
         }
         visit::visit_item(self, item);

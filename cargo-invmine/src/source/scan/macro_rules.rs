@@ -24,7 +24,10 @@ impl Scanner<'_> {
         let (name, range) = (name.unraw().to_string(), self.source.range(definition));
         if self.here.own_macro.is_some() {
             // Its variables cannot be told from those of the rule that it stands in.
-            return holds_code(definition.mac.tokens.clone()).then(|| self.leave_out(&name, range)).unwrap_or_default();
+            if holds_code(definition.mac.tokens.clone()) {
+                self.leave_out(&name, range);
+            }
+            return;
         }
         let is_exported = marks::has(&definition.attrs, &["macro_export"]);
         self.program.exported_macros.extend(is_exported.then(|| MacroText {

@@ -272,6 +272,10 @@ impl<'a> Scanner<'a> {
         for part in [&self.source.name, &self.here.item_path, operator.name, &self.source.text[subject], &edit.to] {
             hasher.update(part.split_whitespace().collect::<String>().as_bytes()).update(&[0]);
         }
+        // It must not take the place of an older one among its equals.
+        if edit.generation > 1 {
+            hasher.update(&edit.generation.to_le_bytes());
+        }
         let occurrence = self.occurrences.entry(hasher.finalize()).or_default();
         *occurrence += 1;
         MutantKey(hasher.update(&occurrence.to_le_bytes()).finalize().to_hex()[..16].to_owned())
