@@ -85,7 +85,7 @@ fn documentation_a_new_function_and_a_new_case_keep_every_kill() {
         macro_rules! case { ($name:ident, $a:expr, $sum:expr) => { #[test] fn $name() { assert_eq!(sum($a, 3), $sum) } } }
         case!(small, 2, 5);",
     );
-    project.text(["--no-doctests"]).exits(0).prints("3 killed");
+    project.text(["--no-doctests"]).exits(0).prints("4 killed");
     project.text(["--no-doctests"]).says("Reusing the last run");
 
     for (from, to) in [
@@ -94,7 +94,7 @@ fn documentation_a_new_function_and_a_new_case_keep_every_kill() {
         ("case!(small", "case!(large, 90, 93); case!(small"),
     ] {
         project.edit("src/lib.rs", from, to);
-        project.text(["--no-doctests"]).exits(0).says("Reusing 3 verdicts");
+        project.text(["--no-doctests"]).exits(0).says("Reusing 4 verdicts");
     }
 }
 

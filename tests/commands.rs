@@ -14,7 +14,7 @@ fn ids_survive_edits_elsewhere() {
     let edited =
         "\u{feff}//! Notes.\r\nfn other(a: u8) -> u8 { a / 2 }\r\n\r\npub fn half(a: u8) -> u8 {\r\n    a/2\r\n}";
 
-    assert_eq!(ids(SOURCE).len(), 3);
+    assert_eq!(ids(SOURCE).len(), 4);
     assert_eq!(ids(SOURCE), ids(edited));
     assert_ne!(ids(SOURCE), ids(&SOURCE.replace("/ 2", "/ 3")));
 }
@@ -38,7 +38,7 @@ fn show_prints_a_mutant_or_a_function() {
     project.text([]).exits(0);
 
     project.text(["show", &id[..6]]).prints("`result` is now `16` instead of `4`");
-    project.text(["show", "half"]).prints("src/lib.rs:1, 1 call").prints("Tests catch 0 of its 3 mutants");
+    project.text(["show", "half"]).prints("src/lib.rs:1, 1 call").prints("Tests catch 0 of its 4 mutants");
     project.text(["show", "third"]).exits(1).says("no mutant or function is called `third`");
 }
 

@@ -22,13 +22,13 @@ fn known_survivors_pass_and_a_deleted_assertion_does_not() {
     project.text(["--deny-new-survivors"]).exits(1).says("cargo invmine accept");
     project.writing(&["accept"]).exits(0);
     let project = project.committed();
-    project.text(["--deny-new-survivors"]).exits(0).prints("3 survivors that invmine.lock knows");
+    project.text(["--deny-new-survivors"]).exits(0).prints("4 survivors that invmine.lock knows");
 
     project.edit("tests/all.rs", "assert_eq!(subject::add(3, 2), 5);", "subject::add(3, 2);");
 
     let run = project.invmine(["--deny-new-survivors", "--since", "HEAD"]).exits(2);
     assert_eq!(functions(&run), ["add"]);
-    run.says("the tests miss 3 mutants that invmine.lock does not know")
+    run.says("the tests miss 4 mutants that invmine.lock does not know")
         .says("src/lib.rs:2:7: `+` replaced with `-` in add");
 }
 

@@ -55,8 +55,8 @@ mod signals {
 
             run.exits(1).says("interrupted; the next run picks up from here");
             assert!(!pids.into_iter().any(is_running));
-            let resumed = project.invmine([]).exits(0).says("Reusing 5 verdicts").says("Testing 1 mutant");
-            assert_eq!(resumed.stdout, project.invmine(["--fresh"]).says("Testing 6 mutants").stdout);
+            let resumed = project.invmine([]).exits(0).says("Reusing 6 verdicts").says("Testing 1 mutant");
+            assert_eq!(resumed.stdout, project.invmine(["--fresh"]).says("Testing 7 mutants").stdout);
         }
     }
 
@@ -73,7 +73,7 @@ mod signals {
         let journal = std::fs::read_to_string(&path).unwrap();
 
         project.write(&path, &journal[..journal.len() - 9]);
-        project.text([]).exits(0).says("Reusing 4 verdicts");
+        project.text([]).exits(0).says("Reusing 5 verdicts");
 
         project.write(&path, &journal);
         project.write(".cargo/config.toml", "[env]\nOTHER = '1'");

@@ -195,6 +195,8 @@ fn interface() -> BTreeSet<String> {
     ] {
         note(arguments);
     }
+    // A sample need not hold an unreached mutant, which has more fields.
+    note(&format!("verify {}", text(&project.invmine(["list", "-F", "refund"]).list("mutants")[0]["id"])));
     project.edit("src/lib.rs", "self.rung += 1", "self.rung += 2");
     note("check --no-doctests");
     project.edit("src/lib.rs", "self.items += count", "self.items *= count");

@@ -137,10 +137,12 @@ fn failing_tests_get_suspects_instead_of_mutants() {
 }
 
 #[test]
-fn a_body_that_alone_names_an_opaque_type_is_not_replaced() {
+fn a_body_that_alone_names_an_opaque_type_is_replaced_only_by_one_that_names_another() {
     let project = Project::with_lib("pub fn digits(n: u8) -> Option<impl Iterator<Item = u8>> { Some(0..n) }");
 
-    assert!(project.invmine(["list"]).list("mutants").iter().all(|mutant| mutant["operator"] != "BODY"));
+    let bodies = project.invmine(["list", "--operators", "BODY"]).list("mutants");
+
+    assert!(!bodies.is_empty() && bodies.iter().all(|mutant| text(&mutant["to"]).starts_with("Some(core::iter::")));
 }
 
 #[test]

@@ -35,7 +35,8 @@ pub const MASKED: u32 = mask(5);
 "#,
     );
 
-    let run = check(&project, &["--re", r"replace [-+&*] with"]).says("Testing 6 mutants").says("Rebuilding 3 mutants");
+    let run =
+        check(&project, &["--re", r"replace [-+&*] with"]).says("Testing 10 mutants").says("Rebuilding 4 mutants");
 
     assert_eq!(run.function("span")["calls"], 2);
     assert_eq!(run.function("span").get("stepped_down"), None);
@@ -57,7 +58,7 @@ pub const fn half(n: u32) -> u32 { n / 2 } //~ / * killed
     )
     .file("tests/outside.rs", "const FOUR: u32 = subject::half(8); #[test] fn halves() { assert_eq!(FOUR, 4); }");
 
-    check(&project, &["--re", "replace [+/] with"]).says("Rebuilding 1 mutant ");
+    check(&project, &["--re", "replace [+/] with"]).says("Rebuilding 2 mutants ");
 }
 
 #[test]

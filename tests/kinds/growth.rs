@@ -27,7 +27,7 @@ fn a_long_condition_is_written_once_and_judged_as_plain_edits_are() {
 #[test]
 fn brackets_may_nest_nearly_to_the_limit() {
     let sum = format!("{}n{}", "(n + ".repeat(250), ")".repeat(250));
-    let source = format!("pub fn f(n: i32) -> i32 {{ {sum} }}\n#[test] fn sums() {{ assert_eq!(f(2), 502); }}");
+    let source = format!("pub fn f(n: i32) -> i32 {{ {sum} }}\n#[test] fn sums() {{ assert_eq!(f(3), 753); }}");
 
     let run = Project::with_lib(&source).invmine(["--no-doctests"]).exits(0);
 
@@ -39,7 +39,7 @@ fn brackets_may_nest_nearly_to_the_limit() {
 fn an_expression_past_the_limit_is_refused() {
     let sum = |terms| Project::with_lib(&format!("pub fn f(n: i32) -> i32 {{ n{} }}", " + n".repeat(terms)));
 
-    assert_eq!(sum(500).invmine(["list", "-F", "replace \\+"]).exits(0).list("mutants").len(), 500);
+    assert_eq!(sum(500).invmine(["list", "-F", "replace \\+"]).exits(0).list("mutants").len(), 1000);
     sum(50_000)
         .text(["list"])
         .exits(0)

@@ -6,7 +6,7 @@ use clap::Command;
 const EXAMPLES: [(&str, &str, &str); 28] = [
     ("run", "--open", "What the tests miss, and why, in a browser too"),
     ("run", "-f src/lib.rs --no-doctests", "One file, quickly"),
-    ("run", "--lib -- --skip slow", "Only the unit tests, but for the slow ones"),
+    ("run", "--tests -- --skip slow", "No doctests, and no test with `slow` in its name"),
     ("run", "--explore", "With a call that exposes each survivor"),
     ("run", "--min-kill-rate 50", "A gate on the kill rate"),
     ("run", "--since HEAD", "Only what uncommitted changes put in question"),

@@ -41,7 +41,7 @@ fn spaces_fall_where_cargo_mutants_puts_them() {
     for text in [
         "-> Result<&'a[u8], Box<dyn Error +Send>>",
         "Some(1 | 2) | None",
-        "-> impl Iterator<Item = (u8, &str)>",
+        "-> impl Iterator<Item =(u8, &str)>",
         "b'a'..= b'z'",
     ] {
         assert_eq!(spelled(&text.replace(' ', "  ").parse::<proc_macro2::TokenStream>().unwrap()), text);

@@ -32,11 +32,14 @@ complete -c cargo -n '__fish_seen_subcommand_from invmine' -f -a '(__fish_cargo_
 /// In zsh, cargo's completion calls ours by its name. The other shells allow one completer for `cargo`.
 pub fn completions(shell: Shell) -> Result<Status> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut crate::cli::command(), "cargo-invmine", &mut script);
+    // With a hyphen in the name, the script for bash completes no flag of a subcommand.
+    let name = if shell == Shell::Bash { "cargo_invmine" } else { "cargo-invmine" };
+    clap_complete::generate(shell, &mut crate::cli::command(), name, &mut script);
+    let script = String::from_utf8(script)?.replace("default cargo_invmine\n", "default cargo-invmine\n");
     let after_cargo = match shell {
         Shell::Bash => AFTER_CARGO_IN_BASH,
         Shell::Fish => AFTER_CARGO_IN_FISH,
         _ => "",
     };
-    print(&(String::from_utf8(script)? + after_cargo)).map(|()| Status::Done)
+    print(&(script + after_cargo)).map(|()| Status::Done)
 }

@@ -17,7 +17,7 @@ pub struct Neighbours {
     /// For each block that a passing variant goes without, or branches otherwise in: the nearest such variant, and one
     /// over the number of functions in which that differs.
     pub nearest: BTreeMap<BlockId, (f64, Mutant)>,
-    /// The shortest variant that panics in the same place.
+    /// The shortest variant that panics in the same place and way.
     pub smallest: Option<Mutant>,
 }
 
@@ -36,8 +36,10 @@ impl Prober<'_> {
         })?;
         let runs = Vec::from_iter(runs.into_iter().flatten());
         let is_panic = |printed: &Printed| !places.stack(printed).is_empty();
-        let is_alike =
-            |printed: &Option<Printed>| is_panic(before) && printed.as_ref().is_some_and(|it| it.place == before.place);
+        let is_alike = |printed: &Option<Printed>| {
+            is_panic(before)
+                && printed.as_ref().is_some_and(|it| it.place == before.place && it.kind() == before.kind())
+        };
         let passes = |printed: &Option<Printed>| {
             printed.as_ref().is_none_or(|it| is_panic(before) && it.place.is_some() && !is_panic(it))
         };

@@ -90,6 +90,16 @@ impl Printed {
         test.failure.as_ref().map(|(end, output)| Self::of_test(test.name(), *end, output))
     }
 
+    fn headline(&self) -> &str {
+        self.message.first().map_or("", String::as_str)
+    }
+
+    /// The message without the values in it.
+    pub fn kind(&self) -> String {
+        static DETAIL: LazyLock<Regex> = LazyLock::new(|| regex(r#"(: |; |").*|\d+"#));
+        shorten(&DETAIL.replace_all(self.headline(), ""), KIND_WIDTH)
+    }
+
     /// A short hash of the whole message.
     pub fn digest(&self) -> u32 {
         let hash = blake3::hash(self.message.join("\n").as_bytes());
@@ -122,6 +132,7 @@ pub struct FailurePlaces<'a> {
 pub struct PlacedFailure {
     /// As the trained model holds them.
     pub features: Failure,
+    pub headline: String,
     pub digest: u32,
     /// Innermost first.
     pub stack: Vec<FunctionId>,
@@ -156,17 +167,16 @@ impl<'a> FailurePlaces<'a> {
 
     /// `stack` is `None` where only the place of the panic is known.
     pub fn place(&self, printed: &Printed, stack: Option<Vec<FunctionId>>) -> PlacedFailure {
-        static DETAIL: LazyLock<Regex> = LazyLock::new(|| regex(r#"(: |; |").*|\d+"#));
         let panic = printed.place.as_ref().and_then(|place| Some((self.function(place)?, place.1)));
         let place = match (panic, &printed.place) {
             (Some((id, line)), _) => format!("{}+{}", self.keys[id], line - self.program.functions[id].line),
             (_, Some((path, line))) => format!("{}:{line}", path.rsplit(['/', '\\']).next().unwrap_or_default()),
             _ => String::new(),
         };
-        let kind = shorten(&DETAIL.replace_all(printed.message.first().map_or("", String::as_str), ""), KIND_WIDTH);
         let frames = stack.as_ref().map(|stack| stack.iter().map(|&id| self.keys[id].clone()).collect());
-        let features = Failure { test: printed.test.clone(), kind, place, frames };
-        PlacedFailure { features, digest: printed.digest(), stack: stack.unwrap_or_else(|| self.stack(printed)), panic }
+        let features = Failure { test: printed.test.clone(), kind: printed.kind(), place, frames };
+        let (headline, stack) = (shorten(printed.headline(), KIND_WIDTH), stack.unwrap_or_else(|| self.stack(printed)));
+        PlacedFailure { features, headline, digest: printed.digest(), stack, panic }
     }
 }
 

@@ -260,7 +260,7 @@ impl<'a> Inquiry<'a> {
         let name =
             |test| failing(test).map_or_else(|| self.failures[test].features.test.clone(), |it| it.name.to_string());
         if let Some(&test) = cause.iter().find(|&&test| self.failures[test].stack.contains(&function)) {
-            clues.push(Clue::OnStack { test: name(test), message: self.failures[test].features.kind.clone() });
+            clues.push(Clue::OnStack { test: name(test), message: self.failures[test].headline.clone() });
         }
         clues.extend(cause.iter().find_map(|&test| failing(test)?.broken.get(&function)).cloned().map(Clue::Broke));
         clues.extend(cause.iter().find_map(|&test| {

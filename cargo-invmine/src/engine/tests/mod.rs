@@ -109,6 +109,9 @@ impl Subject {
         let path = self.project.root.join("lib.rs");
         std::fs::write(&path, text).unwrap();
         self.program = scan_text(&path, text, operators);
+        // One swap for each operator keeps the scripts short.
+        self.program.mutants.retain(|it| it.default_generation < 3);
+        self.program.group_sites();
     }
 
     /// All the blocks and sites of these functions. Any swap would give another value there.

@@ -21,7 +21,7 @@ fn none_is_set_apart(texts: &[&str]) {
 #[test]
 fn a_condition_that_only_logs() {
     let logged = "fn f(n: u8, m: u8) -> u8 { let gap = n - m; if n == m { warn!(\"{gap}\"); } n }";
-    assert_eq!(set_apart(Logging, logged), ["- → +", "== → !="]);
+    assert_eq!(set_apart(Logging, logged), ["- → +", "- → /", "== → !="]);
     none_is_set_apart(&[
         "fn f(n: u8, m: u8) -> u8 { if n == m { warn!(\"same\"); return m; } n }",
         "fn f(n: u8, m: u8) -> u8 { if save(n + m) { warn!(\"saved\"); } n }",
@@ -34,7 +34,7 @@ fn a_condition_that_only_logs() {
 #[test]
 fn a_capacity_that_nothing_can_read() {
     let reserved = "fn f(a: usize, b: usize) -> Vec<u8> { let c = a - b; let d = c + b; Vec::with_capacity(d) }";
-    assert_eq!(set_apart(Capacity, reserved), ["- → +", "+ → -"]);
+    assert_eq!(set_apart(Capacity, reserved), ["- → +", "- → /", "+ → -", "+ → *"]);
     none_is_set_apart(&[
         "fn f(a: usize) -> Bits { Bits::with_capacity(a + a) }",
         "fn f(a: usize) -> usize { Vec::<u8>::with_capacity(a + a).capacity() }",
@@ -66,8 +66,11 @@ fn hashing_less_but_not_otherwise() {
 #[test]
 fn the_wording_of_a_panic() {
     let worded = "fn f(a: u8, b: u8) -> u8 { let over = a - b; if a == b { panic!(\"{over} over\") } a }";
-    assert_eq!(set_apart(PanicWording, worded), ["- → +"]);
-    assert_eq!(set_apart(PanicWording, "fn f(a: u8) -> u8 { g().expect(&format!(\"{}\", a + a)) }"), ["+ → -"]);
+    assert_eq!(set_apart(PanicWording, worded), ["- → +", "- → /"]);
+    assert_eq!(
+        set_apart(PanicWording, "fn f(a: u8) -> u8 { g().expect(&format!(\"{}\", a + a)) }"),
+        ["+ → -", "+ → *"]
+    );
     none_is_set_apart(&["fn f(a: u8) { let sum = a + a; assert!(sum < 9); }"]);
 }
 
