@@ -47,7 +47,7 @@ pub fn main() -> Result<Status> {
         ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
         ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
     }
-    let (command, format) = (cli.command.unwrap_or(Command::Run(cli.run)), cli.format);
+    let (command, format) = (cli.command.unwrap_or(Command::Run(Box::new(cli.run))), cli.format);
     let has_places = command.formats().contains(&Format::Sarif) || matches!(command, Command::Suggest(_));
     ensure!(has_places || cli.message_format.is_none(), "this command has no `--message-format`; try `--format json`");
     let name = |format: &Format| format!("{format:?}").to_lowercase();
@@ -149,7 +149,7 @@ enum MessageFormat {
 #[derive(Subcommand)]
 pub enum Command {
     /// Trace the tests, mine invariants, run mutants and report
-    Run(RunOptions),
+    Run(Box<RunOptions>),
     /// Print invariants, from the project's tests or from trace files
     Mine(MineOptions),
     /// List the mutants without running them

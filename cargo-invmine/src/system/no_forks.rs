@@ -14,3 +14,8 @@ impl Forks {
         match *self {}
     }
 }
+
+// As on Linux, callers drop it to end the process.
+impl Drop for Forks {
+    fn drop(&mut self) {}
+}

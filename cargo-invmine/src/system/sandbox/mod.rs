@@ -108,6 +108,7 @@ pub struct Access<'a> {
     /// Whether it is cargo, whose work in the build folder must stay.
     pub builds: bool,
     /// Whether it forks for many runs. A refusal then ends it, so that the run can be made again on its own.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "runs are forked only on Linux"))]
     pub forks: bool,
     pub outside: Outside<'a>,
 }
