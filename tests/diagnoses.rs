@@ -148,3 +148,25 @@ fn code_that_a_varying_test_ran_only_once_is_not_said_to_give_the_same_result() 
 
     assert_eq!(mutant["notes"][0], "test `first_run_only` varies, and only some of its runs could notice this");
 }
+
+#[test]
+fn an_arm_that_binds_any_value_is_told_by_the_arms_before_it() {
+    let project = Project::with_lib(
+        "pub fn fee(items: u32) -> u32 { match items { 0 => 0, other => other + 3 } }
+         #[test] fn none() { assert_eq!(fee(0), 0); }",
+    );
+
+    project.text([]).prints("no test runs `fee` where `items` matches no earlier arm");
+}
+
+#[test]
+fn a_neighbour_of_the_same_name_is_called_another() {
+    let project = Project::with_lib(
+        "pub struct Count(pub u32);
+         impl From<u8> for Count { fn from(n: u8) -> Self { Self(u32::from(n) + 1) } }
+         impl From<u16> for Count { fn from(n: u16) -> Self { Self(u32::from(n) + 2) } }
+         #[test] fn small() { assert_eq!(Count::from(1u8).0, 2); }",
+    );
+
+    project.text([]).prints("it runs another `Count::from`");
+}

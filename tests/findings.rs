@@ -107,3 +107,22 @@ fn short_circuits_twin_branches_and_small_uncalled_functions_get_titles_that_say
         assert!(titles.iter().any(|it| it == title), "{titles:#?}");
     }
 }
+
+#[test]
+fn a_branch_for_another_build_comes_last_and_asks_for_no_input() {
+    let project = Project::with_lib(
+        "pub fn room(n: usize) -> usize { if size_of::<usize>() < 2 { return n * 3 + 1 - n / 2; } n }
+         pub fn pad(n: usize) -> usize { if cfg!(feature = \"wide\") || usize::BITS == 8 { return n * 2 + 1; } n }
+         pub fn fee(n: usize) -> usize { if !cfg!(feature = \"wide\") && n > 9 { return n + 1; } n }
+         #[test] fn runs() { assert_eq!([room(1), pad(1), fee(1)], [1, 1, 1]); }",
+    );
+
+    let run = project.invmine(["--operators", "AOR"]);
+
+    assert_eq!(Vec::from_iter(findings(&run).into_iter().flat_map(|it| it.1)), ["fee", "room", "pad"]);
+    for mutant in run.list("mutants") {
+        let is_fixed = mutant["function"] != "fee";
+        assert_eq!(mutant["cause"]["needs_other_build"] == true, is_fixed);
+        assert_eq!(text(&mutant["cause"]["help"]).contains("test such a build too"), is_fixed);
+    }
+}

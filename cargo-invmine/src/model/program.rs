@@ -198,6 +198,8 @@ pub struct Block {
     pub needs: Vec<Need>,
     /// Whether its condition asks for other things too.
     pub needs_more: bool,
+    /// Whether the target or the configuration decides its condition, and no input.
+    pub is_fixed_by_build: bool,
     /// The functions and constants that it names, outside its inner blocks.
     pub names: BTreeSet<String>,
 }
@@ -217,7 +219,7 @@ pub enum Entrance {
     Call,
     Condition(bool),
     Pattern { value: Range<usize>, pattern: Range<usize>, matches: bool },
-    LastArm { value: Range<usize> },
+    LastArm { value: Range<usize>, binding: Option<Range<usize>> },
     Item,
     Loop,
 }

@@ -17,6 +17,9 @@ pub struct CauseRecord {
     /// Of the function or condition, if the cause is in one place.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub place: Option<(String, usize, usize)>,
+    /// No input leads there in this build.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_other_build: bool,
 }
 
 pub type EntryOf<'a> = HashMap<FunctionId, &'a Entry>;
@@ -55,6 +58,7 @@ fn condition(program: &Program, id: BlockId) -> String {
         {
             format!("`{}` is a `{variant}`", source.excerpt(value.clone()))
         }
+        Entrance::LastArm { value, .. } => format!("`{}` matches no earlier arm", source.excerpt(value.clone())),
         _ => block_key(program, id),
     }
 }
@@ -109,7 +113,7 @@ impl CauseRecord {
                 (format!("no test calls any method of `{name}`"), format!("add a test that uses `{name}`"))
             }
         };
-        Self { title, help, place: None }
+        Self { title, help, place: None, needs_other_build: false }
     }
 
     fn of_block(program: &Program, entries: &EntryOf, id: BlockId) -> Self {
@@ -122,11 +126,16 @@ impl CauseRecord {
             None => {
                 (format!("no test calls `{name}`"), format!("add a test that calls `{name}`, and assert what it does"))
             }
+            Some(_) if block.is_fixed_by_build => (
+                format!("no test runs `{name}` where {wanted}"),
+                "the target or the configuration decides this; test such a build too, or skip the branch".into(),
+            ),
             Some(_) => (
                 format!("no test runs `{name}` where {wanted}"),
                 add_a_test(program, entries, Some(block.function), &wanted),
             ),
         };
-        Self { title, help, place: Some((source.name.clone(), line, column)) }
+        let place = Some((source.name.clone(), line, column));
+        Self { title, help, place, needs_other_build: block.is_fixed_by_build }
     }
 }

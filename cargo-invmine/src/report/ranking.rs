@@ -11,6 +11,8 @@ const INPUT_NEVER_TRIED: f64 = 0.45;
 /// Something private changed, and on the tests' inputs all still came out right.
 const CHANGED_INSIDE: f64 = 0.2;
 const NO_EFFECT_SEEN: f64 = 0.12;
+/// No test could run it here.
+const NEEDS_OTHER_BUILD: f64 = 0.03;
 
 /// The wording of messages matters less than what is computed.
 const WORDING_METHODS: [&str; 5] = ["::fmt", "::description", "::source", "::cause", "::expecting"];
@@ -22,6 +24,7 @@ const LIKELY_EQUIVALENT: f64 = 0.3;
 fn weight(mutant @ MutantRecord { evidence, .. }: &MutantRecord) -> f64 {
     let mut weight = match mutant.diagnosis {
         _ if mutant.witness.is_some() => SHOWN_TO_A_CALLER,
+        _ if mutant.cause.as_ref().is_some_and(|cause| cause.needs_other_build) => NEEDS_OTHER_BUILD,
         _ if mutant.cause.is_some() => NEVER_RUN,
         Some(Diagnosis::BrokeInvariant | Diagnosis::ChangedValue) if !evidence.is_hidden => SHOWN_TO_A_CALLER,
         Some(Diagnosis::BrokeInvariant | Diagnosis::ChangedValue) if !evidence.is_argument => CHANGED_INSIDE,

@@ -153,7 +153,9 @@ impl Wording<'_> {
             Evidence::NotCalled { body, near: Some((other, is_caller)) } => {
                 let (other, how) =
                     (&self.program.functions[*other].title, if *is_caller { "which may call" } else { "beside" });
-                self.not_entered(*body, format!("the nearest test is `{test}`: it runs `{other}`, {how} this"));
+                let is_namesake = self.mutant.function.is_some_and(|it| self.program.functions[it].title == *other);
+                let other = format!("{}`{other}`", if is_namesake { "another " } else { "" });
+                self.not_entered(*body, format!("the nearest test is `{test}`: it runs {other}, {how} this"));
             }
             Evidence::NotCalled { body, .. } if baseline.tests.all.is_empty() => {
                 self.not_entered(*body, "the project has no tests".into())

@@ -43,7 +43,8 @@ pub fn block_key(program: &Program, id: BlockId) -> String {
         Entrance::Pattern { value, pattern, matches } => {
             format!("`{}` {} `{}`", code(value), if *matches { "matches" } else { "does not match" }, code(pattern))
         }
-        Entrance::LastArm { value } => format!("`{}` matches no earlier arm", code(value)),
+        Entrance::LastArm { value, binding: Some(name) } => format!("`{}` matches `{}`", code(value), code(name)),
+        Entrance::LastArm { value, .. } => format!("`{}` matches no earlier arm", code(value)),
         Entrance::Item => format!("`{}` is not empty", code(&block.header)),
         Entrance::Loop => "this loop starts".into(),
     }

@@ -87,8 +87,19 @@ impl<'s, 'a, 'ast> Walker<'s, 'a, 'ast> {
         let parent = self.scanner.here.block;
         let takes_marker = !self.scanner.here.is_constant && self.scanner.gaps.is_balanced(&range);
         if let Some(function) = self.scanner.here.function.filter(|_| takes_marker) {
-            let (needs, needs_more, names) = Default::default();
-            let block = model::Block { function, parent, range, braced, header, entrance, needs, needs_more, names };
+            let (needs, needs_more, is_fixed_by_build, names) = Default::default();
+            let block = model::Block {
+                function,
+                parent,
+                range,
+                braced,
+                header,
+                entrance,
+                needs,
+                needs_more,
+                is_fixed_by_build,
+                names,
+            };
             self.scanner.here.block = Some(self.scanner.program.blocks.push(block));
         }
         walk(self);
@@ -147,11 +158,12 @@ impl<'s, 'a, 'ast> Walker<'s, 'a, 'ast> {
     }
 
     /// For the first block that `walk` finds.
-    fn needing(&mut self, needs: Vec<Need>, needs_more: bool, walk: impl FnOnce(&mut Self)) {
+    fn needing(&mut self, needs: Vec<Need>, condition: Option<&Expr>, walk: impl FnOnce(&mut Self)) {
         let first = self.scanner.program.blocks.next_idx();
         walk(self);
         if let Some(block) = self.scanner.program.blocks.get_mut(first) {
-            (block.needs, block.needs_more) = (needs, needs_more);
+            (block.needs, block.needs_more) = (needs, matches!(condition, Some(Expr::Binary(_))));
+            block.is_fixed_by_build = condition.is_some_and(needs::is_fixed_by_build);
         }
     }
 
@@ -159,12 +171,12 @@ impl<'s, 'a, 'ast> Walker<'s, 'a, 'ast> {
         let (header, [taken, passed]) = self.outcomes(&branch.cond);
         let [to_take, to_pass] =
             [true, false].map(|truth| needs::of_condition(&branch.cond, truth, self.scanner.here.owner.name()));
-        let needs_more = matches!(*branch.cond, Expr::Binary(_));
+        let condition = Some(&*branch.cond);
         self.scoped(|this| {
             this.visit_expr(&branch.cond);
-            this.needing(to_take, needs_more, |this| this.branch(&branch.then_branch, &[], header.clone(), taken));
+            this.needing(to_take, condition, |this| this.branch(&branch.then_branch, &[], header.clone(), taken));
         });
-        self.needing(to_pass, needs_more, |this| match branch.else_branch.as_ref().map(|(_, it)| &**it) {
+        self.needing(to_pass, condition, |this| match branch.else_branch.as_ref().map(|(_, it)| &**it) {
             Some(Expr::Block(otherwise)) => this.branch(&otherwise.block, &[], header, passed),
             Some(next) => this.in_block(this.range(next), false, header, passed, |this| this.visit_expr(next)),
             None => {}
@@ -173,13 +185,16 @@ impl<'s, 'a, 'ast> Walker<'s, 'a, 'ast> {
 
     fn walk_arm(&mut self, scrutinee: &Expr, arm: &'ast Arm) {
         let (header, value) = (self.range(&arm.pat), self.range(scrutinee));
-        let entrance = match arm.pat {
-            Pat::Wild(_) => Entrance::LastArm { value },
+        let entrance = match &arm.pat {
+            Pat::Wild(_) => Entrance::LastArm { value, binding: None },
+            Pat::Ident(it) if it.subpat.is_none() && it.ident.to_string().starts_with(char::is_lowercase) => {
+                Entrance::LastArm { value, binding: Some(header.clone()) }
+            }
             _ => Entrance::Pattern { value, pattern: header.clone(), matches: true },
         };
         self.scoped(|this| {
             this.visit_pat(&arm.pat);
-            this.needing(needs::of_pattern(&arm.pat, this.scanner.here.owner.name()), false, |this| match &*arm.body {
+            this.needing(needs::of_pattern(&arm.pat, this.scanner.here.owner.name()), None, |this| match &*arm.body {
                 Expr::Block(body) if body.attrs.is_empty() => this.branch(&body.block, &[], header, entrance),
                 body => this.in_block(this.range(body), false, header, entrance, |this| this.visit_expr(body)),
             });

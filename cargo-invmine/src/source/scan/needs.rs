@@ -1,7 +1,7 @@
 //! What a branch needs that other branches, in any function, may need too.
 
 use crate::model::Need;
-use syn::{BinOp, Expr, Member, Pat, UnOp};
+use syn::{BinOp, Expr, GenericArgument, Member, Pat, PathArguments, Type, UnOp};
 
 /// For the condition to have this value.
 pub fn of_condition(condition: &Expr, truth: bool, owner: &str) -> Vec<Need> {
@@ -31,5 +31,27 @@ pub fn of_pattern(pattern: &Pat, owner: &str) -> Vec<Need> {
     match &Vec::from_iter(path.segments.iter().map(|it| it.ident.to_string()))[..] {
         [.., ty, variant] => vec![Need::Variant(format!("{}::{variant}", if ty == "Self" { owner } else { ty }))],
         _ => Vec::new(),
+    }
+}
+
+/// Whether it is made only of literals, `cfg!` and the width of a pointer.
+pub fn is_fixed_by_build(condition: &Expr) -> bool {
+    let is_word = |name: &syn::Ident| name == "usize" || name == "isize";
+    match condition {
+        Expr::Lit(_) => true,
+        Expr::Paren(it) => is_fixed_by_build(&it.expr),
+        Expr::Unary(it) => is_fixed_by_build(&it.expr),
+        Expr::Binary(it) => is_fixed_by_build(&it.left) && is_fixed_by_build(&it.right),
+        Expr::Macro(it) => it.mac.path.is_ident("cfg"),
+        Expr::Path(it) => it.path.segments.len() == 2 && is_word(&it.path.segments[0].ident),
+        Expr::Call(call)
+            if let Expr::Path(function) = &*call.func
+                && let Some(last) = function.path.segments.last().filter(|it| it.ident == "size_of")
+                && let PathArguments::AngleBracketed(generics) = &last.arguments
+                && let Some(GenericArgument::Type(Type::Path(measured))) = generics.args.first() =>
+        {
+            measured.path.get_ident().is_some_and(is_word)
+        }
+        _ => false,
     }
 }
