@@ -162,11 +162,13 @@ fn an_arm_that_binds_any_value_is_told_by_the_arms_before_it() {
 #[test]
 fn a_neighbour_of_the_same_name_is_called_another() {
     let project = Project::with_lib(
-        "pub struct Count(pub u32);
-         impl From<u8> for Count { fn from(n: u8) -> Self { Self(u32::from(n) + 1) } }
-         impl From<u16> for Count { fn from(n: u16) -> Self { Self(u32::from(n) + 2) } }
-         #[test] fn small() { assert_eq!(Count::from(1u8).0, 2); }",
+        "pub trait Next { fn next(self) -> Self; }
+         macro_rules! by_one { ($t:ty) => { impl Next for $t { fn next(self) -> Self { self + 1 } } } }
+         macro_rules! by_two { ($t:ty) => { impl Next for $t { fn next(self) -> Self { self + 2 } } } }
+         by_one!(u8);
+         by_two!(u16);
+         #[test] fn small() { assert_eq!(1u8.next(), 2); }",
     );
 
-    project.text([]).prints("it runs another `Count::from`");
+    project.text([]).prints("it runs another `$t::next`");
 }
