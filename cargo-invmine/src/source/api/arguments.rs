@@ -4,7 +4,7 @@ use super::{Catalogue, ty::Ty, ty::integer};
 use crate::model::code::path;
 use crate::model::{Hole, Integer, Passed, Passing, Role, Scalar};
 
-/// Longer arrays are no longer written out item by item.
+/// The longest array that is written out item by item.
 const LONGEST_ARRAY: usize = 16;
 /// A list of things that are no scalars gets up to so many.
 const LONGEST_LIST: usize = 3;
