@@ -17,6 +17,8 @@ const CHANCY_RUNS: RangeInclusive<usize> = 8..=48;
 /// much only with this probability. Three failures in a row after nine passes are just enough.
 const LEAST_FAILURES: usize = 3;
 const SIGNIFICANCE: f64 = 0.005;
+/// A test that has wavered may fail by itself, and each mutant then gives luck another try.
+const LEAST_FAILURES_AFTER_WAVERING: usize = 5;
 
 fn affordable(test: &Profile, bounds: RangeInclusive<usize>) -> usize {
     ((RERUN_TIME.as_millis() / test.elapsed.as_millis().max(1)) as usize).clamp(*bounds.start(), *bounds.end())
@@ -85,7 +87,8 @@ pub fn convicts(test: &Profile, controls: Option<&Runner>, mut fails: impl FnMut
             break;
         }
         (runs, failures) = (runs + 1, failures + usize::from(fails()?));
-        if failures >= LEAST_FAILURES && luck(failures, runs, test.passes().max(needed_passes(test))) <= SIGNIFICANCE {
+        let least = if failures < runs || test.has_wavered() { LEAST_FAILURES_AFTER_WAVERING } else { LEAST_FAILURES };
+        if failures >= least && luck(failures, runs, test.passes().max(needed_passes(test))) <= SIGNIFICANCE {
             return Ok(true);
         }
     }

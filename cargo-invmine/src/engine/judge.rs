@@ -50,7 +50,7 @@ impl<'a> Judge<'a> {
         let (mut open, rebuilt): (Vec<_>, Vec<_>) = chosen.partition(|&id| self.switch(id).is_some());
         let one_build = self.baseline.instrumentation.plan.shortest_build.unwrap_or_default();
         self.events.send(Event::ExpectsAfterwards(one_build * rebuilt.len() as u32));
-        let mut checked = HashSet::new();
+        let (mut checked, mut retried) = (HashSet::new(), HashSet::new());
         loop {
             for (id, verdict) in self.run_batches(runner, &open)? {
                 verdicts[id] = verdict;
@@ -60,10 +60,13 @@ impl<'a> Judge<'a> {
                 let is_known = reused.contains(&id) && self.known.is_some_and(|known| known.steady.contains(killer));
                 unchecked.extend((!is_known && checked.insert(killer.clone())).then_some(killer));
             }
-            let flaky = self.find_flaky(runner, &unchecked)?;
+            let mut doubted = self.find_flaky(runner, &unchecked)?;
+            // While such a test seemed to repeat itself, two failures were enough.
+            let exposed = self.baseline.tests.all.iter().filter(|test| test.has_wavered() && !test.varies);
+            doubted.extend(exposed.filter(|test| retried.insert(test.id)).map(Profile::name));
             open.clear();
             for (id, verdict) in verdicts.iter_mut_enumerated() {
-                let lost = verdict.take_if(|verdict| verdict.killer().is_some_and(|test| flaky.contains(test)));
+                let lost = verdict.take_if(|verdict| verdict.killer().is_some_and(|test| doubted.contains(test)));
                 open.extend(lost.and(self.switch(id)).map(|_| id));
             }
             if open.is_empty() {

@@ -79,9 +79,13 @@ impl Profile {
         self.wavered.store(true, SeqCst);
     }
 
+    pub fn has_wavered(&self) -> bool {
+        self.wavered.load(SeqCst)
+    }
+
     /// Whether chance is known to have a part in what it does.
     pub fn is_chancy(&self) -> bool {
-        self.varies || self.wavered.load(SeqCst)
+        self.varies || self.has_wavered()
     }
 
     pub fn passes(&self) -> usize {

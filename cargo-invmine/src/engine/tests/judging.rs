@@ -110,6 +110,29 @@ fn a_slow_test_that_fails_by_chance_convicts_nothing() {
 }
 
 #[test]
+fn a_test_that_lets_a_mutant_pass_must_fail_five_times() {
+    for (failures, outcome) in [(4, (Survived, None)), (5, (Killed, Some("random")))] {
+        let subject = sum();
+        let mut test = subject.test("random", 5, &["sum"]);
+        test.varies = true;
+        let script = |run: super::Run| fails_if(run.mutant == "-" && run.earlier != 1 && run.earlier <= failures);
+        assert_eq!(subject.judge(vec![test], script).outcomes(), [outcome]);
+    }
+}
+
+#[test]
+fn earlier_kills_are_made_again_once_a_test_wavers() {
+    for (failures, outcome) in [(2, (Survived, None)), (usize::MAX, (Killed, Some("racy")))] {
+        let subject = Subject::new("", "fn f(a: W, b: W) -> W { (a + b) & a }");
+        let judged = subject.judge(vec![subject.test("racy", 5, &["f"])], |run| match run.mutant {
+            "|" => fails_if(run.earlier < failures),
+            mutant => fails_if(mutant == "-" && run.earlier == 0),
+        });
+        assert_eq!(judged.outcomes(), [outcome, (Survived, None)]);
+    }
+}
+
+#[test]
 fn a_random_test_convicts_a_mutant_that_it_often_catches() {
     let subject = sum();
     let mut test = subject.test("random", 5, &["sum"]);
