@@ -39,7 +39,8 @@ fn a_gate_on_a_change_takes_over_the_build_and_the_baseline_of_check() {
     let project = Project::with_lib(SOURCE);
     project.writing(&["accept"]).exits(0);
     let project = project.committed();
-    project.edit("src/lib.rs", "first + b", "b + first");
+    // `b * Duration` compiles and `b + Duration` does not, so that `check` builds twice.
+    project.edit("src/lib.rs", "first + b", "(b * std::time::Duration::from_secs(1)).as_secs() as u32 + first");
     let work =
         || ["invmine/build/debug/deps", "invmine/doctests", "invmine/traces"].map(|folder| written(&project, folder));
 
@@ -126,4 +127,85 @@ fn a_binary_that_is_run_whole_does_not_keep_its_survivors_from_the_cache() {
     let run = project.text([]).exits(0).says("Reusing");
 
     assert!(cfg!(windows) || !run.stderr.contains("Redoing"), "{}", run.stderr);
+}
+
+/// Each run of a test adds a byte to the file of its name, in the folder outside.
+const TALLY: &str = r#"#[cfg(test)] fn tally(name: &str) {
+    let path = std::path::Path::new(&std::env::var("OUTSIDE").unwrap()).join(name);
+    let file = std::fs::File::options().append(true).create(true).open(path);
+    std::io::Write::write_all(&mut file.unwrap(), b".").unwrap();
+}"#;
+
+fn take_tally(project: &Project, name: &str) -> usize {
+    let path = project.outside().join(name);
+    let runs = std::fs::read(&path).unwrap().len();
+    std::fs::remove_file(path).unwrap();
+    runs
+}
+
+#[test]
+fn a_gate_runs_a_heavy_test_once_unless_a_verdict_rests_on_it() {
+    let source = r#"pub fn next(n: u32) -> u32 { n + 1 }
+        pub fn least(n: u32) -> u32 { n.max(7) }
+        #[test] fn light() { assert_eq!(next(2), 3); least(0); }
+        #[test] fn heavy() { tally("heavy"); for n in 0..60_000 { next(n); assert!(least(n) >= n); } }"#;
+    let project = Project::with_lib(&format!("{source}\n{TALLY}")).allowing_outside();
+    project.writing(&["accept"]).exits(0);
+    let project = project.committed();
+    take_tally(&project, "heavy");
+
+    project.edit("src/lib.rs", "n + 1", "1 + n");
+    project.text(["check"]).exits(0);
+    assert_eq!(take_tally(&project, "heavy"), 1);
+    project.text(["--since", "HEAD", "--min-kill-rate", "100"]).exits(0);
+    assert_eq!(take_tally(&project, "heavy"), 1);
+
+    project.edit("src/lib.rs", "n.max(7)", "n.max(7_u32)");
+    let run = project.invmine(["--since", "HEAD"]).exits(0);
+    assert_eq!(run.mutant("n.max(7_u32)", "0")["test"], "heavy");
+
+    project.edit("src/lib.rs", "1 + n", "if n > 100 { n } else { 1 + n }");
+    take_tally(&project, "heavy");
+    project.text(["check"]).exits(2);
+    assert!(take_tally(&project, "heavy") > 1);
+}
+
+#[test]
+fn a_swap_that_differs_only_after_many_evaluations_is_still_run() {
+    let project = Project::with_lib(
+        "pub fn is_early(n: u32) -> bool { n < 70_000 }
+        pub fn is_late(n: u32) -> bool { n > 2_050_000 }
+        #[test] fn early() { assert_eq!((0..80_000).filter(|&n| is_early(n)).count(), 70_000); }
+        #[test] fn late() { assert_eq!((0..=2_050_005).filter(|&n| is_late(n)).count(), 5); }",
+    );
+
+    let run = project.invmine(["-F", "[<>]="]).exits(0);
+
+    assert_eq!([run.outcome("<", "<="), run.outcome(">", ">=")], ["killed"; 2]);
+}
+
+#[test]
+fn tests_that_share_a_program_are_run_together() {
+    let program = r#"fn main() {
+        let mut count = 0;
+        for _ in std::io::stdin().lines() {
+            count += 1;
+            println!("{}", count > 2);
+        }
+    }"#;
+    let tests = r#"use std::{io::*, process::*, sync::Mutex};
+        static SHARED: Mutex<Option<Child>> = Mutex::new(None);
+        fn ask() {
+            let mut command = Command::new(env!("CARGO_BIN_EXE_subject"));
+            let mut shared = SHARED.lock().unwrap();
+            let child = shared.get_or_insert_with(|| command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap());
+            writeln!(child.stdin.as_mut().unwrap()).unwrap();
+            let mut answer = String::new();
+            BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut answer).unwrap();
+            assert_eq!(answer, "false\n");
+        }
+        #[test] fn one() { ask() }
+        #[test] fn two() { ask() }"#;
+    let project = Project::with_lib("").file("src/main.rs", program).file("tests/cli.rs", tests);
+    assert_eq!(project.invmine([]).exits(0).outcome(">", ">="), "killed");
 }

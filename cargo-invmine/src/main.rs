@@ -20,14 +20,9 @@ mod cli;
 
 use std::process::ExitCode;
 
-/// Parsing and walking recurse as deeply as the source nests.
-const STACK_BYTES: usize = 512 << 20;
-
 fn main() -> ExitCode {
-    let result = build::shim::dispatch().unwrap_or_else(|| {
-        let command = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(cli::main)?;
-        command.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map(ExitCode::from)
-    });
+    let command = || system::side_by_side(cli::main, || ())?.0.map(ExitCode::from);
+    let result = build::shim::dispatch().unwrap_or_else(command);
     result.unwrap_or_else(|error| {
         report::progress::error(&format!("{error:#}"));
         if error.is::<source::Broken>() { model::Status::Broken } else { model::Status::Error }.into()

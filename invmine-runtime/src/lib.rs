@@ -19,7 +19,8 @@ pub mod driver;
 #[doc(hidden)]
 pub mod source;
 #[cfg(feature = "record")]
-mod start;
+#[doc(hidden)]
+pub mod start;
 #[doc(hidden)]
 pub mod switch;
 #[doc(hidden)]

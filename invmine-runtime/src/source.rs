@@ -4,9 +4,22 @@ macro_rules! files {
     ($($path:literal),* $(,)?) => { &[$(($path, include_str!($path))),*] };
 }
 
+/// The name of its injected build. Instrumented code reaches that through `front.rs`.
+pub const CORE: &str = "__invmine_core";
+
+/// What rustc is given for the injected build. Unless it `drives`, it takes no generated calls.
+pub fn flags(drives: bool) -> Vec<&'static str> {
+    let mut flags = vec!["--crate-name", CORE, "--crate-type=rlib", "--edition=2024"];
+    flags.extend(["--cap-lints=allow", "-Copt-level=2", "-Ccodegen-units=1", "-Cembed-bitcode=yes"]);
+    flags.extend(["--cfg=invmine_injected", "--cfg=feature=\"record\""]);
+    flags.extend((!drives).then_some("--cfg=invmine_idle"));
+    flags
+}
+
 /// Each file that builds under `--cfg invmine_injected`, by its path below `src/`.
 pub const FILES: &[(&str, &str)] = files![
     "lib.rs",
+    "front.rs",
     "constants.rs",
     "start.rs",
     "capture/mod.rs",

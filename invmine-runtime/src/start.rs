@@ -5,6 +5,8 @@ use crate::system::{self, Text};
 use crate::trace::writer::{self, Settings};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed, Ordering::SeqCst};
 
+const SLOT_VARIABLE: &std::ffi::CStr = c"INVMINE_SLOT";
+
 #[used]
 #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
 #[cfg_attr(windows, unsafe(link_section = ".CRT$XCU"))]
@@ -17,10 +19,22 @@ pub(crate) extern "C" fn start() {
     if HAS_STARTED.swap(true, SeqCst) {
         return;
     }
-    match option_env!("INVMINE_SLOTS") {
-        Some(slots) if cfg!(invmine_injected) => join_run(slots),
-        _ => trace_plain_tests(),
+    if cfg!(invmine_injected) {
+        system::variable(SLOT_VARIABLE).and_then(join_run)
+    } else {
+        trace_plain_tests()
     };
+}
+
+/// For a child whose environment was cleared.
+///
+/// # Safety
+///
+/// It must be called before `main`.
+pub unsafe fn join_by_group(slots: &str) {
+    if system::variable(SLOT_VARIABLE).is_none() {
+        slot_of_process_group(slots).and_then(join_run);
+    }
 }
 
 fn trace_plain_tests() -> Option<()> {
@@ -35,8 +49,7 @@ fn trace_plain_tests() -> Option<()> {
     Some(())
 }
 
-fn join_run(slots: &str) -> Option<()> {
-    let path = system::variable(c"INVMINE_SLOT").or_else(|| slot_of_process_group(slots))?;
+fn join_run(path: Text) -> Option<()> {
     if path.is_empty() {
         // Generated calls belong to no run, and may open no file for writing.
         // SAFETY: this runs before `main`.
@@ -83,7 +96,6 @@ fn join_run(slots: &str) -> Option<()> {
     Some(())
 }
 
-/// Finds the run that a child belongs to after its environment was cleared.
 fn slot_of_process_group(slots: &str) -> Option<Text> {
     for index in 0.. {
         let path = Text::format(format_args!("{slots}/{index}"))?;

@@ -4,15 +4,15 @@ use super::blame::{self, Blame, Fault};
 use super::doctests::Doctests;
 use super::instrumented::{InstrumentedCopy, Launches};
 use super::{CargoOutput, DOCTESTS_FOLDER, Fence, Original, Test, Toolchain, binaries, dependencies, kept_doctests};
-use super::{nextest, render::Variant, runtime::Runtime, source_map::SourceMap, stamp::Stamp};
+use super::{inputs, nextest, render::Variant, runtime::Runtime, source_map::SourceMap, stamp::Stamp};
 use crate::model::{ConditionId, End, Event, Events, Instrumentation, LeftOut, Phase};
 use crate::model::{Plan, Program, Rejection, StepDown, Unit};
 use crate::source::{Project, WorkingCopy};
 use crate::store::SlotFile;
 use anyhow::{Result, ensure};
-use cargo_metadata::TargetKind;
+use cargo_metadata::{Artifact, TargetKind};
 use std::sync::{Mutex, OnceLock, atomic::Ordering::SeqCst};
-use std::{collections::HashSet, time::Instant};
+use std::{collections::HashSet, time::Duration, time::Instant};
 
 /// About what unoptimised, instrumented code manages.
 pub(super) const STEPS_PER_SECOND: u64 = 10_000_000;
@@ -20,6 +20,17 @@ pub(super) const STEPS_PER_SECOND: u64 = 10_000_000;
 const MUTANTS_PER_HEAVY_RUN: u64 = 50;
 /// Up to here, starting the process is much of what a test costs.
 const LIGHT_STEPS: u64 = 500_000;
+/// Roughly the processor's time to optimise a dependency; and the project, as a multiple of its plain build on the clock.
+const TIME_PER_CRATE: Duration = Duration::from_secs(3);
+const OPTIMISING_FACTOR: u32 = 8;
+
+#[derive(Clone, Copy)]
+pub struct OptimisingCosts {
+    /// Past so many, one test makes it pay for the project's own code.
+    pub heavy_steps: u64,
+    pub own: Duration,
+    pub dependencies: Duration,
+}
 
 pub struct Builder<'a> {
     /// It is built only once something fails.
@@ -59,6 +70,7 @@ pub struct Build {
     pub identity: String,
     /// Whether the project's own profile optimises its tests.
     is_optimised: bool,
+    unoptimised_dependencies: usize,
 }
 
 /// The errors remain with all instrumentation left out.
@@ -127,12 +139,15 @@ impl<'a> Builder<'a> {
         Ok(self.original.get_or_init(|| original))
     }
 
-    /// The steps past which one test makes optimising pay. With no mutants to run it often, that is so only if the
-    /// caller `is_waited_for`.
-    pub fn heavy_steps(&self, build: &Build, is_waited_for: bool) -> Option<u64> {
+    /// `None` if it cannot pay. With no mutants to run a test often, it can only if the caller `is_waited_for`.
+    pub fn optimising_costs(&self, build: &Build, is_waited_for: bool) -> Option<OptimisingCosts> {
         let (mutants, plan) = (self.copy.program.mutants.len() as u64, &build.instrumentation.plan);
         let steps = plan.longest_build.as_secs().max(1) * STEPS_PER_SECOND / (mutants / MUTANTS_PER_HEAVY_RUN).max(1);
-        ((mutants > 0 || is_waited_for) && !plan.is_optimised && !build.is_optimised).then_some(steps.max(LIGHT_STEPS))
+        ((mutants > 0 || is_waited_for) && !plan.is_optimised && !build.is_optimised).then_some(OptimisingCosts {
+            heavy_steps: steps.max(LIGHT_STEPS),
+            own: plan.longest_build.max(TIME_PER_CRATE) * OPTIMISING_FACTOR,
+            dependencies: TIME_PER_CRATE * build.unoptimised_dependencies as u32,
+        })
     }
 
     /// The test binaries, from `plan` on.
@@ -248,6 +263,8 @@ impl<'a> Builder<'a> {
             nextest::choose(copy, &written_plan, own, &mut tests)?;
         }
         tests.extend(doctests.tests);
+        let is_unoptimised_dependency =
+            |it: &&Artifact| it.target.is_lib() && it.profile.opt_level == "0" && !inputs::is_local(&it.package_id);
         Ok(Build {
             instrumentation: Instrumentation { plan, compiled, run_in_build: copy.slot.reach(None) },
             written_plan,
@@ -255,6 +272,7 @@ impl<'a> Builder<'a> {
             lost_doctests: doctests.lost,
             identity: self.identity(&output),
             is_optimised: output.artifacts.iter().all(|it| !it.profile.test || it.profile.opt_level != "0"),
+            unoptimised_dependencies: output.artifacts.iter().filter(is_unoptimised_dependency).count(),
         })
     }
 

@@ -29,7 +29,8 @@ impl Fence {
         let cargo_home = project.cargo_home();
         Sandbox {
             protection: self.protection,
-            open: self.allowed.iter().cloned().chain([own(SLOTS_FOLDER)]).collect(),
+            slots: own(SLOTS_FOLDER),
+            allowed: self.allowed.clone(),
             copy: copy.folders().iter().map(|folder| real(folder)).collect(),
             build: vec![real(&copy.build_folder), own(DOCTESTS_FOLDER), own(RUNTIME_FOLDER)],
             checkout: real(copy.checkout()),

@@ -30,7 +30,7 @@ enum Dependency {
     Variable(String),
 }
 
-fn is_local(package: &cargo_metadata::PackageId) -> bool {
+pub(super) fn is_local(package: &cargo_metadata::PackageId) -> bool {
     package.repr.starts_with("path+")
 }
 

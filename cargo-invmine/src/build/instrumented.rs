@@ -115,7 +115,8 @@ impl InstrumentedCopy<'_> {
         doctests: Option<&Path>,
         limits: Option<Limits>,
     ) -> Result<Recorded> {
-        let flags = Vec::from_iter(["--no-fail-fast"].into_iter().chain(targets.iter().map(AsRef::as_ref)));
+        let flags = ["--no-fail-fast"].into_iter().chain(profile_flag(plan));
+        let flags = Vec::from_iter(flags.chain(targets.iter().map(AsRef::as_ref)));
         self.with_shims(cargo_test_command(self.project, self.files, &flags), plan, doctests, limits)
     }
 
@@ -185,6 +186,11 @@ impl InstrumentedCopy<'_> {
             *value = path.into();
         }
     }
+}
+
+/// Cargo keeps such a build apart from the others. A profile that does not optimise is `dev`, or inherits from it.
+pub(super) fn profile_flag<'a>(plan: &Plan) -> Option<&'a str> {
+    plan.optimises_dependencies.then_some("--config=profile.dev.package.'*'.opt-level=1")
 }
 
 fn names<'a>(packages: impl Iterator<Item = &'a Package>) -> OsString {

@@ -1,6 +1,6 @@
 //! Asks nextest which tests it would run, by its default filter and its flags.
 
-use super::{NEXTEST, Test, cargo_command, instrumented::InstrumentedCopy};
+use super::{NEXTEST, Test, cargo_command, instrumented::InstrumentedCopy, instrumented::profile_flag};
 use crate::model::{Case, End, Plan};
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
@@ -33,7 +33,8 @@ struct Match {
 
 /// Leaves each binary those of its tests that nextest would run.
 pub fn choose(copy: &InstrumentedCopy, plan: &Plan, flags: &[String], binaries: &mut Vec<Test>) -> Result<()> {
-    let arguments = [flags, &copy.project.suite_flags(false, &["--message-format=json"])].concat();
+    let ours = Vec::from_iter(["--message-format=json"].into_iter().chain(profile_flag(plan)));
+    let arguments = [flags, &copy.project.suite_flags(false, &ours)].concat();
     let (mut command, runner) =
         (cargo_command(copy.project, copy.files, &[NEXTEST, "list"], &arguments), &copy.toolchain.runner_variable);
     // It lists by running each binary, which our runner would not do.

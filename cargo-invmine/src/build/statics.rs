@@ -1,25 +1,27 @@
 //! Reads from a test binary's symbols whether one of its tests could leave state for the next.
 
 use crate::source::{Project, RUNTIME_CRATE};
+use invmine_runtime::source::CORE;
 use object::{Object, ObjectSection, ObjectSymbol, SectionKind};
 use std::{collections::HashSet, path::Path};
 
 /// The crates that are in every test binary.
-const EVERYWHERE: [&str; 9] =
-    ["std", "core", "alloc", "test", "std_detect", "memchr", "panic_unwind", "__rustc", RUNTIME_CRATE];
+const EVERYWHERE: [&str; 10] =
+    ["std", "core", "alloc", "test", "std_detect", "memchr", "panic_unwind", "__rustc", RUNTIME_CRATE, CORE];
 /// How the names of the probes' own statics start.
 const PROBES_PREFIX: &str = "__INVMINE_";
 /// The functions of `std` that change the whole process. The linker keeps only those that are called.
 const PROCESS_WIDE: [&str; 4] = ["set_var", "setenv", "set_current_dir", "chdir"];
 
 /// Who has a static that can change.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Statics {
     Nobody,
     Dependencies,
-    /// Or the binary does not tell.
-    #[default]
     Project,
+    /// It sets variables or its folder, which its children inherit. Or the binary does not tell.
+    #[default]
+    Process,
 }
 
 impl Statics {
@@ -46,14 +48,14 @@ impl Statics {
             let owner = path.trim_start_matches(['<', '&']).split("::").next().unwrap_or_default();
             let changes_process = owner == "std" && path.split("::").any(|name| PROCESS_WIDE.contains(&name));
             let is_ours = path.contains(PROBES_PREFIX);
-            // An undefined symbol of the project's lies in a `dylib`, which may hold statics too.
-            if changes_process || (own.contains(owner) && (is_static || symbol.is_undefined()) && !is_ours) {
-                return Some(Self::Project);
-            } else if is_static && !is_ours && !EVERYWHERE.contains(&owner) {
-                found = Some(Self::Dependencies);
-            } else if is_static {
-                found.get_or_insert(Self::Nobody);
-            }
+            found = found.max(match is_static {
+                _ if changes_process => Some(Self::Process),
+                // An undefined symbol of the project's lies in a `dylib`, which may hold statics too.
+                _ if own.contains(owner) && (is_static || symbol.is_undefined()) && !is_ours => Some(Self::Project),
+                true if !is_ours && !EVERYWHERE.contains(&owner) => Some(Self::Dependencies),
+                true => Some(Self::Nobody),
+                false => None,
+            });
         }
         found
     }

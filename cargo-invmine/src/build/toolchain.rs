@@ -58,7 +58,9 @@ impl Toolchain {
         let rustc = config.build.rustc.clone().unwrap_or_else(|| "rustc".into());
         let (version, release) = version(&rustc)?;
         let target = config.build_target_for_cli(project.cargo_flag("--target"))?.into_iter().next();
-        let triple = target.as_deref().filter(|&name| name != "host-tuple").map_or_else(|| config.host_triple(), Ok)?;
+        let host = version.lines().find_map(|line| line.strip_prefix("host: "));
+        let triple = target.as_deref().filter(|&name| name != "host-tuple").or(host);
+        let triple = &triple.with_context(|| format!("`{} -vV` names no host", rustc.display()))?.to_owned();
         let runner = config.runner(triple)?.into_iter().flat_map(|it| [it.path.into()].into_iter().chain(it.args));
         let is_all_read = !cargo_config2::Walk::new(&std::env::current_dir()?).any(|file| has_include(&file));
         let toolchain = Self {

@@ -7,7 +7,7 @@ use crate::report::{mutant, notices::Notice};
 use crate::run::Suite;
 use crate::source::{Broken, Comparison, Diff, Filter, OperatorChoice, Project, WorkingCopy, is_rust, scan};
 use crate::store::Lock;
-use crate::system::lock_file;
+use crate::system::{lock_file, side_by_side};
 use anyhow::{Result, bail};
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -21,9 +21,14 @@ pub type Questioned = HashMap<MutantKey, Option<TestName>>;
 /// The program with the mutants that pass the filter, and that the diff affects.
 pub fn select(request: Request, filter: &Filter, choice: &ChoiceOptions) -> Result<(Program, Questioned)> {
     let Request { project, console, .. } = request;
-    let (diff, program) = (choice.diff(project)?, filter.scan(project, mutant::WORDINGS)?);
-    let Some(diff) = diff else { return Ok((program, Questioned::new())) };
-    let questioned = match question(request, &program, &diff, filter) {
+    let present = || filter.scan(project, mutant::WORDINGS);
+    let Some(diff) = choice.diff(project)? else { return Ok((present()?, Questioned::new())) };
+    let (program, rewound) = side_by_side(present, || rewind(request, &diff, filter))?;
+    let program = program?;
+    let questioned = |rewound: Option<Rewound>| {
+        rewound.map_or_else(|| Ok(everything(&program)), |rewound| question(request, &program, &diff, &rewound))
+    };
+    let questioned = match rewound.and_then(questioned) {
         Err(error) if error.is::<Broken>() => {
             console.progress.notice(Notice::CannotRewind);
             everything(&program)
@@ -56,15 +61,24 @@ fn everything(program: &Program) -> Questioned {
     program.mutants.iter().map(|mutant| (mutant.key.clone(), None)).collect()
 }
 
-fn question(request: Request, program: &Program, diff: &Diff, filter: &Filter) -> Result<Questioned> {
+/// The tree from before a change. Its fields are dropped in this order.
+struct Rewound {
+    earlier: Project,
+    then: Program,
+    copy: WorkingCopy,
+    _lock: std::fs::File,
+}
+
+/// `None` if the change may affect anything.
+fn rewind(request: Request, diff: &Diff, filter: &Filter) -> Result<Option<Rewound>> {
     let Request { project, console, .. } = request;
     if let Some(path) = &diff.unknown {
         console.progress.notice(Notice::CannotUndo(&project.relative(path)));
-        return Ok(everything(program));
+        return Ok(None);
     }
     if let Some(path) = diff.before.keys().find(|path| SETTINGS.iter().any(|name| path.ends_with(name))) {
         console.progress.notice(Notice::ChangesEverything(&Fact::Input(project.relative(path))));
-        return Ok(everything(program));
+        return Ok(None);
     }
     let _lock = lock_file(&project.output_folder.join("earlier.lock"), || ())?;
     let copy = WorkingCopy::create(project, "earlier", "earlier-build")?;
@@ -72,11 +86,15 @@ fn question(request: Request, program: &Program, diff: &Diff, filter: &Filter) -
         copy.write(path, bytes.as_deref())?;
     }
     let earlier = project.in_copy(&copy)?;
-    let then = scan(&earlier, &filter.operators);
+    Ok(Some(Rewound { then: scan(&earlier, &filter.operators), earlier, copy, _lock }))
+}
+
+fn question(request: Request, program: &Program, diff: &Diff, rewound: &Rewound) -> Result<Questioned> {
+    let (Request { project, console, .. }, Rewound { earlier, then, copy, .. }) = (request, rewound);
     let is_in = |program: &Program, path: &Path| program.files.iter().any(|file| file.source.path == path);
     let others = (project.packages.len() < project.members.len())
         .then(|| scan(&project.with_all_members(), OperatorChoice::NONE));
-    let is_product = |path: &Path| is_in(others.as_ref().unwrap_or(program), path) || is_in(&then, &copy.path(path));
+    let is_product = |path: &Path| is_in(others.as_ref().unwrap_or(program), path) || is_in(then, &copy.path(path));
     let comparison = Comparison::of(diff, |path| is_product(path) && !project.is_test_helper(path));
 
     let lines =
@@ -84,7 +102,7 @@ fn question(request: Request, program: &Program, diff: &Diff, filter: &Filter) -
     let identity = |it: &Mutant| (it.key.clone(), it.anchor.clone(), it.ruled_out.is_some());
     let (unedited, affected) =
         (HashSet::<_>::from_iter(then.mutants.iter().map(identity)), comparison.affected_functions(program));
-    let unaccepted = unaccepted(project, &earlier)?;
+    let unaccepted = unaccepted(project, earlier)?;
     let is_edited = |mutant: &&Mutant| {
         let source = program.source(mutant.file);
         let is_on_changed_line = lines[mutant.file.index()]
@@ -102,7 +120,7 @@ fn question(request: Request, program: &Program, diff: &Diff, filter: &Filter) -
         console.progress.notice(Notice::Rewinds);
         let wanted = program.keys();
         let then = then.with_mutants(|mutant| wanted.contains(&mutant.key));
-        questioned.extend(killed_by_changed_tests(request, program, &earlier, &then, &comparison.other_files)?);
+        questioned.extend(killed_by_changed_tests(request, program, earlier, &then, &comparison.other_files)?);
     }
     Ok(questioned)
 }

@@ -83,12 +83,12 @@ pub struct GateOptions {
 }
 
 impl GateOptions {
-    /// The survivors that the project's lock excuses; none if there is no lock, and no gate needs one.
-    pub fn known(&self, project: &Project, names_operators: bool) -> Result<Survivors> {
+    /// What finds the survivors that the project's lock excuses; none if there is no lock, and no gate needs one.
+    pub fn known(&self, project: &Project, names_operators: bool) -> Result<impl FnOnce() -> Survivors + use<>> {
         let lock = if self.deny_new_survivors { Some(Lock::require(project)?) } else { Lock::load(project)? };
-        Ok(lock
-            .map(|lock| lock.excused(&scan(&project.with_all_members(), &OperatorChoice::every()), names_operators))
-            .unwrap_or_default())
+        let whole = project.with_all_members();
+        let excused = move |lock: Lock| lock.excused(&scan(&whole, &OperatorChoice::every()), names_operators);
+        Ok(move || lock.map(excused).unwrap_or_default())
     }
 
     /// Prints why each gate that fails does so. `is_whole` unless a diff or a shard limits the run.

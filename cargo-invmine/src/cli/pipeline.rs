@@ -2,9 +2,9 @@
 
 use super::console::Console;
 use super::workspace::{Prepared, Request, Workspace};
-use crate::engine::learn::Learned;
 use crate::engine::locate::{Suspect, observed::Observed, probing::Prober, ranking::Inquiry, recent, training};
 use crate::engine::{accept::Acceptance, explore::Generator, handover::Handover, judge::Judge, reuse::KnownVerdicts};
+use crate::engine::{learn::Learned, survey::Depth};
 use crate::model::{Event, Events, Fact, Phase, Program, data_hash};
 use crate::report::document::{Report, Settings, source_hashes};
 use crate::report::{assemble, files, notices::Notice, suspects, terminal::Terminal};
@@ -76,7 +76,14 @@ pub fn judge(workspace: &Workspace, fresh: bool, extra: Extra, generators: &[Gen
     }
 
     let handover = if fresh { Handover::Neither } else { Handover::Takes };
-    let (builder, runner, ref baseline) = workspace.baseline(prepared, handover)?;
+    let wants_only_verdicts = program.is_for_change && matches!((extra, generators), (Extra::Nothing, []));
+    let depth = if wants_only_verdicts { Depth::Postponing } else { Depth::Full };
+    let (builder, mut runner, mut baseline) = workspace.baseline(prepared.with_depth(depth, Vec::new()), handover)?;
+    let judge = Judge { program, baseline: &baseline, learned: None, known: None, events };
+    if !wants_only_verdicts || baseline.own_failure.is_some() || judge.needs_postponed(&runner)? {
+        runner = workspace.deepen(runner, &mut baseline)?;
+    }
+    let baseline = &baseline;
     events.send(Event::MinesInvariants);
     let learned = &workspace.learn(baseline, generators)?;
     events.send(Event::Phase(Phase::Training));

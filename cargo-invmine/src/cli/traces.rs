@@ -2,7 +2,6 @@
 
 use super::workspace::{Job, Request};
 use super::{console::Console, groups::TraceOptions};
-use crate::engine::handover::Handover;
 use crate::engine::{baseline::Baseline, learn, objects::Objects};
 use crate::report::notices::Notice;
 use crate::source::{OperatorChoice, scan};
@@ -14,11 +13,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 impl TraceOptions {
     pub fn with_tests<T>(&self, console: &Console, job: Job<T>) -> Result<T> {
         let project = &self.cargo.project()?;
-        Request { project, tests: &self.tests, console }.with_traces(
-            &scan(project, OperatorChoice::NONE),
-            Handover::Neither,
-            job,
-        )
+        Request { project, tests: &self.tests, console }.with_traces(&scan(project, OperatorChoice::NONE), job)
     }
 
     /// `types` are the ones to keep, if any. `is_mined` asks for predicates over values, beside the order of the calls.

@@ -59,13 +59,9 @@ impl<'a> Request<'a> {
     }
 
     /// Fails unless the project's tests pass.
-    pub fn with_traces<T>(self, program: &Program, handover: Handover, job: Job<T>) -> Result<T> {
+    pub fn with_traces<T>(self, program: &Program, job: Job<T>) -> Result<T> {
         let workspace = self.instrumented(program)?;
-        let (runner, baseline) = workspace.traced(handover)?;
-        if let Some(failure) = &baseline.own_failure {
-            let advice = "`cargo invmine locate` ranks the likely causes";
-            bail!(Broken(format!("the project's own tests fail; {advice}\n\n{failure}")));
-        }
+        let (runner, baseline) = workspace.traced(Handover::Neither, Depth::Full)?;
         job(&workspace, &runner, &baseline)
     }
 
@@ -163,17 +159,26 @@ impl Workspace<'_> {
         })
     }
 
+    fn survey(&self, handover: Handover, depth: Depth) -> Survey<'_> {
+        let Self { request: Request { project, tests, .. }, program, launcher, .. } = self;
+        let timeout = Duration::from_secs(tests.timeout.unwrap_or(TIMEOUT_SECONDS));
+        Survey { launcher, project, program, timeout, total_memory: self.supervisor.total_memory, handover, depth }
+    }
+
+    /// Learns the rest about the tests that were postponed.
+    pub fn deepen<'b>(&'b self, runner: Runner<'b>, baseline: &mut Baseline) -> Result<Runner<'b>> {
+        self.survey(Handover::Neither, Depth::Full).deepen(runner, &mut baseline.tests)
+    }
+
     /// Adds the doctests, and traces the tests.
     pub fn baseline<'b>(
         &'b self,
         prepared: Prepared<'b>,
         handover: Handover,
     ) -> Result<(Builder<'b>, Runner<'b>, Baseline)> {
-        let Self { request: Request { project, tests, console }, program, launcher, .. } = self;
+        let Self { request: Request { project, tests, console }, program, .. } = self;
         let Prepared { builder, outline, facts, depth, unwanted, compiled, hints } = prepared;
-        let timeout = Duration::from_secs(tests.timeout.unwrap_or(TIMEOUT_SECONDS));
-        let survey =
-            Survey { launcher, project, program, timeout, total_memory: self.supervisor.total_memory, handover, depth };
+        let survey = self.survey(handover, depth);
         let preparation =
             Preparation { program, builder: &builder, survey, unwanted: &unwanted, events: &console.progress };
         let (runner, baseline) = preparation.run(compiled, !tests.no_doctests && project.has_doctests())?;
@@ -187,9 +192,14 @@ impl Workspace<'_> {
         Ok((builder, runner, baseline))
     }
 
-    /// Both steps, for a command that builds nothing more.
-    pub fn traced(&self, handover: Handover) -> Result<(Runner<'_>, Baseline)> {
-        self.baseline(self.prepare(false)?, handover).map(|(_, runner, baseline)| (runner, baseline))
+    /// Both steps, for a command that builds nothing more. Fails unless the project's tests pass.
+    pub fn traced(&self, handover: Handover, depth: Depth) -> Result<(Runner<'_>, Baseline)> {
+        let (_, runner, baseline) = self.baseline(self.prepare(false)?.with_depth(depth, Vec::new()), handover)?;
+        if let Some(failure) = &baseline.own_failure {
+            let advice = "`cargo invmine locate` ranks the likely causes";
+            bail!(Broken(format!("the project's own tests fail; {advice}\n\n{failure}")));
+        }
+        Ok((runner, baseline))
     }
 
     /// From the tests, and then from generated calls.

@@ -13,6 +13,8 @@ const HANGS_BEFORE_RETRY: usize = 2;
 pub const LIGHT_STEPS: u64 = 100_000;
 /// For a test that has taken far more steps than it should. Each step of a loop may take longer than the last.
 const LOOPING_CPU: Allowance = Allowance(20, 2);
+/// From here on the long budget is little more than the short one, so a test gets it at once.
+const PATIENT_STEPS: u64 = 20_000_000;
 /// A survivor is traced on its cheapest tests, up to this many. More seldom show anything new.
 pub const TRACED_TESTS: usize = 10;
 /// About this much is traced of a survivor, since reading traces is most of its cost.
@@ -43,6 +45,10 @@ pub struct Attempt<'a> {
     pub refused: RefCell<Option<PathBuf>>,
 }
 
+fn is_patient_at_once(test: &Profile) -> bool {
+    test.steps >= PATIENT_STEPS && !test.shares
+}
+
 impl<'a> Attempt<'a> {
     pub fn new(runner: &'a Runner<'a>, switch: Option<Switch>) -> Self {
         Self { runner, switch, entered: RefCell::default(), refused: RefCell::default() }
@@ -69,8 +75,10 @@ impl<'a> Attempt<'a> {
             let next = remaining.iter().position(is_affordable).and_then(|index| remaining.remove(index));
             set_aside.sort_by_key(|(test, _)| Reverse((test.steps, test.id)));
             let (test, patience, has_looped) = match next.ok_or_else(|| set_aside.pop()) {
-                Ok(test) => (test, Patience::Short, false),
-                Err(Some((test, End::OutOfMemory))) => return Ok(Tried::Caught(test, End::OutOfMemory)),
+                Ok(test) => (test, if is_patient_at_once(test) { Patience::Long } else { Patience::Short }, false),
+                Err(Some((test, end))) if end == End::OutOfMemory || is_patient_at_once(test) => {
+                    return Ok(Tried::Caught(test, end));
+                }
                 Err(Some((test, end))) => {
                     (test, Patience::Long, end == End::OutOfSteps && !test.shares && !test.steps_vary)
                 }
@@ -90,7 +98,7 @@ impl<'a> Attempt<'a> {
                     let traces = (trace && ran.end == End::Passed).then_some(ran.traces);
                     passed.push(Pass { test, view: ran.reach.sites.into_values().next().unwrap_or_default(), traces });
                 }
-                end if patience == Patience::Short => set_aside.push((test, end)),
+                end if patience == Patience::Short || is_patient_at_once(test) => set_aside.push((test, end)),
                 end => return Ok(Tried::Caught(test, end)),
             }
         }

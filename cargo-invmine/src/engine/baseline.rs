@@ -2,8 +2,8 @@
 //! test fail is found and stepped down on the way.
 
 use super::handover::{self, Handover};
-use super::survey::{Depth, Heavy, Measured, Survey};
-use super::{constants::Constants, grouping};
+use super::survey::{Depth, Measured, Survey};
+use super::{constants::Constants, grouping, optimising::PaysToOptimise};
 use crate::build::{Build, Builder, Compiled, Narrowing, Search, Test, Unlinkable};
 use crate::model::{Case, End, Event, Events, Instrumentation, LeftOut};
 use crate::model::{Phase, Plan, Program, StepDown, TestName, Unit};
@@ -61,8 +61,8 @@ impl<'a> Preparation<'a, '_> {
             self.events.send(Event::TracesTests(tests.iter().filter(|it| it.name.case != Case::AllFunctions).count()));
             self.events.send(Event::Phase(Phase::Tracing));
             let measured = self.measure(&build, tests, &mut passes_plainly, with_doctests);
-            if let Some(Heavy(test)) = measured.as_ref().err().and_then(|error| error.downcast_ref()) {
-                build = self.optimised(build, test, with_doctests)?;
+            if let Some(reason) = measured.as_ref().err().and_then(|error| error.downcast_ref()) {
+                build = self.optimised(build, reason, with_doctests)?;
                 continue;
             }
             let (runner, tests, own_failure) = measured?;
@@ -74,10 +74,9 @@ impl<'a> Preparation<'a, '_> {
                 if self.survey.handover == Handover::Gives && left_out.is_empty() {
                     handover::save(self.survey.project, &build.identity, &tests)?;
                 }
-                let (compiling_plan, constants) = (
-                    Plan { is_optimised: plan.is_optimised, ..first_plan },
-                    Constants::measure(self.program, &build, &self.survey, &runner)?,
-                );
+                let Plan { is_optimised, optimises_dependencies, .. } = plan;
+                let compiling_plan = Plan { is_optimised, optimises_dependencies, ..first_plan };
+                let constants = Constants::measure(self.program, &build, &self.survey, &runner)?;
                 let Build { instrumentation, lost_doctests, .. } = build;
                 let found = Baseline {
                     tests,
@@ -106,10 +105,13 @@ impl<'a> Preparation<'a, '_> {
     }
 
     /// The doctests stay as they are, unless the heavy test is one, or they load the library that is replaced.
-    fn optimised(&self, old: Build, heavy: &TestName, with_doctests: bool) -> Result<Build> {
-        self.events.send(Event::OptimisesFor(heavy));
-        let relinks = with_doctests && (heavy.doctest().is_some() || self.survey.project.has_target(TargetKind::DyLib));
-        let mut build = self.build(Plan { is_optimised: true, ..old.instrumentation.plan }, relinks)?;
+    fn optimised(&self, old: Build, reason: &PaysToOptimise, with_doctests: bool) -> Result<Build> {
+        let (heavy, optimises_dependencies) = (reason.heavy_test.as_ref(), reason.with_dependencies);
+        self.events.send(Event::Optimises { heavy, with_dependencies: optimises_dependencies });
+        let is_doctest = heavy.is_some_and(|test| test.doctest().is_some());
+        let relinks = with_doctests && (is_doctest || self.survey.project.has_target(TargetKind::DyLib));
+        let plan = Plan { is_optimised: true, optimises_dependencies, ..old.instrumentation.plan };
+        let mut build = self.build(plan, relinks)?;
         if !relinks {
             build.tests.extend(old.tests.into_iter().filter(Test::needs_doctests));
             build.instrumentation.compiled.extend(old.instrumentation.compiled);
@@ -140,10 +142,10 @@ impl<'a> Preparation<'a, '_> {
         with_doctests: bool,
     ) -> Result<(Runner<'a>, Suite, Option<String>)> {
         let plan = &build.instrumentation.plan;
-        let heavy_steps = self.builder.heavy_steps(build, self.survey.depth == Depth::Traced);
-        let mut measured = self.survey.measure(tests, &build.identity, heavy_steps)?;
+        let costs = self.builder.optimising_costs(build, self.survey.depth == Depth::Traced);
+        let mut measured = self.survey.measure(tests, &build.identity, costs)?;
         let mut check_plainly = |measured: &mut Measured| -> Result<Option<String>> {
-            if measured.failing().next().is_some() && self.survey.depth != Depth::Full {
+            if measured.failing().next().is_some() && !self.survey.depth.is_for_verdicts() {
                 return Ok(Some(String::new()));
             } else if measured.failing().next().is_some() && !*passes_plainly {
                 let usual: Duration = measured.profiles.iter().filter(|it| !it.hangs()).map(|it| it.elapsed).sum();

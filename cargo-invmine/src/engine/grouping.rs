@@ -15,10 +15,19 @@ pub fn is_worth_running(whole: &Test, profiles: &[Profile]) -> bool {
     let shares_statics = match whole.statics {
         Statics::Nobody => false,
         Statics::Dependencies => members.iter().map(|it| it.elapsed).sum::<Duration>() <= QUICK_BINARY,
-        Statics::Project => true,
+        Statics::Project | Statics::Process => true,
     };
     let may_share = shares_statics || members.iter().any(|it| it.writes());
     members.iter().any(|it| it.failure.is_some()) || (may_share && members.iter().all(|it| !it.is_flaky()))
+}
+
+/// Whether a binary's run shows that a mutant lives only in programs which each test starts for itself, and so can leave
+/// nothing for the next. Mutated code in the binary, or a server that tests share, would make for fewer processes.
+pub fn carries_nothing(whole: &Profile, profiles: &[Profile]) -> bool {
+    let mut members = profiles.iter().filter(|profile| profile.test.is_part_of(&whole.test));
+    let is_apart = whole.processes > 0 && whole.processes == members.clone().map(|it| it.processes).sum::<u64>();
+    let is_clean = |it: &Profile| it.always_passes() && it.is_contained;
+    is_apart && whole.test.statics != Statics::Process && is_clean(whole) && members.all(is_clean)
 }
 
 /// Every binary as one test, if a test fails without the others, or one could read what another leaves.

@@ -1,11 +1,12 @@
 //! Hands the baseline of `check` to the run that follows it, if that has the very same build.
 
-use crate::model::{Reach, TestName};
+use crate::model::{Reach, TestName, was_read};
 use crate::run::{Profile, Suite};
 use crate::source::Project;
 use crate::store::environment_hash;
 use crate::system::write_atomically;
 use anyhow::Result;
+use invmine_runtime::switch::slot::{ANY_FILE, PROOF};
 use serde::{Deserialize, Serialize};
 use std::{collections::HashMap, path::PathBuf, time::Duration};
 
@@ -34,17 +35,36 @@ pub struct Known {
     pub traces: Vec<Vec<PathBuf>>,
     varies: bool,
     steps_vary: bool,
+    is_postponed: bool,
+}
+
+/// One that is postponed has not been sealed, so this rests on what its one run was seen to do.
+fn keeps_to_itself(test: &Profile) -> bool {
+    let [is_observed, opens] = [PROOF, ANY_FILE].map(|name| was_read(&test.reach.variables, name.as_bytes()));
+    !test.may_read_files() || (test.is_postponed && test.is_contained && test.processes == 1 && is_observed && !opens)
 }
 
 pub fn save(project: &Project, build: &str, tests: &Suite) -> Result<()> {
     let known = |test: &Profile| {
-        let &Profile { steps, elapsed, peak_memory, stack_bytes, varies, steps_vary, .. } = test;
+        let &Profile { steps, elapsed, peak_memory, stack_bytes, varies, steps_vary, is_postponed, .. } = test;
         let (name, variables, reach) =
             (test.name().clone(), environment_hash(&test.reach.variables), test.reach.clone());
         let traces = test.traces.iter().map(|run| run.files.clone()).collect();
-        Known { name, variables, reach, steps, elapsed, peak_memory, stack_bytes, traces, varies, steps_vary }
+        Known {
+            name,
+            variables,
+            reach,
+            steps,
+            elapsed,
+            peak_memory,
+            stack_bytes,
+            traces,
+            varies,
+            steps_vary,
+            is_postponed,
+        }
     };
-    let known = Vec::from_iter(tests.all.iter().filter(|it| it.always_passes() && !it.may_read_files()).map(known));
+    let known = Vec::from_iter(tests.all.iter().filter(|it| it.always_passes() && keeps_to_itself(it)).map(known));
     write_atomically(&project.output_folder.join(FILE), &serde_json::to_vec(&(build, known))?)
 }
 
@@ -64,7 +84,8 @@ impl Known {
     /// It has passed no run yet, so its kills get controls of their own.
     pub fn fill(self, profile: &mut Profile) {
         (profile.reach, profile.steps, profile.elapsed) = (self.reach, self.steps, self.elapsed);
-        (profile.peak_memory, profile.stack_bytes, profile.shares) = (self.peak_memory, self.stack_bytes, false);
+        (profile.peak_memory, profile.stack_bytes) = (self.peak_memory, self.stack_bytes);
+        (profile.shares, profile.is_postponed) = (self.is_postponed, self.is_postponed);
         (profile.varies, profile.steps_vary) = (self.varies, self.steps_vary);
         profile.traces = self.traces.into_iter().map(Into::into).collect();
     }

@@ -10,6 +10,7 @@ use crate::run::{Allowance, Profile, Runner};
 use anyhow::Result;
 use index_vec::IndexVec;
 use std::collections::{BTreeMap, HashSet};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
 /// Neighbouring mutants go to one worker in this many at a time, and each tries the last killer
@@ -74,6 +75,23 @@ impl<'a> Judge<'a> {
                 return Ok(verdicts);
             }
         }
+    }
+
+    /// Whether a postponed test reaches a mutant that no other test kills.
+    pub fn needs_postponed(&self, runner: &Runner) -> Result<bool> {
+        let is_needed = AtomicBool::new(false);
+        runner.launcher.map(self.program.chosen().map(|(id, _)| id), |id| {
+            let (postponed, mut tests): (Vec<_>, _) = self.reaching(id).into_iter().partition(|it| it.is_postponed);
+            if postponed.is_empty() || self.settled(id).is_some() || is_needed.load(SeqCst) {
+                return Ok(());
+            }
+            let switch = self.switch(id).filter(|_| !self.is_in_constants(id));
+            tests.retain(|test| switch.is_some_and(|switch| test.may_notice(switch)));
+            let tried = Attempt::new(runner, switch).try_tests(&tests)?;
+            is_needed.fetch_or(!matches!(tried, Tried::Caught(_, End::Failed)), SeqCst);
+            Ok(())
+        })?;
+        Ok(is_needed.into_inner())
     }
 
     fn switch(&self, id: MutantId) -> Option<Switch> {
@@ -178,7 +196,7 @@ impl<'a> Judge<'a> {
             killers.iter().position(|&it| it == test.id && test.steps <= most_steps).unwrap_or(usize::MAX)
         });
         let hint = self.known.and_then(|known| known.hint(id));
-        tests.sort_by_key(|test| Some(test.id) != hint);
+        tests.sort_by_key(|test| (test.is_postponed, Some(test.id) != hint));
         let tried = attempt.try_tests(&tests)?;
         if let Tried::Caught(test, End::Failed) = tried {
             killers.insert(0, test.id);

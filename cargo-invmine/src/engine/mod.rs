@@ -17,6 +17,7 @@ pub mod judge;
 pub mod learn;
 pub mod locate;
 pub mod objects;
+mod optimising;
 pub mod questioned;
 mod rebuilds;
 pub mod refute;

@@ -1,24 +1,25 @@
 //! Runs each test without mutants, to learn what it reaches and how far it can be trusted.
 
-use super::grouping;
 use super::handover::{self, Handover, Known};
-use crate::build::Test;
+use super::optimising::{self, PaysToOptimise};
+use super::{attempt::LIGHT_STEPS, grouping};
+use crate::build::{OptimisingCosts, Test};
 use crate::model::{Blocks, Case, End, Mutant, Program, Reach, TestName, data_hash, was_read};
-use crate::run::{Launcher, Orders, Profile, Ran, Runner, SHORT_TIME, Suite};
+use crate::run::{FEWEST_VARYING_RUNS, Launcher, Orders, Profile, Ran, Runner, SHORT_TIME, Suite};
 use crate::source::Project;
 use crate::system::{Limits, remove};
 use anyhow::{Result, ensure};
 use invmine_runtime::switch::slot::ANY_FILE;
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
+use std::{cmp::Reverse, path::PathBuf, sync::OnceLock};
 
 /// A test that varies is run this often: once to learn, then to filter and to calibrate.
 const VARYING_RUNS: usize = 12;
-/// A slow one gets the fewest that give a run to each of those jobs, and one to spare.
-const SLOW_VARYING_RUNS: usize = 4;
-const SLOW_TEST: Duration = Duration::from_millis(200);
+/// It gets the fewest if it is slow, or if all that vary are slow together.
+const SLOW_TEST: Duration = Duration::from_millis(100);
+const SLOW_TESTS: Duration = Duration::from_secs(2);
 /// A test that failed is rerun up to this often and this long, to see whether it ever passes.
 const TRIAGE_RUNS: usize = 12;
 const TRIAGE_TIME: Duration = Duration::from_secs(5);
@@ -32,10 +33,18 @@ const MEMORY_PERCENT: u64 = 90;
 pub enum Depth {
     /// All that verdicts need. A test that fails is also run with no instrumentation.
     Full,
+    /// Likewise, but a heavy test runs once, and the rest is left to [`Survey::deepen`].
+    Postponing,
     /// One traced run.
     Traced,
     /// What it reaches, and whether it shares anything.
     Untraced,
+}
+
+impl Depth {
+    pub fn is_for_verdicts(self) -> bool {
+        matches!(self, Self::Full | Self::Postponing)
+    }
 }
 
 pub struct Survey<'a> {
@@ -49,18 +58,15 @@ pub struct Survey<'a> {
     pub depth: Depth,
 }
 
-/// A test took so many steps that the survey stopped.
-#[derive(Debug, thiserror::Error)]
-#[error("test `{0}` computes for long")]
-pub struct Heavy(pub TestName);
-
 pub struct Measured<'a, 'b> {
     survey: &'b Survey<'a>,
     pub runner: Runner<'a>,
     pub profiles: Vec<Profile>,
     /// How many tests were measured, which numbers their traces.
     count: usize,
-    heavy_steps: Option<u64>,
+    costs: Option<OptimisingCosts>,
+    /// The first test that took more steps than those allow.
+    heavy_test: OnceLock<TestName>,
     trace_folder: PathBuf,
     collided: AtomicBool,
     known: HashMap<TestName, Known>,
@@ -89,26 +95,36 @@ impl<'a> Survey<'a> {
         program.is_for_change.then(|| program.chosen().map(|(_, mutant)| block(mutant)).collect())?
     }
 
-    /// Fails with [`Heavy`] if a test takes more than `heavy_steps`.
-    pub fn measure(&self, tests: Vec<Test>, build: &str, heavy_steps: Option<u64>) -> Result<Measured<'a, '_>> {
-        let (runner, trace_folder) =
-            (Runner::new(self.launcher, self.total_memory), self.project.output_folder.join("traces"));
+    fn begin(&self, runner: Runner<'a>) -> Measured<'a, '_> {
+        let trace_folder = self.project.output_folder.join("traces");
+        let (profiles, count, costs, heavy_test, collided, known) = Default::default();
+        Measured { survey: self, runner, profiles, count, costs, heavy_test, trace_folder, collided, known }
+    }
+
+    /// Learns the rest about the tests that were postponed.
+    pub fn deepen(&self, runner: Runner<'a>, tests: &mut Suite) -> Result<Runner<'a>> {
+        let mut measured = self.begin(runner);
+        let mut postponed = Vec::from_iter(tests.all.iter_mut().filter(|test| test.is_postponed));
+        measured.classify_all(postponed.iter_mut().map(|test| &mut **test).collect())?;
+        for test in postponed {
+            // It has passed once.
+            if test.failure.take().is_some() {
+                test.mark_flaky();
+            }
+        }
+        Ok(measured.runner)
+    }
+
+    /// Given `costs`, it fails with [`PaysToOptimise`] if that is so.
+    pub fn measure(&self, tests: Vec<Test>, build: &str, costs: Option<OptimisingCosts>) -> Result<Measured<'a, '_>> {
         let known = handover::take(self.project, build, self.handover);
-        let kept = HashSet::<_>::from_iter(known.values().flat_map(|it| &it.traces).flatten());
-        std::fs::create_dir_all(&trace_folder)?;
-        for path in std::fs::read_dir(&trace_folder)?.flatten().map(|it| it.path()).filter(|it| !kept.contains(it)) {
+        let mut measured = Measured { costs, known, ..self.begin(Runner::new(self.launcher, self.total_memory)) };
+        let kept = HashSet::<_>::from_iter(measured.known.values().flat_map(|it| &it.traces).flatten());
+        std::fs::create_dir_all(&measured.trace_folder)?;
+        let files = std::fs::read_dir(&measured.trace_folder)?.flatten().map(|it| it.path());
+        for path in files.filter(|it| !kept.contains(it)) {
             remove(&path)?;
         }
-        let mut measured = Measured {
-            survey: self,
-            runner,
-            profiles: Vec::new(),
-            heavy_steps,
-            trace_folder,
-            collided: false.into(),
-            count: 0,
-            known,
-        };
         let (mut binaries, single): (Vec<_>, _) = tests.into_iter().partition(|it| it.name.case == Case::AllFunctions);
         measured.profiles = measured.all(single)?;
         binaries.retain(|whole| self.depth != Depth::Untraced && grouping::is_worth_running(whole, &measured.profiles));
@@ -155,16 +171,56 @@ impl<'a> Measured<'a, '_> {
                 None => unknown.push(profile),
             }
         }
-        launcher.map(&mut unknown, |profile| self.run(profile))?;
+        let is_new = HashSet::<_>::from_iter(unknown.iter().map(|it| it.id));
+        launcher.map(unknown, |profile| self.run_first(profile))?;
         self.runner.takes_turns |= self.collided.load(SeqCst);
-        let blocks = self.survey.blocks_in_question();
+        if let Some(costs) = self.costs {
+            let pays = optimising::decide(self.survey.program, costs, &profiles, self.heavy_test.take());
+            pays.map_or(Ok(()), Err)?;
+        }
+        profiles.retain(|it| !(it.is_repeat && grouping::carries_nothing(it, &self.profiles)));
+        let mut open = Vec::from_iter(profiles.iter_mut().filter(|it| is_new.contains(&it.id)));
+        open.retain(|it| self.survey.depth != Depth::Traced && !it.is_flaky() && !it.hangs());
+        for it in open.iter_mut().filter(|_| self.survey.depth == Depth::Postponing) {
+            it.is_postponed = it.steps > LIGHT_STEPS && it.failure.is_none();
+        }
+        open.retain(|it| !it.is_postponed);
+        self.classify_all(open).map(|()| profiles)
+    }
+
+    /// The slowest go first, so that no worker is left with one at the end.
+    fn classify_all(&mut self, mut tests: Vec<&mut Profile>) -> Result<()> {
+        let (launcher, blocks) = (self.survey.launcher, self.survey.blocks_in_question());
         let matters = |reach: &Reach| {
             !reach.sites.is_empty() || blocks.as_ref().is_none_or(|blocks| !blocks.is_disjoint(&reach.blocks))
         };
-        unknown.retain(|it| self.survey.depth != Depth::Traced && !it.is_flaky() && !it.hangs() && matters(&it.reach));
-        launcher.map(unknown, |it| if it.failure.is_some() { self.classify_failing(it) } else { self.classify(it) })?;
+        tests.retain(|it| matters(&it.reach));
+        tests.sort_by_key(|it| Reverse(it.elapsed));
+        launcher
+            .map(&mut tests, |it| if it.failure.is_some() { self.classify_failing(it) } else { self.classify(it) })?;
+        tests.retain(|it| it.varies && self.survey.depth.is_for_verdicts());
+        let are_slow = tests.iter().map(|it| it.elapsed).sum::<Duration>() >= SLOW_TESTS;
+        launcher.map(tests, |test| {
+            let runs = if are_slow || test.elapsed >= SLOW_TEST { FEWEST_VARYING_RUNS } else { VARYING_RUNS };
+            while test.traces.len() < runs && test.always_passes() {
+                self.run(test)?;
+            }
+            Ok(())
+        })?;
         self.runner.takes_turns |= self.collided.load(SeqCst);
-        Ok(profiles)
+        Ok(())
+    }
+
+    /// After a heavy test the others still run, as far as they are light, if they can tell to optimise the dependencies too.
+    fn run_first(&self, profile: &mut Profile) -> Result<()> {
+        let goes_on = self.survey.depth.is_for_verdicts() && self.costs.is_some_and(|it| !it.dependencies.is_zero());
+        match self.run(profile) {
+            Err(error) if goes_on && error.is::<PaysToOptimise>() => {
+                self.heavy_test.get_or_init(|| profile.name().clone());
+                Ok(())
+            }
+            done => done,
+        }
     }
 
     fn keep(&self, profile: &mut Profile, ran: Ran) -> Result<()> {
@@ -180,8 +236,10 @@ impl<'a> Measured<'a, '_> {
 
     /// Adds one run to the profile.
     fn run(&self, profile: &mut Profile) -> Result<()> {
-        let mut ran = self.runner.run(profile, &Orders { budget: self.heavy_steps, ..self.survey.orders(profile) })?;
-        ensure!(ran.end != End::OutOfSteps, Heavy(profile.name().clone()));
+        let budget = self.costs.map(|it| if self.heavy_test.get().is_some() { LIGHT_STEPS } else { it.heavy_steps });
+        let mut ran = self.runner.run(profile, &Orders { budget, ..self.survey.orders(profile) })?;
+        let heavy_test = Some(profile.name().clone());
+        ensure!(ran.end != End::OutOfSteps, PaysToOptimise { heavy_test, with_dependencies: false });
         if ran.end == End::Failed && ran.output.contains("has overflowed its stack") {
             profile.stack_bytes *= DEEP_STACK_FACTOR;
             ran = self.runner.run(profile, &self.survey.orders(profile))?;
@@ -202,7 +260,8 @@ impl<'a> Measured<'a, '_> {
             if passes + failures > 0 && started.elapsed() + ran.elapsed >= TRIAGE_TIME {
                 break;
             }
-            ran = self.runner.run_alone(profile, &orders)?;
+            let run = if profile.shares { Runner::run_exclusively } else { Runner::run };
+            ran = run(&self.runner, profile, &orders)?;
             *if ran.end == End::Passed { &mut passes } else { &mut failures } += 1;
         }
         match (passes, failures) {
@@ -227,6 +286,7 @@ impl<'a> Measured<'a, '_> {
     /// Finds out whether the test shares anything, and whether it varies. For most tests, one
     /// sealed run that repeats the first answers both.
     fn classify(&self, profile: &mut Profile) -> Result<()> {
+        profile.is_postponed = false;
         let repeats = |ran: &Ran| -> Result<bool> {
             let is_alike = ran.end == End::Passed && ran.steps == profile.steps && ran.reach.is_same(&profile.reach);
             // Nothing is learned from a repeat's trace, in which each test's objects lie where chance puts its thread.
@@ -245,24 +305,21 @@ impl<'a> Measured<'a, '_> {
         let second = self.runner.run(profile, &self.survey.orders(profile))?;
         let is_repeated = repeats(&second)?;
         profile.grants.add(&second.writes.outside);
+        profile.is_contained &= !second.writes.meets_others;
         if is_repeated {
             // The sealed run differed: by the seal, or by a chance that more runs will show.
             profile.varies = is_self_contained;
         } else if second.end == End::Passed {
             (profile.varies, profile.shares) = (true, !is_self_contained);
             self.keep(profile, second)?;
+            // The seal made no difference to it, so that run is as good as any.
+            if is_self_contained && !was_read(&sealed.reach.variables, ANY_FILE.as_bytes()) {
+                self.keep(profile, sealed)?;
+            }
         } else {
             profile.shares = !is_self_contained;
             let last = self.triage(profile, second)?;
             return self.keep(profile, last).map(|()| profile.traces.truncate(1));
-        }
-        let runs = if profile.elapsed >= SLOW_TEST { SLOW_VARYING_RUNS } else { VARYING_RUNS };
-        while self.survey.depth == Depth::Full
-            && profile.varies
-            && profile.traces.len() < runs
-            && profile.always_passes()
-        {
-            self.run(profile)?;
         }
         Ok(())
     }

@@ -30,7 +30,10 @@ pub enum Event<'a> {
     },
     TracesTests(usize),
     TracedTests(Duration),
-    OptimisesFor(&'a TestName),
+    Optimises {
+        heavy: Option<&'a TestName>,
+        with_dependencies: bool,
+    },
     AdjustsFor(&'a TestName),
     RunsInOrderFor(&'a TestName),
     MinesInvariants,

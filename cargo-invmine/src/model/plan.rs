@@ -47,6 +47,7 @@ pub struct Plan {
     /// Units that are left out while a search narrows a fault down.
     pub muted: HashSet<Unit>,
     pub is_optimised: bool,
+    pub optimises_dependencies: bool,
     /// The longest that cargo has taken over the test binaries, and over those with the doctests.
     pub longest_build: Duration,
     pub longest_whole_build: Duration,

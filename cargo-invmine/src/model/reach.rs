@@ -27,6 +27,11 @@ impl SiteView {
         self.hits <= SiteRecord::WATCHED_HITS
     }
 
+    /// For a run with no mutant: whether it is known that the operator would always have given the same value.
+    pub fn agrees_with(&self, operator: Operator) -> bool {
+        self.hits <= SiteRecord::COMPARED_HITS && !self.differs_with(operator)
+    }
+
     pub fn differs_with(&self, operator: Operator) -> bool {
         self.differing & operator.bit() != 0
     }

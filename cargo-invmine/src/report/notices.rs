@@ -240,7 +240,13 @@ impl Events for Progress {
             }
             Event::BrokeAssertion(code) => ("Dropping", format!("`{code}`, which a generated call breaks")),
             Event::TracesTests(tests) => ("Tracing", count(tests, "test")),
-            Event::OptimisesFor(test) => ("Optimising", format!("the build, since test `{test}` computes for long")),
+            Event::Optimises { heavy: Some(test), with_dependencies: false } => {
+                ("Optimising", format!("the build, since test `{test}` computes for long"))
+            }
+            Event::Optimises { with_dependencies, .. } => {
+                let what = if with_dependencies { "the build and its dependencies" } else { "the build" };
+                ("Optimising", format!("{what}, since the tests will run many times"))
+            }
             Event::AdjustsFor(test) => ("Adjusting", format!("the instrumentation, which makes `{test}` fail")),
             Event::RunsInOrderFor(test) => {
                 ("Running", format!("whole binaries in cargo's order, since `{test}` needs those before it"))

@@ -30,7 +30,7 @@ pub struct Rights<'a> {
     pub is_alone: bool,
     /// Whether it is known to open files. If not, only a failure makes its writes worth looking for.
     pub shares: bool,
-    /// Whether it is known to do the same in any process, so that a fork of a waiting one will do.
+    /// Whether a fork of a waiting process will do.
     pub may_fork: bool,
     pub outside: Outside<'a>,
 }
@@ -71,6 +71,8 @@ pub struct Orders {
 pub struct Ran {
     pub end: End,
     pub steps: u64,
+    /// Those that held instrumented code.
+    pub processes: u64,
     pub elapsed: Duration,
     pub peak_memory: u64,
     /// Whether the order to seal took effect.

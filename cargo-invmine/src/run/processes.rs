@@ -88,6 +88,8 @@ impl Launcher for ProcessLauncher {
             let forked = may_fork.then(|| worker.fork(test, orders, &self.sandbox, &access, self.resets.load(SeqCst)));
             forked.transpose()?.flatten().map_or_else(|| worker.run(test, orders, &self.sandbox, &access), Ok)
         })?;
+        // What one test may write, any other may read.
+        ran.writes.meets_others |= !is_watched || !self.sandbox.allowed.is_empty();
         if !is_watched && (shares || ran.end != End::Passed) {
             ran.writes.in_copy = self.copy.has_changed();
         }

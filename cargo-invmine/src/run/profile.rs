@@ -19,6 +19,8 @@ const STACK_BYTES: u64 = 16 << 20;
 const STACK_FACTOR: u64 = 4;
 /// A survivor is compared with so many runs of a test that varies: enough to see what differs anyway.
 const USUAL_RUNS: usize = 3;
+/// One to learn, one to filter and one to calibrate, and one to spare.
+pub const FEWEST_VARYING_RUNS: usize = 4;
 
 #[derive(Default)]
 pub struct Profile {
@@ -36,8 +38,14 @@ pub struct Profile {
     pub varies: bool,
     /// Its step count varies too, as when it spins while it waits.
     pub steps_vary: bool,
-    /// It opens files or sockets, so another process can get in its way.
+    /// It opens files or sockets.
     pub shares: bool,
+    /// It was watched, and made no socket, took no lock, and wrote only in its own temporary folder.
+    pub is_contained: bool,
+    /// It has run only once, so it is not known yet whether it shares or varies.
+    pub is_postponed: bool,
+    /// Those of its first run that held instrumented code.
+    pub processes: u64,
     /// It changes the project's files.
     pub writes_copy: bool,
     pub grants: Grants,
@@ -83,9 +91,14 @@ impl Profile {
         self.wavered.load(SeqCst)
     }
 
-    /// Whether chance is known to have a part in what it does.
+    /// Whether another process can get in its way.
+    pub fn may_collide(&self) -> bool {
+        self.shares && !self.is_contained
+    }
+
+    /// Whether chance may have a part in what it does.
     pub fn is_chancy(&self) -> bool {
-        self.varies || self.has_wavered()
+        self.varies || self.is_postponed || self.has_wavered()
     }
 
     pub fn passes(&self) -> usize {
@@ -114,10 +127,12 @@ impl Profile {
         self.failure.as_ref().is_some_and(|(end, _)| end.ran_out())
     }
 
-    /// Whether it runs a switch, unless it is known that a swapped operator gives it the same values.
+    /// Whether it runs a switch, unless a swapped operator gave it the same values in each correct run. Each of
+    /// those is then a run that the mutant would have passed, so a few of them settle it for a test that varies too.
     pub fn may_notice(&self, switch: Switch) -> bool {
-        let is_same = |view: &SiteView| switch.swap.is_some_and(|operator| !view.differs_with(operator));
-        self.reach.sites.get(&switch.site).is_some_and(|view| self.varies || !view.is_complete() || !is_same(view))
+        let is_same = |view: &SiteView| switch.swap.is_some_and(|operator| view.agrees_with(operator));
+        let is_known = !self.is_postponed && (!self.varies || self.traces.len() >= FEWEST_VARYING_RUNS);
+        self.reach.sites.get(&switch.site).is_some_and(|view| !(is_known && is_same(view)))
     }
 
     fn read_usual(&self, mut visit: impl FnMut(usize, Invocation)) -> Result<()> {
@@ -145,11 +160,12 @@ impl Profile {
 
     pub fn absorb(&mut self, ran: &Ran) {
         if self.traces.is_empty() && self.steps == 0 {
-            self.reach = ran.reach.clone();
+            (self.reach, self.processes, self.is_contained) = (ran.reach.clone(), ran.processes, true);
         } else {
             self.reach.widen(&ran.reach);
             self.steps_vary |= ran.steps != self.steps;
         }
+        self.is_contained &= !ran.writes.meets_others;
         self.writes_copy |= ran.writes.in_copy;
         self.grants.add(&ran.writes.outside);
         self.steps = self.steps.max(ran.steps);

@@ -44,7 +44,7 @@ const UNCOUNTED_TIME: Allowance = Allowance(10, 5);
 /// Memory is only sampled, and a vector that grows needs both its old buffer and its new.
 const MEMORY_FACTOR: u64 = 4;
 /// Any test may use its worker's share of the machine, within these bounds.
-const MEMORY_SHARE: [u64; 2] = [256 << 20, 2 << 30];
+const MEMORY_SHARE: [u64; 2] = [256 << 20, 1 << 30];
 
 pub struct Runner<'a> {
     pub launcher: &'a dyn Launcher,
@@ -94,8 +94,9 @@ impl<'a> Runner<'a> {
             (self.current(&profile.test), || if is_alone { self.launcher.reset_files() } else { Ok(()) });
         let run = |outside: Outside| {
             reset()?;
-            // Forks have the same addresses, which may be all that a test varies by.
-            let (shares, may_fork) = (profile.shares, !profile.shares && !profile.is_chancy() && !is_alone);
+            // Forks have the same addresses, which may be all that a test varies by. So they repeat no run.
+            let is_any_process_alike = !profile.is_chancy() || !(orders.patient || profile.has_wavered());
+            let (shares, may_fork) = (profile.shares, !profile.shares && is_any_process_alike && !is_alone);
             let ran = self.launcher.test(&test, orders, Rights { is_alone, shares, may_fork, outside })?;
             reset().map(|()| ran)
         };
@@ -110,7 +111,7 @@ impl<'a> Runner<'a> {
     pub fn run(&self, profile: &Profile, orders: &Orders) -> Result<Ran> {
         if !(profile.writes() || (profile.shares && self.takes_turns)) {
             // Two runs of one test would be sure to want the same file or port.
-            let _own = profile.shares.then(|| locked(&profile.running));
+            let _own = profile.may_collide().then(|| locked(&profile.running));
             let _shared = self.outside_world.read().unwrap_or_else(PoisonError::into_inner);
             let ran = self.launch(profile, orders, false)?;
             if !ran.writes.in_copy {
@@ -122,10 +123,17 @@ impl<'a> Runner<'a> {
 
     /// Runs a test while no other that could disturb it is running.
     pub fn run_alone(&self, profile: &Profile, orders: &Orders) -> Result<Ran> {
-        if profile.shares { self.run_exclusively(profile, orders) } else { self.run(profile, orders) }
+        if !profile.may_collide() {
+            let ran = self.run(profile, orders)?;
+            if !(profile.shares && ran.writes.meets_others) {
+                return Ok(ran);
+            }
+        }
+        self.run_exclusively(profile, orders)
     }
 
-    fn run_exclusively(&self, profile: &Profile, orders: &Orders) -> Result<Ran> {
+    /// Runs a test while no other is running.
+    pub fn run_exclusively(&self, profile: &Profile, orders: &Orders) -> Result<Ran> {
         let _alone = self.outside_world.write().unwrap_or_else(PoisonError::into_inner);
         self.launch(profile, orders, true)
     }

@@ -195,6 +195,7 @@ impl Worker {
         let reach = self.slot.reach((!orders.observe).then_some(active.as_slice()));
         let output = log.map(|log| tail(log, OUTPUT_BYTES)).transpose()?.unwrap_or_default();
         let traces = traces.set_aside(&trace_folder.with_file_name(""), active.is_some())?;
-        Ok(Ran { end, steps, elapsed, peak_memory, sealed, reach, output, traces, writes })
+        let processes = header.processes.load(Relaxed);
+        Ok(Ran { end, steps, processes, elapsed, peak_memory, sealed, reach, output, traces, writes })
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{WorkingCopy, suite::package_flag};
 use crate::model::TestChoice;
-use crate::system::write_atomically;
+use crate::system::{side_by_side, write_atomically};
 use anyhow::{Context, Result, bail, ensure};
 use cargo_metadata::{DependencyKind, Metadata, MetadataCommand, Package, Target, TargetKind};
 use std::path::{Component, Path, PathBuf};
@@ -55,9 +55,14 @@ pub fn cargo_program() -> PathBuf {
 
 impl Project {
     pub fn open(selection: Selection) -> Result<Self> {
-        let manifest = find_manifest(selection.manifest_path.as_deref())?;
+        let (given, mut command) = (selection.manifest_path.as_deref(), MetadataCommand::new());
+        if let Some(path) = given {
+            command.manifest_path(normalize(&std::path::absolute(path)?));
+        }
         // `--no-deps` keeps cargo from writing a lock file into the checkout.
-        let metadata = match MetadataCommand::new().manifest_path(&manifest).no_deps().exec() {
+        let (manifest, metadata) = side_by_side(|| find_manifest(given), || command.no_deps().exec())?;
+        let manifest = manifest?;
+        let metadata = match metadata {
             Err(cargo_metadata::Error::CargoMetadata { stderr }) => {
                 bail!(Broken(format!("cargo cannot read {}:\n{}", manifest.display(), stderr.trim_end())))
             }

@@ -12,6 +12,8 @@ use std::path::Path;
 pub struct BuildHints {
     /// The fewest mutants for which optimising was found to pay.
     optimised_for: Option<usize>,
+    /// Likewise with the dependencies.
+    all_optimised_for: Option<usize>,
     /// A hash of the facts under which they were found.
     facts: String,
     /// By the function's key.
@@ -47,6 +49,10 @@ fn loose_units(program: &Program) -> impl Iterator<Item = (Unit, String)> {
     initialisers.chain(program.const_calls.iter_enumerated().map(|(id, it)| (Unit::ConstCall(id), it.spelling.clone())))
 }
 
+fn is_enough(program: &Program, mutants: Option<usize>) -> bool {
+    mutants.is_some_and(|mutants| program.mutants.len() * 2 >= mutants)
+}
+
 impl BuildHints {
     /// A file that is missing or damaged only means more work.
     pub fn load(path: &Path) -> Self {
@@ -72,15 +78,14 @@ impl BuildHints {
         let functions = functions.into_iter_enumerated().filter(tells);
         let functions =
             functions.map(|(id, hint)| (keys[id].clone(), Hint { own_code: program.code_hash(id), ..hint }));
-        let found_to_pay = (plan.is_optimised && !self.is_optimised(program)).then_some(program.mutants.len());
+        let fewest =
+            |is_on: bool, known| (is_on && !is_enough(program, known)).then_some(program.mutants.len()).or(known);
         let others = loose_units(program).filter(|(unit, _)| plan.steps(*unit) > 0).map(|(_, name)| name).collect();
-        let optimised_for = found_to_pay.or(self.optimised_for);
-        let hints = Self { optimised_for, facts: facts.into(), functions: functions.collect(), others };
+        let optimised_for = fewest(plan.is_optimised, self.optimised_for);
+        let all_optimised_for = fewest(plan.optimises_dependencies, self.all_optimised_for);
+        let hints =
+            Self { optimised_for, all_optimised_for, facts: facts.into(), functions: functions.collect(), others };
         write_atomically(path, &serde_json::to_vec(&hints)?)
-    }
-
-    fn is_optimised(&self, program: &Program) -> bool {
-        self.optimised_for.is_some_and(|mutants| program.mutants.len() * 2 >= mutants)
     }
 
     /// The plan to build first. Only a build tells what each function rests on, and so which hints [hold](Self::proved).
@@ -94,7 +99,9 @@ impl BuildHints {
     }
 
     fn plan(&self, program: &Program, holds: impl Fn(FunctionId, &Hint) -> bool) -> Plan {
-        let mut plan = Plan { is_optimised: self.is_optimised(program), ..Plan::default() };
+        let [is_optimised, optimises_dependencies] =
+            [self.optimised_for, self.all_optimised_for].map(|mutants| is_enough(program, mutants));
+        let mut plan = Plan { is_optimised, optimises_dependencies, ..Plan::default() };
         let keys = program.function_keys();
         let hints = keys.iter_enumerated().map(|(id, key)| self.functions.get(key).filter(|hint| holds(id, hint)));
         let hints = IndexVec::<FunctionId, _>::from_iter(hints);

@@ -11,8 +11,9 @@ mod process;
 mod process_table;
 #[cfg_attr(not(any(target_os = "linux", target_os = "macos")), expect(dead_code, reason = "no fence reads its rules"))]
 mod sandbox;
+mod threads;
 
-pub use {conversation::*, files::*, forks::*, platform::*, process::*, sandbox::*};
+pub use {conversation::*, files::*, forks::*, platform::*, process::*, sandbox::*, threads::*};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

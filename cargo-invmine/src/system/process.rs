@@ -39,6 +39,7 @@ impl Finished {
         (self.end, self.elapsed) = (next.end, self.elapsed + next.elapsed);
         self.peak_memory = self.peak_memory.max(next.peak_memory);
         self.writes.in_copy |= next.writes.in_copy;
+        self.writes.meets_others |= next.writes.meets_others;
         self.writes.outside.add(&next.writes.outside);
         self.writes.refused = self.writes.refused.take().or(next.writes.refused);
     }

@@ -19,12 +19,19 @@ impl Primitive<'_> {
     pub fn number(self) -> Option<f64> {
         match self {
             Self::Int(IntKind::U128, value) => Some(value as u128 as f64),
-            Self::Int(_, value) => Some(value as f64),
+            // Only the narrower one has an instruction.
+            Self::Int(_, value) => Some(i64::try_from(value).map_or_else(|_| wide_float(value), |value| value as f64)),
             Self::F32(value) => Some(value.into()),
             Self::F64(value) => Some(value),
             _ => None,
         }
     }
+}
+
+#[cold]
+#[inline(never)]
+fn wide_float(value: i128) -> f64 {
+    value as f64
 }
 
 trait Identify {

@@ -168,7 +168,10 @@ fn choose_and_watch(site: u32) -> u32 {
         let (alternative, is_watched) = feedback::choose(site);
         return if is_watched { alternative | WATCHING } else { alternative };
     };
-    if increment(&record.hits) <= SiteRecord::WATCHED_HITS { alternative | WATCHING } else { alternative }
+    let hits = increment(&record.hits);
+    let is_open = || RUN.get().is_some_and(|run| run.observe) && !has(&record.flags, SiteRecord::ALL_DIFFER);
+    let is_watched = hits <= SiteRecord::COMPARED_HITS && (hits <= SiteRecord::WATCHED_HITS || is_open());
+    if is_watched { alternative | WATCHING } else { alternative }
 }
 
 #[inline(never)]
@@ -194,19 +197,36 @@ fn increment(counter: &AtomicU64) -> u64 {
     count
 }
 
+#[inline(always)]
+fn has(word: &AtomicU64, bits: u64) -> bool {
+    word.load(Relaxed) & bits == bits
+}
+
+/// Tells whether any of the bits is new. Nearly always none is, which spares a locked write.
+#[inline(always)]
+fn set(word: &AtomicU64, bits: u64) -> bool {
+    !has(word, bits) && word.fetch_or(bits, Relaxed) & bits != bits
+}
+
 #[inline(never)]
 fn note_operands(site: u32, operator: Operator, left: Erased, right: Erased) {
     let Some((record, _)) = watch(site) else { return feedback::note_operands(site, operator, left, right) };
     let operands = left.primitive().zip(right.primitive());
-    let differing = operands.and_then(|(left, right)| operator::differing(operator, left, right));
-    record.differing.fetch_or(differing.unwrap_or(u64::MAX), Relaxed);
-    if differing.is_none() {
-        record.flags.fetch_or(SiteRecord::OPAQUE, Relaxed);
+    if operands.is_none() || !has(&record.flags, SiteRecord::ALL_DIFFER) {
+        let differing = operands.and_then(|(left, right)| operator::differing(operator, left, right));
+        set(&record.differing, differing.unwrap_or(u64::MAX));
+        if differing.is_none() {
+            set(&record.flags, SiteRecord::OPAQUE);
+        }
+        if has(&record.differing, operator.replacements()) {
+            set(&record.flags, SiteRecord::ALL_DIFFER);
+        }
     }
+    let operands = operands.filter(|_| record.hits.load(Relaxed) <= SiteRecord::WATCHED_HITS);
     let Some((left, right)) = operands.and_then(|(left, right)| left.number().zip(right.number())) else {
         return;
     };
-    let first = record.flags.fetch_or(SiteRecord::HAS_RANGES, Relaxed) & SiteRecord::HAS_RANGES == 0;
+    let first = set(&record.flags, SiteRecord::HAS_RANGES);
     for (range, value) in record.ranges.chunks(2).zip([left, right]) {
         if first || value < f64::from_bits(range[0].load(Relaxed)) {
             range[0].store(value.to_bits(), Relaxed);
@@ -231,7 +251,7 @@ fn note_value(site: u32, value: Erased) {
     };
     let digest = (record.digest.load(Relaxed).rotate_left(23) ^ bits).wrapping_add(1);
     record.digest.store(digest.wrapping_mul(0x9e37_79b9_7f4a_7c15), Relaxed);
-    record.flags.fetch_or(SiteRecord::HAS_DIGEST | truth, Relaxed);
+    set(&record.flags, SiteRecord::HAS_DIGEST | truth);
 }
 
 #[test]

@@ -41,8 +41,24 @@ impl Operator {
     }
 
     /// Stands for it in a set of operators.
-    pub fn bit(self) -> u64 {
+    pub const fn bit(self) -> u64 {
         1 << self as u8
+    }
+
+    fn family(self) -> Family {
+        match self {
+            Add | Sub | Mul | Div | Rem => ARITHMETIC,
+            And | Or | Xor => BITWISE,
+            Shl | Shr => SHIFTS,
+            Lt | Le | Gt | Ge | Eq | Ne => COMPARISONS,
+        }
+    }
+
+    /// The set of the others in its family.
+    pub fn replacements(self) -> u64 {
+        // A family's members are declared together.
+        let family = self.family();
+        (((1 << family.len()) - 1) << family[0].0 as u8) & !self.bit()
     }
 
     /// Whether it is true of operands in this order; `None` if it is no comparison.
@@ -62,12 +78,7 @@ impl Operator {
 /// The operators of the same family that give another value, or `None` if that is not known.
 pub fn differing(operator: Operator, left: Primitive, right: Primitive) -> Option<u64> {
     use Primitive::*;
-    let family = match operator {
-        Add | Sub | Mul | Div | Rem => ARITHMETIC,
-        And | Or | Xor => BITWISE,
-        Shl | Shr => SHIFTS,
-        Lt | Le | Gt | Ge | Eq | Ne => COMPARISONS,
-    };
+    let family = operator.family();
     // `None` stands for a panic or a wrap, which is taken to differ from everything.
     let mask = |apply: &dyn Fn(Operator) -> Option<i128>| {
         let original = apply(operator);
@@ -85,7 +96,13 @@ pub fn differing(operator: Operator, left: Primitive, right: Primitive) -> Optio
             (Str(left), Str(right)) => left.partial_cmp(right),
             _ => return None,
         };
-        return mask(&|other| other.accepts(order).map(i128::from));
+        let accepting = match order {
+            Some(Ordering::Less) => Lt.bit() | Le.bit() | Ne.bit(),
+            Some(Ordering::Equal) => Le.bit() | Ge.bit() | Eq.bit(),
+            Some(Ordering::Greater) => Gt.bit() | Ge.bit() | Ne.bit(),
+            None => Ne.bit(),
+        };
+        return Some(if accepting & operator.bit() == 0 { accepting } else { operator.replacements() & !accepting });
     }
     macro_rules! floats {
         ($a:ident, $b:ident) => {
@@ -163,6 +180,15 @@ mod tests {
                         assert!(said_same == same || (family == SHIFTS && same), "{a} {symbol}/{other} {b}");
                     }
                 }
+            }
+        }
+    }
+
+    #[test]
+    fn replacements_are_the_rest_of_the_family() {
+        for family in [ARITHMETIC, BITWISE, SHIFTS, COMPARISONS] {
+            for &(from, _) in family {
+                assert_eq!(from.replacements(), family.iter().filter(|it| it.0 != from).map(|it| it.0.bit()).sum());
             }
         }
     }

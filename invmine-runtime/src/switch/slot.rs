@@ -95,14 +95,18 @@ pub struct SiteRecord {
 }
 
 impl SiteRecord {
-    /// A site is watched for this many evaluations; past them, anything may have happened.
+    /// A site is watched for this many evaluations.
     pub const WATCHED_HITS: u64 = 50_000;
+    /// A run that observes keeps `differing` up for this many. Past them, anything may have happened.
+    pub const COMPARED_HITS: u64 = 2_000_000;
     pub const HAS_RANGES: u64 = 1;
     pub const HAS_DIGEST: u64 = 2;
     /// Some operands were not primitives, so `differing` is a guess.
     pub const OPAQUE: u64 = 4;
     pub const WAS_TRUE: u64 = 8;
     pub const WAS_FALSE: u64 = 16;
+    /// Nothing can be added to `differing`.
+    pub const ALL_DIFFER: u64 = 32;
 
     pub fn clear(&self) {
         let words = [&self.hits, &self.differing, &self.flags, &self.digest];

@@ -6,7 +6,7 @@ use super::writer::{self, Buffer, Settings};
 use crate::system;
 use std::cell::Cell;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 /// A thread's first calls of a function are all recorded.
 pub const WHOLE_CALLS: u32 = 128;
@@ -16,8 +16,11 @@ const CALLS_PER_DOUBLING: u32 = 32;
 pub const UNTHINNED_CALLS: u32 = 500_000;
 /// As the line that is exempt from thinning: every function is.
 pub const EVERY_LINE: u32 = u32::MAX;
-/// Past so many calls, a count may lose one to a thread that is just starting.
-const HOT_CALLS: u64 = 100_000;
+/// From here on few calls are recorded, and the first thread counts those between them in advance.
+const HOT_CALLS: u32 = 10_000;
+/// How far a hot function looks ahead for its next call to record.
+const LOOKAHEAD: u32 = 4096;
+const SCRAMBLER: u32 = 0x9e37_79b9;
 const COUNTERS: usize = 1024;
 
 /// One traced function. The description is `"Name\tOwner\tflags\tinputs\toutputs"`.
@@ -27,16 +30,20 @@ pub struct Function {
     line: u32,
     id: AtomicU32,
     calls: AtomicU64,
+    /// So many of the first thread's next calls are counted already, and are not to be recorded.
+    prepaid: AtomicU32,
     previous: OnceLock<&'static Function>,
 }
 
 impl Function {
     pub const fn new(description: &'static str, file: &'static str, line: u32) -> Self {
-        Self { description, file, line, id: AtomicU32::new(0), calls: AtomicU64::new(0), previous: OnceLock::new() }
+        let (id, calls, prepaid) = (AtomicU32::new(0), AtomicU64::new(0), AtomicU32::new(0));
+        Self { description, file, line, id, calls, prepaid, previous: OnceLock::new() }
     }
 
     pub(super) fn id_and_calls(&self) -> (u32, u64) {
-        (self.id.load(Ordering::Acquire), self.calls.load(Ordering::Relaxed))
+        let (calls, prepaid) = (self.calls.load(Ordering::Relaxed), self.prepaid.load(Ordering::Relaxed));
+        (self.id.load(Ordering::Acquire), calls.saturating_sub(prepaid.into()))
     }
 
     pub(super) fn previous(&self) -> Option<&'static Self> {
@@ -72,8 +79,6 @@ pub(crate) fn restart_thinning() {
     CALLS.with(|calls| calls.iter().for_each(|count| count.set(0)));
 }
 
-/// Whether a second thread has traced a call.
-static HAS_THREADS: AtomicBool = AtomicBool::new(false);
 static NEXT_CALL: AtomicU32 = AtomicU32::new(0);
 
 /// A call in progress. Dropping it without [`exit`](Self::exit) records a panic or an unseen exit.
@@ -84,40 +89,46 @@ pub struct Call {
 }
 
 impl Call {
+    const UNRECORDED: Self = Self { recorded: false, ids: 0 };
+
     #[inline(never)]
     pub fn begin(function: &'static Function) -> Self {
-        match writer::settings() {
-            Some(settings) => Self::count(function, settings),
-            None => Self { recorded: false, ids: 0 },
+        match (function.prepaid.load(Ordering::Relaxed), writer::settings()) {
+            (_, None) => Self::UNRECORDED,
+            (prepaid @ 1.., _) if THREAD.get() == 1 => {
+                function.prepaid.store(prepaid - 1, Ordering::Relaxed);
+                Self::UNRECORDED
+            }
+            (_, Some(settings)) => Self::count(function, settings),
         }
     }
 
     #[inline(never)]
     fn count(function: &'static Function, settings: &Settings) -> Self {
         if writer::is_busy() {
-            return Self { recorded: false, ids: 0 };
+            return Self::UNRECORDED;
         }
         let id = match function.id.load(Ordering::Acquire) {
             0 => function.define(),
             id => id,
         };
-        // A locked add is most of what a tiny function would cost, and a lone thread needs none.
-        if THREAD.get() == 1
-            && function.calls.load(Ordering::Relaxed) > HOT_CALLS
-            && !HAS_THREADS.load(Ordering::Relaxed)
-        {
-            function.calls.store(function.calls.load(Ordering::Relaxed) + 1, Ordering::Relaxed);
-        } else {
-            function.calls.fetch_add(1, Ordering::Relaxed);
-        }
-        let ordinal = CALLS.with(|calls| {
+        let is_exempt =
+            |ordinal| [function.line, EVERY_LINE].contains(&settings.unthinned_line) && ordinal < UNTHINNED_CALLS;
+        let (ordinal, ahead) = CALLS.with(|calls| {
             let count = &calls[id as usize % COUNTERS];
-            count.replace(count.get().saturating_add(1))
+            let ordinal = count.get();
+            // A driver restarts its counts for each script.
+            let is_hot = ordinal >= HOT_CALLS && THREAD.get() == 1 && !is_exempt(ordinal) && writer::has_file();
+            let ahead = if is_hot { unsampled_after(ordinal) } else { 0 };
+            count.set(ordinal.saturating_add(1 + ahead));
+            (ordinal, ahead)
         });
-        if !(is_sampled(ordinal)
-            || ([function.line, EVERY_LINE].contains(&settings.unthinned_line) && ordinal < UNTHINNED_CALLS))
-        {
-            return Self { recorded: false, ids: 0 };
+        function.calls.fetch_add(1 + u64::from(ahead), Ordering::Relaxed);
+        if ahead > 0 {
+            function.prepaid.store(ahead, Ordering::Relaxed);
+        }
+        if !(is_sampled(ordinal) || is_exempt(ordinal)) {
+            return Self::UNRECORDED;
         }
         Self { recorded: true, ids: u64::from(id) << 32 | u64::from(NEXT_CALL.fetch_add(1, Ordering::Relaxed)) }
     }
@@ -176,16 +187,23 @@ impl Drop for Call {
 
 /// Scrambles the ordinal, so that the sample does not fall in step with a loop.
 fn is_sampled(ordinal: u32) -> bool {
-    ordinal < WHOLE_CALLS || {
-        let halvings = ordinal.ilog2() - CALLS_PER_DOUBLING.ilog2();
-        ordinal.wrapping_mul(0x9e37_79b9) <= u32::MAX >> halvings && ordinal != u32::MAX
-    }
+    ordinal < WHOLE_CALLS || (ordinal.wrapping_mul(SCRAMBLER) <= sampled_up_to(ordinal) && ordinal != u32::MAX)
+}
+
+/// It only falls as the ordinal grows.
+fn sampled_up_to(ordinal: u32) -> u32 {
+    u32::MAX >> (ordinal.ilog2() - CALLS_PER_DOUBLING.ilog2())
+}
+
+/// At least so many of the next calls are not sampled.
+fn unsampled_after(ordinal: u32) -> u32 {
+    let limit = sampled_up_to(ordinal);
+    (1..LOOKAHEAD).take_while(|&ahead| ordinal.wrapping_add(ahead).wrapping_mul(SCRAMBLER) > limit).count() as u32
 }
 
 fn define_thread(buffer: &mut Buffer) {
     buffer.threads += 1;
     THREAD.set(buffer.threads);
-    HAS_THREADS.store(buffer.threads > 1, Ordering::Relaxed);
     let named = matches!(writer::settings(), Some(Settings { name_threads: true, .. }));
     let (thread, mut scratch) = (named.then(std::thread::current), [0; 16]);
     buffer.record(record::THREAD, |buffer| {
@@ -223,4 +241,15 @@ runners! {
     run8(a: A, b: B, c: C, d: D, e: E, f: F, g: G, h: H);
     run9(a: A, b: B, c: C, d: D, e: E, f: F, g: G, h: H, i: I);
     run10(a: A, b: B, c: C, d: D, e: E, f: F, g: G, h: H, i: I, j: J);
+}
+
+#[test]
+fn looking_ahead_passes_over_no_sampled_call_and_nearly_all_others() {
+    let (mut ordinal, mut visited) = (HOT_CALLS, Vec::new());
+    while ordinal < 1_000_000 {
+        visited.push(ordinal);
+        ordinal += 1 + unsampled_after(ordinal);
+    }
+    assert!((HOT_CALLS..1_000_000).filter(|&it| is_sampled(it)).all(|it| visited.contains(&it)));
+    assert!(visited.len() < 1000, "{}", visited.len());
 }

@@ -35,6 +35,10 @@ pub fn settings() -> Option<&'static Settings> {
     OUTPUT.get().map(|(_, settings, _)| settings)
 }
 
+pub(super) fn has_file() -> bool {
+    OUTPUT.get().is_some_and(|(file, ..)| file.is_some())
+}
+
 /// Starts this process's trace, in a new file in `folder`.
 pub fn open(folder: &str, number: u64, test: Option<&str>, settings: Settings) -> io::Result<()> {
     let mut attempt = 0;

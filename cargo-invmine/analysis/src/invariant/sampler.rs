@@ -4,7 +4,7 @@ use super::term::Frame;
 use crate::by_function::ByFunction;
 use crate::fingerprint;
 use invmine_runtime::trace::{Invocation, Signature};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, hash_map::Entry};
 use std::sync::Arc;
 
 /// Mining time grows with it, and every other call is still used to refute.
@@ -21,22 +21,28 @@ pub struct Sampler {
 /// Functions, by file and line.
 pub type Places = BTreeSet<(String, u32)>;
 
-/// For each test, the calls with the lowest fingerprints: a sample that no order of arrival
-/// changes.
 #[derive(Default)]
-pub(crate) struct Calls(BTreeMap<usize, BTreeMap<u64, Invocation>>);
+pub(crate) struct Calls {
+    /// For each test, the lowest fingerprints: a sample that no order of arrival changes.
+    by_test: BTreeMap<usize, BTreeSet<u64>>,
+    /// Many tests make the same call, so each is held once, with the number of tests whose sample has it.
+    distinct: HashMap<u64, (Invocation, usize)>,
+}
 
 impl Sampler {
     /// Offers a call that this test made.
     pub fn add(&mut self, test: usize, call: Invocation) {
-        self.insert(test, fingerprint(&(&call.inputs, &call.exit)), call);
+        self.functions.entry(&call.function).insert(test, fingerprint(&(&call.inputs, &call.exit)), || call);
     }
 
     /// As if each of the other's calls had been added here. `rename` gives our id for each of its tests.
     pub fn absorb(&mut self, other: Self, rename: impl Fn(usize) -> usize) {
-        for (test, calls) in other.functions.into_values().flat_map(|Calls(by_test)| by_test) {
-            for (key, call) in calls {
-                self.insert(rename(test), key, call);
+        for Calls { by_test, distinct } in other.functions.into_values() {
+            for (test, keys) in by_test {
+                for key in keys {
+                    let (call, _) = &distinct[&key];
+                    self.functions.entry(&call.function).insert(rename(test), key, || call.clone());
+                }
             }
         }
     }
@@ -45,24 +51,31 @@ impl Sampler {
     pub fn functions(&self) -> impl Iterator<Item = &Arc<Signature>> {
         self.functions.sorted().into_iter().map(|(function, _)| function)
     }
-
-    fn insert(&mut self, test: usize, key: u64, call: Invocation) {
-        let Calls(by_test) = self.functions.entry(&call.function);
-        let is_new_test = !by_test.contains_key(&test);
-        by_test.entry(test).or_default().entry(key).or_insert(call);
-        let quota = (CALLS_PER_FUNCTION / by_test.len()).max(2);
-        let affected = if is_new_test && quota > 2 { 0..=usize::MAX } else { test..=test };
-        for (_, calls) in by_test.range_mut(affected) {
-            while calls.len() > quota {
-                calls.pop_last();
-            }
-        }
-    }
 }
 
 impl Calls {
+    fn insert(&mut self, test: usize, key: u64, call: impl FnOnce() -> Invocation) {
+        let Self { by_test, distinct } = self;
+        let is_new_test = !by_test.contains_key(&test);
+        if by_test.entry(test).or_default().insert(key) {
+            distinct.entry(key).or_insert_with(|| (call(), 0)).1 += 1;
+        }
+        let quota = (CALLS_PER_FUNCTION / by_test.len()).max(2);
+        let affected = if is_new_test && quota > 2 { 0..=usize::MAX } else { test..=test };
+        for (_, keys) in by_test.range_mut(affected) {
+            while keys.len() > quota
+                && let Some(Entry::Occupied(mut dropped)) = keys.pop_last().map(|key| distinct.entry(key))
+            {
+                dropped.get_mut().1 -= 1;
+                if dropped.get().1 == 0 {
+                    dropped.remove();
+                }
+            }
+        }
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (usize, &Invocation)> {
-        self.0.iter().flat_map(|(&test, calls)| calls.values().map(move |call| (test, call)))
+        self.by_test.iter().flat_map(move |(&test, keys)| keys.iter().map(move |key| (test, &self.distinct[key].0)))
     }
 }
 

@@ -1,8 +1,9 @@
 //! `cargo invmine check`.
 
 use crate::cli::{against, changes, console::Console, options::CheckOptions, workspace::Request};
-use crate::engine::{conformance, handover::Handover};
-use crate::model::Status;
+use crate::engine::conformance::{self, Conformance};
+use crate::engine::{handover::Handover, survey::Depth};
+use crate::model::{Program, Status};
 use crate::report::{check::Check, differences::Against, document::Report, files, suspects, terminal::Terminal};
 use crate::source::{OperatorChoice, Project, scan};
 use crate::store::{Lock, LockPart};
@@ -40,12 +41,23 @@ fn against_lock(request: Request, options: &CheckOptions) -> Result<(Report, boo
     let whole = (project.packages.len() < project.members.len())
         .then(|| scan(&project.with_all_members(), OperatorChoice::NONE));
     let lock = LockPart::new(&program, whole.as_ref().unwrap_or(&program), |_| true).of(&lock);
-    let found = request.with_traces(&program, Handover::Gives, &|workspace, _, baseline| {
-        conformance::check(&lock, &program, &baseline.tests, &workspace.test_sources())
-    })?;
+    let found = conform(request, &program, &lock)?;
     let (check, suspects) = (Check::new(&found), suspects::records(&program, found.suspects));
     let text = check.text(&Terminal(&program), &suspects, options.all);
     let report = Report { check: Some(check), suspects: Some(suspects), ..Report::new() };
     request.console.publish(&report, || text)?;
     Ok((report, !found.breaches.is_empty()))
+}
+
+/// A heavy test's one trace holds a large sample of its calls. It is run again only to tell a breach from chance.
+fn conform(request: Request, program: &Program, lock: &Lock) -> Result<Conformance> {
+    let workspace = request.instrumented(program)?;
+    let ((runner, mut baseline), sources) =
+        (workspace.traced(Handover::Gives, Depth::Postponing)?, workspace.test_sources());
+    let found = conformance::check(lock, program, &baseline.tests, &sources)?;
+    if found.breaches.is_empty() || !baseline.tests.all.iter().any(|test| test.is_postponed) {
+        return Ok(found);
+    }
+    workspace.deepen(runner, &mut baseline)?;
+    conformance::check(lock, program, &baseline.tests, &sources)
 }

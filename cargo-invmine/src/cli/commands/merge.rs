@@ -23,8 +23,10 @@ pub fn merge(options: &MergeOptions, console: &Console) -> Result<Status> {
             Some(file) => console.progress.notice(Notice::ShardsHadOther(file)),
             None => program = scanned,
         }
-        report
-            .mark_known(&options.gates.known(project, report.settings.as_ref().is_some_and(|it| it.names_operators))?);
+        report.mark_known(&options
+            .gates
+            .known(project, report.settings.as_ref().is_some_and(|it| it.names_operators))?(
+        ));
         let page = &files::save(&report, project, &program)?;
         console.progress.notice(Notice::Merged { shards: options.reports.len(), page });
         console.open_if_asked(&options.page, project);

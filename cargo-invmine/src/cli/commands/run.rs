@@ -8,7 +8,7 @@ use crate::engine::suggest::Patch;
 use crate::model::{Program, Status};
 use crate::report::shards::{self, ShardLabel};
 use crate::report::{cargo_mutants, document::Report, explored, files, notices::Notice, terminal::Terminal};
-use crate::source::scan;
+use crate::{source::scan, system::side_by_side};
 use anyhow::Result;
 use std::{path::Path, time::Instant};
 
@@ -20,13 +20,14 @@ pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
         project.work_in(folder)?;
     }
     let request = Request { project: &project, tests: &options.tests, console };
-    let (whole, questioned) = match &task {
-        Some(task) => (
-            scan(&project, &filter.operators).with_mutants(|mutant| task.mutants.contains(&mutant.key)),
-            Default::default(),
-        ),
-        None => changes::select(request, &filter, &options.choice)?,
-    };
+    let (known, selected) = side_by_side(known, || match &task {
+        Some(task) => {
+            let whole = scan(&project, &filter.operators).with_mutants(|mutant| task.mutants.contains(&mutant.key));
+            Ok((whole, Default::default()))
+        }
+        None => changes::select(request, &filter, &options.choice),
+    })?;
+    let (whole, questioned) = selected?;
     let shard = task.as_ref().map(|task| task.shard).or(options.choice.shard);
     let part = shard.map(|shard| whole.shard(shard));
     let program = part.as_ref().unwrap_or(&whole);

@@ -1,7 +1,6 @@
 //! `cargo invmine study`.
 
 use crate::cli::{console::Console, exploring, options::StudyOptions, workspace::Request};
-use crate::engine::handover::Handover;
 use crate::engine::study::Study;
 use crate::model::Status;
 use crate::report::{document::Report, files, study::StudyTable};
@@ -12,7 +11,7 @@ pub fn study(options: &StudyOptions, console: &Console) -> Result<Status> {
     let (program, runs, seed) = (&options.mutants.scan(&project)?, options.runs.into(), options.tests.seed);
     let request = Request { project: &project, tests: &options.tests, console };
     let generators = &exploring::generators(request, &Vec::from_iter(&project.packages), &options.exploring)?;
-    let table = request.with_traces(program, Handover::Neither, &|workspace, runner, baseline| {
+    let table = request.with_traces(program, &|workspace, runner, baseline| {
         let learned = &workspace.learn(baseline, generators)?;
         let study = Study { program, baseline, runner, learned, events };
         let outcomes = study.compare(&options.clusters, runs, options.sample.get(), seed)?;

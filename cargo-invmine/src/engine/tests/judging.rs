@@ -1,4 +1,4 @@
-use super::{Subject, fails_if};
+use super::{Run, Subject, fails_if};
 use crate::model::{End, Evidence, Outcome::*};
 
 /// Its one mutant replaces `+` with `-`.
@@ -25,14 +25,34 @@ fn a_mutant_that_no_test_reaches_is_not_run() {
 }
 
 #[test]
-fn a_swap_that_gives_the_same_values_is_run_only_by_a_test_that_varies() {
-    for (varies, outcome) in [(false, Survived), (true, Killed)] {
+fn a_swap_that_gives_the_same_values_is_run_only_by_a_test_that_varies_and_is_little_known() {
+    for (varies, runs, outcome) in [(false, 1, Survived), (true, 3, Killed), (true, 4, Survived)] {
         let subject = sum();
         let mut test = subject.test("zeros", 5, &["sum"]);
-        (test.varies, test.reach.sites.first_entry().unwrap().get_mut().differing) = (varies, 0);
+        (test.varies, test.traces) = (varies, vec![Default::default(); runs]);
+        test.reach.sites.first_entry().unwrap().get_mut().differing = 0;
         let judged = subject.judge(vec![test], |run| fails_if(run.mutant == "-"));
-        assert_eq!((judged.verdicts[0].outcome(), judged.runs.is_empty()), (outcome, !varies));
+        assert_eq!((judged.verdicts[0].outcome(), judged.runs.is_empty()), (outcome, outcome == Survived));
     }
+}
+
+#[test]
+fn a_very_heavy_test_runs_out_only_once_and_still_yields_to_a_failure() {
+    let subject = sum();
+    let heavy = || subject.test("loops", 1 << 30, &["sum"]);
+    let script = |run: Run| match (run.test, run.mutant) {
+        ("loops", "-") => {
+            assert!(run.is_patient);
+            End::OutOfSteps
+        }
+        _ => fails_if(run.mutant == "-"),
+    };
+
+    let alone = subject.judge(vec![heavy()], script);
+    let with_other = sum().judge(vec![heavy(), subject.test("asserts", 1 << 31, &["sum"])], script);
+
+    assert_eq!((alone.outcomes(), alone.tests_run_with("-")), (vec![(Hung, Some("loops"))], vec!["loops"]));
+    assert_eq!(with_other.outcomes(), [(Killed, Some("asserts"))]);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod cache;
 mod judging;
+mod sparing;
 mod suggestions;
 
 use super::{baseline::Baseline, judge::Judge, learn::Learned, reuse::KnownVerdicts};
@@ -28,6 +29,7 @@ struct Run<'a> {
     /// How often this test has run with this mutant before.
     earlier: usize,
     is_patient: bool,
+    is_alone: bool,
 }
 
 struct Scripted<'a> {
@@ -48,11 +50,11 @@ impl Launcher for Scripted<'_> {
         Protection::default()
     }
 
-    fn test(&self, test: &Test, orders: &Orders, _: Rights) -> Result<Ran> {
+    fn test(&self, test: &Test, orders: &Orders, Rights { is_alone, .. }: Rights) -> Result<Ran> {
         let mutant = orders.switch.map(|it| self.program.sites[it.site].mutants[it.alternative - 1]);
         let run = (test.name.to_string(), mutant.map_or(String::new(), |id| self.program.mutants[id].to.clone()));
         let earlier = locked(&self.runs).iter().filter(|other| **other == run).count();
-        let end = (self.script)(Run { test: &run.0, mutant: &run.1, earlier, is_patient: orders.patient });
+        let end = (self.script)(Run { test: &run.0, mutant: &run.1, earlier, is_patient: orders.patient, is_alone });
         locked(&self.runs).push(run);
         Ok(Ran { end, reach: self.entered.clone(), ..Ran::default() })
     }

@@ -145,7 +145,7 @@ impl WorkingCopy {
     pub fn write_instrumented(&self, original: &Path, text: &str) -> Result<()> {
         let copy = self.path(original);
         if !locked(&self.tree).is_copied(&copy) {
-            return self.write(original, Some(text));
+            return self.write(original, Some(text)).map(|()| locked(&self.tree).date(&copy, text_hash(text)));
         }
         let dated = locked(&self.ledger).take_dated(&copy, text_hash(text));
         let put = |metadata| locked(&self.tree).put_copy(&copy, Content::Edited(text.into()), &metadata, dated);

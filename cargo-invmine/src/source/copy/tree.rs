@@ -31,7 +31,7 @@ struct Entry {
     len: u64,
     /// It is put back too, and so is long past: a change shows however coarse the clock is.
     modified: SystemTime,
-    /// If it is as the checkout has it, or as it was first instrumented.
+    /// If it is as the checkout has it, or instrumented.
     digest: Option<String>,
 }
 
@@ -145,6 +145,13 @@ impl Tree {
         entry.modified = path.metadata()?.modified()?;
         self.entries.insert(path.into(), entry);
         Ok(())
+    }
+
+    /// Has an edited file count among the [`dated`](Self::dated).
+    pub fn date(&mut self, path: &Path, digest: String) {
+        if let Some(entry) = self.entries.get_mut(path).filter(|entry| matches!(entry.content, Content::Edited(_))) {
+            entry.digest = Some(digest);
+        }
     }
 
     pub fn take_out(&mut self, path: &Path) -> Result<()> {

@@ -59,8 +59,9 @@ impl Protection {
 #[derive(Clone, Default)]
 pub struct Sandbox {
     pub protection: Protection,
-    /// What any run may change: the slots, and what the user allows.
-    pub open: Vec<PathBuf>,
+    /// Any run may change the slots, and what the user allows.
+    pub slots: PathBuf,
+    pub allowed: Vec<PathBuf>,
     /// The folders that are reset between runs.
     pub copy: Vec<PathBuf>,
     /// What cargo writes. A test that writes there counts as writing to the copy.
@@ -121,6 +122,8 @@ pub struct Writes {
     pub outside: Grants,
     /// The first thing outside the copy that it was kept from.
     pub refused: Option<PathBuf>,
+    /// Whether it made a socket, took a lock, or wrote where not every run may.
+    pub meets_others: bool,
 }
 
 impl Sandbox {
@@ -148,7 +151,7 @@ impl Sandbox {
     /// The folders that the fence leaves open, beside any grants.
     #[cfg(any(target_os = "linux", target_os = "macos"))]
     fn folders(&self, access: &Access) -> Vec<PathBuf> {
-        let mut folders = [&self.open[..], &[access.temp.to_owned()]].concat();
+        let mut folders = [&self.allowed[..], &[self.slots.clone(), access.temp.to_owned()]].concat();
         if access.may_write_copy {
             folders.extend(self.copy.iter().chain(&self.build).cloned());
         }

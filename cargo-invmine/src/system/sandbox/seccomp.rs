@@ -1,4 +1,4 @@
-//! Has the kernel stop each call that would change a file, and ask us (see `seccomp_unotify(2)`).
+//! Has the kernel stop each call that would change a file or meet another process, and ask us (see `seccomp_unotify(2)`).
 //!
 //! A process could change a path after we have read it. A mutant is no attacker, and Landlock stands
 //! behind this.
@@ -25,8 +25,12 @@ pub enum Change {
     Replace,
 }
 
-/// The path is absolute, but may hold links.
-pub struct Attempt(pub Change, pub PathBuf);
+pub enum Attempt {
+    /// The path is absolute, but may hold links.
+    File(Change, PathBuf),
+    /// A socket, a lock or the like, through which processes can get in each other's way.
+    Meeting,
+}
 
 /// Which arguments of a call name a file.
 #[derive(Clone, Copy)]
@@ -46,6 +50,7 @@ enum Call {
     OpenHow,
     One(Change, Name),
     Two([(Change, Name); 2]),
+    Meeting,
 }
 
 /// New calls have one number on every architecture.
@@ -64,6 +69,7 @@ fn calls() -> Vec<(c_long, Call)> {
     ];
     let mut add = |numbers: &[c_long], call| calls.extend(numbers.iter().map(|&number| (number, call)));
     add(&[SYS_mkdirat, SYS_mknodat], One(Make, At(0)));
+    add(&[SYS_socket, SYS_flock, SYS_shmget, SYS_semget, SYS_msgget, SYS_mq_open], Meeting);
     add(&[SYS_unlinkat], One(Take, At(0)));
     add(&[SYS_lsetxattr, SYS_lremovexattr], One(Take, Path(0)));
     add(&[SYS_fchmodat, FCHMODAT2, SYS_fchownat, SYS_utimensat], One(Alter, At(0)));
@@ -210,9 +216,9 @@ impl Caller<'_> {
         let path = self.path(name).filter(|_| flags & WRITING != 0)?;
         Some(vec![match flags {
             // It makes a file with no name, in the folder.
-            _ if flags & libc::O_TMPFILE == libc::O_TMPFILE => Attempt(Change::Make, path.join(".unnamed")),
-            _ if flags & libc::O_CREAT != 0 && flags & libc::O_EXCL != 0 => Attempt(Change::Make, path),
-            _ => Attempt(Change::Write { may_make: flags & libc::O_CREAT != 0 }, path),
+            _ if flags & libc::O_TMPFILE == libc::O_TMPFILE => Attempt::File(Change::Make, path.join(".unnamed")),
+            _ if flags & libc::O_CREAT != 0 && flags & libc::O_EXCL != 0 => Attempt::File(Change::Make, path),
+            _ => Attempt::File(Change::Write { may_make: flags & libc::O_CREAT != 0 }, path),
         }])
     }
 
@@ -222,8 +228,11 @@ impl Caller<'_> {
             Call::OpenHow => {
                 self.open(Name::At(0), i32::from_ne_bytes(self.memory(2, size_of::<i32>())?.try_into().ok()?))
             }
-            Call::One(change, name) => Some(vec![Attempt(change, self.path(name)?)]),
-            Call::Two(both) => both.into_iter().map(|(change, name)| Some(Attempt(change, self.path(name)?))).collect(),
+            Call::Meeting => Some(vec![Attempt::Meeting]),
+            Call::One(change, name) => Some(vec![Attempt::File(change, self.path(name)?)]),
+            Call::Two(both) => {
+                both.into_iter().map(|(change, name)| Some(Attempt::File(change, self.path(name)?))).collect()
+            }
         }
     }
 }

@@ -53,13 +53,18 @@ impl<'a> Watcher<'a> {
         }
     }
 
-    pub fn allows(&mut self, Attempt(change, named): Attempt) -> bool {
-        let (Sandbox { open, copy, build, checkout, caches, .. }, Access { temp, outside, .. }) =
+    pub fn allows(&mut self, attempt: Attempt) -> bool {
+        let Attempt::File(change, named) = attempt else {
+            self.writes.meets_others = true;
+            return true;
+        };
+        let (Sandbox { slots, allowed, copy, build, checkout, caches, .. }, Access { temp, outside, .. }) =
             (self.sandbox, self.access);
         let Some(path) = target(change, &named).filter(|_| !is_in(&named, &OWN)) else { return true };
-        if path.starts_with(temp) || is_in(&path, open) || is_in(&path, &DEVICES) {
+        if path.starts_with(temp) || path.starts_with(slots) || is_in(&path, allowed) || is_in(&path, &DEVICES) {
             return true;
         }
+        self.writes.meets_others = true;
         let is_lent = matches!(outside, Outside::Lent(_));
         if is_in(&path, copy) || is_in(&path, build) {
             self.writes.in_copy = true;
@@ -103,4 +108,25 @@ impl<'a> Watcher<'a> {
     pub fn finish(self) -> Result<Writes> {
         self.journal.undo().map(|()| self.writes)
     }
+}
+
+#[test]
+fn a_lock_or_a_write_elsewhere_is_a_meeting_and_its_own_files_are_not() {
+    use super::Protection;
+    let folder = tempfile::tempdir().unwrap();
+    let [temp, other] = ["temp", "other"].map(|name| folder.path().canonicalize().unwrap().join(name));
+    std::fs::create_dir(&temp).unwrap();
+    let (protection, unused) = (Protection::available(), temp.join("unused"));
+    let sandbox = Sandbox { protection, slots: unused.clone(), checkout: unused, ..Sandbox::default() };
+    let meets = |script: &str| {
+        let mut command = std::process::Command::new("sh");
+        command.args(["-ec", script]).arg(&other).current_dir(&temp);
+        let output = sandbox.cargo(command, Default::default(), &temp, Outside::Learn).unwrap();
+        assert!(output.status.unwrap().success(), "{}", output.stderr);
+        output.writes.meets_others
+    };
+
+    let met = ["echo >own; cat own", "flock own true", "echo >\"$0\""].map(meets);
+
+    assert_eq!(met, [false, protection.has_watcher, protection.has_watcher]);
 }
