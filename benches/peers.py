@@ -4,13 +4,16 @@
 import argparse
 import json
 import statistics
+import subprocess
 from pathlib import Path
 
 import subjects
 from subjects import heading, row
 
 GAMMA: list[str] = ["gamma", "run", "--no-relaunch", "--memory", "off", "--minimum-test-timeout", "1"]
-GAMMA += ["--mutators", "relational,arith,logical,assign,bitwise,shift"]
+MUTATORS: list[str] = ["--mutators", "relational,arith,logical,assign,bitwise,shift"]
+# That one compiles only under edition 2015.
+CRATES: list[str] = [name for name in subjects.CRATES if name != "rustc-demangle"]
 MUTANTS: list[str] = ["mutants", "-j2", "--minimum-test-timeout", "5"]
 MUTANTS += ["-F", r"replace (\S{1,3}) with (\S{1,3}) in", "--", "--tests"]
 
@@ -33,15 +36,31 @@ def viable(tool: str, crate: Path) -> int:
     return int(report["caught"] + report["missed"] + report["timeout"])
 
 
+def unpack(name: str) -> Path:
+    """cargo-gamma takes every mutant of edition 2015 for a compile error, so such a crate is moved to 2018."""
+    crate = subjects.unpack(name)
+    manifest = crate / "Cargo.toml"
+    if "\nedition = " not in (text := manifest.read_text()):
+        manifest.write_text(text.replace("[package]", '[package]\nedition = "2018"', 1))
+        subprocess.run(["cargo", "fetch", "-q"], cwd=crate, check=True)
+    return crate
+
+
+def listed(gamma: str, crate: Path) -> int:
+    """A run that was stopped has decided fewer mutants than these."""
+    lines = subprocess.run([gamma, "gamma", "list", "mutants", *MUTATORS], cwd=crate, check=True, capture_output=True)
+    return len(lines.stdout.splitlines())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("crates", nargs="*", default=list(subjects.CRATES), help=", ".join(subjects.CRATES))
+    parser.add_argument("crates", nargs="*", default=CRATES, help=", ".join(CRATES))
     parser.add_argument("--limit", type=float, default=900, help="the seconds that cargo-gamma gets")
     parser.add_argument("--sample", type=float, default=60, help="the seconds that cargo-mutants gets; 0 leaves it out")
     options = parser.parse_args()
     tools = {
         "invmine": ([subjects.invmine(), "--timings", *subjects.SWAPS], 3600),
-        "cargo-gamma": ([subjects.install("cargo-gamma", "0.4.0"), *GAMMA], options.limit),
+        "cargo-gamma": ([subjects.install("cargo-gamma", "0.4.0"), *GAMMA, *MUTATORS], options.limit),
     }
     if options.sample:
         tools["cargo-mutants"] = ([subjects.install("cargo-mutants", "27.1.0"), *MUTANTS], options.sample)
@@ -51,13 +70,15 @@ def main() -> None:
     for name in options.crates:
         rates: dict[str, float] = {}
         for tool, (command, limit) in tools.items():
-            crate = subjects.unpack(name)
+            crate = unpack(name)
             run = subjects.measure(command, crate, limit)
-            count = viable(tool, crate)
+            is_bound = tool == "cargo-gamma" and not run.finished
+            count = listed(command[0], crate) if is_bound else viable(tool, crate)
             rates[tool] = count / run.seconds
             lead = f"{rates['invmine'] / rates[tool]:.1f}×" if count and tool != "invmine" else ""
             time = f"{run.seconds:.1f} s" + ("" if run.finished else ", stopped")
-            row(name, tool, count, time, f"{rates[tool]:.1f}", lead, f"{run.megabytes:.0f} MB")
+            decided, lead = (f"under {count}", f"over {lead}") if is_bound else (str(count), lead)
+            row(name, tool, decided, time, f"{rates[tool]:.1f}", lead, f"{run.megabytes:.0f} MB")
             if tool == "invmine":
                 timings = json.loads((crate / "target/invmine/report.json").read_text())["timings"]
                 phases[name] = {timing["phase"]: timing["seconds"] for timing in timings}
@@ -65,7 +86,7 @@ def main() -> None:
             ratios.append(rates["invmine"] / rates["cargo-gamma"])
     if ratios:
         mean = statistics.geometric_mean(ratios)
-        print(f"\nOn the {len(ratios)} crates where cargo-gamma gave verdicts, the geometric mean lead is {mean:.1f}×.")
+        print(f"\nOn {len(ratios)} crates, the geometric mean of the lead over cargo-gamma is at least {mean:.1f}×.")
     heading("invmine's phase, in seconds", *phases)
     for phase in dict.fromkeys(phase for own in phases.values() for phase in own):
         row(phase, *(f"{own.get(phase, 0):.1f}" for own in phases.values()))
