@@ -35,6 +35,7 @@ pub const FILES: &[(&str, &str)] = files![
     "driver/show.rs",
     "driver/wire.rs",
     "switch/mod.rs",
+    "switch/inlined.rs",
     "switch/operator.rs",
     "switch/slot.rs",
     "system/forks.rs",

@@ -8,6 +8,7 @@ mod dependencies;
 mod doctests;
 mod driver;
 mod driver_text;
+mod fast_paths;
 mod fence;
 mod inputs;
 mod instrumented;

@@ -1,5 +1,6 @@
 //! Writes the instrumented text of each file. No line moves.
 
+use super::fast_paths::FastPaths;
 use super::splice::{Part, Splice, Spliced};
 use super::twins::Twins;
 use crate::model::{Condition, ConditionId, Constant, DataType, FileId, Form, Inside, Mutant};
@@ -35,6 +36,7 @@ struct Renderer<'a> {
     program: &'a Program,
     plan: &'a Plan,
     twins: Twins<'a>,
+    fast_paths: FastPaths<'a>,
     splices: IndexVec<FileId, Vec<Splice<Owner>>>,
 }
 
@@ -55,7 +57,8 @@ pub fn render(program: &Program, plan: &Plan, variant: Variant, stamp: &str) -> 
         plan,
         edit: if let Variant::Edited(id) = variant { Some(&program.mutants[id]) } else { None },
     };
-    let mut renderer = Renderer { program, plan, twins, splices: program.files.iter().map(|_| Vec::new()).collect() };
+    let (fast_paths, splices) = (FastPaths::of(program, plan), program.files.iter().map(|_| Vec::new()).collect());
+    let mut renderer = Renderer { program, plan, twins, fast_paths, splices };
     renderer.functions();
     renderer.blocks_and_types();
     renderer.markers();
@@ -125,7 +128,8 @@ impl<'a> Renderer<'a> {
                 self.add(function.file, keyword, Layer::Replacement, Vec::new());
             }
             let Some(probe) = self.plan.probe(self.program, id) else { continue };
-            self.wrap(function.file, &function.body, Layer::Probe, Unit::Probe(id), [&probe.open, &probe.close]);
+            let open = self.fast_paths.open(id, probe, self.runtime(function.file));
+            self.wrap(function.file, &function.body, Layer::Probe, Unit::Probe(id), [&open, &probe.close]);
             for (pattern, name) in &probe.renamed {
                 let name = Part::New(Owner::Unit(Unit::Probe(id)), name.clone());
                 self.add(function.file, pattern, Layer::Replacement, vec![name]);
@@ -138,7 +142,7 @@ impl<'a> Renderer<'a> {
             let (unit, file) = (Unit::Blocks(block.function), self.program.functions[block.function].file);
             if self.plan.is_on(self.program, unit) {
                 let [open, close] = if block.braced { ["", ""] } else { ["{ ", " }"] };
-                let open = format!("{open}{}::block({id});", self.runtime(file));
+                let open = format!("{open}{}block({id});", self.fast_paths.module(self.runtime(file)));
                 self.wrap(file, &block.range, Layer::Block, unit, [&open, close]);
             }
         }
@@ -218,8 +222,9 @@ impl<'a> Renderer<'a> {
         // The original comes first, so that it settles the type and an error falls on a mutant.
         // The last arm must be seen to diverge, or a variable that the others assign would not count as set.
         let rest = |close: &str| new(format!("_ => {{ {runtime}::never::<()>(); loop {{}} }} }}{close}"));
-        let choose = format!("{runtime}::choose({id})");
-        let watched = |watch: bool| if watch { format!("{runtime}::seen({id}, ") } else { "(".to_owned() };
+        let switch = self.fast_paths.switch(id, runtime);
+        let choose = format!("{switch}choose({id})");
+        let watched = |watch: bool| if watch { format!("{switch}seen({id}, ") } else { "(".to_owned() };
         match form {
             Form::Operands { operator, kind } => {
                 let symbol = &program.source(file).text[operator.clone()];
@@ -238,7 +243,7 @@ impl<'a> Renderer<'a> {
                     }
                 };
                 let ([first, second], Some(code)) = (operands, Operator::of(symbol)) else { return };
-                let pick = format!("{runtime}::pick({id}, {runtime}::Operator::{code:?}, &{l}, &{r})");
+                let pick = format!("{switch}pick({id}, {runtime}::Operator::{code:?}, &{l}, &{r})");
                 let mut parts = vec![
                     new(format!("{}match ({open}(", watched(*kind == Operation::Comparison))),
                     first,

@@ -49,7 +49,7 @@ impl Statics {
             let changes_process = owner == "std" && path.split("::").any(|name| PROCESS_WIDE.contains(&name));
             let is_ours = path.contains(PROBES_PREFIX);
             found = found.max(match is_static {
-                _ if changes_process => Some(Self::Process),
+                _ if changes_process => return Some(Self::Process),
                 // An undefined symbol of the project's lies in a `dylib`, which may hold statics too.
                 _ if own.contains(owner) && (is_static || symbol.is_undefined()) && !is_ours => Some(Self::Project),
                 true if !is_ours && !EVERYWHERE.contains(&owner) => Some(Self::Dependencies),

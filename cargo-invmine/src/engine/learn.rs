@@ -4,7 +4,7 @@ use super::entries::Entries;
 use crate::model::{BlockId, Breach, Event, Events, Function, Phase, Program, TestId, TriedLaw};
 use crate::run::{Orders, Patience, Profile, Runner, Suite, TestRuns};
 use crate::store::{CallCounts, Traces};
-use crate::system::{locked, release_memory};
+use crate::system::locked;
 use anyhow::Result;
 use invmine_analysis::by_function::ByFunction;
 use invmine_analysis::history::{Histories, History, Linker};
@@ -132,7 +132,6 @@ pub fn learn(tests: &[TestRuns], partly_run: Places, seed: u64, events: &dyn Eve
     sampler.partly_run = partly_run;
     let mut model = Model::mine(&sampler, seed);
     drop(sampler);
-    release_memory();
     model.mine_order(&learned.joined_histories(|_| Arc::default()));
 
     let (mut filtering, mut calibrating) = (Vec::new(), Vec::new());

@@ -116,6 +116,8 @@ pub struct Function {
     pub limit: Option<ProbeLimit>,
     /// The names that it calls or passes on as functions.
     pub calls: BTreeSet<String>,
+    /// Its closures, items and calls of macros: code that may not see its variables, or may outlive them.
+    pub enclosures: Vec<Range<usize>>,
 }
 
 impl Function {
@@ -139,6 +141,8 @@ pub enum ProbeLimit {
 pub struct Probe {
     pub level: Level,
     pub open: String,
+    /// What takes its place in optimised code, where the function allows it.
+    pub split_open: Option<String>,
     pub close: String,
     /// Parameter patterns, and the plain names that replace them.
     pub renamed: Vec<(Range<usize>, String)>,

@@ -16,15 +16,6 @@ pub fn adopt_orphans() {
     let _ = process::set_child_subreaper(Some(process::getpid()));
 }
 
-/// Hands freed memory back to the system, which glibc does not do for many small blocks.
-pub fn release_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: it touches only memory that is free, under the allocator's own locks.
-    unsafe {
-        libc::malloc_trim(0);
-    }
-}
-
 /// Thousands of crashing mutants would fill the disk with core dumps.
 pub fn forbid_core_dumps() {
     let _ =

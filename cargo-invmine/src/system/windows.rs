@@ -12,9 +12,6 @@ pub fn in_own_group(command: Command) -> CommandWrap {
 /// No process leaves a job, so there are no orphans to adopt.
 pub fn adopt_orphans() {}
 
-/// Its allocator does that by itself.
-pub fn release_memory() {}
-
 /// Windows writes no dump unless asked to.
 pub fn forbid_core_dumps() {}
 

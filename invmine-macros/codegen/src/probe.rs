@@ -11,6 +11,8 @@ use syn::{
 
 /// The runtime has a `run` function for up to this many arguments.
 const MAX_ARGUMENTS: usize = 10;
+/// The variable of a [split probe](Subject::split_probe).
+pub const WATCH: &str = "__invmine_watch";
 
 /// How much a probe records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -148,6 +150,32 @@ impl Subject<'_> {
 
     /// The statements that replace `body`. `place` gives the file and line, as two expressions.
     pub fn probe(&self, level: Level, runtime: &TokenStream, place: &TokenStream, body: &TokenStream) -> TokenStream {
+        self.statements(level, runtime, place, body, None)
+    }
+
+    /// A probe for optimised code, which compiles `body` twice: for calls that are watched, and for the rest.
+    /// It needs the runtime's `Watch` in [`WATCH`], and gives `body` one that is a constant in each copy.
+    pub fn split_probe(
+        &self,
+        level: Level,
+        runtime: &TokenStream,
+        place: &TokenStream,
+        body: &TokenStream,
+    ) -> Option<TokenStream> {
+        let has_closure = matches!(level, Level::NoExitState | Level::Full) && self.signature.asyncness.is_none();
+        // A closure that is always inlined would not inherit the features.
+        (has_closure && !marks::has(self.attributes, &["target_feature"]))
+            .then(|| self.statements(level, runtime, place, body, Some(format_ident!("{WATCH}"))))
+    }
+
+    fn statements(
+        &self,
+        level: Level,
+        runtime: &TokenStream,
+        place: &TokenStream,
+        body: &TokenStream,
+        watch: Option<Ident>,
+    ) -> TokenStream {
         if level == Level::None {
             return body.clone();
         }
@@ -161,9 +189,10 @@ impl Subject<'_> {
         let description =
             [&self.name(), self.owner_key, flags, &input_labels.join(","), &output_labels.join(",")].join("\t");
 
+        let begin = if watch.is_some() { quote!(begin_inlined) } else { quote!(begin) };
         let begin = quote! {
             static __INVMINE_FUNCTION: #runtime::Function = #runtime::Function::new(#description, #place);
-            let __invmine_call = #runtime::Call::begin(&__INVMINE_FUNCTION);
+            let __invmine_call = #runtime::Call::#begin(&__INVMINE_FUNCTION);
         };
         let borrows_self = inputs.first().is_some_and(|first| first.name == "self" && first.reference.is_some());
         let object = inputs.first().filter(|_| borrows_self);
@@ -194,12 +223,16 @@ impl Subject<'_> {
         // Before edition 2021 a closure borrows the variable `self`, which a result cannot outlive.
         let moved = state.iter().all(|variable| variable.name != "self").then(|| quote!(move));
         let lent = moved.is_some().then(|| quote!(let __invmine_call = &__invmine_call;));
+        let (run, closure) = match watch {
+            None => (quote!(#runtime::#run), quote!(#moved |#(#patterns),*| -> #output { #entry #body })),
+            Some(watch) => (
+                quote!(#watch.or(__invmine_call.recorded).#run),
+                quote!(#[inline(always)] #moved |#watch, #(#patterns),*| -> #output { if #watch.0 { #entry } #body }),
+            ),
+        };
         quote! {
             #begin
-            let __invmine_result = #runtime::#run(#(#arguments,)* {
-                #lent
-                #moved |#(#patterns),*| -> #output { #entry #body }
-            });
+            let __invmine_result = #run(#(#arguments,)* { #lent #closure });
             #exit __invmine_result
         }
     }

@@ -3,6 +3,7 @@
 //! The generic functions are compiled unoptimised with the user's crate, so each only forwards
 //! to an optimised one here.
 
+pub mod inlined;
 pub mod operator;
 pub mod slot;
 
@@ -36,7 +37,10 @@ pub unsafe fn connect(slot: Slot) {
     let watched =
         if header.observe.load(Relaxed) != 0 { (0, u32::MAX) } else { (header.active_site.load(Relaxed) as u32, 1) };
     // SAFETY: the caller rules out a race.
-    unsafe { WATCHED = watched };
+    unsafe {
+        WATCHED = watched;
+        inlined::connect(slot, watched);
+    }
     let _ = RUN.set(Run {
         slot,
         active_site: header.active_site.load(Relaxed),

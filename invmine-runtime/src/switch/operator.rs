@@ -41,7 +41,7 @@ impl Operator {
     }
 
     /// Stands for it in a set of operators.
-    pub const fn bit(self) -> u64 {
+    pub fn bit(self) -> u64 {
         1 << self as u8
     }
 

@@ -107,6 +107,8 @@ impl SiteRecord {
     pub const WAS_FALSE: u64 = 16;
     /// Nothing can be added to `differing`.
     pub const ALL_DIFFER: u64 = 32;
+    /// `hits` stopped at some point past what is watched.
+    pub const UNCOUNTED: u64 = 64;
 
     pub fn clear(&self) {
         let words = [&self.hits, &self.differing, &self.flags, &self.digest];

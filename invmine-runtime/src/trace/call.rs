@@ -3,6 +3,7 @@
 use super::format::record;
 use super::sink::Sink;
 use super::writer::{self, Buffer, Settings};
+use crate::switch::inlined::{Watch, rarely};
 use crate::system;
 use std::cell::Cell;
 use std::sync::OnceLock;
@@ -93,6 +94,11 @@ impl Call {
 
     #[inline(never)]
     pub fn begin(function: &'static Function) -> Self {
+        Self::begin_inlined(function)
+    }
+
+    #[inline(always)]
+    pub fn begin_inlined(function: &'static Function) -> Self {
         match (function.prepaid.load(Ordering::Relaxed), writer::settings()) {
             (_, None) => Self::UNRECORDED,
             (prepaid @ 1.., _) if THREAD.get() == 1 => {
@@ -225,6 +231,15 @@ macro_rules! runners {
         #[inline]
         pub fn $name<$($kind,)* Out>($($argument: $kind,)* body: impl FnOnce($($kind),*) -> Out) -> Out {
             body($($argument),*)
+        }
+
+        impl Watch {
+            /// Likewise. A call that is watched takes a copy of the body that lies out of the way.
+            #[allow(clippy::too_many_arguments)]
+            #[inline(always)]
+            pub fn $name<$($kind,)* Out>(self, $($argument: $kind,)* body: impl FnOnce(Self, $($kind),*) -> Out) -> Out {
+                if self.0 { rarely(move || body(Self(true), $($argument),*)) } else { body(Self(false), $($argument),*) }
+            }
         }
     )*};
 }

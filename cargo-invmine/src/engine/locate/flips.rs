@@ -2,7 +2,7 @@
 //! (Zhang, Gupta and Gupta's predicate switching). It finds a case that is missing, which no mutant of all evaluations mends.
 
 use super::probing::{Prober, Target};
-use crate::model::{End, Mutant};
+use crate::model::{End, Mutant, SiteView};
 use crate::run::Orders;
 use anyhow::Result;
 use std::{collections::HashSet, time::Instant};
@@ -32,7 +32,12 @@ impl Prober<'_> {
             program.mutants.indices().filter(|&id| turns(&program.mutants[id])).filter_map(|id| self.switch(id));
         let evaluated =
             switches.filter_map(|(id, switch)| Some((id, switch, test.reach.sites.get(&switch.site)?.hits)));
-        let flips = self.runner.launcher.map(Vec::from_iter(evaluated), |(id, switch, hits)| {
+        let flips = self.runner.launcher.map(Vec::from_iter(evaluated), |(id, switch, mut hits)| {
+            if hits == SiteView::UNCOUNTED && Instant::now() < deadline {
+                // A switch that waits for one evaluation counts them all.
+                let ran = self.runner.run(test, &Orders { only_hit: Some(hits), ..self.orders(switch, test) })?;
+                hits = ran.reach.sites.get(&switch.site).map_or(0, |view| view.hits);
+            }
             for hit in (1..=hits).rev().take(LAST_HITS as usize).take_while(|_| Instant::now() < deadline) {
                 let orders = Orders { only_hit: Some(hit), ..self.orders(switch, test) };
                 if self.runner.run(test, &orders)?.end == End::Passed {

@@ -201,7 +201,17 @@ impl<'s, 'a, 'ast> Walker<'s, 'a, 'ast> {
         });
     }
 
+    fn note_enclosure(&mut self, node: &impl ToTokens) {
+        if let Some(function) = self.scanner.here.function {
+            let range = self.range(node);
+            self.scanner.program.functions[function].enclosures.push(range);
+        }
+    }
+
     fn walk_children(&mut self, expr: &'ast Expr) {
+        if matches!(expr, Expr::Closure(_) | Expr::Async(_) | Expr::Const(_)) {
+            self.note_enclosure(expr);
+        }
         match expr {
             Expr::If(branch) => self.walk_if(branch),
             Expr::While(repeat) => self.scoped(|this| {
@@ -360,10 +370,12 @@ impl<'ast> Visit<'ast> for Walker<'_, '_, 'ast> {
         if self.scanner.facts.reads_macros && self.scanner.facts.macros.has(&name_of(invocation)) {
             self.note_call(invocation.path.segments.last().map(|last| &last.ident));
         }
+        self.note_enclosure(invocation);
         self.scanner.macro_call(invocation, Position::Code);
     }
 
     fn visit_item(&mut self, item: &'ast Item) {
+        self.note_enclosure(item);
         self.scanner.item(item);
     }
 

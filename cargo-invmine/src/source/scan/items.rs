@@ -267,6 +267,7 @@ impl Scanner<'_> {
             probes,
             limit,
             calls: Default::default(),
+            enclosures: Vec::new(),
         };
         self.here.function = Some(self.program.functions.push(function));
         self.here.enclosing = self.here.function;
@@ -302,15 +303,20 @@ impl Scanner<'_> {
         let Some(runtime) = self.runtime().filter(|_| wanted) else { return Vec::new() };
         let most = if self.here.no_exit_state { Level::NoExitState } else { Level::Full };
         let (file, line) = (&self.source.name, line as u32);
-        let probe = |level| {
-            let text = one_line::tokens(subject.probe(level, &runtime, &quote!(#file, #line), &quote!(__invmine_body)));
-            let text = restored(&text);
+        let (place, body) = (quote!(#file, #line), quote!(__invmine_body));
+        let halves = |probe| {
+            let text = restored(&one_line::tokens(probe));
             let (open, close) = text.split_once("__invmine_body").unwrap_or_default();
+            (open.to_owned(), close.to_owned())
+        };
+        let probe = |(steps_down, level)| {
+            let (open, close) = halves(subject.probe(level, &runtime, &place, &body));
+            let split = (steps_down == 0).then(|| subject.split_probe(level, &runtime, &place, &body)).flatten();
             let renamed = subject.renamed(level).into_iter();
             let renamed = renamed.map(|(parameter, name)| (self.source.range(&parameter.pat), spelled(&name)));
-            Probe { level, open: open.to_owned(), close: close.to_owned(), renamed: renamed.collect() }
+            Probe { level, open, split_open: split.map(|it| halves(it).0), close, renamed: renamed.collect() }
         };
-        subject.best_level().within(most).map(probe).collect()
+        subject.best_level().within(most).enumerate().map(probe).collect()
     }
 }
 

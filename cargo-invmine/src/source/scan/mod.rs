@@ -51,7 +51,9 @@ fn key_owners(program: &mut Program) {
         let has_namesake = declared.get(owner.name()).is_some_and(|paths| paths.len() > 1);
         *owner_key = if has_namesake { owner.0.join("::") } else { owner.name().into() };
         for probe in probes {
-            probe.open = probe.open.replace(OWNER_MARK, &owner_key.escape_default().to_string());
+            for open in probe.split_open.iter_mut().chain([&mut probe.open]) {
+                *open = open.replace(OWNER_MARK, &owner_key.escape_default().to_string());
+            }
         }
     }
 }

@@ -56,7 +56,7 @@ impl Protection {
 }
 
 /// All its paths are real ones, with no link in them.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Sandbox {
     pub protection: Protection,
     /// Any run may change the slots, and what the user allows.

@@ -117,7 +117,8 @@ fn a_lock_or_a_write_elsewhere_is_a_meeting_and_its_own_files_are_not() {
     let [temp, other] = ["temp", "other"].map(|name| folder.path().canonicalize().unwrap().join(name));
     std::fs::create_dir(&temp).unwrap();
     let (protection, unused) = (Protection::available(), temp.join("unused"));
-    let sandbox = Sandbox { protection, slots: unused.clone(), checkout: unused, ..Sandbox::default() };
+    let (allowed, copy, build, caches) = Default::default();
+    let sandbox = Sandbox { protection, slots: unused.clone(), allowed, copy, build, checkout: unused, caches };
     let meets = |script: &str| {
         let mut command = std::process::Command::new("sh");
         command.args(["-ec", script]).arg(&other).current_dir(&temp);
