@@ -170,3 +170,16 @@ fn other_inputs_and_one_forced_branch_find_a_missing_case() {
     run.prints("`tilde` passes if the branch on line 5 goes the other way, only on evaluation 2 of 3")
         .prints("it fails alike with `\"old école\"` for `\"some good old école\"`");
 }
+
+#[test]
+fn a_branch_is_forced_in_optimised_code_after_many_evaluations() {
+    let source = "pub fn weight(is_rare: bool) -> u32 {
+            if is_rare { 2 } else { 1 }
+        }
+        #[test] fn ends() { for n in 1..=60_000 { assert!((weight(n == 7) == 2) == (n == 7 || n == 60_000)); } }";
+    let project = Project::with_lib(&format!("{source}\n{}", crate::support::HEAVY_TEST));
+
+    let run = project.text(["locate", "--top=1"]).exits(0).says("Optimising the build");
+
+    run.prints("only on evaluation 60000 of 60000");
+}

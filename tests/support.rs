@@ -12,6 +12,9 @@ type Files = BTreeMap<PathBuf, Vec<u8>>;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_cargo-invmine");
 
+/// A test that reaches no mutant, and makes invmine optimise the build.
+pub const HEAVY_TEST: &str = "pub fn idle() {} #[test] fn heavy() { for _ in 0..200_000_000 { idle() } }";
+
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }

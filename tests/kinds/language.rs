@@ -1,7 +1,7 @@
 //! Rust that a probe or a switch could break.
 
 use super::{check, check_all_traced, with_edition};
-use crate::support::Project;
+use crate::support::{HEAVY_TEST, Project};
 
 #[test]
 fn borrowed_and_opaque_returns() {
@@ -299,4 +299,59 @@ fn a_probe_that_a_test_can_see_steps_down_and_says_so() {
         .says("src/lib.rs:2: `here` is traced at entry only, because the probe makes `works` fail");
 
     assert_eq!(run.json()["summary"]["stepped_down"], 1);
+}
+
+/// Each function then has a fast path, and a site that is often evaluated is no longer watched.
+#[test]
+fn optimised_code_behaves_as_written() {
+    let source = r#"use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+        pub fn tick() -> u32 {
+            static CALLS: AtomicU32 = AtomicU32::new(0);
+            CALLS.fetch_add(1, Relaxed) ^ 1
+        }
+        pub fn pointer() -> fn(u32) -> u32 {
+            |n| n * 3
+        }
+        pub fn adder(k: u32) -> Box<dyn Fn(u32) -> u32> {
+            let k = k / 2;
+            Box::new(move |n| n + k)
+        }
+        macro_rules! later { ($value:expr) => { (|| $value) as fn() -> u32 } }
+        pub fn five() -> u32 {
+            later!(7 - 2)()
+        }
+        pub fn spin(mut n: u32) {
+            while n != 0 { n = n.wrapping_sub(2) }
+        }
+        pub fn even(n: u32) -> u32 {
+            n & 6
+        }
+        pub fn late(n: u32) -> u32 {
+            if n > 90_000 {
+                n % 1
+            } else {
+                n.min(1 << 20)
+            }
+        }
+        #[test] fn all() {
+            for n in 0..100_000 {
+                assert_eq!(tick(), n ^ 1);
+                assert_eq!(late(n), if n <= 90_000 { n } else { 0 });
+            }
+            assert_eq!([pointer()(2), adder(4)(1), five()], [6, 3, 5]);
+            spin(even(3));
+        }"#;
+
+    let project = Project::with_lib(source).file("src/main.rs", format!("fn main() {{}} {HEAVY_TEST}"));
+
+    let run = project.invmine(["--operators", "AOR,ROR,LOR,SOR"]).exits(0).says("Optimising the build");
+
+    for (from, to) in
+        [("^", "|"), ("*", "+"), ("/", "%"), ("+", "-"), ("-", "+"), (">", ">="), ("%", "/"), ("<<", ">>")]
+    {
+        assert_eq!(run.outcome(from, to), "killed", "{from} {to}");
+    }
+    assert_eq!(run.outcome("&", "|"), "hung");
+    assert!(run.list("functions").iter().all(|it| it.get("stepped_down").is_none()));
+    assert!(!run.stderr.contains("Rebuilding"), "{}", run.stderr);
 }

@@ -6,7 +6,7 @@ use super::instrumented::{InstrumentedCopy, Launches};
 use super::{CargoOutput, DOCTESTS_FOLDER, Fence, Original, Test, Toolchain, binaries, dependencies, kept_doctests};
 use super::{inputs, nextest, render::Variant, runtime::Runtime, source_map::SourceMap, stamp::Stamp};
 use crate::model::{ConditionId, End, Event, Events, Instrumentation, LeftOut, Phase};
-use crate::model::{Plan, Program, Rejection, StepDown, Unit};
+use crate::model::{Numbering, Plan, Program, Rejection, StepDown, Unit};
 use crate::source::{Project, WorkingCopy};
 use crate::store::SlotFile;
 use anyhow::{Result, ensure};
@@ -92,6 +92,7 @@ impl<'a> Builder<'a> {
     ) -> Result<Self> {
         let (is_shared, drives) = (project.has_target(TargetKind::DyLib), purpose == Purpose::Drivers);
         let reads_backtraces = |text: &str| text.contains("Backtrace::") || text.contains("backtrace::");
+        let numbering = if drives { Numbering::dense(program) } else { Numbering::spaced(program) };
         let copy = InstrumentedCopy {
             project,
             program,
@@ -101,7 +102,7 @@ impl<'a> Builder<'a> {
             runner: Vec::new(),
             sandbox: fence.around(project, files),
             grants: Mutex::default(),
-            slot: SlotFile::create(project, program, "build")?.observing(),
+            slot: SlotFile::create(project, numbering.into(), "build")?.observing(),
             keeps_debug_information: files.any_source(|path| project.is_in_packages(path), reads_backtraces),
             builds_examples: project.builds_examples().into(),
             stamp: Stamp::take(&project.output_folder, purpose != Purpose::Tests),

@@ -1,20 +1,21 @@
 //! How optimised code calls the runtime, so that a function with nothing to switch or record runs nearly as it stands.
 
 use super::splice::contains;
-use crate::model::{FunctionId, Plan, Probe, Program, SiteId};
+use crate::model::{FunctionId, Numbering, Plan, Probe, Program, SiteId};
 use invmine_codegen::probe::WATCH;
 use std::collections::{BTreeSet, HashMap};
 
 pub struct FastPaths<'a> {
     program: &'a Program,
+    numbering: &'a Numbering,
     is_on: bool,
     /// For each function with a split probe, the sites that can ask its variable.
     own_sites: HashMap<FunctionId, BTreeSet<SiteId>>,
 }
 
 impl<'a> FastPaths<'a> {
-    pub fn of(program: &'a Program, plan: &Plan) -> Self {
-        let is_on = plan.is_optimised && !plan.is_for_driver;
+    pub fn of(program: &'a Program, plan: &Plan, numbering: &'a Numbering) -> Self {
+        let is_on = plan.has_fast_paths();
         let is_split = |id: &FunctionId| is_on && plan.probe(program, *id).is_some_and(|it| it.split_open.is_some());
         let split = program.functions.indices().filter(is_split);
         let mut own_sites = HashMap::from_iter(split.map(|id| (id, BTreeSet::new())));
@@ -25,7 +26,7 @@ impl<'a> FastPaths<'a> {
             let is_enclosed = program.functions[function].enclosures.iter().any(|it| contains(it, &site.range));
             own.extend((!is_enclosed && contains(&program.functions[function].body, &site.range)).then_some(id));
         }
-        Self { program, is_on, own_sites }
+        Self { program, numbering, is_on, own_sites }
     }
 
     /// The text before a function's body.
@@ -33,7 +34,8 @@ impl<'a> FastPaths<'a> {
         let Some((open, sites)) = probe.split_open.as_ref().zip(self.own_sites.get(&function)) else {
             return probe.open.clone();
         };
-        let range = sites.first().zip(sites.last()).map_or(0..0, |(first, last)| first.index()..last.index() + 1);
+        let numbers = &self.numbering.sites.of;
+        let range = sites.first().zip(sites.last()).map_or(0..0, |(&first, &last)| numbers[first]..numbers[last] + 1);
         format!("let {WATCH} = {runtime}::inlined::Watch::over({}, {}); {open}", range.start, range.len())
     }
 

@@ -48,7 +48,7 @@ impl InstrumentedCopy<'_> {
     pub fn write(&self, plan: &Plan, variant: Variant) -> Result<SourceMap> {
         // Cargo does not see what the shim adds, so the text must change with it.
         let stamp = data_hash(&(self.stamp.0, plan.is_optimised, self.keeps_debug_information, self.runtime.name()));
-        let texts = render::render(self.program, plan, variant, &stamp);
+        let texts = render::render(self.program, plan, &self.slot.numbering, variant, &stamp);
         let mut ids = HashMap::new();
         for (id, file) in self.program.files.iter_enumerated() {
             self.files.write_instrumented(&file.source.path, &texts[id].text)?;
@@ -103,7 +103,9 @@ impl InstrumentedCopy<'_> {
         ours.extend(self.keeps_debug_information.then(|| (shim::DEBUG_VARIABLE, "1".into())));
         let stack = self.program.site_nesting() * STACK_BYTES_PER_SWITCH;
         ours.extend((stack > USUAL_STACK_BYTES).then(|| (shim::STACK_VARIABLE, stack.to_string().into())));
-        ours.extend(plan.is_optimised.then(|| (shim::OPTIMISE_VARIABLE, "1".into())));
+        // Fast paths need more inlining than the first level does.
+        let level = if plan.has_fast_paths() { "2" } else { "1" };
+        ours.extend(plan.is_optimised.then(|| (shim::OPTIMISE_VARIABLE, level.into())));
         ours
     }
 

@@ -4,7 +4,7 @@ use super::fast_paths::FastPaths;
 use super::splice::{Part, Splice, Spliced};
 use super::twins::Twins;
 use crate::model::{Condition, ConditionId, Constant, DataType, FileId, Form, Inside, Mutant};
-use crate::model::{MutantId, Operation, Plan, Program, SiteId, Unit};
+use crate::model::{MutantId, Numbering, Operation, Plan, Program, SiteId, Unit};
 use crate::source::one_line::flatten;
 use index_vec::IndexVec;
 use invmine_runtime::Operator;
@@ -35,6 +35,7 @@ enum Layer {
 struct Renderer<'a> {
     program: &'a Program,
     plan: &'a Plan,
+    numbering: &'a Numbering,
     twins: Twins<'a>,
     fast_paths: FastPaths<'a>,
     splices: IndexVec<FileId, Vec<Splice<Owner>>>,
@@ -51,14 +52,21 @@ pub enum Variant<'a> {
 }
 
 /// `stamp` ends each file, so that cargo rebuilds it.
-pub fn render(program: &Program, plan: &Plan, variant: Variant, stamp: &str) -> IndexVec<FileId, Spliced<Owner>> {
+pub fn render(
+    program: &Program,
+    plan: &Plan,
+    numbering: &Numbering,
+    variant: Variant,
+    stamp: &str,
+) -> IndexVec<FileId, Spliced<Owner>> {
     let twins = Twins {
         program,
         plan,
         edit: if let Variant::Edited(id) = variant { Some(&program.mutants[id]) } else { None },
     };
-    let (fast_paths, splices) = (FastPaths::of(program, plan), program.files.iter().map(|_| Vec::new()).collect());
-    let mut renderer = Renderer { program, plan, twins, fast_paths, splices };
+    let (fast_paths, splices) =
+        (FastPaths::of(program, plan, numbering), program.files.iter().map(|_| Vec::new()).collect());
+    let mut renderer = Renderer { program, plan, numbering, twins, fast_paths, splices };
     renderer.functions();
     renderer.blocks_and_types();
     renderer.markers();
@@ -142,7 +150,8 @@ impl<'a> Renderer<'a> {
             let (unit, file) = (Unit::Blocks(block.function), self.program.functions[block.function].file);
             if self.plan.is_on(self.program, unit) {
                 let [open, close] = if block.braced { ["", ""] } else { ["{ ", " }"] };
-                let open = format!("{open}{}block({id});", self.fast_paths.module(self.runtime(file)));
+                let (module, number) = (self.fast_paths.module(self.runtime(file)), self.numbering.blocks.of[id]);
+                let open = format!("{open}{module}block({number});");
                 self.wrap(file, &block.range, Layer::Block, unit, [&open, close]);
             }
         }
@@ -222,9 +231,9 @@ impl<'a> Renderer<'a> {
         // The original comes first, so that it settles the type and an error falls on a mutant.
         // The last arm must be seen to diverge, or a variable that the others assign would not count as set.
         let rest = |close: &str| new(format!("_ => {{ {runtime}::never::<()>(); loop {{}} }} }}{close}"));
-        let switch = self.fast_paths.switch(id, runtime);
-        let choose = format!("{switch}choose({id})");
-        let watched = |watch: bool| if watch { format!("{switch}seen({id}, ") } else { "(".to_owned() };
+        let (switch, number) = (self.fast_paths.switch(id, runtime), self.numbering.sites.of[id]);
+        let choose = format!("{switch}choose({number})");
+        let watched = |watch: bool| if watch { format!("{switch}seen({number}, ") } else { "(".to_owned() };
         match form {
             Form::Operands { operator, kind } => {
                 let symbol = &program.source(file).text[operator.clone()];
@@ -243,7 +252,7 @@ impl<'a> Renderer<'a> {
                     }
                 };
                 let ([first, second], Some(code)) = (operands, Operator::of(symbol)) else { return };
-                let pick = format!("{switch}pick({id}, {runtime}::Operator::{code:?}, &{l}, &{r})");
+                let pick = format!("{switch}pick({number}, {runtime}::Operator::{code:?}, &{l}, &{r})");
                 let mut parts = vec![
                     new(format!("{}match ({open}(", watched(*kind == Operation::Comparison))),
                     first,

@@ -37,7 +37,7 @@ pub const MEMBERS_VARIABLE: &str = "INVMINE_MEMBERS";
 pub const STACK_VARIABLE: &str = "INVMINE_STACK";
 /// Set if the tests may read their own debug information.
 pub const DEBUG_VARIABLE: &str = "INVMINE_DEBUG";
-/// Set if the tests compute for so long that optimising pays.
+/// The level, if the tests compute for so long that optimising pays.
 pub const OPTIMISE_VARIABLE: &str = "INVMINE_OPTIMISE";
 /// Set if a mutant may keep the evaluation of a constant from ending.
 pub const MAY_LOOP_VARIABLE: &str = "INVMINE_MAY_LOOP";
@@ -162,8 +162,11 @@ fn injected(rustc: &Path, arguments: &[OsString]) -> Result<Vec<OsString>> {
 fn rustc(program: &Path, arguments: &[OsString]) -> Result<ExitCode> {
     let mut flags = injected(program, arguments)?;
     let is_set = |option| is_set(arguments, option);
-    if !flags.is_empty() && env::var_os(OPTIMISE_VARIABLE).is_some() && !is_set("opt-level=") {
-        flags.push("-Copt-level=1".into());
+    if let Some(level) = env::var(OPTIMISE_VARIABLE).ok().filter(|_| !flags.is_empty() && !is_set("opt-level=")) {
+        flags.push(format!("-Copt-level={level}").into());
+        // A build at another level would throw away all that this one could reuse.
+        let cache = arguments.iter().find_map(|it| it.to_str()?.strip_prefix("incremental="));
+        flags.extend(cache.map(|cache| format!("-Cincremental={cache}/level-{level}").into()));
         // Optimising would turn these off, and overflow checks with them.
         flags.extend((!is_set("debug-assertions")).then(|| "-Cdebug-assertions=on".into()));
     }

@@ -6,7 +6,7 @@ use crate::model::{Evidence, Fact, FunctionId, Mutant, MutantKey, Program, TestN
 use crate::report::{mutant, notices::Notice};
 use crate::run::Suite;
 use crate::source::{Broken, Comparison, Diff, Filter, OperatorChoice, Project, WorkingCopy, is_rust, scan};
-use crate::store::Lock;
+use crate::store::{Lock, lock::Survivors};
 use crate::system::{lock_file, side_by_side};
 use anyhow::{Result, bail};
 use std::collections::{HashMap, HashSet};
@@ -55,6 +55,12 @@ pub fn edited_since(lock: &Lock, program: &Program) -> impl Fn(&Mutant) -> bool 
     };
     let edited = HashSet::<_>::from_iter(program.functions.indices().filter(is_edited));
     move |mutant| mutant.function.is_some_and(|function| edited.contains(&function))
+}
+
+/// The survivors that a lock excuses, by the keys that they have now.
+pub fn excused(lock: Option<Lock>, project: &Project, names_operators: bool) -> Survivors {
+    let whole = || scan(&project.with_all_members(), &OperatorChoice::every());
+    lock.map(|lock| lock.excused(&whole(), names_operators)).unwrap_or_default()
 }
 
 fn everything(program: &Program) -> Questioned {

@@ -3,8 +3,8 @@
 use super::cargo_options::CargoOptions;
 use crate::model::{Program, Shard, Status};
 use crate::report::{document::Report, gates, mutant, progress, shards::MAX_SHARDS};
-use crate::source::{Diff, Filter, OperatorChoice, Patterns, Project, scan};
-use crate::store::{Lock, lock::Survivors};
+use crate::source::{Diff, Filter, OperatorChoice, Patterns, Project};
+use crate::store::Lock;
 use crate::{build::Fence, system::Protection};
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
@@ -83,12 +83,9 @@ pub struct GateOptions {
 }
 
 impl GateOptions {
-    /// What finds the survivors that the project's lock excuses; none if there is no lock, and no gate needs one.
-    pub fn known(&self, project: &Project, names_operators: bool) -> Result<impl FnOnce() -> Survivors + use<>> {
-        let lock = if self.deny_new_survivors { Some(Lock::require(project)?) } else { Lock::load(project)? };
-        let whole = project.with_all_members();
-        let excused = move |lock: Lock| lock.excused(&scan(&whole, &OperatorChoice::every()), names_operators);
-        Ok(move || lock.map(excused).unwrap_or_default())
+    /// `None` if the project has no lock, and no gate needs one.
+    pub fn lock(&self, project: &Project) -> Result<Option<Lock>> {
+        if self.deny_new_survivors { Lock::require(project).map(Some) } else { Lock::load(project) }
     }
 
     /// Prints why each gate that fails does so. `is_whole` unless a diff or a shard limits the run.

@@ -15,6 +15,8 @@ pub const LIGHT_STEPS: u64 = 100_000;
 const LOOPING_CPU: Allowance = Allowance(20, 2);
 /// From here on the long budget is little more than the short one, so a test gets it at once.
 const PATIENT_STEPS: u64 = 20_000_000;
+/// Beside a test with more steps than this, a glance at it costs little.
+const GLANCED_STEPS: u64 = 10 * LIGHT_STEPS;
 /// A survivor is traced on its cheapest tests, up to this many. More seldom show anything new.
 pub const TRACED_TESTS: usize = 10;
 /// About this much is traced of a survivor, since reading traces is most of its cost.
@@ -45,8 +47,8 @@ pub struct Attempt<'a> {
     pub refused: RefCell<Option<PathBuf>>,
 }
 
-fn is_patient_at_once(test: &Profile) -> bool {
-    test.steps >= PATIENT_STEPS && !test.shares
+fn first_patience(test: &Profile) -> Patience {
+    if test.steps >= PATIENT_STEPS && !test.shares { Patience::Long } else { Patience::Short }
 }
 
 impl<'a> Attempt<'a> {
@@ -62,24 +64,42 @@ impl<'a> Attempt<'a> {
         Ok(ran)
     }
 
+    pub fn try_tests<'t>(&self, tests: &[&'t Profile]) -> Result<Tried<'t>> {
+        self.try_until(tests, |test| self.confirm(test))
+    }
+
+    /// Whether a test fails even once, which may be chance.
+    pub fn seems_killed(&self, tests: &[&Profile]) -> Result<bool> {
+        Ok(matches!(self.try_until(tests, |_| Ok(true))?, Tried::Caught(_, End::Failed)))
+    }
+
     /// Tries the tests in order. One that runs out is set aside, so that a mutant which any light test
     /// fails is killed and not hung, in whichever order they come.
-    pub fn try_tests<'t>(&self, tests: &[&'t Profile]) -> Result<Tried<'t>> {
+    fn try_until<'t>(&self, tests: &[&'t Profile], convicts: impl Fn(&Profile) -> Result<bool>) -> Result<Tried<'t>> {
         let (mut remaining, mut passed) = (VecDeque::from_iter(tests.iter().copied()), Vec::new());
-        let mut set_aside = Vec::<(&Profile, End)>::new();
+        let (mut set_aside, mut has_glanced) = (Vec::<(&Profile, Patience, End)>::new(), false);
         loop {
-            let slow_hangs = set_aside.iter().filter(|(_, end)| *end != End::OutOfSteps).count();
+            if !has_glanced && set_aside.is_empty() && remaining.front().is_some_and(|it| it.steps > GLANCED_STEPS) {
+                has_glanced = true;
+                let heavy = Vec::from_iter(remaining.iter().copied().filter(|it| it.steps > GLANCED_STEPS));
+                if heavy.len() > 1
+                    && let Some(failing) = self.glance(&heavy)?
+                {
+                    remaining.make_contiguous().sort_by_key(|it| it.id != failing.id);
+                }
+            }
+            let slow_hangs = set_aside.iter().filter(|(.., end)| *end != End::OutOfSteps).count();
             let is_affordable = |test: &&Profile| {
                 set_aside.len() < HANGS_BEFORE_RETRY || (test.steps <= LIGHT_STEPS && slow_hangs < HANGS_BEFORE_RETRY)
             };
             let next = remaining.iter().position(is_affordable).and_then(|index| remaining.remove(index));
-            set_aside.sort_by_key(|(test, _)| Reverse((test.steps, test.id)));
+            set_aside.sort_by_key(|(test, ..)| Reverse((test.steps, test.id)));
             let (test, patience, has_looped) = match next.ok_or_else(|| set_aside.pop()) {
-                Ok(test) => (test, if is_patient_at_once(test) { Patience::Long } else { Patience::Short }, false),
-                Err(Some((test, end))) if end == End::OutOfMemory || is_patient_at_once(test) => {
+                Ok(test) => (test, first_patience(test), false),
+                Err(Some((test, Patience::Long, end) | (test, _, end @ End::OutOfMemory))) => {
                     return Ok(Tried::Caught(test, end));
                 }
-                Err(Some((test, end))) => {
+                Err(Some((test, _, end))) => {
                     (test, Patience::Long, end == End::OutOfSteps && !test.shares && !test.steps_vary)
                 }
                 Err(None) => return Ok(Tried::Passed(passed)),
@@ -93,15 +113,29 @@ impl<'a> Attempt<'a> {
             let orders = Orders { trace, cpu_seconds, ..self.runner.orders(test, self.switch, patience) };
             let ran = self.run(test, &orders, patience == Patience::Long)?;
             match ran.end {
-                End::Failed if self.confirm(test)? => return Ok(Tried::Caught(test, End::Failed)),
+                End::Failed if convicts(test)? => return Ok(Tried::Caught(test, End::Failed)),
                 End::Passed | End::Failed => {
                     let traces = (trace && ran.end == End::Passed).then_some(ran.traces);
                     passed.push(Pass { test, view: ran.reach.sites.into_values().next().unwrap_or_default(), traces });
                 }
-                end if patience == Patience::Short || is_patient_at_once(test) => set_aside.push((test, end)),
+                end if next.is_some() => set_aside.push((test, patience, end)),
                 end => return Ok(Tried::Caught(test, end)),
             }
         }
+    }
+
+    /// Takes each test only as far as a light one goes, and gives the first that fails there. A loop over many inputs
+    /// mostly fails early, if at all.
+    pub fn glance<'t>(&self, tests: &[&'t Profile]) -> Result<Option<&'t Profile>> {
+        for &test in tests.iter().filter(|it| it.can_be_cut() && !it.is_repeat && !it.is_flaky()) {
+            let orders = self.runner.orders(test, self.switch, Patience::Short);
+            match self.runner.run(test, &Orders { budget: Some(LIGHT_STEPS), ..orders })?.end {
+                End::Passed | End::OutOfSteps => {}
+                // If it took the clock or the memory, so would the others.
+                end => return Ok((end == End::Failed).then_some(test)),
+            }
+        }
+        Ok(None)
     }
 
     /// Whether the mutant is what made the test fail, rather than a neighbour or chance.
@@ -111,9 +145,9 @@ impl<'a> Attempt<'a> {
         let mut failed = None;
         let fails = || {
             let ran = self.run(test, &self.runner.orders(test, self.switch, Patience::Long), true)?;
-            let fails = ran.end != End::Passed;
-            failed = fails.then_some(ran).or(failed.take());
-            Ok(fails)
+            let failed_after = (ran.end != End::Passed).then_some(ran.elapsed);
+            failed = failed_after.map(|_| ran).or(failed.take());
+            Ok(failed_after)
         };
         let Some(ran) = controls::convicts(test, controls, fails)?.then_some(failed).flatten() else {
             return Ok(false);

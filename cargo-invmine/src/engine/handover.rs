@@ -85,7 +85,7 @@ impl Known {
     pub fn fill(self, profile: &mut Profile) {
         (profile.reach, profile.steps, profile.elapsed) = (self.reach, self.steps, self.elapsed);
         (profile.peak_memory, profile.stack_bytes) = (self.peak_memory, self.stack_bytes);
-        (profile.shares, profile.is_postponed) = (self.is_postponed, self.is_postponed);
+        [profile.shares, profile.is_contained, profile.is_postponed] = [self.is_postponed; 3];
         (profile.varies, profile.steps_vary) = (self.varies, self.steps_vary);
         profile.traces = self.traces.into_iter().map(Into::into).collect();
     }

@@ -16,6 +16,8 @@ use std::time::Duration;
 /// Neighbouring mutants go to one worker in this many at a time, and each tries the last killer
 /// first. The batches do not depend on the number of workers, so neither does the report.
 const BATCH: usize = 12;
+/// A small change has few mutants, most in one function, and all workers should get some.
+const LEAST_BATCHES: usize = 8;
 /// A neighbour's killer goes first only if it costs no more than this, beside the cheapest test.
 const AFFORDABLE: Allowance = Allowance(10, 100_000);
 
@@ -61,6 +63,7 @@ impl<'a> Judge<'a> {
                 let is_known = reused.contains(&id) && self.known.is_some_and(|known| known.steady.contains(killer));
                 unchecked.extend((!is_known && checked.insert(killer.clone())).then_some(killer));
             }
+            unchecked.retain(|name| !self.baseline.tests.named(name).is_some_and(controls::takes_streaks));
             let mut doubted = self.find_flaky(runner, &unchecked)?;
             // While such a test seemed to repeat itself, two failures were enough.
             let exposed = self.baseline.tests.all.iter().filter(|test| test.has_wavered() && !test.varies);
@@ -77,7 +80,7 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// Whether a postponed test reaches a mutant that no other test kills.
+    /// Whether a postponed test reaches a mutant that no test kills quickly.
     pub fn needs_postponed(&self, runner: &Runner) -> Result<bool> {
         let is_needed = AtomicBool::new(false);
         runner.launcher.map(self.program.chosen().map(|(id, _)| id), |id| {
@@ -85,10 +88,15 @@ impl<'a> Judge<'a> {
             if postponed.is_empty() || self.settled(id).is_some() || is_needed.load(SeqCst) {
                 return Ok(());
             }
-            let switch = self.switch(id).filter(|_| !self.is_in_constants(id));
-            tests.retain(|test| switch.is_some_and(|switch| test.may_notice(switch)));
-            let tried = Attempt::new(runner, switch).try_tests(&tests)?;
-            is_needed.fetch_or(!matches!(tried, Tried::Caught(_, End::Failed)), SeqCst);
+            let is_killed = match self.switch(id).filter(|_| !self.is_in_constants(id)) {
+                Some(switch) => {
+                    tests.retain(|test| test.may_notice(switch));
+                    let attempt = Attempt::new(runner, Some(switch));
+                    attempt.seems_killed(&tests)? || attempt.glance(&postponed)?.is_some()
+                }
+                None => false,
+            };
+            is_needed.fetch_or(!is_killed, SeqCst);
             Ok(())
         })?;
         Ok(is_needed.into_inner())
@@ -158,7 +166,9 @@ impl<'a> Judge<'a> {
         self.events.send(Event::Started(Task::Judging, mutants.len()));
         let neighbours =
             mutants.chunk_by(|&a, &b| self.program.mutants[a].function == self.program.mutants[b].function);
-        let mut batches = Vec::from_iter(neighbours.flat_map(|mutants| mutants.chunks(BATCH)));
+        let size =
+            if self.program.is_for_change { mutants.len().div_ceil(LEAST_BATCHES).clamp(1, BATCH) } else { BATCH };
+        let mut batches = Vec::from_iter(neighbours.flat_map(|mutants| mutants.chunks(size)));
         // Those that are done are then a fair sample, both of the time that the rest will take and of what they will show.
         fastrand::Rng::with_seed(0).shuffle(&mut batches);
         let batches = runner.launcher.map(batches, |batch| {

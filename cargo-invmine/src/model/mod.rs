@@ -11,6 +11,7 @@ mod harmless;
 mod ids;
 mod law;
 mod literal;
+mod numbering;
 mod plan;
 mod program;
 mod reach;
@@ -23,4 +24,4 @@ mod verdict;
 
 pub use {api::*, changes::*, command_line::*, explored::*, script::*};
 pub use {events::*, facts::*, harmless::*, ids::*, law::*, literal::*, plan::*, program::*, reach::*};
-pub use {source_file::*, status::*, test_choice::*, test_name::*, verdict::*};
+pub use {numbering::*, source_file::*, status::*, test_choice::*, test_name::*, verdict::*};

@@ -3,7 +3,7 @@
 use super::worker::{Worker, empty_if_used};
 use super::{Launcher, Orders, Ran, Rights};
 use crate::build::{Fence, Test};
-use crate::model::{End, Program};
+use crate::model::{End, Numbering, Program};
 use crate::source::{Project, WorkingCopy};
 use crate::store::{SLOTS_FOLDER, SlotFile};
 use crate::system::{Access, Conversation, Limits, Output, Outside, Protection, Sandbox};
@@ -35,9 +35,9 @@ impl ProcessLauncher {
         workers: usize,
     ) -> Result<Self> {
         empty_folder(&project.output_folder.join(SLOTS_FOLDER))?;
-        let mut idle = Vec::new();
+        let (mut idle, numbering) = (Vec::new(), Arc::new(Numbering::spaced(program)));
         for index in 0..workers {
-            idle.push(Worker::new(SlotFile::create(project, program, &index.to_string())?)?);
+            idle.push(Worker::new(SlotFile::create(project, numbering.clone(), &index.to_string())?)?);
         }
         Ok(Self {
             sandbox: fence.around(project, &copy),

@@ -58,6 +58,10 @@ pub struct Profile {
     wavered: AtomicBool,
     /// How many runs with no mutant it has passed.
     passes: AtomicUsize,
+    /// One of those had the limits and rights that a mutant has.
+    passed_control: AtomicBool,
+    /// For how many mutants a long run of failures was considered.
+    streaks: AtomicUsize,
     pub(super) running: Mutex<()>,
     usual: OnceLock<Usual>,
 }
@@ -96,6 +100,11 @@ impl Profile {
         self.shares && !self.is_contained
     }
 
+    /// Whether a run that stops halfway leaves nothing for the next.
+    pub fn can_be_cut(&self) -> bool {
+        !self.may_collide() && !self.writes()
+    }
+
     /// Whether chance may have a part in what it does.
     pub fn is_chancy(&self) -> bool {
         self.varies || self.is_postponed || self.has_wavered()
@@ -107,6 +116,20 @@ impl Profile {
 
     pub fn count_pass(&self) {
         self.passes.fetch_add(1, SeqCst);
+    }
+
+    pub fn count_control(&self) {
+        self.count_pass();
+        self.passed_control.store(true, SeqCst);
+    }
+
+    pub fn has_passed_control(&self) -> bool {
+        self.passed_control.load(SeqCst)
+    }
+
+    /// Gives the new count.
+    pub fn count_streak(&self) -> usize {
+        self.streaks.fetch_add(1, SeqCst) + 1
     }
 
     /// A test that gets on without a file passes when it is sealed, so only the attempt tells.

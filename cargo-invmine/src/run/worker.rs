@@ -59,9 +59,10 @@ impl Worker {
             empty_if_used(&self.trace_folder())?;
         }
         let (slot, header) = (self.slot.memory, self.slot.memory.header());
+        let site = orders.switch.map(|switch| switch.site);
         let settings = [
             (&header.supervisor, std::process::id().into()),
-            (&header.active_site, orders.switch.map_or(Slot::NO_SITE, |switch| switch.site.raw().into())),
+            (&header.active_site, site.map_or(Slot::NO_SITE, |site| self.slot.numbering.sites.of[site].into())),
             (&header.alternative, orders.switch.map_or(0, |switch| switch.alternative as u64)),
             (&header.only_hit, orders.only_hit.unwrap_or(0)),
             (&header.observe, orders.observe.into()),
@@ -84,7 +85,7 @@ impl Worker {
         {
             word.store(value, Relaxed);
         }
-        let active = orders.switch.map(|switch| &slot.sites[switch.site.index()]);
+        let active = site.map(|site| self.slot.site(site));
         for site in slot.sites.iter().take_while(|_| orders.observe).chain(active) {
             site.clear();
         }

@@ -1,11 +1,11 @@
 //! A slot: a file that a test's runtime maps into memory, to take orders and record what it reaches.
 
-use crate::model::{BlockId, Program, Reach, SiteId, SiteView};
+use crate::model::{Numbering, Reach, SiteId, SiteView};
 use crate::source::Project;
 use crate::system::write_atomically;
 use anyhow::{Context, Result};
 use invmine_runtime::switch::slot::{SiteRecord, Slot};
-use std::{path::PathBuf, sync::atomic::Ordering::Relaxed};
+use std::{path::PathBuf, sync::Arc, sync::atomic::Ordering::Relaxed};
 
 /// The runtime obeys no slot outside this folder.
 pub const SLOTS_FOLDER: &str = "slots";
@@ -13,15 +13,21 @@ pub const SLOTS_FOLDER: &str = "slots";
 pub struct SlotFile {
     pub path: PathBuf,
     pub memory: Slot,
+    pub numbering: Arc<Numbering>,
 }
 
 impl SlotFile {
-    pub fn create(project: &Project, program: &Program, name: &str) -> Result<Self> {
+    pub fn create(project: &Project, numbering: Arc<Numbering>, name: &str) -> Result<Self> {
         let path = project.output_folder.join(SLOTS_FOLDER).join(name);
         // Written out in full, so that a full disk shows here and not as a crash in a test.
-        write_atomically(&path, &Slot::blank(program.sites.len(), program.blocks.len()))?;
+        write_atomically(&path, &Slot::blank(numbering.sites.end as usize, numbering.blocks.end as usize))?;
         let memory = path.to_str().and_then(Slot::open);
-        Ok(Self { memory: memory.with_context(|| format!("cannot map {} into memory", path.display()))?, path })
+        let memory = memory.with_context(|| format!("cannot map {} into memory", path.display()))?;
+        Ok(Self { memory, path, numbering })
+    }
+
+    pub fn site(&self, id: SiteId) -> &SiteRecord {
+        &self.memory.sites[self.numbering.sites.of[id] as usize]
     }
 
     /// A slot that records everything, with no mutant on and no budget.
@@ -37,11 +43,13 @@ impl SlotFile {
 
     /// The blocks that were entered, and what was seen at `only` or else at every site that ran.
     pub fn reach(&self, only: Option<&[SiteId]>) -> Reach {
-        let Slot { sites, blocks, .. } = self.memory;
-        let ran = || (0..sites.len()).filter(|&site| sites[site].hits.load(Relaxed) > 0).map(SiteId::new).collect();
+        let Numbering { blocks, sites } = &*self.numbering;
+        let ran = || sites.of.indices().filter(|&id| self.site(id).hits.load(Relaxed) > 0).collect();
+        let entered =
+            blocks.of.iter_enumerated().filter(|(_, at)| self.memory.blocks[**at as usize].load(Relaxed) != 0);
         Reach {
-            sites: only.map_or_else(ran, Vec::from).into_iter().map(|id| (id, view(&sites[id.index()]))).collect(),
-            blocks: (0..blocks.len()).filter(|&block| blocks[block].load(Relaxed) != 0).map(BlockId::new).collect(),
+            sites: only.map_or_else(ran, Vec::from).into_iter().map(|id| (id, view(self.site(id)))).collect(),
+            blocks: entered.map(|(id, _)| id).collect(),
             variables: (0..)
                 .step_by(64)
                 .zip(&self.memory.header().variables)

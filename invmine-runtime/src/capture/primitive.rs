@@ -71,7 +71,9 @@ impl<'a> Erased<'a> {
         self.read(false)
     }
 
-    fn read(&self, follow: bool) -> Option<Primitive<'a>> {
+    /// Inlined, its result stays in registers, which a site with many evaluations gains by.
+    #[inline(always)]
+    pub(crate) fn read(&self, follow: bool) -> Option<Primitive<'a>> {
         // SAFETY: only the trait object's lifetime bound changes, and `id` touches no data.
         let id = unsafe { std::mem::transmute::<&dyn Identify, &(dyn Identify + 'static)>(self.kind) }.id();
         macro_rules! attempt {

@@ -112,6 +112,11 @@ fn settle(site: u32, has_operands: bool) {
     }
 }
 
+#[inline(never)]
+fn is_any_open(first: u32, count: u32) -> bool {
+    (first..first + count).any(|site| answer(site) != 0)
+}
+
 /// Whether a call of a function has anything to switch or record. The function's body is compiled once for each
 /// answer, and one of the two then holds little but the original code.
 #[derive(Clone, Copy)]
@@ -123,7 +128,7 @@ impl Watch {
     pub fn over(first: u32, count: u32) -> Self {
         // SAFETY: it is written only before any other thread reads it.
         let (watched, how_many) = unsafe { WATCHED };
-        Self(count > 0 && (how_many > 1 || (how_many == 1 && watched.wrapping_sub(first) < count)))
+        Self(count > 0 && if how_many > 1 { is_any_open(first, count) } else { watched.wrapping_sub(first) < count })
     }
 
     #[inline(always)]

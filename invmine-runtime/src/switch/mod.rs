@@ -215,7 +215,7 @@ fn set(word: &AtomicU64, bits: u64) -> bool {
 #[inline(never)]
 fn note_operands(site: u32, operator: Operator, left: Erased, right: Erased) {
     let Some((record, _)) = watch(site) else { return feedback::note_operands(site, operator, left, right) };
-    let operands = left.primitive().zip(right.primitive());
+    let operands = left.read(true).zip(right.read(true));
     if operands.is_none() || !has(&record.flags, SiteRecord::ALL_DIFFER) {
         let differing = operands.and_then(|(left, right)| operator::differing(operator, left, right));
         set(&record.differing, differing.unwrap_or(u64::MAX));
@@ -243,7 +243,7 @@ fn note_operands(site: u32, operator: Operator, left: Erased, right: Erased) {
 
 #[inline(never)]
 fn note_value(site: u32, value: Erased) {
-    let Some(((record, _), value)) = watch(site).zip(value.primitive()) else { return };
+    let Some(((record, _), value)) = watch(site).zip(value.read(true)) else { return };
     let (bits, truth) = match value {
         Primitive::Bool(true) => (1, SiteRecord::WAS_TRUE),
         Primitive::Bool(false) => (0, SiteRecord::WAS_FALSE),

@@ -1,6 +1,6 @@
 //! `cargo invmine merge`.
 
-use crate::cli::{console::Console, options::MergeOptions, pipeline};
+use crate::cli::{changes, console::Console, options::MergeOptions, pipeline};
 use crate::model::{Program, Status};
 use crate::report::{document::Report, files, notices::Notice, shards, terminal::Terminal};
 use crate::source::{OperatorChoice, Project, scan};
@@ -23,10 +23,8 @@ pub fn merge(options: &MergeOptions, console: &Console) -> Result<Status> {
             Some(file) => console.progress.notice(Notice::ShardsHadOther(file)),
             None => program = scanned,
         }
-        report.mark_known(&options
-            .gates
-            .known(project, report.settings.as_ref().is_some_and(|it| it.names_operators))?(
-        ));
+        let names_operators = report.settings.as_ref().is_some_and(|it| it.names_operators);
+        report.mark_known(&changes::excused(options.gates.lock(project)?, project, names_operators));
         let page = &files::save(&report, project, &program)?;
         console.progress.notice(Notice::Merged { shards: options.reports.len(), page });
         console.open_if_asked(&options.page, project);

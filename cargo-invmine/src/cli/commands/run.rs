@@ -15,11 +15,12 @@ use std::{path::Path, time::Instant};
 pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
     let (started, filter, mut project) =
         (Instant::now(), options.mutants.filter()?, options.mutants.project(&options.cargo)?);
-    let (known, task) = (options.gates.known(&project, !options.mutants.operators.is_empty())?, SlurmTask::current()?);
+    let (lock, task) = (options.gates.lock(&project)?, SlurmTask::current()?);
     if let Some(folder) = task.as_ref().map(|task| &task.folder).or(options.work_dir.as_ref()) {
         project.work_in(folder)?;
     }
     let request = Request { project: &project, tests: &options.tests, console };
+    let known = || changes::excused(lock, &project, !options.mutants.operators.is_empty());
     let (known, selected) = side_by_side(known, || match &task {
         Some(task) => {
             let whole = scan(&project, &filter.operators).with_mutants(|mutant| task.mutants.contains(&mutant.key));

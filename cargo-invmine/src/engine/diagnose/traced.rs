@@ -19,7 +19,8 @@ impl<'a> Diagnoser<'a> {
     /// `None` if no traced value changed in the affected tests.
     pub(super) fn traced(&self, affected: impl Iterator<Item = &'a Profile>) -> Result<Option<Verdict>> {
         let (mut chosen, mut bytes) = (Vec::new(), 0);
-        for test in affected.filter(|test| !test.is_repeat).take(TRACED_TESTS) {
+        // One run of a postponed test does not tell what differs anyway.
+        for test in affected.filter(|test| !test.is_repeat && !test.is_postponed).take(TRACED_TESTS) {
             let own = test.traces.first().map_or(0, Traces::bytes);
             if bytes > 0 && bytes + own > TRACED_BYTES {
                 break;

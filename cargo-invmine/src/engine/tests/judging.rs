@@ -1,10 +1,5 @@
-use super::{Run, Subject, fails_if};
+use super::{Run, Subject, fails_if, sum};
 use crate::model::{End, Evidence, Outcome::*};
-
-/// Its one mutant replaces `+` with `-`.
-fn sum() -> Subject {
-    Subject::new("", "fn sum(a: W, b: W) -> W { a + b } fn other() {}")
-}
 
 #[test]
 fn tests_run_cheapest_first_until_one_fails_twice() {

@@ -30,6 +30,7 @@ struct Run<'a> {
     earlier: usize,
     is_patient: bool,
     is_alone: bool,
+    budget: Option<u64>,
 }
 
 struct Scripted<'a> {
@@ -54,7 +55,14 @@ impl Launcher for Scripted<'_> {
         let mutant = orders.switch.map(|it| self.program.sites[it.site].mutants[it.alternative - 1]);
         let run = (test.name.to_string(), mutant.map_or(String::new(), |id| self.program.mutants[id].to.clone()));
         let earlier = locked(&self.runs).iter().filter(|other| **other == run).count();
-        let end = (self.script)(Run { test: &run.0, mutant: &run.1, earlier, is_patient: orders.patient, is_alone });
+        let end = (self.script)(Run {
+            test: &run.0,
+            mutant: &run.1,
+            earlier,
+            is_patient: orders.patient,
+            is_alone,
+            budget: orders.budget,
+        });
         locked(&self.runs).push(run);
         Ok(Ran { end, reach: self.entered.clone(), ..Ran::default() })
     }
@@ -181,6 +189,11 @@ impl Judged {
     fn tests_run_with(&self, mutant: &str) -> Vec<&str> {
         self.runs.iter().filter(|(_, other)| other == mutant).map(|(test, _)| &**test).collect()
     }
+}
+
+/// Its one mutant replaces `+` with `-`.
+fn sum() -> Subject {
+    Subject::new("", "fn sum(a: W, b: W) -> W { a + b } fn other() {}")
 }
 
 fn fails_if(condition: bool) -> End {

@@ -3,10 +3,6 @@ use crate::build::{OptimisingCosts, Statics};
 use crate::engine::{grouping::carries_nothing, optimising::decide};
 use std::time::Duration;
 
-fn sum() -> Subject {
-    Subject::new("", "fn sum(a: W, b: W) -> W { a + b }")
-}
-
 #[test]
 fn a_failure_is_confirmed_alone_only_if_the_test_can_meet_another() {
     for (is_contained, outcome) in [(false, Outcome::Survived), (true, Outcome::Killed)] {
@@ -58,4 +54,53 @@ fn dependencies_are_optimised_only_for_much_work() {
     assert_eq!([decided(20_000, 100, false), decided(15_000, 100, true)], [Some(true); 2]);
     assert_eq!([decided(15_000, 100, false), decided(20_000, 3, false), decided(10, 60_000, false)], [None; 3]);
     assert_eq!(decided(10, 100, true), Some(false));
+}
+
+#[test]
+fn a_heavy_test_that_fails_early_goes_before_those_that_pass() {
+    let subject = sum();
+    let tests = [("sweeps", 2_000_000), ("asserts", 3_000_000)].map(|it| subject.test(it.0, it.1, &["sum"]));
+
+    let judged = subject.judge(tests.into(), |run| match (run.test, run.mutant) {
+        ("sweeps", "-") if run.budget < Some(2_000_000) => End::OutOfSteps,
+        ("sweeps", "-") => panic!("it ran to its end"),
+        _ => fails_if(run.mutant == "-"),
+    });
+
+    assert_eq!(judged.outcomes(), [(Outcome::Killed, Some("asserts"))]);
+}
+
+fn heavy_random(subject: &Subject) -> Vec<Profile> {
+    let mut test = subject.test("random", 5_000_000, &["sum"]);
+    (test.varies, test.elapsed) = (true, Duration::from_secs(2));
+    vec![test]
+}
+
+#[test]
+fn many_quick_failures_stand_in_for_most_controls_of_a_heavy_test() {
+    let killed = vec![(Outcome::Killed, Some("random"))];
+    let judged = |passing_run, are_controls_sound: bool| {
+        let subject = sum();
+        subject.judge(heavy_random(&subject), |run| {
+            fails_if(if run.mutant.is_empty() { !are_controls_sound } else { run.earlier != passing_run })
+        })
+    };
+
+    let (unbroken, broken) = (judged(usize::MAX, true), judged(20, true));
+
+    assert_eq!((unbroken.outcomes(), broken.outcomes()), (killed.clone(), killed));
+    assert_eq!([unbroken.tests_run_with("-").len(), unbroken.tests_run_with("").len()], [24, 2]);
+    assert!(broken.tests_run_with("").len() >= 10);
+    assert_eq!(judged(usize::MAX, false).outcomes(), [(Outcome::Survived, None)]);
+}
+
+#[test]
+fn a_heavy_test_that_fails_by_chance_convicts_nothing() {
+    for (seed, percent) in (0..100).flat_map(|seed| [(seed, 5), (seed, 50)]) {
+        let (subject, chance) = (sum(), Mutex::new(fastrand::Rng::with_seed(seed)));
+        let judged = subject.judge(heavy_random(&subject), |run| {
+            fails_if((run.mutant == "-" && run.earlier == 0) || locked(&chance).u8(..100) < percent)
+        });
+        assert_eq!(judged.outcomes(), [(Outcome::Survived, None)], "{seed} {percent}");
+    }
 }

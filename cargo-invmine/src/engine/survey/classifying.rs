@@ -1,0 +1,143 @@
+//! Runs a test again, to learn whether it fails, varies or shares anything.
+
+use super::{Depth, Measured};
+use crate::model::{End, Reach, data_hash, was_read};
+use crate::run::{FEWEST_VARYING_RUNS, Orders, Profile, Ran, Runner, SHORT_TIME};
+use anyhow::Result;
+use invmine_runtime::switch::slot::ANY_FILE;
+use std::time::{Duration, Instant};
+use std::{cmp::Reverse, sync::atomic::Ordering::SeqCst};
+
+/// A test that varies is run this often: once to learn, then to filter and to calibrate.
+const VARYING_RUNS: usize = 12;
+/// It gets the fewest if it is slow, or if all that vary are slow together.
+const SLOW_TEST: Duration = Duration::from_millis(100);
+const SLOW_TESTS: Duration = Duration::from_secs(2);
+/// A test that failed is rerun up to this often and this long, to see whether it ever passes.
+const TRIAGE_RUNS: usize = 12;
+const TRIAGE_TIME: Duration = Duration::from_secs(5);
+/// Probes enlarge every frame of a deep recursion.
+const DEEP_STACK_FACTOR: u64 = 32;
+
+impl Measured<'_, '_> {
+    /// The slowest go first, so that no worker is left with one at the end.
+    pub(super) fn classify_all(&mut self, mut tests: Vec<&mut Profile>) -> Result<()> {
+        let (launcher, blocks) = (self.survey.launcher, self.survey.blocks_in_question());
+        let matters = |reach: &Reach| {
+            !reach.sites.is_empty() || blocks.as_ref().is_none_or(|blocks| !blocks.is_disjoint(&reach.blocks))
+        };
+        tests.retain(|it| matters(&it.reach));
+        tests.sort_by_key(|it| Reverse(it.elapsed));
+        launcher
+            .map(&mut tests, |it| if it.failure.is_some() { self.classify_failing(it) } else { self.classify(it) })?;
+        tests.retain(|it| it.varies && self.survey.depth.is_for_verdicts());
+        let are_slow = tests.iter().map(|it| it.elapsed).sum::<Duration>() >= SLOW_TESTS;
+        launcher.map(tests, |test| {
+            let runs = if are_slow || test.elapsed >= SLOW_TEST { FEWEST_VARYING_RUNS } else { VARYING_RUNS };
+            while test.traces.len() < runs && test.always_passes() {
+                let ran = self.runner.run(test, &self.survey.orders(test))?;
+                self.add(test, ran)?;
+            }
+            Ok(())
+        })?;
+        self.runner.takes_turns |= self.collided.load(SeqCst);
+        Ok(())
+    }
+
+    fn keep(&self, profile: &mut Profile, ran: Ran) -> Result<()> {
+        profile.absorb(&ran);
+        if ran.end == End::Passed {
+            profile.count_pass();
+        }
+        // Its id may be that of another test, whose traces were handed over.
+        let prefix = format!("{}-{}-{:.8}", profile.id.index(), profile.traces.len(), data_hash(profile.name()));
+        profile.traces.push(ran.traces.keep(&self.trace_folder, &prefix)?);
+        Ok(())
+    }
+
+    /// Adds one run to the profile, and looks into it if it failed.
+    pub(super) fn add(&self, profile: &mut Profile, mut ran: Ran) -> Result<()> {
+        if ran.end == End::Failed && ran.output.contains("has overflowed its stack") {
+            profile.stack_bytes *= DEEP_STACK_FACTOR;
+            ran = self.runner.run(profile, &self.survey.orders(profile))?;
+        }
+        if ran.end != End::Passed {
+            ran = self.triage(profile, ran)?;
+        }
+        self.keep(profile, ran)
+    }
+
+    /// Reruns a test that failed, alone, to tell a failure from a collision and from flakiness.
+    fn triage(&self, profile: &mut Profile, mut ran: Ran) -> Result<Ran> {
+        let (started, mut passes, mut failures) = (Instant::now(), 0, usize::from(ran.end.ran_out()));
+        let may_have_collided = profile.shares && self.survey.launcher.workers() > 1 && !self.runner.takes_turns;
+        let runs = if self.survey.depth == Depth::Untraced { 1 } else { TRIAGE_RUNS };
+        let orders = Orders { eager: true, ..self.survey.orders(profile) };
+        while (passes == 0 || failures == 0) && passes + failures < runs {
+            if passes + failures > 0 && started.elapsed() + ran.elapsed >= TRIAGE_TIME {
+                break;
+            }
+            let run = if profile.shares { Runner::run_exclusively } else { Runner::run };
+            ran = run(&self.runner, profile, &orders)?;
+            *if ran.end == End::Passed { &mut passes } else { &mut failures } += 1;
+        }
+        match (passes, failures) {
+            (0, _) => profile.failure = Some((ran.end, ran.output.clone())),
+            (_, 0) if may_have_collided => self.collided.store(true, SeqCst),
+            _ => profile.mark_flaky(),
+        }
+        Ok(ran)
+    }
+
+    /// One that fails alike when it is sealed can be run with many mutants at once.
+    fn classify_failing(&self, profile: &mut Profile) -> Result<()> {
+        let mut orders = Orders { seal: true, learn: false, trace: false, ..self.survey.orders(profile) };
+        orders.limits.time = Some(SHORT_TIME.time(profile.elapsed));
+        let Ran { sealed, steps, reach, writes, .. } = self.runner.run(profile, &orders)?;
+        let opens = was_read(&reach.variables, ANY_FILE.as_bytes()) || profile.writes() || writes.refused.is_some();
+        let is_alike = steps == profile.steps && reach.is_same(&profile.reach) && profile.test.parts.is_empty();
+        profile.shares = !sealed || opens || writes.in_copy || !is_alike;
+        Ok(())
+    }
+
+    /// Finds out whether the test shares anything, and whether it varies. For most tests, one
+    /// sealed run that repeats the first answers both.
+    fn classify(&self, profile: &mut Profile) -> Result<()> {
+        profile.is_postponed = false;
+        let repeats = |ran: &Ran| -> Result<bool> {
+            let is_alike = ran.end == End::Passed && ran.steps == profile.steps && ran.reach.is_same(&profile.reach);
+            // Nothing is learned from a repeat's trace, in which each test's objects lie where chance puts its thread.
+            Ok(is_alike && (profile.is_repeat || ran.traces.agrees_with(&profile.traces[0])?))
+        };
+        let mut orders = Orders { seal: true, learn: false, ..self.survey.orders(profile) };
+        orders.limits.time = Some(SHORT_TIME.time(profile.elapsed));
+        let sealed = self.runner.run(profile, &orders)?;
+        // Making or removing a folder opens nothing, and so gets past a seal.
+        let writes = profile.writes() || sealed.writes.in_copy || sealed.writes.refused.is_some();
+        let is_self_contained = sealed.sealed && sealed.end == End::Passed && !writes && profile.test.parts.is_empty();
+        if is_self_contained && repeats(&sealed)? {
+            profile.shares = false;
+            return Ok(());
+        }
+        let second = self.runner.run(profile, &self.survey.orders(profile))?;
+        let is_repeated = repeats(&second)?;
+        profile.grants.add(&second.writes.outside);
+        profile.is_contained &= !second.writes.meets_others;
+        if is_repeated {
+            // The sealed run differed: by the seal, or by a chance that more runs will show.
+            profile.varies = is_self_contained;
+        } else if second.end == End::Passed {
+            (profile.varies, profile.shares) = (true, !is_self_contained);
+            self.keep(profile, second)?;
+            // The seal made no difference to it, so that run is as good as any.
+            if is_self_contained && !was_read(&sealed.reach.variables, ANY_FILE.as_bytes()) {
+                self.keep(profile, sealed)?;
+            }
+        } else {
+            profile.shares = !is_self_contained;
+            let last = self.triage(profile, second)?;
+            return self.keep(profile, last).map(|()| profile.traces.truncate(1));
+        }
+        Ok(())
+    }
+}
