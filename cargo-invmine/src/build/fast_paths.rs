@@ -5,6 +5,15 @@ use crate::model::{FunctionId, Numbering, Plan, Probe, Program, SiteId};
 use invmine_codegen::probe::WATCH;
 use std::collections::{BTreeSet, HashMap};
 
+/// With fewer mutants, a gate would lose more in its build than it gains in its runs.
+const LARGE_CHANGE: usize = 100;
+
+/// `check` chooses no mutant, and must have the text of the run on a change that follows it.
+pub fn pay(program: &Program, plan: &Plan) -> bool {
+    let is_gate = program.is_for_change || program.chosen().next().is_none();
+    plan.is_optimised && !plan.is_for_driver && (!is_gate || program.mutants.len() >= LARGE_CHANGE)
+}
+
 pub struct FastPaths<'a> {
     program: &'a Program,
     numbering: &'a Numbering,
@@ -15,7 +24,7 @@ pub struct FastPaths<'a> {
 
 impl<'a> FastPaths<'a> {
     pub fn of(program: &'a Program, plan: &Plan, numbering: &'a Numbering) -> Self {
-        let is_on = plan.has_fast_paths();
+        let is_on = pay(program, plan);
         let is_split = |id: &FunctionId| is_on && plan.probe(program, *id).is_some_and(|it| it.split_open.is_some());
         let split = program.functions.indices().filter(is_split);
         let mut own_sites = HashMap::from_iter(split.map(|id| (id, BTreeSet::new())));

@@ -3,7 +3,7 @@
 use super::doctests::{self, Doctests};
 use super::render::{self, Variant};
 use super::{CargoOutput, Launch, Toolchain, cargo_test_command};
-use super::{DOCTESTS_FOLDER, runtime::Runtime, shim, source_map::SourceMap, stamp::Stamp};
+use super::{DOCTESTS_FOLDER, fast_paths, runtime::Runtime, shim, source_map::SourceMap, stamp::Stamp};
 use crate::model::{Plan, Program, data_hash};
 use crate::source::{Project, WorkingCopy};
 use crate::store::SlotFile;
@@ -104,7 +104,7 @@ impl InstrumentedCopy<'_> {
         let stack = self.program.site_nesting() * STACK_BYTES_PER_SWITCH;
         ours.extend((stack > USUAL_STACK_BYTES).then(|| (shim::STACK_VARIABLE, stack.to_string().into())));
         // Fast paths need more inlining than the first level does.
-        let level = if plan.has_fast_paths() { "2" } else { "1" };
+        let level = if fast_paths::pay(self.program, plan) { "2" } else { "1" };
         ours.extend(plan.is_optimised.then(|| (shim::OPTIMISE_VARIABLE, level.into())));
         ours
     }

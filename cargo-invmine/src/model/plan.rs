@@ -94,10 +94,6 @@ impl Instrumentation {
 }
 
 impl Plan {
-    pub fn has_fast_paths(&self) -> bool {
-        self.is_optimised && !self.is_for_driver
-    }
-
     pub fn step_down(&mut self, unit: Unit, reason: StepDown) {
         *self.steps.entry(unit).or_default() += 1;
         if let Unit::Probe(function) | Unit::Const(function) = unit {
