@@ -81,12 +81,15 @@ pub fn take(project: &Project, build: &str, handover: Handover) -> HashMap<TestN
 }
 
 impl Known {
-    /// It has passed no run yet, so its kills get controls of their own.
+    /// Its kills get controls of their own. Only for a heavy test does its earlier pass count beside them.
     pub fn fill(self, profile: &mut Profile) {
         (profile.reach, profile.steps, profile.elapsed) = (self.reach, self.steps, self.elapsed);
         (profile.peak_memory, profile.stack_bytes) = (self.peak_memory, self.stack_bytes);
         [profile.shares, profile.is_contained, profile.is_postponed] = [self.is_postponed; 3];
         (profile.varies, profile.steps_vary) = (self.varies, self.steps_vary);
+        if self.is_postponed {
+            profile.count_pass();
+        }
         profile.traces = self.traces.into_iter().map(Into::into).collect();
     }
 }
