@@ -1,4 +1,5 @@
 use super::{Run, Subject, fails_if, sum};
+use crate::engine::attempt::LIGHT_STEPS;
 use crate::model::{End, Evidence, Outcome::*};
 
 #[test]
@@ -36,6 +37,7 @@ fn a_very_heavy_test_runs_out_only_once_and_still_yields_to_a_failure() {
     let subject = sum();
     let heavy = || subject.test("loops", 1 << 30, &["sum"]);
     let script = |run: Run| match (run.test, run.mutant) {
+        _ if run.budget == Some(LIGHT_STEPS) => End::OutOfSteps,
         ("loops", "-") => {
             assert!(run.is_patient);
             End::OutOfSteps
