@@ -50,7 +50,12 @@ fn errors_in(output: &CargoOutput, target: &str) -> BTreeMap<usize, String> {
 /// It has no twins: a switch that left the constants as they were would show less than its mutant does.
 fn first_plan(program: &Program) -> Plan {
     let twins = Plan::default().units(program).into_iter().filter(|unit| unit.never_runs());
-    Plan { steps: twins.map(|unit| (unit, 1)).collect(), is_optimised: true, is_for_driver: true, ..Plan::default() }
+    Plan {
+        steps: twins.map(|unit| (unit, 1)).collect(),
+        is_optimised: true,
+        forgoes_fast_paths: true,
+        ..Plan::default()
+    }
 }
 
 fn file_of(package: &Package, target: &str) -> PathBuf {

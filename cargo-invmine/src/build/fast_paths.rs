@@ -11,7 +11,7 @@ const LARGE_CHANGE: usize = 100;
 /// `check` chooses no mutant, and must have the text of the run on a change that follows it.
 pub fn pay(program: &Program, plan: &Plan) -> bool {
     let is_gate = program.is_for_change || program.chosen().next().is_none();
-    plan.is_optimised && !plan.is_for_driver && (!is_gate || program.mutants.len() >= LARGE_CHANGE)
+    plan.is_optimised && !plan.forgoes_fast_paths && (!is_gate || program.mutants.len() >= LARGE_CHANGE)
 }
 
 pub struct FastPaths<'a> {

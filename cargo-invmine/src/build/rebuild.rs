@@ -12,6 +12,8 @@ use std::time::Duration;
 const COMPILER_MEMORY: u64 = 12 << 30;
 const TIME_FACTOR: u32 = 5;
 const TIME_MARGIN: Duration = Duration::from_secs(20);
+/// A test's time limit comes from its optimised runs, and has a margin of no more than this.
+const UNOPTIMISED_SECONDS: u64 = 5;
 /// Evaluating constants takes up to this many builds, and so pays only for more mutants than this.
 const EVALUATIONS: usize = 3;
 const EVALUATION_FAILED: &str = "E0080";
@@ -39,8 +41,10 @@ pub enum ConstantValue {
 
 impl<'a> Rebuilder<'a> {
     pub fn new(builder: &'a Builder, plan: &Plan, heaviest_test_steps: u64) -> Self {
-        // For one mutant, optimising pays only with a very heavy test.
-        let plan = Plan { is_optimised: plan.is_optimised && heaviest_test_steps > STEPS_PER_SECOND, ..plan.clone() };
+        // For one mutant, optimising pays only if a test would take longer than the build.
+        let seconds = plan.longest_build.as_secs().clamp(1, UNOPTIMISED_SECONDS);
+        let is_optimised = plan.is_optimised && heaviest_test_steps > STEPS_PER_SECOND * seconds;
+        let plan = Plan { is_optimised, forgoes_fast_paths: true, ..plan.clone() };
         let time = Some(plan.longest_whole_build * TIME_FACTOR + TIME_MARGIN);
         Self { copy: &builder.copy, plan, limits: Limits { time, memory: Some(COMPILER_MEMORY) } }
     }

@@ -48,8 +48,8 @@ pub struct Plan {
     pub muted: HashSet<Unit>,
     pub is_optimised: bool,
     pub optimises_dependencies: bool,
-    /// A driver watches every site, and moves its switch while it runs.
-    pub is_for_driver: bool,
+    /// They do not work in a driver, which moves its switch while it runs, and do not pay for one mutant.
+    pub forgoes_fast_paths: bool,
     /// The longest that cargo has taken over the test binaries, and over those with the doctests.
     pub longest_build: Duration,
     pub longest_whole_build: Duration,
