@@ -55,6 +55,8 @@ enum Call {
 
 /// New calls have one number on every architecture.
 const FCHMODAT2: c_long = 452;
+/// `SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP`: the caller and we take turns on one core, and neither waits for another to wake.
+const TAKES_TURNS: libc::c_ulong = 1;
 pub const WRITING: i32 = libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC;
 
 fn calls() -> Vec<(c_long, Call)> {
@@ -153,6 +155,8 @@ impl Listener {
     /// Answers each call, until `ended` is closed at its other end.
     pub fn serve(self, ended: &impl AsFd, mut allows: impl FnMut(Attempt) -> bool) -> io::Result<()> {
         let calls = calls();
+        // SAFETY: this request takes its flags by value. Before Linux 6.6 it fails, and each answer takes longer.
+        unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, TAKES_TURNS) };
         loop {
             let mut waited = [PollFd::new(&self.0, PollFlags::IN), PollFd::new(ended, PollFlags::IN)];
             rustix::io::retry_on_intr(|| poll(&mut waited, None))?;

@@ -4,8 +4,9 @@ use super::journal::Journal;
 use super::seccomp::{Attempt, Change};
 use super::{Access, Outside, Sandbox, Writes, platform::DEVICES};
 use anyhow::Result;
+use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
@@ -26,15 +27,23 @@ fn is_in(path: &Path, folders: &[impl AsRef<Path>]) -> bool {
     folders.iter().any(|folder| path.starts_with(folder))
 }
 
+/// As `canonicalize`, which asks about each folder on the way. A build changes thousands of files, nearly all by real paths.
+fn real_path(path: &Path) -> Option<PathBuf> {
+    let has_no_link =
+        || openat2(CWD, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS).is_ok();
+    let is_real = path.components().all(|part| part != Component::ParentDir) && has_no_link();
+    if is_real { Some(path.components().collect()) } else { path.canonicalize().ok() }
+}
+
 /// The real path that a call would change; `None` if the call must fail anyway.
 fn target(change: Change, path: &Path) -> Option<PathBuf> {
-    let entry = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+    let entry = || Some(real_path(path.parent()?)?.join(path.file_name()?));
     match change {
         Change::Make => entry().filter(|entry| entry.symlink_metadata().is_err()),
         Change::Take => entry().filter(|entry| entry.symlink_metadata().is_ok()),
         Change::Replace => entry(),
-        Change::Alter | Change::Write { may_make: false } => path.canonicalize().ok(),
-        Change::Write { may_make: true } => path.canonicalize().ok().or_else(|| match path.read_link() {
+        Change::Alter | Change::Write { may_make: false } => real_path(path),
+        Change::Write { may_make: true } => real_path(path).or_else(|| match path.read_link() {
             Ok(dangling) => target(Change::Make, &path.with_file_name(dangling)),
             Err(_) => entry(),
         }),
@@ -107,6 +116,20 @@ impl<'a> Watcher<'a> {
 
     pub fn finish(self) -> Result<Writes> {
         self.journal.undo().map(|()| self.writes)
+    }
+}
+
+#[test]
+fn a_real_path_is_the_canonical_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let at = |name| folder.path().canonicalize().unwrap().join(name);
+    std::fs::create_dir_all(at("a/b")).unwrap();
+    std::fs::write(at("a/file"), "").unwrap();
+    for (link, target) in [("link", "a/b"), ("a/last", "file"), ("dangling", "nowhere")] {
+        std::os::unix::fs::symlink(target, at(link)).unwrap();
+    }
+    for name in ["a/b", "a//./b/", "a/b/../file", "link", "link/../file", "a/last", "a/file/", "dangling", "a/none"] {
+        assert_eq!(real_path(&at(name)), at(name).canonicalize().ok(), "{name}");
     }
 }
 
