@@ -37,18 +37,40 @@ impl SourceFile {
         range.start + self.preamble..range.end + self.preamble
     }
 
-    /// As [`range`](Self::range), which would print all of a long sum to find its ends.
+    /// As [`range`](Self::range), which would print all of the expression to find its ends.
     pub fn expr_range(&self, expr: &Expr) -> Range<usize> {
-        let (mut first, mut last) = (expr, expr);
-        while let Expr::Binary(binary) = first
-            && binary.attrs.is_empty()
-        {
-            first = &binary.left;
+        self.start_of(expr)..self.end_of(expr)
+    }
+
+    fn start_of(&self, mut expr: &Expr) -> usize {
+        loop {
+            expr = match expr {
+                Expr::Binary(it) if it.attrs.is_empty() => &it.left,
+                Expr::Call(it) if it.attrs.is_empty() => &it.func,
+                Expr::Field(it) if it.attrs.is_empty() => &it.base,
+                Expr::Index(it) if it.attrs.is_empty() => &it.expr,
+                Expr::MethodCall(it) if it.attrs.is_empty() => &it.receiver,
+                Expr::Paren(it) if it.attrs.is_empty() => return self.range(&it.paren_token.span).start,
+                _ => return self.range(expr).start,
+            }
         }
-        while let Expr::Binary(binary) = last {
-            last = &binary.right;
-        }
-        if std::ptr::eq(first, last) { self.range(expr) } else { self.range(first).start..self.range(last).end }
+    }
+
+    fn end_of(&self, mut expr: &Expr) -> usize {
+        let brackets = loop {
+            expr = match expr {
+                Expr::Binary(it) => &it.right,
+                Expr::Reference(it) => &it.expr,
+                Expr::Unary(it) => &it.expr,
+                Expr::Call(it) => break it.paren_token.span,
+                Expr::Index(it) => break it.bracket_token.span,
+                Expr::MethodCall(it) => break it.paren_token.span,
+                Expr::Paren(it) => break it.paren_token.span,
+                Expr::Field(it) => return self.range(&it.member).end,
+                _ => return self.range(expr).end,
+            }
+        };
+        self.range(&brackets).end
     }
 
     pub fn text_of(&self, node: &impl Spanned) -> &str {

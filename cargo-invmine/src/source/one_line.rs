@@ -11,7 +11,8 @@ pub fn flatten(code: &str) -> String {
 }
 
 pub fn tokens(stream: TokenStream) -> String {
-    escape_newlines(stream).to_string()
+    let text = stream.to_string();
+    if text.contains('\n') { escape_newlines(stream).to_string() } else { text }
 }
 
 fn escape_newlines(stream: TokenStream) -> TokenStream {

@@ -180,7 +180,7 @@ impl Context<'_> {
 
     /// Replaces part of an expression of any type.
     fn replace_in(&self, host: &Expr, part: Range<usize>, to: impl Into<String>) -> Edit {
-        Edit::new(part, to, self.source.range(host), Form::Copies { scalar: false })
+        Edit::new(part, to, self.source.expr_range(host), Form::Copies { scalar: false })
     }
 
     pub fn implements(&self, name: &str) -> bool {

@@ -93,12 +93,15 @@ pub fn add(source: &SourceFile, file: &syn::File, in_macros: &[syn::Stmt], mutan
         }
     }
     let (mut hashes, mut occurrences) = (HashMap::new(), HashMap::<_, u32>::new());
+    // Most edits are of a few operators and values.
+    let mut known = HashMap::new();
+    let mut hash_of = |code: &str| known.entry(code.to_owned()).or_insert_with(|| code_hash(code)).clone();
     for mutant in mutants {
-        let from = code_hash(&source.text[mutant.range.clone()]);
+        let from = hash_of(&source.text[mutant.range.clone()]);
         let index = if mutant.form == Form::Body { 0 } else { statements.innermost(&mutant.range) };
         let statement =
             hashes.entry(index).or_insert_with(|| if index == 0 { String::new() } else { statements.hash(index) });
-        let edit = format!("{statement} {} {from} {}", mutant.operator, code_hash(&mutant.to));
+        let edit = format!("{statement} {} {from} {}", mutant.operator, hash_of(&mutant.to));
         let occurrence = occurrences.entry((index, mutant.function, edit.clone())).or_default();
         *occurrence += 1;
         mutant.anchor = text_hash(format!("{edit} {occurrence}"))[..LOCK_HASH_DIGITS].into();
