@@ -48,7 +48,7 @@ pub struct Plan {
     pub muted: HashSet<Unit>,
     pub is_optimised: bool,
     pub optimises_dependencies: bool,
-    /// They do not work in a driver, which moves its switch while it runs, and do not pay for one mutant.
+    /// Fast paths do not work in a driver, which moves its switch while it runs, and do not pay for one mutant.
     pub forgoes_fast_paths: bool,
     /// The longest that cargo has taken over the test binaries, and over those with the doctests.
     pub longest_build: Duration,

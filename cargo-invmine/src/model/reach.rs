@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 /// What was seen at one site.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SiteView {
-    /// [`Self::UNCOUNTED`] if there were too many to count.
+    /// [`Self::COUNTLESS`] if there were too many to count.
     pub hits: u64,
     /// The [`Operator::bit`] of each that would have given another value.
     pub differing: u64,
@@ -23,7 +23,7 @@ pub struct SiteView {
 }
 
 impl SiteView {
-    pub const UNCOUNTED: u64 = u64::MAX;
+    pub const COUNTLESS: u64 = u64::MAX;
 
     /// Whether every evaluation was watched.
     pub fn is_complete(&self) -> bool {

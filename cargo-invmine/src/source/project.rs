@@ -56,11 +56,12 @@ pub fn cargo_program() -> PathBuf {
 impl Project {
     pub fn open(selection: Selection) -> Result<Self> {
         let (given, mut command) = (selection.manifest_path.as_deref(), MetadataCommand::new());
-        if let Some(path) = given {
-            command.manifest_path(normalize(&std::path::absolute(path)?));
+        let given = given.map(given_manifest).transpose()?;
+        if let Some(path) = &given {
+            command.manifest_path(path);
         }
         // `--no-deps` keeps cargo from writing a lock file into the checkout.
-        let (manifest, metadata) = side_by_side(|| find_manifest(given), || command.no_deps().exec())?;
+        let (manifest, metadata) = side_by_side(|| given.map_or_else(find_manifest, Ok), || command.no_deps().exec())?;
         let manifest = manifest?;
         let metadata = match metadata {
             Err(cargo_metadata::Error::CargoMetadata { stderr }) => {
@@ -239,11 +240,12 @@ pub fn normalize(path: &Path) -> PathBuf {
     normal
 }
 
-fn find_manifest(given: Option<&Path>) -> Result<PathBuf> {
-    if let Some(path) = given {
-        ensure!(path.is_file(), "there is no manifest at {}: give `--manifest-path` a Cargo.toml", path.display());
-        return Ok(normalize(&std::path::absolute(path)?));
-    }
+fn given_manifest(path: &Path) -> Result<PathBuf> {
+    ensure!(path.is_file(), "there is no manifest at {}: give `--manifest-path` a Cargo.toml", path.display());
+    Ok(normalize(&std::path::absolute(path)?))
+}
+
+fn find_manifest() -> Result<PathBuf> {
     let found = Command::new(cargo_program()).args(["locate-project", "--message-format", "plain"]).output();
     let found = found.context("cannot run cargo: is it on the PATH?")?;
     let reason = String::from_utf8_lossy(&found.stderr);

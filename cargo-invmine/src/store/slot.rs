@@ -67,7 +67,7 @@ fn view(record: &SiteRecord) -> SiteView {
     let has = |flag: u64| record.flags.load(Relaxed) & flag != 0;
     let [a, b, c, d] = record.ranges.each_ref().map(|bits| bits.load(Relaxed));
     SiteView {
-        hits: if has(SiteRecord::UNCOUNTED) { SiteView::UNCOUNTED } else { record.hits.load(Relaxed) },
+        hits: if has(SiteRecord::UNCOUNTED) { SiteView::COUNTLESS } else { record.hits.load(Relaxed) },
         differing: record.differing.load(Relaxed),
         is_opaque: has(SiteRecord::OPAQUE),
         was_true: has(SiteRecord::WAS_TRUE),

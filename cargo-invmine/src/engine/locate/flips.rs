@@ -33,7 +33,7 @@ impl Prober<'_> {
         let evaluated =
             switches.filter_map(|(id, switch)| Some((id, switch, test.reach.sites.get(&switch.site)?.hits)));
         let flips = self.runner.launcher.map(Vec::from_iter(evaluated), |(id, switch, mut hits)| {
-            if hits == SiteView::UNCOUNTED && Instant::now() < deadline {
+            if hits == SiteView::COUNTLESS && Instant::now() < deadline {
                 // A switch that waits for one evaluation counts them all.
                 let ran = self.runner.run(test, &Orders { only_hit: Some(hits), ..self.orders(switch, test) })?;
                 hits = ran.reach.sites.get(&switch.site).map_or(0, |view| view.hits);
