@@ -12,7 +12,7 @@ use std::time::Duration;
 const COMPILER_MEMORY: u64 = 12 << 30;
 const TIME_FACTOR: u32 = 5;
 const TIME_MARGIN: Duration = Duration::from_secs(20);
-/// A test's time limit comes from its optimised runs, and has a margin of no more than this.
+/// A test that would take longer than this is worth optimising for, however slow the first build was.
 const UNOPTIMISED_SECONDS: u64 = 5;
 /// Evaluating constants takes up to this many builds, and so pays only for more mutants than this.
 const EVALUATIONS: usize = 3;
@@ -21,6 +21,8 @@ const EVALUATION_FAILED: &str = "E0080";
 pub struct Rebuilder<'a> {
     copy: &'a InstrumentedCopy<'a>,
     plan: Plan,
+    /// Whether the tests were timed in an optimised build.
+    was_optimised: bool,
     limits: Limits,
 }
 
@@ -44,9 +46,15 @@ impl<'a> Rebuilder<'a> {
         // For one mutant, optimising pays only if a test would take longer than the build.
         let seconds = plan.longest_build.as_secs().clamp(1, UNOPTIMISED_SECONDS);
         let is_optimised = plan.is_optimised && heaviest_test_steps > STEPS_PER_SECOND * seconds;
+        let was_optimised = plan.is_optimised;
         let plan = Plan { is_optimised, forgoes_fast_paths: true, ..plan.clone() };
         let time = Some(plan.longest_whole_build * TIME_FACTOR + TIME_MARGIN);
-        Self { copy: &builder.copy, plan, limits: Limits { time, memory: Some(COMPILER_MEMORY) } }
+        Self { copy: &builder.copy, plan, was_optimised, limits: Limits { time, memory: Some(COMPILER_MEMORY) } }
+    }
+
+    /// From now on, optimises as the build did in which the tests were timed. `false` if it does so already.
+    pub fn match_baseline(&mut self) -> bool {
+        std::mem::replace(&mut self.plan.is_optimised, self.was_optimised) != self.was_optimised
     }
 
     /// The test binaries keep their commands.

@@ -4,7 +4,7 @@ use super::attempt::{Attempt, Tried};
 use super::controls;
 use super::judge::{Judge, Verdicts};
 use crate::build::{Builder, ConstantValue, Rebuilder, Rebuilt};
-use crate::model::{Event, Evidence, MutantId, Phase, Reach, Task, TestName, Verdict};
+use crate::model::{End, Event, Evidence, MutantId, Phase, Reach, Task, TestName, Verdict};
 use crate::run::{Profile, Runner};
 use anyhow::{Result, bail};
 use std::collections::{HashMap, HashSet};
@@ -14,10 +14,10 @@ impl<'a> Judge<'a> {
     pub fn rebuilt(&self, mut runner: Runner, builder: &Builder, mut verdicts: Verdicts) -> Result<Vec<Verdict>> {
         self.events.send(Event::Phase(Phase::Rebuilds));
         let heaviest = self.baseline.tests.all.iter().map(|test| test.steps).max().unwrap_or(0);
-        let rebuilder = Rebuilder::new(builder, &self.baseline.instrumentation.plan, heaviest);
+        let mut rebuilder = Rebuilder::new(builder, &self.baseline.instrumentation.plan, heaviest);
         let mut open = Vec::from_iter(self.program.chosen().map(|(id, _)| id).filter(|&id| verdicts[id].is_none()));
         while !open.is_empty() {
-            self.rebuild_each(&mut runner, &rebuilder, &open, &mut verdicts)?;
+            self.rebuild_each(&mut runner, &mut rebuilder, &open, &mut verdicts)?;
             let killers = HashSet::from_iter(open.iter().filter_map(|&id| verdicts[id].as_ref()?.killer()));
             let flaky = self.control(&mut runner, &rebuilder, killers)?;
             open = Vec::from_iter(verdicts.indices().filter(|&id| {
@@ -51,7 +51,7 @@ impl<'a> Judge<'a> {
     fn rebuild_each(
         &self,
         runner: &mut Runner,
-        rebuilder: &Rebuilder,
+        rebuilder: &mut Rebuilder,
         open: &[MutantId],
         verdicts: &mut Verdicts,
     ) -> Result<()> {
@@ -73,7 +73,7 @@ impl<'a> Judge<'a> {
         Ok(())
     }
 
-    fn rebuild(&self, runner: &mut Runner, rebuilder: &Rebuilder, id: MutantId) -> Result<Grounded> {
+    fn rebuild(&self, runner: &mut Runner, rebuilder: &mut Rebuilder, id: MutantId) -> Result<Grounded> {
         let reaching = &self.reaching(id);
         match rebuilder.build(id)? {
             Rebuilt::Built(()) => {}
@@ -96,6 +96,10 @@ impl<'a> Judge<'a> {
                 Tried::Passed(more) => passed.extend(more),
                 caught => tried = caught,
             }
+        }
+        // The time limits hold only for code as quick as that which they were measured on.
+        if matches!(tried, Tried::Caught(_, End::OutOfTime)) && rebuilder.match_baseline() {
+            return self.rebuild(runner, rebuilder, id);
         }
         Ok((self.verdict(&attempt, id, tried, reaching)?, attempt.entered.take()))
     }
