@@ -28,6 +28,8 @@ fn known_survivors_pass_and_a_deleted_assertion_does_not() {
 
     let run = project.invmine(["--deny-new-survivors", "--since", "HEAD"]).exits(2);
     assert_eq!(functions(&run), ["add"]);
+    assert_eq!(run.mutant("+", "-")["diagnosis"], "changed-value");
+    assert!(!run.stdout.contains("nothing was mined"));
     run.says("the tests miss 4 mutants that invmine.lock does not know")
         .says("src/lib.rs:2:7: `+` replaced with `-` in add");
 }

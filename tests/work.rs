@@ -1,6 +1,6 @@
 //! What a run is spared: builds, starts and baselines. Work is counted here, and timed only by the benchmarks.
 
-use crate::support::{Project, manifest};
+use crate::support::{Project, manifest, text};
 
 const SOURCE: &str = r#"/// ```
 /// assert_eq!(subject::half(8), 4);
@@ -54,6 +54,7 @@ fn a_gate_on_a_change_takes_over_the_build_and_the_baseline_of_check() {
     // Only a test that cannot be sealed is run again.
     let compared = if cfg!(unix) { 3 } else { 2 };
     assert_eq!(work()[..compared], after_check[..compared]);
+    assert!(!project.root.join("target/invmine/earlier.lock").exists(), "the earlier tree is copied");
 
     project.text(["check"]).exits(0);
     project.edit("src/lib.rs", "half(8), 4", "half(8), 5");
@@ -157,8 +158,10 @@ fn a_gate_runs_a_heavy_test_once_unless_a_verdict_rests_on_it() {
     project.edit("src/lib.rs", "n + 1", "1 + n");
     project.text(["check"]).exits(0);
     assert_eq!(take_tally(&project, "heavy"), 1);
-    project.text(["--since", "HEAD", "--min-kill-rate", "100"]).exits(0);
+    let run = project.invmine(["--since", "HEAD", "--min-kill-rate", "100"]).exits(0);
     assert_eq!(take_tally(&project, "heavy"), 1);
+    assert_eq!(run.list("functions")[0]["calls"], 60_001);
+    assert!(text(&run.list("functions")[0]["no_invariant"]).ends_with("nothing was mined"));
 
     project.edit("src/lib.rs", "n.max(7)", "n.max(7_u32)");
     let run = project.invmine(["--since", "HEAD"]).exits(0);
@@ -208,4 +211,23 @@ fn tests_that_share_a_program_are_run_together() {
         #[test] fn two() { ask() }"#;
     let project = Project::with_lib("").file("src/main.rs", program).file("tests/cli.rs", tests);
     assert_eq!(project.invmine([]).exits(0).outcome(">", ">="), "killed");
+}
+
+#[test]
+fn a_mutant_in_a_build_of_its_own_is_not_hung_for_being_unoptimised() {
+    // With this many mutants, a test of these steps has the first build optimised, and no other.
+    let uncalled = String::from_iter((0..130).map(|n| format!("pub fn f{n}(a: u8, b: u8) -> u8 {{ a + b }}\n")));
+    let source = "pub static LEVEL: [u8; 1] = [1 << 2];
+        pub fn idle() {}
+        #[test] fn heavy() {
+            for _ in 0..9_000_000 { idle() }
+            let mut count = 0u64;
+            while count < 1 << 50 { count += 1 }
+            assert!(count > LEVEL[0].into());
+        }";
+    let project = Project::with_lib(&format!("{uncalled}{source}"));
+
+    let run = project.invmine(["--no-doctests", "--operators", "AOR,SOR"]).exits(0);
+
+    assert_eq!(run.says("Optimising the build").outcome("<<", ">>"), "survived");
 }

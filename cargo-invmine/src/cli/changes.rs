@@ -5,7 +5,8 @@ use crate::engine::{handover::Handover, judge::Judge, questioned::TestStates};
 use crate::model::{Evidence, Fact, FunctionId, Mutant, MutantKey, Program, TestName, first_difference};
 use crate::report::{mutant, notices::Notice};
 use crate::run::Suite;
-use crate::source::{Broken, Comparison, Diff, Filter, OperatorChoice, Project, WorkingCopy, is_rust, scan};
+use crate::source::{Broken, Comparison, Diff, Filter, OperatorChoice, Project, WorkingCopy, is_rust};
+use crate::source::{scan, scan_with};
 use crate::store::{Lock, lock::Survivors};
 use crate::system::{lock_file, side_by_side};
 use anyhow::{Result, bail};
@@ -23,12 +24,12 @@ pub fn select(request: Request, filter: &Filter, choice: &ChoiceOptions) -> Resu
     let Request { project, console, .. } = request;
     let present = || filter.scan(project, mutant::WORDINGS);
     let Some(diff) = choice.diff(project)? else { return Ok((present()?, Questioned::new())) };
-    let (program, rewound) = side_by_side(present, || rewind(request, &diff, filter))?;
+    let (program, before) = side_by_side(present, || before(request, &diff, filter))?;
     let program = program?;
-    let questioned = |rewound: Option<Rewound>| {
-        rewound.map_or_else(|| Ok(everything(&program)), |rewound| question(request, &program, &diff, &rewound))
+    let questioned = |before: Option<Before>| {
+        before.map_or_else(|| Ok(everything(&program)), |before| question(request, &program, &diff, filter, before))
     };
-    let questioned = match rewound.and_then(questioned) {
+    let questioned = match before.and_then(questioned) {
         Err(error) if error.is::<Broken>() => {
             console.progress.notice(Notice::CannotRewind);
             everything(&program)
@@ -75,8 +76,15 @@ struct Rewound {
     _lock: std::fs::File,
 }
 
+/// The program from before a change.
+enum Before {
+    /// From the checkout, with the earlier texts of its edited files.
+    Scanned(Box<Program>),
+    Copied(Box<Rewound>),
+}
+
 /// `None` if the change may affect anything.
-fn rewind(request: Request, diff: &Diff, filter: &Filter) -> Result<Option<Rewound>> {
+fn before(request: Request, diff: &Diff, filter: &Filter) -> Result<Option<Before>> {
     let Request { project, console, .. } = request;
     if let Some(path) = &diff.unknown {
         console.progress.notice(Notice::CannotUndo(&project.relative(path)));
@@ -86,21 +94,33 @@ fn rewind(request: Request, diff: &Diff, filter: &Filter) -> Result<Option<Rewou
         console.progress.notice(Notice::ChangesEverything(&Fact::Input(project.relative(path))));
         return Ok(None);
     }
+    Ok(Some(match diff.edits_of_source() {
+        Some(contents) => Before::Scanned(scan_with(project, &filter.operators, contents).into()),
+        None => Before::Copied(rewind(project, diff, filter)?),
+    }))
+}
+
+fn rewind(project: &Project, diff: &Diff, filter: &Filter) -> Result<Box<Rewound>> {
     let _lock = lock_file(&project.output_folder.join("earlier.lock"), || ())?;
     let copy = WorkingCopy::create(project, "earlier", "earlier-build")?;
     for (path, bytes) in &diff.before {
         copy.write(path, bytes.as_deref())?;
     }
     let earlier = project.in_copy(&copy)?;
-    Ok(Some(Rewound { then: scan(&earlier, &filter.operators), earlier, copy, _lock }))
+    Ok(Rewound { then: scan(&earlier, &filter.operators), earlier, copy, _lock }.into())
 }
 
-fn question(request: Request, program: &Program, diff: &Diff, rewound: &Rewound) -> Result<Questioned> {
-    let (Request { project, console, .. }, Rewound { earlier, then, copy, .. }) = (request, rewound);
+fn question(request: Request, program: &Program, diff: &Diff, filter: &Filter, before: Before) -> Result<Questioned> {
+    let Request { project, console, .. } = request;
+    let (then, copy, unaccepted) = match &before {
+        Before::Scanned(then) => (&**then, None, HashSet::new()),
+        Before::Copied(it) => (&it.then, Some(&it.copy), unaccepted(project, &it.earlier)?),
+    };
     let is_in = |program: &Program, path: &Path| program.files.iter().any(|file| file.source.path == path);
     let others = (project.packages.len() < project.members.len())
         .then(|| scan(&project.with_all_members(), OperatorChoice::NONE));
-    let is_product = |path: &Path| is_in(others.as_ref().unwrap_or(program), path) || is_in(then, &copy.path(path));
+    let was_product = |path: &Path| is_in(then, &copy.map_or_else(|| path.into(), |copy| copy.path(path)));
+    let is_product = |path: &Path| is_in(others.as_ref().unwrap_or(program), path) || was_product(path);
     let comparison = Comparison::of(diff, |path| is_product(path) && !project.is_test_helper(path));
 
     let lines =
@@ -108,7 +128,6 @@ fn question(request: Request, program: &Program, diff: &Diff, rewound: &Rewound)
     let identity = |it: &Mutant| (it.key.clone(), it.anchor.clone(), it.ruled_out.is_some());
     let (unedited, affected) =
         (HashSet::<_>::from_iter(then.mutants.iter().map(identity)), comparison.affected_functions(program));
-    let unaccepted = unaccepted(project, earlier)?;
     let is_edited = |mutant: &&Mutant| {
         let source = program.source(mutant.file);
         let is_on_changed_line = lines[mutant.file.index()]
@@ -124,8 +143,12 @@ fn question(request: Request, program: &Program, diff: &Diff, rewound: &Rewound)
         Questioned::from_iter(program.mutants.iter().filter(is_edited).map(|it| (it.key.clone(), None)));
     if comparison.may_weaken_tests {
         console.progress.notice(Notice::Rewinds);
-        let wanted = program.keys();
-        let then = then.with_mutants(|mutant| wanted.contains(&mutant.key));
+        let rewound = match before {
+            Before::Scanned(_) => rewind(project, diff, filter)?,
+            Before::Copied(rewound) => rewound,
+        };
+        let (wanted, earlier) = (program.keys(), &rewound.earlier);
+        let then = rewound.then.with_mutants(|mutant| wanted.contains(&mutant.key));
         questioned.extend(killed_by_changed_tests(request, program, earlier, &then, &comparison.other_files)?);
     }
     Ok(questioned)
@@ -186,7 +209,7 @@ fn killed_by_changed_tests(
             .into_iter()
             .filter(|it| !now.keeps(&states, it.id) || (it.may_read_files() && changes_files)),
     );
-    let judge = Judge { program: then, baseline: &baseline, learned: None, known: None, events };
+    let judge = Judge { program: then, baseline: &baseline, mining: None, known: None, events };
     let switched = judge.switched(&runner)?;
     let judged = then.mutants.iter().zip(judge.rebuilt(runner, &builder, switched)?);
     let was_left_out =

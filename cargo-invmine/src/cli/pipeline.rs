@@ -4,7 +4,7 @@ use super::console::Console;
 use super::workspace::{Prepared, Request, Workspace};
 use crate::engine::locate::{Suspect, observed::Observed, probing::Prober, ranking::Inquiry, recent, training};
 use crate::engine::{accept::Acceptance, explore::Generator, handover::Handover, judge::Judge, reuse::KnownVerdicts};
-use crate::engine::{learn::Learned, survey::Depth};
+use crate::engine::{learn, learn::Learned, mining::Mining, survey::Depth};
 use crate::model::{Event, Events, Fact, Phase, Program, data_hash};
 use crate::report::document::{Report, Settings, source_hashes};
 use crate::report::{assemble, files, notices::Notice, suspects, terminal::Terminal};
@@ -79,20 +79,28 @@ pub fn judge(workspace: &Workspace, fresh: bool, extra: Extra, generators: &[Gen
     let wants_only_verdicts = program.is_for_change && matches!((extra, generators), (Extra::Nothing, []));
     let depth = if wants_only_verdicts { Depth::Postponing } else { Depth::Full };
     let (builder, mut runner, mut baseline) = workspace.baseline(prepared.with_depth(depth, Vec::new()), handover)?;
-    let judge = Judge { program, baseline: &baseline, learned: None, known: None, events };
-    if !wants_only_verdicts || baseline.own_failure.is_some() || judge.needs_postponed(&runner)? {
+    let judge = Judge { program, baseline: &baseline, mining: None, known: None, events };
+    if wants_only_verdicts && (baseline.own_failure.is_some() || judge.needs_postponed(&runner)?) {
         runner = workspace.deepen(runner, &mut baseline)?;
     }
     let baseline = &baseline;
-    events.send(Event::MinesInvariants);
-    let learned = &workspace.learn(baseline, generators)?;
-    events.send(Event::Phase(Phase::Training));
+    let mine = || {
+        let learned = workspace.learn(baseline, generators);
+        events.send(Event::Phase(if wants_only_verdicts { Phase::Mutants } else { Phase::Training }));
+        learned
+    };
+    let mining = &Mining::new(&mine);
+    if !wants_only_verdicts {
+        events.send(Event::MinesInvariants);
+        mining.learned()?;
+    }
     let prober = Prober { program, baseline, runner: &runner, events };
     let model = matches!(extra, Extra::Model).then(|| training::train(&prober)).transpose()?;
     if let Some(model) = &model {
         save_model(model, project, console)?;
     }
     if let Some(failure) = &baseline.own_failure {
+        let learned = mining.learned()?;
         let suspects = suspects::records(program, locate_quickly(project, &prober, learned)?);
         let (text, suspects) = (Terminal(program).suspects(&suspects, &[], QUICK_SUSPECTS), Some(suspects));
         let report = Report { settings: Some(settings), suspects, ..assemble::traced(program, baseline, learned) };
@@ -103,19 +111,25 @@ pub fn judge(workspace: &Workspace, fresh: bool, extra: Extra, generators: &[Gen
     }
 
     events.send(Event::Phase(Phase::Cache));
-    let known = KnownVerdicts::open(&cache, program, baseline, learned)?;
-    let judge = Judge { program, baseline, learned: Some(learned), known: Some(&known), events };
+    let known = KnownVerdicts::open(&cache, program, baseline, mining)?;
+    let judge = Judge { program, baseline, mining: Some(mining), known: Some(&known), events };
     let switched = judge.switched(&runner)?;
     // Accepting runs the tests, which it must do before the rebuilds put a mutant into them.
     let mut accepted = None;
     if let Extra::Lock(old) = extra {
         let acceptance = Acceptance { program, tests: &baseline.tests, sources: workspace.test_sources() };
-        accepted = Some((acceptance.behaviour(&runner, learned, old)?, acceptance));
+        accepted = Some((acceptance.behaviour(&runner, mining.learned()?, old)?, acceptance));
     }
     let verdicts = judge.rebuilt(runner, &builder, switched)?;
 
+    let has_missed = verdicts.iter().any(|verdict| verdict.outcome().is_missed());
+    let learned = if has_missed { Some(mining.learned()?) } else { mining.so_far() };
     events.send(Event::Phase(Phase::Report));
-    let report = Report { settings: Some(settings), ..assemble::finished(program, baseline, learned, &verdicts) };
+    let report = match learned {
+        Some(learned) => assemble::finished(program, baseline, learned, &verdicts),
+        None => assemble::unmined(program, baseline, &learn::counted(&baseline.tests.trusted_runs())?, &verdicts),
+    };
+    let report = Report { settings: Some(settings), ..report };
     events.steps_down(&report);
     cache.keep_finished(&report, &verdicts, known.variables())?;
     let lock = accepted.map(|(lock, acceptance)| acceptance.with_unasserted(lock, &verdicts)).transpose()?;

@@ -40,8 +40,17 @@ pub struct Workspace<'a> {
 /// What is done with the traces of a project's tests.
 pub type Job<'a, T> = &'a dyn Fn(&Workspace, &Runner, &Baseline) -> Result<T>;
 
+/// The part of a workspace that needs no scan. Its fields are dropped in this order.
+pub struct Bench {
+    supervisor: Supervisor,
+    copy: Arc<WorkingCopy>,
+    toolchain: Toolchain,
+    fence: Fence,
+    _lock: std::fs::File,
+}
+
 impl<'a> Request<'a> {
-    fn open(self, program: &'a Program, copy: &str, build_folder: &str) -> Result<Workspace<'a>> {
+    fn set_up(self, copy: &str) -> Result<Bench> {
         let waits = || self.console.progress.send(Event::WaitsForOtherRun { on_slurm: false });
         let (project, supervisor) = (self.project, Supervisor::start()?);
         let _lock = lock_file(&project.output_folder.join("lock"), waits)?;
@@ -49,13 +58,23 @@ impl<'a> Request<'a> {
         if !fence.protection.is_enforced() && !self.tests.sandbox.no_sandbox {
             self.console.has_warned_of_sandbox.call_once(|| self.console.progress.notice(Notice::NoSandbox));
         }
-        let copy = Arc::new(WorkingCopy::create(project, copy, build_folder)?);
-        let launcher = ProcessLauncher::new(project, program, copy.clone(), &fence, self.tests.jobs())?;
+        let copy = Arc::new(WorkingCopy::create(project, copy, build::BUILD_FOLDER)?);
+        Ok(Bench { supervisor, copy, toolchain, fence, _lock })
+    }
+
+    pub fn bench(self) -> Result<Bench> {
+        self.set_up("instrumented")
+    }
+
+    pub fn open(self, bench: Bench, program: &'a Program) -> Result<Workspace<'a>> {
+        let launcher =
+            ProcessLauncher::new(self.project, program, bench.copy.clone(), &bench.fence, self.tests.jobs())?;
+        let Bench { supervisor, copy, toolchain, fence, _lock } = bench;
         Ok(Workspace { request: self, program, supervisor, launcher, copy, toolchain, fence, _lock })
     }
 
     pub fn instrumented(self, program: &'a Program) -> Result<Workspace<'a>> {
-        self.open(program, "instrumented", build::BUILD_FOLDER)
+        self.open(self.bench()?, program)
     }
 
     /// Fails unless the project's tests pass.
@@ -77,8 +96,7 @@ impl<'a> Request<'a> {
 
     /// The job also gets the machine's memory.
     fn with_plain_copy<T>(self, program: &Program, job: impl FnOnce(CargoTest, u64) -> Result<T>) -> Result<T> {
-        let Workspace { supervisor, launcher, copy, toolchain, .. } =
-            &self.open(program, "verify", build::BUILD_FOLDER)?;
+        let Workspace { supervisor, launcher, copy, toolchain, .. } = &self.open(self.set_up("verify")?, program)?;
         let (lenient_rustc, doctests) = (toolchain.shim(build::shim::LENIENT_RUSTC), !self.tests.no_doctests);
         let (project, limits) = (self.project, Limits::default());
         job(

@@ -10,9 +10,10 @@ use anyhow::{Result, ensure};
 use index_vec::IndexVec;
 use invmine_analysis::invariant::{Claim, Frame, Invariant, Model, Point, Tally};
 use invmine_analysis::is_type_named;
-use invmine_analysis::kill::{self, Violation};
+use invmine_analysis::kill::{self, Violation, Violations};
 use invmine_analysis::locate::{self, Source, ochiai};
 use invmine_runtime::trace::{Invocation, Signature};
+use rayon::prelude::*;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
@@ -81,28 +82,28 @@ pub fn locked_model(lock: &Lock, program: &Program, learned: &Learned) -> (Model
 
 /// Pol's statistical kill, on the tests whose source is as the lock knows it.
 pub fn check(lock: &Lock, program: &Program, tests: &Suite, sources: &TestSources) -> Result<Conformance> {
-    let learned = learn::sample(&tests.trusted_runs())?.1;
+    let learned = learn::counted(&tests.trusted_runs())?;
     ensure!(!learned.calls.sorted().is_empty(), "no test calls a traced function, so nothing can be checked");
     let is_known = program.function_keys().iter().any(|key| lock.functions.contains_key(key));
     ensure!(is_known, "the lock knows none of these functions; run `cargo invmine accept` with the same packages");
     let (mut model, gone) = locked_model(lock, program, &learned);
     let mut found = Conformance { gone, invariants: model.invariants.len(), ..Conformance::default() };
     let (mut tally, mut broken, mut judged, mut results) = (Tally::default(), BTreeMap::new(), Vec::new(), Vec::new());
-    for test in tests.trusted() {
-        let (histories, _) = learn::read_linked(&test.traces[0], |call| model.confirm(&call, &mut tally))?;
-        model.confirm_order(&histories, &mut tally);
-        let Some(key) = sources.key_in(&lock.tests, test.name()) else {
-            found.unjudged_tests.push(test.name().clone());
-            continue;
-        };
-        let runs =
-            test.traces.iter().map(|run| learn::all_violations(&model, test.id, run)).collect::<Result<Vec<_>>>()?;
-        let convicting = kill::recurring(&runs, lock.thresholds.get(&key).copied().unwrap_or(0));
-        let changed = changed_results(lock, test, &key)?;
-        judged.push((test, !convicting.is_empty() || !changed.is_empty()));
-        results.extend(changed);
-        for (id, violation) in convicting {
-            broken.entry(id).or_insert_with(|| learn::breach(&model.invariants[id], violation, tests));
+    for batch in Vec::from_iter(tests.trusted()).chunks(learn::BATCH) {
+        let checked = batch.par_iter().map(|test| check_runs(&model, test)).collect::<Result<Vec<_>>>()?;
+        for (&test, (own, runs)) in batch.iter().zip(checked) {
+            tally.absorb(&own);
+            let Some(key) = sources.key_in(&lock.tests, test.name()) else {
+                found.unjudged_tests.push(test.name().clone());
+                continue;
+            };
+            let convicting = kill::recurring(&runs, lock.thresholds.get(&key).copied().unwrap_or(0));
+            let changed = changed_results(lock, test, &key)?;
+            judged.push((test, !convicting.is_empty() || !changed.is_empty()));
+            results.extend(changed);
+            for (id, violation) in convicting {
+                broken.entry(id).or_insert_with(|| learn::breach(&model.invariants[id], violation, tests));
+            }
         }
     }
     model.settle(&tally, true);
@@ -123,6 +124,19 @@ pub fn check(lock: &Lock, program: &Program, tests: &Suite, sources: &TestSource
     breaches.extend(results);
     let suspects = suspects(lock, program, &judged, &breaking);
     Ok(Conformance { judged_tests: judged.len(), breaches, suspects, ..found })
+}
+
+/// What the test's first run supports, and what each run breaks.
+fn check_runs(model: &Model, test: &Profile) -> Result<(Tally, Vec<Violations>)> {
+    let (mut tally, mut first) = (Tally::default(), Violations::default());
+    let (histories, _) = learn::read_linked(&test.traces[0], |call| {
+        model.confirm(&call, &mut tally);
+        first.check_those(|_| true, model, test.id, &call);
+    })?;
+    model.confirm_order(&histories, &mut tally);
+    first.check_order(model, test.id, &histories);
+    let others = test.traces[1..].iter().map(|run| learn::all_violations(model, test.id, run));
+    Ok((tally, [Ok(first)].into_iter().chain(others).collect::<Result<_>>()?))
 }
 
 fn changed_results(lock: &Lock, test: &Profile, key: &str) -> Result<Vec<Breach>> {

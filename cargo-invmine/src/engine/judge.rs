@@ -2,7 +2,7 @@
 
 use super::attempt::{Attempt, Tried};
 use super::diagnose::{Diagnoser, unreached};
-use super::{baseline::Baseline, learn::Learned, reuse::KnownVerdicts};
+use super::{baseline::Baseline, mining::Mining, reuse::KnownVerdicts};
 use super::{constants::Evaluation, controls};
 use crate::model::{BlockId, Doubt, End, Event, Events, Evidence, Instrumentation, MutantId, Outcome, Phase};
 use crate::model::{Program, Rejection, RuledOut, Skip, Switch, Task, TestId, TestName, Unit, Verdict};
@@ -25,7 +25,7 @@ pub struct Judge<'a> {
     pub program: &'a Program,
     pub baseline: &'a Baseline,
     /// `None` if only kills are wanted, and no diagnosis.
-    pub learned: Option<&'a Learned>,
+    pub mining: Option<&'a Mining<'a>>,
     /// The verdicts of earlier runs, to which it adds its own.
     pub known: Option<&'a KnownVerdicts<'a>>,
     pub events: &'a dyn Events,
@@ -175,7 +175,7 @@ impl<'a> Judge<'a> {
             let (mut killers, mut verdicts) = (Vec::new(), Vec::new());
             for &id in batch {
                 let verdict = self.run_one(runner, id, &mut killers)?;
-                if verdict.as_ref().is_some_and(|it| it.outcome() == Outcome::Survived) && self.learned.is_some() {
+                if verdict.as_ref().is_some_and(|it| it.outcome() == Outcome::Survived) && self.mining.is_some() {
                     self.events.send(Event::Survives(self.program, &self.program.mutants[id]));
                 }
                 self.events.send(Event::Advanced);
@@ -241,13 +241,14 @@ impl<'a> Judge<'a> {
     }
 
     pub fn verdict(&self, attempt: &Attempt, id: MutantId, tried: Tried, reaching: &[&Profile]) -> Result<Verdict> {
-        let verdict = match (tried, self.learned) {
+        let verdict = match (tried, self.mining) {
             (Tried::Caught(test, End::Failed), _) => Verdict::from_test(test.name(), Evidence::TestFailed),
             (Tried::Caught(test, end), _) => Verdict::from_test(test.name(), Evidence::TestRanOut(end)),
             (_, None) => Verdict::new(Evidence::Undiagnosed),
             _ if reaching.is_empty() => unreached(self.program, &self.baseline.tests, id),
-            (Tried::Passed(passed), Some(learned)) => {
-                Diagnoser { tests: &self.baseline.tests, learned, attempt, passed: &passed }.diagnose(reaching)?
+            (Tried::Passed(passed), Some(mining)) => {
+                let (tests, learned) = (&self.baseline.tests, mining.learned()?);
+                Diagnoser { tests, learned, attempt, passed: &passed }.diagnose(reaching)?
             }
         };
         Ok(Verdict { refused: attempt.refused.take(), ..verdict })

@@ -16,7 +16,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
 /// How many traces are read at once, which bounds the memory.
-const BATCH: usize = 16;
+pub const BATCH: usize = 16;
 /// One such part of a varying test's runs filters. A threshold is a maximum, so it needs the more.
 const FILTERING_PARTS: usize = 3;
 
@@ -76,6 +76,16 @@ pub fn read_linked(traces: &Traces, mut visit: impl FnMut(Invocation)) -> Result
 /// Each file as the one run of a test.
 pub fn file_runs(files: &[Traces]) -> Vec<TestRuns<'_>> {
     files.iter().enumerate().map(|(id, file)| (id.into(), std::slice::from_ref(file))).collect()
+}
+
+/// Only how often the first run of each test calls each function.
+pub fn counted(tests: &[TestRuns]) -> Result<Learned> {
+    let first_runs = tests.par_iter().filter_map(|(_, runs)| runs.first());
+    let mut learned = Learned::default();
+    for (function, count) in first_runs.map(|run| run.read(drop)).collect::<Result<Vec<_>>>()?.into_iter().flatten() {
+        *learned.calls.entry(&function) += count;
+    }
+    Ok(learned)
 }
 
 /// The calls to mine from the first run of each test, and all that is learned with no mining.

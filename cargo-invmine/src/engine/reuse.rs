@@ -1,6 +1,6 @@
 //! Decides which verdicts of earlier runs still hold, from the code and the tests that each rests on.
 
-use super::{attempt::LIGHT_STEPS, baseline::Baseline, learn::Learned};
+use super::{attempt::LIGHT_STEPS, baseline::Baseline, learn::Learned, mining::Mining};
 use crate::model::{Blocks, Doubt, Evidence, Function, Instrumentation, MutantId, Outcome};
 use crate::model::{Program, Reach, TestId, TestName, Unit, Variables, Verdict, data_hash, was_read};
 use crate::run::Profile;
@@ -11,7 +11,7 @@ use fixedbitset::FixedBitSet;
 use index_vec::IndexVec;
 use invmine_runtime::switch::slot::ANY_FILE;
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 pub struct KnownVerdicts<'a> {
     program: &'a Program,
@@ -21,8 +21,8 @@ pub struct KnownVerdicts<'a> {
     by_name: HashMap<&'a TestName, &'a Profile>,
     /// For each test: a hash of its source, and the functions that it runs.
     tests: IndexVec<TestId, (String, FixedBitSet)>,
-    /// For each function, a hash of the invariants that its calls are held to.
-    invariants: Vec<String>,
+    mining: &'a Mining<'a>,
+    invariants: OnceLock<Vec<String>>,
     /// The functions that may run unseen: inside the build, or with no markers.
     unseen: FixedBitSet,
     in_build: FixedBitSet,
@@ -36,16 +36,19 @@ fn functions_of(program: &Program, blocks: &Blocks) -> FixedBitSet {
     blocks.iter().map(|&block| program.blocks[block].function.index()).collect()
 }
 
-impl<'a> KnownVerdicts<'a> {
-    pub fn open(cache: &'a Cache, program: &'a Program, baseline: &'a Baseline, learned: &Learned) -> Result<Self> {
-        let mut claims = HashMap::<&str, Vec<String>>::new();
-        for invariant in learned.model.invariants.iter().filter(|it| it.guaranteed && !it.refuted) {
-            claims.entry(invariant.point.name()).or_default().push(invariant.text());
-        }
-        let claims: HashMap<&str, String> = claims.into_iter().map(|(name, texts)| (name, data_hash(&texts))).collect();
-        let held_to =
-            |function: &Function| data_hash(&[&function.name, &function.owner_key].map(|it| claims.get(&**it)));
+/// For each function, a hash of the invariants that its calls are held to.
+fn invariants_by_function(program: &Program, learned: &Learned) -> Vec<String> {
+    let mut claims = HashMap::<&str, Vec<String>>::new();
+    for invariant in learned.model.invariants.iter().filter(|it| it.guaranteed && !it.refuted) {
+        claims.entry(invariant.point.name()).or_default().push(invariant.text());
+    }
+    let claims: HashMap<&str, String> = claims.into_iter().map(|(name, texts)| (name, data_hash(&texts))).collect();
+    let held_to = |function: &Function| data_hash(&[&function.name, &function.owner_key].map(|it| claims.get(&**it)));
+    program.functions.iter().map(held_to).collect()
+}
 
+impl<'a> KnownVerdicts<'a> {
+    pub fn open(cache: &'a Cache, program: &'a Program, baseline: &'a Baseline, mining: &'a Mining) -> Result<Self> {
         let (Instrumentation { plan, run_in_build, .. }, tests) =
             (&baseline.instrumentation, baseline.tests.all.iter());
         let in_build = functions_of(program, &run_in_build.blocks);
@@ -56,7 +59,7 @@ impl<'a> KnownVerdicts<'a> {
         let of_test = |it: &Profile| (cache.outline.of_test(it.name()), functions_of(program, &it.reach.blocks));
         let (log, steady) = (cache.verdict_log(program, doctests.cloned().collect())?, cache.steady_tests());
         let by_name = tests.clone().map(|test| (test.name(), test)).collect();
-        let (tests, invariants) = (tests.map(of_test).collect(), program.functions.iter().map(held_to).collect());
+        let (tests, invariants) = (tests.map(of_test).collect(), OnceLock::new());
         let (outline, instrumentation, variables) = (&cache.outline, &baseline.instrumentation, Mutex::default());
         Ok(Self {
             program,
@@ -65,6 +68,7 @@ impl<'a> KnownVerdicts<'a> {
             log,
             by_name,
             tests,
+            mining,
             invariants,
             unseen,
             in_build,
@@ -155,8 +159,13 @@ impl<'a> KnownVerdicts<'a> {
         let variables = tests.iter().flat_map(|test| &test.reach.variables).chain(read).copied().collect();
         let tests =
             BTreeSet::from_iter(tests.iter().map(|it| (&self.tests[it.id].0, killer.is_none().then_some(it.steps))));
-        let invariants =
-            BTreeSet::from_iter(ran.ones().filter(|_| killer.is_none()).map(|function| self.invariants.get(function)));
+        let mut invariants = BTreeSet::new();
+        if verdict.outcome().is_missed() {
+            // The diagnosis that then follows meets the same error, and reports it.
+            let learned = self.mining.learned().map_err(|_| Doubt::Edited)?;
+            let all = self.invariants.get_or_init(|| invariants_by_function(self.program, learned));
+            invariants.extend(ran.ones().map(|function| all.get(function)));
+        }
         let mutant = &self.program.mutants[id];
         let users = match self.instrumentation.switch(self.program, id) {
             Some(_) if mutant.function.is_none_or(|it| self.program.functions[it].twin.is_none()) => String::new(),

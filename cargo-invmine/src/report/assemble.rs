@@ -254,3 +254,12 @@ pub fn finished(program: &Program, baseline: &Baseline, learned: &Learned, verdi
     );
     Report { summary, mutants: Some(mutants), protocols: Some(protocols), rules: Some(rules.collect()), ..report }
 }
+
+/// Likewise for a change whose mutants were all killed, where the calls were only `counted`.
+pub fn unmined(program: &Program, baseline: &Baseline, counted: &Learned, verdicts: &[Verdict]) -> Report {
+    let mut report = finished(program, baseline, counted, verdicts);
+    for function in report.functions.iter_mut().flatten().filter(|function| function.calls > 0) {
+        function.no_invariant = Some("the tests miss no mutant of this change, so nothing was mined".into());
+    }
+    report
+}

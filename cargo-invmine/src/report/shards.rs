@@ -84,8 +84,10 @@ fn check(shards: &mut [(String, Report)]) -> Result<Vec<ShardLabel>> {
 pub fn join(mut shards: Vec<(String, Report)>) -> Result<(Report, Vec<TrainedModel>)> {
     let mut parts: Vec<_> = check(&mut shards)?.into_iter().zip(shards).collect();
     parts.sort_by_key(|(label, _)| label.shard.index);
-    let (labels, reports): (Vec<ShardLabel>, Vec<Report>) =
+    let (labels, mut reports): (Vec<ShardLabel>, Vec<Report>) =
         parts.into_iter().map(|(label, (_, it))| (label, it)).unzip();
+    // A shard of a change has invariants only if one of its mutants is missed.
+    reports.sort_by_key(|report| !report.mutants().iter().any(|mutant| mutant.is_missed()));
     let mut reports = reports.into_iter();
     let mut whole = reports.next().unwrap_or_default();
     let (mut mutants, mut summary) =

@@ -28,4 +28,4 @@ pub use comparison::Comparison;
 #[cfg(test)]
 pub use scan::tests::scan_text;
 pub use {copy::*, diff::*, filter::*, outline::*, parse::*, project::*, test_inputs::*, test_sources::*};
-pub use {operators::OperatorChoice, scan::RUNTIME_CRATE, scan::scan, seeds::read_seeds};
+pub use {operators::OperatorChoice, scan::RUNTIME_CRATE, scan::scan, scan::scan_with, seeds::read_seeds};

@@ -1,12 +1,12 @@
 //! Follows a package's module tree to the files that are not test code.
 
-use super::{Project, is_product, normalize, parse_source, read_source};
+use super::{Project, is_product, normalize, parse::source_from, parse_source, read_source};
 use crate::model::{ScanWarning, SourceFile};
 use cargo_metadata::Package;
 use invmine_codegen::{marks, syntax};
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use syn::visit::{self, Visit};
 use syn::{Attribute, Expr, ExprLit, ItemFn, ItemMacro, ItemMod, Lit, LitStr, Meta, ext::IdentExt, parse::Parser};
@@ -31,6 +31,8 @@ pub struct Lineage {
 /// Remembers the files already found, since two packages may share one.
 #[derive(Default)]
 pub struct Finder {
+    /// What to take for the contents of these files, by their real paths.
+    contents: HashMap<PathBuf, Vec<u8>>,
     seen: HashSet<PathBuf>,
     pub unreadable: Vec<(String, ScanWarning)>,
 }
@@ -50,6 +52,10 @@ impl Pending {
 }
 
 impl Finder {
+    pub fn with_contents(contents: HashMap<PathBuf, Vec<u8>>) -> Self {
+        Self { contents, ..Self::default() }
+    }
+
     pub fn modules(&mut self, project: &Project, package: &Package) -> Vec<Module> {
         let mut pending = Vec::new();
         for root in package.targets.iter().filter(|target| is_product(target)) {
@@ -66,8 +72,11 @@ impl Finder {
             let name = project.relative(&normalize(&path));
             let home =
                 real.strip_prefix(&real_root).map_or_else(|_| normalize(&path), |inside| project.root.join(inside));
-            let read = read_source(name.clone(), &real).and_then(|source| Ok((parse_source(&source)?, source)));
-            match read {
+            let read = match self.contents.get(&real) {
+                Some(bytes) => source_from(name.clone(), &real, bytes),
+                None => read_source(name.clone(), &real),
+            };
+            match read.and_then(|source| Ok((parse_source(&source)?, source))) {
                 Ok(((syntax, _), _)) if marks::is_test_code(&syntax.attrs) => {}
                 Ok(((syntax, tokens), mut source)) => {
                     source.path = home;

@@ -12,9 +12,20 @@ const MAX_NESTING: usize = 256;
 /// Each operator, method call or `else if` in a row nests once. A mutant's id is a hash of all that it is applied to.
 const MAX_DEPTH: usize = 600;
 
+fn check_size(bytes: u64) -> Result<()> {
+    ensure!(bytes <= MAX_BYTES, "it is larger than {} MB", MAX_BYTES >> 20);
+    Ok(())
+}
+
 pub fn read_source(name: String, path: &Path) -> Result<SourceFile> {
-    ensure!(path.metadata()?.len() <= MAX_BYTES, "it is larger than {} MB", MAX_BYTES >> 20);
+    check_size(path.metadata()?.len())?;
     Ok(SourceFile::new(name, path.to_owned(), std::fs::read_to_string(path)?))
+}
+
+/// As if the file held these bytes.
+pub fn source_from(name: String, path: &Path, bytes: &[u8]) -> Result<SourceFile> {
+    check_size(bytes.len() as u64)?;
+    Ok(SourceFile::new(name, path.to_owned(), str::from_utf8(bytes)?.to_owned()))
 }
 
 pub fn parse_source(source: &SourceFile) -> Result<(syn::File, TokenStream)> {

@@ -8,7 +8,7 @@ use crate::model::{LOCK_HASH_DIGITS, Program, SourceFile, TestName, text_hash, t
 use invmine_codegen::{marks, syntax};
 use quote::ToTokens;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::{path::PathBuf, rc::Rc};
+use std::{path::PathBuf, sync::Arc};
 use syn::{Attribute, Item};
 
 /// A fence that is never closed must not make the rest of the file an example.
@@ -25,7 +25,7 @@ struct Piece {
 #[derive(Default)]
 pub struct TestSources {
     /// By the name that each defines. A macro call goes under every name in it.
-    pieces: BTreeMap<String, Vec<Rc<Piece>>>,
+    pieces: BTreeMap<String, Vec<Arc<Piece>>>,
     files: HashMap<String, SourceFile>,
     /// For a workspace: as a lock of the first generation has them, which depends on the packages that were chosen.
     first_generation: Option<Box<Self>>,
@@ -91,7 +91,8 @@ impl TestSources {
                 });
                 let names =
                     name.map_or_else(|| mentions.iter().map(|word| format!("!{word}")).collect(), |name| vec![name]);
-                let piece = Rc::new(Piece { hash: token_hash(item.to_token_stream()), mentions, place: place.clone() });
+                let piece =
+                    Arc::new(Piece { hash: token_hash(item.to_token_stream()), mentions, place: place.clone() });
                 for name in names {
                     self.pieces.entry(name).or_default().push(piece.clone());
                 }
@@ -113,7 +114,7 @@ impl TestSources {
         while let Some(piece) = pending.pop() {
             if hashes.insert(&*piece.hash) {
                 let named = piece.mentions.iter().filter_map(|name| self.pieces.get(name)).flatten();
-                pending.extend(named.filter(|other| !other.is_test()).map(Rc::as_ref));
+                pending.extend(named.filter(|other| !other.is_test()).map(Arc::as_ref));
             }
         }
         (test.to_string(), hash(hashes.into_iter().collect()))
@@ -125,7 +126,7 @@ impl TestSources {
         let (path, file) = (test.function().unwrap_or_default(), if test.has_namesake { &*test.file } else { "" });
         let modules = path.rsplit_once("::").map_or("", |(modules, _)| modules);
         let named = path.rsplit("::").find_map(|name| self.pieces.get(name).or(self.pieces.get(&format!("!{name}"))));
-        let found: Vec<&Piece> = named.into_iter().flatten().map(Rc::as_ref).collect();
+        let found: Vec<&Piece> = named.into_iter().flatten().map(Arc::as_ref).collect();
         let closeness = |piece: &&Piece| {
             modules.split("::").chain(file.split(['/', '.'])).filter(|word| piece.place.contains(*word)).count()
         };

@@ -294,6 +294,14 @@ impl Model {
 pub struct Tally(IndexVec<InvariantId, (u64, bool)>);
 
 impl Tally {
+    /// Adds the counts of other calls.
+    pub fn absorb(&mut self, other: &Self) {
+        self.0.resize(self.0.len().max(other.0.len()), (0, false));
+        for (own, &(support, refuted)) in self.0.iter_mut().zip(&other.0) {
+            *own = (own.0 + support, own.1 || refuted);
+        }
+    }
+
     fn count(&mut self, id: InvariantId, holds: bool) {
         self.0[id] = (self.0[id].0 + u64::from(holds), self.0[id].1 || !holds);
     }

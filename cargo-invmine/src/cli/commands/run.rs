@@ -20,15 +20,12 @@ pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
         project.work_in(folder)?;
     }
     let request = Request { project: &project, tests: &options.tests, console };
-    let known = || changes::excused(lock, &project, !options.mutants.operators.is_empty());
-    let (known, selected) = side_by_side(known, || match &task {
+    let (whole, questioned) = match &task {
         Some(task) => {
-            let whole = scan(&project, &filter.operators).with_mutants(|mutant| task.mutants.contains(&mutant.key));
-            Ok((whole, Default::default()))
+            (scan(&project, &filter.operators).with_mutants(|it| task.mutants.contains(&it.key)), Default::default())
         }
-        None => changes::select(request, &filter, &options.choice),
-    })?;
-    let (whole, questioned) = selected?;
+        None => changes::select(request, &filter, &options.choice)?,
+    };
     let shard = task.as_ref().map(|task| task.shard).or(options.choice.shard);
     let part = shard.map(|shard| whole.shard(shard));
     let program = part.as_ref().unwrap_or(&whole);
@@ -37,22 +34,27 @@ pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
     let (explores, suggests) = (options.explore && may_explore(), console.prints_messages && may_explore());
     let packages = &Vec::from_iter(&project.packages);
 
-    let mut report = if whole.is_for_change && whole.chosen().next().is_none() && shard.is_none() && !options.train {
-        Some(pipeline::nothing_to_judge(request, program))
-    } else if options.cluster.on.is_some() && task.is_none() {
-        Some(on_slurm(request, program, &options.cluster)?)
-    } else {
-        let generators = exploring::generators(request, if explores { packages } else { &[] }, &options.exploring)?;
-        let workspace = request.instrumented(program)?;
-        let extra = if options.train { Extra::Model } else { Extra::Nothing };
-        let judged = pipeline::judge(&workspace, options.fresh, extra, &generators)?;
-        judged.map(|Judged { report, model, .. }| {
-            let source = || shards::source_hash(&project, workspace.copy.files());
-            let shard =
-                shard.map(|shard| ShardLabel::new(shard, &whole, source(), &workspace.toolchain.version, model));
-            Report { shard, ..report }
+    let judge = || -> Result<_> {
+        Ok(if whole.is_for_change && whole.chosen().next().is_none() && shard.is_none() && !options.train {
+            Some(pipeline::nothing_to_judge(request, program))
+        } else if options.cluster.on.is_some() && task.is_none() {
+            Some(on_slurm(request, program, &options.cluster)?)
+        } else {
+            let generators = exploring::generators(request, if explores { packages } else { &[] }, &options.exploring)?;
+            let workspace = request.instrumented(program)?;
+            let extra = if options.train { Extra::Model } else { Extra::Nothing };
+            let judged = pipeline::judge(&workspace, options.fresh, extra, &generators)?;
+            judged.map(|Judged { report, model, .. }| {
+                let source = || shards::source_hash(&project, workspace.copy.files());
+                let shard =
+                    shard.map(|shard| ShardLabel::new(shard, &whole, source(), &workspace.toolchain.version, model));
+                Report { shard, ..report }
+            })
         })
     };
+    let known = || changes::excused(lock, &project, !options.mutants.operators.is_empty());
+    let (known, report) = side_by_side(known, judge)?;
+    let mut report = report?;
     if let Some(report) = &mut report {
         report.mark_known(&known);
         for mutant in report.mutants.iter_mut().flatten().filter(|mutant| mutant.is_missed()) {

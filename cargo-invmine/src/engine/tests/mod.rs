@@ -5,7 +5,7 @@ mod judging;
 mod sparing;
 mod suggestions;
 
-use super::{baseline::Baseline, judge::Judge, learn::Learned, reuse::KnownVerdicts};
+use super::{baseline::Baseline, judge::Judge, learn::Learned, mining::Mining, reuse::KnownVerdicts};
 use crate::build::Test;
 use crate::model::*;
 use crate::run::{Launcher, Orders, Profile, Ran, Rights, Runner, Suite};
@@ -159,11 +159,11 @@ impl Subject {
         };
         let source = program.files[0].source.clone();
         let input = Input { digest: text_hash(&source.text), source, realms: [None].into() };
-        let (learned, outline) = (Learned::default(), Outline::new(program, vec![input]));
+        let (mining, outline) = (Mining::new(&|| Ok(Learned::default())), Outline::new(program, vec![input]));
         let cache = Cache::open(&project.output_folder, "", "", outline.into(), Facts::new(), false).unwrap();
-        let known = KnownVerdicts::open(&cache, program, baseline, &learned).unwrap();
+        let known = KnownVerdicts::open(&cache, program, baseline, &mining).unwrap();
         let launcher = Scripted { program, script: &script, runs: Mutex::default(), entered: &self.reach(entered) };
-        let judge = Judge { program, baseline, learned: Some(&learned), known: Some(&known), events: &Silent };
+        let judge = Judge { program, baseline, mining: Some(&mining), known: Some(&known), events: &Silent };
         let verdicts = Vec::from_iter(judge.switched(&Runner::new(&launcher, 0)).unwrap().into_iter().flatten());
         cache.keep_finished(&(), &verdicts, None).unwrap();
         Judged { verdicts, runs: launcher.runs.into_inner().unwrap() }

@@ -10,7 +10,7 @@ use super::Project;
 use crate::system::read_input;
 use anyhow::{Context, Result, anyhow};
 use diffy::{DiffOptions, Line};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 /// Far more than any change that people review.
@@ -42,6 +42,15 @@ impl Diff {
         let commit = format!("{revision}^{{commit}}");
         git::against(&["rev-parse", "--verify", "--end-of-options", &commit], project)
             .with_context(|| format!("cannot compare with `{revision}`; in CI, fetch the whole history"))
+    }
+
+    /// The earlier contents by real paths, if it only edits Rust files: the packages and targets are then as they were.
+    pub fn edits_of_source(&self) -> Option<HashMap<PathBuf, Vec<u8>>> {
+        let edit = |(path, before): (&PathBuf, &Option<Vec<u8>>)| {
+            let is_plain = super::is_rust(path) && path.symlink_metadata().is_ok_and(|it| it.is_file());
+            dunce::canonicalize(path).ok().filter(|_| is_plain).zip(before.clone())
+        };
+        self.before.iter().map(edit).collect()
     }
 
     /// The lines of a file's present text that are new, or beside some that are gone.

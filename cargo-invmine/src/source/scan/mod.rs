@@ -19,6 +19,7 @@ use super::{OperatorChoice, Project, modules::Finder};
 use crate::model::{Function, Program, TypePath};
 use facts::Facts;
 use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 
 /// The name that the injected runtime has in the user's crates.
 pub const RUNTIME_CRATE: &str = "__invmine";
@@ -26,8 +27,13 @@ pub const RUNTIME_CRATE: &str = "__invmine";
 const OWNER_MARK: &str = "__invmine_owner";
 
 pub fn scan(project: &Project, operators: &OperatorChoice) -> Program {
+    scan_with(project, operators, HashMap::new())
+}
+
+/// As if some files, named by their real paths, had other contents.
+pub fn scan_with(project: &Project, operators: &OperatorChoice, contents: HashMap<PathBuf, Vec<u8>>) -> Program {
     let mut program = Program { names_operators: operators.makes_every_replacement, ..Program::default() };
-    let mut finder = Finder::default();
+    let mut finder = Finder::with_contents(contents);
     for package in &project.packages {
         let modules = finder.modules(project, package);
         let facts = Facts::gather(project, package, &modules);
