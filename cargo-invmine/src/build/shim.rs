@@ -78,7 +78,7 @@ pub fn dispatch() -> Option<Result<ExitCode>> {
     Some(match own_name.file_stem()?.to_str()? {
         RUSTC => rustc(program, rest),
         ANY_RUSTC if is_listed(MEMBERS_VARIABLE) => rustc(program, rest),
-        ANY_RUSTC => search_flag(rest).and_then(|flag| run(Command::new(program).args(rest).args(flag))),
+        ANY_RUSTC => any_rustc(program, rest),
         PLAIN_RUSTC => run(Command::new(program).args(rest)),
         LENIENT_RUSTC => run_until_slow(Command::new(program).args(rest).arg("--cap-lints=warn")),
         RUSTDOC => rustdoc(&own_name, &arguments),
@@ -145,6 +145,13 @@ fn search_flag(arguments: &[OsString]) -> Result<Option<OsString>> {
     }
     let folder = Runtime(variable(RUNTIME_VARIABLE)?).folder(value(arguments, "--target"));
     Ok(Some(format!("-Ldependency={}", folder.display()).into()))
+}
+
+fn any_rustc(program: &Path, arguments: &[OsString]) -> Result<ExitCode> {
+    let search = search_flag(arguments)?;
+    // Our binaries are stripped of it, so a dependency's would be written for nothing. A test's own builds keep theirs.
+    let is_lean = search.is_some() && env::var_os(RECORDS_VARIABLE).is_some() && env::var_os(DEBUG_VARIABLE).is_none();
+    run(Command::new(program).args(arguments).args(search).args(is_lean.then_some("-Cdebuginfo=0")))
 }
 
 /// The flags that add the runtime.
