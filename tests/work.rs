@@ -231,3 +231,17 @@ fn a_mutant_in_a_build_of_its_own_is_not_hung_for_being_unoptimised() {
 
     assert_eq!(run.says("Optimising the build").outcome("<<", ">>"), "survived");
 }
+
+#[test]
+fn comparisons_that_choose_alike_on_some_operands_keep_their_own_verdicts() {
+    let source = "pub fn is_less(a: u8, b: u8) -> bool { a < b }
+        pub fn is_more(a: u8, b: u8) -> bool { a > b }
+        #[test] fn apart() { assert!(is_less(1, 2) || is_less(2, 1)); }
+        #[test] fn level() { assert!(is_more(1, 2) != is_more(2, 1) && !is_more(2, 2)); }";
+
+    let run = Project::with_lib(source).invmine(["--no-doctests", "--operators", "ROR"]).exits(0);
+
+    let is_killed = |from, to| run.outcome(from, to) == "killed";
+    assert_eq!([">", ">=", "==", "!="].map(|to| is_killed("<", to)), [false, false, true, false]);
+    assert_eq!(["<", "<=", ">=", "!="].map(|to| is_killed(">", to)), [false, true, true, true]);
+}

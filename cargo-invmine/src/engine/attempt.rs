@@ -1,6 +1,6 @@
 //! Runs one mutant against the tests that could notice it, until one does.
 
-use super::controls;
+use super::{controls, shared_runs::SharedRuns};
 use crate::model::{End, Reach, SiteView, Switch};
 use crate::run::{Allowance, Orders, Patience, Profile, Ran, Runner};
 use crate::store::Traces;
@@ -41,6 +41,7 @@ pub struct Attempt<'a> {
     pub runner: &'a Runner<'a>,
     /// `None` for a mutant that is built in.
     pub switch: Option<Switch>,
+    pub shared: Option<&'a SharedRuns>,
     /// The blocks and variables that its verdict rests on.
     pub entered: RefCell<Reach>,
     /// A file that the sandbox kept it from changing.
@@ -53,12 +54,20 @@ fn first_patience(test: &Profile) -> Patience {
 
 impl<'a> Attempt<'a> {
     pub fn new(runner: &'a Runner<'a>, switch: Option<Switch>) -> Self {
-        Self { runner, switch, entered: RefCell::default(), refused: RefCell::default() }
+        Self { runner, switch, shared: None, entered: RefCell::default(), refused: RefCell::default() }
     }
 
     /// Runs a test, and notes the blocks that it enters.
     pub fn run(&self, test: &Profile, orders: &Orders, is_alone: bool) -> Result<Ran> {
-        let ran = if is_alone { self.runner.run_alone(test, orders)? } else { self.runner.run(test, orders)? };
+        let ran = match self.shared.and_then(|shared| shared.take(test, orders)) {
+            Some(ran) => ran,
+            None => {
+                let ran =
+                    if is_alone { self.runner.run_alone(test, orders)? } else { self.runner.run(test, orders)? };
+                self.shared.inspect(|shared| shared.offer(test, orders, &ran));
+                ran
+            }
+        };
         self.entered.borrow_mut().widen(&ran.reach);
         self.refused.replace_with(|earlier| earlier.take().or(ran.writes.refused.clone()));
         Ok(ran)

@@ -3,12 +3,13 @@
 use super::attempt::{Attempt, Tried};
 use super::diagnose::{Diagnoser, unreached};
 use super::{baseline::Baseline, mining::Mining, reuse::KnownVerdicts};
-use super::{constants::Evaluation, controls};
+use super::{constants::Evaluation, controls, shared_runs::SharedRuns};
 use crate::model::{BlockId, Doubt, End, Event, Events, Evidence, Instrumentation, MutantId, Outcome, Phase};
 use crate::model::{Program, Rejection, RuledOut, Skip, Switch, Task, TestId, TestName, Unit, Verdict};
 use crate::run::{Allowance, Profile, Runner};
 use anyhow::Result;
 use index_vec::IndexVec;
+use invmine_runtime::switch::operator::Operator;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
@@ -172,9 +173,11 @@ impl<'a> Judge<'a> {
         // Those that are done are then a fair sample, both of the time that the rest will take and of what they will show.
         fastrand::Rng::with_seed(0).shuffle(&mut batches);
         let batches = runner.launcher.map(batches, |batch| {
-            let (mut killers, mut verdicts) = (Vec::new(), Vec::new());
+            let (mut killers, mut verdicts, mut shared) = (Vec::new(), Vec::new(), None);
             for &id in batch {
-                let verdict = self.run_one(runner, id, &mut killers)?;
+                shared = self.shared_runs(id, shared);
+                let attempt = Attempt { shared: shared.as_ref(), ..Attempt::new(runner, self.switch(id)) };
+                let verdict = self.run_one(attempt, id, &mut killers)?;
                 if verdict.as_ref().is_some_and(|it| it.outcome() == Outcome::Survived) && self.mining.is_some() {
                     self.events.send(Event::Survives(self.program, &self.program.mutants[id]));
                 }
@@ -186,9 +189,16 @@ impl<'a> Judge<'a> {
         Ok(batches.into_iter().flatten().collect())
     }
 
+    /// For a swapped operator: those of the mutant before it, if that has the same site.
+    fn shared_runs(&self, id: MutantId, last: Option<SharedRuns>) -> Option<SharedRuns> {
+        let site = self.switch(id).filter(|switch| switch.swap.is_some())?.site;
+        let original = Operator::of(self.program.original_text(&self.program.mutants[id]))?;
+        last.filter(|last| last.site == site).or_else(|| Some(SharedRuns::new(site, original)))
+    }
+
     /// `killers` are those of its neighbours, the latest first. `None` if only a build can tell.
-    fn run_one(&self, runner: &Runner, id: MutantId, killers: &mut Vec<TestId>) -> Result<Option<Verdict>> {
-        let (attempt, reaching) = (Attempt::new(runner, self.switch(id)), self.reaching(id));
+    fn run_one(&self, attempt: Attempt, id: MutantId, killers: &mut Vec<TestId>) -> Result<Option<Verdict>> {
+        let (runner, reaching) = (attempt.runner, self.reaching(id));
         let mut tests = reaching.clone();
         tests.retain(|test| attempt.switch.is_some_and(|switch| test.may_notice(switch)));
         let is_in_constants = self.is_in_constants(id);

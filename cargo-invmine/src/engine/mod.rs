@@ -23,6 +23,7 @@ pub mod questioned;
 mod rebuilds;
 pub mod refute;
 pub mod reuse;
+mod shared_runs;
 pub mod slurm;
 pub mod study;
 pub mod suggest;

@@ -91,7 +91,7 @@ impl<'a> Judge<'a> {
                 Rebuilt::Failed => return Ok(untested(Evidence::DoctestDoesNotCompile)),
                 Rebuilt::RanOut => return Ok(untested(Evidence::BuildRanOut)),
             };
-            attempt = Attempt { runner, switch: None, entered, refused };
+            attempt = Attempt { entered, refused, ..Attempt::new(runner, None) };
             match attempt.try_tests(&doctests)? {
                 Tried::Passed(more) => passed.extend(more),
                 caught => tried = caught,

@@ -35,7 +35,7 @@ pub struct Rights<'a> {
     pub outside: Outside<'a>,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Orders {
     pub switch: Option<Switch>,
     /// The one evaluation of its site that the switch is for, from 1.
@@ -67,7 +67,7 @@ pub struct Orders {
     pub stack_bytes: u64,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Ran {
     pub end: End,
     pub steps: u64,

@@ -16,7 +16,7 @@ pub const TICK: Duration = Duration::from_millis(50);
 const STDOUT_BYTES: u64 = 256 << 20;
 const STDERR_BYTES: u64 = 1 << 20;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Limits {
     pub time: Option<Duration>,
     pub memory: Option<u64>,

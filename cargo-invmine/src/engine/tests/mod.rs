@@ -88,6 +88,8 @@ impl Launcher for Scripted<'_> {
 struct Subject {
     project: Project,
     program: Program,
+    /// The swaps that would give another value at each site.
+    differing: u64,
     _folder: tempfile::TempDir,
 }
 
@@ -110,7 +112,7 @@ impl Subject {
             error_values: vec![],
             reads_macros: true,
         };
-        let mut subject = Self { project, program: Program::default(), _folder: folder };
+        let mut subject = Self { project, program: Program::default(), differing: u64::MAX, _folder: folder };
         subject.rewrite(operators, text);
         subject
     }
@@ -124,13 +126,15 @@ impl Subject {
         self.program.group_sites();
     }
 
-    /// All the blocks and sites of these functions. Any swap would give another value there.
+    /// All the blocks and sites of these functions.
     fn reach(&self, functions: &[&str]) -> Reach {
         let Program { blocks, sites, .. } = &self.program;
         let is_run = |id: FunctionId| functions.contains(&&*self.program.functions[id].name);
         let sites = sites.indices().filter(|&id| sites[id].function.is_some_and(is_run));
         Reach {
-            sites: sites.map(|id| (id, SiteView { hits: 1, differing: u64::MAX, ..SiteView::default() })).collect(),
+            sites: sites
+                .map(|id| (id, SiteView { hits: 1, differing: self.differing, ..SiteView::default() }))
+                .collect(),
             variables: Variables::new(),
             blocks: blocks.indices().filter(|&id| is_run(blocks[id].function)).collect(),
         }

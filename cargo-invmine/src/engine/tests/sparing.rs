@@ -104,3 +104,20 @@ fn a_heavy_test_that_fails_by_chance_convicts_nothing() {
         assert_eq!(judged.outcomes(), [(Outcome::Survived, None)], "{seed} {percent}");
     }
 }
+
+#[test]
+fn a_comparison_takes_over_the_runs_of_one_that_chose_alike() {
+    use invmine_runtime::switch::operator::Operator::{Eq, Ge, Gt, Lt, Ne};
+    let less = Gt.bit() | Ge.bit() | Eq.bit();
+    for (differing, varies, runs) in [(less, false, 0), (less | Lt.bit() | Ne.bit(), false, 2), (less, true, 3)] {
+        let mut subject = Subject::new("ROR", "fn f(a: u8, b: u8) -> bool { a <= b }");
+        subject.differing = differing;
+        let mut test = subject.test("only", 5, &["f"]);
+        test.varies = varies;
+
+        let judged = subject.judge_entering(&["f"], vec![test], |run| fails_if(run.mutant.starts_with(['>', '='])));
+
+        assert_eq!(judged.outcomes().iter().filter(|(outcome, _)| outcome.is_kill()).count(), 3);
+        assert_eq!(judged.tests_run_with(">=").len(), runs);
+    }
+}

@@ -74,7 +74,7 @@ fn error_at(byte: usize) -> serde_json::Value {
 
 /// Proposes that `sum(1, 2)` is 3, and that `sum(40, 50)` is 90. Gives the code of each suggestion that is kept.
 fn verified(does_not_compile: &'static str, panics_at: fn(&str) -> Option<&'static str>) -> Result<Vec<String>> {
-    let Subject { project, program, _folder } = &Subject::new("", SOURCE);
+    let Subject { project, program, .. } = &Subject::new("", SOURCE);
     let number = |number: u8| Literal::Integer(number.to_string());
     let lead = |(a, b)| Lead {
         function: FunctionId::new(0),

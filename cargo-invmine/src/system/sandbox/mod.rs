@@ -115,7 +115,7 @@ pub struct Access<'a> {
 }
 
 /// What a run tried to change, as far as it was watched.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Writes {
     pub in_copy: bool,
     /// If it was learning.
