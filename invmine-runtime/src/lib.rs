@@ -37,6 +37,6 @@ pub use invmine_macros::trace_nothing as trace;
 #[doc(hidden)]
 pub use {
     capture::{Capture, look},
-    switch::{Chain, block, choose, inlined, operator::Operator, pick, seen},
+    switch::{Chain, block, choose, inlined, operator::Operator, order, pick, seen},
     trace::{call::*, sink::Layout, sink::Sink},
 };

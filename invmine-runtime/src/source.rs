@@ -37,6 +37,7 @@ pub const FILES: &[(&str, &str)] = files![
     "switch/mod.rs",
     "switch/inlined.rs",
     "switch/operator.rs",
+    "switch/order.rs",
     "switch/slot.rs",
     "system/forks.rs",
     "system/observed.rs",

@@ -1,6 +1,6 @@
 //! `const fn` that constants call, and constants that a mutant keeps from ending.
 
-use super::check;
+use super::{check, check_and_count_builds};
 use crate::support::Project;
 
 #[test]
@@ -72,4 +72,72 @@ fn a_mutant_that_keeps_a_constant_from_ending_is_unviable_as_for_cargo() {
         #[test] fn steps() { assert_eq!(STEPS, 3); }",
     );
     check(&project, &["--operators", "LOR", "--re", r"with \^"]);
+}
+
+#[test]
+fn a_constant_in_a_function_is_rebuilt_only_for_a_mutant_that_no_test_kills() {
+    let project = Project::with_lib(
+        r#"
+pub fn weeks(hours: u32) -> u32 {
+    const DAY: u32 = 12 * 2; //~ * + killed //~ * / killed
+    const WEEK: u32 = 8 * DAY //~ * / unviable
+        - DAY; //~ - + killed //~ - / killed
+    const LOW: u32 = 1 + 2; //~ + - unviable //~ + * missed
+    const ONE: u32 = 2 / 2; //~ / % unviable
+    match hours {
+        // As a variable, it would match anything.
+        DAY => 7,
+        _ if hours < LOW => 0,
+        _ => hours / WEEK / ONE,
+    }
+}
+#[test] fn counts() { assert_eq!([weeks(24), weeks(167), weeks(168), weeks(340)], [7, 0, 1, 2]); }
+"#,
+    );
+
+    check(&project, &["--re", "replace [-+*/] with"]).says("Rebuilding 3 mutants");
+}
+
+#[test]
+fn discriminants_that_collide_are_all_found_by_one_build() {
+    let project = Project::with_lib(
+        r#"
+#[derive(Default)]
+#[repr(u8)]
+pub enum Flag {
+    #[default]
+    None,
+    Read = 1 << 1, //~ << >> unviable
+    Write = 1 << 2, //~ << >> unviable
+    Run = 64 >> 1, //~ >> << killed
+    Own = 32 >> 3 | 16, //~ >> << missed
+    Last = 127 >> 1 | 1, //~ >> << unviable
+    Next,
+}
+#[test] fn numbers() { assert_eq!(Flag::Run as u8, 32); }
+"#,
+    );
+
+    let builds = check_and_count_builds(project, &["--operators", "SOR", "--re", "with (<<|>>) in"]);
+
+    // The switches, the questions, the two that compile, and the control.
+    assert_eq!(builds, 5);
+}
+
+#[test]
+fn a_call_of_a_namesake_in_another_crate_takes_no_second_build_and_one_through_an_alias_finds_its_twin() {
+    let project = Project::with_lib(
+        "pub struct List(pub Vec<u8>, pub u8);
+        impl List {
+            pub const fn new() -> Self { Self(Vec::new(), 0) }
+            pub const fn with(n: u8) -> Self { Self(Vec::new(), n + 1) } //~ + - killed
+        }
+        pub type Other = List;
+        pub const ONE: List = Other::with(1);
+        #[test] fn counts() { assert_eq!(List::with(2).1, 3); }",
+    );
+
+    let builds = check_and_count_builds(project, &["--re", r"replace \+ with -"]);
+
+    assert_eq!(builds, 1);
 }

@@ -1,6 +1,6 @@
 //! Rust that a probe or a switch could break.
 
-use super::{check, check_all_traced, with_edition};
+use super::{check, check_all_traced, check_and_count_builds, with_edition};
 use crate::support::{HEAVY_TEST, Project};
 
 #[test]
@@ -354,4 +354,35 @@ fn optimised_code_behaves_as_written() {
     assert_eq!(run.outcome("&", "|"), "hung");
     assert!(run.list("functions").iter().all(|it| it.get("stepped_down").is_none()));
     assert!(!run.stderr.contains("Rebuilding"), "{}", run.stderr);
+}
+
+#[test]
+fn an_order_that_a_type_lacks_takes_no_second_build_and_one_that_it_has_is_judged() {
+    let project = Project::with_lib(
+        r#"
+use std::cmp::Ordering;
+#[derive(PartialEq)] pub enum Mode { On, Off }
+#[derive(PartialEq, PartialOrd)] pub enum Level { Low, High }
+pub struct Name(pub &'static str);
+impl PartialEq<&str> for Name { fn eq(&self, other: &&str) -> bool { self.0.eq(*other) } }
+impl PartialOrd<&str> for Name { fn partial_cmp(&self, other: &&str) -> Option<Ordering> { Some(self.0.cmp(other)) } }
+
+pub fn is_on(mode: Mode) -> bool { mode == Mode::On } //~ == < unviable //~ == != killed
+pub fn is_low(level: Level) -> bool { level == Level::Low } //~ == < killed //~ == <= missed
+pub fn differ<T: PartialEq + ?Sized>(a: &T, b: &T) -> bool { *a != *b } //~ != > unviable
+#[allow(deprecated)]
+pub fn asserts(a: &Mode, b: &Mode) { assert!(a == b) } //~ == >= unviable
+pub fn is_named(name: Name, text: &'static String) -> bool { name == text } //~ == > killed //~ == >= missed
+pub fn is_root(path: &std::path::Path, root: &std::path::PathBuf) -> bool { path == root } //~ == <= missed
+#[test] fn compares() {
+    asserts(&Mode::Off, &Mode::Off);
+    assert!(is_on(Mode::On) && is_low(Level::Low) && !is_low(Level::High) && differ("a", "b"));
+    assert!(is_named(Name("a"), Box::leak(Box::new("a".into()))) && is_root("/".as_ref(), &"/".into()));
+}
+"#,
+    );
+
+    let builds = check_and_count_builds(project, &["--operators", "ROR"]);
+
+    assert_eq!(builds, 1);
 }

@@ -12,7 +12,7 @@ mod processes;
 mod sharing;
 mod toolchains;
 
-use crate::support::{Project, Run, manifest, text};
+use crate::support::{Project, Run, files, manifest, text};
 
 fn with_edition(edition: &str, source: &str) -> Project {
     Project::with_lib(source).file("Cargo.toml", manifest(edition, ""))
@@ -21,7 +21,25 @@ fn with_edition(edition: &str, source: &str) -> Project {
 /// Runs invmine, and checks every marked edit and that no test was left out.
 #[track_caller]
 pub fn check(project: &Project, arguments: &[&str]) -> Run {
+    check_marks(project, project.run(&[&["--format", "json"], arguments].concat()).exits(0))
+}
+
+/// Likewise, and gives the number of texts that the run compiled. The build script runs once for each.
+#[track_caller]
+fn check_and_count_builds(project: Project, arguments: &[&str]) -> usize {
+    let script = r#"fn main() {
+        let path = std::path::Path::new(&std::env::var_os("OUT_DIR").unwrap()).join("builds");
+        std::fs::write(&path, std::fs::read_to_string(&path).unwrap_or_default() + "x").unwrap();
+    }"#;
+    let project = project.file("build.rs", script);
     let run = project.run(&[&["--format", "json"], arguments].concat()).exits(0);
+    let outputs = files(&project.root.join("target/invmine/build/debug/build"));
+    check_marks(&project, run);
+    outputs.iter().filter(|(path, _)| path.ends_with("out/builds")).map(|(_, marks)| marks.len()).sum()
+}
+
+#[track_caller]
+fn check_marks(project: &Project, run: Run) -> Run {
     assert_eq!(run.json().get("warnings"), None);
     let (mutants, mut verify) = (run.list("mutants"), vec!["verify".to_owned()]);
     for (path, bytes) in project.snapshot() {

@@ -3,11 +3,12 @@
 //! A trace may be too large to hold, so runs are compared by fingerprints as they are read. Only
 //! the few correct calls that are [wanted](Comparison::wants) are then read again.
 
-use crate::fingerprint;
 use crate::invariant::Frame;
+use foldhash::quality::FixedState;
 use invmine_runtime::trace::{Exit, IntKind, Invocation, Parameter, Value};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap};
+use std::hash::BuildHasher;
 
 /// Some changes lie in what was not captured, so a few are kept to choose from.
 const CANDIDATES: usize = 8;
@@ -31,7 +32,8 @@ pub enum Difference {
 
 /// Of the function with its inputs, and of the exit.
 fn fingerprints(call: &Invocation) -> [u64; 2] {
-    [fingerprint(&(call.function.line, &call.function.name, &call.inputs)), fingerprint(&call.exit)]
+    let hasher = FixedState::default();
+    [hasher.hash_one((call.function.line, &call.function.name, &call.inputs)), hasher.hash_one(&call.exit)]
 }
 
 /// One run of a test that never varies, or several runs of one that does.
@@ -41,7 +43,7 @@ pub struct Usual {
     calls: Vec<[u64; 2]>,
     /// By inputs: the position of the first such call, and how many there are. Inputs that gave
     /// several exits hide some state, and prove nothing.
-    by_inputs: HashMap<u64, Option<(usize, usize)>>,
+    by_inputs: foldhash::HashMap<u64, Option<(usize, usize)>>,
 }
 
 impl Usual {
@@ -62,7 +64,7 @@ type Candidate = (usize, Invocation);
 pub struct Comparison<'a> {
     usual: &'a Usual,
     calls: usize,
-    repeats: HashMap<u64, usize>,
+    repeats: foldhash::HashMap<u64, usize>,
     /// Same inputs and another exit. The outermost come first, since a test can assert on those.
     changed: BTreeMap<(u32, usize), Candidate>,
     repeatable: BTreeMap<(u32, usize), Candidate>,
@@ -73,7 +75,7 @@ impl<'a> Comparison<'a> {
     /// One that has seen no call yet.
     pub fn new(usual: &'a Usual) -> Self {
         let [changed, repeatable] = Default::default();
-        Self { usual, calls: 0, repeats: HashMap::new(), changed, repeatable, first_astray: None }
+        Self { usual, calls: 0, repeats: Default::default(), changed, repeatable, first_astray: None }
     }
 
     /// Takes the next call.

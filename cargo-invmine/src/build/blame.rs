@@ -97,13 +97,16 @@ impl Blame {
             |mutant: MutantId| program.mutants[mutant].site.is_none_or(|site| !stepped.contains(&Unit::Site(site)));
         for &(mutant, fault) in in_mutants.iter().filter(|(mutant, _)| is_sound(*mutant)) {
             let rejection = plan.rejected.entry(mutant).or_insert(Rejection::Unswitchable);
+            // A copy of a whole body may fail for being a copy.
+            let is_whole_body =
+                program.mutants[mutant].site.is_some_and(|site| program.sites[site].form == Form::Scope);
             // A body's new value has all that it has in a plain edit around it: the type of the result.
-            if is_type_error_of_its_own(fault) || program.mutants[mutant].form == Form::Body {
+            if !is_whole_body && (is_type_error_of_its_own(fault) || program.mutants[mutant].form == Form::Body) {
                 *rejection = Rejection::Unviable;
             }
         }
         // What was just put right may have caused other errors near it, so those get another try.
-        let mutated = in_mutants.iter().map(|&(mutant, _)| program.mutants[mutant].function);
+        let mutated = in_mutants.iter().map(|&(mutant, _)| program.mutants[mutant].enclosing);
         let changed: HashSet<Scope> = stepped.iter().map(|unit| unit.function(program)).chain(mutated).collect();
         self.search(&unplaced, &changed, program, plan)
     }
@@ -222,7 +225,7 @@ fn suspects(scope: Scope, fault: &Fault, program: &Program, plan: &Plan) -> Vec<
             let touches =
                 near.clone().any(|spot| contains(&site.range, &spot.range) || contains(&spot.range, &site.range));
             let gap = near.map(|spot| spot.range.start.abs_diff(site.range.end)).min().unwrap_or(usize::MAX);
-            if touches && site.form != Form::Body { (1, site.range.len()) } else { (3, gap) }
+            if touches && !matches!(site.form, Form::Body | Form::Scope) { (1, site.range.len()) } else { (3, gap) }
         }
         Unit::Probe(_) => (2, 1),
         Unit::Twin(_) | Unit::Initialiser(_) => (2, if scope.is_none() { 0 } else { 2 }),

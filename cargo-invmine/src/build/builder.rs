@@ -6,7 +6,7 @@ use super::instrumented::{InstrumentedCopy, Launches};
 use super::{CargoOutput, DOCTESTS_FOLDER, Fence, Original, Test, Toolchain, binaries, dependencies, kept_doctests};
 use super::{inputs, nextest, render::Variant, runtime::Runtime, source_map::SourceMap, stamp::Stamp};
 use crate::model::{ConditionId, End, Event, Events, Instrumentation, LeftOut, Phase};
-use crate::model::{Numbering, Plan, Program, Rejection, StepDown, Unit};
+use crate::model::{Numbering, Plan, Program, StepDown, Unit};
 use crate::source::{Project, WorkingCopy};
 use crate::store::SlotFile;
 use anyhow::{Result, ensure};
@@ -248,8 +248,7 @@ impl<'a> Builder<'a> {
         // What could not be asked about is judged.
         compiled.extend(program.conditions.indices().filter(|&id| !plan.is_on(program, Unit::Marker(id))));
         let written_plan = plan.clone();
-        let refused = output.certain_panics(copy.files).into_iter().filter_map(|lint| map.mutant_at(lint));
-        plan.rejected.extend(refused.map(|(mutant, _)| (mutant, Rejection::Unviable)));
+        plan.rejected.extend(map.unviable(&output, copy.files));
         copy.has_slow_constant.store(output.has_slow_constant(), SeqCst);
         ensure!(output.end == End::Passed, "cargo could not hand over the test binaries:\n{}", output.failure());
         let is_seen = !compiled.is_empty() || program.conditions.is_empty() || output.artifacts.is_empty();

@@ -7,6 +7,7 @@ use crate::system::{Grants, Output};
 use anyhow::{Result, ensure};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
 use cargo_metadata::{Artifact, BuildScript, Message, TargetKind};
+use invmine_runtime::order;
 use std::process::Command;
 
 pub(super) const NEXTEST: &str = "nextest";
@@ -130,6 +131,12 @@ impl CargoOutput {
         let is_allowed =
             || copy.any_source(|_| true, |text| shim::CERTAIN_PANICS.iter().any(|lint| text.contains(lint)));
         if found.is_empty() || is_allowed() { Vec::new() } else { found }
+    }
+
+    /// The warnings that a mutant asks for an order which its operands lack.
+    pub fn missing_orders(&self) -> impl Iterator<Item = &Diagnostic> {
+        let is_deprecation = |it: &&Diagnostic| it.code.as_ref().is_some_and(|lint| lint.code == "deprecated");
+        self.diagnostics.iter().filter(is_deprecation).filter(|it| it.message.contains(order::METHOD))
     }
 
     pub fn has_slow_constant(&self) -> bool {

@@ -3,7 +3,7 @@
 use super::blame::Blame;
 use super::driver_text::{self, Part};
 use super::{Builder, CargoOutput, Launch, outermost_call, render::Variant};
-use crate::model::{Api, CallId, Event, Events, Instrumentation, Plan, Program, SourceFile, TestModule, Unit};
+use crate::model::{Api, CallId, Event, Events, Form, Instrumentation, Plan, Program, SourceFile, TestModule, Unit};
 use crate::source::parse_source;
 use crate::system::read_text;
 use anyhow::{Context, Result, ensure};
@@ -50,8 +50,9 @@ fn errors_in(output: &CargoOutput, target: &str) -> BTreeMap<usize, String> {
 /// It has no twins: a switch that left the constants as they were would show less than its mutant does.
 fn first_plan(program: &Program) -> Plan {
     let twins = Plan::default().units(program).into_iter().filter(|unit| unit.never_runs());
+    let scopes = program.sites.iter_enumerated().filter(|(_, site)| site.form == Form::Scope);
     Plan {
-        steps: twins.map(|unit| (unit, 1)).collect(),
+        steps: twins.chain(scopes.map(|(id, _)| Unit::Site(id))).map(|unit| (unit, 1)).collect(),
         is_optimised: true,
         forgoes_fast_paths: true,
         ..Plan::default()
@@ -186,7 +187,8 @@ impl<'a> DriverBuilder<'a> {
             let rejected = left_out
                 .into_iter()
                 .filter_map(|(part, error)| if let Part::Call(id) = part { Some((id, error)) } else { None });
-            let (plan, compiled) = (self.plan.clone(), map.compiled_conditions(&output).into_iter().collect());
+            let (mut plan, compiled) = (self.plan.clone(), map.compiled_conditions(&output).into_iter().collect());
+            plan.rejected.extend(map.unviable(&output, copy.files));
             let instrumentation = Instrumentation { plan, compiled, run_in_build: copy.slot.reach(None) };
             return Ok(Driver {
                 launch: launch.ok_or(DoesNotBuild { name, failure })?,

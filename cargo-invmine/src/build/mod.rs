@@ -4,6 +4,7 @@ mod binaries;
 mod blame;
 mod builder;
 mod cargo;
+mod constant_values;
 mod dependencies;
 mod doctests;
 mod driver;

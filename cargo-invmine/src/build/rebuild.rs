@@ -1,8 +1,8 @@
 //! Builds that each hold one mutant as a plain edit. They replace the binaries that hold the switches.
 
-use super::render::{self, Variant};
 use super::{Builder, CargoOutput, Test, builder::STEPS_PER_SECOND, instrumented::InstrumentedCopy};
-use crate::model::{MutantId, Plan};
+use super::{constant_values, render::Variant};
+use crate::model::{ConstantKind, MutantId, Plan};
 use crate::system::Limits;
 use anyhow::{Result, ensure};
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,13 +16,12 @@ const TIME_MARGIN: Duration = Duration::from_secs(20);
 const UNOPTIMISED_SECONDS: u64 = 5;
 /// Evaluating constants takes up to this many builds, and so pays only for more mutants than this.
 const EVALUATIONS: usize = 3;
-const EVALUATION_FAILED: &str = "E0080";
 
 pub struct Rebuilder<'a> {
     copy: &'a InstrumentedCopy<'a>,
     plan: Plan,
-    /// Whether the tests were timed in an optimised build.
-    was_optimised: bool,
+    /// That of the build in which the tests were timed.
+    baseline: &'a Plan,
     limits: Limits,
 }
 
@@ -42,19 +41,18 @@ pub enum ConstantValue {
 }
 
 impl<'a> Rebuilder<'a> {
-    pub fn new(builder: &'a Builder, plan: &Plan, heaviest_test_steps: u64) -> Self {
+    pub fn new(builder: &'a Builder, baseline: &'a Plan, heaviest_test_steps: u64) -> Self {
         // For one mutant, optimising pays only if a test would take longer than the build.
-        let seconds = plan.longest_build.as_secs().clamp(1, UNOPTIMISED_SECONDS);
-        let is_optimised = plan.is_optimised && heaviest_test_steps > STEPS_PER_SECOND * seconds;
-        let was_optimised = plan.is_optimised;
-        let plan = Plan { is_optimised, forgoes_fast_paths: true, ..plan.clone() };
+        let seconds = baseline.longest_build.as_secs().clamp(1, UNOPTIMISED_SECONDS);
+        let is_optimised = baseline.is_optimised && heaviest_test_steps > STEPS_PER_SECOND * seconds;
+        let plan = Plan { is_optimised, forgoes_fast_paths: true, ..baseline.clone() };
         let time = Some(plan.longest_whole_build * TIME_FACTOR + TIME_MARGIN);
-        Self { copy: &builder.copy, plan, was_optimised, limits: Limits { time, memory: Some(COMPILER_MEMORY) } }
+        Self { copy: &builder.copy, plan, baseline, limits: Limits { time, memory: Some(COMPILER_MEMORY) } }
     }
 
     /// From now on, optimises as the build did in which the tests were timed. `false` if it does so already.
     pub fn match_baseline(&mut self) -> bool {
-        std::mem::replace(&mut self.plan.is_optimised, self.was_optimised) != self.was_optimised
+        std::mem::replace(&mut self.plan.is_optimised, self.baseline.is_optimised) != self.baseline.is_optimised
     }
 
     /// The test binaries keep their commands.
@@ -95,8 +93,9 @@ impl<'a> Rebuilder<'a> {
     /// Has the compiler evaluate all mutants of constants at once, so that only one build is needed
     /// for each value. Leaves out a mutant whose value is not known, or depends on `cfg(test)`.
     pub fn constant_values(&self, mutants: &[MutantId]) -> Result<BTreeMap<MutantId, ConstantValue>> {
-        let (mut open, mut values) = (mutants.to_vec(), BTreeMap::new());
-        open.retain(|&id| self.copy.program.mutants[id].constant.is_some());
+        let (program, mut open, mut values) = (self.copy.program, mutants.to_vec(), BTreeMap::new());
+        let kind = |id: MutantId| program.mutants[id].constant.map(|constant| &program.constants[constant].kind);
+        open.retain(|&id| kind(id).is_some());
         for _ in 0..EVALUATIONS {
             if open.len() <= EVALUATIONS {
                 break;
@@ -106,10 +105,10 @@ impl<'a> Rebuilder<'a> {
             let (mut shown, before) = (BTreeMap::<MutantId, BTreeSet<&str>>::new(), open.len());
             for diagnostic in &output.diagnostics {
                 let Some((id, span)) = map.mutant_at(diagnostic) else { continue };
-                shown.entry(id).or_default().extend(span.label.as_deref().and_then(render::shown_difference));
+                shown.entry(id).or_default().extend(span.label.as_deref().and_then(constant_values::shown_difference));
                 if output.errors().any(|error| error == diagnostic) {
                     open.retain(|&other| other != id);
-                    let fails = diagnostic.code.as_ref().is_some_and(|code| code.code == EVALUATION_FAILED);
+                    let fails = diagnostic.code.as_ref().is_some_and(|code| constant_values::refuses(&code.code));
                     values.extend(fails.then_some((id, ConstantValue::Unviable)));
                 }
             }
@@ -124,6 +123,8 @@ impl<'a> Rebuilder<'a> {
             if open.len() == before {
                 break;
             }
+            // Only an error tells anything of a discriminant.
+            open.retain(|&id| matches!(kind(id), Some(ConstantKind::Scalar { .. })));
         }
         Ok(values)
     }

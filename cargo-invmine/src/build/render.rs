@@ -1,13 +1,13 @@
 //! Writes the instrumented text of each file. No line moves.
 
-use super::fast_paths::FastPaths;
 use super::splice::{Part, Splice, Spliced};
 use super::twins::Twins;
-use crate::model::{Condition, ConditionId, Constant, DataType, FileId, Form, Inside, Mutant};
+use super::{constant_values::question, fast_paths::FastPaths};
+use crate::model::{Condition, ConditionId, DataType, FileId, Form, Inside, Mutant};
 use crate::model::{MutantId, Numbering, Operation, Plan, Program, SiteId, Unit};
 use crate::source::one_line::flatten;
 use index_vec::IndexVec;
-use invmine_runtime::Operator;
+use invmine_runtime::{Operator, order};
 use std::{collections::HashMap, ops::Range};
 
 const MARKER: &str = "const _: () = { #[deprecated] const BUILT: () = (); BUILT };";
@@ -26,10 +26,11 @@ pub enum Owner {
 enum Layer {
     Probe = 0,
     Block = 1,
-    Statement = 2,
-    Copies = 3,
-    Operands = 4,
-    Replacement = 5,
+    Scope = 2,
+    Statement = 3,
+    Copies = 4,
+    Operands = 5,
+    Replacement = 6,
 }
 
 struct Renderer<'a> {
@@ -107,11 +108,6 @@ pub fn render(
         file.text += &format!("\n// {stamp}\n");
     }
     files
-}
-
-/// From the label of a warning that [`Variant::Values`] draws: the bits in which the mutant differs.
-pub fn shown_difference(label: &str) -> Option<&str> {
-    label.strip_prefix("attempt to divide `")?.strip_suffix("` by zero")
 }
 
 impl<'a> Renderer<'a> {
@@ -199,21 +195,24 @@ impl<'a> Renderer<'a> {
     /// The mutants are those of one constant.
     fn values(&mut self, mutants: &[MutantId]) {
         let (program, first) = (self.program, &self.program.mutants[mutants[0]]);
-        let Some(Constant { name, scalar, value, end }) = first.constant.map(|id| &program.constants[id]) else {
-            return;
-        };
-        let (cfgs, semicolon) = (&program.conditions[first.condition].attributes, end - 1..*end);
-        let shown = mutants.iter().flat_map(|&id| {
-            let (edited, owner) = (flatten(&program.edited(&program.mutants[id], value.clone())), Owner::Mutant(id));
-            let open = format!(" {cfgs} const _: fn() -> u128 = || {{ const __INVMINE: {scalar} = ");
-            let close = format!("; (__INVMINE as u128 ^ {name} as u128) / 0 }};");
-            [Part::New(owner, open)]
-                .into_iter()
-                .chain(self.twins.redirected(&edited, owner))
-                .chain([Part::New(owner, close)])
+        let Some(constant) = first.constant.map(|id| &program.constants[id]) else { return };
+        let questions = mutants.iter().flat_map(|&id| {
+            let ([open, code, close], owner) = (question(program, constant, &program.mutants[id]), Owner::Mutant(id));
+            [vec![Part::New(owner, open)], self.twins.redirected(&code, owner), vec![Part::New(owner, close)]]
         });
-        let parts = [Part::Original(semicolon.clone())].into_iter().chain(shown).collect();
-        self.add(first.file, &semicolon, Layer::Replacement, parts);
+        let last = constant.end - 1..constant.end;
+        let parts = [Part::Original(last.clone())].into_iter().chain(questions.flatten()).collect();
+        self.add(first.file, &last, Layer::Replacement, parts);
+    }
+
+    /// Whether a mutant asks for an order that its operands may lack. In a macro, the warning that tells might not be seen.
+    fn may_lack_order(&self, mutant: &Mutant) -> bool {
+        let (is_equality, text) = (|it: &str| it == "==" || it == "!=", &self.program.source(mutant.file).text);
+        let is_literal = |operand: &Range<usize>| text[operand.clone()].parse::<proc_macro2::Literal>().is_ok();
+        is_equality(self.program.original_text(mutant))
+            && !is_equality(&mutant.to)
+            && !mutant.operands.iter().flatten().any(is_literal)
+            && mutant.function.is_some_and(|function| !self.program.functions[function].is_in_macro)
     }
 
     fn site(&mut self, id: SiteId, form: &Form) {
@@ -260,7 +259,9 @@ impl<'a> Renderer<'a> {
                     second,
                     new(format!(")) {{ ({names}) => match {pick} {{ 0 => {l} {symbol} {r}, ")),
                 ];
-                parts.extend(arms(&|mutant| format!("{l} {} {r}", mutant.to)));
+                let ordered = format!("*{runtime}::order::sides({names}).{}()", order::METHOD);
+                let left = |mutant: &Mutant| if self.may_lack_order(mutant) { &ordered } else { l };
+                parts.extend(arms(&|mutant| format!("{} {} {r}", left(mutant), mutant.to)));
                 parts.push(rest(" })"));
                 self.add(file, range, Layer::Operands, parts);
             }
@@ -302,6 +303,13 @@ impl<'a> Renderer<'a> {
                 parts.extend(arms(&|mutant| format!("return {}", mutant.to)));
                 parts.extend([rest(";"), Part::Original(range.clone())]);
                 self.add(file, range, Layer::Block, parts);
+            }
+            Form::Scope => {
+                let mut parts =
+                    vec![new(format!("match {choose} {{ 0 => {{")), Part::Original(range.clone()), new("} ".into())];
+                parts.extend(arms(&|mutant| flatten(&format!("{{{}}}", program.edited(mutant, range.clone())))));
+                parts.push(rest(""));
+                self.add(file, range, Layer::Scope, parts);
             }
             Form::Statement => {
                 self.wrap(file, range, Layer::Statement, unit, [&format!("if {choose} == 0 {{ "), " };"])

@@ -2,7 +2,8 @@
 
 use super::blame::{Fault, Spot};
 use super::{CargoOutput, render::Owner, splice::Spliced};
-use crate::model::{ConditionId, FileId, MutantId};
+use crate::model::{ConditionId, FileId, MutantId, Rejection};
+use crate::source::WorkingCopy;
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
 use index_vec::IndexVec;
 use std::collections::HashMap;
@@ -54,7 +55,9 @@ impl SourceMap {
 
     pub fn faults(&self, output: &CargoOutput) -> Vec<Fault> {
         let mut faults = Vec::new();
-        for error in output.errors().filter(|error| !error.message.starts_with("aborting due to")) {
+        // A procedural macro may lose the place of a warning, whose mutant must not be run.
+        let unplaced = output.missing_orders().filter(|warning| self.mutant_at(warning).is_none());
+        for error in output.errors().filter(|error| !error.message.starts_with("aborting due to")).chain(unplaced) {
             let all = error.spans.iter().chain(error.children.iter().flat_map(|child| &child.spans));
             let rendered = error.rendered.as_deref().unwrap_or_default();
             faults.push(Fault {
@@ -79,6 +82,12 @@ impl SourceMap {
             Owner::Mutant(mutant) => Some((mutant, span)),
             _ => None,
         })
+    }
+
+    /// The mutants that are in the build, though they would not compile as plain edits.
+    pub fn unviable(&self, output: &CargoOutput, copy: &WorkingCopy) -> Vec<(MutantId, Rejection)> {
+        let warnings = output.certain_panics(copy).into_iter().chain(output.missing_orders());
+        warnings.filter_map(|warning| Some((self.mutant_at(warning)?.0, Rejection::Unviable))).collect()
     }
 
     pub fn compiled_conditions(&self, output: &CargoOutput) -> Vec<ConditionId> {

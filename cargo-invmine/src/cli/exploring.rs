@@ -145,7 +145,7 @@ impl<'a> Tour<'a> {
     /// The sought mutants that a switch can hold.
     fn left(&self) -> impl Iterator<Item = &'a Mutant> + use<'a> {
         let sought = self.sought;
-        self.workspace.program.mutants.iter().filter(|it| it.site.is_some() && sought.contains_key(&it.key))
+        self.workspace.program.mutants.iter().filter(|it| it.has_switch() && sought.contains_key(&it.key))
     }
 
     fn may_run(&self, home: &Home, mutant: &Mutant) -> bool {

@@ -51,7 +51,7 @@ impl<'a> Judge<'a> {
         self.events.send(Event::ReusesVerdicts(reused.len()));
         self.events.send(Event::DoubtsVerdicts(&doubts));
         let chosen = self.program.chosen().map(|(id, _)| id).filter(|&id| verdicts[id].is_none());
-        let (mut open, rebuilt): (Vec<_>, Vec<_>) = chosen.partition(|&id| self.switch(id).is_some());
+        let (mut open, rebuilt): (Vec<_>, Vec<_>) = chosen.partition(|&id| self.first_try(id).is_some());
         let one_build = self.baseline.instrumentation.plan.shortest_build.unwrap_or_default();
         self.events.send(Event::ExpectsAfterwards(one_build * rebuilt.len() as u32));
         let (mut checked, mut retried) = (HashSet::new(), HashSet::new());
@@ -72,7 +72,7 @@ impl<'a> Judge<'a> {
             open.clear();
             for (id, verdict) in verdicts.iter_mut_enumerated() {
                 let lost = verdict.take_if(|verdict| verdict.killer().is_some_and(|test| doubted.contains(test)));
-                open.extend(lost.and(self.switch(id)).map(|_| id));
+                open.extend(lost.and(self.first_try(id)).map(|_| id));
             }
             if open.is_empty() {
                 self.events.send(Event::ExpectsAfterwards(Duration::ZERO));
@@ -106,6 +106,11 @@ impl<'a> Judge<'a> {
     fn switch(&self, id: MutantId) -> Option<Switch> {
         let is_seen = !self.has_twin(id) || self.baseline.constants.is_some();
         self.baseline.instrumentation.switch(self.program, id).filter(|_| is_seen)
+    }
+
+    fn first_try(&self, id: MutantId) -> Option<Switch> {
+        self.switch(id)
+            .or_else(|| self.baseline.instrumentation.first_try(self.program, id).filter(|_| !self.has_twin(id)))
     }
 
     fn has_twin(&self, id: MutantId) -> bool {
@@ -176,7 +181,7 @@ impl<'a> Judge<'a> {
             let (mut killers, mut verdicts, mut shared) = (Vec::new(), Vec::new(), None);
             for &id in batch {
                 shared = self.shared_runs(id, shared);
-                let attempt = Attempt { shared: shared.as_ref(), ..Attempt::new(runner, self.switch(id)) };
+                let attempt = Attempt { shared: shared.as_ref(), ..Attempt::new(runner, self.first_try(id)) };
                 let verdict = self.run_one(attempt, id, &mut killers)?;
                 if verdict.as_ref().is_some_and(|it| it.outcome() == Outcome::Survived) && self.mining.is_some() {
                     self.events.send(Event::Survives(self.program, &self.program.mutants[id]));
@@ -221,7 +226,7 @@ impl<'a> Judge<'a> {
         if let Tried::Caught(test, End::Failed) = tried {
             killers.insert(0, test.id);
         }
-        if is_in_constants && matches!(tried, Tried::Passed(_)) {
+        if (is_in_constants || self.switch(id).is_none()) && matches!(tried, Tried::Passed(_)) {
             return Ok(None);
         }
         self.recorded(id, self.verdict(&attempt, id, tried, &reaching)?, &reaching, &attempt)

@@ -116,7 +116,7 @@ impl<'a> KnownVerdicts<'a> {
     pub fn variables(&self) -> Option<Variables> {
         let of_tests = self.by_name.values().flat_map(|test| &test.reach.variables);
         let all = of_tests.chain(&*locked(&self.variables)).copied().collect();
-        (self.by_name.values().all(|test| is_repeatable(test)) && !was_read(&all, ANY_FILE.as_bytes())).then_some(all)
+        (self.by_name.values().all(|test| test.is_repeatable()) && !was_read(&all, ANY_FILE.as_bytes())).then_some(all)
     }
 
     /// The functions that a verdict rests on, whatever ran with the mutant.
@@ -153,7 +153,7 @@ impl<'a> KnownVerdicts<'a> {
         reaching: &[&Profile],
     ) -> Result<String, Doubt> {
         let (killer, tests) = (verdict.killer(), self.witnesses(verdict, reaching)?);
-        if was_read(read, ANY_FILE.as_bytes()) || !tests.iter().all(|test| is_repeatable(test)) {
+        if was_read(read, ANY_FILE.as_bytes()) || !tests.iter().all(|test| test.is_repeatable()) {
             return Err(Doubt::Unrepeatable);
         }
         let variables = tests.iter().flat_map(|test| &test.reach.variables).chain(read).copied().collect();
@@ -182,9 +182,4 @@ impl<'a> KnownVerdicts<'a> {
         };
         Ok(data_hash(&(tests, invariants, users, environment_hash(&variables))))
     }
-}
-
-/// Whether it does the same whenever its code and its variables are the same.
-fn is_repeatable(test: &Profile) -> bool {
-    !test.may_read_files() && !test.varies && !test.is_flaky()
 }

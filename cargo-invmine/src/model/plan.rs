@@ -89,7 +89,12 @@ pub struct Instrumentation {
 impl Instrumentation {
     /// `None` if the mutant needs a build of its own. A switch does nothing inside the build.
     pub fn switch(&self, program: &Program, mutant: MutantId) -> Option<Switch> {
-        self.plan.switch(program, mutant).filter(|switch| !self.run_in_build.sites.contains_key(&switch.site))
+        self.first_try(program, mutant).filter(|_| program.mutants[mutant].has_switch())
+    }
+
+    /// Likewise, or a copy of a function's body. That is good only for a kill, since it holds no probes.
+    pub fn first_try(&self, program: &Program, mutant: MutantId) -> Option<Switch> {
+        self.plan.first_try(program, mutant).filter(|switch| !self.run_in_build.sites.contains_key(&switch.site))
     }
 }
 
@@ -147,6 +152,10 @@ impl Plan {
     }
 
     pub fn switch(&self, program: &Program, mutant: MutantId) -> Option<Switch> {
+        self.first_try(program, mutant).filter(|_| program.mutants[mutant].has_switch())
+    }
+
+    fn first_try(&self, program: &Program, mutant: MutantId) -> Option<Switch> {
         let site = program.mutants[mutant].site.filter(|_| !self.rejected.contains_key(&mutant))?;
         let is_swap = matches!(self.form(program, site)?, Form::Operands { .. });
         let alternative = program.sites[site].mutants.iter().position(|&other| other == mutant)? + 1;

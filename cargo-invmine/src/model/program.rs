@@ -8,7 +8,7 @@ use invmine_codegen::probe::Level;
 use invmine_runtime::trace::Signature;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeSet, HashMap};
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 /// It goes up whenever a release makes mutants that the one before did not. A lock records it.
 /// The second finds modules that a macro declares under a condition which mentions `test`.
@@ -156,14 +156,23 @@ pub struct DataType {
     pub capture: String,
 }
 
-/// A `const` item outside any `impl`, of an integer type, `bool` or `char`.
+/// A value about whose mutants the compiler can be asked.
 #[derive(Clone)]
 pub struct Constant {
-    pub name: String,
-    pub scalar: String,
+    pub kind: ConstantKind,
     pub value: Range<usize>,
-    /// Just past its semicolon.
+    /// Just past its item.
     pub end: usize,
+    /// The function that declares it, if a copy of that one's body can hold a mutant of it.
+    pub scope: Option<FunctionId>,
+}
+
+#[derive(Clone)]
+pub enum ConstantKind {
+    /// A `const` item outside any `impl`, of an integer type, `bool` or `char`.
+    Scalar { name: String, scalar: String },
+    /// With its enum's `repr` attributes, and the name and any discriminant of each variant.
+    Discriminant { repr: Arc<str>, variants: Arc<[(String, Option<Range<usize>>)]> },
 }
 
 /// The value of a constant, a static or a `const` block, which calls a `const fn` of the program.
@@ -246,13 +255,15 @@ pub enum Form {
     /// The switch picks one of several copies of an expression. A scalar's value is watched.
     Copies { scalar: bool },
     /// A long run of `&&` and `||`, with the place of each. The switch turns one of them into the other.
-    Chain { operators: std::sync::Arc<[Range<usize>]> },
+    Chain { operators: Arc<[Range<usize>]> },
     #[default]
     Statement,
     /// A guard that a match arm gains. The range is its present guard, or empty.
     Guard { has_let: bool },
     /// An early return.
     Body,
+    /// The switch picks one of several copies of a function's body, each with an edit to a constant that it declares.
+    Scope,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -328,6 +339,20 @@ pub struct Shard {
     pub count: usize,
 }
 
+impl Mutant {
+    /// Whether a switch can go around its own code.
+    pub fn has_switch(&self) -> bool {
+        self.site.is_some() && self.host.is_some()
+    }
+}
+
+impl Function {
+    /// How much of it its switches may repeat. rustc takes over a kilobyte of memory for each byte of one function.
+    pub fn copyable_bytes(&self) -> usize {
+        (96 << 10) + 8 * self.range.len()
+    }
+}
+
 impl Program {
     /// The same code, with only some of its mutants. Their ids and those of the sites are new.
     pub fn with_mutants(&self, is_kept: impl FnMut(&Mutant) -> bool) -> Self {
@@ -371,11 +396,24 @@ impl Program {
 
     /// Gives one site to the mutants that can share a switch.
     pub fn group_sites(&mut self) {
-        let mut known = HashMap::new();
+        let (mut known, mut copied) = (HashMap::new(), HashMap::<FunctionId, usize>::new());
         self.sites.clear();
         for (id, mutant) in self.mutants.iter_mut_enumerated().filter(|(_, mutant)| mutant.ruled_out.is_none()) {
-            let (Mutant { file, function, .. }, Some(range)) = (&*mutant, mutant.host.clone()) else { continue };
-            let new = Site { file: *file, function: *function, range, form: mutant.form.clone(), mutants: Vec::new() };
+            let (function, range, form) = match (&mutant.host, mutant.constant.and_then(|it| self.constants[it].scope))
+            {
+                (Some(host), _) => (mutant.function, host.clone(), mutant.form.clone()),
+                (None, Some(function)) => {
+                    let (body, copied) = (self.functions[function].body.clone(), copied.entry(function).or_default());
+                    *copied += body.len();
+                    if *copied > self.functions[function].copyable_bytes() {
+                        mutant.site = None;
+                        continue;
+                    }
+                    (Some(function), body, Form::Scope)
+                }
+                (None, None) => continue,
+            };
+            let new = Site { file: mutant.file, function, range, form, mutants: Vec::new() };
             let site =
                 *known.entry((new.file, new.range.clone(), new.form.clone())).or_insert_with(|| self.sites.push(new));
             self.sites[site].mutants.push(id);

@@ -137,6 +137,11 @@ impl Profile {
         self.shares || was_read(&self.reach.variables, ANY_FILE.as_bytes())
     }
 
+    /// Whether it does the same whenever its code and its variables are the same.
+    pub fn is_repeatable(&self) -> bool {
+        !self.may_read_files() && !self.varies && !self.is_flaky()
+    }
+
     /// Whether it changes files that other tests can see.
     pub fn writes(&self) -> bool {
         self.writes_copy || self.grants.example.is_some()

@@ -50,6 +50,16 @@ fn add_calls(tokens: TokenStream, found: &mut Vec<Called>) {
     }
 }
 
+/// `Vec::new` is not a call of our `Version::new`, unless `Vec` is another name for our type.
+fn may_belong(program: &Program, call: &Called, function: FunctionId) -> bool {
+    let owner = call.spelling.split_once("::").map(|(owner, _)| owner).filter(|it| it.starts_with(char::is_uppercase));
+    owner.is_none_or(|owner| {
+        let renames = [format!("type {owner}"), format!("as {owner}")];
+        let is_renamed = || program.files.iter().any(|file| renames.iter().any(|it| file.source.text.contains(it)));
+        owner == "Self" || owner == program.functions[function].owner.name() || is_renamed()
+    })
+}
+
 /// Leaves a twin only to the functions that constants may reach, and keeps only the initialisers that call one.
 pub fn settle_twins(program: &mut Program) {
     let mut candidates = HashMap::<_, Vec<FunctionId>>::new();
@@ -58,7 +68,11 @@ pub fn settle_twins(program: &mut Program) {
     }
     let ours = |file, range: &Range<usize>| {
         let all = if candidates.is_empty() { Vec::new() } else { calls(&program.source(file).text[range.clone()]) };
-        Vec::from_iter(all.into_iter().filter(|it| candidates.contains_key(&(it.name.clone(), it.is_associated))))
+        let may_be_ours = |call: &Called| {
+            let named = candidates.get(&(call.name.clone(), call.is_associated));
+            named.is_some_and(|named| named.iter().any(|&id| may_belong(program, call, id)))
+        };
+        Vec::from_iter(all.into_iter().filter(may_be_ours))
     };
     let mut initialisers = program.initialisers.clone();
     initialisers.retain(|it| !ours(it.file, &it.value).is_empty());

@@ -5,6 +5,7 @@
 
 pub mod inlined;
 pub mod operator;
+pub mod order;
 pub mod slot;
 
 use crate::capture::primitive::{Erased, Primitive};
@@ -101,7 +102,7 @@ fn run_out(slot: Slot) {
 }
 
 /// Which alternative runs at a site; 0 is the original.
-#[inline]
+#[inline(never)]
 pub fn choose(site: u32) -> u32 {
     if is_quiet(site) { 0 } else { choose_and_count(site) }
 }

@@ -5,11 +5,12 @@ use crate::cli::pipeline::{self, Extra, Judged};
 use crate::cli::{changes, console::Console, exploring, groups::ClusterOptions, last_run::LastRun, workspace::Request};
 use crate::engine::slurm::{self, SlurmSettings, SlurmTask};
 use crate::engine::suggest::Patch;
-use crate::model::{Program, Status};
+use crate::model::{Program, Shard, Status};
 use crate::report::shards::{self, ShardLabel};
 use crate::report::{cargo_mutants, document::Report, explored, files, notices::Notice, terminal::Terminal};
 use crate::{source::scan, system::side_by_side};
 use anyhow::Result;
+use cargo_metadata::Package;
 use std::{path::Path, time::Instant};
 
 pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
@@ -34,23 +35,14 @@ pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
     let (explores, suggests) = (options.explore && may_explore(), console.prints_messages && may_explore());
     let packages = &Vec::from_iter(&project.packages);
 
-    let judge = || -> Result<_> {
-        Ok(if whole.is_for_change && whole.chosen().next().is_none() && shard.is_none() && !options.train {
-            Some(pipeline::nothing_to_judge(request, program))
+    let judge = || {
+        if whole.is_for_change && whole.chosen().next().is_none() && shard.is_none() && !options.train {
+            Ok(Some(pipeline::nothing_to_judge(request, program)))
         } else if options.cluster.on.is_some() && task.is_none() {
-            Some(on_slurm(request, program, &options.cluster)?)
+            on_slurm(request, program, &options.cluster).map(Some)
         } else {
-            let generators = exploring::generators(request, if explores { packages } else { &[] }, &options.exploring)?;
-            let workspace = request.instrumented(program)?;
-            let extra = if options.train { Extra::Model } else { Extra::Nothing };
-            let judged = pipeline::judge(&workspace, options.fresh, extra, &generators)?;
-            judged.map(|Judged { report, model, .. }| {
-                let source = || shards::source_hash(&project, workspace.copy.files());
-                let shard =
-                    shard.map(|shard| ShardLabel::new(shard, &whole, source(), &workspace.toolchain.version, model));
-                Report { shard, ..report }
-            })
-        })
+            judge_here(request, program, shard.zip(Some(&whole)), if explores { packages } else { &[] }, options)
+        }
     };
     let known = || changes::excused(lock, &project, !options.mutants.operators.is_empty());
     let (known, report) = side_by_side(known, judge)?;
@@ -95,6 +87,24 @@ pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
         console.progress.notice(Notice::HasNoGate);
     }
     options.gates.apply(&report, shard.is_none() && options.choice.since.is_none() && options.choice.in_diff.is_none())
+}
+
+/// `shard` comes with the whole program. `None` if the project's own tests fail.
+fn judge_here(
+    request: Request,
+    program: &Program,
+    shard: Option<(Shard, &Program)>,
+    explored: &[&Package],
+    options: &RunOptions,
+) -> Result<Option<Report>> {
+    let generators = exploring::generators(request, explored, &options.exploring)?;
+    let workspace = request.instrumented(program)?;
+    let extra = if options.train { Extra::Model } else { Extra::Nothing };
+    Ok(pipeline::judge(&workspace, options.fresh, extra, &generators)?.map(|Judged { report, model, .. }| {
+        let source = || shards::source_hash(request.project, workspace.copy.files());
+        let label = |(shard, whole)| ShardLabel::new(shard, whole, source(), &workspace.toolchain.version, model);
+        Report { shard: shard.map(label), ..report }
+    }))
 }
 
 /// Does what `suggest` would, for the findings that are shown.

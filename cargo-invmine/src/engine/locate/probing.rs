@@ -44,7 +44,7 @@ impl Lever {
 fn by_suspicion(program: &Program, observed: &Observed, with_branches: bool) -> Vec<MutantId> {
     let spectrum = observed.spectrum(&Vec::from_iter(0..observed.failing.len()), with_branches);
     let switched =
-        program.mutants.iter_enumerated().filter(|(_, it)| it.site.is_some() && !BYPASSING.contains(&it.operator));
+        program.mutants.iter_enumerated().filter(|(_, it)| it.has_switch() && !BYPASSING.contains(&it.operator));
     let mut near = Vec::from_iter(switched.filter_map(|(id, mutant)| Some((spectrum.get(&mutant.block?)?, id))));
     near.sort_by(|a, b| b.0.total_cmp(a.0));
     near.into_iter().map(|(_, id)| id).collect()

@@ -4,9 +4,7 @@ use super::bodies::{self, Walker};
 use super::facts::{Facts, type_text};
 use super::scanner::{Scanner, Surroundings};
 use super::{OWNER_MARK, macro_calls::Position, types::child};
-use crate::model::{
-    Constant, DataType, Entrance, Function, Inside, MACRO_GENERATION, Probe, ProbeLimit, Program, TypePath,
-};
+use crate::model::{DataType, Entrance, Function, Inside, MACRO_GENERATION, Probe, ProbeLimit, Program, TypePath};
 use crate::source::{
     OperatorChoice, harmless, macros::restored, modules::Module, one_line, operators::Node, spelling::spelled,
 };
@@ -67,14 +65,7 @@ impl Scanner<'_> {
         match item {
             Item::Fn(function) => self.function(&function.attrs, &function.vis, &function.sig, &function.block),
             Item::Const(constant) => {
-                let (name, scalar) = (constant.ident.to_string(), self.source.text_of(&constant.ty).to_owned());
-                if (syntax::INTEGERS.contains(&&*scalar) || scalar == "bool" || scalar == "char")
-                    && name != "_"
-                    && !self.here.is_in_macro
-                {
-                    let (value, end) = (self.source.range(&constant.expr), self.source.range(item).end);
-                    self.here.constant = Some(self.program.constants.push(Constant { name, scalar, value, end }));
-                }
+                self.here.constant = self.scalar_constant(constant, outer.function);
                 self.constant(&constant.attrs, &constant.ident, &constant.expr);
             }
             Item::Static(constant) => self.constant(&constant.attrs, &constant.ident, &constant.expr),
@@ -135,8 +126,10 @@ impl Scanner<'_> {
                 this.data_type(item, |capture| capture.of_enum(data));
                 this.here.owner = TypePath(vec![spelled(&data.ident.unraw())]);
                 this.here.item_path += &format!("{}::", data.ident);
-                for (variant, (_, value)) in data.variants.iter().filter_map(|it| Some((it, it.discriminant.as_ref()?)))
-                {
+                let mut constants = this.discriminants(data).into_iter();
+                for variant in &data.variants {
+                    this.here.constant = constants.next().flatten();
+                    let Some((_, value)) = &variant.discriminant else { continue };
                     this.late_constant(&variant.attrs, &variant.ident, value);
                 }
             }),

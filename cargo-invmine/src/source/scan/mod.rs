@@ -3,6 +3,7 @@
 mod anchors;
 mod bodies;
 mod chains;
+mod constants;
 pub(super) mod facts;
 mod initialisers;
 mod items;

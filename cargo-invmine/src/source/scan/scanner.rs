@@ -11,11 +11,6 @@ use quote::ToTokens;
 use std::{collections::HashMap, ops::Range};
 use syn::{Attribute, Expr, Stmt};
 
-/// The switches of a function may repeat it this often, plus so many bytes. rustc takes over a
-/// kilobyte of memory for each byte of one function.
-const COPIES: usize = 8;
-const COPIED_BYTES: usize = 96 << 10;
-
 /// What applies at the current place. It is copied on the way in and put back on the way out.
 #[derive(Clone, Default)]
 pub struct Surroundings {
@@ -209,7 +204,7 @@ impl<'a> Scanner<'a> {
             && let Some(function) = self.here.function
         {
             let copied = self.copied_bytes.entry(function).or_default();
-            if *copied + edit.host.len() > COPIED_BYTES + COPIES * self.program.functions[function].range.len() {
+            if *copied + edit.host.len() > self.program.functions[function].copyable_bytes() {
                 return None;
             }
             *copied += edit.host.len();
