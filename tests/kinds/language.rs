@@ -374,7 +374,10 @@ pub fn differ<T: PartialEq + ?Sized>(a: &T, b: &T) -> bool { *a != *b } //~ != >
 pub fn asserts(a: &Mode, b: &Mode) { assert!(a == b) } //~ == >= unviable
 pub fn is_named(name: Name, text: &'static String) -> bool { name == text } //~ == > killed //~ == >= missed
 pub fn is_root(path: &std::path::Path, root: &std::path::PathBuf) -> bool { path == root } //~ == <= missed
+pub fn is_all(glob: String) -> bool { glob == "**" } //~ == <= unviable
+pub fn is_dot(name: &str) -> bool { name == "." } //~ == < killed
 #[test] fn compares() {
+    assert!(is_all("**".into()) && is_dot("."));
     asserts(&Mode::Off, &Mode::Off);
     assert!(is_on(Mode::On) && is_low(Level::Low) && !is_low(Level::High) && differ("a", "b"));
     assert!(is_named(Name("a"), Box::leak(Box::new("a".into()))) && is_root("/".as_ref(), &"/".into()));

@@ -208,10 +208,12 @@ impl<'a> Renderer<'a> {
     /// Whether a mutant asks for an order that its operands may lack. In a macro, the warning that tells might not be seen.
     fn may_lack_order(&self, mutant: &Mutant) -> bool {
         let (is_equality, text) = (|it: &str| it == "==" || it == "!=", &self.program.source(mutant.file).text);
-        let is_literal = |operand: &Range<usize>| text[operand.clone()].parse::<proc_macro2::Literal>().is_ok();
+        let is_scalar = |operand: &Range<usize>| {
+            text[operand.clone()].parse::<proc_macro2::Literal>().is_ok() && !text[operand.clone()].contains('"')
+        };
         is_equality(self.program.original_text(mutant))
             && !is_equality(&mutant.to)
-            && !mutant.operands.iter().flatten().any(is_literal)
+            && !mutant.operands.iter().flatten().any(is_scalar)
             && mutant.function.is_some_and(|function| !self.program.functions[function].is_in_macro)
     }
 
