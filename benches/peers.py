@@ -55,7 +55,7 @@ def listed(gamma: str, crate: Path) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("crates", nargs="*", default=CRATES, help=", ".join(CRATES))
-    parser.add_argument("--limit", type=float, default=900, help="the seconds that cargo-gamma gets")
+    parser.add_argument("--limit", type=float, default=1800, help="the seconds that cargo-gamma gets")
     parser.add_argument("--sample", type=float, default=60, help="the seconds that cargo-mutants gets; 0 leaves it out")
     options = parser.parse_args()
     tools = {

@@ -1,10 +1,11 @@
 //! Finds the `const fn` that constants may call, by name. The compiler rejects any guess that is wrong.
 
-use crate::model::{ConstCall, FunctionId, Program};
+use crate::model::{ConstCall, Function, FunctionId, Program};
 use invmine_codegen::syntax;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use regex::Regex;
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::ops::Range;
+use std::{cell::LazyCell, ops::Range};
 
 /// A name that is called.
 pub struct Called {
@@ -50,14 +51,19 @@ fn add_calls(tokens: TokenStream, found: &mut Vec<Called>) {
     }
 }
 
-/// `Vec::new` is not a call of our `Version::new`, unless `Vec` is another name for our type.
-fn may_belong(program: &Program, call: &Called, function: FunctionId) -> bool {
-    let owner = call.spelling.split_once("::").map(|(owner, _)| owner).filter(|it| it.starts_with(char::is_uppercase));
-    owner.is_none_or(|owner| {
-        let renames = [format!("type {owner}"), format!("as {owner}")];
-        let is_renamed = || program.files.iter().any(|file| renames.iter().any(|it| file.source.text.contains(it)));
-        owner == "Self" || owner == program.functions[function].owner.name() || is_renamed()
-    })
+/// The words that may be another name for a type.
+fn aliases(program: &Program) -> HashSet<&str> {
+    let alias = Regex::new(r"\b(?:type|as)\s+(\w+)").expect("a valid pattern");
+    let found = program.files.iter().flat_map(|file| alias.captures_iter(&file.source.text));
+    found.map(|it| it.extract::<1>().1[0]).collect()
+}
+
+impl Called {
+    /// `Vec::new` is no call of our `Version::new`, unless one of the two types is an alias.
+    fn may_be_of(&self, owner: &str, is_alias: impl Fn(&str) -> bool) -> bool {
+        let written = self.spelling.split_once("::").map(|(it, _)| it).filter(|it| it.starts_with(char::is_uppercase));
+        written.is_none_or(|written| written == "Self" || written == owner || is_alias(written) || is_alias(owner))
+    }
 }
 
 /// Leaves a twin only to the functions that constants may reach, and keeps only the initialisers that call one.
@@ -66,11 +72,14 @@ pub fn settle_twins(program: &mut Program) {
     for (id, function) in program.functions.iter_enumerated().filter(|(_, it)| it.twin.is_some()) {
         candidates.entry((function.short_name.clone(), !function.owner.0.is_empty())).or_default().push(id);
     }
+    let aliases = LazyCell::new(|| aliases(program));
     let ours = |file, range: &Range<usize>| {
         let all = if candidates.is_empty() { Vec::new() } else { calls(&program.source(file).text[range.clone()]) };
         let may_be_ours = |call: &Called| {
             let named = candidates.get(&(call.name.clone(), call.is_associated));
-            named.is_some_and(|named| named.iter().any(|&id| may_belong(program, call, id)))
+            named.is_some_and(|named| {
+                named.iter().any(|&id| call.may_be_of(program.functions[id].owner.name(), |it| aliases.contains(it)))
+            })
         };
         Vec::from_iter(all.into_iter().filter(may_be_ours))
     };
@@ -84,6 +93,13 @@ pub fn settle_twins(program: &mut Program) {
             open.extend(ours(program.functions[id].file, &program.functions[id].range));
         }
     }
+    drop(aliases);
+    // A copy of such a body would call the functions themselves from its constants.
+    let needs_twins = |&mut id: &mut FunctionId| {
+        let Function { file, body, .. } = &program.functions[id];
+        initialisers.iter().any(|it| it.file == *file && body.contains(&it.value.start))
+    };
+    program.constants.iter_mut().for_each(|constant| _ = constant.scope.take_if(needs_twins));
     program.initialisers = initialisers;
     program.const_calls =
         spellings.into_iter().map(|(spelling, is_associated)| ConstCall { spelling, is_associated }).collect();

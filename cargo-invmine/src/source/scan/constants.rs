@@ -5,10 +5,13 @@ use crate::model::{Constant, ConstantId, ConstantKind, FunctionId};
 use invmine_codegen::{marks, syntax};
 use quote::ToTokens;
 use std::sync::Arc;
-use syn::{Attribute, Fields, ItemConst, ItemEnum};
+use syn::{Attribute, Fields, ItemConst, ItemEnum, Variant};
 
 /// Each mutant of a discriminant is tried on a copy of all of them.
 const MOST_VARIANTS: usize = 256;
+/// Any other attribute of an enum may be a macro that lets two variants have one number.
+const INERT: [&str; 9] =
+    ["allow", "cfg", "deprecated", "derive", "doc", "expect", "must_use", "non_exhaustive", "warn"];
 /// A copy of a body has no probes, so it must hold no other item, and no loop that may fail to end.
 const NOT_IN_COPIES: [&str; 12] =
     ["enum", "extern", "fn", "impl", "loop", "macro_rules", "mod", "static", "struct", "trait", "union", "while"];
@@ -32,18 +35,17 @@ impl Scanner<'_> {
             && self.source.text[function.body.clone()].parse().is_ok_and(|body| !syntax::mentions(body, &is_barred))
     }
 
-    /// For each variant, its discriminant if it has one. There are none where `cfg` or fields have a part in the numbering.
+    /// For each variant, its discriminant if it has one. There are none where more than the variants' text has a part.
     pub fn discriminants(&mut self, data: &ItemEnum) -> Vec<Option<ConstantId>> {
-        let is_conditional = |attributes: &[Attribute]| {
-            marks::cfgs(attributes).next().is_some() || attributes.iter().any(|it| it.path().is_ident("cfg_attr"))
-        };
-        let is_repr = |it: &&Attribute| marks::metas(it).iter().any(|meta| meta.path().is_ident("repr"));
-        let is_plain = data.variants.iter().all(|it| matches!(it.fields, Fields::Unit) && !is_conditional(&it.attrs));
-        if !is_plain || data.variants.len() > MOST_VARIANTS || self.here.is_in_macro {
-            return Vec::new();
-        }
-        let reprs = data.attrs.iter().filter(is_repr).collect::<Vec<_>>();
-        if reprs.iter().any(|it| !it.path().is_ident("repr")) {
+        let is_conditional = |it: &Attribute| ["cfg", "cfg_attr"].iter().any(|name| it.path().is_ident(name));
+        let is_plain = |it: &Variant| matches!(it.fields, Fields::Unit) && !it.attrs.iter().any(is_conditional);
+        let (reprs, others): (Vec<_>, Vec<_>) = data.attrs.iter().partition(|it| it.path().is_ident("repr"));
+        let is_as_written = others.into_iter().flat_map(marks::metas).all(|meta| marks::is_one_of(&meta, &INERT));
+        if !is_as_written
+            || self.here.is_in_macro
+            || data.variants.len() > MOST_VARIANTS
+            || !data.variants.iter().all(is_plain)
+        {
             return Vec::new();
         }
         let repr = Arc::<str>::from(String::from_iter(reprs.iter().map(|it| it.to_token_stream().to_string())));
@@ -56,5 +58,33 @@ impl Scanner<'_> {
             Some(self.program.constants.push(Constant { kind, value: value.clone()?, end, scope: None }))
         };
         variants.iter().map(constant).collect()
+    }
+}
+
+#[test]
+fn only_what_a_copy_shows_truly_is_copied() {
+    let constants = |code: &str| {
+        let mut program = super::tests::scan_text("lib.rs".as_ref(), code, "");
+        crate::source::const_calls::settle_twins(&mut program);
+        program.constants
+    };
+    for (attributes, variant, count) in [
+        ("#[repr(u8)] #[cfg_attr(test, derive(Debug))]", "B = 2", 2),
+        ("#[open_enum(allow_alias)]", "B = 2", 0),
+        ("#[cfg_attr(test, repr(u8))]", "B = 2", 0),
+        ("", "#[cfg(test)] B", 0),
+        ("#[repr(u8)]", "B(u8)", 0),
+    ] {
+        assert_eq!(
+            constants(&format!("{attributes} enum E {{ A = 1, {variant} }}")).len(),
+            count,
+            "{attributes} {variant}"
+        );
+    }
+    for (rest, is_copied) in
+        [("", true), ("while N > 9 {}", false), ("fn inner() {}", false), ("const M: u8 = two();", false)]
+    {
+        let code = format!("const fn two() -> u8 {{ 2 }} fn f() {{ const N: u8 = 1 + 2; {rest} }}");
+        assert_eq!(constants(&code).raw[0].scope.is_some(), is_copied, "{rest}");
     }
 }
