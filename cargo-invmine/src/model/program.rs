@@ -1,14 +1,14 @@
 //! Everything that later stages know about the source. It holds byte ranges and no syntax trees.
 
-use super::{BlockId, ConditionId, ConstantId, FileId, FunctionId, Harmless, Keys, MutantId};
-use super::{ConstCallId, InitialiserId};
-use super::{MutantKey, SiteId, Skip, SourceFile, TypeId, TypePath, token_hash};
+use super::{BlockId, ConditionId, ConstantId, FileId, FunctionId, Keys, MutantId};
+use super::{ConstCall, ConstCallId, Constant, Form, Initialiser, InitialiserId, Mutant, Site};
+use super::{SiteId, SourceFile, TypeId, TypePath, token_hash};
 use index_vec::IndexVec;
 use invmine_codegen::probe::Level;
 use invmine_runtime::trace::Signature;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeSet, HashMap};
-use std::{ops::Range, sync::Arc};
+use std::ops::Range;
 
 /// It goes up whenever a release makes mutants that the one before did not. A lock records it.
 /// The second finds modules that a macro declares under a condition which mentions `test`.
@@ -121,6 +121,11 @@ pub struct Function {
 }
 
 impl Function {
+    /// How much of it its switches may repeat. rustc takes over a kilobyte of memory for each byte of one function.
+    pub fn copyable_bytes(&self) -> usize {
+        (96 << 10) + 8 * self.range.len()
+    }
+
     pub fn is_rule(&self) -> bool {
         self.name.ends_with('!')
     }
@@ -154,46 +159,6 @@ pub struct DataType {
     pub file: FileId,
     pub end: usize,
     pub capture: String,
-}
-
-/// A value about whose mutants the compiler can be asked.
-#[derive(Clone)]
-pub struct Constant {
-    pub kind: ConstantKind,
-    pub value: Range<usize>,
-    /// Just past its item.
-    pub end: usize,
-    /// The function that declares it, if a copy of that one's body can hold a mutant of it.
-    pub scope: Option<FunctionId>,
-}
-
-#[derive(Clone)]
-pub enum ConstantKind {
-    /// A `const` item outside any `impl`, of an integer type, `bool` or `char`.
-    Scalar { name: String, scalar: String },
-    /// With its enum's `repr` attributes, and the name and any discriminant of each variant.
-    Discriminant { repr: Arc<str>, variants: Arc<[(String, Option<Range<usize>>)]> },
-}
-
-/// The value of a constant, a static or a `const` block, which calls a `const fn` of the program.
-#[derive(Clone)]
-pub struct Initialiser {
-    pub file: FileId,
-    pub value: Range<usize>,
-    pub ty: Option<Range<usize>>,
-    /// The type that `Self` means.
-    pub owner: Option<Range<usize>>,
-    /// The compiler evaluates an item of its own even if nothing uses it.
-    pub is_item: bool,
-    pub condition: ConditionId,
-}
-
-/// One way in which constants and twins write a call that may go to a twin.
-#[derive(Clone)]
-pub struct ConstCall {
-    /// Such as `is_leap`, `Date::new` or `.year`.
-    pub spelling: String,
-    pub is_associated: bool,
 }
 
 /// A function body, a branch or a loop body.
@@ -237,120 +202,12 @@ pub enum Entrance {
     Loop,
 }
 
-/// A place where a run-time switch chooses between the original and its mutants.
-#[derive(Clone)]
-pub struct Site {
-    pub file: FileId,
-    pub function: Option<FunctionId>,
-    pub range: Range<usize>,
-    pub form: Form,
-    pub mutants: Vec<MutantId>,
-}
-
-/// How a site's switch is written.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Form {
-    /// The operands are evaluated once, and the switch picks the operator between them.
-    Operands { operator: Range<usize>, kind: Operation },
-    /// The switch picks one of several copies of an expression. A scalar's value is watched.
-    Copies { scalar: bool },
-    /// A long run of `&&` and `||`, with the place of each. The switch turns one of them into the other.
-    Chain { operators: Arc<[Range<usize>]> },
-    #[default]
-    Statement,
-    /// A guard that a match arm gains. The range is its present guard, or empty.
-    Guard { has_let: bool },
-    /// An early return.
-    Body,
-    /// The switch picks one of several copies of a function's body, each with an edit to a constant that it declares.
-    Scope,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Operation {
-    Arithmetic,
-    Comparison,
-    Assignment,
-}
-
-#[derive(Clone, Default)]
-pub struct Mutant {
-    pub key: MutantKey,
-    /// A hash of the edit and of its own statement, and of nothing around them.
-    pub anchor: String,
-    /// The first [`GENERATION`] that makes it.
-    pub generation: u32,
-    /// The first that has it in the default set.
-    pub default_generation: u32,
-    pub file: FileId,
-    /// The text that `to` replaces, as a plain edit.
-    pub range: Range<usize>,
-    pub to: String,
-    pub operator: &'static str,
-    pub subject: Subject,
-    pub form: Form,
-    /// The code that its switch encloses. `None` in a constant context, where no switch can go.
-    pub host: Option<Range<usize>>,
-    /// The function or constant that it is in.
-    pub item: String,
-    pub function: Option<FunctionId>,
-    /// That, or the one in whose body its constant is declared.
-    pub enclosing: Option<FunctionId>,
-    pub block: Option<BlockId>,
-    pub constant: Option<ConstantId>,
-    pub site: Option<SiteId>,
-    pub condition: ConditionId,
-    /// What syntax alone settles.
-    pub ruled_out: Option<RuledOut>,
-    /// It is built in, so that another command can use the same build, and is not judged.
-    pub is_spare: bool,
-    pub harmless: Option<Harmless>,
-    /// For a swapped operator: its operands.
-    pub operands: Option<[Range<usize>; 2]>,
-}
-
-/// What an edit is about, where its text does not show that. Code is spelled as cargo-mutants does.
-#[derive(Clone, Default)]
-pub enum Subject {
-    #[default]
-    Text,
-    /// What a body gives instead.
-    Value(String),
-    /// With its pattern.
-    Arm(String),
-    Guard,
-    Field {
-        name: String,
-        of: String,
-    },
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum RuledOut {
-    Skipped(Skip),
-    Unviable,
-}
-
 /// One of several like parts of the mutants.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Shard {
     /// From 0.
     pub index: usize,
     pub count: usize,
-}
-
-impl Mutant {
-    /// Whether a switch can go around its own code.
-    pub fn has_switch(&self) -> bool {
-        self.site.is_some() && self.host.is_some()
-    }
-}
-
-impl Function {
-    /// How much of it its switches may repeat. rustc takes over a kilobyte of memory for each byte of one function.
-    pub fn copyable_bytes(&self) -> usize {
-        (96 << 10) + 8 * self.range.len()
-    }
 }
 
 impl Program {
