@@ -104,13 +104,12 @@ impl<'a> Judge<'a> {
     }
 
     fn switch(&self, id: MutantId) -> Option<Switch> {
-        let is_seen = !self.has_twin(id) || self.baseline.constants.is_some();
-        self.baseline.instrumentation.switch(self.program, id).filter(|_| is_seen)
+        self.first_try(id).filter(|_| self.program.mutants[id].has_switch())
     }
 
     fn first_try(&self, id: MutantId) -> Option<Switch> {
-        self.switch(id)
-            .or_else(|| self.baseline.instrumentation.first_try(self.program, id).filter(|_| !self.has_twin(id)))
+        let is_seen = !self.has_twin(id) || self.baseline.constants.is_some();
+        self.baseline.instrumentation.first_try(self.program, id).filter(|_| is_seen)
     }
 
     fn has_twin(&self, id: MutantId) -> bool {
