@@ -142,7 +142,8 @@ fn code_that_a_varying_test_ran_only_once_is_not_said_to_give_the_same_result() 
              let mark = std::path::Path::new(&std::env::var("OUTSIDE").unwrap()).join("mark");
              step(4, std::fs::File::create_new(mark).is_ok());
          }"#,
-    );
+    )
+    .allowing_outside();
 
     let mutant = project.invmine(["--operators", "AOR"]).mutant("-", "+");
 

@@ -38,6 +38,9 @@ mod output;
 mod page;
 mod protocols;
 mod released;
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+mod sandbox;
+mod secrets;
 mod shards;
 #[cfg(target_os = "linux")]
 mod slurm;

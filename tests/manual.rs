@@ -68,7 +68,7 @@ fn the_pages_on_the_stack_work() {
 fn no_page_is_left_untried_and_every_link_leads_somewhere() {
     let docs = std::fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().file_name());
     let docs = docs.map(|name| format!("docs/{}", name.display())).filter(|name| name.ends_with(".md"));
-    for page in docs.chain(["README.md", "ARCHITECTURE.md"].map(String::from)) {
+    for page in docs.chain(["README.md", "ARCHITECTURE.md", "CHANGELOG.md"].map(String::from)) {
         assert!(commands(&page).is_empty() || PAGES.iter().any(|(tried, _)| tried.contains(&&*page)), "{page}");
         let path = repository().join(&page);
         let text = std::fs::read_to_string(&path).unwrap();

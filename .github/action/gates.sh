@@ -8,4 +8,8 @@ fi
 status=0
 cargo invmine check --against="$INVMINE_BASE" ${flags[@]+"${flags[@]}"} || status=$?
 cargo invmine --since="$INVMINE_BASE" --deny-new-survivors ${flags[@]+"${flags[@]}"} || status=$?
+# The job's cache is about to be uploaded.
+if [ -e target/invmine/build/holds-a-secret ]; then
+    rm -rf target/invmine/build
+fi
 exit "$status"

@@ -89,6 +89,7 @@ fn join_run(path: Text) -> Option<()> {
     }
     // SAFETY: this runs before `main`.
     unsafe { switch::connect(slot) };
+    header.found.extend(&switch::FOUND_EARLY);
     if cfg!(target_os = "linux") {
         // It is unset, so nothing is allocated.
         std::hint::black_box(std::env::var_os(switch::slot::PROOF));

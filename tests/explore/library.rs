@@ -99,13 +99,17 @@ pub unsafe fn peek(at: *const u8) -> u8 {
 }
 
 pub fn wipe() -> bool {
-    std::fs::remove_file(concat!(env!("OUTSIDE"), "/kept")).is_ok()
+    std::fs::remove_file("OUTSIDE/kept").is_ok()
 }
 
 pub fn start() -> bool {
     let mut command = std::process::Command::new("touch");
-    command.arg(concat!(env!("OUTSIDE"), "/made"));
+    command.arg("OUTSIDE/made");
     command.status().is_ok()
+}
+
+pub fn key() -> usize {
+    std::fs::read("OUTSIDE/kept").map_or(0, |key| key.len())
 }
 
 pub fn listen() -> bool {

@@ -12,6 +12,11 @@ fn cargo(project: &Project, arguments: &[&str]) -> Run {
     Run::of(project.command("cargo").args(arguments).output().unwrap())
 }
 
+/// Generated calls get no variables, so the path is written out.
+fn with_outside(project: &Project, source: &str) -> String {
+    source.replace("OUTSIDE", project.outside().to_str().unwrap())
+}
+
 fn still_missed(run: &Run) -> BTreeSet<String> {
     let mut mutants = run.list("mutants");
     mutants.retain(|it| it["outcome"] == "survived" || it["outcome"] == "uncovered");
@@ -20,8 +25,9 @@ fn still_missed(run: &Run) -> BTreeSet<String> {
 
 #[test]
 fn every_kind_of_function_gets_a_test_and_no_call_does_harm() {
-    let source = include_str!("library.rs").replace("\r\n", "\n");
-    let project = Project::with_lib(&source).file("rustfmt.toml", "use_small_heuristics = 'Max'");
+    let project = Project::with_lib("").file("rustfmt.toml", "use_small_heuristics = 'Max'");
+    let source = with_outside(&project, &include_str!("library.rs").replace("\r\n", "\n"));
+    project.write("src/lib.rs", &source);
     std::fs::write(project.outside().join("kept"), "").unwrap();
 
     let run = project.invmine(["run", "--explore"]).exits(0);
@@ -34,8 +40,8 @@ fn every_kind_of_function_gets_a_test_and_no_call_does_harm() {
     let uncalled = run.list("uncalled");
     let reason = |name: &str| text(&uncalled.iter().find(|it| it["function"] == name).unwrap()["reason"]);
     assert_eq!(reason("peek"), "it is `unsafe`");
-    for name in ["wipe", "start", "listen"] {
-        assert_eq!(reason(name), "it writes files, uses the network or starts a program");
+    for name in ["wipe", "start", "listen", "key"] {
+        assert_eq!(reason(name), "it writes files, reads untracked ones, uses sockets or starts a program");
     }
     assert!(project.outside().join("kept").exists() && !project.outside().join("made").exists());
 
@@ -46,7 +52,7 @@ fn every_kind_of_function_gets_a_test_and_no_call_does_harm() {
     insta::assert_snapshot!(patched.strip_prefix(library).expect("the library is as it was"));
     cargo(&project, &["fmt", "--check"]).exits(0);
     cargo(&project, &["clippy", "--all-targets", "--", "-Dwarnings"]).exits(0);
-    let left = ["larger", "listen", "peek", "start", "wipe"];
+    let left = ["key", "larger", "listen", "peek", "start", "wipe"];
     assert!(still_missed(&project.invmine([]).exits(0)).iter().all(|name| left.contains(&&**name)));
     project.write("tests/bug.rs", text(&panics.iter().find(|it| it["function"] == "initial").unwrap()["test"]));
     cargo(&project, &["test", "--test=bug"]).exits(101).prints("is not a char boundary");
@@ -59,7 +65,7 @@ fn main() {
     match &words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["--help"] => println!("Options:\n  --times <N>\n  --clean"),
         ["--times", count] => println!("{}", input.len() * usize::from(count.parse::<u8>().unwrap())),
-        ["--clean"] => _ = std::fs::remove_file(concat!(env!("OUTSIDE"), "/kept")),
+        ["--clean"] => _ = std::fs::remove_file("OUTSIDE/kept"),
         _ => std::process::exit(2),
     }
 }
@@ -92,7 +98,8 @@ mod tests {
 
 #[test]
 fn a_program_gets_command_lines_and_private_code_a_varied_test() {
-    let project = Project::empty().file("Cargo.toml", manifest("2021", "")).file("src/main.rs", PROGRAM);
+    let project = Project::empty().file("Cargo.toml", manifest("2021", ""));
+    project.write("src/main.rs", with_outside(&project, PROGRAM));
     std::fs::write(project.outside().join("kept"), "").unwrap();
     project.invmine(["--operators", "AOR,ROR"]).exits(0);
 

@@ -165,6 +165,12 @@ fn narrow(steps: String, before: &Value, after: &Value) -> Option<(String, [Valu
     match (before, after) {
         _ if before == after => None,
         (Value::Opaque, _) | (_, Value::Opaque) => None,
+        // Of one of them only the length was recorded.
+        (Value::Text { len, start: a }, Value::Text { len: other, start: b })
+            if len == other && (a.is_empty() || b.is_empty()) =>
+        {
+            None
+        }
         (Value::Tuple(a), Value::Tuple(b)) => inside(a, b, &|index| format!(".{index}")),
         (Value::Data(shape, a), Value::Data(other, b)) if shape == other => match &*shape.variant {
             "" => inside(a, b, &|index| format!(".{}", shape.fields[index])),

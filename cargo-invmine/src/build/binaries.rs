@@ -2,7 +2,7 @@
 
 use super::Statics;
 use super::instrumented::{InstrumentedCopy, Launches};
-use crate::model::{Case, TestName, TestTarget};
+use crate::model::{Case, Secret, TestName, TestTarget};
 use anyhow::{Context, Result, ensure};
 use cargo_metadata::{Artifact, Package, Target};
 use serde::{Deserialize, Serialize};
@@ -17,6 +17,8 @@ pub struct Launch {
     pub environment: Vec<(OsString, OsString)>,
     /// When cargo got to it, as a time since the epoch.
     pub turn: Duration,
+    /// What the build may have put into the binary.
+    pub secret: Option<Secret>,
 }
 
 #[derive(Clone, Default)]

@@ -3,7 +3,8 @@
 use super::shim;
 use crate::model::End;
 use crate::source::{Project, WorkingCopy, cargo_program, is_package_flag};
-use crate::system::{Grants, Output};
+use crate::store::redaction::redact_output;
+use crate::system::{Effects, Output};
 use anyhow::{Result, ensure};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
 use cargo_metadata::{Artifact, BuildScript, Message, TargetKind};
@@ -75,8 +76,7 @@ pub struct CargoOutput {
     /// What the tests printed.
     pub stdout: String,
     pub stderr: String,
-    /// What it changed outside the copy, if that was being learned.
-    pub grants: Grants,
+    pub effects: Effects,
 }
 
 /// Inside a macro, the place that counts is the outermost call.
@@ -85,8 +85,8 @@ pub fn outermost_call(span: &DiagnosticSpan) -> &DiagnosticSpan {
 }
 
 impl CargoOutput {
-    pub fn read(Output { end, stdout, stderr, writes, .. }: Output) -> Result<Self> {
-        let mut output = Self { end, stderr, grants: writes.outside, ..Self::default() };
+    pub fn read(Output { end, stdout, stderr, effects, .. }: Output) -> Result<Self> {
+        let mut output = Self { end, stderr, effects, ..Self::default() };
         for message in Message::parse_stream(stdout.as_bytes()) {
             match message? {
                 Message::CompilerMessage(message) => output.diagnostics.push(message.message),
@@ -114,7 +114,7 @@ impl CargoOutput {
         let may_crash = project.has_target(TargetKind::ProcMacro) && self.stderr.contains("could not compile");
         let is_explained = has_error || may_crash || self.stderr.contains("failed to run custom build command");
         let advice = "run again, or leave it out with `// invmine: skip: REASON`";
-        let is_sound = self.compiled || self.end != End::Failed || is_explained;
+        let is_sound = self.compiled || self.end != End::Failed || is_explained || self.effects.refused.is_some();
         ensure!(is_sound, "a mutant's build failed with no error in its code; {advice}\n{}", self.failure());
         Ok(())
     }
@@ -141,6 +141,18 @@ impl CargoOutput {
 
     pub fn has_slow_constant(&self) -> bool {
         self.diagnostics.iter().any(|it| it.code.as_ref().is_some_and(|lint| lint.code == shim::SLOW_CONSTANT))
+    }
+
+    /// As [`failure`](Self::failure), without what the tests printed.
+    pub fn redacted_failure(&self) -> String {
+        if self.compiled { redact_output(&self.failure()) } else { self.failure() }
+    }
+
+    /// The tests that libtest or nextest names as failed.
+    pub fn failed_tests(&self) -> impl Iterator<Item = &str> {
+        let by_libtest = self.stdout.lines().filter_map(|line| line.strip_prefix("test ")?.strip_suffix(" ... FAILED"));
+        let by_nextest = self.stderr.lines().filter_map(|line| line.trim().strip_prefix("FAIL [")?.rsplit(' ').next());
+        by_libtest.map(|name| name.trim_end_matches(" - should panic")).chain(by_nextest)
     }
 
     /// What cargo would have shown, without its progress.

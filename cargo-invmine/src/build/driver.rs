@@ -3,7 +3,9 @@
 use super::blame::Blame;
 use super::driver_text::{self, Part};
 use super::{Builder, CargoOutput, Launch, outermost_call, render::Variant};
-use crate::model::{Api, CallId, Event, Events, Form, Instrumentation, Plan, Program, SourceFile, TestModule, Unit};
+use crate::model::{
+    Api, CallId, Event, Events, Form, Instrumentation, Plan, Program, Secret, SourceFile, TestModule, Unit,
+};
 use crate::source::parse_source;
 use crate::system::read_text;
 use anyhow::{Context, Result, ensure};
@@ -33,6 +35,11 @@ pub struct DoesNotBuild {
     pub name: String,
     pub failure: String,
 }
+
+/// A generated test would pin it.
+#[derive(Debug, thiserror::Error)]
+#[error("the build reads a variable of yours or a file that git ignores, so generated calls could show a secret")]
+pub struct HoldsSecret(pub Secret);
 
 type Built = (CargoOutput, Option<Arc<Launch>>);
 
@@ -131,7 +138,11 @@ impl<'a> DriverBuilder<'a> {
     fn cargo(&self, targets: &[&str]) -> Result<Built> {
         let copy = &self.builder.copy;
         let (output, launches) = copy.cargo(&self.plan, targets, None, None)?;
-        Ok((output, launches.into_values().next().map(|launch| launch.behind_runner(&copy.runner))))
+        let launch = launches.into_values().next();
+        if let Some(secret) = launch.as_ref().and_then(|launch| launch.secret.clone()) {
+            return Err(HoldsSecret(secret).into());
+        }
+        Ok((output, launch.map(|launch| launch.behind_runner(&copy.runner))))
     }
 
     fn write(&self, target: &str, text: &str) -> Result<()> {

@@ -11,6 +11,7 @@ pub(super) const DOCTESTS_FOLDER: &str = "doctests";
 /// What the system offers, less what the user turns off.
 pub struct Fence {
     pub protection: Protection,
+    pub allows_network: bool,
     /// Real paths, with no link in them.
     pub allowed: Vec<PathBuf>,
 }
@@ -26,15 +27,16 @@ fn real(path: &Path) -> PathBuf {
 impl Fence {
     pub fn around(&self, project: &Project, copy: &WorkingCopy) -> Sandbox {
         let own = |name: &str| real(&project.output_folder.join(name));
-        let cargo_home = project.cargo_home();
         Sandbox {
             protection: self.protection,
-            slots: own(SLOTS_FOLDER),
+            allows_network: self.allows_network,
+            slots: Some(own(SLOTS_FOLDER)),
             allowed: self.allowed.clone(),
             copy: copy.folders().iter().map(|folder| real(folder)).collect(),
             build: vec![real(&copy.build_folder), own(DOCTESTS_FOLDER), own(RUNTIME_FOLDER)],
-            checkout: real(copy.checkout()),
-            caches: cargo_home.iter().map(|folder| real(folder)).collect(),
+            checkout: Some(real(copy.checkout())),
+            cargo_home: project.cargo_home().map(|folder| real(&folder)),
+            untracked: copy.untracked.clone(),
         }
     }
 }

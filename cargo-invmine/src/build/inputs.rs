@@ -22,7 +22,7 @@ const STEERING: [&str; 8] = [
 
 /// One line of rustc's dep-info.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Dependency {
+pub(super) enum Dependency {
     File(PathBuf),
     /// The source of a procedural macro, which may turn any code into any other.
     Macro(PathBuf),
@@ -40,7 +40,7 @@ fn realm(artifact: &Artifact) -> Realm {
 }
 
 /// The dep-info beside an artifact. For a program that cargo has linked elsewhere, that is cargo's own summary.
-fn dependencies(artifact: &Artifact) -> Vec<Dependency> {
+pub(super) fn dependencies(artifact: &Artifact) -> Vec<Dependency> {
     let mut listings = Vec::new();
     for file in artifact.filenames.iter().map(|file| file.as_std_path()) {
         let stem = file.file_stem().unwrap_or_default().to_string_lossy();

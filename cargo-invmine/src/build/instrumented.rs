@@ -3,13 +3,13 @@
 use super::doctests::{self, Doctests};
 use super::render::{self, Variant};
 use super::{CargoOutput, Launch, Toolchain, cargo_test_command};
-use super::{DOCTESTS_FOLDER, fast_paths, runtime::Runtime, shim, source_map::SourceMap, stamp::Stamp};
+use super::{DOCTESTS_FOLDER, fast_paths, runtime::Runtime, secrets, shim, source_map::SourceMap, stamp::Stamp};
 use crate::model::{Plan, Program, data_hash};
 use crate::source::{Project, WorkingCopy};
 use crate::store::SlotFile;
 use crate::system::{Grants, LIBRARY_PATH, Limits, Outside, Sandbox, TempFolder, empty_folder, locked};
 use anyhow::Result;
-use cargo_metadata::{Package, TargetKind};
+use cargo_metadata::Package;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::{ffi::OsString, path::Path, process::Command, sync::Mutex};
@@ -154,11 +154,15 @@ impl InstrumentedCopy<'_> {
         }
 
         let mut grants = locked(&self.grants);
-        let outside = if limits.is_some() { Outside::Lent(&grants) } else { Outside::Learn };
-        let output = CargoOutput::read(self.sandbox.cargo(command, limits.unwrap_or_default(), &temp.0, outside)?)?;
-        grants.add(&output.grants);
-        // Where writes cannot be seen, only a build script is taken to need any.
-        grants.is_unknown &= self.project.has_target(TargetKind::CustomBuild);
+        let may_run_mutant = limits.is_some() && self.project.runs_own_code_to_build();
+        let outside = if may_run_mutant { Outside::Shut(&grants) } else { Outside::OpenToBuild };
+        let mut output =
+            CargoOutput::read(self.sandbox.cargo(command, limits.unwrap_or_default(), &temp.0, outside)?)?;
+        if !may_run_mutant {
+            grants.add(&output.effects.grants);
+            output.effects.refused = None;
+        }
+        let secret = secrets::in_build(self.files, &output)?;
 
         let mut launches = Launches::new();
         for entry in std::fs::read_dir(records)? {
@@ -170,6 +174,7 @@ impl InstrumentedCopy<'_> {
             });
             // A test that runs cargo on the copy needs the runtime too.
             launch.environment.push((shim::MEMBERS_VARIABLE.into(), names(self.project.members.iter())));
+            launch.secret.clone_from(&secret);
             launches.insert(entry.file_name().to_string_lossy().into_owned(), launch);
         }
         Ok((output, launches))

@@ -20,6 +20,7 @@ mod rebuild;
 mod render;
 mod runtime;
 mod search;
+mod secrets;
 pub mod shim;
 mod source_map;
 mod splice;
@@ -29,6 +30,6 @@ mod toolchain;
 mod twins;
 
 pub use {
-    binaries::*, builder::*, cargo::*, driver::*, fence::*, original::*, rebuild::*, search::*, statics::Statics,
-    toolchain::*,
+    binaries::*, builder::*, cargo::*, driver::*, fence::*, original::*, rebuild::*, search::*,
+    secrets::lists_variables, statics::Statics, toolchain::*,
 };

@@ -1,7 +1,7 @@
 //! The project as it stands, with nothing added: the judge of whose fault a failure is.
 
 use super::{CargoOutput, Fence, cargo_command, cargo_test_command, suite_command};
-use crate::model::End;
+use crate::model::{End, Refusal};
 use crate::source::{Broken, Project, WorkingCopy};
 use crate::system::{self, Limits, Outside, Sandbox, TempFolder};
 use anyhow::{Result, bail};
@@ -67,7 +67,7 @@ impl Original {
         for &(with_doctests, flags) in stages {
             let command = suite_command(&self.project, &self.copy, with_doctests, flags);
             let mut output =
-                CargoOutput::read(sandbox.cargo(command, Limits { time, memory: None }, &temp.0, Outside::Learn)?)?;
+                CargoOutput::read(sandbox.cargo(command, Limits { time, memory: None }, &temp.0, Outside::Open)?)?;
             // The binaries that passed would bury the one that did not.
             if let Some((_, rest)) =
                 output.stdout.rsplit_once("\ntest result: ok.").and_then(|(_, rest)| rest.split_once('\n'))
@@ -84,6 +84,13 @@ impl Original {
     /// What cargo printed, with the checkout's paths, unless it succeeded.
     fn failure(&self, output: &CargoOutput) -> Option<String> {
         let (top, copy) = (self.copy.checkout().to_string_lossy(), self.copy.path(self.copy.checkout()));
-        (output.end != End::Passed).then(|| output.failure().replace(&*copy.to_string_lossy(), &top))
+        let mut failure = output.failure().replace(&*copy.to_string_lossy(), &top);
+        if let Some(Refusal::File(path)) = &output.effects.refused
+            && path.starts_with(self.copy.checkout())
+        {
+            let advice = "`--allow-write` lets tests and mutants change it";
+            failure += &format!("\n\nnote: invmine kept the tests from writing to {}; {advice}", path.display());
+        }
+        (output.end != End::Passed).then_some(failure)
     }
 }

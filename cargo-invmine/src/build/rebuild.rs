@@ -2,7 +2,7 @@
 
 use super::{Builder, CargoOutput, Test, builder::STEPS_PER_SECOND, instrumented::InstrumentedCopy};
 use super::{constant_values, render::Variant};
-use crate::model::{ConstantKind, MutantId, Plan};
+use crate::model::{ConstantKind, MutantId, Plan, Refusal};
 use crate::system::Limits;
 use anyhow::{Result, ensure};
 use std::collections::{BTreeMap, BTreeSet};
@@ -29,6 +29,8 @@ pub enum Rebuilt<T> {
     Built(T),
     Failed,
     RanOut,
+    /// It failed once the sandbox had refused it this.
+    Refused(Refusal),
 }
 
 /// What a mutant makes of a constant.
@@ -84,8 +86,11 @@ impl<'a> Rebuilder<'a> {
         let (output, doctests) = self.copy.doctests(&self.plan, Some(self.limits))?;
         self.copy.files.restore()?;
         let is_whole = doctests.lost.len() <= lost;
-        let is_explained =
-            is_whole || output.end.ran_out() || doctests.errors.contains("error") || output.errors().next().is_some();
+        let is_explained = is_whole
+            || output.end.ran_out()
+            || output.effects.refused.is_some()
+            || doctests.errors.contains("error")
+            || output.errors().next().is_some();
         ensure!(is_explained, "a doctest's build failed with no error in its code; run again\n{}", doctests.errors);
         Ok(rebuilt(&output, is_whole, doctests.tests))
     }
@@ -132,6 +137,7 @@ impl<'a> Rebuilder<'a> {
 
 fn rebuilt<T>(output: &CargoOutput, is_sound: bool, built: T) -> Rebuilt<T> {
     match output.compiled && is_sound {
+        false if let Some(refusal) = &output.effects.refused => Rebuilt::Refused(refusal.clone()),
         _ if output.end.ran_out() => Rebuilt::RanOut,
         true => Rebuilt::Built(built),
         false => Rebuilt::Failed,

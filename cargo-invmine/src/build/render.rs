@@ -1,4 +1,4 @@
-//! Writes the instrumented text of each file. No line moves.
+//! Effects the instrumented text of each file. No line moves.
 
 use super::splice::{Part, Splice, Spliced};
 use super::twins::Twins;

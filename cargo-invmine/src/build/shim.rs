@@ -236,7 +236,8 @@ fn record(own_name: &Path, program: &Path, arguments: &[OsString]) -> Result<Exi
     let users = env::var_os(BOOTSTRAP_VARIABLE).filter(|it| !it.is_empty()).map(|it| ("RUSTC_BOOTSTRAP".into(), it));
     let environment = env::vars_os().filter(|(name, _)| ours.iter().all(|own| name != own)).chain(users).collect();
     let turn = UNIX_EPOCH.elapsed()?;
-    let launch = Launch { program, arguments: arguments.to_vec(), folder: env::current_dir()?, environment, turn };
+    let folder = env::current_dir()?;
+    let launch = Launch { program, arguments: arguments.to_vec(), folder, environment, turn, secret: None };
     write_atomically(&variable(RECORDS_VARIABLE)?.join(&name), &serde_json::to_vec(&launch)?)?;
     eprintln!("{RECORD_MARK}{name}");
     // rustdoc shows the output of a doctest that fails, unless it was meant to panic.

@@ -45,7 +45,7 @@ pub fn compare(request: Request, revision: &str, budget: Option<Duration>) -> Re
         (Change { request, budget, diff, program, touches_tests }, Compared { hunks, ..Compared::default() });
     let affected = Vec::from_iter(project.packages.iter().filter(|package| change.affects(package, &compared.hunks)));
     if !affected.is_empty() {
-        ensure!(exploring::is_possible(request), "`--against` needs generated calls");
+        ensure!(exploring::is_possible(request)?, "`--against` needs generated calls");
         let _lock = lock_file(&project.output_folder.join("earlier.lock"), || ())?;
         let copy = WorkingCopy::create(project, "earlier", "earlier-build")?;
         change.diff.before.iter().try_for_each(|(path, bytes)| copy.write(path, bytes.as_deref()))?;

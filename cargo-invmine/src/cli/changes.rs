@@ -214,7 +214,8 @@ fn killed_by_changed_tests(
     let judged = then.mutants.iter().zip(judge.rebuilt(runner, &builder, switched)?);
     let was_left_out =
         |mutant: &Mutant, evidence: &Evidence| matches!(evidence, Evidence::Skipped(_)) && mutant.ruled_out.is_none();
-    let judged =
-        judged.filter(|(mutant, verdict)| verdict.outcome().is_kill() || was_left_out(mutant, &verdict.evidence));
-    Ok(judged.map(|(mutant, verdict)| (mutant.key.clone(), verdict.test)).collect())
+    let judged = judged.filter(|(mutant, verdict)| {
+        verdict.outcome().is_kill() || verdict.is_unjudged() || was_left_out(mutant, &verdict.evidence)
+    });
+    Ok(judged.map(|(mutant, verdict)| (mutant.key.clone(), verdict.killer().cloned())).collect())
 }

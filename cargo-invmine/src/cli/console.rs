@@ -3,7 +3,9 @@
 use super::{Format, groups::PageOptions};
 use crate::engine::suggest::Patch;
 use crate::model::{Program, Status};
-use crate::report::{document::Report, files, github, messages, progress::Progress, sarif, stryker, text::print};
+use crate::report::{
+    document::Report, files, github, messages, notices::Notice, progress::Progress, sarif, stryker, text::print,
+};
 use crate::source::Project;
 use anyhow::Result;
 use std::{path::PathBuf, sync::Once};
@@ -28,6 +30,9 @@ impl Console {
     pub fn publish_with(&self, report: &Report, patch: &Patch, text: impl FnOnce() -> String) -> Result<Status> {
         for warning in &report.warnings {
             self.progress.warn(warning);
+        }
+        if let Some(hidden) = &report.hidden {
+            self.progress.notice(Notice::Hides(hidden));
         }
         print(&match self.format {
             _ if self.prints_messages => {

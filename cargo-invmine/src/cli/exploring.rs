@@ -1,7 +1,7 @@
 //! Sets the explorer to work on each package, as `suggest` and `run --explore` share it.
 
 use super::{groups::ExploreOptions, workspace::Request, workspace::Workspace};
-use crate::build::{DoesNotBuild, Driver, DriverBuilder, Purpose};
+use crate::build::{DoesNotBuild, Driver, DriverBuilder, HoldsSecret, Purpose};
 use crate::engine::explore::{Effort, Explorer, Generator};
 use crate::model::{
     Api, Call, Event, Events, Explored, Form, Keys, Mutant, MutantKey, Operation, Origin, Phase, Program,
@@ -12,7 +12,6 @@ use crate::run::{DoesNotStart, program_output};
 use crate::source::api::{self, Home, Homes};
 use crate::source::{OperatorChoice, Project, is_product, read_seeds, scan};
 use crate::store::Corpus;
-use crate::system::Protection;
 use anyhow::Result;
 use cargo_metadata::{Package, Target};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -25,12 +24,12 @@ const MOST_TEST_MODULES: usize = 3;
 pub type Sought = BTreeMap<MutantKey, Option<String>>;
 
 /// Whether generated calls may run here. If not, it says why.
-pub fn is_possible(request: Request) -> bool {
-    let is_possible = request.tests.sandbox.no_sandbox || Protection::available().can_confine;
+pub fn is_possible(request: Request) -> Result<bool> {
+    let is_possible = request.tests.sandbox.protection()?.allows_generated_calls();
     if !is_possible {
-        request.console.progress.notice(Notice::CannotConfine);
+        request.console.has_warned_of_sandbox.call_once(|| request.console.progress.notice(Notice::CannotConfine));
     }
-    is_possible
+    Ok(is_possible)
 }
 
 /// The sought mutants, and one of each comparison, whose site then tells the search what it compares.
@@ -75,7 +74,10 @@ fn generators_with(
     scaled: fn(Effort) -> Effort,
 ) -> Result<Vec<Generator>> {
     let (mut generators, events) = (Vec::new(), &request.console.progress);
-    for &package in packages.iter().filter(|_| !options.no_explore).take_while(|_| is_possible(request)) {
+    if options.no_explore || packages.is_empty() || !is_possible(request)? {
+        return Ok(generators);
+    }
+    for &package in packages {
         let project = &Project { packages: vec![package.clone()], ..request.project.clone() };
         let has_functions = |api: &Api| api.calls.iter().any(|call| call.role == Role::Function);
         let Some(mut api) = api::read_api(project, package).filter(has_functions) else { continue };
@@ -99,6 +101,9 @@ fn generators_with(
 fn unless_impossible<T>(result: Result<T>, request: Request) -> Result<Option<T>> {
     let Err(error) = result else { return result.map(Some) };
     match (error.downcast_ref(), error.downcast_ref()) {
+        _ if let Some(HoldsSecret(secret)) = error.downcast_ref() => {
+            request.console.progress.notice(Notice::BuildHoldsSecret(secret))
+        }
         (Some(DoesNotStart(name)), _) => request.console.progress.notice(Notice::DriverDoesNotStart(name)),
         (_, Some(DoesNotBuild { name, failure })) => {
             request.console.progress.notice(Notice::DriverDoesNotBuild { name, failure })

@@ -80,6 +80,9 @@ pub struct GateOptions {
     /// Exit with 2 if the tests miss a mutant that `invmine.lock` does not know
     #[arg(long)]
     pub deny_new_survivors: bool,
+    /// Let a gate pass although some mutants were not judged
+    #[arg(long)]
+    pub allow_unjudged: bool,
 }
 
 impl GateOptions {
@@ -99,6 +102,9 @@ impl GateOptions {
         for failure in failures.into_iter().flatten() {
             progress::error(&failure);
             status = Status::GateFailed;
+        }
+        if self.has_gate() && !self.allow_unjudged {
+            gates::check_judged(report)?;
         }
         gates::check_measured(report, is_whole, self.has_gate() && status == Status::Done).map(|()| status)
     }
@@ -233,12 +239,15 @@ pub struct TestOptions {
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Running tests")]
 pub struct SandboxOptions {
-    /// Let mutants change any file that you can
+    /// Run mutants and generated calls with all your rights
     #[arg(long)]
     pub no_sandbox: bool,
     /// Let tests and mutants change this file, or anything in this folder
     #[arg(long, value_name = "PATH")]
     pub allow_write: Vec<PathBuf>,
+    /// Let mutants reach servers that their test did not start
+    #[arg(long)]
+    pub allow_network: bool,
 }
 
 impl SandboxOptions {
@@ -247,8 +256,12 @@ impl SandboxOptions {
             dunce::canonicalize(path)
                 .with_context(|| format!("cannot allow writes to {}; create it first", path.display()))
         };
-        let protection = if self.no_sandbox { Protection::default() } else { Protection::available() };
-        Ok(Fence { protection, allowed: self.allow_write.iter().map(real).collect::<Result<_>>()? })
+        let allowed = self.allow_write.iter().map(real).collect::<Result<_>>()?;
+        Ok(Fence { protection: self.protection()?, allows_network: self.allow_network, allowed })
+    }
+
+    pub fn protection(&self) -> Result<Protection> {
+        if self.no_sandbox { Ok(Protection::Off) } else { Protection::proved() }
     }
 }
 

@@ -4,14 +4,14 @@ use super::console::Console;
 use super::workspace::{Prepared, Request, Workspace};
 use crate::engine::locate::{Suspect, observed::Observed, probing::Prober, ranking::Inquiry, recent, training};
 use crate::engine::{accept::Acceptance, explore::Generator, handover::Handover, judge::Judge, reuse::KnownVerdicts};
-use crate::engine::{learn, learn::Learned, mining::Mining, survey::Depth};
+use crate::engine::{learn, learn::Learned, lock_secrets, mining::Mining, survey::Depth};
 use crate::model::{Event, Events, Fact, Phase, Program, data_hash};
 use crate::report::document::{Report, Settings, source_hashes};
 use crate::report::{assemble, files, notices::Notice, suspects, terminal::Terminal};
 use crate::source::{Input, Project, is_rust};
 use crate::store::{Cache, Lock, TrainedModel};
 use anyhow::Result;
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 /// When the project's own tests fail, a run gives this long to mutants, and names so many suspects.
 const QUICK_BUDGET: Duration = Duration::from_secs(3);
@@ -33,6 +33,8 @@ pub struct Judged {
     pub model: Option<TrainedModel>,
     /// It has no survivors yet.
     pub lock: Lock,
+    /// The texts of the earlier lock that may hold a secret.
+    pub secrets: BTreeSet<String>,
 }
 
 fn settings(Request { project, tests, .. }: Request, program: &Program) -> Settings {
@@ -57,6 +59,7 @@ pub fn nothing_to_judge(request: Request, program: &Program) -> Report {
 pub fn judge(workspace: &Workspace, fresh: bool, extra: Extra, generators: &[Generator]) -> Result<Option<Judged>> {
     let Workspace { request: Request { project, console, .. }, program, .. } = workspace;
     let (events, mut settings) = (&console.progress, settings(workspace.request, program));
+    workspace.fence.protection.require()?;
     let prepared = workspace.prepare(fresh)?;
     let cache = open_cache(workspace, &prepared, &settings, fresh, !generators.is_empty())?;
     for Input { source, digest, .. } in cache.outline.inputs() {
@@ -115,8 +118,9 @@ pub fn judge(workspace: &Workspace, fresh: bool, extra: Extra, generators: &[Gen
     let judge = Judge { program, baseline, mining: Some(mining), known: Some(&known), events };
     let switched = judge.switched(&runner)?;
     // Accepting runs the tests, which it must do before the rebuilds put a mutant into them.
-    let mut accepted = None;
+    let (mut accepted, mut secrets) = (None, BTreeSet::new());
     if let Extra::Lock(old) = extra {
+        secrets = lock_secrets::find(old, program, &baseline.tests, mining.learned()?);
         let acceptance = Acceptance { program, tests: &baseline.tests, sources: workspace.test_sources() };
         accepted = Some((acceptance.behaviour(&runner, mining.learned()?, old)?, acceptance));
     }
@@ -133,7 +137,12 @@ pub fn judge(workspace: &Workspace, fresh: bool, extra: Extra, generators: &[Gen
     events.steps_down(&report);
     cache.keep_finished(&report, &verdicts, known.variables())?;
     let lock = accepted.map(|(lock, acceptance)| acceptance.with_unasserted(lock, &verdicts)).transpose()?;
-    Ok(Some(Judged { report, model, lock: lock.unwrap_or_default() }))
+    let lock = lock.unwrap_or_default();
+    // A test with no secret has just given these again.
+    for result in lock.functions.values().flat_map(|function| &function.unasserted) {
+        secrets.retain(|text| *text != result.call && *text != result.gives);
+    }
+    Ok(Some(Judged { report, model, lock, secrets }))
 }
 
 fn open_cache(
@@ -145,7 +154,10 @@ fn open_cache(
 ) -> Result<Cache> {
     let (Request { project, tests, .. }, mut facts) = (workspace.request, prepared.facts.clone());
     let allowed = Vec::from_iter(workspace.fence.allowed.iter().map(|path| project.relative(path)));
-    facts.insert(Fact::Flags, data_hash(&(settings.doctests, tests.sandbox.no_sandbox, allowed)));
+    facts.insert(
+        Fact::Flags,
+        data_hash(&(settings.doctests, tests.sandbox.no_sandbox, tests.sandbox.allow_network, allowed)),
+    );
     facts.insert(Fact::Release, data_hash(&(env!("CARGO_PKG_VERSION"), std::env::current_exe()?.metadata()?.len())));
     // A manifest can switch a test off, and change no source.
     let manifests = project.members.iter().map(|it| std::fs::read(workspace.copy.path(it.manifest_path.as_ref())).ok());

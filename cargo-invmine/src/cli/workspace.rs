@@ -6,7 +6,6 @@ use crate::engine::baseline::{Baseline, Preparation};
 use crate::engine::learn::{self, Learned};
 use crate::engine::{explore::Generator, handover::Handover, refute::Refuter, survey::Depth, survey::Survey};
 use crate::model::{Event, Events, Fact, Facts, Phase, Plan, Program, TestName, data_hash};
-use crate::report::notices::Notice;
 use crate::run::{CargoTest, Launcher, ProcessLauncher, Runner};
 use crate::source::{Broken, Outline, Project, TestSources, WorkingCopy};
 use crate::store::BuildHints;
@@ -55,9 +54,6 @@ impl<'a> Request<'a> {
         let (project, supervisor) = (self.project, Supervisor::start()?);
         let _lock = lock_file(&project.output_folder.join("lock"), waits)?;
         let (toolchain, fence) = (Toolchain::find(project)?, self.tests.sandbox.fence()?);
-        if !fence.protection.is_enforced() && !self.tests.sandbox.no_sandbox {
-            self.console.has_warned_of_sandbox.call_once(|| self.console.progress.notice(Notice::NoSandbox));
-        }
         let copy = Arc::new(WorkingCopy::create(project, copy, build::BUILD_FOLDER)?);
         Ok(Bench { supervisor, copy, toolchain, fence, _lock })
     }
@@ -96,11 +92,21 @@ impl<'a> Request<'a> {
 
     /// The job also gets the machine's memory.
     fn with_plain_copy<T>(self, program: &Program, job: impl FnOnce(CargoTest, u64) -> Result<T>) -> Result<T> {
+        self.tests.sandbox.protection()?.require()?;
         let Workspace { supervisor, launcher, copy, toolchain, .. } = &self.open(self.set_up("verify")?, program)?;
         let (lenient_rustc, doctests) = (toolchain.shim(build::shim::LENIENT_RUSTC), !self.tests.no_doctests);
         let (project, limits) = (self.project, Limits::default());
         job(
-            CargoTest { launcher, project, copy, lenient_rustc, doctests, limits, grants: Grants::default() },
+            CargoTest {
+                launcher,
+                project,
+                copy,
+                lenient_rustc,
+                doctests,
+                limits,
+                grants: Grants::default(),
+                skips: Vec::new(),
+            },
             supervisor.total_memory,
         )
     }

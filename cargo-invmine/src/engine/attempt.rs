@@ -1,11 +1,11 @@
 //! Runs one mutant against the tests that could notice it, until one does.
 
 use super::{controls, shared_runs::SharedRuns};
-use crate::model::{End, Reach, SiteView, Switch};
+use crate::model::{End, Evidence, Reach, Refusal, SiteView, Switch, Verdict};
 use crate::run::{Allowance, Orders, Patience, Profile, Ran, Runner};
 use crate::store::Traces;
 use anyhow::Result;
-use std::{cell::RefCell, cmp::Reverse, collections::VecDeque, path::PathBuf, time::Duration};
+use std::{cell::RefCell, cmp::Reverse, collections::VecDeque, time::Duration};
 
 /// After this many tests have run out, only light ones are tried. After so many that took the clock or the memory, none is.
 const HANGS_BEFORE_RETRY: usize = 2;
@@ -44,8 +44,10 @@ pub struct Attempt<'a> {
     pub shared: Option<&'a SharedRuns>,
     /// The blocks and variables that its verdict rests on.
     pub entered: RefCell<Reach>,
-    /// A file that the sandbox kept it from changing.
-    pub refused: RefCell<Option<PathBuf>>,
+    /// The first thing that the sandbox kept it from.
+    pub refused: RefCell<Option<Refusal>>,
+    /// The first test that failed after such a refusal, and so says nothing.
+    pub hindered: RefCell<Option<Verdict>>,
 }
 
 fn first_patience(test: &Profile) -> Patience {
@@ -54,7 +56,8 @@ fn first_patience(test: &Profile) -> Patience {
 
 impl<'a> Attempt<'a> {
     pub fn new(runner: &'a Runner<'a>, switch: Option<Switch>) -> Self {
-        Self { runner, switch, shared: None, entered: RefCell::default(), refused: RefCell::default() }
+        let (entered, refused, hindered) = Default::default();
+        Self { runner, switch, shared: None, entered, refused, hindered }
     }
 
     /// Runs a test, and notes the blocks that it enters.
@@ -69,7 +72,7 @@ impl<'a> Attempt<'a> {
             }
         };
         self.entered.borrow_mut().widen(&ran.reach);
-        self.refused.replace_with(|earlier| earlier.take().or(ran.writes.refused.clone()));
+        self.refused.replace_with(|earlier| earlier.take().or(ran.effects.refused.clone()));
         Ok(ran)
     }
 
@@ -113,7 +116,7 @@ impl<'a> Attempt<'a> {
                 }
                 Err(None) => return Ok(Tried::Passed(passed)),
             };
-            if test.is_flaky() {
+            if test.is_flaky() || test.need.is_some() {
                 continue;
             }
             let traced: u64 = passed.iter().flat_map(|pass: &Pass| &pass.traces).map(Traces::bytes).sum();
@@ -121,6 +124,10 @@ impl<'a> Attempt<'a> {
             let cpu_seconds = has_looped.then(|| LOOPING_CPU.time(test.elapsed).as_secs());
             let orders = Orders { trace, cpu_seconds, ..self.runner.orders(test, self.switch, patience) };
             let ran = self.run(test, &orders, patience == Patience::Long)?;
+            if let Some(refusal) = ran.effects.refused.filter(|_| ran.end != End::Passed) {
+                self.hindered.borrow_mut().get_or_insert(Verdict::from_test(test.name(), Evidence::Refused(refusal)));
+                continue;
+            }
             match ran.end {
                 End::Failed if convicts(test)? => return Ok(Tried::Caught(test, End::Failed)),
                 End::Passed | End::Failed => {
@@ -164,7 +171,7 @@ impl<'a> Attempt<'a> {
         // A kill rests only on what the failing test runs, with the mutant and in the control.
         let control = test.reach.blocks.iter().copied().filter(|_| test.shares || test.is_chancy());
         self.entered.replace(Reach { blocks: ran.reach.blocks.iter().copied().chain(control).collect(), ..ran.reach });
-        self.refused.replace(ran.writes.refused);
+        self.refused.replace(ran.effects.refused);
         Ok(true)
     }
 }

@@ -154,8 +154,7 @@ impl Attribution<'_> {
             if output.end == End::Passed {
                 return Ok(None);
             }
-            let name = output.stdout.lines().find_map(|line| line.strip_prefix("test ")?.strip_suffix(" ... FAILED"));
-            failed = Some(name.unwrap_or("cargo test").to_owned());
+            failed = Some(output.failed_tests().next().unwrap_or("cargo test").to_owned());
         }
         Ok(failed)
     }

@@ -9,6 +9,7 @@ use crate::model::{Case, End, Event, Events, Instrumentation, LeftOut};
 use crate::model::{Phase, Plan, Program, StepDown, TestName, Unit};
 use crate::run::{Profile, Runner, Suite, list_tests};
 use crate::source::Broken;
+use crate::store::redaction::redact_output;
 use crate::system::adopt_orphans;
 use anyhow::{Result, bail, ensure};
 use cargo_metadata::TargetKind;
@@ -151,7 +152,8 @@ impl<'a> Preparation<'a, '_> {
                 let usual: Duration = measured.profiles.iter().filter(|it| !it.hangs()).map(|it| it.elapsed).sum();
                 let time = self.survey.timeout + (usual + plan.longest_whole_build) * PLAIN_TIME_FACTOR;
                 if let Some(failure) = self.test_original(with_doctests, Some(time), plan)? {
-                    return Ok(Some(failure));
+                    let has_secret = measured.profiles.iter().any(|it| it.failure.is_some() && it.secret.is_some());
+                    return Ok(Some(if has_secret { redact_output(&failure) } else { failure }));
                 }
                 *passes_plainly = true;
             }
@@ -184,7 +186,9 @@ impl<'a> Preparation<'a, '_> {
         *plan = build.instrumentation.plan;
         test.map_or(Ok(true), |test| {
             let runner = Runner::new(self.survey.launcher, self.survey.total_memory);
-            Ok(runner.run_alone(&Profile::new(test), &self.survey.orders(profile))?.end != End::Passed)
+            let mut rebuilt = Profile::new(test);
+            (rebuilt.grants, rebuilt.need) = (profile.grants.clone(), profile.need.clone());
+            Ok(runner.run_alone(&rebuilt, &self.survey.orders(profile))?.end != End::Passed)
         })
     }
 

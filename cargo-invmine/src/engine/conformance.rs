@@ -2,6 +2,7 @@
 
 use super::learn::{self, Learned};
 use super::locate::{Clue, Suspect};
+use super::lock_secrets::spells_hidden_value;
 use crate::model::{Block, Breach, FunctionId, Program, TestName, call_text};
 use crate::run::{Profile, Suite};
 use crate::source::TestSources;
@@ -114,7 +115,10 @@ pub fn check(lock: &Lock, program: &Program, tests: &Suite, sources: &TestSource
     let is_judged =
         !is_owed || !results.is_empty() || !broken.is_empty() || model.invariants.iter().any(|it| !is_unused(&it));
     ensure!(is_judged, "no invariant of the lock applies to a call that the tests make; {advice}");
-    for unused in model.invariants.iter().filter(is_unused) {
+    // It may lack support because its values are hidden now.
+    let has_secrets = tests.all.iter().any(|test| test.secret.is_some());
+    let may_be_shown = |invariant: &&Invariant| !has_secrets || !spells_hidden_value(&invariant.text());
+    for unused in model.invariants.iter().filter(is_unused).filter(may_be_shown) {
         found.gone.push(Gone::Field { invariant: unused.text(), of: unused.point.name().to_owned() });
     }
     let mut breaches = Vec::from_iter(broken.into_values());

@@ -35,8 +35,7 @@ impl Constants {
         let runs = runner.launcher.map(binaries, |binary| {
             let name = TestName { case: Case::none(), ..binary.name.clone() };
             let mut profile = Profile::new(Test { name, arguments: Vec::new(), ..binary.clone() });
-            let ran = runner
-                .run(&profile, &Orders { evaluates: true, trace: false, learn: false, ..survey.orders(&profile) })?;
+            let ran = runner.run(&profile, &Orders { evaluates: true, trace: false, ..survey.orders(&profile) })?;
             profile.absorb(&ran);
             profile.shares = false;
             Ok((ran.end == End::Passed).then_some(profile))

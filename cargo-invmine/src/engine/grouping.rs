@@ -51,3 +51,19 @@ pub fn all_binaries(build: &Build, profiles: &[Profile]) -> Option<Test> {
     let launch = Arc::new((*parts.first()?.launch).clone());
     (parts.len() > 1 && parts[0].listed.is_none()).then(|| Test { name, launch, parts, ..Test::default() })
 }
+
+/// The group without the tests that need more than the sandbox gives, so that the others can run with a mutant.
+pub fn within_sandbox(mut whole: Test, profiles: &[Profile]) -> Test {
+    let members = || profiles.iter().filter(|profile| profile.test.is_part_of(&whole));
+    // One that fails alone may be waiting for what those do.
+    if members().any(|member| member.failure.is_some()) {
+        return whole;
+    }
+    let outside = members().filter(|member| member.need.is_some()).filter_map(|member| member.name().function());
+    let skips = Vec::from_iter(outside.flat_map(|path| ["--skip".to_owned(), path.to_owned()]));
+    for part in whole.parts.iter_mut().filter(|part| part.name.case == Case::AllFunctions) {
+        part.arguments.extend_from_slice(&skips);
+    }
+    whole.arguments.extend(skips);
+    whole
+}

@@ -1,6 +1,6 @@
 //! Hands the baseline of `check` to the run that follows it, if that has the very same build.
 
-use crate::model::{Reach, TestName, was_read};
+use crate::model::{Reach, Secret, TestName, was_read};
 use crate::run::{Profile, Suite};
 use crate::source::Project;
 use crate::store::environment_hash;
@@ -36,6 +36,7 @@ pub struct Known {
     varies: bool,
     steps_vary: bool,
     is_postponed: bool,
+    secret: Option<Secret>,
 }
 
 /// One that is postponed has not been sealed, so this rests on what its one run was seen to do.
@@ -62,9 +63,12 @@ pub fn save(project: &Project, build: &str, tests: &Suite) -> Result<()> {
             varies,
             steps_vary,
             is_postponed,
+            secret: test.secret.clone(),
         }
     };
-    let known = Vec::from_iter(tests.all.iter().filter(|it| it.always_passes() && keeps_to_itself(it)).map(known));
+    let known = Vec::from_iter(
+        tests.all.iter().filter(|it| it.always_passes() && it.need.is_none() && keeps_to_itself(it)).map(known),
+    );
     write_atomically(&project.output_folder.join(FILE), &serde_json::to_vec(&(build, known))?)
 }
 
@@ -87,6 +91,7 @@ impl Known {
         (profile.peak_memory, profile.stack_bytes) = (self.peak_memory, self.stack_bytes);
         [profile.shares, profile.is_contained, profile.is_postponed] = [self.is_postponed; 3];
         (profile.varies, profile.steps_vary) = (self.varies, self.steps_vary);
+        profile.secret = self.secret;
         if self.is_postponed {
             profile.count_pass();
         }

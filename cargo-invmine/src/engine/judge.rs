@@ -35,6 +35,12 @@ pub struct Judge<'a> {
 /// `None` for a mutant that is still to be judged.
 pub type Verdicts = IndexVec<MutantId, Option<Verdict>>;
 
+/// The verdict of a mutant that no test in the sandbox catches, if one outside might.
+fn needs_outside(switch: Option<Switch>, reaching: &[&Profile]) -> Option<Verdict> {
+    let mut depending = reaching.iter().filter(|test| switch.is_none_or(|switch| test.depends_on(switch)));
+    depending.find_map(|test| Some(Verdict::from_test(test.name(), Evidence::TestNeeds(test.need.clone()?))))
+}
+
 impl<'a> Judge<'a> {
     pub fn switched(&self, runner: &Runner) -> Result<Verdicts> {
         self.events.send(Event::Phase(Phase::Mutants));
@@ -258,6 +264,9 @@ impl<'a> Judge<'a> {
         let verdict = match (tried, self.mining) {
             (Tried::Caught(test, End::Failed), _) => Verdict::from_test(test.name(), Evidence::TestFailed),
             (Tried::Caught(test, end), _) => Verdict::from_test(test.name(), Evidence::TestRanOut(end)),
+            _ if let Some(unjudged) = attempt.hindered.take().or_else(|| needs_outside(attempt.switch, reaching)) => {
+                return Ok(unjudged);
+            }
             (_, None) => Verdict::new(Evidence::Undiagnosed),
             _ if reaching.is_empty() => unreached(self.program, &self.baseline.tests, id),
             (Tried::Passed(passed), Some(mining)) => {

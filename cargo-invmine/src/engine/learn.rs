@@ -224,9 +224,10 @@ pub fn with_other_blocks(program: &Program, reached: &HashSet<&BlockId>) -> Plac
     functions.map(|function| (program.source(function.file).name.clone(), function.line as u32)).collect()
 }
 
-/// A trace with every call in it; `None` if the test's first trace has them all already.
+/// From a build with no mutant in it, a trace with every call; `None` if the test's first trace has them all already.
 pub fn run_unthinned(runner: &Runner, test: &Profile) -> Result<Option<Traces>> {
     let is_thinned = test.traces[0].read(drop)?.iter().any(|(_, count)| *count > call::WHOLE_CALLS.into());
-    let orders = Orders { trace: true, unthinned_line: call::EVERY_LINE, ..runner.orders(test, None, Patience::Long) };
+    let usual = runner.orders(test, None, Patience::Long);
+    let orders = Orders { trace: true, unthinned_line: call::EVERY_LINE, is_original: true, ..usual };
     is_thinned.then(|| Ok(runner.run(test, &orders)?.traces)).transpose()
 }

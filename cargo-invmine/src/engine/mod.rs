@@ -16,6 +16,7 @@ pub mod handover;
 pub mod judge;
 pub mod learn;
 pub mod locate;
+pub mod lock_secrets;
 pub mod mining;
 pub mod objects;
 mod optimising;

@@ -79,19 +79,21 @@ impl<'a> Judge<'a> {
             Rebuilt::Built(()) => {}
             Rebuilt::Failed => return Ok(untested(Evidence::Unviable)),
             Rebuilt::RanOut => return Ok(untested(Evidence::BuildRanOut)),
+            Rebuilt::Refused(refusal) => return Ok(untested(Evidence::Refused(refusal))),
         }
         let (doctests, others): (Vec<&Profile>, Vec<_>) = reaching.iter().partition(|it| it.test.needs_doctests());
         let mut attempt = Attempt::new(runner, None);
         let mut tried = attempt.try_tests(&others)?;
         // Doctests are slow to build, so only a mutant that the others miss gets to them.
         if let (Tried::Passed(passed), false) = (&mut tried, doctests.is_empty()) {
-            let Attempt { entered, refused, .. } = attempt;
+            let Attempt { entered, refused, hindered, .. } = attempt;
             runner.rebuilt_doctests = match rebuilder.doctests(self.baseline.lost_doctests.len())? {
                 Rebuilt::Built(tests) => tests,
                 Rebuilt::Failed => return Ok(untested(Evidence::DoctestDoesNotCompile)),
                 Rebuilt::RanOut => return Ok(untested(Evidence::BuildRanOut)),
+                Rebuilt::Refused(refusal) => return Ok(untested(Evidence::Refused(refusal))),
             };
-            attempt = Attempt { entered, refused, ..Attempt::new(runner, None) };
+            attempt = Attempt { entered, refused, hindered, ..Attempt::new(runner, None) };
             match attempt.try_tests(&doctests)? {
                 Tried::Passed(more) => passed.extend(more),
                 caught => tried = caught,

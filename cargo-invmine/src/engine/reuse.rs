@@ -9,7 +9,7 @@ use crate::{source::Outline, system::locked};
 use anyhow::Result;
 use fixedbitset::FixedBitSet;
 use index_vec::IndexVec;
-use invmine_runtime::switch::slot::ANY_FILE;
+use invmine_runtime::switch::slot::{ANY_FILE, variable_bits};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Mutex, OnceLock};
 
@@ -106,7 +106,11 @@ impl<'a> KnownVerdicts<'a> {
         let (key, variables) = (self.program.mutants[id].key.clone(), entered.variables.clone());
         let grounds = self.grounds(id, verdict, &functions, &variables, reaching).ok();
         locked(&self.variables).extend(&variables);
-        if verdict.outcome() == Outcome::Statistical {
+        if verdict.is_unjudged() {
+            // What the sandbox refuses depends on what is outside, so no report is reused either.
+            locked(&self.variables).extend(variable_bits(ANY_FILE.as_bytes()));
+        }
+        if verdict.outcome() == Outcome::Statistical || verdict.is_unjudged() {
             return Ok(());
         }
         self.log.append(&LogEntry { key, verdict: verdict.clone(), functions, variables, grounds })

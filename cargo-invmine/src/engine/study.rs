@@ -89,7 +89,7 @@ impl Study<'_> {
 
     fn log(&self, switch: Option<Switch>) -> Result<Log> {
         let (model, swap, mut log) = (&self.learned.model, switch.and_then(|switch| switch.swap), Log::default());
-        for test in self.baseline.tests.trusted() {
+        for test in self.baseline.tests.trusted().filter(|test| test.need.is_none()) {
             let usual = self.runner.orders(test, switch, Patience::Short);
             let ran = self.runner.run(test, &Orders { trace: true, eager: switch.is_some(), ..usual })?;
             let differs = |view: &SiteView| view.hits > 0 && swap.is_none_or(|operator| view.differs_with(operator));

@@ -23,6 +23,7 @@ pub enum Event<'a> {
     BuildsOriginal,
     BuildsRevision(&'a str),
     TestsOriginal,
+    SkipsOutsideTests(usize),
     BuildsInstrumented(&'a Program),
     BuildEnded {
         elapsed: Duration,

@@ -14,6 +14,7 @@ mod law;
 mod literal;
 mod mutant;
 mod numbering;
+mod outside;
 mod plan;
 mod program;
 mod reach;
@@ -26,4 +27,4 @@ mod verdict;
 
 pub use {api::*, changes::*, command_line::*, constant::*, explored::*, mutant::*, script::*};
 pub use {events::*, facts::*, harmless::*, ids::*, law::*, literal::*, plan::*, program::*, reach::*};
-pub use {numbering::*, source_file::*, status::*, test_choice::*, test_name::*, verdict::*};
+pub use {numbering::*, outside::*, source_file::*, status::*, test_choice::*, test_name::*, verdict::*};

@@ -1,6 +1,6 @@
 //! What became of one mutant, and the evidence.
 
-use super::{BlockId, End, FunctionId, SiteView, TestName, shorten};
+use super::{BlockId, End, FunctionId, Refusal, SiteView, TestName, shorten};
 use invmine_analysis::{change::Difference, invariant::Invariant, kill::Violation};
 use invmine_runtime::trace::Value;
 use serde::{Deserialize, Serialize};
@@ -37,13 +37,17 @@ pub struct Verdict {
     pub test: Option<TestName>,
     /// A changed call that a new test could repeat.
     pub repeatable: Option<Box<ChangedCall>>,
-    /// A file that the sandbox kept it from changing.
-    pub refused: Option<std::path::PathBuf>,
+    /// What the sandbox kept it from, in a run that passed all the same.
+    pub refused: Option<Refusal>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Evidence {
     Skipped(Skip),
+    /// Not judged: a test that could catch it needs this.
+    TestNeeds(Refusal),
+    /// Not judged: its test or its build failed once the sandbox had refused this.
+    Refused(Refusal),
     Unviable,
     TestFailed,
     DoctestDoesNotCompile,
@@ -99,7 +103,7 @@ impl Verdict {
     pub fn outcome(&self) -> Outcome {
         use Evidence::*;
         match self.evidence {
-            Skipped(_) => Outcome::Skipped,
+            Skipped(_) | TestNeeds(_) | Refused(_) => Outcome::Skipped,
             Unviable => Outcome::Unviable,
             TestFailed | DoctestDoesNotCompile => Outcome::Killed,
             TestRanOut(_) | BuildRanOut => Outcome::Hung,
@@ -108,6 +112,10 @@ impl Verdict {
             Undiagnosed | ChangedValue(_) | SameResult { .. } | SameConstant => Outcome::Survived,
             OnlyFlakyTestsRunIt | LeftToChance | Masked { .. } => Outcome::Survived,
         }
+    }
+
+    pub fn is_unjudged(&self) -> bool {
+        matches!(self.evidence, Evidence::TestNeeds(_) | Evidence::Refused(_))
     }
 
     pub fn killer(&self) -> Option<&TestName> {

@@ -6,7 +6,7 @@ use super::text::count;
 use super::{laws::LawRecord, protocols::Protocol, rules::RuleRecord, verdict};
 use crate::engine::{baseline::Baseline, learn::Learned};
 use crate::model::{Function, FunctionId, Instrumentation, LeftOut, MacroText, Plan};
-use crate::model::{ProbeLimit, Program, ScanWarning, StepDown, TestName, Verdict};
+use crate::model::{ProbeLimit, Program, ScanWarning, StepDown, Verdict};
 use crate::run::Suite;
 use invmine_analysis::cluster::Clusters;
 use invmine_analysis::invariant::{ENOUGH, Invariant, InvariantId, Point};
@@ -14,7 +14,6 @@ use invmine_analysis::protocol::{Chain, Factors};
 use invmine_codegen::probe::Level;
 use invmine_runtime::trace::Signature;
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::Path;
 
 pub fn unjudged(program: &Program) -> Vec<MutantRecord> {
     let name = |mutant| Some(super::cargo_mutants::describe(program, mutant));
@@ -166,32 +165,7 @@ pub fn traced(program: &Program, baseline: &Baseline, learned: &Learned) -> Repo
         let doubt = "it may catch mutants that are reported as missed";
         report.warnings.push(format!("test `{name}` passes only without instrumentation, and is left out; {doubt}"));
     }
-    report.warnings.extend(widened(&baseline.tests));
-    Report { functions: Some(functions), ..report }
-}
-
-/// Names the tests for which the sandbox is wider, once for each folder that they write to.
-fn widened(tests: &Suite) -> Vec<String> {
-    let mut by_folder = BTreeMap::<_, Vec<_>>::new();
-    for test in tests.all.iter().filter(|it| !it.is_repeat && (it.grants.example.is_some() || it.grants.is_unknown)) {
-        by_folder.entry(test.grants.example.as_ref().and_then(|path| path.parent())).or_default().push(test.name());
-    }
-    let word = |(folder, names): (Option<&Path>, Vec<&TestName>)| {
-        let tests = match names.len() {
-            1 => format!("test `{}` writes", names[0]),
-            all => format!("test `{}` and {} more write", names[0], all - 1),
-        };
-        match folder {
-            Some(folder) => format!(
-                "{tests} outside the project, in {}; mutants may change the same files, and that is undone after each run",
-                folder.display()
-            ),
-            None => format!(
-                "{tests} outside the project, so only the checkout is safe from its mutants; name the folder with `--allow-write`"
-            ),
-        }
-    };
-    by_folder.into_iter().map(word).collect()
+    Report { functions: Some(functions), hidden: super::secrets::hidden(&baseline.tests), ..report }
 }
 
 fn flaky(tests: &Suite) -> Vec<String> {

@@ -44,6 +44,8 @@ pub struct Report {
     pub uncalled: Option<Vec<UncalledRecord>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    /// Which values are left out as possible secrets, and why.
+    pub hidden: Option<String>,
     pub shard: Option<ShardLabel>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub timings: Vec<Timing>,
@@ -85,6 +87,8 @@ pub struct Summary {
     pub kill_rate: f64,
     pub detection_rate: f64,
     pub outcomes: BTreeMap<Outcome, usize>,
+    /// Those of the `skipped` that were to be judged, and could not be.
+    pub unjudged: usize,
     pub tests: usize,
     pub flaky_tests: Vec<String>,
     /// Functions that the tests call, and how many of those are traced.
@@ -226,6 +230,7 @@ impl Summary {
     pub fn with_outcomes(mut self, mutants: &[MutantRecord]) -> Self {
         let count = |outcome| mutants.iter().filter(|mutant| mutant.outcome == Some(outcome)).count();
         self.outcomes = Outcome::ALL.map(|outcome| (outcome, count(outcome))).into();
+        self.unjudged = mutants.iter().filter(|mutant| mutant.unjudged.is_some()).count();
         Self { kill_rate: self.rate(self.killed()), detection_rate: self.rate(self.detected()), ..self }
     }
 

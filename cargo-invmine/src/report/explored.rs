@@ -53,7 +53,7 @@ fn reason(obstacle: &Obstacle) -> String {
         Obstacle::Unsafe => "it is `unsafe`".into(),
         Obstacle::Needs(name) => format!("no value of `{name}` can be made"),
         Obstacle::DoesNotCompile(error) => format!("the call does not compile: {error}"),
-        Obstacle::Refused => "it writes files, uses the network or starts a program".into(),
+        Obstacle::Refused => "it writes files, reads untracked ones, uses sockets or starts a program".into(),
         Obstacle::Stalls => "it waits for something".into(),
         Obstacle::NeedsRuntime => "it needs an async runtime".into(),
         Obstacle::Varies => "its result depends on chance, the date, files or variables".into(),

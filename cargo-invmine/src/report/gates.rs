@@ -18,12 +18,21 @@ pub fn detection_rate(summary: &Summary, least: f64) -> Option<String> {
     rate("detection", least, summary.detected(), summary)
 }
 
+/// A gate knows nothing of a mutant that was not judged.
+pub fn check_judged(report: &Report) -> Result<()> {
+    let unjudged = report.summary.as_ref().map_or(0, |summary| summary.unjudged);
+    let reasons = String::from_iter(super::unjudged::reasons(report).iter().map(|reason| format!("  {reason}\n")));
+    let advice = "allow that, or pass `--allow-unjudged` to gate on the other mutants";
+    ensure!(unjudged == 0, "the gate cannot decide, with {} not judged\n{reasons}{advice}", count(unjudged, "mutant"));
+    Ok(())
+}
+
 /// Why a run has measured nothing. `is_whole` unless only a part of the mutants was asked for.
 pub fn check_measured(report: &Report, is_whole: bool, would_pass_gate: bool) -> Result<()> {
     let (Some(summary), mutants) = (&report.summary, report.mutants()) else { return Ok(()) };
     let is_left_out = summary.judged() == 0
         && mutants.iter().any(|it| it.is_left_out)
-        && mutants.iter().all(|it| it.outcome == Some(Outcome::Skipped));
+        && mutants.iter().all(|it| it.outcome == Some(Outcome::Skipped) && it.unjudged.is_none());
     ensure!(
         !(is_whole && is_left_out),
         "`cfg` leaves out every mutant; choose features or a target that build the code"

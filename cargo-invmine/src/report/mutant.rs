@@ -39,6 +39,8 @@ pub struct MutantRecord {
     pub former_killer: Option<String>,
     /// `list` gives none, and nothing that follows.
     pub outcome: Option<Outcome>,
+    /// Why it was not judged. Its outcome is then `skipped`.
+    pub unjudged: Option<String>,
     pub diagnosis: Option<Diagnosis>,
     /// The test that caught it, or the one that the diagnosis speaks of.
     pub test: Option<String>,

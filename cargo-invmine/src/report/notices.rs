@@ -2,7 +2,7 @@
 
 use super::document::{FunctionRecord, MacroRecord, Report};
 use super::{mutant::describe, progress::Progress, suspects::SuspectRecord, text::count};
-use crate::model::{Doubt, Event, Events, Fact, Origin, Phase, Shard, Task};
+use crate::model::{Doubt, Event, Events, Fact, Origin, Phase, Secret, Shard, Task};
 use crate::store::TrainedModel;
 use crate::system::locked;
 use std::collections::HashSet;
@@ -12,7 +12,9 @@ const FIRST_SUSPECTS: usize = 3;
 
 /// What a command has to tell, beside its result.
 pub enum Notice<'a> {
-    NoSandbox,
+    BuildHoldsSecret(&'a Secret),
+    DropsSecrets(usize),
+    Hides(&'a str),
     CannotConfine,
     DriverDoesNotStart(&'a str),
     DriverDoesNotBuild { name: &'a str, failure: &'a str },
@@ -40,9 +42,16 @@ pub enum Notice<'a> {
 impl Progress {
     pub fn notice(&self, notice: Notice) {
         match notice {
-            Notice::NoSandbox => self.warn(
-                "this system offers no sandbox, so mutants run in a copy of the project, but can change any file that you can",
-            ),
+            Notice::BuildHoldsSecret(secret) => self.warn(&format!(
+                "the build {}, so no call is generated: its result could be a secret",
+                super::secrets::reading(secret)
+            )),
+            Notice::Hides(values) => self.status("Hiding", values),
+            Notice::DropsSecrets(0) => {}
+            Notice::DropsSecrets(values) => self.warn(&format!(
+                "dropped {} from invmine.lock that may hold a secret; if the lock was committed, look at `git diff`, and change any secret that it shows",
+                count(values, "value")
+            )),
             Notice::CannotConfine => self.warn(
                 "this system has no sandbox for generated calls, so none is made; `--no-sandbox` makes them with all your rights",
             ),
@@ -216,6 +225,7 @@ impl Events for Progress {
             Event::WaitsForOtherRun { on_slurm: true } => ("Blocking", "waiting for another run on Slurm".into()),
             Event::WaitsForOtherRun { .. } => ("Blocking", "waiting for another run of invmine in this project".into()),
             Event::BuildsOriginal => ("Building", "the project as it stands".into()),
+            Event::SkipsOutsideTests(tests) => ("Skipping", count(tests, "test") + " that the sandbox would fail"),
             Event::TestsOriginal => ("Testing", "the project as it stands".into()),
             Event::BuildsInstrumented(program) => {
                 let (functions, mutants) =

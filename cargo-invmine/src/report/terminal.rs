@@ -4,6 +4,7 @@ use super::document::{FunctionRecord, Report, Summary};
 use super::findings::{self, Finding};
 use super::mutant::{Diagnosis, MutantRecord, describe};
 use super::text::{BOLD, count, json_name, printable, thousands};
+use super::unjudged;
 use crate::model::{Mutant, Outcome, Program};
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 
@@ -70,6 +71,7 @@ impl<'a> Terminal<'a> {
         let (level, title) = match (mutant.outcome, findings::group([mutant]).pop(), &mutant.test) {
             (None, ..) => (Level::NOTE, format!("a {} mutant, with no verdict yet", mutant.operator)),
             _ if let Some(reason) = &mutant.harmless => (Level::NOTE, format!("harmless: {reason}")),
+            _ if mutant.unjudged.is_some() => (Level::WARNING, "this mutant was not judged".into()),
             (Some(Outcome::Unreached), ..) => (Level::WARNING, "no test runs this mutant".into()),
             (_, Some(finding), _) => (Level::WARNING, finding.title()),
             (.., Some(test)) => (Level::NOTE, format!("test `{test}` catches this mutant")),
@@ -137,7 +139,11 @@ fn tally(counts: impl IntoIterator<Item = (usize, impl std::fmt::Display)>) -> S
 }
 
 pub fn summary(report: &Report, summary: &Summary) -> String {
-    let outcomes = tally(Outcome::ALL.map(|outcome| (summary.count(|it| it == outcome), json_name(outcome))));
+    let counted = |outcome| {
+        let unjudged = if outcome == Outcome::Skipped { summary.unjudged } else { 0 };
+        (summary.count(|it| it == outcome).saturating_sub(unjudged), json_name(outcome))
+    };
+    let outcomes = tally(Outcome::ALL.map(counted).into_iter().chain([(summary.unjudged, "not judged".into())]));
     let with = |diagnosis| report.mutants().iter().filter(|mutant| mutant.diagnosis == Some(diagnosis)).count();
     let reasons = tally([
         (with(Diagnosis::BrokeInvariant), "broke an invariant"),
@@ -163,6 +169,10 @@ pub fn summary(report: &Report, summary: &Summary) -> String {
         ("Traced", traced),
         ("Mutants", if outcomes.is_empty() { "none".into() } else { outcomes }),
         ("Missed", reasons),
+        (
+            "Not judged",
+            Vec::from_iter(unjudged::reasons(report).iter().map(|it| printable(it))).join(&format!("\n{:16}", "")),
+        ),
         ("Harmless", tally([(harmless, "of those, not among the findings (`--all` lists them)")])),
         ("Out of reach", if summary.out_of_reach.is_empty() { String::new() } else { unread }),
         ("Kill rate", rate(summary.kill_rate, summary.killed(), "fail a test")),

@@ -2,10 +2,10 @@
 
 use super::causes::{self, CauseRecord, EntryOf};
 use super::mutant::{Diagnosis, EvidenceRecord, LeadRecord, MutantRecord, Region};
-use super::{breach, same_result, text::contrasted};
+use super::{breach, same_result, secrets, text::contrasted, unjudged};
 use crate::engine::{baseline::Baseline, causes::Causes, learn::Learned};
 use crate::model::{BlockId, Breach, ChangedCall, End, Equality, Evidence, Form, FunctionId, Harmless, Literal};
-use crate::model::{Mutant, MutantId, Program, Skip, TestName, VALUE_WIDTH, Verdict, call_text, excerpt};
+use crate::model::{Mutant, MutantId, Program, Refusal, Skip, TestName, VALUE_WIDTH, Verdict, call_text, excerpt};
 use invmine_analysis::{change::Difference, invariant::Point, kill::Violation};
 use invmine_runtime::trace::Value;
 use std::collections::{BTreeMap, HashMap};
@@ -69,8 +69,12 @@ pub fn judged(
     let is_switched = baseline.instrumentation.switch(program, id).is_some();
     let mut wording = Wording { program, background, mutant, is_switched, test: test.unwrap_or_default(), record };
     wording.explain(&verdict.evidence, baseline);
-    if let Some(path) = &verdict.refused {
-        wording.note(format!("the sandbox kept it from changing {}", path.display()));
+    if let Some(refusal) = &verdict.refused {
+        wording.note(format!("it tried to {}, which the sandbox refused", unjudged::action(refusal)));
+    }
+    let secret = verdict.test.as_ref().and_then(|name| baseline.tests.named(name)?.secret.as_ref());
+    if let (Some(secret), Evidence::Masked { .. }) = (secret, &verdict.evidence) {
+        wording.note(format!("that test {}, so its texts were compared only by length", secrets::reading(secret)));
     }
     let evidence = &mut wording.record.evidence;
     evidence.leads.extend(verdict.repeatable.as_deref().map(repeated));
@@ -89,6 +93,11 @@ impl Wording<'_> {
         self.record.notes.extend(notes);
     }
 
+    fn unjudged(&mut self, reason: String, refusal: &Refusal) {
+        self.note(format!("not judged: {reason}"));
+        (self.record.unjudged, self.record.help) = (Some(reason), Some(unjudged::remedy(refusal)));
+    }
+
     fn explain(&mut self, evidence: &Evidence, baseline: &Baseline) {
         let (test, item) = (self.test.clone(), &self.mutant.item);
         match evidence {
@@ -99,6 +108,12 @@ impl Wording<'_> {
             Evidence::Skipped(Skip::Cfg) => {
                 self.record.is_left_out = true;
                 self.note("`cfg` or the chosen features leave it out")
+            }
+            Evidence::TestNeeds(refusal) => {
+                self.unjudged(format!("its test needs to {}", unjudged::action(refusal)), refusal)
+            }
+            Evidence::Refused(refusal) => {
+                self.unjudged(format!("it fails after trying to {}", unjudged::action(refusal)), refusal)
             }
             Evidence::DoctestDoesNotCompile => self.note("a doctest does not compile with it"),
             Evidence::TestRanOut(End::OutOfMemory) => self.note("the test ran out of memory"),
@@ -254,6 +269,9 @@ impl Wording<'_> {
                     "`{value}` is now passed as `{after}` instead of `{before}`, but no call's result shows it"
                 );
                 (Some(note), self.unless_harmless())
+            }
+            (_, false) if matches!(difference, Difference::Value(.., [before, _]) if !before.is_whole()) => {
+                (None, format!("in that test, assert on `{value}` after the call"))
             }
             (_, false) => (None, format!("in that test, assert that `{value}` is `{before}` after the call")),
             _ => (None, self.unless_harmless()),

@@ -3,7 +3,7 @@
 use super::{Job, Launcher};
 use crate::build::Launch;
 use crate::model::{Api, CommandLine, End};
-use crate::system::{Limits, Output, was_refused};
+use crate::system::{Limits, Output};
 use anyhow::Result;
 use invmine_runtime::driver::wire::{self, Answer, Ending, Manner};
 use invmine_runtime::driver::{alone, show};
@@ -46,13 +46,13 @@ pub(super) fn run_program(
     let [is_watched, is_detailed] = [manner.is_watched, manner.is_detailed].map(u8::from);
     let mut command = launch.command(&Vec::from_iter(words.iter().map(String::as_str)));
     command.env(alone::ORDERS.to_str()?, format!("{site} {alternative} {budget} {is_watched} {is_detailed}"));
-    let Output { end, status, stdout, stderr, .. } = launcher.confined(command, &input, LIMITS)?;
+    let Output { end, status, stdout, stderr, effects } = launcher.confined(command, &input, LIMITS)?;
 
     let told = stderr.rsplit_once(alone::MARK).and_then(|(own, answer)| Some((own, hex::decode(answer).ok()?)));
     let (stderr, mut answer) = told.as_ref().map_or(("", Answer::default()), |(own, it)| (own, Answer::from_bytes(it)));
     answer.ending = match status {
+        _ if effects.refused.is_some() => Ending::Refused,
         None => Ending::Stalled,
-        Some(status) if was_refused(status) => Ending::Refused,
         Some(_) if told.is_none() => Ending::Crashed,
         Some(status) if status.code() == Some(PANIC_CODE) => answer.ending.max(Ending::Panicked),
         Some(_) => answer.ending,

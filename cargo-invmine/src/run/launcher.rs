@@ -1,9 +1,9 @@
 //! What the engine may ask of whatever starts the user's code.
 
 use crate::build::Test;
-use crate::model::{End, Reach, Switch};
+use crate::model::{End, Reach, Secret, Switch};
 use crate::store::Traces;
-use crate::system::{Conversation, Limits, Output, Outside, Protection, Writes, check_interrupt, locked};
+use crate::system::{Conversation, Effects, Limits, Output, Outside, Protection, check_interrupt, locked};
 use anyhow::Result;
 use std::{collections::BTreeMap, process::Command, sync::Mutex, time::Duration};
 
@@ -15,9 +15,9 @@ pub trait Launcher: Sync {
     fn test(&self, test: &Test, orders: &Orders, rights: Rights) -> Result<Ran>;
     /// Runs what takes no orders, such as plain `cargo test`.
     fn command(&self, command: Command, limits: Limits, outside: Outside) -> Result<Output>;
-    /// Starts a driver of generated calls, in the strict sandbox.
+    /// Starts a driver of generated calls.
     fn converse(&self, command: Command) -> Result<Conversation>;
-    /// Runs other generated code there.
+    /// Runs other generated code.
     fn confined(&self, command: Command, input: &[u8], limits: Limits) -> Result<Output>;
     /// Undoes what runs did to the project's files.
     fn reset_files(&self) -> Result<()>;
@@ -53,8 +53,12 @@ pub struct Orders {
     pub unthinned_line: u32,
     /// Let the test open no file or socket.
     pub seal: bool,
-    /// Let it write what `cargo test` would let it, to see what that is.
+    /// Vouches that it holds no mutant, not even one that is built in. Only such a run ever leaves the sandbox.
+    pub is_original: bool,
+    /// Let an original do what `cargo test` would let it, to see what that is.
     pub learn: bool,
+    /// Treat its values as secrets, whatever it reads.
+    pub redact: bool,
     /// In steps.
     pub budget: Option<u64>,
     /// On Unix. Unlike the clock, it is the same on a busy machine.
@@ -65,6 +69,17 @@ pub struct Orders {
     pub may_spin: bool,
     pub limits: Limits,
     pub stack_bytes: u64,
+}
+
+impl Orders {
+    pub fn keeps_output(&self) -> bool {
+        self.observe || self.output
+    }
+
+    /// Whether anyone will look at the run's values.
+    pub fn shows_values(&self) -> bool {
+        self.trace || self.keeps_output()
+    }
 }
 
 #[derive(Clone, Default)]
@@ -81,7 +96,9 @@ pub struct Ran {
     pub reach: Reach,
     pub output: String,
     pub traces: Traces,
-    pub writes: Writes,
+    pub effects: Effects,
+    /// If there is one, its traces, output and operands are redacted.
+    pub secret: Option<Secret>,
 }
 
 impl dyn Launcher + '_ {

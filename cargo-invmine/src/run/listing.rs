@@ -49,7 +49,7 @@ pub fn list_tests(launcher: &dyn Launcher, build: &Build) -> Result<Vec<Test>> {
 fn list(launcher: &dyn Launcher, binary: &Test, flag: Option<&str>) -> Result<BTreeSet<String>> {
     let command = binary.command(&[&["--list", "--format=terse"], flag.as_slice()].concat());
     let Output { end, stdout, stderr, .. } =
-        launcher.command(command, Limits { time: Some(TIMEOUT), memory: None }, Outside::Learn)?;
+        launcher.command(command, Limits { time: Some(TIMEOUT), memory: None }, Outside::Open)?;
     ensure!(end == End::Passed, "cannot list the tests of {}:\n{stdout}{stderr}", binary.name.file);
     let paths = stdout.lines().filter_map(|line| line.strip_suffix(": test").or(line.strip_suffix(": benchmark")));
     Ok(paths.map(str::to_owned).collect())

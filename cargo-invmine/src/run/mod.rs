@@ -7,6 +7,7 @@ mod listing;
 mod processes;
 mod profile;
 mod runner;
+mod secrets;
 mod session;
 mod worker;
 

@@ -6,12 +6,15 @@ use crate::build::{Fence, Test};
 use crate::model::{End, Numbering, Program};
 use crate::source::{Project, WorkingCopy};
 use crate::store::{SLOTS_FOLDER, SlotFile};
-use crate::system::{Access, Conversation, Limits, Output, Outside, Protection, Sandbox};
-use crate::system::{TEMP_VARIABLES, TempFolder, empty_folder, locked};
+use crate::system::{Access, Added, Conversation, Limits, Output, Outside, Protection, Runs, Sandbox};
+use crate::system::{TEMP_VARIABLES, TempFolder, describes_the_build, empty_folder, limit_memory, locked};
 use anyhow::{Context, Result};
-use std::process::Command;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
+use std::{ffi::OsStr, process::Command};
+
+/// For a process that makes generated calls, in case its allocator is not ours.
+const GENERATED_MEMORY: u64 = 768 << 20;
 
 pub struct ProcessLauncher {
     copy: Arc<WorkingCopy>,
@@ -50,9 +53,22 @@ impl ProcessLauncher {
         })
     }
 
-    fn for_generated_calls(&self, mut command: Command) -> Result<Command> {
+    /// They see the same few variables for every user.
+    fn for_generated_calls(&self, mut command: Command) -> Command {
+        // With no sandbox they may run behind a runner, which must be found.
+        let is_for_runner = |name: &OsStr| {
+            self.sandbox.protection == Protection::Off
+                && ["PATH", "HOME", "SystemRoot"].iter().any(|it| name.eq_ignore_ascii_case(it))
+        };
+        let set = Vec::from_iter(command.get_envs().map(|(name, _)| name.to_owned()));
+        for name in set.into_iter().chain(std::env::vars_os().map(|(name, _)| name)) {
+            if !describes_the_build(&name) && !is_for_runner(&name) {
+                command.env_remove(name);
+            }
+        }
         command.env("INVMINE_SLOT", "").envs(TEMP_VARIABLES.map(|name| (name, &self.scratch.0)));
-        self.sandbox.confined(command)
+        limit_memory(&mut command, GENERATED_MEMORY);
+        command
     }
 
     fn with_worker<T>(&self, job: impl FnOnce(&mut Worker) -> Result<T>) -> Result<T> {
@@ -78,29 +94,37 @@ impl Launcher for ProcessLauncher {
         orders: &Orders,
         Rights { is_alone, shares, may_fork, outside }: Rights,
     ) -> Result<Ran> {
-        // With no watcher a refusal would go unseen, so the write is let through and looked for afterwards.
-        // So is that of a run that learns, since one that is cut short may leave things outside.
-        let (is_watched, learns) = (self.sandbox.protection.has_watcher, matches!(outside, Outside::Learn));
-        let may_write_copy = is_alone || learns || !is_watched;
+        // With no supervisor a refusal would go unseen, so the write is let through and looked for afterwards.
+        let is_watched = self.sandbox.protection.is_supervised();
+        // So is that of an original, since one that is cut short may leave things where the user allows.
+        let may_write_copy = is_alone || orders.is_original || !is_watched;
+        let leaves_nothing = self.sandbox.allowed.is_empty() && !self.sandbox.allows_network;
+        let may_fork = may_fork && !self.sandbox.hides_refusals(outside);
         let mut ran = self.with_worker(|worker| {
-            let temp = worker.temp.0.clone();
-            let access = Access { temp: &temp, may_write_copy, builds: false, forks: false, outside };
+            let (temp, added) = (worker.temp.0.clone(), Added::default());
+            let access = Access {
+                may_write_copy,
+                // An original is then run again outside, and a mutant may get on without what it was refused.
+                ends_at_refusal: orders.is_original && leaves_nothing && matches!(outside, Outside::Shut(_)),
+                watches_reads: orders.shows_values(),
+                ..Access::new(Runs::Test, &temp, outside, &added)
+            };
             let forked = may_fork.then(|| worker.fork(test, orders, &self.sandbox, &access, self.resets.load(SeqCst)));
             forked.transpose()?.flatten().map_or_else(|| worker.run(test, orders, &self.sandbox, &access), Ok)
         })?;
         // What one test may write, any other may read.
-        ran.writes.meets_others |= !is_watched || !self.sandbox.allowed.is_empty();
+        ran.effects.meets_others |= !is_watched || !self.sandbox.allowed.is_empty();
         if !is_watched && (shares || ran.end != End::Passed) {
-            ran.writes.in_copy = self.copy.has_changed();
+            ran.effects.in_copy = self.copy.has_changed();
         }
-        if ran.writes.in_copy && may_write_copy {
+        if ran.effects.in_copy && may_write_copy {
             self.is_dirty.store(true, SeqCst);
-            if learns {
+            if orders.is_original {
                 self.copy.adopt_caches();
             }
         }
         // It may have seen what another wrote.
-        ran.writes.in_copy |= !is_alone && self.is_dirty.load(SeqCst);
+        ran.effects.in_copy |= !is_alone && self.is_dirty.load(SeqCst);
         Ok(ran)
     }
 
@@ -111,11 +135,11 @@ impl Launcher for ProcessLauncher {
 
     fn converse(&self, mut command: Command) -> Result<Conversation> {
         command.current_dir(&self.scratch.0);
-        Conversation::start(self.for_generated_calls(command)?)
+        Conversation::start(self.for_generated_calls(command), &self.sandbox, &self.scratch.0)
     }
 
     fn confined(&self, command: Command, input: &[u8], limits: Limits) -> Result<Output> {
-        crate::system::output_for(self.for_generated_calls(command)?, input, limits)
+        self.sandbox.generated(self.for_generated_calls(command), input, limits, &self.scratch.0)
     }
 
     fn reset_files(&self) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use super::Ran;
 use crate::build::Test;
-use crate::model::{End, Reach, SiteView, Switch, TestId, TestName, was_read};
+use crate::model::{End, Reach, Refusal, Secret, SiteView, Switch, TestId, TestName, was_read};
 use crate::store::Traces;
 use crate::system::Grants;
 use anyhow::Result;
@@ -49,6 +49,10 @@ pub struct Profile {
     /// It changes the project's files.
     pub writes_copy: bool,
     pub grants: Grants,
+    /// It needs more than the sandbox gives, and so runs with no mutant.
+    pub need: Option<Refusal>,
+    /// Why its values are redacted, if they are.
+    pub secret: Option<Secret>,
     /// Its calls are also those of tests that run on their own.
     pub is_repeat: bool,
     /// How it ended and what it printed, if it always fails.
@@ -97,7 +101,7 @@ impl Profile {
 
     /// Whether another process can get in its way.
     pub fn may_collide(&self) -> bool {
-        self.shares && !self.is_contained
+        self.need.is_some() || (self.shares && !self.is_contained)
     }
 
     /// Whether a run that stops halfway leaves nothing for the next.
@@ -144,7 +148,7 @@ impl Profile {
 
     /// Whether it changes files that other tests can see.
     pub fn writes(&self) -> bool {
-        self.writes_copy || self.grants.example.is_some()
+        self.writes_copy || !self.grants.folders.is_empty() || matches!(self.need, Some(Refusal::File(_)))
     }
 
     pub fn always_passes(&self) -> bool {
@@ -155,9 +159,14 @@ impl Profile {
         self.failure.as_ref().is_some_and(|(end, _)| end.ran_out())
     }
 
+    /// Whether it can be run with a mutant, and [depends on](Self::depends_on) this one.
+    pub fn may_notice(&self, switch: Switch) -> bool {
+        self.need.is_none() && self.depends_on(switch)
+    }
+
     /// Whether it runs a switch, unless a swapped operator gave it the same values in each correct run. Each of
     /// those is then a run that the mutant would have passed, so a few of them settle it for a test that varies too.
-    pub fn may_notice(&self, switch: Switch) -> bool {
+    pub fn depends_on(&self, switch: Switch) -> bool {
         let is_same = |view: &SiteView| switch.swap.is_some_and(|operator| view.agrees_with(operator));
         let is_known = !self.is_postponed && (!self.varies || self.traces.len() >= FEWEST_VARYING_RUNS);
         self.reach.sites.get(&switch.site).is_some_and(|view| !(is_known && is_same(view)))
@@ -193,9 +202,9 @@ impl Profile {
             self.reach.widen(&ran.reach);
             self.steps_vary |= ran.steps != self.steps;
         }
-        self.is_contained &= !ran.writes.meets_others;
-        self.writes_copy |= ran.writes.in_copy;
-        self.grants.add(&ran.writes.outside);
+        self.is_contained &= !ran.effects.meets_others;
+        self.writes_copy |= ran.effects.in_copy;
+        self.secret = self.secret.take().or(ran.secret.clone());
         self.steps = self.steps.max(ran.steps);
         self.elapsed = self.elapsed.max(ran.elapsed);
         self.peak_memory = self.peak_memory.max(ran.peak_memory);

@@ -2,7 +2,7 @@
 
 use super::{Launcher, Orders, Profile, Ran, Rights};
 use crate::build::Test;
-use crate::model::{End, Switch};
+use crate::model::Switch;
 use crate::system::{Limits, Outside, locked};
 use anyhow::Result;
 use std::sync::{PoisonError, RwLock};
@@ -90,31 +90,27 @@ impl<'a> Runner<'a> {
 
     /// A run that is alone starts from fresh files, and leaves them fresh.
     fn launch(&self, profile: &Profile, orders: &Orders, is_alone: bool) -> Result<Ran> {
-        let (test, reset) =
-            (self.current(&profile.test), || if is_alone { self.launcher.reset_files() } else { Ok(()) });
-        let run = |outside: Outside| {
-            reset()?;
-            // Forks have the same addresses, which may be all that a test varies by. So they repeat no run.
-            let is_any_process_alike = !profile.is_chancy() || !(orders.patient || profile.has_wavered());
-            let (shares, may_fork) = (profile.shares, !profile.shares && is_any_process_alike && !is_alone);
-            let ran = self.launcher.test(&test, orders, Rights { is_alone, shares, may_fork, outside })?;
-            reset().map(|()| ran)
-        };
-        if orders.learn {
-            self.launcher.protection().learn(run, |ran| ran.end == End::Passed)
-        } else {
-            run(Outside::Lent(&profile.grants))
-        }
+        let reset = || if is_alone { self.launcher.reset_files() } else { Ok(()) };
+        let is_open = orders.learn || profile.need.is_some() || !self.launcher.protection().is_enforced();
+        let outside = if orders.is_original && is_open { Outside::Open } else { Outside::Shut(&profile.grants) };
+        // Forks have the same addresses, which may be all that a test varies by. So they repeat no run.
+        let is_any_process_alike = !profile.is_chancy() || !(orders.patient || profile.has_wavered());
+        let may_fork = !profile.shares && is_any_process_alike && !is_alone;
+        let rights = Rights { is_alone, shares: profile.shares, may_fork, outside };
+        let orders = Orders { redact: profile.secret.is_some(), ..*orders };
+        reset()?;
+        let ran = self.launcher.test(&self.current(&profile.test), &orders, rights)?;
+        reset().map(|()| ran)
     }
 
     /// Runs a test beside others, unless it is known or found to change files.
     pub fn run(&self, profile: &Profile, orders: &Orders) -> Result<Ran> {
-        if !(profile.writes() || (profile.shares && self.takes_turns)) {
+        if !(profile.writes() || profile.need.is_some() || (profile.shares && self.takes_turns)) {
             // Two runs of one test would be sure to want the same file or port.
             let _own = profile.may_collide().then(|| locked(&profile.running));
             let _shared = self.outside_world.read().unwrap_or_else(PoisonError::into_inner);
             let ran = self.launch(profile, orders, false)?;
-            if !ran.writes.in_copy {
+            if !ran.effects.in_copy {
                 return Ok(ran);
             }
         }
@@ -125,7 +121,7 @@ impl<'a> Runner<'a> {
     pub fn run_alone(&self, profile: &Profile, orders: &Orders) -> Result<Ran> {
         if !profile.may_collide() {
             let ran = self.run(profile, orders)?;
-            if !(profile.shares && ran.writes.meets_others) {
+            if !(profile.shares && ran.effects.meets_others) {
                 return Ok(ran);
             }
         }

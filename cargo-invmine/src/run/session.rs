@@ -3,7 +3,7 @@
 use super::{Launcher, command_line::run_program};
 use crate::build::Launch;
 use crate::model::{Api, Argument, BlockId, Borrows, Hole, Origin, Script, SiteId, Switch, text_of};
-use crate::system::{Conversation, was_refused};
+use crate::system::Conversation;
 use anyhow::{Result, bail};
 use invmine_runtime::driver::wire::{self, Answer, Ending, Manner, Writer};
 use invmine_runtime::driver::{Heap, STALLED};
@@ -33,7 +33,7 @@ pub struct Session<'a> {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("the generated program does not start in the strict sandbox")]
+#[error("the generated program does not start in the sandbox")]
 pub struct DoesNotStart(pub String);
 
 impl<'a> Session<'a> {
@@ -103,10 +103,11 @@ impl<'a> Session<'a> {
                 self.conversation = (held.max(self.sent_bytes) < HELD_BYTES).then_some(conversation);
                 continue;
             }
-            let ending = match conversation.end()? {
-                status if was_refused(status) => Ending::Refused,
-                status if status.code() == Some(STALLED) => Ending::Stalled,
-                status if status.code() == Some(Heap::OUT_OF_MEMORY) => Ending::OutOfMemory,
+            let finished = conversation.end()?;
+            let ending = match finished.status.and_then(|status| status.code()) {
+                _ if finished.effects.refused.is_some() => Ending::Refused,
+                Some(STALLED) => Ending::Stalled,
+                Some(Heap::OUT_OF_MEMORY) => Ending::OutOfMemory,
                 _ => Ending::Crashed,
             };
             // Until then the answers came together, so any of the scripts may be at fault.

@@ -1,13 +1,13 @@
 //! Runs one test at a time, with a slot of memory that the test's runtime shares.
 
-use super::{Orders, Ran};
+use super::{Orders, Ran, secrets};
 use crate::build::Test;
-use crate::model::{Case, End};
+use crate::model::{Case, End, Refusal, was_read};
 use crate::store::{SlotFile, Traces};
 use crate::system::{Access, Finished, Forks, NULL_DEVICE, Process, Sandbox};
 use crate::system::{TEMP_VARIABLES, TempFolder, empty_folder, tail, used_up_cpu};
 use anyhow::{Result, ensure};
-use invmine_runtime::switch::slot::Slot;
+use invmine_runtime::switch::slot::{ANY_FILE, Slot};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::{fs::File, io::Seek, path::Path, path::PathBuf, process::Command, time::SystemTime};
 
@@ -58,7 +58,7 @@ impl Worker {
         if orders.trace {
             empty_if_used(&self.trace_folder())?;
         }
-        let (slot, header) = (self.slot.memory, self.slot.memory.header());
+        let (slot, header) = (&self.slot, self.slot.header());
         let site = orders.switch.map(|switch| switch.site);
         let settings = [
             (&header.supervisor, std::process::id().into()),
@@ -71,7 +71,7 @@ impl Worker {
             (&header.may_spin, orders.may_spin.into()),
             (&header.cpu_seconds, orders.cpu_seconds.unwrap_or(0)),
             (&header.serves, 0),
-            (&header.is_read, (orders.observe || orders.output).into()),
+            (&header.is_read, orders.keeps_output().into()),
             (&header.evaluates, orders.evaluates.into()),
             (&header.trace, orders.trace.into()),
             (&header.eager, orders.eager.into()),
@@ -80,16 +80,17 @@ impl Worker {
             (&header.stack_bytes, orders.stack_bytes),
         ];
         let results = [&header.steps, &header.processes, &header.exhausted, &header.sealed, &header.trace_failed];
-        for (word, value) in
-            settings.into_iter().chain(results.into_iter().chain(&header.variables).map(|result| (result, 0)))
+        for (word, value) in settings
+            .into_iter()
+            .chain(results.into_iter().chain(&header.variables).chain(&header.found.0).map(|result| (result, 0)))
         {
             word.store(value, Relaxed);
         }
         let active = site.map(|site| self.slot.site(site));
-        for site in slot.sites.iter().take_while(|_| orders.observe).chain(active) {
+        for site in slot.sites().iter().take_while(|_| orders.observe).chain(active) {
             site.clear();
         }
-        for reached in slot.blocks {
+        for reached in slot.blocks() {
             reached.store(0, Relaxed);
         }
         Ok(())
@@ -111,7 +112,7 @@ impl Worker {
         let end = match finished.end {
             end if end.ran_out() => end,
             _ if finished.status.is_some_and(used_up_cpu) => End::OutOfTime,
-            _ if self.slot.memory.header().exhausted.load(Relaxed) != 0 => End::OutOfSteps,
+            _ if self.slot.header().exhausted.load(Relaxed) != 0 => End::OutOfSteps,
             end if (end == End::Passed) != test.should_panic => End::Passed,
             _ => End::Failed,
         };
@@ -119,8 +120,10 @@ impl Worker {
     }
 
     pub fn run(&self, test: &Test, orders: &Orders, sandbox: &Sandbox, access: &Access) -> Result<Ran> {
-        let log = (orders.observe || orders.output).then(|| tempfile::tempfile_in(&self.temp.0)).transpose()?;
-        let (mut whole, group) = (Finished::default(), &self.slot.memory.header().group);
+        let log = (orders.keeps_output() || sandbox.hides_refusals(access.outside))
+            .then(|| tempfile::tempfile_in(&self.temp.0))
+            .transpose()?;
+        let (mut whole, group) = (Finished::default(), &self.slot.header().group);
         self.give(orders)?;
         for part in if test.parts.is_empty() { std::slice::from_ref(test) } else { &test.parts } {
             if whole.end == End::Passed {
@@ -132,7 +135,11 @@ impl Worker {
                 whole.add(self.ending(part, finished?));
             }
         }
-        self.collect(whole, orders, log)
+        let mut ran = self.collect(whole, orders, log)?;
+        if sandbox.shows_refusal(access.outside, ran.end, &ran.output) {
+            ran.effects.refused.get_or_insert(Refusal::Unseen);
+        }
+        self.without_secrets(test, orders, ran, sandbox.protection.is_supervised())
     }
 
     /// Runs a test in a fork of its binary. `None` if it takes a plain start.
@@ -144,7 +151,7 @@ impl Worker {
         access: &Access,
         resets: usize,
     ) -> Result<Option<Ran>> {
-        let prints = orders.observe || orders.output;
+        let prints = orders.keeps_output();
         let Some(path) = test.name.function().filter(|_| orders.switch.is_some()) else {
             return Ok(None);
         };
@@ -152,7 +159,7 @@ impl Worker {
         let binary = arguments.last().map_or(&*program, Path::new);
         let built = binary.metadata().and_then(|file| file.modified()).ok();
         let image = Image { program, arguments, stack_bytes: orders.stack_bytes, prints, resets, built };
-        let header = self.slot.memory.header();
+        let header = self.slot.header();
         let forks = match self.waiting.iter().position(|(other, _)| *other == image) {
             Some(index) => self.waiting.remove(index).1,
             None => {
@@ -181,12 +188,28 @@ impl Worker {
         }
         self.waiting.push((image, forks));
         let log = prints.then(|| self.log.try_clone()).transpose()?;
-        finished.flatten().map(|finished| self.collect(self.ending(test, finished), orders, log)).transpose()
+        let Some(finished) = finished.flatten() else { return Ok(None) };
+        let ran = self.collect(self.ending(test, finished), orders, log)?;
+        // Only a sandbox of its own tells which files a run reads.
+        if orders.shows_values() && was_read(&ran.reach.variables, ANY_FILE.as_bytes()) {
+            return empty_if_used(access.temp).map(|()| None);
+        }
+        self.without_secrets(test, orders, ran, false).map(Some)
+    }
+
+    fn without_secrets(&self, test: &Test, orders: &Orders, mut ran: Ran, watched: bool) -> Result<Ran> {
+        if orders.shows_values() {
+            ran.secret = secrets::find(test, &ran, &self.slot.header().found, watched);
+        }
+        if orders.redact || ran.secret.is_some() {
+            secrets::redact(&mut ran)?;
+        }
+        Ok(ran)
     }
 
     fn collect(&self, finished: Finished, orders: &Orders, log: Option<File>) -> Result<Ran> {
-        let (header, trace_folder) = (self.slot.memory.header(), self.trace_folder());
-        let Finished { end, elapsed, peak_memory, writes, .. } = finished;
+        let (header, trace_folder) = (self.slot.header(), self.trace_folder());
+        let Finished { end, elapsed, peak_memory, effects, .. } = finished;
         let is_traced = header.trace_failed.load(Relaxed) == 0 || orders.seal;
         ensure!(is_traced, "cannot write a trace in {}; is the disk full?", trace_folder.display());
 
@@ -197,6 +220,6 @@ impl Worker {
         let output = log.map(|log| tail(log, OUTPUT_BYTES)).transpose()?.unwrap_or_default();
         let traces = traces.set_aside(&trace_folder.with_file_name(""), active.is_some())?;
         let processes = header.processes.load(Relaxed);
-        Ok(Ran { end, steps, processes, elapsed, peak_memory, sealed, reach, output, traces, writes })
+        Ok(Ran { end, steps, processes, elapsed, peak_memory, sealed, reach, output, traces, effects, secret: None })
     }
 }

@@ -187,6 +187,13 @@ impl Project {
         self.members.iter().flat_map(|package| &package.targets).any(|target| target.kind.contains(&kind))
     }
 
+    /// Whether a build may run the workspace's product code: as a procedural macro, or from a build script.
+    pub fn runs_own_code_to_build(&self) -> bool {
+        let mut dependencies = self.members.iter().flat_map(|package| &package.dependencies);
+        self.has_target(TargetKind::ProcMacro)
+            || dependencies.any(|it| it.kind == cargo_metadata::DependencyKind::Build && it.path.is_some())
+    }
+
     /// Whether a file lies in a chosen package's folder, or beside one of its targets.
     pub fn is_in_packages(&self, path: &Path) -> bool {
         let manifests = self.packages.iter().chain(self.tested()).map(|package| &package.manifest_path);

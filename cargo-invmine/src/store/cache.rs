@@ -14,7 +14,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-const FORMAT: u32 = 3;
+const FORMAT: &str = "4-";
 /// So many contexts are kept, for those who switch between packages or features.
 const CONTEXTS: usize = 4;
 const STEADY_TESTS: &str = "steady.json";
@@ -47,15 +47,19 @@ impl Cache {
         facts: Facts,
         fresh: bool,
     ) -> Result<Self> {
-        let folder = all.join(data_hash(&(FORMAT, context)));
+        let folder = all.join(format!("{FORMAT}{}", data_hash(&context)));
         if fresh {
             empty_folder(&folder)?;
         }
         write_atomically(&folder.join(LAST_USE), b"")?;
         let mut folders: Vec<PathBuf> = std::fs::read_dir(all)?.flatten().map(|entry| entry.path()).collect();
         folders.retain(|folder| folder.is_dir());
+        // One of another format would never be read, and CI would go on uploading whatever it holds.
+        let is_readable =
+            |folder: &PathBuf| folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(FORMAT));
+        let (mut folders, unreadable): (Vec<_>, Vec<_>) = folders.into_iter().partition(is_readable);
         folders.sort_by_cached_key(|folder| folder.join(LAST_USE).metadata().and_then(|file| file.modified()).ok());
-        folders.iter().rev().skip(CONTEXTS).try_for_each(std::fs::remove_dir_all)?;
+        folders.iter().rev().skip(CONTEXTS).chain(&unreadable).try_for_each(std::fs::remove_dir_all)?;
         Ok(Self { exact: data_hash(&(&outline.exact, settings, Vec::from_iter(&facts))), folder, outline, facts })
     }
 

@@ -108,6 +108,20 @@ impl Lock {
         toml::from_str(text).map_err(mend)
     }
 
+    /// Takes out the invariants and results with these texts, and gives how many there were.
+    pub fn forget(&mut self, texts: &BTreeSet<String>) -> usize {
+        let mut count = 0;
+        let mut lists = Vec::from_iter(self.types.values_mut().map(|of_type| &mut of_type.invariants));
+        for Function { invariants, observed, unasserted, .. } in self.functions.values_mut() {
+            lists.extend([invariants, observed]);
+            count += unasserted.extract_if(.., |it| texts.contains(&it.call) || texts.contains(&it.gives)).count();
+        }
+        for list in lists {
+            count += list.extract_if(.., |text| texts.contains(text)).count();
+        }
+        count
+    }
+
     pub fn save(mut self, project: &Project) -> Result<()> {
         self.version = VERSION;
         write_in_checkout(&[(&Self::path(project), &format!("{HEADER}{}", toml::to_string_pretty(&self)?))])

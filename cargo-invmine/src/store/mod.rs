@@ -7,6 +7,7 @@ mod corpus;
 mod inputs;
 pub mod lock;
 mod lock_part;
+pub mod redaction;
 mod slot;
 mod survivors;
 mod traces;

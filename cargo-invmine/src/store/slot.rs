@@ -4,15 +4,15 @@ use crate::model::{Numbering, Reach, SiteId, SiteView};
 use crate::source::Project;
 use crate::system::write_atomically;
 use anyhow::{Context, Result};
-use invmine_runtime::switch::slot::{SiteRecord, Slot};
-use std::{path::PathBuf, sync::Arc, sync::atomic::Ordering::Relaxed};
+use invmine_runtime::switch::slot::{Header, SiteRecord, Slot};
+use std::{path::PathBuf, sync::Arc, sync::atomic::AtomicU8, sync::atomic::Ordering::Relaxed};
 
 /// The runtime obeys no slot outside this folder.
 pub const SLOTS_FOLDER: &str = "slots";
 
 pub struct SlotFile {
     pub path: PathBuf,
-    pub memory: Slot,
+    memory: Slot,
     pub numbering: Arc<Numbering>,
 }
 
@@ -24,6 +24,18 @@ impl SlotFile {
         let memory = path.to_str().and_then(Slot::open);
         let memory = memory.with_context(|| format!("cannot map {} into memory", path.display()))?;
         Ok(Self { memory, path, numbering })
+    }
+
+    pub fn header(&self) -> &Header {
+        self.memory.header()
+    }
+
+    pub fn sites(&self) -> &[SiteRecord] {
+        self.memory.sites
+    }
+
+    pub fn blocks(&self) -> &[AtomicU8] {
+        self.memory.blocks
     }
 
     pub fn site(&self, id: SiteId) -> &SiteRecord {
@@ -56,6 +68,13 @@ impl SlotFile {
                 .flat_map(|(first, word)| bits(first, word.load(Relaxed)))
                 .collect(),
         }
+    }
+}
+
+impl Drop for SlotFile {
+    fn drop(&mut self) {
+        // SAFETY: all that this has handed out of the slot borrows from it.
+        unsafe { self.memory.close() }
     }
 }
 

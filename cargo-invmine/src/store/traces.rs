@@ -1,5 +1,7 @@
 //! The trace files of one run of one test: one file for each process.
 
+use super::redaction::redact_trace;
+use crate::system::write_atomically;
 use anyhow::{Context, Result};
 use invmine_runtime::trace::{Invocation, Reader, Signature, format};
 use std::fs::{self, File};
@@ -48,6 +50,14 @@ impl Traces {
             fs::rename(path, &kept).with_context(|| format!("cannot write {}", kept.display())).map(|()| kept)
         });
         Ok(Self { files: moved.collect::<Result<_>>()?, ..self })
+    }
+
+    /// Rewrites the files without what could spell a secret.
+    pub fn redact(&self) -> Result<()> {
+        for path in &self.files {
+            write_atomically(path, &redact_trace(&fs::read(path)?))?;
+        }
+        Ok(())
     }
 
     pub fn bytes(&self) -> u64 {

@@ -1,41 +1,37 @@
-//! A child process that answers on its stdout what it is asked on its stdin.
+//! A driver of generated calls, which answers on its stdout what it is asked on its stdin.
 
-use super::{NULL_DEVICE, check_interrupt};
-use anyhow::{Context, Result};
-use std::io::BufReader;
-use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
+use super::background::Background;
+use super::process::{Finished, Limits, Process};
+use super::{NULL_DEVICE, Runs, Sandbox, check_interrupt};
+use anyhow::Result;
+use std::io::{BufReader, PipeReader, PipeWriter};
+use std::{path::Path, process::Command, process::Stdio};
 
 /// Room for the answers to one request, so that few reads take them all.
 const BUFFER_BYTES: usize = 64 << 10;
 
+/// Its fields are dropped in this order, so the child finds its input closed before it is waited for.
 pub struct Conversation {
-    child: Child,
-    pub input: ChildStdin,
-    pub output: BufReader<ChildStdout>,
+    pub input: PipeWriter,
+    pub output: BufReader<PipeReader>,
+    child: Background,
 }
 
 impl Conversation {
     /// The child must end by itself if it stalls, or if its input is closed.
-    pub fn start(mut command: Command) -> Result<Self> {
+    pub fn start(command: Command, sandbox: &Sandbox, temp: &Path) -> Result<Self> {
         check_interrupt()?;
         let null = std::fs::File::options().read(true).write(true).open(NULL_DEVICE)?;
-        let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(null).spawn();
-        let mut child = started.with_context(|| format!("cannot run {}", command.get_program().display()))?;
-        let (input, output) = child.stdin.take().zip(child.stdout.take()).context("a child has no pipes")?;
-        Ok(Self { child, input, output: BufReader::with_capacity(BUFFER_BYTES, output) })
+        let (their_input, input) = std::io::pipe()?;
+        let (output, their_output) = std::io::pipe()?;
+        let mut process = Process::new(command, [Stdio::from(their_output), null.into()], Limits::default());
+        process.input = their_input.into();
+        let child = Background::start(process, sandbox, Runs::GeneratedCalls, temp, false);
+        Ok(Self { input, output: BufReader::with_capacity(BUFFER_BYTES, output), child })
     }
 
     /// How it ended, once it has stopped answering.
-    pub fn end(mut self) -> Result<ExitStatus> {
-        // A process that is already exiting keeps its own status.
-        let _ = self.child.kill();
-        let status = self.child.wait()?;
-        check_interrupt().map(|()| status)
-    }
-}
-
-impl Drop for Conversation {
-    fn drop(&mut self) {
-        let _ = self.child.kill().and_then(|()| self.child.wait());
+    pub fn end(mut self) -> Result<Finished> {
+        self.child.end()
     }
 }

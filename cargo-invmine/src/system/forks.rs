@@ -1,24 +1,23 @@
 //! A test binary that waits in one sandbox, and forks for each run. The runtime has the other side.
 
+use super::background::Background;
 use super::process::{Finished, Limits, Process, TICK, watch};
-use super::{Access, Grants, Outside, Sandbox};
+use super::{Runs, Sandbox};
 use anyhow::Result;
 use rustix::process::{Pid, Signal, kill_process_group};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::{net::UnixStream, process::ExitStatusExt};
 use std::process::{Command, ExitStatus};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
-use std::{fs::File, os::fd::OwnedFd, path::Path, sync::Arc, thread::JoinHandle};
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::{fs::File, os::fd::OwnedFd, path::Path};
 
 /// A binary that takes longer to load is started for each run.
 const START_TICKS: usize = 200;
 
 pub struct Forks {
     socket: UnixStream,
-    /// Set once a run has tried a write that only a sandbox of its own could judge.
-    abandoned: Arc<AtomicBool>,
-    /// It holds the sandbox, and waits for the binary.
-    keeper: Option<JoinHandle<()>>,
+    /// A run that is refused something ends it, and is made again in a sandbox of its own.
+    binary: Background,
 }
 
 impl Forks {
@@ -34,17 +33,8 @@ impl Forks {
         socket.set_read_timeout(Some(TICK))?;
         let mut process = Process::new(command, [output.try_clone()?, output.try_clone()?], Limits::default());
         process.input = OwnedFd::from(theirs).into();
-        let (abandoned, sandbox, temp) = (process.abandoned.clone(), sandbox.clone(), temp.to_owned());
-        let keeper = std::thread::spawn(move || {
-            let outside = Outside::Lent(&Grants::default());
-            // A failure closes the socket, and shows again when the test is started plainly.
-            let _ = sandbox.run(
-                process,
-                &Access { temp: &temp, may_write_copy, builds: false, forks: true, outside },
-                drop,
-            );
-        });
-        let forks = Self { socket, abandoned, keeper: Some(keeper) };
+        // A failure closes the socket, and shows again when the test is started plainly.
+        let forks = Self { socket, binary: Background::start(process, sandbox, Runs::Test, temp, may_write_copy) };
         let first = (0..START_TICKS).find_map(|_| forks.answer().transpose());
         Ok(matches!(first, Some(Ok(_))).then_some(forks))
     }
@@ -62,21 +52,19 @@ impl Forks {
     pub fn run(&self, test: &str, limits: Limits, group: &AtomicU64) -> Option<Finished> {
         (&self.socket).write_all(&[&(test.len() as u32).to_ne_bytes(), test.as_bytes()].concat()).ok()?;
         let id = || group.load(SeqCst) as u32;
-        let finished = watch(|| self.answer(), id, limits, &self.abandoned);
+        let finished = watch(|| self.answer(), id, limits, &self.binary.abandoned);
         let mut has_ended = finished.as_ref().is_ok_and(|it| it.status.is_some());
         while !has_ended {
             // It fails only if the test has ended meanwhile.
             Pid::from_raw(id() as i32).map(|group| kill_process_group(group, Signal::KILL));
             has_ended = self.answer().ok()?.is_some();
         }
-        finished.ok().filter(|_| !self.abandoned.load(SeqCst))
+        finished.ok().filter(|_| !self.binary.abandoned.load(SeqCst))
     }
 }
 
 impl Drop for Forks {
     fn drop(&mut self) {
-        self.abandoned.store(true, SeqCst);
         let _ = self.socket.shutdown(std::net::Shutdown::Both);
-        self.keeper.take().map(JoinHandle::join);
     }
 }

@@ -1,5 +1,6 @@
 //! Processes, limits, the sandbox and files. Each call that differs between platforms is in a file named for one.
 
+mod background;
 mod conversation;
 mod files;
 #[cfg_attr(not(target_os = "linux"), path = "no_forks.rs")]
@@ -9,11 +10,11 @@ mod forks;
 mod platform;
 mod process;
 mod process_table;
-#[cfg_attr(not(any(target_os = "linux", target_os = "macos")), expect(dead_code, reason = "no fence reads its rules"))]
 mod sandbox;
 mod threads;
+mod variables;
 
-pub use {conversation::*, files::*, forks::*, platform::*, process::*, sandbox::*, threads::*};
+pub use {conversation::*, files::*, forks::*, platform::*, process::*, sandbox::*, threads::*, variables::*};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

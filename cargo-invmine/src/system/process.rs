@@ -1,13 +1,13 @@
 //! Runs child processes under limits, and sees to it that none outlives us.
 
-use super::{Writes, forbid_core_dumps, in_own_group, keeping_nohup, locked, process_table::ProcessTable, tail};
+use super::{Effects, forbid_core_dumps, in_own_group, keeping_nohup, locked, process_table::ProcessTable, tail};
 use crate::model::End;
 use anyhow::{Context, Result, ensure};
+use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
-use std::{fs::File, io::Write, path::Path};
 use wait_timeout::ChildExt;
 
 /// How often limits and interrupts are looked at. Most tests end within one, and are never measured.
@@ -30,7 +30,7 @@ pub struct Finished {
     pub elapsed: Duration,
     /// As sampled, so 0 for a short run.
     pub peak_memory: u64,
-    pub writes: Writes,
+    pub effects: Effects,
 }
 
 impl Finished {
@@ -38,26 +38,23 @@ impl Finished {
     pub fn add(&mut self, next: Self) {
         (self.end, self.elapsed) = (next.end, self.elapsed + next.elapsed);
         self.peak_memory = self.peak_memory.max(next.peak_memory);
-        self.writes.in_copy |= next.writes.in_copy;
-        self.writes.meets_others |= next.writes.meets_others;
-        self.writes.outside.add(&next.writes.outside);
-        self.writes.refused = self.writes.refused.take().or(next.writes.refused);
+        self.effects.add(next.effects);
     }
 }
 
 pub struct Process {
     pub(super) command: Command,
     pub(super) input: Stdio,
-    /// Its stdout and stderr. Neither may be a pipe, which a stray child could hold open.
-    output: [File; 2],
+    /// Its stdout and stderr. A stray child could hold a pipe open.
+    output: [Stdio; 2],
     limits: Limits,
     /// Ends the run early, once nothing can come of it.
     pub(super) abandoned: Arc<AtomicBool>,
 }
 
 impl Process {
-    pub fn new(command: Command, output: [File; 2], limits: Limits) -> Self {
-        Self { command, input: Stdio::null(), output, limits, abandoned: Arc::default() }
+    pub fn new(command: Command, output: [impl Into<Stdio>; 2], limits: Limits) -> Self {
+        Self { command, input: Stdio::null(), output: output.map(Into::into), limits, abandoned: Arc::default() }
     }
 }
 
@@ -139,7 +136,7 @@ pub(super) fn watch(
             break End::Failed;
         }
     };
-    Ok(Finished { end, status, elapsed: start.elapsed(), peak_memory, writes: Writes::default() })
+    Ok(Finished { end, status, elapsed: start.elapsed(), peak_memory, effects: Effects::default() })
 }
 
 /// What a command printed, or the end of it.
@@ -150,22 +147,12 @@ pub struct Output {
     pub status: Option<ExitStatus>,
     pub stdout: String,
     pub stderr: String,
-    pub writes: Writes,
+    pub effects: Effects,
 }
 
 /// Runs a command outside the sandbox.
 pub fn output(command: Command, limits: Limits) -> Result<Output> {
     capture(command, limits, &std::env::temp_dir(), |process| run_process(process, drop))
-}
-
-/// Likewise, with a pipe for its stdin. The input must be short enough to fit in there.
-pub fn output_for(command: Command, input: &[u8], limits: Limits) -> Result<Output> {
-    let (reader, mut writer) = std::io::pipe()?;
-    writer.write_all(input)?;
-    drop(writer);
-    capture(command, limits, &std::env::temp_dir(), |process| {
-        run_process(Process { input: reader.into(), ..process }, drop)
-    })
 }
 
 pub(super) fn capture(
@@ -176,7 +163,7 @@ pub(super) fn capture(
 ) -> Result<Output> {
     let scratch = || tempfile::tempfile_in(temp).with_context(|| format!("cannot create a file in {}", temp.display()));
     let (stdout, stderr) = (scratch()?, scratch()?);
-    let Finished { end, status, writes, .. } =
+    let Finished { end, status, effects, .. } =
         run(Process::new(command, [stdout.try_clone()?, stderr.try_clone()?], limits))?;
-    Ok(Output { end, status, stdout: tail(stdout, STDOUT_BYTES)?, stderr: tail(stderr, STDERR_BYTES)?, writes })
+    Ok(Output { end, status, stdout: tail(stdout, STDOUT_BYTES)?, stderr: tail(stderr, STDERR_BYTES)?, effects })
 }

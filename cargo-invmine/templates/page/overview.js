@@ -29,10 +29,19 @@ function fileTable() {
   return table(["File", "Missed", "Caught", "Kill rate", ""], rows.sort((a, b) => b.missed - a.missed).map(cells));
 }
 
+/** One for each reason why mutants were not judged. */
+function unjudgedCards() {
+  const byReason = Map.groupBy(mutants.filter((mutant) => mutant.unjudged), (mutant) => mutant.unjudged);
+  const card = ([reason, own]) => html("div", { class: "card" }, tag("unreached", "Not judged"), prose(`${counted(own.length, "mutant")}: ${reason}; ${own[0].help}`));
+  return [...byReason].map(card);
+}
+
 function overviewView() {
   const [best, harmless] = [findings.filter((finding) => !finding.known).slice(0, 10), mutants.filter((mutant) => mutant.harmless).length];
   return [
     rates(),
+    unjudgedCards(),
+    report.hidden && html("div", { class: "card" }, tag("skipped", "Hidden"), prose(report.hidden)),
     (report.warnings ?? []).map((warning) => html("div", { class: "card" }, tag("unreached", "Warning"), prose(warning))),
     html("h2", {}, "What to do first"),
     best.map((finding, index) => findingCard(finding, index === 0)),

@@ -28,7 +28,6 @@ pub unsafe fn join() -> Option<()> {
     // SAFETY: no other thread runs yet.
     let feedback = unsafe { Feedback::connect(blocks as usize, sites as usize) };
     let manner = Manner { is_watched: is_watched != 0, is_detailed: is_detailed != 0, ..Manner::default() };
-    system::forbid_new_programs();
     std::panic::set_hook(Box::new(super::note_panic));
     system::at_exit(answer);
     feedback.want((0..sites as usize).collect(), (0..blocks as usize).collect());

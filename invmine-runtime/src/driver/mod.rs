@@ -38,7 +38,6 @@ pub fn serve(calls: &'static [Call], blocks: usize, sites: usize) -> ! {
     // SAFETY: this is the first thing that `main` does, so no other thread runs instrumented code.
     let feedback = unsafe { Feedback::connect(blocks, sites) };
     let Ok(pipes) = system::take_standard_streams() else { system::exit_at_once(1) };
-    system::forbid_new_programs();
     panic::set_hook(Box::new(note_panic));
     let work = move || system::exit_at_once(answer_all(calls, feedback, pipes).is_err().into());
     if std::thread::Builder::new().stack_size(STACK_BYTES).spawn::<_, ()>(work).is_err() {

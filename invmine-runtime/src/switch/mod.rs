@@ -85,6 +85,13 @@ pub fn note_variable(name: &[u8]) {
     }
 }
 
+/// What the constructors of libraries find before ours has run.
+pub static FOUND_EARLY: slot::Names = slot::Names::empty();
+
+pub fn note_found(variable: &[u8]) {
+    RUN.get().map_or(&FOUND_EARLY, |run| &run.slot.header().found).insert(variable);
+}
+
 #[cold]
 fn run_out(slot: Slot) {
     // libtest's main thread only waits for the test's.

@@ -10,7 +10,7 @@ const VARIABLE_WORDS: usize = 64;
 
 /// The runtime reads this variable itself. If that does not show, no other read does.
 pub const PROOF: &str = "INVMINE_OBSERVED";
-/// Noted like a variable, when a file is opened or asked about.
+/// Noted like a variable, when a file is opened or asked about, or a pipe is made for a child.
 pub const ANY_FILE: &str = "INVMINE_FILE";
 
 /// How far the evaluation of a constant got. It is noted like a variable.
@@ -28,12 +28,49 @@ impl Progress {
     }
 }
 
-/// A name's two places in a Bloom filter, from its FNV-1a hash.
+/// FNV-1a.
+fn name_hash(name: &[u8]) -> u64 {
+    name.iter().fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
+
+/// A name's two places in a Bloom filter.
 pub fn variable_bits(name: &[u8]) -> [u16; 2] {
-    let hash = name
-        .iter()
-        .fold(0xcbf2_9ce4_8422_2325_u64, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+    let hash = name_hash(name);
     [hash, hash >> 32].map(|part| (part % (VARIABLE_WORDS as u64 * 64)) as u16)
+}
+
+/// A set of names, by their hashes. Unlike a Bloom filter, it takes no name for another.
+#[repr(transparent)]
+pub struct Names(pub [AtomicU64; VARIABLE_WORDS]);
+
+impl Names {
+    pub const fn empty() -> Self {
+        Self([const { AtomicU64::new(0) }; VARIABLE_WORDS])
+    }
+
+    pub fn insert(&self, name: &[u8]) {
+        self.insert_hash(name_hash(name));
+    }
+
+    pub fn extend(&self, other: &Self) {
+        for hash in other.0.iter().map(|cell| cell.load(Relaxed)).take_while(|&hash| hash != 0) {
+            self.insert_hash(hash);
+        }
+    }
+
+    fn insert_hash(&self, hash: u64) {
+        for cell in &self.0 {
+            if cell.compare_exchange(0, hash, Relaxed, Relaxed).err().is_none_or(|held| held == hash) {
+                return;
+            }
+        }
+    }
+
+    /// A set that is full may have missed any name.
+    pub fn may_contain(&self, name: &[u8]) -> bool {
+        let hash = name_hash(name);
+        self.0.iter().any(|cell| cell.load(Relaxed) == hash) || self.0[VARIABLE_WORDS - 1].load(Relaxed) != 0
+    }
 }
 
 #[repr(C)]
@@ -79,6 +116,8 @@ pub struct Header {
     pub trace_failed: AtomicU64,
     /// The [`variable_bits`] of each variable that was read.
     pub variables: [AtomicU64; VARIABLE_WORDS],
+    /// Those of them that were set.
+    pub found: Names,
 }
 
 /// What was seen at one mutation site.
@@ -143,7 +182,7 @@ impl Slot {
         let len = usize::try_from(file.metadata().ok()?.len()).ok()?;
         let room = len.checked_sub(size_of::<Header>())?;
         let start = system::map(&file, len)?;
-        // SAFETY: the mapping is page-aligned, holds a header and is never unmapped. Atomics are
+        // SAFETY: the mapping is page-aligned, holds a header and lasts until `close`. Atomics are
         // valid for any bits, and other processes only touch them as atomics.
         let header = unsafe { &*start.cast::<Header>() };
         let (sites, blocks) = (header.sites.load(Relaxed) as usize, header.blocks.load(Relaxed) as usize);
@@ -158,6 +197,18 @@ impl Slot {
             let blocks = std::slice::from_raw_parts(records.add(site_bytes).cast(), blocks);
             Some(Self { header, sites, blocks })
         }
+    }
+
+    /// Windows can neither replace nor delete a file while it is mapped.
+    ///
+    /// # Safety
+    ///
+    /// Nothing that was taken from the slot, or from a copy of it, is used again.
+    #[cfg(not(invmine_injected))]
+    pub unsafe fn close(self) {
+        let len = size_of::<Header>() + size_of_val(self.sites) + self.blocks.len();
+        // SAFETY: this is the whole mapping, which the caller has done with.
+        unsafe { system::unmap(std::ptr::from_ref(self.header).cast_mut().cast(), len) }
     }
 
     #[inline]

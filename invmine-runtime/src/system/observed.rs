@@ -1,7 +1,7 @@
 //! Stands in for some of the C library's functions, to see which variables a test reads and whether it looks at files.
 
 use crate::driver::alone::note_look;
-use crate::switch::{note_variable, slot::ANY_FILE};
+use crate::switch::{note_found, note_variable, slot::ANY_FILE};
 use std::ffi::{CStr, c_char, c_int, c_long, c_uint, c_void};
 
 const TERMINALS: &[u8] = b"terminfo";
@@ -16,13 +16,15 @@ unsafe extern "C" {
 
 // The names are weak, so that they yield to the project's own, or to a C library that is linked statically.
 std::arch::global_asm!(
-    ".weak getenv, open64, statx",
+    ".weak getenv, open64, statx, pipe2",
     ".set getenv, {}",
     ".set open64, {}",
     ".set statx, {}",
+    ".set pipe2, {}",
     sym variable,
     sym open,
     sym status,
+    sym pipe,
 );
 
 unsafe extern "C" fn variable(name: *const c_char) -> *const c_char {
@@ -37,6 +39,7 @@ unsafe extern "C" fn variable(name: *const c_char) -> *const c_char {
         }
         while !entry.is_null() && !(*entry).is_null() {
             if let Some([b'=', ..]) = CStr::from_ptr(*entry).to_bytes().strip_prefix(name) {
+                note_found(name);
                 return (*entry).add(name.len() + 1);
             }
             entry = entry.add(1);
@@ -89,4 +92,12 @@ unsafe extern "C" fn status(
 ) -> c_int {
     // SAFETY: the caller's arguments are passed on, to the call that the C library would make.
     unsafe { syscall(SYS_STATX, folder, noted(path), flags, mask, into) as c_int }
+}
+
+/// What a child prints comes through one, and what that child reads is not seen here.
+unsafe extern "C" fn pipe(ends: *mut c_int, flags: c_int) -> c_int {
+    const SYS_PIPE2: c_long = if cfg!(target_arch = "x86_64") { 293 } else { 59 };
+    note_variable(ANY_FILE.as_bytes());
+    // SAFETY: the caller's arguments are passed on, to the call that the C library would make.
+    unsafe { syscall(SYS_PIPE2, ends, flags) as c_int }
 }

@@ -27,6 +27,7 @@ struct Limit {
 unsafe extern "C" {
     fn getenv(name: *const c_char) -> *const c_char;
     fn mmap(at: *mut c_void, len: usize, protection: c_int, flags: c_int, fd: c_int, offset: Offset) -> *mut c_void;
+    fn munmap(at: *mut c_void, len: usize) -> c_int;
     safe fn getrlimit(resource: c_int, limit: &mut Limit) -> c_int;
     safe fn setrlimit(resource: c_int, limit: &Limit) -> c_int;
     safe fn pthread_atfork(before: Option<Hook>, in_parent: Option<Hook>, in_child: Option<Hook>) -> c_int;
@@ -43,13 +44,21 @@ pub fn variable(name: &CStr) -> Option<Text> {
     Text::format(format_args!("{}", value.to_str().ok()?))
 }
 
-/// Maps a file, shared and writable, for the rest of the process's life.
+/// Maps a file, shared and writable.
 pub fn map(file: &File, len: usize) -> Option<*mut u8> {
     const READ_WRITE: c_int = 3;
     const SHARED: c_int = 1;
     // SAFETY: the kernel chooses the address, so no existing memory is affected.
     let start = unsafe { mmap(std::ptr::null_mut(), len, READ_WRITE, SHARED, file.as_raw_fd(), 0) };
     (start as isize != -1).then_some(start.cast())
+}
+
+/// # Safety
+///
+/// It is a whole mapping from [`map`], which nothing uses again.
+pub unsafe fn unmap(start: *mut c_void, len: usize) {
+    // SAFETY: the caller vouches for it.
+    unsafe { munmap(start, len) };
 }
 
 pub fn in_forked_child(hook: Hook) {
@@ -115,21 +124,4 @@ pub fn take_standard_streams() -> std::io::Result<[File; 2]> {
         unsafe { dup2(2, stream) };
     }
     Ok(taken.map(File::from))
-}
-
-/// The subcommand's own filter must let this program start, so this one shuts the door behind it.
-pub fn forbid_new_programs() {
-    #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
-    {
-        #[repr(C)]
-        struct Instruction(u16, u8, u8, u32);
-        #[repr(C)]
-        struct Filter(u16, *const Instruction);
-        const EXECVE: u32 = if cfg!(target_arch = "x86_64") { 59 } else { 221 };
-        // Load the call's number; if it is `execve`, kill the process; else allow it.
-        let program = [(0x20, 0, 0), (0x15, 1, EXECVE), (0x06, 0, 0x8000_0000), (0x06, 0, 0x7fff_0000)];
-        let program = program.map(|(code, if_false, operand)| Instruction(code, 0, if_false, operand));
-        // SAFETY: PR_SET_SECCOMP (22) with SECCOMP_MODE_FILTER (2) copies the filter, which outlives the call.
-        unsafe { prctl(22, 2 as std::ffi::c_ulong, &Filter(program.len() as u16, program.as_ptr())) };
-    }
 }

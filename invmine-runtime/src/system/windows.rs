@@ -14,6 +14,8 @@ unsafe extern "system" {
         size_low: u32,
         name: *const u16,
     ) -> *mut c_void;
+    fn UnmapViewOfFile(start: *mut c_void) -> i32;
+    fn CloseHandle(handle: *mut c_void) -> i32;
     fn SetStdHandle(stream: i32, handle: *mut c_void) -> i32;
     fn MapViewOfFile(mapping: *mut c_void, access: u32, offset_high: u32, offset_low: u32, len: usize) -> *mut c_void;
 }
@@ -22,7 +24,7 @@ pub fn variable(name: &CStr) -> Option<Text> {
     Text::format(format_args!("{}", std::env::var(name.to_str().ok()?).ok()?))
 }
 
-/// Maps a file, shared and writable, for the rest of the process's life.
+/// Maps a file, shared and writable.
 pub fn map(file: &File, len: usize) -> Option<*mut u8> {
     const PAGE_READWRITE: u32 = 4;
     const FILE_MAP_WRITE: u32 = 2;
@@ -30,9 +32,20 @@ pub fn map(file: &File, len: usize) -> Option<*mut u8> {
     // mapping makes the second call fail too.
     let start = unsafe {
         let mapping = CreateFileMappingW(file.as_raw_handle(), null(), PAGE_READWRITE, 0, 0, null());
-        MapViewOfFile(mapping, FILE_MAP_WRITE, 0, 0, len)
+        let start = MapViewOfFile(mapping, FILE_MAP_WRITE, 0, 0, len);
+        // The view keeps the mapping alive.
+        CloseHandle(mapping);
+        start
     };
     (!start.is_null()).then_some(start.cast())
+}
+
+/// # Safety
+///
+/// It is a whole mapping from [`map`], which nothing uses again.
+pub unsafe fn unmap(start: *mut c_void, _len: usize) {
+    // SAFETY: the caller vouches for it.
+    unsafe { UnmapViewOfFile(start) };
 }
 
 /// Windows has no process group to ask for, so any running test matches.
@@ -72,5 +85,3 @@ pub fn take_standard_streams() -> std::io::Result<[File; 2]> {
     }
     Ok(taken.map(File::from))
 }
-
-pub fn forbid_new_programs() {}

@@ -3,7 +3,7 @@
 use crate::cli::pipeline::{self, Extra, Judged};
 use crate::cli::{console::Console, exploring, options::AcceptOptions, workspace::Request};
 use crate::model::{GENERATION, Program, Status};
-use crate::report::{check, document::Report, files, gates, mutant::find_by_id};
+use crate::report::{check, document::Report, files, gates, mutant::find_by_id, notices::Notice, unjudged};
 use crate::source::{OperatorChoice, scan};
 use crate::store::lock::{Survivor, Survivors};
 use crate::store::{Lock, LockPart};
@@ -28,7 +28,7 @@ pub fn accept(options: &AcceptOptions, console: &Console) -> Result<Status> {
         Extra::Lock(&LockPart::new(&program, &whole, |_| true).of(&old)),
         &generators,
     )?;
-    let Some(Judged { mut report, lock: behaviour, .. }) = judged else { return Ok(Status::Broken) };
+    let Some(Judged { mut report, lock: behaviour, secrets, .. }) = judged else { return Ok(Status::Broken) };
     gates::check_measured(&report, true, false)?;
 
     let mut lock = old.clone();
@@ -45,6 +45,9 @@ pub fn accept(options: &AcceptOptions, console: &Console) -> Result<Status> {
     if is_renewed {
         lock.generation = Some(GENERATION);
     }
+    lock.forget(&secrets);
+    console.progress.notice(Notice::DropsSecrets(old.clone().forget(&secrets)));
+    report.warnings.extend(unjudged::reasons(&report).into_iter().map(|reason| format!("not judged: {reason}")));
     let text = check::accepted(&lock, &old.followed(&whole));
     report.mark_known(&lock.survivors);
     files::save(&report, &project, &program)?;

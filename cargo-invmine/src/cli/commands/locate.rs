@@ -96,6 +96,10 @@ impl Locating<'_> {
         if !has_failures || options.budget == 0 || options.method != Method::All {
             return Ok((self.conclude(&self.inquiry(program, &observed, None), program, report), has_failures));
         }
+        if let Err(gap) = tests.sandbox.protection()?.require() {
+            events.warn(&gap.to_string());
+            return Ok((self.conclude(&self.inquiry(program, &observed, None), program, report), true));
+        }
         events.notice(Notice::FirstSuspects(&suspects::records(
             program,
             self.inquiry(program, &observed, None).suspects(None),

@@ -31,8 +31,9 @@ pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
     let part = shard.map(|shard| whole.shard(shard));
     let program = part.as_ref().unwrap_or(&whole);
 
-    let may_explore = || !options.exploring.no_explore && task.is_none() && exploring::is_possible(request);
-    let (explores, suggests) = (options.explore && may_explore(), console.prints_messages && may_explore());
+    let wants_calls = (options.explore || console.prints_messages) && !options.exploring.no_explore && task.is_none();
+    let may_explore = wants_calls && exploring::is_possible(request)?;
+    let (explores, suggests) = (options.explore && may_explore, console.prints_messages && may_explore);
     let packages = &Vec::from_iter(&project.packages);
 
     let judge = || {

@@ -47,7 +47,8 @@ pub fn propose(last: &LastRun, options: &SuggestOptions, console: &Console) -> R
         asked.extend(named.into_iter().flat_map(|function| recall::claims(program, function)));
     }
 
-    let explores = !options.explore.no_explore && exploring::is_possible(request);
+    tests.sandbox.protection()?.require()?;
+    let explores = !options.explore.no_explore && exploring::is_possible(request)?;
     let packages = packages_of(project, wanted.iter().map(|mutant| &*mutant.file).filter(|_| explores));
     let sought = missed.iter().map(|it| (it.key.clone(), it.test_function.clone())).collect();
     let mut explored = exploring::explore(request, &packages, &sought, &options.explore)?;
@@ -179,7 +180,7 @@ fn add_examples(
     Ok(())
 }
 
-/// Writes no file unless every one is still as it was read.
+/// Effects no file unless every one is still as it was read.
 fn apply(patch: &Patch) -> Result<()> {
     let texts = patch.texts();
     for (SourceFile { name, path, text, .. }, _) in &texts {

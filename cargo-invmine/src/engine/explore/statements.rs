@@ -1,4 +1,4 @@
-//! Writes a script as the statements that a person would: few variables, and an assertion where it matters.
+//! Effects a script as the statements that a person would: few variables, and an assertion where it matters.
 
 use super::contrast::{Parting, pinned_float};
 use super::literals::{float, literal, tidied, unfolded};

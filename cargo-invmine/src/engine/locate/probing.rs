@@ -104,7 +104,11 @@ impl Prober<'_> {
         let (deadline, mut targets, mut probed) = (Instant::now() + time, Vec::new(), Probed::default());
         for (index, failing) in observed.failing.iter().enumerate() {
             targets.extend(
-                self.baseline.tests.named(&failing.name).and_then(|it| Some((index, it, Printed::of_failing(it)?))),
+                self.baseline
+                    .tests
+                    .named(&failing.name)
+                    .filter(|it| it.need.is_none())
+                    .and_then(|it| Some((index, it, Printed::of_failing(it)?))),
             );
         }
         let mut mutants =

@@ -1,7 +1,7 @@
 //! Runs a test again, to learn whether it fails, varies or shares anything.
 
 use super::{Depth, Measured};
-use crate::model::{End, Reach, data_hash, was_read};
+use crate::model::{End, Reach, Refusal, data_hash, was_read};
 use crate::run::{FEWEST_VARYING_RUNS, Orders, Profile, Ran, Runner, SHORT_TIME};
 use anyhow::Result;
 use invmine_runtime::switch::slot::ANY_FILE;
@@ -61,10 +61,39 @@ impl Measured<'_, '_> {
             profile.stack_bytes *= DEEP_STACK_FACTOR;
             ran = self.runner.run(profile, &self.survey.orders(profile))?;
         }
-        if ran.end != End::Passed {
+        let ran = self.investigate(profile, ran)?;
+        self.keep(profile, ran)
+    }
+
+    /// Finds out why a run failed or was refused something. Gives the run that stands for the test.
+    fn investigate(&self, profile: &mut Profile, mut ran: Ran) -> Result<Ran> {
+        let is_confined = profile.need.is_none() && self.survey.launcher.protection().is_enforced();
+        let is_refused = |ran: &Ran| is_confined && ran.effects.refused.is_some();
+        if ran.end != End::Passed && !is_refused(&ran) {
             ran = self.triage(profile, ran)?;
         }
-        self.keep(profile, ran)
+        // A port that a firewall forwards seems closed in the sandbox.
+        let may_be_hindered = is_confined && profile.failure.is_some() && ran.effects.meets_others;
+        if is_refused(&ran) || may_be_hindered { self.find_needs(profile, ran) } else { Ok(ran) }
+    }
+
+    /// Runs it as `cargo test` would. It needs the outside if the sandbox stops it even with the grants that this shows.
+    fn find_needs(&self, profile: &mut Profile, confined: Ran) -> Result<Ran> {
+        let orders = self.survey.orders(profile);
+        let open = self.runner.run_exclusively(profile, &Orders { learn: true, ..orders })?;
+        if open.end != End::Passed && confined.effects.refused.is_none() && open.effects.refused.is_none() {
+            return Ok(confined);
+        }
+        let (had_failed, old_grants) = (profile.failure.take().is_some(), profile.grants.clone());
+        profile.grants.add(&open.effects.grants);
+        let mut ran = self.runner.run_exclusively(profile, &orders)?;
+        if ran.effects.refused.is_some() || (ran.end != End::Passed && open.end == End::Passed) {
+            profile.need = open.effects.refused.clone().or(ran.effects.refused).or(Some(Refusal::Unseen));
+            ran = open;
+        } else if had_failed && ran.end == End::Passed && profile.grants == old_grants {
+            profile.mark_flaky();
+        }
+        if ran.end == End::Passed { Ok(ran) } else { self.triage(profile, ran) }
     }
 
     /// Reruns a test that failed, alone, to tell a failure from a collision and from flakiness.
@@ -91,12 +120,15 @@ impl Measured<'_, '_> {
 
     /// One that fails alike when it is sealed can be run with many mutants at once.
     fn classify_failing(&self, profile: &mut Profile) -> Result<()> {
-        let mut orders = Orders { seal: true, learn: false, trace: false, ..self.survey.orders(profile) };
+        if profile.need.is_some() {
+            return Ok(());
+        }
+        let mut orders = Orders { seal: true, trace: false, ..self.survey.orders(profile) };
         orders.limits.time = Some(SHORT_TIME.time(profile.elapsed));
-        let Ran { sealed, steps, reach, writes, .. } = self.runner.run(profile, &orders)?;
-        let opens = was_read(&reach.variables, ANY_FILE.as_bytes()) || profile.writes() || writes.refused.is_some();
+        let Ran { sealed, steps, reach, effects, .. } = self.runner.run(profile, &orders)?;
+        let opens = was_read(&reach.variables, ANY_FILE.as_bytes()) || profile.writes() || effects.refused.is_some();
         let is_alike = steps == profile.steps && reach.is_same(&profile.reach) && profile.test.parts.is_empty();
-        profile.shares = !sealed || opens || writes.in_copy || !is_alike;
+        profile.shares = !sealed || opens || effects.in_copy || !is_alike;
         Ok(())
     }
 
@@ -109,11 +141,12 @@ impl Measured<'_, '_> {
             // Nothing is learned from a repeat's trace, in which each test's objects lie where chance puts its thread.
             Ok(is_alike && (profile.is_repeat || ran.traces.agrees_with(&profile.traces[0])?))
         };
-        let mut orders = Orders { seal: true, learn: false, ..self.survey.orders(profile) };
+        let mut orders = Orders { seal: true, ..self.survey.orders(profile) };
         orders.limits.time = Some(SHORT_TIME.time(profile.elapsed));
-        let sealed = self.runner.run(profile, &orders)?;
+        // One that works outside must not be stopped halfway.
+        let sealed = if profile.need.is_some() { Ran::default() } else { self.runner.run(profile, &orders)? };
         // Making or removing a folder opens nothing, and so gets past a seal.
-        let writes = profile.writes() || sealed.writes.in_copy || sealed.writes.refused.is_some();
+        let writes = profile.writes() || sealed.effects.in_copy || sealed.effects.refused.is_some();
         let is_self_contained = sealed.sealed && sealed.end == End::Passed && !writes && profile.test.parts.is_empty();
         if is_self_contained && repeats(&sealed)? {
             profile.shares = false;
@@ -121,8 +154,7 @@ impl Measured<'_, '_> {
         }
         let second = self.runner.run(profile, &self.survey.orders(profile))?;
         let is_repeated = repeats(&second)?;
-        profile.grants.add(&second.writes.outside);
-        profile.is_contained &= !second.writes.meets_others;
+        profile.is_contained &= !second.effects.meets_others;
         if is_repeated {
             // The sealed run differed: by the seal, or by a chance that more runs will show.
             profile.varies = is_self_contained;
@@ -135,7 +167,7 @@ impl Measured<'_, '_> {
             }
         } else {
             profile.shares = !is_self_contained;
-            let last = self.triage(profile, second)?;
+            let last = self.investigate(profile, second)?;
             return self.keep(profile, last).map(|()| profile.traces.truncate(1));
         }
         Ok(())

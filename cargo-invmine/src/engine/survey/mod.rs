@@ -67,7 +67,7 @@ impl<'a> Survey<'a> {
         Orders {
             observe: true,
             trace: self.depth != Depth::Untraced,
-            learn: true,
+            is_original: true,
             limits,
             stack_bytes: profile.stack_bytes,
             ..Orders::default()
@@ -129,8 +129,10 @@ fn fails_without(part: &Profile, whole: &Test) -> bool {
 impl<'a> Measured<'a, '_> {
     /// Measures tests that each run several others. One that passes stands in for those that fail without the rest.
     pub fn add_groups(&mut self, groups: Vec<Test>) -> Result<()> {
+        let groups = groups.into_iter().map(|whole| grouping::within_sandbox(whole, &self.profiles)).collect();
         for whole in self.all(groups)? {
-            let is_of_use = if whole.is_repeat { !whole.is_flaky() } else { whole.failure.is_none() };
+            let is_of_use =
+                if whole.is_repeat { !whole.is_flaky() && whole.need.is_none() } else { whole.failure.is_none() };
             if is_of_use {
                 self.profiles.retain(|profile| !fails_without(profile, &whole.test));
                 self.profiles.push(whole);

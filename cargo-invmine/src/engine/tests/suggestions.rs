@@ -99,6 +99,7 @@ fn verified(does_not_compile: &'static str, panics_at: fn(&str) -> Option<&'stat
         doctests: true,
         limits: Limits::default(),
         grants: Default::default(),
+        skips: Vec::new(),
     };
     let verified = verification::verify(&cargo, &Proposals::new(program, &missed, &[], false), &Silent)?;
     assert_eq!(std::fs::read_to_string(&program.source(file).path)?, SOURCE);

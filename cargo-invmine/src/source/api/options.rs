@@ -100,7 +100,7 @@ impl Options {
     }
 }
 
-/// The small data files under `tests/`, from the package's folder, and the texts of the tests there.
+/// The small data files that git tracks under `tests/`, from the package's folder, and the texts of the tests there.
 fn read_tests(package: &Package, copy: &WorkingCopy) -> (Vec<String>, Texts) {
     let (folder, mut fixtures, mut texts) =
         (package.manifest_path.as_std_path().with_file_name(""), Vec::new(), Texts::default());
@@ -108,6 +108,8 @@ fn read_tests(package: &Package, copy: &WorkingCopy) -> (Vec<String>, Texts) {
         if is_rust(path) {
             let code = std::fs::read_to_string(path).unwrap_or_default();
             syn::parse_file(&code).iter().for_each(|file| texts.visit_file(file));
+        } else if copy.untracked.all.contains(&copy.path(path)) {
+            continue;
         } else if path.metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST_FIXTURE) {
             let name = path.strip_prefix(&folder).ok().and_then(|it| it.to_str());
             fixtures.extend(name.filter(|it| !it.contains(['§', NEXT_WORD])).map(|it| it.replace('\\', "/")));

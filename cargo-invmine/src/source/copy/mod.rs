@@ -11,12 +11,12 @@ mod tree;
 
 use super::Project;
 use crate::model::{data_hash, text_hash};
-use crate::system::{locked, remove};
+use crate::system::{Untracked, locked, remove};
 use anyhow::{Context, Result, ensure};
 use ledger::Ledger;
 use place::Place;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use tree::{Content, Tree};
 
 pub struct WorkingCopy {
@@ -30,6 +30,8 @@ pub struct WorkingCopy {
     files: Vec<PathBuf>,
     /// Of all that was copied, but for version control and build output.
     pub digest: String,
+    /// By their paths in the copy.
+    pub untracked: Arc<Untracked>,
     ledger: Mutex<Ledger>,
     tree: Mutex<Tree>,
 }
@@ -42,6 +44,7 @@ impl WorkingCopy {
         let mut copy = Self {
             ledger: Ledger::take(project.output_folder.join(format!("{name}.json")), &place.path(&project.root)).into(),
             digest: String::new(),
+            untracked: Arc::default(),
             target_folder: Some(project.target_folder.clone()).filter(|folder| folder.starts_with(&repository.top)),
             root: project.root.clone(),
             build_folder: project.output_folder.join(build_folder),
@@ -55,6 +58,8 @@ impl WorkingCopy {
         let digest =
             data_hash(&Vec::from_iter(locked(&copy.tree).copied().filter(is_input).map(|it| format!("{it:?}"))));
         copy.digest = digest;
+        let untracked = repository.untracked(&locked(&copy.tree).copies());
+        copy.untracked = untracked.into();
         Ok(copy)
     }
 
@@ -66,6 +71,11 @@ impl WorkingCopy {
     /// The path in or near the checkout that a path of the copy stands for.
     pub fn original(&self, copy: &Path) -> Option<PathBuf> {
         self.place.original(copy)
+    }
+
+    /// That of the workspace, in the checkout.
+    pub fn root(&self) -> &Path {
+        &self.root
     }
 
     /// The top of the repository, or else of the workspace.

@@ -261,6 +261,15 @@ impl Tree {
         })
     }
 
+    /// Where each of those lies in the checkout, and where in the copy.
+    pub fn copies(&self) -> BTreeMap<&Path, &Path> {
+        let copies = self.entries.iter().filter_map(|(path, entry)| match &entry.content {
+            Content::Copied(original) => Some((&**original, &**path)),
+            _ => None,
+        });
+        copies.collect()
+    }
+
     pub fn is_copied(&self, path: &Path) -> bool {
         self.entries.get(path).is_some_and(|entry| matches!(entry.content, Content::Copied(_)))
     }
