@@ -3,6 +3,8 @@
 //! On Linux a supervisor rules on each system call that could reach outside, and so also sees what a test needs.
 //! Elsewhere the system enforces a fixed policy, and only the way in which a run fails tells of a refusal.
 
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux can enforce every part of a policy"))]
+
 mod added;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]

@@ -46,7 +46,8 @@ fn imports_sockets(program: &OsStr) -> bool {
     };
     let read = || {
         let bytes = std::fs::read(program).ok()?;
-        let imports = object::File::parse(&*bytes).ok()?.imports().ok()?;
+        let file = object::File::parse(&*bytes).ok()?;
+        let imports: Vec<_> = file.imports().ok()?.collect::<Result<_, _>>().ok()?;
         Some(imports.iter().any(|import| is_network(import.library())))
     };
     read().unwrap_or(true)
