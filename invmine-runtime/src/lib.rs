@@ -12,6 +12,8 @@ pub mod capture;
 #[cfg(feature = "record")]
 #[doc(hidden)]
 pub mod constants;
+#[doc(hidden)]
+pub mod describe;
 #[cfg_attr(invmine_idle, path = "driver/idle.rs")]
 #[doc(hidden)]
 pub mod driver;

@@ -78,6 +78,14 @@ fn join_run(path: Text) -> Option<()> {
             header.trace_failed.store(1, Relaxed);
         }
     }
+    if let circle @ 1.. = header.describes.load(Relaxed) {
+        if crate::describe::open(&format!("{}.traces", &*path), ordinal, circle).is_err() {
+            header.trace_failed.store(1, Relaxed);
+        }
+        #[cfg(all(invmine_injected, target_os = "linux", target_env = "gnu"))]
+        #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+        system::writes::watch();
+    }
     system::raise_stack_limit(header.stack_bytes.load(Relaxed));
     if is_direct {
         system::die_with_parent();

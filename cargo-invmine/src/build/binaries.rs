@@ -2,11 +2,13 @@
 
 use super::Statics;
 use super::instrumented::{InstrumentedCopy, Launches};
-use crate::model::{Case, Secret, TestName, TestTarget};
+use crate::model::{Case, Secret, TestName, TestTarget, Variables, was_read};
 use anyhow::{Context, Result, ensure};
 use cargo_metadata::{Artifact, Package, Target};
 use serde::{Deserialize, Serialize};
-use std::{collections::BTreeSet, ffi::OsString, path::PathBuf, process::Command, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, ffi::OsString, path::PathBuf, process::Command, sync::Arc, time::Duration};
+
+pub type Environment = Vec<(OsString, OsString)>;
 
 /// How cargo or rustdoc would have run a test binary.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -14,7 +16,7 @@ pub struct Launch {
     pub program: PathBuf,
     pub arguments: Vec<OsString>,
     pub folder: PathBuf,
-    pub environment: Vec<(OsString, OsString)>,
+    pub environment: Environment,
     /// When cargo got to it, as a time since the epoch.
     pub turn: Duration,
     /// What the build may have put into the binary.
@@ -27,8 +29,10 @@ pub struct Test {
     pub launch: Arc<Launch>,
     /// For its harness, beside those that name its case.
     pub arguments: Vec<String>,
-    /// For a binary, the tests that nextest would run, each in a process of its own.
-    pub listed: Option<BTreeSet<String>>,
+    /// Those that nextest gives to this test, beside cargo's.
+    pub variables: Environment,
+    /// For a binary, the tests that nextest would run, each in a process of its own and with those variables.
+    pub listed: Option<BTreeMap<String, Environment>>,
     /// A doctest that passes if its process fails.
     pub should_panic: bool,
     /// What its binary holds that one test could leave for the next.
@@ -62,7 +66,14 @@ impl Launch {
 impl Test {
     /// With `last` after its own arguments.
     pub fn command(&self, last: &[&str]) -> Command {
-        self.launch.command(&Vec::from_iter(self.arguments.iter().map(String::as_str).chain(last.iter().copied())))
+        let arguments = Vec::from_iter(self.arguments.iter().map(String::as_str).chain(last.iter().copied()));
+        let mut command = self.launch.command(&arguments);
+        command.envs(self.variables.iter().cloned());
+        command
+    }
+
+    pub fn reads_own_variable(&self, read: &Variables) -> bool {
+        self.variables.iter().any(|(name, _)| was_read(read, name.as_encoded_bytes()))
     }
 
     /// Whether this is one of the tests that `whole` runs together.

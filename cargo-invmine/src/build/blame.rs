@@ -227,6 +227,7 @@ fn suspects(scope: Scope, fault: &Fault, program: &Program, plan: &Plan) -> Vec<
             let gap = near.map(|spot| spot.range.start.abs_diff(site.range.end)).min().unwrap_or(usize::MAX);
             if touches && !matches!(site.form, Form::Body | Form::Scope) { (1, site.range.len()) } else { (3, gap) }
         }
+        Unit::Description(_) => (2, 0),
         Unit::Probe(_) => (2, 1),
         Unit::Twin(_) | Unit::Initialiser(_) => (2, if scope.is_none() { 0 } else { 2 }),
         _ => (4, 0),

@@ -4,7 +4,7 @@ use super::blame::{self, Blame, Fault};
 use super::doctests::Doctests;
 use super::instrumented::{InstrumentedCopy, Launches};
 use super::{CargoOutput, DOCTESTS_FOLDER, Fence, Original, Test, Toolchain, binaries, dependencies, kept_doctests};
-use super::{inputs, nextest, render::Variant, runtime::Runtime, source_map::SourceMap, stamp::Stamp};
+use super::{features, inputs, nextest, render::Variant, runtime::Runtime, shim, source_map::SourceMap, stamp::Stamp};
 use crate::model::{ConditionId, End, Event, Events, Instrumentation, LeftOut, Phase};
 use crate::model::{Numbering, Plan, Program, StepDown, Unit};
 use crate::source::{Project, WorkingCopy};
@@ -47,6 +47,9 @@ pub enum Purpose {
     /// Likewise, with nothing of ours taken from an earlier build.
     FreshTests,
     Drivers,
+    /// Tests or drivers of a revision that is known to build, or whose failure is no fault of the working tree's.
+    TestsToCompare,
+    DriversToCompare,
 }
 
 /// One run of cargo over the test binaries.
@@ -66,8 +69,6 @@ pub struct Build {
     pub tests: Vec<Test>,
     /// Doctests that do not compile.
     pub lost_doctests: Vec<LeftOut>,
-    /// Two builds with one identity have the very same binaries and files.
-    pub identity: String,
     /// Whether the project's own profile optimises its tests.
     is_optimised: bool,
     unoptimised_dependencies: usize,
@@ -90,7 +91,8 @@ impl<'a> Builder<'a> {
         purpose: Purpose,
         events: &'a dyn Events,
     ) -> Result<Self> {
-        let (is_shared, drives) = (project.has_target(TargetKind::DyLib), purpose == Purpose::Drivers);
+        let is_shared = project.has_target(TargetKind::DyLib);
+        let drives = matches!(purpose, Purpose::Drivers | Purpose::DriversToCompare);
         let reads_backtraces = |text: &str| text.contains("Backtrace::") || text.contains("backtrace::");
         let numbering = if drives { Numbering::dense(program) } else { Numbering::spaced(program) };
         let copy = InstrumentedCopy {
@@ -105,13 +107,19 @@ impl<'a> Builder<'a> {
             slot: SlotFile::create(project, numbering.into(), "build")?.observing(),
             keeps_debug_information: files.any_source(|path| project.is_in_packages(path), reads_backtraces),
             builds_examples: project.builds_examples().into(),
-            stamp: Stamp::take(&project.output_folder, purpose != Purpose::Tests),
+            stamp: Stamp::take(
+                &project.output_folder,
+                purpose == Purpose::FreshTests,
+                drives && project.keeps_builds_apart(),
+            ),
+            checks_plainly: matches!(purpose, Purpose::Tests | Purpose::FreshTests),
+            wrapper: if drives && project.keeps_builds_apart() { shim::DRIVER_RUSTC } else { shim::RUSTC },
             has_slow_constant: false.into(),
         };
         dependencies::borrow(project, toolchain, &files.build_folder)?;
         let mut builder = Self { original: OnceLock::new(), fence, events, copy };
         // A driver's errors are no fault of the project's. A cache such as sccache works only outside the sandbox.
-        if drives || toolchain.has_wrapper {
+        if purpose == Purpose::Drivers || toolchain.has_wrapper {
             builder.beside_runtime(|| builder.original().map(drop))?;
         }
         let runner = toolchain.runner.clone().map_or_else(|| builder.original()?.runner(), Ok)?;
@@ -191,7 +199,9 @@ impl<'a> Builder<'a> {
             let faults = compiled.map.faults(last);
             plan.muted = muted.iter().copied().collect();
             let needed = HashSet::<Unit>::from_iter(blame::needed_const(&doctests.errors, program, &plan));
-            if self.may_be_own(&faults, &plan)? {
+            if compiled.output.fails_plain_check() && self.original.get().is_none() {
+                self.original()?;
+            } else if self.may_be_own(&faults, &plan)? {
                 // The plain build may have done what the sandbox does not allow, or shown that the examples are broken.
             } else if !faults.is_empty() || blame.is_searching() {
                 let digested = blame.digest(&faults, program, &mut plan);
@@ -263,14 +273,14 @@ impl<'a> Builder<'a> {
             nextest::choose(copy, &written_plan, own, &mut tests)?;
         }
         tests.extend(doctests.tests);
+        let features_off = features::off(copy, &output, &compiled)?;
         let is_unoptimised_dependency =
             |it: &&Artifact| it.target.is_lib() && it.profile.opt_level == "0" && !inputs::is_local(&it.package_id);
         Ok(Build {
-            instrumentation: Instrumentation { plan, compiled, run_in_build: copy.slot.reach(None) },
+            instrumentation: Instrumentation { plan, compiled, features_off, run_in_build: copy.slot.reach(None) },
             written_plan,
             tests,
             lost_doctests: doctests.lost,
-            identity: self.identity(&output),
             is_optimised: output.artifacts.iter().all(|it| !it.profile.test || it.profile.opt_level != "0"),
             unoptimised_dependencies: output.artifacts.iter().filter(is_unoptimised_dependency).count(),
         })
@@ -278,9 +288,9 @@ impl<'a> Builder<'a> {
 
     /// Lets the next command use this build as it is, if none of the project's code has run inside it.
     pub fn keep_stamp(&self) -> Result<()> {
-        let InstrumentedCopy { slot, stamp, project, .. } = &self.copy;
+        let InstrumentedCopy { slot, stamp, .. } = &self.copy;
         let ran = slot.reach(None);
-        if ran.blocks.is_empty() && ran.sites.is_empty() { stamp.keep(&project.output_folder) } else { Ok(()) }
+        if ran.blocks.is_empty() && ran.sites.is_empty() { stamp.keep() } else { Ok(()) }
     }
 
     /// Puts the last build's programs back, where a run of the original has put its own.

@@ -139,6 +139,11 @@ impl CargoOutput {
         self.diagnostics.iter().filter(is_deprecation).filter(|it| it.message.contains(order::METHOD))
     }
 
+    /// Whether a crate seems not to compile without its instrumentation.
+    pub fn fails_plain_check(&self) -> bool {
+        self.diagnostics.iter().any(|it| it.message == super::plain_check::FAILED)
+    }
+
     pub fn has_slow_constant(&self) -> bool {
         self.diagnostics.iter().any(|it| it.code.as_ref().is_some_and(|lint| lint.code == shim::SLOW_CONSTANT))
     }

@@ -1,4 +1,4 @@
-//! Starts a new build folder with copies of the dependencies that the user's own `target` holds.
+//! Starts a new build folder with copies of the dependencies that another one holds, such as the user's own `target`.
 //!
 //! Their fingerprints come too, so it is cargo that decides whether each will do. A link would let a mutant reach the originals.
 
@@ -26,7 +26,7 @@ pub fn borrow(project: &Project, toolchain: &Toolchain, build_folder: &Path) -> 
     for folder in
         [Some(profile.into()), toolchain.target.as_ref().map(|it| Path::new(it).join(profile))].iter().flatten()
     {
-        let (theirs, ours) = (project.target_folder.join::<&PathBuf>(folder), build_folder.join(folder));
+        let (theirs, ours) = (project.lender.join::<&PathBuf>(folder), build_folder.join(folder));
         // While the user's cargo is at work there, a file may be half written.
         let lock = File::open(theirs.join(".cargo-lock")).ok().filter(|lock| lock.try_lock_shared().is_ok());
         if lock.is_some() && !ours.exists() && copy_units(&theirs, &ours, &published(project)).is_err() {

@@ -200,7 +200,9 @@ impl<'a> DriverBuilder<'a> {
                 .filter_map(|(part, error)| if let Part::Call(id) = part { Some((id, error)) } else { None });
             let (mut plan, compiled) = (self.plan.clone(), map.compiled_conditions(&output).into_iter().collect());
             plan.rejected.extend(map.unviable(&output, copy.files));
-            let instrumentation = Instrumentation { plan, compiled, run_in_build: copy.slot.reach(None) };
+            let run_in_build = copy.slot.reach(None);
+            let instrumentation = Instrumentation { plan, compiled, run_in_build, ..Instrumentation::default() };
+            self.builder.keep_stamp()?;
             return Ok(Driver {
                 launch: launch.ok_or(DoesNotBuild { name, failure })?,
                 instrumentation,

@@ -1,4 +1,4 @@
-//! Effects a driver's source. Each call has lines to itself, so that an error names the call at fault.
+//! Writes a driver's source. Each call has lines to itself, so that an error names the call at fault.
 
 use crate::model::{Api, Call, CallId, Hole, Origin, Passing, Program, Role, Scalar, View, code};
 use crate::source::RUNTIME_CRATE;

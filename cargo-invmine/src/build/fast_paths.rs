@@ -8,9 +8,8 @@ use std::collections::{BTreeSet, HashMap};
 /// With fewer mutants, a gate would lose more in its build than it gains in its runs.
 const LARGE_CHANGE: usize = 100;
 
-/// `check` chooses no mutant, and must have the text of the run on a change that follows it.
 pub fn pay(program: &Program, plan: &Plan) -> bool {
-    let is_gate = program.is_for_change || program.chosen().next().is_none();
+    let is_gate = program.is_for_change || program.mutants.is_empty();
     plan.is_optimised && !plan.forgoes_fast_paths && (!is_gate || program.mutants.len() >= LARGE_CHANGE)
 }
 

@@ -40,6 +40,10 @@ pub struct InstrumentedCopy<'a> {
     /// Whether there are examples, which a test may run, and they are not known to be broken.
     pub builds_examples: AtomicBool,
     pub stamp: Stamp,
+    /// Whether the compiler also checks the code with no instrumentation.
+    pub checks_plainly: bool,
+    /// The shim that compiles the workspace's own crates.
+    pub wrapper: &'static str,
     /// Whether the project has a constant that takes long to evaluate with no mutant.
     pub has_slow_constant: AtomicBool,
 }
@@ -47,7 +51,8 @@ pub struct InstrumentedCopy<'a> {
 impl InstrumentedCopy<'_> {
     pub fn write(&self, plan: &Plan, variant: Variant) -> Result<SourceMap> {
         // Cargo does not see what the shim adds, so the text must change with it.
-        let stamp = data_hash(&(self.stamp.0, plan.is_optimised, self.keeps_debug_information, self.runtime.name()));
+        let stamp =
+            data_hash(&(self.stamp.number, plan.is_optimised, self.keeps_debug_information, self.runtime.name()));
         let texts = render::render(self.program, plan, &self.slot.numbering, variant, &stamp);
         let mut ids = HashMap::new();
         for (id, file) in self.program.files.iter_enumerated() {
@@ -137,6 +142,10 @@ impl InstrumentedCopy<'_> {
         let mut ours = self.shim_variables(plan, &records, doctests);
         let may_loop = limits.is_some() && !self.has_slow_constant.load(SeqCst);
         ours.extend(may_loop.then(|| (shim::MAY_LOOP_VARIABLE, "1".into())));
+        let checks_plainly = self.checks_plainly && limits.is_none();
+        ours.extend(checks_plainly.then(|| (shim::CHECKOUT_VARIABLE, self.project.root.clone().into())));
+        // The markers are warnings.
+        ours.push(("CARGO_BUILD_WARNINGS", "warn".into()));
         ours.retain(|(name, _)| {
             *name != self.toolchain.runner_variable || command.get_envs().all(|(own, _)| own != *name)
         });
@@ -144,7 +153,7 @@ impl InstrumentedCopy<'_> {
         // The user's own wrapper is left out: a cache such as sccache would skip the code that runs inside the build.
         command
             .env("RUSTC_WRAPPER", self.toolchain.shim(shim::ANY_RUSTC))
-            .env(WORKSPACE_WRAPPER, self.toolchain.shim(shim::RUSTC));
+            .env(WORKSPACE_WRAPPER, self.toolchain.shim(self.wrapper));
         let libraries = self.runtime.shared_folders(self.toolchain.target.as_deref());
         let mut searched = BTreeMap::from([("PATH", vec![self.toolchain.shims.clone()])]);
         searched.entry(LIBRARY_PATH).or_default().extend(libraries);

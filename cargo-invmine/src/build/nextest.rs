@@ -1,7 +1,10 @@
-//! Asks nextest which tests it would run, by its default filter and its flags.
+//! Asks nextest which tests it would run, by its default filter and its flags, and with which variables.
 
-use super::{NEXTEST, Test, cargo_command, instrumented::InstrumentedCopy, instrumented::profile_flag};
+use super::{
+    Environment, Launch, NEXTEST, Test, cargo_command, instrumented::InstrumentedCopy, instrumented::profile_flag,
+};
 use crate::model::{Case, End, Plan};
+use crate::system::TEMP_VARIABLES;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -45,15 +48,34 @@ pub fn choose(copy: &InstrumentedCopy, plan: &Plan, flags: &[String], binaries: 
     let (output, _) = copy.with_shims(command, plan, None, None)?;
     ensure!(output.end == End::Passed, "nextest cannot list the tests:\n{}", output.failure());
     let listing: Listing = serde_json::from_str(&output.stdout).context("cannot read nextest's list of tests")?;
-    for Test { launch, name, arguments, listed, .. } in binaries.iter_mut() {
+    let arguments = [flags, &copy.project.suite_flags(false, profile_flag(plan).as_slice())].concat();
+    let command = cargo_command(copy.project, copy.files, &[NEXTEST, "run"], &arguments);
+    // Our runner notes how each test would be started, and runs none.
+    let (_, started) = copy.with_shims(command, plan, None, None)?;
+    for Test { launch, name, arguments, variables, listed, .. } in binaries.iter_mut() {
         let program = launch.arguments.last().map_or(&*launch.program, Path::new).file_name();
         let own = listing.rust_suites.values().filter(|it| it.binary_path.file_name() == program);
         let chosen = own.flat_map(|it| &it.testcases).filter(|(_, it)| it.filter_match.status == "matches");
-        let paths = listed.insert(chosen.map(|(path, _)| path.clone()).collect());
+        let with_variables = |path: &String| {
+            let is_it = |it: &&Launch| it.program.file_name() == program && it.arguments.contains(&path.into());
+            (path.clone(), added(started.values().find(is_it), launch))
+        };
+        let paths = listed.insert(chosen.map(|(path, _)| with_variables(path)).collect());
         if name.case == Case::OwnHarness {
-            *arguments = ["--exact".into()].into_iter().chain(paths.iter().cloned()).collect();
+            *arguments = ["--exact".into()].into_iter().chain(paths.keys().cloned()).collect();
+            *variables = paths.values().next().cloned().unwrap_or_default();
         }
     }
     binaries.retain(|binary| binary.listed.as_ref().is_some_and(|paths| !paths.is_empty()));
     Ok(())
+}
+
+/// The variables that nextest set, and cargo did not. Behind another target's runner it starts no test of ours.
+fn added(by_nextest: Option<&Launch>, by_cargo: &Launch) -> Environment {
+    let promised = [("NEXTEST", "1"), ("NEXTEST_EXECUTION_MODE", "process-per-test")];
+    let promised = Environment::from_iter(promised.map(|(name, value)| (name.into(), value.into())));
+    let mut variables = by_nextest.map_or(promised, |launch| launch.environment.clone());
+    // Each build has a temporary folder of its own, and so has each run.
+    variables.retain(|it| !by_cargo.environment.contains(it) && TEMP_VARIABLES.iter().all(|name| it.0 != *name));
+    variables
 }

@@ -7,9 +7,6 @@ use crate::system::{self, Limits, Outside, Sandbox, TempFolder};
 use anyhow::{Result, bail};
 use std::{ffi::OsString, time::Duration};
 
-/// Shared with the instrumented build, so that dependencies are compiled once.
-pub const BUILD_FOLDER: &str = "build";
-
 pub struct Original {
     project: Project,
     copy: WorkingCopy,
@@ -21,7 +18,8 @@ pub struct Original {
 impl Original {
     /// Fails with [`Broken`] if the project does not compile.
     pub fn build(project: &Project, fence: &Fence) -> Result<Self> {
-        let (copy, builds_examples) = (WorkingCopy::create(project, "plain", BUILD_FOLDER)?, project.builds_examples());
+        let copy = WorkingCopy::create(project, "plain", project.plain_build_folder())?;
+        let builds_examples = project.builds_examples();
         let mut original =
             Self { project: project.clone(), sandbox: fence.around(project, &copy), copy, builds_examples };
         let mut output = original.compile()?;

@@ -2,7 +2,7 @@
 
 use super::{Builder, CargoOutput, Test, builder::STEPS_PER_SECOND, instrumented::InstrumentedCopy};
 use super::{constant_values, render::Variant};
-use crate::model::{ConstantKind, MutantId, Plan, Refusal};
+use crate::model::{ConstantKind, MutantId, Plan, Refusal, Unit};
 use crate::system::Limits;
 use anyhow::{Result, ensure};
 use std::collections::{BTreeMap, BTreeSet};
@@ -62,6 +62,19 @@ impl<'a> Rebuilder<'a> {
         let output = self.build_variant(Variant::Edited(mutant))?;
         output.check_explained(self.copy.project)?;
         Ok(rebuilt(&output, output.certain_panics(self.copy.files).is_empty(), ()))
+    }
+
+    /// With no instrumentation but the switches of these mutants, or else the one as a plain edit.
+    pub fn build_bare(&mut self, mutants: &[MutantId], has_switches: bool) -> Result<bool> {
+        let program = self.copy.program;
+        let is_wanted = |site| mutants.iter().any(|&id| program.mutants[id].site == Some(site));
+        let is_muted = |unit: &Unit| match *unit {
+            Unit::Site(site) => !is_wanted(site),
+            unit => matches!(unit, Unit::Probe(_) | Unit::Description(_) | Unit::Blocks(_) | Unit::Type(_)),
+        };
+        self.plan.muted = self.baseline.units(program).into_iter().filter(is_muted).collect();
+        self.plan.is_optimised = self.baseline.is_optimised;
+        Ok(self.build_variant(if has_switches { Variant::Switches } else { Variant::Edited(mutants[0]) })?.compiled)
     }
 
     /// Takes the last mutant out again.

@@ -1,9 +1,9 @@
-//! Effects the instrumented text of each file. No line moves.
+//! Writes the instrumented text of each file. No line moves.
 
 use super::splice::{Part, Splice, Spliced};
 use super::twins::Twins;
 use super::{constant_values::question, fast_paths::FastPaths};
-use crate::model::{Condition, ConditionId, DataType, FileId, Form, Inside, Mutant};
+use crate::model::{Condition, ConditionId, DESCRIBED_MARK, DataType, FileId, Form, Inside, Mutant};
 use crate::model::{MutantId, Numbering, Operation, Plan, Program, SiteId, Unit};
 use crate::source::one_line::flatten;
 use index_vec::IndexVec;
@@ -21,16 +21,17 @@ pub enum Owner {
     Marker(ConditionId),
 }
 
-/// Of two splices of one range, the lower number encloses the higher.
+/// Of two splices of one range, the earlier encloses the later.
 #[derive(Clone, Copy)]
 enum Layer {
-    Probe = 0,
-    Block = 1,
-    Scope = 2,
-    Statement = 3,
-    Copies = 4,
-    Operands = 5,
-    Replacement = 6,
+    Probe,
+    Description,
+    Block,
+    Scope,
+    Statement,
+    Copies,
+    Operands,
+    Replacement,
 }
 
 struct Renderer<'a> {
@@ -131,6 +132,12 @@ impl<'a> Renderer<'a> {
             {
                 self.add(function.file, keyword, Layer::Replacement, Vec::new());
             }
+            if let Some((open, close)) = self.plan.description(self.program, id) {
+                let (runtime, circle) = (self.runtime(function.file), self.program.described[&id]);
+                let open =
+                    open.replace(DESCRIBED_MARK, &format!("{}, {runtime}::describe::Circle::{circle:?}", id.index()));
+                self.wrap(function.file, &function.body, Layer::Description, Unit::Description(id), [&open, close]);
+            }
             let Some(probe) = self.plan.probe(self.program, id) else { continue };
             let open = self.fast_paths.open(id, probe, self.runtime(function.file));
             self.wrap(function.file, &function.body, Layer::Probe, Unit::Probe(id), [&open, &probe.close]);
@@ -147,7 +154,10 @@ impl<'a> Renderer<'a> {
             if self.plan.is_on(self.program, unit) {
                 let [open, close] = if block.braced { ["", ""] } else { ["{ ", " }"] };
                 let (module, number) = (self.fast_paths.module(self.runtime(file)), self.numbering.blocks.of[id]);
-                let open = format!("{open}{module}block({number});");
+                let mut open = format!("{open}{module}block({number});");
+                if self.program.marked.contains(&id) {
+                    open += &format!("{}::describe::mark({});", self.runtime(file), id.index());
+                }
                 self.wrap(file, &block.range, Layer::Block, unit, [&open, close]);
             }
         }
@@ -159,7 +169,7 @@ impl<'a> Renderer<'a> {
     }
 
     fn markers(&mut self) {
-        for (id, Condition { file, attributes, inside }) in self.program.conditions.iter_enumerated() {
+        for (id, Condition { file, attributes, inside, .. }) in self.program.conditions.iter_enumerated() {
             let (range, layer, [open, close]) =
                 match inside.as_ref().filter(|_| self.plan.is_on(self.program, Unit::Marker(id))) {
                     Some(Inside::Body(range)) => (range, Layer::Block, ["", ""]),

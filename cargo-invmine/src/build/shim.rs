@@ -1,7 +1,7 @@
 //! What this program does when cargo runs it under another name: in place of rustc, of rustdoc,
 //! or of a test binary.
 
-use super::{Launch, runtime::Runtime};
+use super::{Launch, plain_check::PlainCheck, runtime::Runtime};
 use crate::source::RUNTIME_CRATE;
 use crate::system::{self, write_atomically};
 use anyhow::{Context, Result};
@@ -18,11 +18,13 @@ pub const ANY_RUSTC: &str = "invmine-any";
 pub const PLAIN_RUSTC: &str = "invmine-plain";
 /// Only keeps lints from failing a build.
 pub const LENIENT_RUSTC: &str = "invmine-lenient";
+/// As [`RUSTC`]. Cargo keeps the builds of each wrapper apart.
+pub const DRIVER_RUSTC: &str = "invmine-driver";
 pub const RUSTDOC: &str = "invmine-rustdoc";
 /// Notes how cargo would have run a test binary, and does not run it.
 pub const RECORDER: &str = "invmine-record";
 
-pub const ALL: [&str; 6] = [RUSTC, ANY_RUSTC, PLAIN_RUSTC, LENIENT_RUSTC, RUSTDOC, RECORDER];
+pub const ALL: [&str; 7] = [RUSTC, DRIVER_RUSTC, ANY_RUSTC, PLAIN_RUSTC, LENIENT_RUSTC, RUSTDOC, RECORDER];
 
 pub const RUNTIME_VARIABLE: &str = "INVMINE_RUNTIME";
 pub const RUSTC_VARIABLE: &str = "INVMINE_RUSTC";
@@ -68,6 +70,9 @@ pub const CERTAIN_PANICS: [&str; 2] = ["arithmetic_overflow", "unconditional_pan
 /// The lint by which rustc gives up on a constant. Where it is capped, rustc goes on for ever.
 pub const SLOW_CONSTANT: &str = "long_running_const_eval";
 
+/// The folder of the workspace itself, if the compiler is also to check the code that is there.
+pub const CHECKOUT_VARIABLE: &str = "INVMINE_CHECKOUT";
+
 /// `None` if the program was run under its own name.
 pub fn dispatch() -> Option<Result<ExitCode>> {
     let mut arguments = env::args_os();
@@ -76,7 +81,7 @@ pub fn dispatch() -> Option<Result<ExitCode>> {
     let (program, rest) =
         arguments.split_first().map_or((Path::new(""), &[][..]), |(first, rest)| (Path::new(first), rest));
     Some(match own_name.file_stem()?.to_str()? {
-        RUSTC => rustc(program, rest),
+        RUSTC | DRIVER_RUSTC => rustc(program, rest),
         ANY_RUSTC if is_listed(MEMBERS_VARIABLE) => rustc(program, rest),
         ANY_RUSTC => any_rustc(program, rest),
         PLAIN_RUSTC => run(Command::new(program).args(rest)),
@@ -107,12 +112,15 @@ fn run_until_slow(command: &mut Command) -> Result<ExitCode> {
             _ => std::io::stderr().write_all(&[&line[..], b"\n"].concat())?,
         }
     }
-    let status = rustc.wait()?;
+    Ok(compilers_exit_code(rustc.wait()?))
+}
+
+fn compilers_exit_code(status: ExitStatus) -> ExitCode {
     if status.code().is_none() {
         // As cargo would have said it.
         eprintln!("the compiler ended early ({status})");
     }
-    Ok(exit_code(status))
+    exit_code(status)
 }
 
 fn exit_code(status: ExitStatus) -> ExitCode {
@@ -147,8 +155,20 @@ fn search_flag(arguments: &[OsString]) -> Result<Option<OsString>> {
     Ok(Some(format!("-Ldependency={}", folder.display()).into()))
 }
 
+/// Cargo puts the arguments into a file if they are too long for a command line.
+fn expanded(arguments: &[OsString]) -> Result<Vec<OsString>> {
+    let mut words = Vec::new();
+    for argument in arguments {
+        match argument.to_str().and_then(|word| word.strip_prefix('@')) {
+            Some(file) => words.extend(system::read_text(file.as_ref())?.lines().map(OsString::from)),
+            None => words.push(argument.clone()),
+        }
+    }
+    Ok(words)
+}
+
 fn any_rustc(program: &Path, arguments: &[OsString]) -> Result<ExitCode> {
-    let search = search_flag(arguments)?;
+    let search = search_flag(&expanded(arguments)?)?;
     // Our binaries are stripped of it, so a dependency's would be written for nothing. A test's own builds keep theirs.
     let is_lean = search.is_some() && env::var_os(RECORDS_VARIABLE).is_some() && env::var_os(DEBUG_VARIABLE).is_none();
     run(Command::new(program).args(arguments).args(search).args(is_lean.then_some("-Cdebuginfo=0")))
@@ -166,7 +186,8 @@ fn injected(rustc: &Path, arguments: &[OsString]) -> Result<Vec<OsString>> {
     Ok(flags)
 }
 
-fn rustc(program: &Path, arguments: &[OsString]) -> Result<ExitCode> {
+fn rustc(program: &Path, given: &[OsString]) -> Result<ExitCode> {
+    let arguments = &expanded(given)?;
     let mut flags = injected(program, arguments)?;
     let is_set = |option| is_set(arguments, option);
     if let Some(level) = env::var(OPTIMISE_VARIABLE).ok().filter(|_| !flags.is_empty() && !is_set("opt-level=")) {
@@ -177,20 +198,35 @@ fn rustc(program: &Path, arguments: &[OsString]) -> Result<ExitCode> {
         // Optimising would turn these off, and overflow checks with them.
         flags.extend((!is_set("debug-assertions")).then(|| "-Cdebug-assertions=on".into()));
     }
-    // The markers that tell which code `cfg` kept are uses of a deprecated constant.
+    let mut command = Command::new(program);
+    // Behind the wrapper for every crate, the compiler's own path comes first.
+    let (compiler, given) = given.split_at(usize::from(is_wrapper(program)));
+    command.args(compiler);
+    // The markers that tell which code `cfg` kept are uses of a deprecated constant. A `--forbid` that came first would win.
     if !flags.is_empty() && env::var_os(RECORDS_VARIABLE).is_some() {
         let lints = ["deprecated", SLOW_CONSTANT].iter().chain(&CERTAIN_PANICS);
-        flags.extend(lints.map(|lint| format!("--force-warn={lint}").into()));
+        command.args(lints.map(|lint| format!("--force-warn={lint}")));
     }
-    let (may_loop, mut command) =
-        (!flags.is_empty() && env::var_os(MAY_LOOP_VARIABLE).is_some(), Command::new(program));
-    command.args(arguments).args(flags).envs(env::var_os(STACK_VARIABLE).map(|it| ("RUST_MIN_STACK", it)));
-    if may_loop { run_until_slow(&mut command) } else { run(&mut command) }
+    command.args(given).args(&flags).envs(env::var_os(STACK_VARIABLE).map(|it| ("RUST_MIN_STACK", it)));
+    match env::var_os(CHECKOUT_VARIABLE) {
+        _ if flags.is_empty() => run(&mut command),
+        Some(checkout) if !is_wrapper(program) => {
+            let check = PlainCheck::start(program, arguments, &flags[0], checkout.as_ref())?;
+            let status = command.status().context("cannot run the compiler")?;
+            check.report(status.success()).map(|()| compilers_exit_code(status))
+        }
+        _ if env::var_os(MAY_LOOP_VARIABLE).is_some() => run_until_slow(&mut command),
+        _ => run(&mut command),
+    }
+}
+
+fn is_wrapper(program: &Path) -> bool {
+    program.file_stem().is_some_and(|name| ALL.iter().any(|own| name == *own))
 }
 
 fn rustdoc(own_name: &Path, arguments: &[OsString]) -> Result<ExitCode> {
     let mut command = Command::new(variable(RUSTDOC_VARIABLE)?);
-    let flags = injected(&variable(RUSTC_VARIABLE)?, arguments)?;
+    let flags = injected(&variable(RUSTC_VARIABLE)?, &expanded(arguments)?)?;
     if flags.is_empty() {
         return run(command.args(arguments));
     } else if !is_listed(DOCTESTED_VARIABLE) {
@@ -217,6 +253,10 @@ fn rustdoc(own_name: &Path, arguments: &[OsString]) -> Result<ExitCode> {
 }
 
 fn record(own_name: &Path, program: &Path, arguments: &[OsString]) -> Result<ExitCode> {
+    // nextest asks each binary for its tests through the runner.
+    if arguments.first().is_some_and(|first| first == "--list") {
+        return run(Command::new(program).args(arguments));
+    }
     let name = format!("{}-{:x}", std::process::id(), fastrand::u64(..));
     let doctests = env::var_os(DOCTESTS_VARIABLE).map(PathBuf::from);
     let mut program = program.to_owned();

@@ -4,20 +4,22 @@
 
 use crate::system::write_atomically;
 use anyhow::Result;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-const FILE: &str = "stamp";
-
-pub struct Stamp(pub u64);
+pub struct Stamp {
+    pub number: u64,
+    file: PathBuf,
+}
 
 impl Stamp {
-    pub fn take(folder: &Path, is_fresh: bool) -> Self {
-        let file = folder.join(FILE);
+    /// A build that `drives` generated calls has its own.
+    pub fn take(folder: &Path, is_fresh: bool, drives: bool) -> Self {
+        let file = folder.join(if drives { "driver-stamp" } else { "stamp" });
         let kept = std::fs::read_to_string(&file).ok().filter(|_| std::fs::remove_file(&file).is_ok() && !is_fresh);
-        Self(kept.and_then(|text| text.parse().ok()).unwrap_or_else(|| fastrand::u64(..)))
+        Self { number: kept.and_then(|text| text.parse().ok()).unwrap_or_else(|| fastrand::u64(..)), file }
     }
 
-    pub fn keep(&self, folder: &Path) -> Result<()> {
-        write_atomically(&folder.join(FILE), self.0.to_string().as_bytes())
+    pub fn keep(&self) -> Result<()> {
+        write_atomically(&self.file, self.number.to_string().as_bytes())
     }
 }

@@ -1,4 +1,4 @@
-//! Effects the plain copies of `const fn` that constants call, so that the functions themselves can hold switches.
+//! Writes the plain copies of `const fn` that constants call, so that the functions themselves can hold switches.
 
 use super::{render::Owner, splice::Part, splice::contains};
 use crate::model::{

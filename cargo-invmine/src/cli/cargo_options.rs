@@ -27,6 +27,12 @@ pub struct CargoOptions {
     /// Path to Cargo.toml
     #[arg(long, value_name = "PATH")]
     pub manifest_path: Option<PathBuf>,
+    /// Take the settings from this file of cargo-mutants'
+    #[arg(long, value_name = "FILE", hide = true)]
+    config: Option<PathBuf>,
+    /// Read no file of settings
+    #[arg(long, conflicts_with = "config")]
+    no_config: bool,
     #[command(flatten)]
     suite: SuiteOptions,
 }
@@ -169,6 +175,10 @@ fn add_new(flags: &mut Vec<String>, more: Vec<String>) {
 }
 
 impl CargoOptions {
+    pub fn names_packages(&self) -> bool {
+        !self.package.is_empty() || !self.exclude_package.is_empty()
+    }
+
     pub fn project(&self) -> Result<Project> {
         let SuiteOptions { test_tool, cargo_arg, cargo_test_arg, .. } = &self.suite;
         let extra = Extra::read(&[&cargo_arg[..], cargo_test_arg].concat(), *test_tool == Some(TestTool::Nextest))?;

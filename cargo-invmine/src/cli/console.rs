@@ -4,7 +4,8 @@ use super::{Format, groups::PageOptions};
 use crate::engine::suggest::Patch;
 use crate::model::{Program, Status};
 use crate::report::{
-    document::Report, files, github, messages, notices::Notice, progress::Progress, sarif, stryker, text::print,
+    document::Report, files, github, markdown, messages, notices::Notice, progress::Progress, review, sarif, stryker,
+    text::print,
 };
 use crate::source::Project;
 use anyhow::Result;
@@ -21,6 +22,12 @@ pub struct Console {
 }
 
 impl Console {
+    /// One that prints no progress.
+    pub fn quiet(&self) -> Self {
+        let (progress, manifest_path) = (Progress::new(true, false, false), self.manifest_path.clone());
+        Self { progress, manifest_path, has_warned_of_sandbox: Once::new(), ..*self }
+    }
+
     /// Prints a report and its warnings. `text` gives it in any format that only some commands have.
     pub fn publish(&self, report: &Report, text: impl FnOnce() -> String) -> Result<Status> {
         self.publish_with(report, &Patch::default(), text)
@@ -39,6 +46,7 @@ impl Console {
                 messages::render(report, &Project::whole_workspace(self.manifest_path.clone())?, patch)
             }
             Format::Json => report.to_json()?,
+            Format::Markdown => markdown::render(report, review::SHOWN),
             Format::Sarif => sarif::render(report, Project::whole_workspace(self.manifest_path.clone()).ok().as_ref()),
             _ => text(),
         })?;

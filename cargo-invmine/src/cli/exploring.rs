@@ -49,7 +49,7 @@ pub fn explore(request: Request, packages: &[&Package], sought: &Sought, options
     for &package in packages {
         let project = &Project { packages: vec![package.clone()], ..request.project.clone() };
         let program = &guided_program(project, sought);
-        let workspace = &Request { project, ..request }.instrumented(program)?;
+        let workspace = &Request { project, ..request }.for_drivers(program)?;
         let (builder, seeds) = (&workspace.builder(Purpose::Drivers)?, &read_seeds(package, &workspace.copy));
         let drivers = DriverBuilder::new(builder, package, &request.console.progress)?;
         Tour { workspace, package, drivers, seeds, sought, options, explored: &mut explored }.run()?;
@@ -82,7 +82,7 @@ fn generators_with(
         let has_functions = |api: &Api| api.calls.iter().any(|call| call.role == Role::Function);
         let Some(mut api) = api::read_api(project, package).filter(has_functions) else { continue };
         let program = &guided_program(project, &Sought::new());
-        let workspace = &Request { project, ..request }.instrumented(program)?;
+        let workspace = &Request { project, ..request }.for_drivers(program)?;
         let (builder, seeds) = (&workspace.builder(Purpose::Drivers)?, read_seeds(package, &workspace.copy));
         announce(workspace, &api);
         api::add_laws(&mut api);
@@ -98,7 +98,7 @@ fn generators_with(
 }
 
 /// What cannot be built or started gets a warning, since the command can do without it.
-fn unless_impossible<T>(result: Result<T>, request: Request) -> Result<Option<T>> {
+pub fn unless_impossible<T>(result: Result<T>, request: Request) -> Result<Option<T>> {
     let Err(error) = result else { return result.map(Some) };
     match (error.downcast_ref(), error.downcast_ref()) {
         _ if let Some(HoldsSecret(secret)) = error.downcast_ref() => {

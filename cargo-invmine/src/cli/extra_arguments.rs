@@ -63,13 +63,16 @@ pub struct Extra {
 }
 
 impl Extra {
-    pub fn read(words: &[String], is_for_nextest: bool) -> Result<Self> {
+    pub fn flags() -> clap::Command {
         let idle = IDLE.map(|name| clap::Arg::new(name).long(name).action(ArgAction::SetTrue));
         let command = Self::command().args(idle).args(IDLE_WITH_VALUE.map(|name| clap::Arg::new(name).long(name)));
         let command = command.mut_arg("features", |it| it.short('F')).mut_arg("release", |it| it.short('r'));
         // To nextest, `--profile` names one of its own.
-        let command = command.mut_arg("release", |it| it.conflicts_with(clap::builder::Resettable::Reset));
-        let read = command.try_get_matches_from(words).and_then(|matches| Self::from_arg_matches(&matches));
+        command.mut_arg("release", |it| it.conflicts_with(clap::builder::Resettable::Reset))
+    }
+
+    pub fn read(words: &[String], is_for_nextest: bool) -> Result<Self> {
+        let read = Self::flags().try_get_matches_from(words).and_then(|matches| Self::from_arg_matches(&matches));
         let mut extra = read.map_err(|error| {
             let advice = "take it out of `--cargo-arg`, or of the additional arguments in .cargo/mutants.toml";
             anyhow!("cannot pass `{}` to cargo: {}\n{advice}", words.join(" "), super::first_line(&error))

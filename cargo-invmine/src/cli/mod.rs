@@ -6,6 +6,7 @@ mod cargo_options;
 mod changes;
 mod commands;
 mod console;
+mod earlier;
 mod examples;
 mod exploring;
 mod extra_arguments;
@@ -21,7 +22,8 @@ mod workspace;
 use self::console::Console;
 use self::options::{
     AcceptOptions, CheckOptions, ExportOptions, ListOptions, LocateOptions, MergeOptions, MineOptions,
-    ProtocolsOptions, RunOptions, ShowOptions, StudyOptions, SuggestOptions, TemporalOptions, VerifyOptions,
+    ProtocolsOptions, ReviewOptions, RunOptions, ShowOptions, StudyOptions, SuggestOptions, TemporalOptions,
+    VerifyOptions,
 };
 use self::settings::Settled;
 use crate::model::Status;
@@ -125,6 +127,8 @@ pub enum Format {
     #[default]
     Text,
     Json,
+    /// A short summary for a pull request, from `review` and `run`
+    Markdown,
     /// SARIF 2.1.0, for code scanning
     Sarif,
     /// The report schema of Stryker's mutation-testing-elements
@@ -150,6 +154,8 @@ enum MessageFormat {
 pub enum Command {
     /// Trace the tests, mine invariants, run mutants and report
     Run(Box<RunOptions>),
+    /// For a pull request: what its change does that no test shows, leaves untested, or breaks
+    Review(Box<ReviewOptions>),
     /// Print invariants, from the project's tests or from trace files
     Mine(MineOptions),
     /// List the mutants without running them
@@ -184,7 +190,9 @@ impl Command {
     /// The formats that it prints, beside text.
     pub fn formats(&self) -> &'static [Format] {
         match self {
-            Self::Run(_) | Self::Merge(_) | Self::Show(_) => &[Format::Json, Format::Sarif, Format::Stryker],
+            Self::Run(_) => &[Format::Json, Format::Markdown, Format::Sarif, Format::Stryker],
+            Self::Review(_) => &[Format::Json, Format::Markdown, Format::Sarif],
+            Self::Merge(_) | Self::Show(_) => &[Format::Json, Format::Sarif, Format::Stryker],
             Self::Check(_) | Self::Locate(_) => &[Format::Json, Format::Sarif],
             Self::Completions { .. } => &[],
             Self::Mine(_) => &[Format::Json, Format::Daikon],

@@ -44,6 +44,30 @@ pub struct RunOptions {
 }
 
 #[derive(Args)]
+pub struct ReviewOptions {
+    /// The change starts where the working tree left this git revision [default: the default branch]
+    #[arg(value_name = "REF")]
+    pub revision: Option<String>,
+    /// Print every finding, not only the first seven
+    #[arg(long)]
+    pub all: bool,
+    /// Pass although some functions were not compared, or some mutants not judged
+    #[arg(long)]
+    pub allow_unjudged: bool,
+    /// Search with generated calls for this long, and not for a number of steps
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(..=1_000_000))]
+    pub budget: Option<u64>,
+    #[command(flatten)]
+    pub page: PageOptions,
+    #[command(flatten)]
+    pub mutants: MutantOptions,
+    #[command(flatten)]
+    pub tests: TestOptions,
+    #[command(flatten)]
+    pub cargo: CargoOptions,
+}
+
+#[derive(Args)]
 pub struct MergeOptions {
     /// The report of each shard
     #[arg(value_name = "REPORT", required = true)]
@@ -109,12 +133,15 @@ pub struct AcceptOptions {
 
 #[derive(Args)]
 pub struct CheckOptions {
-    /// Compare generated calls with this git revision; it needs no lock
+    /// Compare the tests' calls and generated ones with this git revision; it needs no lock
     #[arg(long, value_name = "REF")]
     pub against: Option<String>,
     /// With `--against`: search for this long, and not for a number of steps
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(..=1_000_000))]
     pub budget: Option<u64>,
+    /// With `--against`: pass although some changed functions were not compared
+    #[arg(long)]
+    pub allow_unjudged: bool,
     /// Print every broken invariant or unreached block, not only the first few
     #[arg(long)]
     pub all: bool,

@@ -31,10 +31,12 @@ pub fn apply(mut arguments: Vec<OsString>, matches: &ArgMatches) -> Result<Settl
         None => (&root, matches),
     };
     let start = normalize(&std::path::absolute(manifest_path(matches).map_or(Path::new("."), PathBuf::as_path))?);
-    let own = start.ancestors().map(|folder| folder.join(FILE)).find(|path| path.is_file());
+    let named = given.try_get_one::<PathBuf>("config").ok().flatten();
+    let own = start.ancestors().map(|folder| folder.join(FILE)).find(|path| path.is_file() && named.is_none());
     let builds = command.get_arguments().any(|flag| flag.get_id() == "package");
     let borrowed = || builds.then(|| mutants_toml::find(&start, manifest_path(matches))).flatten();
-    let Some(path) = own.clone().or_else(borrowed) else {
+    let is_wanted = given.try_get_one::<bool>("no_config").ok().flatten() != Some(&true);
+    let Some(path) = own.clone().or(named.cloned()).or_else(borrowed).filter(|_| is_wanted) else {
         return Ok(Settled { cli: Cli::from_arg_matches(matches)?, idle_keys: None });
     };
     let read = || -> Result<Settled> {
@@ -78,7 +80,8 @@ fn flags(
             let closest = known.iter().max_by(|a, b| strsim::jaro(&name, a).total_cmp(&strsim::jaro(&name, b)));
             bail!("there is no setting `{key}`; did you mean `{}`?", closest.unwrap_or(&""));
         }
-        ensure!(!["apply", "help", "manifest-path"].contains(&&*name), "`{key}` can be given only on the command line");
+        let is_setting = !["apply", "config", "help", "manifest-path", "no-config"].contains(&&*name);
+        ensure!(is_setting, "`{key}` can be given only on the command line");
         // A rate is that of the whole project, so `merge` judges it.
         if name.starts_with("min-") && given.try_contains_id("shard").unwrap_or(false) {
             continue;

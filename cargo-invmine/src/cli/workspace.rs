@@ -4,10 +4,10 @@ use super::{console::Console, groups::TestOptions};
 use crate::build::{self, Builder, Compiled, Fence, Original, Purpose, Toolchain};
 use crate::engine::baseline::{Baseline, Preparation};
 use crate::engine::learn::{self, Learned};
-use crate::engine::{explore::Generator, handover::Handover, refute::Refuter, survey::Depth, survey::Survey};
+use crate::engine::{explore::Generator, refute::Refuter, survey::Depth, survey::Survey};
 use crate::model::{Event, Events, Fact, Facts, Phase, Plan, Program, TestName, data_hash};
 use crate::run::{CargoTest, Launcher, ProcessLauncher, Runner};
-use crate::source::{Broken, Outline, Project, TestSources, WorkingCopy};
+use crate::source::{BUILD_FOLDER, Broken, Outline, Project, TestSources, WorkingCopy};
 use crate::store::BuildHints;
 use crate::system::{Grants, Limits, Supervisor, lock_file};
 use anyhow::{Result, bail};
@@ -49,17 +49,17 @@ pub struct Bench {
 }
 
 impl<'a> Request<'a> {
-    fn set_up(self, copy: &str) -> Result<Bench> {
+    fn set_up(self, copy: &str, build_folder: &str) -> Result<Bench> {
         let waits = || self.console.progress.send(Event::WaitsForOtherRun { on_slurm: false });
         let (project, supervisor) = (self.project, Supervisor::start()?);
         let _lock = lock_file(&project.output_folder.join("lock"), waits)?;
         let (toolchain, fence) = (Toolchain::find(project)?, self.tests.sandbox.fence()?);
-        let copy = Arc::new(WorkingCopy::create(project, copy, build::BUILD_FOLDER)?);
+        let copy = Arc::new(WorkingCopy::create(project, copy, build_folder)?);
         Ok(Bench { supervisor, copy, toolchain, fence, _lock })
     }
 
     pub fn bench(self) -> Result<Bench> {
-        self.set_up("instrumented")
+        self.set_up("instrumented", BUILD_FOLDER)
     }
 
     pub fn open(self, bench: Bench, program: &'a Program) -> Result<Workspace<'a>> {
@@ -69,6 +69,12 @@ impl<'a> Request<'a> {
         Ok(Workspace { request: self, program, supervisor, launcher, copy, toolchain, fence, _lock })
     }
 
+    /// With a copy of its own, so that cargo keeps both the drivers' build and the tests'.
+    pub fn for_drivers(self, program: &'a Program) -> Result<Workspace<'a>> {
+        let bench = if self.project.keeps_builds_apart() { self.set_up("drivers", BUILD_FOLDER) } else { self.bench() };
+        self.open(bench?, program)
+    }
+
     pub fn instrumented(self, program: &'a Program) -> Result<Workspace<'a>> {
         self.open(self.bench()?, program)
     }
@@ -76,7 +82,7 @@ impl<'a> Request<'a> {
     /// Fails unless the project's tests pass.
     pub fn with_traces<T>(self, program: &Program, job: Job<T>) -> Result<T> {
         let workspace = self.instrumented(program)?;
-        let (runner, baseline) = workspace.traced(Handover::Neither, Depth::Full)?;
+        let (runner, baseline) = workspace.traced(Depth::Full)?;
         job(&workspace, &runner, &baseline)
     }
 
@@ -93,7 +99,8 @@ impl<'a> Request<'a> {
     /// The job also gets the machine's memory.
     fn with_plain_copy<T>(self, program: &Program, job: impl FnOnce(CargoTest, u64) -> Result<T>) -> Result<T> {
         self.tests.sandbox.protection()?.require()?;
-        let Workspace { supervisor, launcher, copy, toolchain, .. } = &self.open(self.set_up("verify")?, program)?;
+        let bench = self.set_up("verify", self.project.plain_build_folder())?;
+        let Workspace { supervisor, launcher, copy, toolchain, .. } = &self.open(bench, program)?;
         let (lenient_rustc, doctests) = (toolchain.shim(build::shim::LENIENT_RUSTC), !self.tests.no_doctests);
         let (project, limits) = (self.project, Limits::default());
         job(
@@ -183,29 +190,33 @@ impl Workspace<'_> {
         })
     }
 
-    fn survey(&self, handover: Handover, depth: Depth) -> Survey<'_> {
+    fn survey(&self, depth: Depth) -> Survey<'_> {
         let Self { request: Request { project, tests, .. }, program, launcher, .. } = self;
         let timeout = Duration::from_secs(tests.timeout.unwrap_or(TIMEOUT_SECONDS));
-        Survey { launcher, project, program, timeout, total_memory: self.supervisor.total_memory, handover, depth }
+        Survey { launcher, project, program, timeout, total_memory: self.supervisor.total_memory, depth }
     }
 
     /// Learns the rest about the tests that were postponed.
     pub fn deepen<'b>(&'b self, runner: Runner<'b>, baseline: &mut Baseline) -> Result<Runner<'b>> {
-        self.survey(Handover::Neither, Depth::Full).deepen(runner, &mut baseline.tests)
+        self.survey(Depth::Full).deepen(runner, &mut baseline.tests)
     }
 
     /// Adds the doctests, and traces the tests.
-    pub fn baseline<'b>(
-        &'b self,
-        prepared: Prepared<'b>,
-        handover: Handover,
-    ) -> Result<(Builder<'b>, Runner<'b>, Baseline)> {
+    pub fn baseline<'b>(&'b self, prepared: Prepared<'b>) -> Result<(Builder<'b>, Runner<'b>, Baseline)> {
         let Self { request: Request { project, tests, console }, program, .. } = self;
         let Prepared { builder, outline, facts, depth, unwanted, compiled, hints } = prepared;
-        let survey = self.survey(handover, depth);
-        let preparation =
-            Preparation { program, builder: &builder, survey, unwanted: &unwanted, events: &console.progress };
-        let (runner, baseline) = preparation.run(compiled, !tests.no_doctests && project.has_doctests())?;
+        let survey = self.survey(depth);
+        let preparation = Preparation {
+            program,
+            outline: &outline,
+            facts: &facts,
+            builder: &builder,
+            survey,
+            unwanted: &unwanted,
+            events: &console.progress,
+        };
+        let (runner, mut baseline) = preparation.run(compiled, !tests.no_doctests && project.has_doctests())?;
+        baseline.affected = program.edited.as_ref().map(|edited| baseline.used_beside(program, edited));
         hints.save(
             &self.hints_file(),
             &baseline.compiling_plan,
@@ -217,8 +228,8 @@ impl Workspace<'_> {
     }
 
     /// Both steps, for a command that builds nothing more. Fails unless the project's tests pass.
-    pub fn traced(&self, handover: Handover, depth: Depth) -> Result<(Runner<'_>, Baseline)> {
-        let (_, runner, baseline) = self.baseline(self.prepare(false)?.with_depth(depth, Vec::new()), handover)?;
+    pub fn traced(&self, depth: Depth) -> Result<(Runner<'_>, Baseline)> {
+        let (_, runner, baseline) = self.baseline(self.prepare(false)?.with_depth(depth, Vec::new()))?;
         if let Some(failure) = &baseline.own_failure {
             let advice = "`cargo invmine locate` ranks the likely causes";
             bail!(Broken(format!("the project's own tests fail; {advice}\n\n{failure}")));
@@ -236,6 +247,10 @@ impl Workspace<'_> {
 
     pub fn refuter<'b>(&'b self, Baseline { tests, .. }: &'b Baseline) -> Refuter<'b> {
         Refuter { program: self.program, tests, launcher: &self.launcher, events: &self.request.console.progress }
+    }
+
+    pub fn runner(&self) -> Runner<'_> {
+        Runner::new(&self.launcher, self.supervisor.total_memory)
     }
 
     pub fn launcher(&self) -> &dyn Launcher {

@@ -134,6 +134,8 @@ impl<'a> Attempt<'a> {
                     let traces = (trace && ran.end == End::Passed).then_some(ran.traces);
                     passed.push(Pass { test, view: ran.reach.sites.into_values().next().unwrap_or_default(), traces });
                 }
+                // It has not had as much time as it would take with no instrumentation.
+                End::OutOfTime if has_looped => return Ok(Tried::Caught(test, End::OutOfSteps)),
                 end if next.is_some() => set_aside.push((test, patience, end)),
                 end => return Ok(Tried::Caught(test, end)),
             }

@@ -1,19 +1,18 @@
 //! Takes a project from source to a trustworthy baseline. Instrumentation that makes a passing
 //! test fail is found and stepped down on the way.
 
-use super::handover::{self, Handover};
 use super::survey::{Depth, Measured, Survey};
 use super::{constants::Constants, grouping, optimising::PaysToOptimise};
 use crate::build::{Build, Builder, Compiled, Narrowing, Search, Test, Unlinkable};
-use crate::model::{Case, End, Event, Events, Instrumentation, LeftOut};
+use crate::model::{Blocks, Case, End, Event, Events, Facts, Instrumentation, LeftOut, Names};
 use crate::model::{Phase, Plan, Program, StepDown, TestName, Unit};
 use crate::run::{Profile, Runner, Suite, list_tests};
-use crate::source::Broken;
+use crate::source::{Broken, Outline};
 use crate::store::redaction::redact_output;
 use crate::system::adopt_orphans;
 use anyhow::{Result, bail, ensure};
 use cargo_metadata::TargetKind;
-use std::{collections::HashSet, time::Duration};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 /// How many culprits are sought for one test, before the test is left out instead. Each costs builds.
 const MAX_CULPRITS: usize = 8;
@@ -23,20 +22,45 @@ const PLAIN_TIME_FACTOR: u32 = 3;
 /// What the tests do with no mutant.
 pub struct Baseline {
     pub tests: Suite,
+    pub outline: Arc<Outline>,
+    /// What the build was made from, beside the source.
+    pub facts: Facts,
     pub instrumentation: Instrumentation,
     /// The plan before any test made it step down, which the next run may start from.
     pub compiling_plan: Plan,
     /// What `cargo test` prints, if the project's own tests fail. It is empty if that was not asked.
     pub own_failure: Option<String>,
-    pub left_out: Vec<LeftOut>,
-    /// Those that do not compile when instrumented.
-    pub lost_doctests: Vec<LeftOut>,
+    /// Each with the names of the functions and constants that it may use.
+    pub left_out: Vec<(LeftOut, Names)>,
+    /// How many of those are doctests that do not compile when instrumented.
+    pub lost_doctests: usize,
+    /// For a run on a change: the functions and constants whose tests it may have altered. `None` stands for all.
+    pub affected: Option<Names>,
     /// `None` if it is not known what the constants run.
     pub constants: Option<Constants>,
 }
 
+impl Baseline {
+    /// The functions and constants that any test may use which runs or names one of those `edited`.
+    pub fn used_beside(&self, program: &Program, edited: &Names) -> Names {
+        let used = self.tests.all.iter().filter(|test| !test.is_repeat).map(|test| {
+            let mut names = program.used_by(&test.reach.blocks);
+            names.extend(self.outline.named_by(test.name()).unwrap_or_else(|| edited.clone()));
+            names
+        });
+        let in_build = program.used_by(&self.instrumentation.run_in_build.blocks);
+        used.chain([in_build])
+            .filter(|names| !names.is_disjoint(edited))
+            .flatten()
+            .chain(edited.iter().cloned())
+            .collect()
+    }
+}
+
 pub struct Preparation<'a, 'b> {
     pub program: &'b Program,
+    pub outline: &'b Arc<Outline>,
+    pub facts: &'b Facts,
     pub builder: &'b Builder<'b>,
     pub survey: Survey<'a>,
     /// Tests that are not to be run.
@@ -46,7 +70,7 @@ pub struct Preparation<'a, 'b> {
 
 impl<'a> Preparation<'a, '_> {
     pub fn run(&self, compiled: Compiled, with_doctests: bool) -> Result<(Runner<'a>, Baseline)> {
-        let (mut left_out, mut repaired, mut passes_plainly) = (Vec::new(), HashSet::new(), false);
+        let (mut left_out, mut repaired, mut passes_plainly) = (Vec::<(LeftOut, Names)>::new(), HashSet::new(), false);
         adopt_orphans();
         self.events.send(Event::Phase(Phase::InstrumentedBuild));
         let plan = compiled.plan.clone();
@@ -57,7 +81,8 @@ impl<'a> Preparation<'a, '_> {
             let mut tests = list_tests(self.survey.launcher, &build)?;
             let advice = "check the choice of packages, targets and names";
             ensure!(!tests.is_empty() || self.survey.project.tests.is_default(), "no test is chosen; {advice}");
-            tests.retain(|it| !left_out.contains(&LeftOut::Test(it.name.clone())) && !self.unwanted.contains(&it.name));
+            tests.retain(|it| left_out.iter().all(|(name, _)| *name != LeftOut::Test(it.name.clone())));
+            tests.retain(|it| !self.unwanted.contains(&it.name));
 
             self.events.send(Event::TracesTests(tests.iter().filter(|it| it.name.case != Case::AllFunctions).count()));
             self.events.send(Event::Phase(Phase::Tracing));
@@ -72,20 +97,22 @@ impl<'a> Preparation<'a, '_> {
 
             let failing = Vec::from_iter(tests.all.iter().filter(|profile| profile.failure.is_some()));
             if failing.is_empty() || own_failure.is_some() {
-                if self.survey.handover == Handover::Gives && left_out.is_empty() {
-                    handover::save(self.survey.project, &build.identity, &tests)?;
-                }
                 let Plan { is_optimised, optimises_dependencies, .. } = plan;
                 let compiling_plan = Plan { is_optimised, optimises_dependencies, ..first_plan };
                 let constants = Constants::measure(self.program, &build, &self.survey, &runner)?;
                 let Build { instrumentation, lost_doctests, .. } = build;
+                left_out.extend(lost_doctests.iter().map(|test| self.with_uses(test.clone(), &Blocks::new())));
+                let lost_doctests = lost_doctests.len();
                 let found = Baseline {
                     tests,
+                    outline: self.outline.clone(),
+                    facts: self.facts.clone(),
                     instrumentation,
                     compiling_plan,
                     own_failure,
                     left_out,
                     lost_doctests,
+                    affected: None,
                     constants,
                 };
                 return Ok((runner, found));
@@ -93,11 +120,20 @@ impl<'a> Preparation<'a, '_> {
             for profile in failing {
                 self.events.send(Event::AdjustsFor(profile.name()));
                 if !repaired.insert(profile.name().clone()) || !self.repair(profile, &mut plan)? {
-                    left_out.push(LeftOut::Test(profile.name().clone()));
+                    left_out.push(self.with_uses(LeftOut::Test(profile.name().clone()), &profile.reach.blocks));
                 }
             }
             build = self.build(plan, with_doctests)?;
         }
+    }
+
+    /// A test that fails stops early, so all that it names counts beside the blocks that it `ran`.
+    fn with_uses(&self, test: LeftOut, ran: &Blocks) -> (LeftOut, Names) {
+        let program = self.program;
+        let named = if let LeftOut::Test(name) = &test { self.outline.named_by(name) } else { None };
+        let mut names = named.unwrap_or_else(|| program.functions.iter().map(|it| it.short_name.clone()).collect());
+        names.extend(ran.iter().map(|&block| program.functions[program.blocks[block].function].short_name.clone()));
+        (test, program.with_callees(names))
     }
 
     fn build(&self, plan: Plan, with_doctests: bool) -> Result<Build> {
@@ -144,7 +180,7 @@ impl<'a> Preparation<'a, '_> {
     ) -> Result<(Runner<'a>, Suite, Option<String>)> {
         let plan = &build.instrumentation.plan;
         let costs = self.builder.optimising_costs(build, self.survey.depth == Depth::Traced);
-        let mut measured = self.survey.measure(tests, &build.identity, costs)?;
+        let mut measured = self.survey.measure(tests, costs)?;
         let mut check_plainly = |measured: &mut Measured| -> Result<Option<String>> {
             if measured.failing().next().is_some() && !self.survey.depth.is_for_verdicts() {
                 return Ok(Some(String::new()));

@@ -123,7 +123,7 @@ impl<'a> Causes<'a> {
 fn families(program: &Program, uncalled: impl Iterator<Item = FunctionId>) -> Vec<Vec<FunctionId>> {
     let branching =
         HashSet::<_>::from_iter(program.blocks.iter().filter(|it| it.parent.is_some()).map(|it| it.function));
-    let worthy = program.mutants.iter().filter(|it| !it.is_spare && it.harmless.is_none() && it.ruled_out.is_none());
+    let worthy = program.mutants.iter().filter(|it| it.harmless.is_none() && it.ruled_out.is_none());
     let worthy = HashSet::<_>::from_iter(worthy.filter_map(|it| it.function));
     let is_small = |id: &FunctionId| program.functions[*id].is_public && worthy.contains(id) && !branching.contains(id);
     let small = Vec::from_iter(uncalled.filter(is_small));

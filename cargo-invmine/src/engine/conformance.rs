@@ -30,6 +30,23 @@ pub struct Conformance {
     pub suspects: Vec<Suspect>,
 }
 
+/// Why a lock says nothing about the tests as they are.
+#[derive(Debug, thiserror::Error)]
+pub enum Unfit {
+    #[error("no test calls a traced function, so nothing can be checked")]
+    Uncalled,
+    #[error("the lock knows none of these functions; run `cargo invmine accept` with the same packages")]
+    OtherFunctions,
+    #[error(
+        "every test is new or edited, so no invariant of the lock can be judged; run `cargo invmine accept` if the change is meant"
+    )]
+    OtherTests,
+    #[error(
+        "no invariant of the lock applies to a call that the tests make; run `cargo invmine accept` if the change is meant"
+    )]
+    Inapplicable,
+}
+
 /// What the lock speaks of that is renamed or removed. `of` is a function or a type.
 pub enum Gone {
     Function(String),
@@ -84,9 +101,9 @@ pub fn locked_model(lock: &Lock, program: &Program, learned: &Learned) -> (Model
 /// Pol's statistical kill, on the tests whose source is as the lock knows it.
 pub fn check(lock: &Lock, program: &Program, tests: &Suite, sources: &TestSources) -> Result<Conformance> {
     let learned = learn::counted(&tests.trusted_runs())?;
-    ensure!(!learned.calls.sorted().is_empty(), "no test calls a traced function, so nothing can be checked");
+    ensure!(!learned.calls.sorted().is_empty(), Unfit::Uncalled);
     let is_known = program.function_keys().iter().any(|key| lock.functions.contains_key(key));
-    ensure!(is_known, "the lock knows none of these functions; run `cargo invmine accept` with the same packages");
+    ensure!(is_known, Unfit::OtherFunctions);
     let (mut model, gone) = locked_model(lock, program, &learned);
     let mut found = Conformance { gone, invariants: model.invariants.len(), ..Conformance::default() };
     let (mut tally, mut broken, mut judged, mut results) = (Tally::default(), BTreeMap::new(), Vec::new(), Vec::new());
@@ -110,11 +127,10 @@ pub fn check(lock: &Lock, program: &Program, tests: &Suite, sources: &TestSource
     model.settle(&tally, true);
     let is_unused = |invariant: &&Invariant| invariant.support == 0 && !invariant.refuted && invariant.rule().is_none();
     let is_owed = lock.functions.values().any(|it| !it.invariants.is_empty() || !it.observed.is_empty());
-    let advice = "run `cargo invmine accept` if the change is meant";
-    ensure!(!judged.is_empty(), "every test is new or edited, so no invariant of the lock can be judged; {advice}");
+    ensure!(!judged.is_empty(), Unfit::OtherTests);
     let is_judged =
         !is_owed || !results.is_empty() || !broken.is_empty() || model.invariants.iter().any(|it| !is_unused(&it));
-    ensure!(is_judged, "no invariant of the lock applies to a call that the tests make; {advice}");
+    ensure!(is_judged, Unfit::Inapplicable);
     // It may lack support because its values are hidden now.
     let has_secrets = tests.all.iter().any(|test| test.secret.is_some());
     let may_be_shown = |invariant: &&Invariant| !has_secrets || !spells_hidden_value(&invariant.text());

@@ -4,7 +4,9 @@ use super::attempt::{Attempt, Tried};
 use super::diagnose::{Diagnoser, unreached};
 use super::{baseline::Baseline, mining::Mining, reuse::KnownVerdicts};
 use super::{constants::Evaluation, controls, shared_runs::SharedRuns};
-use crate::model::{BlockId, Doubt, End, Event, Events, Evidence, Instrumentation, MutantId, Outcome, Phase};
+use crate::model::{
+    BlockId, Doubt, End, Event, Events, Evidence, Inclusion, Instrumentation, MutantId, Outcome, Phase,
+};
 use crate::model::{Program, Rejection, RuledOut, Skip, Switch, Task, TestId, TestName, Unit, Verdict};
 use crate::run::{Allowance, Profile, Runner};
 use anyhow::Result;
@@ -51,12 +53,11 @@ impl<'a> Judge<'a> {
                 let recalled = self.recall(id)?.map_err(|doubt| *doubts.entry(doubt).or_default() += 1);
                 recalled.ok().inspect(|_| _ = reused.insert(id))
             };
-            let is_chosen = !self.program.mutants[id].is_spare;
-            verdicts.push(is_chosen.then(|| self.settled(id).map(Verdict::new).or_else(recalled)).flatten());
+            verdicts.push(self.settled(id).map(Verdict::new).or_else(recalled));
         }
         self.events.send(Event::ReusesVerdicts(reused.len()));
         self.events.send(Event::DoubtsVerdicts(&doubts));
-        let chosen = self.program.chosen().map(|(id, _)| id).filter(|&id| verdicts[id].is_none());
+        let chosen = self.program.mutants.indices().filter(|&id| verdicts[id].is_none());
         let (mut open, rebuilt): (Vec<_>, Vec<_>) = chosen.partition(|&id| self.first_try(id).is_some());
         let one_build = self.baseline.instrumentation.plan.shortest_build.unwrap_or_default();
         self.events.send(Event::ExpectsAfterwards(one_build * rebuilt.len() as u32));
@@ -90,7 +91,7 @@ impl<'a> Judge<'a> {
     /// Whether a postponed test reaches a mutant that no test kills quickly.
     pub fn needs_postponed(&self, runner: &Runner) -> Result<bool> {
         let is_needed = AtomicBool::new(false);
-        runner.launcher.map(self.program.chosen().map(|(id, _)| id), |id| {
+        runner.launcher.map(self.program.mutants.indices(), |id| {
             let (postponed, mut tests): (Vec<_>, _) = self.reaching(id).into_iter().partition(|it| it.is_postponed);
             if postponed.is_empty() || self.settled(id).is_some() || is_needed.load(SeqCst) {
                 return Ok(());
@@ -109,11 +110,11 @@ impl<'a> Judge<'a> {
         Ok(is_needed.into_inner())
     }
 
-    fn switch(&self, id: MutantId) -> Option<Switch> {
+    pub(super) fn switch(&self, id: MutantId) -> Option<Switch> {
         self.first_try(id).filter(|_| self.program.mutants[id].has_switch())
     }
 
-    fn first_try(&self, id: MutantId) -> Option<Switch> {
+    pub(super) fn first_try(&self, id: MutantId) -> Option<Switch> {
         let is_seen = !self.has_twin(id) || self.baseline.constants.is_some();
         self.baseline.instrumentation.first_try(self.program, id).filter(|_| is_seen)
     }
@@ -150,14 +151,42 @@ impl<'a> Judge<'a> {
         let (mutant, build) = (&self.program.mutants[id], &self.baseline.instrumentation);
         match (&mutant.ruled_out, build.plan.rejected.get(&id)) {
             (Some(RuledOut::Skipped(skip)), _) => Some(Evidence::Skipped(skip.clone())),
+            _ if mutant.inclusion == Inclusion::Recheck && !self.may_be_affected(id) => {
+                Some(Evidence::Skipped(Skip::Unaffected))
+            }
+            _ if let Some(features) = build.features_off.get(&mutant.condition).cloned() => {
+                let is_edited = mutant.inclusion == Inclusion::Edited;
+                Some(if is_edited {
+                    Evidence::NeedsFeatures(features)
+                } else {
+                    Evidence::Skipped(Skip::Features(features))
+                })
+            }
             _ if !build.compiled.contains(&mutant.condition) => Some(Evidence::Skipped(Skip::Cfg)),
             (Some(RuledOut::Unviable), _) | (_, Some(Rejection::Unviable)) => Some(Evidence::Unviable),
             _ => None,
         }
     }
 
+    /// For a mutant that a change leaves alone: whether its function may now be run or checked in another way.
+    fn may_be_affected(&self, id: MutantId) -> bool {
+        let mutant = &self.program.mutants[id];
+        self.baseline.affected.as_ref().is_none_or(|names| names.contains(mutant.short_item()))
+            || (mutant.function.is_some() && self.reaching(id).is_empty())
+    }
+
+    /// The verdict of a mutant that the tests miss, if one that is left out might not.
+    pub(super) fn needs_left_out(&self, id: MutantId) -> Option<Verdict> {
+        let name = self.program.mutants[id].short_item();
+        let (test, _) = self.baseline.left_out.iter().find(|(_, used)| used.contains(name))?;
+        Some(Verdict::new(Evidence::TestLeftOut(test.clone())))
+    }
+
     fn recall(&self, id: MutantId) -> Option<Result<Verdict, Doubt>> {
         let found = self.known?.find(id, || self.reaching(id))?;
+        if found.as_ref().is_ok_and(|it| it.outcome().is_missed()) && self.needs_left_out(id).is_some() {
+            return None;
+        }
         // The test that gets nearest may be another by now.
         Some(found.map(|it| {
             if it.outcome() == Outcome::Unreached { unreached(self.program, &self.baseline.tests, id) } else { it }
@@ -267,6 +296,7 @@ impl<'a> Judge<'a> {
             _ if let Some(unjudged) = attempt.hindered.take().or_else(|| needs_outside(attempt.switch, reaching)) => {
                 return Ok(unjudged);
             }
+            _ if let Some(unjudged) = self.needs_left_out(id) => return Ok(unjudged),
             (_, None) => Verdict::new(Evidence::Undiagnosed),
             _ if reaching.is_empty() => unreached(self.program, &self.baseline.tests, id),
             (Tried::Passed(passed), Some(mining)) => {

@@ -10,12 +10,12 @@ use anyhow::{Result, bail};
 use std::collections::{HashMap, HashSet};
 
 impl<'a> Judge<'a> {
-    /// Gives the verdict of each chosen mutant. It uses the runner up, since the binaries then hold the last mutant.
+    /// Gives the verdict of each mutant. It uses the runner up, since the binaries then hold the last mutant.
     pub fn rebuilt(&self, mut runner: Runner, builder: &Builder, mut verdicts: Verdicts) -> Result<Vec<Verdict>> {
         self.events.send(Event::Phase(Phase::Rebuilds));
         let heaviest = self.baseline.tests.all.iter().map(|test| test.steps).max().unwrap_or(0);
         let mut rebuilder = Rebuilder::new(builder, &self.baseline.instrumentation.plan, heaviest);
-        let mut open = Vec::from_iter(self.program.chosen().map(|(id, _)| id).filter(|&id| verdicts[id].is_none()));
+        let mut open = Vec::from_iter(self.program.mutants.indices().filter(|&id| verdicts[id].is_none()));
         while !open.is_empty() {
             self.rebuild_each(&mut runner, &mut rebuilder, &open, &mut verdicts)?;
             let killers = HashSet::from_iter(open.iter().filter_map(|&id| verdicts[id].as_ref()?.killer()));
@@ -24,6 +24,7 @@ impl<'a> Judge<'a> {
                 verdicts[id].as_ref().and_then(Verdict::killer).is_some_and(|test| flaky.contains(test))
             }));
         }
+        self.tell_slow_from_hung(&mut runner, &mut rebuilder, &mut verdicts)?;
         Ok(verdicts.into_iter().flatten().collect())
     }
 
@@ -40,7 +41,7 @@ impl<'a> Judge<'a> {
             rebuilder.build_control()?;
         }
         if killers.iter().filter_map(|name| profile(name)).any(|it| it.test.needs_doctests()) {
-            let Rebuilt::Built(tests) = rebuilder.doctests(self.baseline.lost_doctests.len())? else {
+            let Rebuilt::Built(tests) = rebuilder.doctests(self.baseline.lost_doctests)? else {
                 bail!("the doctests built at first, and now do not; run again")
             };
             runner.rebuilt_doctests = tests;
@@ -87,7 +88,7 @@ impl<'a> Judge<'a> {
         // Doctests are slow to build, so only a mutant that the others miss gets to them.
         if let (Tried::Passed(passed), false) = (&mut tried, doctests.is_empty()) {
             let Attempt { entered, refused, hindered, .. } = attempt;
-            runner.rebuilt_doctests = match rebuilder.doctests(self.baseline.lost_doctests.len())? {
+            runner.rebuilt_doctests = match rebuilder.doctests(self.baseline.lost_doctests)? {
                 Rebuilt::Built(tests) => tests,
                 Rebuilt::Failed => return Ok(untested(Evidence::DoctestDoesNotCompile)),
                 Rebuilt::RanOut => return Ok(untested(Evidence::BuildRanOut)),

@@ -182,7 +182,7 @@ impl<'a> KnownVerdicts<'a> {
             }
             // Its name is its macro's, or one that a caller of that gives.
             None if mutant.item.contains(['!', '$']) => self.outline.exact.clone(),
-            _ => self.outline.of_users(mutant.item.rsplit("::").next().unwrap_or_default()),
+            _ => self.outline.of_users(mutant.short_item()),
         };
         Ok(data_hash(&(tests, invariants, users, environment_hash(&variables))))
     }

@@ -77,6 +77,8 @@ pub struct Call {
     pub setup: Vec<String>,
     pub holes: Vec<Hole>,
     pub view: View,
+    /// Whether that view, or the value that it makes, holds all of its result.
+    pub is_seen: bool,
     pub makes: Option<Made>,
     /// The text, bytes or number that it gives, and whether that is inside an `Option` or a `Result`.
     pub yields: Option<(Hole, bool)>,
@@ -214,6 +216,18 @@ pub enum View {
         views: Box<[View; 2]>,
         has_debug: [bool; 2],
     },
+}
+
+impl View {
+    /// Whether it shows more than the variant of an `Option` or a `Result`.
+    pub fn shows_a_value(&self) -> bool {
+        match self {
+            Self::Nothing => false,
+            Self::Option(inner) => inner.shows_a_value(),
+            Self::Result { views, .. } => views[0].shows_a_value(),
+            _ => true,
+        }
+    }
 }
 
 /// Why a public function is not called.

@@ -61,6 +61,9 @@ pub enum Gave {
     /// Nothing that a caller can look at.
     Return,
     Panic(String),
+    Printed(String),
+    /// It tried what the sandbox does not let a generated call do.
+    Refused,
     Hang,
     Crash,
 }
@@ -100,36 +103,9 @@ pub struct Explored {
     pub uncalled: Vec<(String, Obstacle)>,
 }
 
-/// A mutant that showed nothing in so many scripts is set apart.
-const LONG_EXPLORING: u64 = 20_000;
-
 impl Explored {
-    /// A method that could not be called might show what the others of its type do not. And no result shows
-    /// a leak or a lost write, which is what code that is removed, or that runs in `drop`, may cause.
-    pub fn never_shows(&self, key: &MutantKey, function: &str, removes_code: bool) -> bool {
-        let owner = |name: &str| name.rsplit_once("::").map(|(owner, _)| owner.to_owned());
-        !self.witnesses.contains_key(key)
-            && !removes_code
-            && !function.ends_with("::drop")
-            && self.tries.get(key).is_some_and(|[_, tried]| *tried >= LONG_EXPLORING)
-            && self.uncalled.iter().all(|(other, _)| owner(other) != owner(function))
-    }
-
     /// Whether no generated call is known to have run its code.
     pub fn is_out_of_reach(&self, key: &MutantKey) -> bool {
         self.tries.get(key).is_none_or(|[reached, _]| *reached == 0)
     }
-}
-
-#[test]
-fn only_a_long_search_that_could_have_seen_a_mutant_sets_it_apart() {
-    let key = MutantKey("a".into());
-    let after = |tried| Explored { tries: [(key.clone(), [tried, tried])].into(), ..Explored::default() };
-    let long = after(LONG_EXPLORING);
-
-    assert!(long.never_shows(&key, "Cache::get", false));
-    assert!(!after(LONG_EXPLORING - 1).never_shows(&key, "Cache::get", false));
-    assert!(!long.never_shows(&key, "Cache::get", true) && !long.never_shows(&key, "Cache::drop", false));
-    let partly = Explored { uncalled: vec![("Cache::raw".into(), Obstacle::Unsafe)], ..long };
-    assert!(!partly.never_shows(&key, "Cache::get", false) && partly.never_shows(&key, "Key::get", false));
 }

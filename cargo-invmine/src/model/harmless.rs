@@ -15,8 +15,9 @@ pub enum Harmless {
     /// Such as `* 1` for `/ 1`.
     Identity,
     SameConstant,
-    /// Very many generated calls that could have noticed it did not.
-    NeverShown,
+    /// In a stored report: a rule that this release does not have.
+    #[serde(other)]
+    Withdrawn,
 }
 
 impl Harmless {

@@ -68,11 +68,21 @@ pub struct Mutant {
     pub condition: ConditionId,
     /// What syntax alone settles.
     pub ruled_out: Option<RuledOut>,
-    /// It is built in, so that another command can use the same build, and is not judged.
-    pub is_spare: bool,
+    pub inclusion: Inclusion,
     pub harmless: Option<Harmless>,
     /// For a swapped operator: its operands.
     pub operands: Option<[Range<usize>; 2]>,
+}
+
+/// Why a run has a mutant.
+#[derive(Clone, Copy, Default, PartialEq, Eq, serde::Serialize)]
+pub enum Inclusion {
+    #[default]
+    Chosen,
+    /// The run is on a change, which edits its code.
+    Edited,
+    /// The change leaves it alone. It is judged only if its tests may see less now, and shown only if they miss it.
+    Recheck,
 }
 
 /// What an edit is about, where its text does not show that. Code is spelled as cargo-mutants does.
@@ -98,6 +108,11 @@ pub enum RuledOut {
 }
 
 impl Mutant {
+    /// That of its function or constant, without the type.
+    pub fn short_item(&self) -> &str {
+        self.item.rsplit("::").next().unwrap_or_default()
+    }
+
     /// Whether a switch can go around its own code.
     pub fn has_switch(&self) -> bool {
         self.site.is_some() && self.host.is_some()

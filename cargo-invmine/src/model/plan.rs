@@ -12,6 +12,8 @@ use std::time::Duration;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Unit {
     Probe(FunctionId),
+    /// What describes a function's calls, for a comparison.
+    Description(FunctionId),
     /// The markers of a function's blocks.
     Blocks(FunctionId),
     Site(SiteId),
@@ -82,6 +84,8 @@ pub struct Instrumentation {
     pub plan: Plan,
     /// The conditions that `cfg` keeps.
     pub compiled: HashSet<ConditionId>,
+    /// For some of the others, the features that would bring them in.
+    pub features_off: HashMap<ConditionId, Vec<String>>,
     /// The code that ran inside the build, in macros and build scripts.
     pub run_in_build: Reach,
 }
@@ -123,6 +127,7 @@ impl Plan {
     pub fn is_on(&self, program: &Program, unit: Unit) -> bool {
         match unit {
             Unit::Probe(function) => self.probe(program, function).is_some(),
+            Unit::Description(function) => self.description(program, function).is_some(),
             Unit::Blocks(function) => self.can_instrument(program, function) && self.steps(unit) == 0,
             Unit::Site(site) => self.form(program, site).is_some(),
             Unit::Type(_) | Unit::ConstCall(_) | Unit::Initialiser(_) | Unit::Marker(_) => self.steps(unit) == 0,
@@ -136,6 +141,11 @@ impl Plan {
     pub fn probe<'p>(&self, program: &'p Program, function: FunctionId) -> Option<&'p Probe> {
         let probe = program.functions[function].probes.get(self.steps(Unit::Probe(function)))?;
         (probe.level != Level::None && self.can_instrument(program, function)).then_some(probe)
+    }
+
+    pub fn description<'p>(&self, program: &'p Program, function: FunctionId) -> Option<&'p (String, String)> {
+        let is_wanted = program.described.contains_key(&function) && self.can_instrument(program, function);
+        program.functions[function].descriptions.get(self.steps(Unit::Description(function))).filter(|_| is_wanted)
     }
 
     /// How a site's switch is written now, if it still has one.
@@ -165,7 +175,7 @@ impl Plan {
     /// Every unit that is on, probes first.
     pub fn units(&self, program: &Program) -> Vec<Unit> {
         let of_functions = |unit: fn(FunctionId) -> Unit| program.functions.indices().map(unit);
-        let mut all = Vec::from_iter(of_functions(Unit::Probe));
+        let mut all = Vec::from_iter(of_functions(Unit::Description).chain(of_functions(Unit::Probe)));
         all.extend(program.types.indices().map(Unit::Type).chain(program.sites.indices().map(Unit::Site)));
         all.extend(of_functions(Unit::Blocks).chain(of_functions(Unit::Const)));
         all.extend(of_functions(Unit::Twin).chain(program.initialisers.indices().map(Unit::Initialiser)));
@@ -183,6 +193,7 @@ impl Unit {
             Self::Probe(function) | Self::Blocks(function) | Self::Const(function) | Self::Twin(function) => {
                 Some(function)
             }
+            Self::Description(function) => Some(function),
             Self::Site(site) => program.sites[site].function,
             Self::Type(_) | Self::ConstCall(_) | Self::Initialiser(_) | Self::Marker(_) => None,
         }

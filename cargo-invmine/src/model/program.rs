@@ -1,13 +1,13 @@
 //! Everything that later stages know about the source. It holds byte ranges and no syntax trees.
 
-use super::{BlockId, ConditionId, ConstantId, FileId, FunctionId, Keys, MutantId};
+use super::{BlockId, BlockPlace, Blocks, ConditionId, ConstantId, FileId, FunctionId, Keys, MutantId};
 use super::{ConstCall, ConstCallId, Constant, Form, Initialiser, InitialiserId, Mutant, Site};
 use super::{SiteId, SourceFile, TypeId, TypePath, token_hash};
 use index_vec::IndexVec;
 use invmine_codegen::probe::Level;
-use invmine_runtime::trace::Signature;
+use invmine_runtime::{describe::Circle, trace::Signature};
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
 /// It goes up whenever a release makes mutants that the one before did not. A lock records it.
@@ -15,6 +15,12 @@ use std::ops::Range;
 pub const GENERATION: u32 = MACRO_GENERATION;
 /// It reads code in macros, and makes every mutant that cargo-mutants does.
 pub const MACRO_GENERATION: u32 = 3;
+
+/// Stands in a description for its function's number and circle.
+pub const DESCRIBED_MARK: &str = "__invmine_described";
+
+/// Of functions, types, constants and macros, without their paths.
+pub type Names = BTreeSet<String>;
 
 #[derive(Clone, Default)]
 pub struct Program {
@@ -40,6 +46,11 @@ pub struct Program {
     pub names_operators: bool,
     /// Whether its mutants are those that a change puts in question.
     pub is_for_change: bool,
+    /// For such a program: the items that were edited and the functions that use them, unless any code may be affected.
+    pub edited: Option<Names>,
+    /// If it is compared with another revision: the functions whose calls are described, and the changed blocks.
+    pub described: BTreeMap<FunctionId, Circle>,
+    pub marked: Blocks,
     /// Each with the name of its file.
     pub warnings: Vec<(String, ScanWarning)>,
 }
@@ -57,6 +68,7 @@ pub enum ScanWarning {
     SkipWithoutReason { line: usize },
     SkipOfUnknownOperator { line: usize, name: String },
     StaleSkip { line: usize, target: usize },
+    IdlePattern { flag: String },
 }
 
 #[derive(Clone)]
@@ -73,6 +85,8 @@ pub struct File {
 pub struct Condition {
     pub file: FileId,
     pub attributes: String,
+    /// What must hold, such as `feature = "tls"`, by those and by the modules and the target around the file.
+    pub predicates: Vec<String>,
     /// A macro may drop an item or add conditions to it, so there the compiler is asked from inside the item.
     pub inside: Option<Inside>,
 }
@@ -112,6 +126,8 @@ pub struct Function {
     pub condition: ConditionId,
     /// The probes to try, fullest first. Empty if the user does not want it traced.
     pub probes: Vec<Probe>,
+    /// What may go around its body to describe its calls, fullest first.
+    pub descriptions: Vec<(String, String)>,
     /// Why the signature alone rules out seeing its exit, if it does.
     pub limit: Option<ProbeLimit>,
     /// The names that it calls or passes on as functions.
@@ -213,23 +229,10 @@ pub struct Shard {
 impl Program {
     /// The same code, with only some of its mutants. Their ids and those of the sites are new.
     pub fn with_mutants(&self, is_kept: impl FnMut(&Mutant) -> bool) -> Self {
-        self.with_spares(is_kept, |_| false)
-    }
-
-    /// Likewise, with some of the others as spares.
-    pub fn with_spares(&self, mut is_kept: impl FnMut(&Mutant) -> bool, is_spare: impl Fn(&Mutant) -> bool) -> Self {
         let mut program = self.clone();
-        program.mutants.raw.retain_mut(|mutant| {
-            mutant.is_spare = mutant.is_spare || !is_kept(mutant);
-            !mutant.is_spare || is_spare(mutant)
-        });
+        program.mutants.raw.retain(is_kept);
         program.group_sites();
         program
-    }
-
-    /// The mutants that are to be judged.
-    pub fn chosen(&self) -> impl Iterator<Item = (MutantId, &Mutant)> {
-        self.mutants.iter_enumerated().filter(|(_, mutant)| !mutant.is_spare)
     }
 
     /// Each function deals its mutants out in turn, starting with a shard that its name picks. So
@@ -248,7 +251,7 @@ impl Program {
     }
 
     pub fn keys(&self) -> Keys {
-        self.chosen().map(|(_, mutant)| mutant.key.clone()).collect()
+        self.mutants.iter().map(|mutant| mutant.key.clone()).collect()
     }
 
     /// Gives one site to the mutants that can share a switch.
@@ -308,6 +311,24 @@ impl Program {
         keys
     }
 
+    /// These, and all that a function with such a name may call, however indirectly.
+    pub fn with_callees(&self, mut names: Names) -> Names {
+        let mut open = Vec::from_iter(&self.functions);
+        while let called @ [_, ..] = &Vec::from_iter(open.extract_if(.., |it| names.contains(&it.short_name)))[..] {
+            names.extend(called.iter().flat_map(|function| function.calls.iter().cloned()));
+        }
+        names
+    }
+
+    /// The functions that these blocks lie in, and what they name.
+    pub fn used_by(&self, blocks: &Blocks) -> Names {
+        let blocks = blocks.iter().map(|&block| &self.blocks[block]);
+        blocks
+            .flat_map(|block| block.names.iter().chain([&self.functions[block.function].short_name]))
+            .cloned()
+            .collect()
+    }
+
     pub fn source(&self, file: FileId) -> &SourceFile {
         &self.files[file].source
     }
@@ -321,7 +342,7 @@ impl Program {
     }
 
     /// Its file and bytes, which are the same in any scan of this source.
-    pub fn block_place(&self, id: BlockId) -> (String, usize, usize) {
+    pub fn block_place(&self, id: BlockId) -> BlockPlace {
         (self.block_source(id).name.clone(), self.blocks[id].range.start, self.blocks[id].range.end)
     }
 

@@ -94,8 +94,17 @@ impl fmt::Display for TestName {
 }
 
 /// What passes only without instrumentation.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum LeftOut {
     Test(TestName),
     EveryDoctest,
+}
+
+impl fmt::Display for LeftOut {
+    fn fmt(&self, output: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Test(name) => name.fmt(output),
+            Self::EveryDoctest => output.write_str("every doctest"),
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! What became of one mutant, and the evidence.
 
-use super::{BlockId, End, FunctionId, Refusal, SiteView, TestName, shorten};
+use super::{BlockId, End, FunctionId, LeftOut, Refusal, SiteView, TestName, shorten};
 use invmine_analysis::{change::Difference, invariant::Invariant, kill::Violation};
 use invmine_runtime::trace::Value;
 use serde::{Deserialize, Serialize};
@@ -48,6 +48,10 @@ pub enum Evidence {
     TestNeeds(Refusal),
     /// Not judged: its test or its build failed once the sandbox had refused this.
     Refused(Refusal),
+    /// Not judged: a test that may run it passes only without instrumentation.
+    TestLeftOut(LeftOut),
+    /// Not judged: the change is to code that needs these features.
+    NeedsFeatures(Vec<String>),
     Unviable,
     TestFailed,
     DoctestDoesNotCompile,
@@ -65,6 +69,8 @@ pub enum Evidence {
         seen: SiteView,
     },
     SameConstant,
+    /// It takes far more steps, but its tests pass.
+    OnlySlower,
     OnlyFlakyTestsRunIt,
     /// Only some runs of a randomised test could notice it.
     LeftToChance,
@@ -89,6 +95,10 @@ pub enum Skip {
     /// It is in a call of this function.
     Call(String),
     Cfg,
+    /// It needs these features, which are off.
+    Features(Vec<String>),
+    /// The change under review alters no test that runs it.
+    Unaffected,
 }
 
 impl Verdict {
@@ -103,19 +113,19 @@ impl Verdict {
     pub fn outcome(&self) -> Outcome {
         use Evidence::*;
         match self.evidence {
-            Skipped(_) | TestNeeds(_) | Refused(_) => Outcome::Skipped,
+            Skipped(_) | TestNeeds(_) | Refused(_) | TestLeftOut(_) | NeedsFeatures(_) => Outcome::Skipped,
             Unviable => Outcome::Unviable,
             TestFailed | DoctestDoesNotCompile => Outcome::Killed,
             TestRanOut(_) | BuildRanOut => Outcome::Hung,
             BrokeInvariants(..) => Outcome::Statistical,
             NotEvaluated | BranchNotEntered(_) | NotCalled { .. } => Outcome::Unreached,
             Undiagnosed | ChangedValue(_) | SameResult { .. } | SameConstant => Outcome::Survived,
-            OnlyFlakyTestsRunIt | LeftToChance | Masked { .. } => Outcome::Survived,
+            OnlyFlakyTestsRunIt | OnlySlower | LeftToChance | Masked { .. } => Outcome::Survived,
         }
     }
 
     pub fn is_unjudged(&self) -> bool {
-        matches!(self.evidence, Evidence::TestNeeds(_) | Evidence::Refused(_))
+        self.outcome() == Outcome::Skipped && !matches!(self.evidence, Evidence::Skipped(_))
     }
 
     pub fn killer(&self) -> Option<&TestName> {

@@ -5,7 +5,7 @@ use super::mutant::{MutantRecord, in_order};
 use super::text::count;
 use super::{laws::LawRecord, protocols::Protocol, rules::RuleRecord, verdict};
 use crate::engine::{baseline::Baseline, learn::Learned};
-use crate::model::{Function, FunctionId, Instrumentation, LeftOut, MacroText, Plan};
+use crate::model::{Function, FunctionId, Instrumentation, MacroText, Plan};
 use crate::model::{ProbeLimit, Program, ScanWarning, StepDown, Verdict};
 use crate::run::Suite;
 use invmine_analysis::cluster::Clusters;
@@ -36,6 +36,7 @@ pub fn warnings(program: &Program) -> Vec<String> {
                 "{file}:{line}: this skip names `{name}`, which is no operator; write `// invmine: skip ROR: REASON`"
             )
         }
+        ScanWarning::IdlePattern { flag } => format!("{flag} matches no mutant, and so leaves none out"),
         ScanWarning::StaleSkip { line, target } => {
             format!("{file}:{line}: this skip is stale: line {target} has no such mutant; remove it")
         }
@@ -160,9 +161,8 @@ pub fn traced(program: &Program, baseline: &Baseline, learned: &Learned) -> Repo
             .warnings
             .push(format!("test `{name}` is flaky: it fails now and then with no mutant, so it convicts none"));
     }
-    for left_out in baseline.left_out.iter().chain(&baseline.lost_doctests) {
-        let name = if let LeftOut::Test(name) = left_out { name.to_string() } else { "every doctest".into() };
-        let doubt = "it may catch mutants that are reported as missed";
+    for (name, _) in &baseline.left_out {
+        let doubt = "a mutant that only it may catch is not judged";
         report.warnings.push(format!("test `{name}` passes only without instrumentation, and is left out; {doubt}"));
     }
     Report { functions: Some(functions), hidden: super::secrets::hidden(&baseline.tests), ..report }
@@ -184,26 +184,11 @@ fn out_of_reach(program: &Program) -> Vec<MacroRecord> {
     program.out_of_reach.iter().map(record).collect()
 }
 
-/// A run with no mutant, in which nothing was built.
-pub fn unbuilt(program: &Program) -> Report {
-    let listed = |it: &Function| function(&it.name, &program.source(it.file).name, it.line);
-    Report {
-        summary: Some(Summary { out_of_reach: out_of_reach(program), ..Summary::default() }.with_outcomes(&[])),
-        mutants: Some(Vec::new()),
-        functions: Some(program.functions.iter().map(listed).collect()),
-        types: Some(Vec::new()),
-        protocols: Some(Vec::new()),
-        rules: Some(Vec::new()),
-        warnings: warnings(program),
-        ..Report::new()
-    }
-}
-
 /// As [`traced`], with every mutant's verdict.
 pub fn finished(program: &Program, baseline: &Baseline, learned: &Learned, verdicts: &[Verdict]) -> Report {
     let (report, tests) = (traced(program, baseline, learned), &baseline.tests.all);
     let background = &verdict::Background::new(program, baseline, learned);
-    let mutants = in_order(program.chosen().zip(verdicts).map(|((id, _), it)| verdict::judged(background, id, it)));
+    let mutants = in_order(program.mutants.indices().zip(verdicts).map(|(id, it)| verdict::judged(background, id, it)));
     let entered = tests.iter().filter(|test| !test.is_flaky() && !test.is_repeat).flat_map(|test| &test.reach.blocks);
     let (called, functions) = (entered.map(|&block| program.blocks[block].function), report.functions.iter().flatten());
     let summary = Summary {

@@ -67,6 +67,11 @@ impl ViolationRecord {
         }
     }
 
+    pub(super) fn text(&self, terminal: &Terminal) -> String {
+        let group = Group::with_title(Level::ERROR.primary_title(printable(&self.title())));
+        terminal.render(group.elements(terminal.lines(&self.file, [self.line; 2], "")), &self.notes(), None)
+    }
+
     pub fn notes(&self) -> [String; 2] {
         [format!("test `{}` makes the call `{}`", self.test, self.call), self.values.clone()]
     }
@@ -97,10 +102,7 @@ impl Check {
 
     pub fn text(&self, terminal: &Terminal, suspects: &[SuspectRecord], all: bool) -> String {
         let (limit, mut text) = (|usual: usize| if all { usize::MAX } else { usual }, String::new());
-        for it in self.violations.iter().take(limit(SHOWN_VIOLATIONS)) {
-            let group = Group::with_title(Level::ERROR.primary_title(printable(&it.title())));
-            text += &terminal.render(group.elements(terminal.lines(&it.file, [it.line; 2], "")), &it.notes(), None);
-        }
+        text.extend(self.violations.iter().take(limit(SHOWN_VIOLATIONS)).map(|it| it.text(terminal)));
         text += &terminal.suspects(suspects, &[], limit(SHOWN_SUSPECTS));
         text.extend(self.gone.iter().take(limit(SHOWN_GONE)).map(|line| format!("not checked: {}\n", printable(line))));
         if self.violations.len() > limit(SHOWN_VIOLATIONS) || self.gone.len() > limit(SHOWN_GONE) {

@@ -12,7 +12,7 @@ use std::io::{BufWriter, Seek, Write};
 /// Of the line of `=` before each program point.
 const RULE_WIDTH: usize = 75;
 
-/// Effects the first run of each test.
+/// Writes the first run of each test.
 pub fn write_traces(runs: &[TestRuns], output: impl Write) -> Result<()> {
     let mut output = BufWriter::new(output);
     let (mut exporter, mut written) = (Exporter::new(&learn::sample(runs)?.0, &mut output)?, Ok(()));

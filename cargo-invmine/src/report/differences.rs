@@ -1,18 +1,17 @@
-//! What a change does to generated calls.
+//! What a change does: its differences, and the functions that were and were not compared.
 
 use super::explored::WitnessRecord;
 use super::terminal::Terminal;
 use super::text::{count, printable};
-use crate::model::{Compared, Difference, Hunk};
+use super::unjudged;
+use crate::model::{ChangedItem, Compared, Likeness, NEW, Placed, Shown, Span, Uncompared};
 use annotate_snippets::{Group, Level};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-/// Together they fill about a screen.
 const SHOWN_PLACES: usize = 3;
-const SHOWN_UNREACHED: usize = 8;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct PlaceRecord {
     pub file: String,
     pub lines: [usize; 2],
@@ -24,7 +23,13 @@ pub struct DifferenceRecord {
     pub function: String,
     #[serde(flatten)]
     pub witness: WitnessRecord,
-    pub test: String,
+    /// A file for `tests/` that holds the old result, and the patch that adds it.
+    pub test: Option<String>,
+    pub patch: Option<String>,
+    /// The project's test that makes the call, if it is not generated.
+    pub called_by: Option<String>,
+    /// The condition of a branch that is deleted, if no call shows the difference.
+    pub deleted_branch: Option<String>,
     /// The changed lines that the call runs; or if `is_cause_known`, those that cause it.
     pub places: Vec<PlaceRecord>,
     pub is_cause_known: bool,
@@ -40,113 +45,217 @@ pub struct UnreachedRecord {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
+pub struct ComparedRecord {
+    pub function: String,
+    /// Those that gave the same on both revisions.
+    pub test_calls: u64,
+    pub generated_calls: u64,
+    pub differs: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct UncomparedRecord {
+    pub function: String,
+    pub reason: String,
+    #[serde(flatten)]
+    pub place: PlaceRecord,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Against {
     pub revision: String,
     pub differences: Vec<DifferenceRecord>,
     /// Those that a test pins.
     pub intended: Vec<DifferenceRecord>,
+    #[serde(default)]
+    pub compared: Vec<ComparedRecord>,
+    #[serde(default)]
+    pub uncompared: Vec<UncomparedRecord>,
+    /// The changed functions that are for another platform.
+    #[serde(default)]
+    pub not_built: Vec<String>,
     pub changed_blocks: usize,
     pub unreached: Vec<UnreachedRecord>,
-    /// Changed lines outside any function, of which it cannot be seen whether a call depends on them.
+    /// The changed lines of types and imports, which no call can be seen to run.
     pub unwatched: Vec<PlaceRecord>,
     pub scripts: u64,
 }
 
-/// Lines that are gone are shown by the one before them.
-fn place(Hunk { file, new, .. }: &Hunk) -> PlaceRecord {
-    PlaceRecord { file: file.clone(), lines: [new.start.min(new.end - 1).max(1), (new.end - 1).max(1)] }
+fn place(Span { file, lines, .. }: &Span) -> PlaceRecord {
+    PlaceRecord { file: file.clone(), lines: *lines }
+}
+
+/// One that adds a file for `tests/`, named for its test.
+fn patch(folder: &str, test: &str) -> String {
+    let name = test.split_once("fn ").and_then(|(_, rest)| rest.split_once('(')).map_or("difference", |(name, _)| name);
+    let (path, mut options) = (format!("{folder}tests/{name}.rs"), diffy::DiffOptions::new());
+    options.set_original_filename("/dev/null").set_modified_filename(format!("b/{path}"));
+    format!("diff --git a/{path} b/{path}\nnew file mode 100644\n{}", options.create_patch("", test))
+}
+
+fn reason(uncompared: &Uncompared) -> String {
+    match uncompared {
+        Uncompared::NotRun => "no test and no generated call runs its change; add a test that does".into(),
+        Uncompared::OldDoesNotBuild => "the earlier revision does not build".into(),
+        Uncompared::NoUsableTest => "no test that runs its change can run on the earlier code too".into(),
+        Uncompared::TestNeeds(refusal) => {
+            format!("its tests {}; {}", unjudged::action(refusal), unjudged::remedy(refusal))
+        }
+        Uncompared::RunsInBuild => "only the compiler runs it; add a unit test that calls it".into(),
+        Uncompared::OtherArguments => "the tests call it with other arguments than before".into(),
+        Uncompared::Unseen(effect) => {
+            format!(
+                "calls ran it, but {effect} could not be seen; `Debug` on its types, or a test of a caller, would show that"
+            )
+        }
+        Uncompared::Varies(effect) => format!("calls ran it, but `{effect}` is another in each run"),
+        Uncompared::LimitNotMet => {
+            "it has another number or limit, and no call got to where that matters; add a test there".into()
+        }
+        Uncompared::Unconfirmed(call) => format!("`{call}` gave another result, but not in a plain build"),
+        Uncompared::CannotUndo => {
+            "it differs, and the tests do not build without its edit, so they may not show that".into()
+        }
+        Uncompared::NeedsFeatures(features) => {
+            format!("it {}; {}", unjudged::needing(features), unjudged::turning_on(features))
+        }
+    }
 }
 
 impl DifferenceRecord {
-    fn new(difference: &Difference, hunks: &[Hunk]) -> Self {
-        let Difference { example, witness, test, hunks: own, is_cause_known, pinned_by, likewise } = difference.clone();
-        let places = own.iter().map(|&hunk| place(&hunks[hunk])).collect();
-        Self {
-            function: example.function,
-            witness: WitnessRecord::new(&witness),
-            test,
-            places,
-            is_cause_known,
-            likewise,
-            pinned_by,
+    fn new(Placed { difference, places, pinned_by }: &Placed) -> Self {
+        let worded =
+            |words: [&str; 3]| WitnessRecord { call: words[0].into(), before: words[1].into(), after: words[2].into() };
+        let mut record = Self {
+            function: difference.function.clone(),
+            witness: worded([&difference.function, "(hidden: it may be a secret)", "(hidden)"]),
+            test: None,
+            patch: None,
+            called_by: None,
+            deleted_branch: None,
+            places: places.iter().map(place).collect(),
+            is_cause_known: difference.is_cause_known,
+            likewise: difference.likewise.clone(),
+            pinned_by: pinned_by.as_ref().map(ToString::to_string),
+        };
+        match &difference.sign {
+            Shown::Generated { witness, test, folder } => {
+                record.witness = WitnessRecord::new(witness);
+                record.patch = test.as_ref().map(|test| patch(folder, test));
+                record.test.clone_from(test);
+            }
+            Shown::InTest { witness, test } => {
+                record.witness = witness.as_ref().map_or(record.witness, WitnessRecord::new);
+                record.called_by = Some(test.to_string());
+            }
+            Shown::DeletedBranch(condition) => {
+                record.witness = worded([&difference.function, &format!("has a branch for `{condition}`"), "has none"]);
+                record.deleted_branch = Some(condition.clone());
+            }
+            Shown::Needed(test) => record.witness = worded([&format!("test `{test}`"), "fails", "passes"]),
         }
+        record
     }
 
     pub fn title(&self) -> String {
-        format!("`{}` gives another result, and no test shows it", self.function)
+        match self.deleted_branch {
+            Some(_) => format!("a branch of `{}` is deleted, and no test shows it", self.function),
+            None => format!("`{}` gives another result, and no test shows it", self.function),
+        }
     }
 
     pub fn notes(&self) -> Vec<String> {
         let others = Vec::from_iter(self.likewise.iter().map(|name| format!("`{name}`"))).join(", ");
-        let mut notes = self.witness.labelled(["before:", "now:   "]);
+        let mut notes = match &self.deleted_branch {
+            Some(condition) => vec![format!("no test or generated call ever took the branch for `{condition}`")],
+            None => self.witness.labelled(["before:", "now:   "]),
+        };
+        notes.extend(self.called_by.iter().map(|test| format!("test `{test}` makes that call, and passes either way")));
         notes.extend((!others.is_empty()).then(|| format!("likewise: {others}")));
         notes
     }
 
-    fn text(&self, terminal: &Terminal) -> String {
-        let label = if self.is_cause_known { "undoing this gives the old result" } else { "this change may cause it" };
+    pub(super) fn text(&self, terminal: &Terminal) -> String {
+        let label = match self.deleted_branch {
+            Some(_) => "it was here",
+            None if self.is_cause_known => "undoing this gives the old result",
+            None => "this change may cause it",
+        };
         let snippets = self.places.iter().take(SHOWN_PLACES).filter_map(|it| terminal.lines(&it.file, it.lines, label));
-        let help = format!(
-            "if that is meant, pin the new result in a test; this one holds the old:\n{}",
-            self.test.trim_end()
-        );
-        terminal.render(
-            Group::with_title(Level::ERROR.primary_title(printable(&self.title()))).elements(snippets),
-            &self.notes(),
-            Some(&help),
-        )
+        let holding = self.test.as_ref().map(|test| format!("; this one holds the old:\n{}", test.trim_end()));
+        let help = format!("if that is meant, pin the new result in a test{}", holding.unwrap_or_default());
+        let title = Level::ERROR.primary_title(printable(&self.title()));
+        terminal.render(Group::with_title(title).elements(snippets), &self.notes(), Some(&help))
+    }
+}
+
+impl ComparedRecord {
+    pub fn line(&self) -> String {
+        let (calls, generated) =
+            (count(self.test_calls as usize, "call"), count(self.generated_calls as usize, "generated call"));
+        let by = match (self.test_calls, self.generated_calls) {
+            (0, 0) => return format!("`{}` differs", self.function),
+            (_, 0) => format!("{calls} in tests, and no generated call"),
+            (0, _) => format!("{generated}, and no call in a test"),
+            _ => format!("{calls} in tests, and {generated}"),
+        };
+        format!("`{}` {} the same in {by}", self.function, if self.differs { "differs, though it is" } else { "is" })
+    }
+}
+
+impl UncomparedRecord {
+    pub fn title(&self) -> String {
+        format!("`{}` is changed, and was not compared", self.function)
     }
 }
 
 impl Against {
-    pub fn new(revision: &str, compared: &Compared) -> Self {
-        let records = compared.differences.iter().map(|it| DifferenceRecord::new(it, &compared.hunks));
-        let (intended, differences) = records.partition(|it| it.pinned_by.is_some());
-        let unreached = compared
+    pub fn new(revision: &str, found: &Compared) -> Self {
+        let (intended, differences) =
+            found.differences.iter().map(DifferenceRecord::new).partition(|it| it.pinned_by.is_some());
+        let (mut compared, mut uncompared, mut not_built) = (Vec::new(), Vec::new(), Vec::new());
+        for (&id, (likeness, tally)) in &found.items {
+            let ChangedItem { title, spans, .. } = &found.change.items[id];
+            match likeness {
+                Likeness::NotBuilt => not_built.push(title.clone()),
+                Likeness::Uncompared(why) => {
+                    let first = found
+                        .change
+                        .hunks
+                        .iter()
+                        .filter(|hunk| hunk.item == id)
+                        .find_map(|hunk| hunk.spans[NEW].as_ref());
+                    let place = first.or(spans[NEW].as_ref()).map(place).unwrap_or_default();
+                    uncompared.push(UncomparedRecord { function: title.clone(), reason: reason(why), place });
+                }
+                _ => compared.push(ComparedRecord {
+                    function: title.clone(),
+                    test_calls: tally.test_calls,
+                    generated_calls: tally.generated_calls,
+                    differs: !matches!(likeness, Likeness::Same),
+                }),
+            }
+        }
+        let unreached = found
             .unreached
             .iter()
-            .cloned()
-            .map(|(file, lines, function)| UnreachedRecord { function, place: PlaceRecord { file, lines } });
+            .map(|(span, function)| UnreachedRecord { function: function.clone(), place: place(span) });
+        let declarations = found
+            .change
+            .hunks
+            .iter()
+            .filter(|hunk| hunk.old_text.is_some() && !found.change.items[hunk.item].is_code());
         Self {
             revision: revision.into(),
             differences,
             intended,
-            changed_blocks: compared.changed_blocks,
+            compared,
+            uncompared,
+            not_built,
+            changed_blocks: found.changed_blocks,
             unreached: unreached.collect(),
-            unwatched: compared.hunks.iter().filter(|it| !it.is_in_function && !it.old.is_empty()).map(place).collect(),
-            scripts: compared.scripts,
+            unwatched: declarations.filter_map(|hunk| hunk.spans[NEW].as_ref().map(place)).collect(),
+            scripts: found.scripts,
         }
-    }
-
-    pub fn text(&self, terminal: &Terminal, all: bool) -> String {
-        let mut text = String::from_iter(self.differences.iter().map(|it| it.text(terminal)));
-        let (mut lines, limit) = (Vec::new(), if all { usize::MAX } else { SHOWN_UNREACHED });
-        for DifferenceRecord { witness, pinned_by, .. } in &self.intended {
-            lines.push(format!("intended, as `{}` shows: {}", pinned_by.as_deref().unwrap_or_default(), witness.call));
-        }
-        for UnreachedRecord { function, place: PlaceRecord { file, lines: [first, _] } } in
-            self.unreached.iter().take(limit)
-        {
-            lines.push(format!("not reached: {file}:{first}, in `{function}`"));
-        }
-        let unwatched =
-            Vec::from_iter(self.unwatched.iter().take(limit).map(|it| format!("{}:{}", it.file, it.lines[0])));
-        if !unwatched.is_empty() && self.differences.is_empty() && self.intended.is_empty() {
-            lines.push(format!("outside any function, so not known to be reached: {}", unwatched.join(", ")));
-        }
-        lines
-            .extend((self.unreached.len().max(self.unwatched.len()) > limit).then(|| "`--all` shows the rest.".into()));
-        let (revision, scripts) = (&self.revision, count(self.scripts as usize, "generated script"));
-        let missed = if self.unreached.is_empty() { "" } else { ", but they do not reach all of the change" };
-        lines.push(match self.differences.len() {
-            0 if self.scripts == 0 && self.changed_blocks == 0 => {
-                format!("Nothing that can be called differs from `{revision}`.")
-            }
-            0 if self.intended.is_empty() => format!("{scripts} give what they did at `{revision}`{missed}."),
-            0 => format!("{scripts} differ from `{revision}` only as the tests intend{missed}."),
-            found => format!("{} from `{revision}` that no test shows.", count(found, "difference")),
-        });
-        text.extend(lines.iter().map(|line| printable(line) + "\n"));
-        text
     }
 }

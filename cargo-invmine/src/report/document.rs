@@ -1,12 +1,13 @@
 //! The JSON report. Fields may be added, but none may be removed or change its meaning.
 
+use super::differences::Against;
 use super::explored::{PanicRecord, UncalledRecord};
 use super::failures::FailureRecord;
 use super::findings::{self, Finding, FindingRecord};
 use super::{check::Check, invariants::Holdout, mutant::MutantRecord, progress::Timing, protocols::Protocol};
 use super::{laws::LawRecord, rules::RuleRecord, shards::ShardLabel};
 use super::{study::StudyTable, suggestions::Suggestion, suspects::SuspectRecord};
-use crate::model::{Outcome, Program, TestChoice, text_hash};
+use crate::model::{Harmless, Keys, Outcome, Program, TestChoice, text_hash};
 use crate::source::Project;
 use crate::store::{REPORT_FILE, check_format, lock::Survivors};
 use crate::system::read_input;
@@ -188,6 +189,9 @@ impl Report {
             check_format(report.format, FORMAT)?;
             for mutant in report.mutants.iter_mut().flatten() {
                 super::upgrade::add_typed_evidence(mutant);
+                if mutant.harmless_rule == Some(Harmless::Withdrawn) {
+                    mutant.set_apart(None);
+                }
             }
             Ok(report)
         };
@@ -202,6 +206,19 @@ impl Report {
         for mutant in self.mutants.iter_mut().flatten() {
             mutant.known = mutant.is_missed() && survivors.contains_key(&mutant.id);
         }
+    }
+
+    pub fn add_known(&mut self, keys: &Keys) {
+        self.mutants.iter_mut().flatten().for_each(|mutant| mutant.known |= keys.contains(&mutant.id));
+    }
+
+    /// Those that fail a gate.
+    pub fn new_survivors(&self) -> impl Iterator<Item = &MutantRecord> {
+        self.mutants().iter().filter(|mutant| mutant.is_missed() && !mutant.known && mutant.harmless.is_none())
+    }
+
+    pub fn against(&self) -> Option<&Against> {
+        self.check.as_ref()?.against.as_ref()
     }
 
     /// The files that differ from those that it speaks of.

@@ -3,7 +3,7 @@
 use super::document::Report;
 use super::terminal::Terminal;
 use super::text::{contrasted, count, printable};
-use crate::model::{Explored, Failure, Gave, Harmless, Obstacle, Witness, code};
+use crate::model::{Explored, Failure, Gave, Obstacle, Witness, code};
 use annotate_snippets::{Group, Level};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -43,6 +43,8 @@ fn words(gave: &Gave) -> String {
         Gave::Value(value) => code::readable(value),
         Gave::Panic(message) => format!("panics: {message}"),
         Gave::Return => "returns".into(),
+        Gave::Printed(text) => format!("prints {text:?}"),
+        Gave::Refused => "writes files, uses sockets or starts a program".into(),
         Gave::Hang => "does not return".into(),
         Gave::Crash => "crashes".into(),
     }
@@ -71,13 +73,8 @@ pub fn add(report: &mut Report, explored: &Explored) {
         let Some([_, tried]) = explored.tries.get(&mutant.id) else { continue };
         mutant.witness = explored.witnesses.get(&mutant.id).map(WitnessRecord::new);
         mutant.generated_calls = mutant.witness.is_none().then_some(*tried);
-        let removes_code = matches!(&*mutant.operator, "BODY" | "STMT" | "ARM" | "FIELD");
-        match mutant.harmless_rule {
-            Some(rule) if mutant.witness.is_some() && !rule.allows_a_difference() => mutant.set_apart(None),
-            None if explored.never_shows(&mutant.id, &mutant.function, removes_code) && mutant.is_unseen_by_tests() => {
-                mutant.set_apart(Some(Harmless::NeverShown))
-            }
-            _ => {}
+        if mutant.witness.is_some() && mutant.harmless_rule.is_some_and(|rule| !rule.allows_a_difference()) {
+            mutant.set_apart(None);
         }
     }
     if !explored.examples.is_empty() || !explored.uncalled.is_empty() {

@@ -7,7 +7,7 @@ use crate::store::REPORT_FILE;
 use crate::system::write_atomically;
 use anyhow::Result;
 
-/// Effects the report as JSON and as a page. Gives the page's path, as users see it.
+/// Writes the report as JSON and as a page. Gives the page's path, as users see it.
 pub fn save(report: &Report, project: &Project, program: &Program) -> Result<String> {
     write_atomically(&project.output_folder.join(REPORT_FILE), report.to_json()?.as_bytes())?;
     save_page(report, project, program)

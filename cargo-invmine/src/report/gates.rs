@@ -2,7 +2,7 @@
 
 use super::document::{Report, Summary};
 use super::text::count;
-use crate::{model::Outcome, store};
+use crate::{model::Outcome, model::Status, store};
 use anyhow::{Result, ensure};
 
 /// More new survivors than this call for the report.
@@ -25,6 +25,26 @@ pub fn check_judged(report: &Report) -> Result<()> {
     let advice = "allow that, or pass `--allow-unjudged` to gate on the other mutants";
     ensure!(unjudged == 0, "the gate cannot decide, with {} not judged\n{reasons}{advice}", count(unjudged, "mutant"));
     Ok(())
+}
+
+/// For a comparison with a revision, with or without mutants and invariants. What is known to be wrong comes first.
+pub fn review(report: &Report, allows_unjudged: bool) -> Result<Status> {
+    let (against, has_violations) = (report.against(), report.check.iter().any(|check| !check.violations.is_empty()));
+    if has_violations || against.is_some_and(|it| !it.differences.is_empty()) || report.new_survivors().next().is_some()
+    {
+        return Ok(Status::GateFailed);
+    } else if allows_unjudged {
+        return Ok(Status::Done);
+    }
+    let names = Vec::from_iter(
+        against.iter().flat_map(|it| &it.uncompared).map(|it| format!("\n  `{}`: {}", it.function, it.reason)),
+    );
+    let (functions, listed) = (count(names.len(), "changed function"), names[..names.len().min(LISTED)].concat());
+    ensure!(
+        names.is_empty(),
+        "the gate cannot decide, with {functions} not compared{listed}\npass `--allow-unjudged` to gate on the rest"
+    );
+    check_judged(report).map(|()| Status::Done)
 }
 
 /// Why a run has measured nothing. `is_whole` unless only a part of the mutants was asked for.
@@ -56,9 +76,7 @@ fn rate(name: &str, least: f64, caught: usize, summary: &Summary) -> Option<Stri
 }
 
 pub fn new_survivors(report: &Report) -> Option<String> {
-    let new = Vec::from_iter(
-        report.mutants().iter().filter(|mutant| mutant.is_missed() && !mutant.known && mutant.harmless.is_none()),
-    );
+    let new = Vec::from_iter(report.new_survivors());
     let (mutants, lock) = (count(new.len(), "mutant"), store::lock::FILE_NAME);
     let mut text = format!("`--deny-new-survivors`: the tests miss {mutants} that {lock} does not know\n");
     for mutant in new.iter().take(LISTED) {

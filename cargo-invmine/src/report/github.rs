@@ -1,9 +1,8 @@
 //! Annotations and a job summary, when run in GitHub Actions.
 
 use super::remarks::{self, Remark};
-use super::{document::Report, text::printable};
+use super::{document::Report, markdown, text::printable};
 use crate::source::Project;
-use anstream::adapter::strip_str;
 use anyhow::{Context, Result};
 use std::{io::Write, path::Path};
 
@@ -34,26 +33,8 @@ pub fn publish(report: &Report, project: &Project, stdout_is_text: bool) -> Resu
     }
     let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY") else { return Ok(()) };
     let file = std::fs::File::options().create(true).append(true).open(&path);
-    file.and_then(|mut file| file.write_all(summary(report, &remarks).as_bytes()))
+    file.and_then(|mut file| file.write_all(markdown::render(report, ROWS).as_bytes()))
         .with_context(|| format!("cannot write {}", path.display()))
-}
-
-fn summary(report: &Report, remarks: &[Remark]) -> String {
-    let mut text = "## invmine\n\n".to_owned();
-    let figures =
-        report.summary.iter().map(|summary| strip_str(&super::terminal::summary(report, summary)).to_string());
-    text.extend(figures.map(|figures| format!("```text\n{figures}```\n\n")));
-    text += if remarks.is_empty() {
-        "Nothing new to act on.\n"
-    } else {
-        "| Where | Finding | Details |\n| --- | --- | --- |\n"
-    };
-    for Remark { file, start: (line, _), title, details, .. } in remarks.iter().take(ROWS) {
-        let details: Vec<String> = details.iter().map(|line| markdown(line)).collect();
-        text += &format!("| {}:{line} | {} | {} |\n", markdown(file), markdown(title), details.join("<br>"));
-    }
-    text.extend((remarks.len() > ROWS).then(|| format!("\nThe report has {} more.\n", remarks.len() - ROWS)));
-    text + "\n"
 }
 
 fn data(text: &str) -> String {
@@ -64,18 +45,7 @@ fn property(text: &str) -> String {
     data(text).replace(':', "%3A").replace(',', "%2C")
 }
 
-/// Every sign that Markdown or HTML could act on becomes a character reference. Backticks become
-/// `<code>`, which keeps the references working.
-fn markdown(text: &str) -> String {
-    let escape = |c: char| {
-        if c.is_control() || "\\*_[]<>&|~!#$@:".contains(c) { format!("&#{};", u32::from(c)) } else { c.into() }
-    };
-    let parts = text.split('`').map(|part| part.chars().map(escape).collect::<String>());
-    parts.enumerate().map(|(index, part)| if index % 2 == 1 { format!("<code>{part}</code>") } else { part }).collect()
-}
-
 #[test]
 fn users_text_stays_text() {
     assert_eq!(property("a,b::c\n::error::50%"), "a%2Cb%3A%3Ac%0A%3A%3Aerror%3A%3A50%25");
-    assert_eq!(markdown("`a || <b>`\n[x]"), "<code>a &#124;&#124; &#60;b&#62;</code>&#10;&#91;x&#93;");
 }

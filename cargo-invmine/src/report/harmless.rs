@@ -15,7 +15,7 @@ fn reason(rule: Harmless) -> &'static str {
         Harmless::Tie => "it is equivalent: both branches do the same when the operands are equal",
         Harmless::Identity => "it is equivalent: neither operator changes the value",
         Harmless::SameConstant => "the constant has the same value with it, on this target",
-        Harmless::NeverShown => "long exploring ran it, and no caller saw a difference",
+        Harmless::Withdrawn => "another release set it apart",
     }
 }
 

@@ -34,6 +34,9 @@ pub struct MutantRecord {
     /// It is skipped by `cfg`, and not by the user.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_left_out: bool,
+    /// The features that its code needs, and that are off.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub features: Vec<String>,
     /// The test that killed it before the change that the run was limited to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub former_killer: Option<String>,

@@ -2,6 +2,7 @@
 
 use super::document::{FunctionRecord, MacroRecord, Report};
 use super::{mutant::describe, progress::Progress, suspects::SuspectRecord, text::count};
+use crate::engine::conformance::Unfit;
 use crate::model::{Doubt, Event, Events, Fact, Origin, Phase, Secret, Shard, Task};
 use crate::store::TrainedModel;
 use crate::system::locked;
@@ -20,6 +21,8 @@ pub enum Notice<'a> {
     DriverDoesNotBuild { name: &'a str, failure: &'a str },
     ReadsMutantsToml { file: &'a str, idle_keys: &'a [String] },
     HasNoGate,
+    LeavesOutMembers(&'a [&'a str]),
+    LockIsUnfit(&'a Unfit),
     ReusesReport,
     Selects { of: usize },
     Rewinds,
@@ -68,6 +71,11 @@ impl Progress {
                     self.warn(&format!("{keys} in {file} {} no effect here", if idle_keys.len() > 1 { "have" } else { "has" }));
                 }
             }
+            Notice::LeavesOutMembers([]) => {}
+            Notice::LeavesOutMembers(names) => {
+                self.warn(&format!("the change also affects `{}`, which the choice of packages leaves out", names.join("`, `")))
+            }
+            Notice::LockIsUnfit(unfit) => self.warn(&format!("no invariant is checked: {unfit}")),
             Notice::HasNoGate => {
                 self.warn("unlike in cargo-mutants, missed mutants alone fail nothing; add `--min-kill-rate 100` for that")
             }
@@ -139,6 +147,8 @@ impl Progress {
             Task::Refuting => ("Attacking", "invariant", " with generated calls"),
             Task::Judging => ("Testing", "mutant", ""),
             Task::Rebuilding => ("Rebuilding", "mutant", " that no switch can hold"),
+            Task::Timing => ("Timing", "mutant", " that ran out of steps"),
+            Task::Comparing => ("Comparing", "test", " on both revisions"),
             Task::Training => ("Training", "mutant", ", each against every test that runs it"),
             Task::Probing => ("Probing", "mutant", " that the failing tests run"),
             Task::Studying => ("Tracing", "run", ""),
@@ -185,6 +195,7 @@ fn name(phase: Phase) -> &'static str {
         Phase::DriverBuild => "driver build",
         Phase::Search => "search",
         Phase::Shrinking => "shrinking",
+        Phase::Comparing => "comparing",
         Phase::Proving => "verifying",
         Phase::Report => "report",
     }
@@ -229,7 +240,7 @@ impl Events for Progress {
             Event::TestsOriginal => ("Testing", "the project as it stands".into()),
             Event::BuildsInstrumented(program) => {
                 let (functions, mutants) =
-                    (count(program.functions.len(), "function"), count(program.chosen().count(), "mutant"));
+                    (count(program.functions.len(), "function"), count(program.mutants.len(), "mutant"));
                 ("Building", format!("with probes in {functions} and {mutants}"))
             }
             Event::BuildsDriver { name, origin, calls } => match origin {
@@ -245,6 +256,10 @@ impl Events for Progress {
                 ("Explored", format!("{scripts} in {runs}, in {:.1} s", elapsed.as_secs_f64()))
             }
             Event::BuildsRevision(revision) => ("Rewinding", format!("to `{revision}`")),
+            Event::UndoesEdits(edits) => ("Undoing", count(edits, "edit") + ", to see which the tests need"),
+            Event::JudgesEarlier(mutants) => {
+                ("Testing", count(mutants, "mutant") + " of the earlier revision, to tell which survivors are new")
+            }
             Event::CannotFormat => {
                 return self.warn("rustfmt did not run, so the new tests are not formatted; run `cargo fmt`");
             }

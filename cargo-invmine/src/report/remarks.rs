@@ -6,6 +6,7 @@ use crate::model::MutantKey;
 
 pub const LEFT_BASELINE: &str = "left-baseline";
 pub const DIFFERS: &str = "differs";
+pub const UNCOMPARED: &str = "not-compared";
 pub const PANICS: &str = "panics";
 pub const SUSPECT: &str = "suspect";
 /// As many as `locate` prints.
@@ -43,12 +44,12 @@ impl Remark {
     }
 }
 
-/// The findings that the lock does not know, what left the baseline or differs from a revision, and generated calls that panic.
+/// What differs from a revision or left the baseline, the findings that are not known, what was not compared, and generated calls that panic.
 pub fn to_act_on(report: &Report) -> Vec<Remark> {
     let findings = findings::group(report.mutants().iter().filter(|mutant| !mutant.known));
     let broken = report.check.iter().flat_map(|check| &check.violations);
     let broken = broken.map(|it| Remark::on_line(LEFT_BASELINE, &it.file, it.line, it.title(), it.notes().into()));
-    let differences = report.check.iter().flat_map(|check| &check.against).flat_map(|it| &it.differences).map(|it| {
+    let differences = report.against().into_iter().flat_map(|it| &it.differences).map(|it| {
         let (file, line) = it.places.first().map_or(("Cargo.toml", 1), |place| (&place.file, place.lines[0]));
         Remark::on_line(DIFFERS, file, line, it.title(), it.notes())
     });
@@ -61,7 +62,10 @@ pub fn to_act_on(report: &Report) -> Vec<Remark> {
             vec![it.call.clone(), it.message.clone()],
         ))
     });
-    findings.iter().map(Remark::of_finding).chain(broken).chain(differences).chain(panics).collect()
+    let uncompared = report.against().into_iter().flat_map(|it| &it.uncompared);
+    let uncompared = uncompared
+        .map(|it| Remark::on_line(UNCOMPARED, &it.place.file, it.place.lines[0], it.title(), vec![it.reason.clone()]));
+    differences.chain(broken).chain(findings.iter().map(Remark::of_finding)).chain(uncompared).chain(panics).collect()
 }
 
 pub fn suspects(report: &Report) -> impl Iterator<Item = Remark> {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 /// An id, a level, what it means, and what to do.
-const RULES: [(&str, &str, &str, &str); 9] = [
+const RULES: [(&str, &str, &str, &str); 10] = [
     (
         "broke-invariant",
         "warning",
@@ -52,6 +52,7 @@ const RULES: [(&str, &str, &str, &str); 9] = [
         "A call gives another result, and no test shows it",
         "Fix the code, or pin the new result in a test.",
     ),
+    (remarks::UNCOMPARED, "warning", "A changed function was not compared", "Add a test that runs the change."),
     (remarks::PANICS, "warning", "A generated call panics", "Fix the code, or say so under `# Panics` if it is meant."),
 ];
 

@@ -41,7 +41,7 @@ impl<'a> Terminal<'a> {
         Renderer::styled().render(&[group.elements(help.map(|help| Level::HELP.message(printable(help))))]) + "\n\n"
     }
 
-    fn finding(&self, finding: &Finding) -> String {
+    pub(super) fn finding(&self, finding: &Finding) -> String {
         let (lead, mut notes) = (finding.lead, finding.lead.all_notes());
         if let Some((file, line, _)) = lead.cause.as_ref().and_then(|it| it.place.as_ref())
             && (file, *line) != (&lead.file, lead.region.as_ref().map_or(lead.line, |region| region.line))
@@ -169,15 +169,19 @@ pub fn summary(report: &Report, summary: &Summary) -> String {
         ("Traced", traced),
         ("Mutants", if outcomes.is_empty() { "none".into() } else { outcomes }),
         ("Missed", reasons),
-        (
-            "Not judged",
-            Vec::from_iter(unjudged::reasons(report).iter().map(|it| printable(it))).join(&format!("\n{:16}", "")),
-        ),
+        ("Not judged", printable(&unjudged::reasons(report).join("\n"))),
+        ("Not built", printable(&unjudged::left_out(report).join("\n"))),
         ("Harmless", tally([(harmless, "of those, not among the findings (`--all` lists them)")])),
         ("Out of reach", if summary.out_of_reach.is_empty() { String::new() } else { unread }),
         ("Kill rate", rate(summary.kill_rate, summary.killed(), "fail a test")),
         ("Detection rate", rate(summary.detection_rate, summary.detected(), "fail a test or break an invariant")),
     ];
+    table(&rows)
+}
+
+/// Without the rows that are empty.
+pub(super) fn table(rows: &[(&str, String)]) -> String {
     let filled = rows.iter().filter(|(_, value)| !value.is_empty());
-    filled.map(|(name, value)| format!("{BOLD}{name:>14}{BOLD:#}  {value}\n")).collect()
+    let indented = |value: &str| value.replace('\n', &format!("\n{:16}", ""));
+    filled.map(|(name, value)| format!("{BOLD}{name:>14}{BOLD:#}  {}\n", indented(value))).collect()
 }

@@ -1,4 +1,4 @@
-//! Words what the sandbox refused, and sums up the mutants that were not judged for it.
+//! Words why mutants were not judged or not built, and sums those up.
 
 use super::document::Report;
 use super::text::count;
@@ -32,6 +32,39 @@ pub fn remedy(refusal: &Refusal) -> String {
         Refusal::Process | Refusal::SystemCall => "only `--no-sandbox` lets mutants do that".into(),
         Refusal::Unseen => "`--allow-network` or `--allow-write` may let mutants do that".into(),
     }
+}
+
+/// Such as "needs the feature `tls`, which is off".
+pub fn needing(features: &[String]) -> String {
+    match features {
+        [only] => format!("needs the feature `{only}`, which is off"),
+        _ => format!("needs the features `{}`, which are off", features.join("`, `")),
+    }
+}
+
+pub fn turning_on(features: &[String]) -> String {
+    format!("pass `--features {}`", features.join(","))
+}
+
+/// What `cfg` leaves out: a line for each set of features, and one for the files of the rest.
+pub fn left_out(report: &Report) -> Vec<String> {
+    let mut by_features = BTreeMap::<_, Vec<_>>::new();
+    for mutant in report.mutants().iter().filter(|mutant| mutant.is_left_out) {
+        by_features.entry(&mutant.features).or_default().push(&*mutant.file);
+    }
+    let line = |(features, mut files): (&Vec<String>, Vec<&str>)| {
+        let mutants = count(files.len(), "mutant");
+        files.dedup();
+        let more = if files.len() > LISTED { ", …" } else { "" };
+        match &features[..] {
+            [] => format!(
+                "{mutants} that `cfg` leaves out here, in {}{more}",
+                files[..files.len().min(LISTED)].join(", ")
+            ),
+            _ => format!("{mutants} in code that {}", needing(features)),
+        }
+    };
+    by_features.into_iter().map(line).take(LISTED).collect()
 }
 
 /// A line for each, the commonest first.

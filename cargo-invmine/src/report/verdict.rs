@@ -5,7 +5,7 @@ use super::mutant::{Diagnosis, EvidenceRecord, LeadRecord, MutantRecord, Region}
 use super::{breach, same_result, secrets, text::contrasted, unjudged};
 use crate::engine::{baseline::Baseline, causes::Causes, learn::Learned};
 use crate::model::{BlockId, Breach, ChangedCall, End, Equality, Evidence, Form, FunctionId, Harmless, Literal};
-use crate::model::{Mutant, MutantId, Program, Refusal, Skip, TestName, VALUE_WIDTH, Verdict, call_text, excerpt};
+use crate::model::{Mutant, MutantId, Program, Skip, TestName, VALUE_WIDTH, Verdict, call_text, excerpt};
 use invmine_analysis::{change::Difference, invariant::Point, kill::Violation};
 use invmine_runtime::trace::Value;
 use std::collections::{BTreeMap, HashMap};
@@ -93,9 +93,9 @@ impl Wording<'_> {
         self.record.notes.extend(notes);
     }
 
-    fn unjudged(&mut self, reason: String, refusal: &Refusal) {
+    fn unjudged(&mut self, reason: String, remedy: String) {
         self.note(format!("not judged: {reason}"));
-        (self.record.unjudged, self.record.help) = (Some(reason), Some(unjudged::remedy(refusal)));
+        (self.record.unjudged, self.record.help) = (Some(reason), Some(remedy));
     }
 
     fn explain(&mut self, evidence: &Evidence, baseline: &Baseline) {
@@ -109,12 +109,29 @@ impl Wording<'_> {
                 self.record.is_left_out = true;
                 self.note("`cfg` or the chosen features leave it out")
             }
+            Evidence::Skipped(Skip::Features(names)) => {
+                self.record.is_left_out = true;
+                self.record.features.clone_from(names);
+                self.note(format!("it {}", unjudged::needing(names)))
+            }
+            Evidence::Skipped(Skip::Unaffected) => {}
+            Evidence::NeedsFeatures(names) => {
+                self.record.features.clone_from(names);
+                self.unjudged(format!("it {}", unjudged::needing(names)), unjudged::turning_on(names))
+            }
+            Evidence::TestLeftOut(test) => self.unjudged(
+                format!("test `{test}` may catch it, but passes only without instrumentation"),
+                "`cargo invmine verify ID` tries it as a plain edit".into(),
+            ),
+            Evidence::OnlySlower => {
+                let note = format!("test `{test}` takes far more steps with it, but passes");
+                self.missed(Diagnosis::Masked, [note], "if the speed matters, test an input that would take too long");
+            }
             Evidence::TestNeeds(refusal) => {
-                self.unjudged(format!("its test needs to {}", unjudged::action(refusal)), refusal)
+                self.unjudged(format!("its test needs to {}", unjudged::action(refusal)), unjudged::remedy(refusal))
             }
-            Evidence::Refused(refusal) => {
-                self.unjudged(format!("it fails after trying to {}", unjudged::action(refusal)), refusal)
-            }
+            Evidence::Refused(refusal) => self
+                .unjudged(format!("it fails after trying to {}", unjudged::action(refusal)), unjudged::remedy(refusal)),
             Evidence::DoctestDoesNotCompile => self.note("a doctest does not compile with it"),
             Evidence::TestRanOut(End::OutOfMemory) => self.note("the test ran out of memory"),
             Evidence::TestRanOut(_) => self.note("the test ran out of steps or time"),

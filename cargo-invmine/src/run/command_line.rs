@@ -39,7 +39,9 @@ pub(super) fn run_program(
     manner: Manner,
 ) -> Result<Answer> {
     let (CommandLine { words, input }, last) = (CommandLine::of(api, script), script.0.len().saturating_sub(1));
-    if words.iter().any(|word| word.contains('\0') || names_stray_file(launch, fixtures, word)) {
+    // The version is another after each release.
+    let asks_version = words.iter().any(|word| word == "--version" || word == "-V");
+    if asks_version || words.iter().any(|word| word.contains('\0') || names_stray_file(launch, fixtures, word)) {
         return Ok(Answer { looked_outside: Some(last), ..Answer::default() });
     }
     let (site, alternative) = switch.map_or((u32::MAX, 0), |it| (it.site.raw(), it.alternative));
@@ -60,9 +62,13 @@ pub(super) fn run_program(
     let (mark, printed) = if end == End::Passed { ("O", &*stdout) } else { ("E", stderr) };
     let is_local = [launch.program.with_file_name(""), launch.folder.clone()]
         .iter()
-        .any(|path| printed.contains(&*path.to_string_lossy()));
+        .any(|path| [&*stdout, stderr].iter().any(|text| text.contains(&*path.to_string_lossy())));
     answer.looked_outside = (is_local || answer.looked_outside.is_some()).then_some(last);
     answer.allocations = START_COST;
+    answer.printed = match status.and_then(|status| status.code()) {
+        Some(0) => stderr.into(),
+        code => format!("{stdout}(exit status {})", code.unwrap_or(-1)),
+    };
 
     let mut texts = vec![String::new(); last];
     if answer.ending == Ending::Finished {

@@ -5,6 +5,7 @@ use crate::model::{End, Reach, Secret, Switch};
 use crate::store::Traces;
 use crate::system::{Conversation, Effects, Limits, Output, Outside, Protection, check_interrupt, locked};
 use anyhow::Result;
+use invmine_runtime::describe::Circle;
 use std::{collections::BTreeMap, process::Command, sync::Mutex, time::Duration};
 
 pub trait Launcher: Sync {
@@ -47,6 +48,8 @@ pub struct Orders {
     /// Compute the constants that call twins first.
     pub evaluates: bool,
     pub trace: bool,
+    /// Describe the calls of these functions in full.
+    pub describes: Option<Circle>,
     /// Write the trace at once, so that a crash loses none of it.
     pub eager: bool,
     /// Record every call of the function on this line.
@@ -97,6 +100,8 @@ pub struct Ran {
     pub output: String,
     pub traces: Traces,
     pub effects: Effects,
+    /// If it was to describe calls: the log of each process, and its output. Neither is redacted, and neither is stored.
+    pub described: (Vec<Vec<u8>>, String),
     /// If there is one, its traces, output and operands are redacted.
     pub secret: Option<Secret>,
 }

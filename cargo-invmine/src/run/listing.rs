@@ -23,15 +23,17 @@ pub fn list_tests(launcher: &dyn Launcher, build: &Build) -> Result<Vec<Test>> {
         }
         let takes_ignored = whole.arguments.iter().any(|it| it == IGNORED || it == WITH_IGNORED);
         let paths = match &whole.listed {
-            Some(paths) => paths.clone(),
+            Some(tests) => tests.keys().cloned().collect(),
             None if takes_ignored => list(launcher, whole, None)?,
             None => &list(launcher, whole, None)? - &list(launcher, whole, Some(IGNORED))?,
         };
         let runs_whole = paths.len() > 1 && whole.listed.is_none();
         let arguments = Vec::from_iter((takes_ignored || whole.listed.is_some()).then(|| WITH_IGNORED.to_owned()));
         let single = Test { arguments, listed: None, ..whole.clone() };
-        for case in paths.into_iter().map(Case::Function) {
-            tests.push(Test { name: TestName { case, ..whole.name.clone() }, ..single.clone() });
+        for path in paths {
+            let variables = whole.listed.as_ref().map(|tests| tests[&path].clone()).unwrap_or_default();
+            let name = TestName { case: Case::Function(path), ..whole.name.clone() };
+            tests.push(Test { name, variables, ..single.clone() });
         }
         tests.extend(runs_whole.then(|| whole.clone()));
     }

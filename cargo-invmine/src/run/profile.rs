@@ -78,6 +78,20 @@ impl Profile {
         Self { test, stack_bytes, shares: true, ..Self::default() }
     }
 
+    /// For the same test in another revision, with this one's limits and rights.
+    pub fn for_other_revision(&self, test: Test) -> Self {
+        let &Self { elapsed, peak_memory, stack_bytes, writes_copy, is_contained, .. } = self;
+        Self {
+            elapsed,
+            peak_memory,
+            stack_bytes,
+            writes_copy,
+            is_contained,
+            grants: self.grants.clone(),
+            ..Self::new(test)
+        }
+    }
+
     pub fn name(&self) -> &TestName {
         &self.test.name
     }

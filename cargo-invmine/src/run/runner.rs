@@ -95,7 +95,8 @@ impl<'a> Runner<'a> {
         let outside = if orders.is_original && is_open { Outside::Open } else { Outside::Shut(&profile.grants) };
         // Forks have the same addresses, which may be all that a test varies by. So they repeat no run.
         let is_any_process_alike = !profile.is_chancy() || !(orders.patient || profile.has_wavered());
-        let may_fork = !profile.shares && is_any_process_alike && !is_alone;
+        let is_alike = is_any_process_alike && !profile.test.reads_own_variable(&profile.reach.variables);
+        let may_fork = !profile.shares && is_alike && !is_alone;
         let rights = Rights { is_alone, shares: profile.shares, may_fork, outside };
         let orders = Orders { redact: profile.secret.is_some(), ..*orders };
         reset()?;

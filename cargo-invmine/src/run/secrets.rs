@@ -12,7 +12,7 @@ use invmine_runtime::switch::slot::{ANY_FILE, Names, PROOF};
 pub fn find(test: &Test, ran: &Ran, found: &Names, watched: bool) -> Option<Secret> {
     let launches = || test.parts.iter().chain([test]).map(|part| &part.launch);
     let variable = || {
-        let mut variables = launches().flat_map(|launch| &launch.environment);
+        let mut variables = launches().flat_map(|launch| &launch.environment).chain(&test.variables);
         let read =
             variables.find(|(name, value)| may_hold_secret(name, value) && found.may_contain(name.as_encoded_bytes()));
         read.map(|(name, _)| Secret::Variable(name.to_string_lossy().into_owned()))
@@ -22,11 +22,18 @@ pub fn find(test: &Test, ran: &Ran, found: &Names, watched: bool) -> Option<Secr
         let sees_files = watched || !was_read(&ran.reach.variables, ANY_FILE.as_bytes());
         (!sees_variables || !sees_files).then_some(Secret::Unseen)
     };
-    let listing = || {
-        let mut programs = launches().map(|launch| &launch.program).chain(&ran.effects.programs);
-        programs.any(|program| lists_variables(program)).then_some(Secret::AllVariables)
-    };
+    let listing = || can_list(test, ran).then_some(Secret::AllVariables);
     test.launch.secret.clone().or_else(variable).or(ran.effects.secret.clone()).or_else(unseen).or_else(listing)
+}
+
+fn can_list(test: &Test, ran: &Ran) -> bool {
+    let own = test.parts.iter().chain([test]).map(|part| &part.launch.program);
+    own.chain(&ran.effects.programs).any(|program| lists_variables(program))
+}
+
+/// Whether it may depend on a variable that it was not seen to read, so that no verdict of its can be reused.
+pub fn may_read_unseen(test: &Test, ran: &Ran) -> bool {
+    ran.effects.secret.is_some() || can_list(test, ran) || test.reads_own_variable(&ran.reach.variables)
 }
 
 pub fn redact(ran: &mut Ran) -> Result<()> {

@@ -7,7 +7,7 @@ use crate::store::{SlotFile, Traces};
 use crate::system::{Access, Finished, Forks, NULL_DEVICE, Process, Sandbox};
 use crate::system::{TEMP_VARIABLES, TempFolder, empty_folder, tail, used_up_cpu};
 use anyhow::{Result, ensure};
-use invmine_runtime::switch::slot::{ANY_FILE, Slot};
+use invmine_runtime::switch::slot::{ANY_FILE, Slot, variable_bits};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::{fs::File, io::Seek, path::Path, path::PathBuf, process::Command, time::SystemTime};
 
@@ -55,7 +55,7 @@ impl Worker {
     }
 
     fn give(&self, orders: &Orders) -> Result<()> {
-        if orders.trace {
+        if orders.trace || orders.describes.is_some() {
             empty_if_used(&self.trace_folder())?;
         }
         let (slot, header) = (&self.slot, self.slot.header());
@@ -74,6 +74,7 @@ impl Worker {
             (&header.is_read, orders.keeps_output().into()),
             (&header.evaluates, orders.evaluates.into()),
             (&header.trace, orders.trace.into()),
+            (&header.describes, orders.describes.map_or(0, |circle| circle as u64)),
             (&header.eager, orders.eager.into()),
             (&header.unthinned_line, orders.unthinned_line.into()),
             (&header.seal, orders.seal.into()),
@@ -103,6 +104,9 @@ impl Worker {
             Case::AllBinaries | Case::OwnHarness | Case::Doctest { .. } => test.command(&[]),
         };
         command.env("INVMINE_SLOT", &self.slot.path).envs(TEMP_VARIABLES.map(|name| (name, &self.temp.0)));
+        if orders.describes.is_some() {
+            command.env("RUST_TEST_NOCAPTURE", "1");
+        }
         command.env("RUST_MIN_STACK", orders.stack_bytes.to_string());
         command
     }
@@ -200,6 +204,9 @@ impl Worker {
     fn without_secrets(&self, test: &Test, orders: &Orders, mut ran: Ran, watched: bool) -> Result<Ran> {
         if orders.shows_values() {
             ran.secret = secrets::find(test, &ran, &self.slot.header().found, watched);
+            if secrets::may_read_unseen(test, &ran) {
+                ran.reach.variables.extend(variable_bits(ANY_FILE.as_bytes()));
+            }
         }
         if orders.redact || ran.secret.is_some() {
             secrets::redact(&mut ran)?;
@@ -220,6 +227,28 @@ impl Worker {
         let output = log.map(|log| tail(log, OUTPUT_BYTES)).transpose()?.unwrap_or_default();
         let traces = traces.set_aside(&trace_folder.with_file_name(""), active.is_some())?;
         let processes = header.processes.load(Relaxed);
-        Ok(Ran { end, steps, processes, elapsed, peak_memory, sealed, reach, output, traces, effects, secret: None })
+        let described =
+            if orders.describes.is_some() { (self.take_logs()?, output.clone()) } else { Default::default() };
+        Ok(Ran {
+            end,
+            steps,
+            processes,
+            elapsed,
+            peak_memory,
+            sealed,
+            reach,
+            output,
+            traces,
+            effects,
+            described,
+            secret: None,
+        })
+    }
+
+    fn take_logs(&self) -> Result<Vec<Vec<u8>>> {
+        let mut paths = Vec::from_iter(std::fs::read_dir(self.trace_folder())?.flatten().map(|entry| entry.path()));
+        paths.sort();
+        let logs = paths.iter().map(std::fs::read).collect::<Result<_, _>>()?;
+        empty_if_used(&self.trace_folder()).map(|()| logs)
     }
 }

@@ -1,8 +1,8 @@
 //! What can be told of a change from the two trees alone, with no build.
 
-use super::pieces::{self, Kind, Names, Piece};
+use super::pieces::{self, Kind, Piece};
 use super::{Diff, examples::examples, is_rust, parse_source};
-use crate::model::{FunctionId, Program, SourceFile};
+use crate::model::{FunctionId, Names, Program, SourceFile};
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
@@ -13,6 +13,9 @@ const LOCK: &str = "invmine.lock";
 pub struct Comparison {
     /// Whether a test may catch less than it did. Adding one does not count.
     pub may_weaken_tests: bool,
+    /// Whether the source of any test is new or other than it was, and whether that of a doctest is.
+    pub edits_test_code: bool,
+    pub edits_doctests: bool,
     /// The changed files that are not mutated. A test may read them.
     pub other_files: Vec<PathBuf>,
     /// Constants and macros that are not as they were.
@@ -32,7 +35,8 @@ fn cut(path: &Path, bytes: Option<&[u8]>, is_product: bool) -> Option<(Vec<Piece
 impl Comparison {
     /// `is_product` tells whether a file of the checkout was or is mutated.
     pub fn of(diff: &Diff, is_product: impl Fn(&Path) -> bool) -> Self {
-        let mut found = Self::default();
+        let mut found =
+            Self { may_weaken_tests: !diff.unknown.is_empty(), other_files: diff.unknown.clone(), ..Self::default() };
         for (path, before) in diff.before.iter().filter(|(path, _)| !path.ends_with(LOCK)) {
             let (now, is_product) = (std::fs::read(path).ok(), is_product(path));
             let is_new_lock = before.is_none() && path.ends_with("Cargo.lock");
@@ -42,6 +46,7 @@ impl Comparison {
             match both.flatten() {
                 Some(((old, old_examples), (new, new_examples))) => {
                     found.add(&old, &new);
+                    found.edits_doctests |= old_examples != new_examples;
                     // With no item changed, it can matter only as a test's data.
                     let is_data = !is_product
                         && before.is_some()
@@ -50,17 +55,24 @@ impl Comparison {
                         || path.ends_with("build.rs")
                         || old_examples.iter().any(|it| !new_examples.contains(it));
                 }
-                None => found.may_weaken_tests |= !is_new_lock,
+                None => {
+                    found.may_weaken_tests |= !is_new_lock;
+                    found.edits_test_code |= is_rust(path);
+                }
             }
         }
+        found.edits_test_code |= found.edits_doctests;
         found
     }
 
     fn add(&mut self, old: &[Piece], new: &[Piece]) {
-        let only = |these: &'_ [Piece], those: &[Piece]| {
+        let only = |these: &[Piece], those: &[Piece]| {
             let hashes = HashSet::<_>::from_iter(those.iter().map(|it| &it.code.hash));
             Vec::from_iter((0..these.len()).filter(|&index| !hashes.contains(&these[index].code.hash)))
         };
+        let has_other_tests =
+            |these: &[Piece], those| only(these, those).into_iter().any(|index| these[index].is_test_code);
+        self.edits_test_code |= has_other_tests(new, old) || has_other_tests(old, new);
         let mentioned = Names::from_iter(old.iter().flat_map(|it| it.code.mentions.clone()));
         for piece in only(old, new).into_iter().map(|index| &old[index]) {
             self.may_weaken_tests |=
@@ -92,18 +104,9 @@ impl Comparison {
 
     /// Those that use a changed constant or macro, and those that may have lost a caller.
     pub fn affected_functions(&self, program: &Program) -> BTreeSet<FunctionId> {
-        let (mut affected, mut lost) = (BTreeSet::new(), self.dropped.clone());
-        loop {
-            let known = affected.len();
-            for (id, function) in program.functions.iter_enumerated() {
-                if lost.contains(&function.short_name) && affected.insert(id) {
-                    lost.extend(function.calls.iter().cloned());
-                }
-            }
-            if affected.len() == known {
-                break;
-            }
-        }
+        let lost = program.with_callees(self.dropped.clone());
+        let is_lost = |id: &FunctionId| lost.contains(&program.functions[*id].short_name);
+        let mut affected = BTreeSet::from_iter(program.functions.indices().filter(is_lost));
         if !self.values.is_empty() {
             let cut = |(file, it): (_, &crate::model::File)| {
                 pieces::pieces(&it.source, false).into_iter().flatten().map(move |piece| (file, piece))

@@ -1,8 +1,8 @@
 //! Which of the mutants the user asked for.
 
 use super::{OperatorChoice, Project, scan};
-use crate::model::{Mutant, Program};
-use anyhow::{Context, Result, bail};
+use crate::model::{Mutant, Program, ScanWarning};
+use anyhow::{Context, Result, bail, ensure};
 use globset::{GlobBuilder, GlobMatcher};
 use regex::Regex;
 use std::path::Path;
@@ -63,17 +63,25 @@ impl Filter {
 
     /// The program with the mutants that pass.
     pub fn scan(&self, project: &Project, wordings: Wordings) -> Result<Program> {
-        let (whole, mut is_used) = (scan(project, &self.operators), vec![false; self.patterns.len()]);
+        self.apply(&scan(project, &self.operators), wordings)
+    }
+
+    pub fn apply(&self, whole: &Program, wordings: Wordings) -> Result<Program> {
+        let mut is_used = vec![false; self.patterns.len()];
         let has_lines = self.patterns.iter().any(|it| matches!(it.matcher, Matcher::Line(_)));
         let mut program = whole.with_mutants(|mutant| {
-            let lines = has_lines.then(|| wordings.map(|wording| wording(&whole, mutant)));
+            let lines = has_lines.then(|| wordings.map(|wording| wording(whole, mutant)));
             self.passes(&whole.source(mutant.file).name, lines, &mut is_used)
         });
         program.out_of_reach.retain(|it| self.passes(&whole.source(it.file).name, None, &mut is_used));
-        // A typo in a filter must not pass a gate by testing nothing.
-        if let Some((pattern, _)) = self.patterns.iter().zip(is_used).find(|(it, is_used)| !is_used && !it.is_borrowed)
-        {
-            bail!("{} matches no mutant; `cargo invmine list` shows what there is to match", pattern.flag);
+        for (pattern, _) in self.patterns.iter().zip(is_used).filter(|(it, is_used)| !is_used && !it.is_borrowed) {
+            // A typo in a filter must not pass a gate by testing nothing.
+            ensure!(
+                !pattern.keeps,
+                "{} matches no mutant; `cargo invmine list` shows what there is to match",
+                pattern.flag
+            );
+            program.warnings.push((String::new(), ScanWarning::IdlePattern { flag: pattern.flag.clone() }));
         }
         if program.mutants.is_empty() && (!self.patterns.is_empty() || self.operators.makes_every_replacement) {
             bail!("no mutant passes all the filters; `cargo invmine list` shows what there is to match");

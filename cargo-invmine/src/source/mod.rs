@@ -1,6 +1,7 @@
 //! The user's project: its packages and diffs, working copies of it, and what its source holds.
 
 pub mod api;
+pub mod change;
 mod comparison;
 pub mod const_calls;
 mod copy;

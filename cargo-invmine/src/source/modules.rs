@@ -59,11 +59,13 @@ impl Finder {
     pub fn modules(&mut self, project: &Project, package: &Package) -> Vec<Module> {
         let mut pending = Vec::new();
         for root in package.targets.iter().filter(|target| is_product(target)) {
-            let lineage = Lineage { path: vec![root.name.replace('-', "_")], ..Lineage::default() };
+            let required = root.required_features.iter().map(|name| syn::parse_quote!(#[cfg(feature = #name)]));
+            let path = vec![root.name.replace('-', "_")];
+            let lineage = Lineage { path, attributes: required.collect(), ..Lineage::default() };
             pending.push(Pending::owner_of_folder(root.src_path.clone().into(), lineage));
         }
         let (mut modules, real_root) = (Vec::new(), dunce::canonicalize(&project.root).unwrap_or_default());
-        while let Some(Pending { path, folder, lineage }) = pending.pop() {
+        while let Some(Pending { path, folder, mut lineage }) = pending.pop() {
             // A module that `cfg` leaves out need not exist.
             let Ok(real) = dunce::canonicalize(&path) else { continue };
             if !self.seen.insert(real.clone()) {
@@ -80,6 +82,7 @@ impl Finder {
                 Ok(((syntax, _), _)) if marks::is_test_code(&syntax.attrs) => {}
                 Ok(((syntax, tokens), mut source)) => {
                     source.path = home;
+                    lineage.attributes.extend(marks::cfgs(&syntax.attrs).cloned());
                     let beside = path.parent().unwrap_or(&path);
                     let mut children =
                         Children { beside, folder, inline: false, lineage: lineage.clone(), found: &mut pending };

@@ -4,8 +4,8 @@
 //! takes in only its signature.
 
 use super::examples::example_at;
-use super::pieces::{self, Code, Kind, Names, Piece};
-use crate::model::{Case, FunctionId, Program, SourceFile, TestName, TestTarget, data_hash, text_hash};
+use super::pieces::{self, Code, Kind, Piece};
+use crate::model::{Case, FunctionId, Names, Program, SourceFile, TestName, TestTarget, data_hash, text_hash};
 use index_vec::IndexVec;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{Dfs, Reversed, Visitable, Walker};
@@ -216,6 +216,18 @@ impl Outline {
     pub fn of_test(&self, test: &TestName) -> String {
         let Some((nodes, rest)) = self.nodes_of(test) else { return self.exact.clone() };
         data_hash(&(BTreeSet::from_iter(nodes.into_iter().map(|node| &self.deep[node])), rest))
+    }
+
+    /// What a test and the test code that it uses mention. `None` if it may be anything.
+    pub fn named_by(&self, test: &TestName) -> Option<Names> {
+        if let Some((file, line)) = test.doctest() {
+            let source = &self.inputs.iter().find(|input| input.source.name == file)?.source;
+            return Some(pieces::words(&example_at(&source.text, line)?).collect());
+        }
+        let own = self.nodes_of(test)?.0.into_iter().map(NodeIndex::new).collect();
+        let used = Dfs::from_parts(own, self.graph.visit_map()).iter(&self.graph);
+        let used = used.filter_map(|node| self.pieces.get(node.index())).filter(|it| it.piece.is_test_code);
+        Some(used.flat_map(|it| it.piece.code.mentions.clone()).collect())
     }
 
     /// The pieces or names that make a test, and what else tells it from others. `None` if it may be anything.

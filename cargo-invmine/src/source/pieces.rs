@@ -1,15 +1,13 @@
 //! Cuts a Rust file into its items, each with what it defines and the names that it uses.
 
 use super::parse_source;
-use crate::model::{SourceFile, text_hash};
+use crate::model::{Names, SourceFile, text_hash};
 use invmine_codegen::{marks, syntax};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use std::{collections::BTreeSet, ops::Range};
 use syn::visit::{self, Visit};
 use syn::{Attribute, ImplItem, Item, Signature, TraitItem, UseTree, Visibility};
-
-pub type Names = BTreeSet<String>;
 
 /// Attributes and derives that do the same whatever an item's documentation says.
 const IGNORE_DOCS: [&str; 27] = [
@@ -86,6 +84,12 @@ pub struct Piece {
     /// Where a function or a macro lies.
     pub range: Range<usize>,
     pub is_test_code: bool,
+    /// The headers of the modules and the `impl` around it.
+    pub scope: String,
+    /// All of it, with its attributes. For a header or an import it is empty, and lies where its item starts.
+    pub extent: Range<usize>,
+    /// For an import: a `use` of it alone.
+    pub import: Option<String>,
 }
 
 impl Code {
@@ -177,7 +181,7 @@ fn reads_docs(attributes: &[Attribute]) -> bool {
 pub fn pieces(source: &SourceFile, is_test_code: bool) -> Option<Vec<Piece>> {
     let (file, _) = parse_source(source).ok()?;
     let is_test_code = is_test_code || marks::is_test_code(&file.attrs);
-    let mut cutter = Cutter { source, scope: String::new(), is_test_code, pieces: Vec::new() };
+    let mut cutter = Cutter { source, scope: String::new(), is_test_code, item: 0..0, pieces: Vec::new() };
     let attributes = &file.attrs;
     cutter.add(Kind::Scope, [], &[], quote!(#(#attributes)*));
     cutter.visit_file(&file);
@@ -189,6 +193,8 @@ struct Cutter<'a> {
     /// The headers of the modules and the `impl` around the current place.
     scope: String,
     is_test_code: bool,
+    /// The extent of what is being added.
+    item: Range<usize>,
     pieces: Vec<Piece>,
 }
 
@@ -209,7 +215,10 @@ impl Cutter<'_> {
         let (kind, is_test_code) =
             (if acts_everywhere { Kind::Global } else { kind }, self.is_test_code || marks::is_test_code(attributes));
         if !code.mentions.is_empty() {
-            self.pieces.push(Piece { kind, names, code, signature: None, range: 0..0, is_test_code });
+            let (scope, extent) = (self.scope.clone(), self.item.clone());
+            let piece =
+                Piece { kind, names, code, signature: None, range: 0..0, is_test_code, scope, extent, import: None };
+            self.pieces.push(piece);
         }
     }
 
@@ -225,6 +234,7 @@ impl Cutter<'_> {
             Kind::Function
         };
         let range = self.source.range(&whole);
+        self.item = range.clone();
         self.add(kind, also.iter().cloned().chain([signature.ident.to_string()]), attributes, whole);
         let header = Code::of(&self.scope, quote!(#(#attributes)* #signature), reads_docs(attributes));
         if let Some(piece) = self.pieces.last_mut() {
@@ -243,6 +253,7 @@ impl Cutter<'_> {
     fn import(&mut self, item: &syn::ItemUse, path: TokenStream, tree: &UseTree) {
         let (attributes, visibility) = (&item.attrs, &item.vis);
         let whole = quote!(#(#attributes)* #visibility #path #tree);
+        let first = self.pieces.len();
         match tree {
             UseTree::Path(syn::UsePath { ident, tree, .. }) => self.import(item, quote!(#path #ident ::), tree),
             UseTree::Group(group) => group.items.iter().for_each(|tree| self.import(item, path.clone(), tree)),
@@ -256,6 +267,9 @@ impl Cutter<'_> {
             UseTree::Name(syn::UseName { ident }) | UseTree::Rename(syn::UseRename { rename: ident, .. }) => {
                 self.add(Kind::Other, [ident.to_string()], attributes, whole)
             }
+        }
+        for piece in &mut self.pieces[first..] {
+            piece.import.get_or_insert_with(|| quote!(#(#attributes)* #visibility use #path { #tree };).to_string());
         }
     }
 
@@ -271,6 +285,7 @@ impl Cutter<'_> {
         let (bounds, first) = (Code::of("", header.clone(), false).mentions, self.pieces.len());
         self.inside(&block.attrs, header, |this| {
             for item in &block.items {
+                this.item = this.source.range(item);
                 let named = |name: &syn::Ident| also.iter().cloned().chain([name.to_string()]);
                 match item {
                     ImplItem::Fn(it) => this.function(&it.attrs, &it.sig, it.to_token_stream(), &also),
@@ -296,6 +311,7 @@ impl Cutter<'_> {
         self.add(Kind::Other, also.clone(), &definition.attrs, header.clone());
         self.inside(&definition.attrs, header, |this| {
             for item in &definition.items {
+                this.item = this.source.range(item);
                 match item {
                     TraitItem::Fn(it) => this.function(&it.attrs, &it.sig, it.to_token_stream(), &also),
                     TraitItem::Const(it) => this.add(
@@ -313,6 +329,9 @@ impl Cutter<'_> {
 
 impl Visit<'_> for Cutter<'_> {
     fn visit_item(&mut self, item: &Item) {
+        let whole = self.source.range(item);
+        let has_parts = matches!(item, Item::Use(_) | Item::Impl(_) | Item::Trait(_) | Item::Mod(_));
+        self.item = whole.start..if has_parts { whole.start } else { whole.end };
         let (kind, name, attributes) = match item {
             Item::Use(import) => return self.import(import, TokenStream::new(), &import.tree),
             Item::Impl(block) => return self.implementation(block),

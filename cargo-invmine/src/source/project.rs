@@ -11,6 +11,9 @@ use std::process::Command;
 /// Keeps a folder out of copies and backups: <https://bford.info/cachedir/>.
 const FOLDER_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n# Written by invmine.\n";
 
+/// Plain and instrumented builds share it, so that dependencies are compiled once.
+pub const BUILD_FOLDER: &str = "build";
+
 #[derive(Clone)]
 pub struct Project {
     pub root: PathBuf,
@@ -19,6 +22,8 @@ pub struct Project {
     /// The folder in which cargo looks for its configuration.
     pub here: PathBuf,
     pub target_folder: PathBuf,
+    /// A folder in which cargo may have built its dependencies already.
+    pub lender: PathBuf,
     /// Where invmine keeps everything that it writes.
     pub output_folder: PathBuf,
     /// The packages to mutate.
@@ -32,6 +37,8 @@ pub struct Project {
     pub error_values: Vec<String>,
     /// Whether code in macros is traced and mutated. A lock from before it was knows none of that code.
     pub reads_macros: bool,
+    /// Whether its functions are compared with those of another revision.
+    pub is_compared: bool,
 }
 
 /// Which packages are meant, as cargo's flags say it.
@@ -81,11 +88,13 @@ impl Project {
             manifest,
             here: std::env::current_dir()?,
             output_folder: metadata.target_directory.join("invmine").into(),
+            lender: metadata.target_directory.clone().into(),
             target_folder: metadata.target_directory.into(),
             cargo_arguments,
             tests: TestChoice::default(),
             error_values: Vec::new(),
             reads_macros: true,
+            is_compared: false,
         })
     }
 
@@ -109,7 +118,57 @@ impl Project {
             target_folder = copy.path(&target_folder);
         }
         let Self { root, manifest, packages, members, .. } = other;
-        Ok(Self { root, manifest, packages, members, target_folder, here: copy.path(&self.here), ..self.clone() })
+        let here = copy.path(&self.here);
+        let mut project = Self { root, manifest, packages, members, target_folder, here, ..self.clone() };
+        project.cargo_arguments = self.cargo_arguments.iter().filter_map(|flag| project.known_part(flag)).collect();
+        if self.cargo_arguments.iter().any(|flag| flag.starts_with("--package=")) {
+            project.cargo_arguments.extend(project.packages.iter().map(package_flag));
+        }
+        Ok(project)
+    }
+
+    /// What these members understand of a flag that was given for another revision.
+    fn known_part(&self, flag: &str) -> Option<String> {
+        let Some(features) = flag.strip_prefix("--features=") else {
+            return (!flag.starts_with("--package=")).then(|| flag.into());
+        };
+        let is_known = |feature: &&str| match feature.split_once('/') {
+            Some((name, own)) => match self.members.iter().find(|it| it.name.as_str() == name) {
+                Some(member) => member.features.contains_key(own),
+                None => self.members.iter().flat_map(|it| &it.dependencies).any(|it| it.name == name),
+            },
+            None => self.members.iter().any(|member| member.features.contains_key(*feature)),
+        };
+        Some(format!("--features={}", Vec::from_iter(features.split([',', ' ']).filter(is_known)).join(",")))
+    }
+
+    /// The members that were not chosen, though these files lie in them or in one that they depend on.
+    pub fn others_affected_by<'p>(&self, paths: impl Iterator<Item = &'p PathBuf>) -> Vec<&Package> {
+        let is_for_all = |path: &Path| path.parent() == Some(&self.root) && !super::is_rust(path);
+        let owners = Vec::from_iter(paths.filter(|path| !is_for_all(path)).filter_map(|path| self.package_of(path)));
+        let names = self.dependents(&owners);
+        self.members.iter().filter(|it| names.contains(&it.name.as_str()) && !self.packages.contains(it)).collect()
+    }
+
+    pub fn with_more_packages(&self, more: &[&Package]) -> Self {
+        let mut project = self.clone();
+        if !more.is_empty() {
+            project.packages.extend(more.iter().copied().cloned());
+            project.packages.sort_by(|a, b| a.manifest_path.cmp(&b.manifest_path));
+            project.cargo_arguments.extend(project.packages.iter().map(package_flag));
+        }
+        project
+    }
+
+    /// Whether one folder can hold several kinds of build. Cargo puts no hash into the name of a library for other
+    /// languages, so that each kind would take the other's for its own.
+    pub fn keeps_builds_apart(&self) -> bool {
+        ![TargetKind::CDyLib, TargetKind::DyLib, TargetKind::StaticLib].into_iter().any(|kind| self.has_target(kind))
+    }
+
+    /// The folder for builds with no instrumentation.
+    pub fn plain_build_folder(&self) -> &'static str {
+        if self.keeps_builds_apart() { BUILD_FOLDER } else { "plain-build" }
     }
 
     /// Makes another folder the output folder. Its contents are ours to delete, so it must be new or ours already.
@@ -218,6 +277,13 @@ fn relative(root: &Path, path: &Path) -> String {
     let up = root.components().skip(shared).map(|_| "..".into());
     let down = path.components().skip(shared).map(|part| part.as_os_str().to_string_lossy());
     up.chain(down).collect::<Vec<_>>().join("/")
+}
+
+/// Whether cargo or rustup reads a file of this name to decide what to build, and how.
+pub fn steers_build(path: &Path) -> bool {
+    let names =
+        ["Cargo.toml", "Cargo.lock", ".cargo/config.toml", ".cargo/config", "rust-toolchain.toml", "rust-toolchain"];
+    names.iter().any(|name| path.ends_with(name))
 }
 
 pub fn is_package_flag(flag: &str) -> bool {

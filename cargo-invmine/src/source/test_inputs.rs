@@ -114,7 +114,8 @@ pub fn add_test_inputs(program: &mut Program, source: &SourceFile, test: &str) -
     let file = file.unwrap_or_else(|| {
         program.files.push(File { source: source.clone(), runtime, removed_attributes: Vec::new() })
     });
-    let condition = program.conditions.push(Condition { file, attributes: String::new(), inside: None });
+    let condition =
+        program.conditions.push(Condition { file, attributes: String::new(), predicates: Vec::new(), inside: None });
     let each = (MOST_VARIANTS / finder.found.len()).max(1);
     for (range, variants) in finder.found.into_iter().take(MOST_VARIANTS) {
         program.mutants.extend(variants.into_iter().take(each).map(|to| Mutant {

@@ -71,7 +71,7 @@ pub fn decode(input: impl Read, limit: u64) -> Result<String> {
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
-/// Effects to the file that the user named, packed if its name ends in `.gz`, or else to stdout.
+/// Writes to the file that the user named, packed if its name ends in `.gz`, or else to stdout.
 pub fn write_output(path: Option<&Path>, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     match path {
         Some(path) if path.extension().is_some_and(|extension| extension == "gz") => replace(path, |file| {

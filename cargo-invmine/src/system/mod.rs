@@ -5,6 +5,7 @@ mod conversation;
 mod files;
 #[cfg_attr(not(target_os = "linux"), path = "no_forks.rs")]
 mod forks;
+mod git;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
@@ -14,7 +15,7 @@ mod sandbox;
 mod threads;
 mod variables;
 
-pub use {conversation::*, files::*, forks::*, platform::*, process::*, sandbox::*, threads::*, variables::*};
+pub use {conversation::*, files::*, forks::*, git::*, platform::*, process::*, sandbox::*, threads::*, variables::*};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -5,7 +5,7 @@ use crate::model::End;
 use anyhow::{Context, Result, ensure};
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use wait_timeout::ChildExt;
@@ -61,8 +61,9 @@ impl Process {
 // Signals and children belong to the whole process.
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 static TABLE: Mutex<Option<ProcessTable>> = Mutex::new(None);
+static SUPERVISORS: AtomicUsize = AtomicUsize::new(0);
 
-/// From its start, an interrupt stops every child. When it is dropped, it ends those that are left.
+/// From its start, an interrupt stops every child. When the last one is dropped, it ends those that are left.
 pub struct Supervisor {
     pub total_memory: u64,
 }
@@ -75,13 +76,17 @@ impl Supervisor {
                 .context("cannot handle interrupts")?;
             forbid_core_dumps();
         }
-        Ok(Self { total_memory: table.insert(ProcessTable::new()?).total_memory() })
+        let total_memory = table.insert(ProcessTable::new()?).total_memory();
+        SUPERVISORS.fetch_add(1, SeqCst);
+        Ok(Self { total_memory })
     }
 }
 
 impl Drop for Supervisor {
     fn drop(&mut self) {
-        locked(&TABLE).as_mut().map(ProcessTable::end_children);
+        if SUPERVISORS.fetch_sub(1, SeqCst) == 1 {
+            locked(&TABLE).as_mut().map(ProcessTable::end_children);
+        }
     }
 }
 

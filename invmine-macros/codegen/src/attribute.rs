@@ -71,7 +71,7 @@ fn is_left_alone(attributes: &[Attribute]) -> bool {
 impl Tracer {
     /// Changes the item, and returns what must stand beside it.
     fn item(&self, item: &mut Item) -> TokenStream {
-        let capture = Capture { runtime: &self.runtime, shallow: self.shallow };
+        let capture = Capture { runtime: &self.runtime, shallow: self.shallow, describes: false };
         match item {
             Item::Struct(data) if !is_left_alone(&data.attrs) => return capture.of_struct(data),
             Item::Enum(data) if !is_left_alone(&data.attrs) => return capture.of_enum(data),

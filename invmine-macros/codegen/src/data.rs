@@ -1,6 +1,6 @@
 //! Generates the capture of a project's own structs and enums.
 
-use crate::{marks, syntax};
+use crate::{description, marks, syntax};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
@@ -12,6 +12,8 @@ pub struct Capture<'a> {
     pub runtime: &'a TokenStream,
     /// The type's module has `unsafe` code, so its pointers may dangle.
     pub shallow: bool,
+    /// Whether it can also be described in full, with `Debug` for what cannot be captured.
+    pub describes: bool,
 }
 
 impl Capture<'_> {
@@ -51,11 +53,16 @@ impl Capture<'_> {
         let fields: Vec<String> = members.iter().map(|member| member.to_token_stream().to_string()).collect();
         let layout = format!("{} {variant} {}", name.unraw(), fields.join(","));
         let distrust = self.shallow.then(|| quote!(__invmine_sink.distrust_pointers();));
+        let write = |value| match self.describes {
+            true => description::value(runtime, &value),
+            false => quote!(#runtime::look(#value).write(__invmine_sink);),
+        };
+        let values = values.map(write);
         quote! {
             static __INVMINE_LAYOUT: #runtime::Layout = #runtime::Layout::new(#layout);
             if __invmine_sink.open(&__INVMINE_LAYOUT) {
                 #distrust
-                #(#runtime::look(#values).write(__invmine_sink);)*
+                #(#values)*
                 __invmine_sink.close();
             }
         }
@@ -64,11 +71,14 @@ impl Capture<'_> {
     fn implement(&self, attributes: &[Attribute], name: &Ident, generics: &Generics, body: TokenStream) -> TokenStream {
         let (runtime, cfgs) = (self.runtime, marks::cfgs(attributes));
         let (parameters, arguments, bounds) = generics.split_for_impl();
+        // Only its own `Debug` knows which of its pointers may be followed.
+        let debug = quote!(if #runtime::describe::through_debug(self).write(__invmine_sink) { return; });
+        let debug = (self.describes && self.shallow).then_some(debug);
         quote! {
             #(#cfgs)*
             #[automatically_derived]
             impl #parameters #runtime::Capture for #name #arguments #bounds {
-                fn capture(&self, __invmine_sink: &mut #runtime::Sink) { #body }
+                fn capture(&self, __invmine_sink: &mut #runtime::Sink) { #debug #body }
             }
         }
     }

@@ -2,6 +2,7 @@
 
 pub mod attribute;
 pub mod data;
+pub mod description;
 pub mod marks;
 pub mod probe;
 pub mod syntax;

@@ -53,14 +53,14 @@ pub struct Subject<'a> {
 }
 
 /// An argument whose value is captured.
-struct Variable {
-    name: Ident,
-    reference: Option<Reference>,
+pub(crate) struct Variable {
+    pub name: Ident,
+    pub reference: Option<Reference>,
 }
 
 #[derive(Clone)]
-struct Reference {
-    mutable: bool,
+pub(crate) struct Reference {
+    pub mutable: bool,
     lifetime: Option<Lifetime>,
 }
 
@@ -76,7 +76,7 @@ impl Reference {
 }
 
 impl Variable {
-    fn label(&self) -> String {
+    pub fn label(&self) -> String {
         let prefix = self.reference.as_ref().map_or("", |reference| if reference.mutable { "&mut " } else { "&" });
         format!("{prefix}{}", self.name)
     }
@@ -259,14 +259,14 @@ impl Subject<'_> {
         }
     }
 
-    fn parameters(&self) -> impl Iterator<Item = &PatType> {
+    pub(crate) fn parameters(&self) -> impl Iterator<Item = &PatType> {
         self.signature.inputs.iter().filter_map(|input| match input {
             FnArg::Typed(parameter) => Some(parameter),
             FnArg::Receiver(_) => None,
         })
     }
 
-    fn variables(&self) -> Vec<Variable> {
+    pub(crate) fn variables(&self) -> Vec<Variable> {
         let receiver = self.signature.receiver().map(|receiver| Variable {
             name: Ident::new("self", receiver.self_token.span),
             reference: match &receiver.kind {
@@ -294,7 +294,12 @@ impl Subject<'_> {
 
     /// The `&mut` arguments that can be read once the result exists.
     fn exit_state(&self) -> Vec<Variable> {
-        if self.is_drop || self.signature.asyncness.is_some() || matches!(self.signature.safety, Safety::Unsafe(_)) {
+        if self.signature.asyncness.is_some() { Vec::new() } else { self.readable_afterwards() }
+    }
+
+    /// Likewise, whether or not it is `async`.
+    pub(crate) fn readable_afterwards(&self) -> Vec<Variable> {
+        if self.is_drop || matches!(self.signature.safety, Safety::Unsafe(_)) {
             return Vec::new();
         }
         let (returned, mut variables) = (self.returned(), self.variables());

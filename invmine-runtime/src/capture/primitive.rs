@@ -15,6 +15,20 @@ pub enum Primitive<'a> {
     Str(&'a str),
 }
 
+impl std::fmt::Debug for Primitive<'_> {
+    fn fmt(&self, output: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Int(IntKind::U128, value) => (*value as u128).fmt(output),
+            Self::Int(_, value) => value.fmt(output),
+            Self::F32(value) => value.fmt(output),
+            Self::F64(value) => value.fmt(output),
+            Self::Bool(value) => value.fmt(output),
+            Self::Char(value) => value.fmt(output),
+            Self::Str(value) => value.fmt(output),
+        }
+    }
+}
+
 impl Primitive<'_> {
     pub fn number(self) -> Option<f64> {
         match self {
@@ -59,6 +73,11 @@ pub struct Erased<'a> {
 impl<'a> Erased<'a> {
     pub fn new<T: ?Sized>(value: &'a T) -> Self {
         Self { data: (value as *const T).cast(), size: size_of_val(value), kind: &PhantomData::<T> }
+    }
+
+    /// Whether its type has only one value.
+    pub fn is_empty(&self) -> bool {
+        self.size == 0
     }
 
     /// The value, if it is a primitive, a string or a reference to one.

@@ -11,6 +11,7 @@ const WATCHED_HITS: u32 = 48;
 const WANTED_HITS: u32 = 2_000;
 /// Of each site, so many evaluations go into a detailed answer.
 const RECORDED_HITS: u32 = 4;
+const PRINTED_BYTES: usize = 16 << 10;
 
 /// The payload that unwinds a script which has spent its steps.
 pub struct OutOfSteps;
@@ -39,6 +40,7 @@ pub struct Feedback {
     is_detailed: AtomicBool,
     has_looked_outside: AtomicBool,
     compared: Mutex<(Vec<[i128; 2]>, Vec<String>)>,
+    printed: Mutex<Vec<u8>>,
 }
 
 static FEEDBACK: OnceLock<Feedback> = OnceLock::new();
@@ -104,6 +106,12 @@ impl Feedback {
         self.has_looked_outside.store(false, Relaxed);
         self.steps.store(0, Relaxed);
         self.budget.store(budget, Relaxed);
+    }
+
+    pub(super) fn take_printed(&self) -> String {
+        let _ = std::io::Write::flush(&mut std::io::stdout());
+        let bytes = self.printed.lock().map(|mut printed| std::mem::take(&mut *printed)).unwrap_or_default();
+        String::from_utf8_lossy(&bytes).into_owned()
     }
 
     /// Gives the steps that were spent.
@@ -205,5 +213,12 @@ pub fn note_operands(id: u32, operator: Operator, left: Erased, right: Erased) {
 pub fn note_outside() {
     if let Some(feedback) = FEEDBACK.get() {
         feedback.has_looked_outside.store(true, Relaxed);
+    }
+}
+
+pub fn note_printed(bytes: &[u8]) {
+    if let Some(mut printed) = FEEDBACK.get().and_then(|feedback| feedback.printed.try_lock().ok()) {
+        let room = PRINTED_BYTES - printed.len();
+        printed.extend_from_slice(&bytes[..bytes.len().min(room)]);
     }
 }

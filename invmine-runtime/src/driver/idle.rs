@@ -12,6 +12,8 @@ pub mod feedback {
     pub fn note_operands(_: u32, _: Operator, _: Erased, _: Erased) {}
 
     pub fn note_outside() {}
+
+    pub fn note_printed(_: &[u8]) {}
 }
 
 pub mod alone {

@@ -118,6 +118,7 @@ fn run(
         }
     }));
     (answer.steps, answer.allocations, answer.held_bytes) = (feedback.end(), heap::end() - allocations, heap::held());
+    answer.printed = feedback.take_printed();
     let panic = LAST_PANIC.lock().ok().and_then(|mut last| last.take());
     if let Err(payload) = ended {
         // A panic may have left them in no state to be dropped.

@@ -160,6 +160,8 @@ pub struct Answer {
     /// Operands that were compared.
     pub compared: Vec<[i128; 2]>,
     pub words: Vec<String>,
+    /// The start of what it printed, where that is seen.
+    pub printed: String,
     /// The next part of its process's trace.
     pub trace: Vec<u8>,
 }
@@ -191,6 +193,7 @@ impl Answer {
         }
         output.list(&self.blocks, |output, &block| output.number(block.into()));
         output.list(&self.compared, |output, pair| pair.iter().for_each(|&operand| output.wide(operand)));
+        output.bytes(self.printed.as_bytes());
         output.bytes(&self.trace);
         output.0
     }
@@ -224,6 +227,7 @@ impl Answer {
             blocks,
             compared,
             words,
+            printed: input.text().into(),
             trace: input.bytes().into(),
         }
     }
@@ -240,6 +244,7 @@ fn an_answer_survives_the_wire() {
         sites: vec![(7, u64::MAX)],
         compared: vec![[i128::MIN, i128::MAX], [-1, 128]],
         words: vec![String::new()],
+        printed: "1\n".into(),
         ..Answer::default()
     };
     assert_eq!(Answer::from_bytes(&answer.to_bytes()), answer);

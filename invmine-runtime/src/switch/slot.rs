@@ -103,6 +103,8 @@ pub struct Header {
     /// Compute the constants that call twins, before `main`.
     pub evaluates: AtomicU64,
     pub trace: AtomicU64,
+    /// 0, or the number of a [`Circle`](crate::describe::Circle).
+    pub describes: AtomicU64,
     pub eager: AtomicU64,
     pub unthinned_line: AtomicU64,
     pub seal: AtomicU64,

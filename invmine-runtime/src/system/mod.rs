@@ -1,4 +1,4 @@
-//! Every system call of the runtime. On Unix, none of them allocates.
+//! Every system call of the runtime. On Unix, none of them allocates while a test is traced.
 
 #[cfg(all(feature = "record", target_os = "linux", target_env = "gnu"))]
 pub mod forks;
@@ -10,6 +10,9 @@ mod text;
 mod unix;
 #[cfg(windows)]
 mod windows;
+#[cfg(all(invmine_injected, target_os = "linux", target_env = "gnu"))]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+pub mod writes;
 
 pub use text::Text;
 #[cfg(unix)]

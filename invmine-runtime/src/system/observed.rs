@@ -64,8 +64,14 @@ unsafe fn noted(path: *const c_char) -> *const c_char {
 }
 
 unsafe extern "C" fn open(path: *const c_char, flags: c_int, mode: c_uint) -> c_int {
+    const WRITING: c_int = 0b11;
+    const TRUNCATING: c_int = 0o1000;
     // SAFETY: the caller's arguments are passed on. `mode` is read only if the flags say that it was given.
-    unsafe { openat64(AT_FDCWD, noted(path), flags, mode) }
+    unsafe {
+        let opened = openat64(AT_FDCWD, noted(path), flags, mode);
+        let verb = if flags & TRUNCATING == 0 { "writes to" } else { "overwrites" };
+        if flags & WRITING == 0 { opened } else { super::writes::note_change(opened, verb, path) }
+    }
 }
 
 /// A driver gives this the name `clock_gettime`. Tests keep the C library's, which is faster.

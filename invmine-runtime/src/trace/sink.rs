@@ -1,8 +1,9 @@
 //! Encodes the values of one record, within bounds of depth and size.
 
 use super::format::{Collection, MAX_DEPTH, tag};
-use super::writer::Locked;
+use super::writer::{self, Locked};
 use crate::capture::primitive::{Erased, Primitive};
+use crate::describe::text::Text;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// Values captured for one argument, counting nested ones.
@@ -31,6 +32,8 @@ pub struct Sink {
     nodes: u32,
     /// At this depth and below it, pointers may dangle and are not followed.
     shallow_from: u8,
+    /// It takes the place of the record, if the value is being described.
+    text: Option<Text>,
 }
 
 pub struct OpenCollection {
@@ -47,7 +50,21 @@ impl OpenCollection {
 
 impl Sink {
     pub(super) fn new(buffer: Locked) -> Self {
-        Self { buffer, depth: 0, nodes: NODES, shallow_from: u8::MAX }
+        Self { buffer, depth: 0, nodes: NODES, shallow_from: u8::MAX, text: None }
+    }
+
+    pub(crate) fn describing(text: Text) -> Self {
+        Self { buffer: writer::lock(), depth: 0, nodes: NODES, shallow_from: u8::MAX, text: Some(text) }
+    }
+
+    /// `false` if it is writing a trace, for which no code of the user's may run.
+    pub(crate) fn debug(&mut self, value: &dyn std::fmt::Debug) -> bool {
+        let is_shallow = self.is_shallow();
+        let Some(text) = self.text.as_mut().filter(|_| !is_shallow) else { return false };
+        if text.start() {
+            text.debug(value);
+        }
+        true
     }
 
     /// Stops following pointers until the value that is now open is closed.
@@ -60,12 +77,20 @@ impl Sink {
     }
 
     pub fn opaque(&mut self) {
-        self.buffer.raw(&[tag::OPAQUE]);
+        match &mut self.text {
+            Some(text) => text.unknown(),
+            None => self.buffer.raw(&[tag::OPAQUE]),
+        }
     }
 
     /// Starts a value, or writes an opaque one if there is no room. Each argument gets its own
     /// allowance, which only collections are cut to: a late field matters as much as an early one.
     fn start(&mut self, tag: u8, nests: bool) -> bool {
+        if let Some(text) = &mut self.text {
+            let fits = text.start();
+            self.depth += u8::from(fits && nests);
+            return fits;
+        }
         self.nodes = if self.depth == 0 { NODES } else { self.nodes.saturating_sub(1) };
         let fits = self.buffer.record_len() < RECORD_BYTES && !(nests && self.depth >= MAX_DEPTH);
         self.buffer.raw(&[if fits { tag } else { tag::OPAQUE }]);
@@ -76,11 +101,18 @@ impl Sink {
     pub fn erased(&mut self, value: Erased) {
         match if self.is_shallow() { value.inline_primitive() } else { value.primitive() } {
             Some(value) => self.primitive(value),
+            None if value.is_empty() && self.debug(&()) => {}
             None => self.opaque(),
         }
     }
 
     pub fn primitive(&mut self, value: Primitive) {
+        if let Some(text) = &mut self.text {
+            if text.start() {
+                text.debug(&value);
+            }
+            return;
+        }
         let (tag, number) = match value {
             Primitive::Bool(value) => (if value { tag::TRUE } else { tag::FALSE }, None),
             Primitive::Char(value) => (tag::CHAR, Some(value.into())),
@@ -99,7 +131,12 @@ impl Sink {
     }
 
     pub fn text(&mut self, len: usize, bytes: &[u8]) {
-        if self.start(tag::TEXT, false) {
+        if self.text.is_some() {
+            match std::str::from_utf8(bytes) {
+                Ok(whole) if whole.len() == len => self.primitive(Primitive::Str(whole)),
+                _ => self.opaque(),
+            }
+        } else if self.start(tag::TEXT, false) {
             let start = &bytes[..bytes.len().min(TEXT_BYTES)];
             self.buffer.number(len as u128);
             self.buffer.number(start.len() as u128);
@@ -113,7 +150,9 @@ impl Sink {
         if !self.start(if id == 0 { tag::NEW_DATA } else { tag::DATA }, true) {
             return false;
         }
-        if id == 0 {
+        if let Some(text) = &mut self.text {
+            text.open_data(layout.text);
+        } else if id == 0 {
             self.buffer.layouts += 1;
             layout.id.store(self.buffer.layouts, Relaxed);
             self.buffer.string(layout.text);
@@ -125,8 +164,10 @@ impl Sink {
 
     pub fn open_tuple(&mut self, len: u8) -> bool {
         let opened = self.start(tag::TUPLE, true);
-        if opened {
-            self.buffer.raw(&[len]);
+        match &mut self.text {
+            _ if !opened => {}
+            Some(text) => text.open(["(", ")"], ""),
+            None => self.buffer.raw(&[len]),
         }
         opened
     }
@@ -136,21 +177,35 @@ impl Sink {
             self.shallow_from = u8::MAX;
         }
         self.depth -= 1;
+        if let Some(text) = &mut self.text {
+            text.close();
+        }
     }
 
     pub fn open_collection(&mut self, kind: Collection, len: usize) -> Option<OpenCollection> {
         if !self.start(tag::COLLECTION + kind as u8, true) {
             return None;
         }
+        let is_shallow = self.is_shallow() && kind != Collection::Array;
+        if let Some(text) = &mut self.text {
+            text.open(if kind >= Collection::Sorted { ["{", "}"] } else { ["[", "]"] }, "");
+            if is_shallow && len > 0 {
+                text.unknown();
+            }
+            return Some(OpenCollection { items_left: u32::from(!is_shallow), outer_nodes: None });
+        }
         self.buffer.number(len as u128);
         let unordered = kind == Collection::Unordered;
         // Part of an unordered collection would differ from run to run: it is all or nothing.
-        let hidden = (self.is_shallow() && kind != Collection::Array) || (unordered && len > ITEMS as usize);
+        let hidden = is_shallow || (unordered && len > ITEMS as usize);
         let items_left = if hidden || self.nodes == 0 { 0 } else { ITEMS };
         Some(OpenCollection { items_left, outer_nodes: unordered.then_some(self.nodes) })
     }
 
     pub fn next_item(&mut self, open: &mut OpenCollection) -> bool {
+        if let Some(text) = &mut self.text {
+            return text.has_room() || text.start();
+        }
         if open.outer_nodes.is_some() {
             self.nodes = NODES_PER_UNORDERED_ITEM;
         }
@@ -163,13 +218,18 @@ impl Sink {
         if let Some(nodes) = open.outer_nodes {
             self.nodes = nodes.saturating_sub(ITEMS);
         }
-        self.buffer.raw(&[tag::END]);
+        if self.text.is_none() {
+            self.buffer.raw(&[tag::END]);
+        }
         self.close();
     }
 }
 
 impl Drop for Sink {
     fn drop(&mut self) {
-        self.buffer.end();
+        match &self.text {
+            Some(text) => text.finish(),
+            None => self.buffer.end(),
+        }
     }
 }

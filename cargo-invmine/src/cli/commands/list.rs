@@ -1,14 +1,17 @@
 //! `cargo invmine list`.
 
-use crate::cli::{changes, console::Console, options::ListOptions, workspace::Request};
+use crate::cli::{against, changes, console::Console, options::ListOptions, workspace::Request};
 use crate::model::{RuledOut, Status};
 use crate::report::{assemble, document::Report, terminal::Terminal};
 use anyhow::Result;
 
 pub fn list(options: &ListOptions, console: &Console) -> Result<Status> {
     let (filter, project) = (options.mutants.filter()?, options.mutants.project(&options.cargo)?);
+    let diff = options.choice.diff(&project)?;
+    let project =
+        &diff.iter().fold(project, |it, diff| against::widened(it, diff, options.cargo.names_packages(), console));
     let (whole, _) =
-        changes::select(Request { project: &project, tests: &options.tests, console }, &filter, &options.choice)?;
+        changes::select(Request { project, tests: &options.tests, console }, &filter, diff.as_ref(), |_, _| false)?;
     let part = options.choice.shard.map(|shard| whole.shard(shard)).unwrap_or(whole);
     let program = part.with_mutants(|mutant| !matches!(mutant.ruled_out, Some(RuledOut::Skipped(_))));
     let report =

@@ -4,7 +4,7 @@ use crate::cli::options::{LocateOptions, Method};
 use crate::cli::{console::Console, groups::TestOptions, workspace::Request};
 use crate::engine::locate::probing::{self, Probed, Prober};
 use crate::engine::locate::{observed::Observed, output, ranking::Inquiry, recent};
-use crate::engine::{handover::Handover, learn, survey::Depth};
+use crate::engine::{learn, survey::Depth};
 use crate::model::{Program, Status, TestName};
 use crate::report::{assemble, document::Report, failures::FailureRecord, files, notices::Notice, suspects};
 use crate::run::Allowance;
@@ -112,7 +112,7 @@ impl Locating<'_> {
         let program = &probing::near_suspects(&scan(project, &OperatorChoice::every()), &observed, &outline);
         let workspace = Request { tests, ..request }.instrumented(program)?;
         let prepared = workspace.prepare(false)?.with_depth(Depth::Untraced, heavy);
-        let (_, runner, baseline) = &workspace.baseline(prepared, Handover::Neither)?;
+        let (_, runner, baseline) = &workspace.baseline(prepared)?;
         observed.add_branches(program, &baseline.tests);
         // A function that a mutant repairs, and that stays first for one more round, is seldom overtaken.
         let mut leader = None;
@@ -133,7 +133,7 @@ impl Locating<'_> {
         let (program, workspace) = (self.program, request.instrumented(self.program)?);
         let prepared = workspace.prepare(false)?.with_depth(depth, Vec::new());
         let outline = prepared.outline.clone();
-        let (.., baseline) = workspace.baseline(prepared, Handover::Neither)?;
+        let (.., baseline) = workspace.baseline(prepared)?;
         let learned = learn::from_tests(program, &baseline.tests, request.tests.seed, &self.console.progress)?;
         let slowest =
             baseline.tests.all.iter().filter(|test| !test.hangs()).map(|test| test.elapsed).max().unwrap_or_default();

@@ -9,6 +9,7 @@ mod locate;
 mod merge;
 mod mine;
 mod protocols;
+mod review;
 mod run;
 mod show;
 mod study;
@@ -31,6 +32,7 @@ pub fn dispatch(command: Command, console: &Console) -> Result<Status> {
         Command::Merge(options) => merge::merge(&options, console),
         Command::Mine(options) => mine::mine(&options, console),
         Command::Protocols(options) => protocols::protocols(&options, console),
+        Command::Review(options) => review::review(&options, console),
         Command::Run(options) => run::run(&options, console),
         Command::Show(options) => show::show(&options, console),
         Command::Study(options) => study::study(&options, console),

@@ -1,14 +1,16 @@
 //! `cargo invmine run`.
 
+use crate::cli::against::{self, Revisions, Search};
 use crate::cli::options::{RunOptions, SuggestOptions};
 use crate::cli::pipeline::{self, Extra, Judged};
 use crate::cli::{changes, console::Console, exploring, groups::ClusterOptions, last_run::LastRun, workspace::Request};
 use crate::engine::slurm::{self, SlurmSettings, SlurmTask};
 use crate::engine::suggest::Patch;
-use crate::model::{Program, Shard, Status};
+use crate::model::{Keys, Mutant, Program, Shard, Status};
 use crate::report::shards::{self, ShardLabel};
 use crate::report::{cargo_mutants, document::Report, explored, files, notices::Notice, terminal::Terminal};
-use crate::{source::scan, system::side_by_side};
+use crate::source::{Diff, OperatorChoice, Project, scan};
+use crate::store::Lock;
 use anyhow::Result;
 use cargo_metadata::Package;
 use std::{path::Path, time::Instant};
@@ -20,12 +22,25 @@ pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
     if let Some(folder) = task.as_ref().map(|task| &task.folder).or(options.work_dir.as_ref()) {
         project.work_in(folder)?;
     }
+    // A task on a cluster has the flags of its run, and so gets the same packages.
+    let (diff, chosen) =
+        (options.choice.diff(&project).or_else(|it| task.as_ref().map(|_| None).ok_or(it))?, project.clone());
+    let project =
+        diff.iter().fold(project, |it, diff| against::widened(it, diff, options.cargo.names_packages(), console));
+    let known = changes::excused(lock.clone(), &project, !options.mutants.operators.is_empty());
+    let is_one_gate =
+        options.gates.deny_new_survivors && options.choice.shard.is_none() && options.cluster.on.is_none();
+    let rechecks = |program: &Program, mutant: &Mutant| {
+        let is_chosen =
+            chosen.package_of(&program.source(mutant.file).path).is_none_or(|it| chosen.packages.contains(it));
+        is_one_gate && is_chosen && !known.contains_key(&mutant.key)
+    };
     let request = Request { project: &project, tests: &options.tests, console };
     let (whole, questioned) = match &task {
         Some(task) => {
             (scan(&project, &filter.operators).with_mutants(|it| task.mutants.contains(&it.key)), Default::default())
         }
-        None => changes::select(request, &filter, &options.choice)?,
+        None => changes::select(request, &filter, diff.as_ref(), rechecks)?,
     };
     let shard = task.as_ref().map(|task| task.shard).or(options.choice.shard);
     let part = shard.map(|shard| whole.shard(shard));
@@ -36,20 +51,17 @@ pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
     let (explores, suggests) = (options.explore && may_explore, console.prints_messages && may_explore);
     let packages = &Vec::from_iter(&project.packages);
 
-    let judge = || {
-        if whole.is_for_change && whole.chosen().next().is_none() && shard.is_none() && !options.train {
-            Ok(Some(pipeline::nothing_to_judge(request, program)))
-        } else if options.cluster.on.is_some() && task.is_none() {
-            on_slurm(request, program, &options.cluster).map(Some)
-        } else {
-            judge_here(request, program, shard.zip(Some(&whole)), if explores { packages } else { &[] }, options)
-        }
+    let mut report = if options.cluster.on.is_some() && task.is_none() {
+        Some(on_slurm(request, program, &options.cluster)?)
+    } else {
+        judge_here(request, program, shard.zip(Some(&whole)), if explores { packages } else { &[] }, options)?
     };
-    let known = || changes::excused(lock, &project, !options.mutants.operators.is_empty());
-    let (known, report) = side_by_side(known, judge)?;
-    let mut report = report?;
     if let Some(report) = &mut report {
         report.mark_known(&known);
+        if let Some(lock) = lock.as_ref().filter(|_| options.gates.deny_new_survivors && task.is_none()) {
+            excuse_rewritten(request, report, lock, &filter.operators)?;
+        }
+        changes::drop_rechecked(report, program);
         for mutant in report.mutants.iter_mut().flatten().filter(|mutant| mutant.is_missed()) {
             mutant.former_killer = questioned.get(&mutant.id).and_then(|test| Some(test.as_ref()?.to_string()));
             mutant
@@ -88,6 +100,26 @@ pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
         console.progress.notice(Notice::HasNoGate);
     }
     options.gates.apply(&report, shard.is_none() && options.choice.since.is_none() && options.choice.in_diff.is_none())
+}
+
+/// Compares the working tree with the code that the lock was written for, if a new survivor lies in code rewritten since.
+fn excuse_rewritten(request: Request, report: &mut Report, lock: &Lock, operators: &OperatorChoice) -> Result<()> {
+    let missed = Keys::from_iter(report.new_survivors().map(|mutant| mutant.id.clone()));
+    if missed.is_empty() || lock.survivors.is_empty() {
+        return Ok(());
+    }
+    let project = &Project { is_compared: true, ..request.project.clone() };
+    let diff = Diff::since_last_commit_of(&Lock::path(project), project).or_else(|_| Diff::against("HEAD", project));
+    let request = Request { project, console: &request.console.quiet(), ..request };
+    // Where there is nothing to compare with, they stay new.
+    let Ok(revisions) = diff.and_then(|diff| Revisions::open(request, "the lock's commit", diff, operators)) else {
+        return Ok(());
+    };
+    if revisions.may_have_heirs(lock, &missed) {
+        let compared = revisions.compare(Search { budget: None, is_quick: true })?;
+        report.add_known(&revisions.heirs(lock, &compared, &missed));
+    }
+    Ok(())
 }
 
 /// `shard` comes with the whole program. `None` if the project's own tests fail.

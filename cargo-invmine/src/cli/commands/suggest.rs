@@ -180,7 +180,7 @@ fn add_examples(
     Ok(())
 }
 
-/// Effects no file unless every one is still as it was read.
+/// Writes no file unless every one is still as it was read.
 fn apply(patch: &Patch) -> Result<()> {
     let texts = patch.texts();
     for (SourceFile { name, path, text, .. }, _) in &texts {

@@ -24,6 +24,8 @@ pub enum Sign {
     Panic,
     /// A crash or a timeout.
     Weak,
+    /// It shows only between two revisions, and in nothing that a test could assert.
+    Untestable,
 }
 
 /// Whether a test could repeat all of it.
@@ -91,6 +93,25 @@ pub fn parting(api: &Api, script: &Script, [before, after]: [&Answer; 2], is_in_
     }
 }
 
+/// The first step that gave another value, even if no test could pin it.
+pub fn first_other_value(
+    api: &Api,
+    script: &Script,
+    [before, after]: [&Answer; 2],
+    is_in_format: bool,
+) -> Option<usize> {
+    let differs = |&step: &usize| {
+        let call = &api.calls[script.0[step].call];
+        let is_float =
+            before.texts.get(step).is_some_and(|text| matches!(innermost(&call.view, text).0, View::Float(_)));
+        before.seen[step] != Answer::SKIPPED
+            && before.seen[step] != after.seen[step]
+            && !is_float
+            && (is_in_format || !call.is_debug)
+    };
+    (0..before.seen.len().min(after.seen.len())).find(differs)
+}
+
 fn value(view: &View, text: &str) -> String {
     match (view, text.split_at_checked(1)) {
         (View::Nothing, _) => "_".into(),
@@ -111,6 +132,7 @@ pub fn gave(api: &Api, script: &Script, answer: &Answer, step: usize, is_at_end:
         (Some(text), _) => Gave::Value(value(&api.calls[script.0[step].call].view, text)),
         (None, Ending::Panicked) => Gave::Panic(answer.panic.as_ref().map(|it| it.message.clone()).unwrap_or_default()),
         (None, Ending::OutOfSteps | Ending::Stalled | Ending::OutOfMemory) => Gave::Hang,
+        (None, Ending::Refused) => Gave::Refused,
         (None, _) => Gave::Crash,
     }
 }

@@ -1,4 +1,4 @@
-//! Effects what a script shows, in the form that suits a library, a program, or a varied test.
+//! Writes what a script shows, in the form that suits a library, a program, or a varied test.
 
 use super::contrast::{Parting, gave};
 use super::cover::Exposure;

@@ -6,7 +6,7 @@ use super::laws::{self, Trials};
 use super::search::{Search, Trouble};
 use super::versus::Cause;
 use super::{DETAILED, PLAIN, Pair, SCRIPT_STEPS, WATCHED, cost, job, mutant_job, shrink::length, values::Values};
-use crate::model::{CallId, Obstacle, Script, SiteId};
+use crate::model::{CallId, Obstacle, Script, Seen, SiteId};
 use anyhow::Result;
 use invmine_runtime::driver::wire::{Answer, Ending, Manner};
 use std::collections::BTreeMap;
@@ -51,6 +51,8 @@ pub struct Harvest {
     /// Each with its aim.
     pub witnesses: Vec<(usize, Sign, Script)>,
     pub differences: Vec<(Cause, Sign, Script)>,
+    /// What the scripts showed of each changed item.
+    pub seen: Seen,
     pub trials: BTreeMap<CallId, Trials>,
     pub troubles: BTreeMap<(Trouble, CallId), (Script, Answer)>,
     pub strikes: Vec<(CallId, Option<Obstacle>)>,

@@ -99,6 +99,11 @@ impl Effort {
         Self { cost: self.cost.clamp(least, CHANGE_COST) * 2, ..self }
     }
 
+    /// With one such part of the steps.
+    pub fn divided(self, parts: u64) -> Self {
+        Self { cost: self.cost / parts, ..self }
+    }
+
     /// A search with no mutant spends a tenth, and so gets twice as much. A time is shared with the refuting.
     pub fn for_invariants(self) -> Self {
         Self { cost: self.cost * 2, time: self.time.map(|time| time / 2), ..self }

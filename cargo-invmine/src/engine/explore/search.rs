@@ -11,7 +11,7 @@ use super::{
     compose::Entry,
     contrast::{Parting, Sign, parting},
 };
-use crate::model::{Api, CallId, Event, Events, Obstacle, Origin, Program, Script, Seeds, SiteId, Switch, Task};
+use crate::model::{Api, CallId, Event, Events, Obstacle, Origin, Program, Script, Seeds, Seen, SiteId, Switch, Task};
 use anyhow::Result;
 use invmine_runtime::driver::wire::{Answer, Ending};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -87,6 +87,7 @@ pub struct Search<'a> {
     pub versus: Option<&'a Versus<'a>>,
     pub focus: Vec<Vec<Arc<Entry>>>,
     pub differences: BTreeMap<Cause, (Sign, Script)>,
+    pub seen: Seen,
     /// For each call that is a law.
     pub trials: BTreeMap<CallId, Trials>,
     pub scripts: u64,
@@ -153,6 +154,7 @@ impl<'a> Search<'a> {
             versus: None,
             focus: Vec::new(),
             differences: BTreeMap::new(),
+            seen: Seen::default(),
             trials: BTreeMap::new(),
             scripts: 0,
             runs: 0,
@@ -176,7 +178,7 @@ impl<'a> Search<'a> {
 
     /// It grows with each find that the search is for.
     fn gains(&self) -> usize {
-        let causes = BTreeSet::from_iter(self.differences.keys().flat_map(|(hunks, _)| hunks));
+        let causes = BTreeSet::from_iter(self.differences.keys().flat_map(|(marks, _)| marks));
         self.aims.iter().filter(|aim| !aim.is_open()).count() + causes.len() + usize::from(!self.differences.is_empty())
     }
 
@@ -295,6 +297,7 @@ impl<'a> Search<'a> {
             aim.witnesses.truncate(WITNESSES);
         }
         self.add_trials(harvest.trials);
+        self.seen.absorb(harvest.seen);
         for (cause, sign, script) in harvest.differences {
             let known = self.differences.entry(cause).or_insert_with(|| (sign, script.clone()));
             if (sign, size(self.drivers.api, &script)) < (known.0, size(self.drivers.api, &known.1)) {

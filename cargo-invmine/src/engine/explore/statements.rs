@@ -1,4 +1,4 @@
-//! Effects a script as the statements that a person would: few variables, and an assertion where it matters.
+//! Writes a script as the statements that a person would: few variables, and an assertion where it matters.
 
 use super::contrast::{Parting, pinned_float};
 use super::literals::{float, literal, tidied, unfolded};

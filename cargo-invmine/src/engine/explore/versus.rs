@@ -4,17 +4,22 @@
 
 use super::chance::REPEATS;
 use super::compose::Entry;
-use super::contrast::{Parting, Sign, is_sound, is_whole, parting};
+use super::contrast::{Parting, Sign, first_other_value, gave, is_sound, parting};
 use super::cover::Exposure;
 use super::lane::{Find, Harvest, Lane};
 use super::search::Search;
 use super::shrink::{Barred, shrink, size};
 use super::{DETAILED, Drivers, Effort, HANG_STEPS, Pair, WATCHED, cost, examples, job, test_file};
 use crate::build::Driver;
-use crate::model::{Api, Compared, Difference, Event, Events, Mark, Obstacle, Phase, Program, Script, Seeds};
+use crate::engine::compare::normalised;
+use crate::model::{
+    Api, Argument, Change, ChangeId, Difference, Event, Events, Gave, Hole, HunkId, Mark, NEW, OLD, Obstacle,
+};
+use crate::model::{Origin, Phase, Program, Role, Script, Seeds, Seen, Shown, Uncompared, View, Witness};
 use crate::run::{Job, Launcher};
 use anyhow::Result;
-use invmine_runtime::driver::wire::{Answer, Manner};
+use cargo_metadata::Package;
+use invmine_runtime::driver::wire::{Answer, Ending, Manner};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Each costs several builds to verify and to trace to its cause.
@@ -35,13 +40,30 @@ pub struct Versus<'a> {
     pub api: &'a Api,
     /// The old and the new.
     pub revisions: [Revision<'a>; 2],
+    pub change: &'a Change,
+    pub package: &'a Package,
+    /// The package's folder, as reports name it.
+    pub folder: String,
 }
 
-/// The hunks that a script runs, and the function that it ends in.
+/// The positions of the marks that a script runs, and the function that it ends in.
 pub type Cause = (Vec<usize>, String);
 
 fn new_job<'s>(script: &'s Script, old: &Answer) -> Job<'s> {
     Job { budget: old.steps * 8 + 20_000, ..job(script) }
+}
+
+/// Whether the old revision's answer is one to hold the new to.
+fn is_telling(old: &Answer) -> bool {
+    matches!(old.ending, Ending::Finished | Ending::Panicked) && old.looked_outside.is_none()
+}
+
+fn is_whole(old: &Answer) -> bool {
+    is_telling(old) && !old.seen.contains(&Answer::SKIPPED)
+}
+
+fn printed(answer: &Answer) -> String {
+    normalised(&answer.printed, &[])
 }
 
 impl Versus<'_> {
@@ -62,7 +84,85 @@ impl Versus<'_> {
             let program = self.revisions[side].program;
             program.functions[program.blocks[*block].function].short_name == "fmt"
         });
+        if old.ending == Ending::Panicked {
+            let is_gone = new.ending == Ending::Finished || new.seen.len() > old.seen.len();
+            let step = old.seen.len();
+            let is_made = step < script.0.len() && new.seen.get(step) != Some(&Answer::SKIPPED);
+            let sign = if self.api.origin == Origin::Library { Sign::Panic } else { Sign::Untestable };
+            return (is_gone && is_made).then_some(Parting { step, sign });
+        }
+        let last = script.0.len() - 1;
+        let untestable = || match new.ending {
+            Ending::Finished => first_other_value(self.api, script, [old, new], changes_format)
+                .or((old.printed != new.printed && printed(old) != printed(new)).then_some(last)),
+            _ => Some(new.seen.len().min(last)).filter(|_| !new.seen.is_empty()).or(Some(last)),
+        };
         parting(self.api, script, [old, new], changes_format)
+            .or_else(|| Some(Parting { step: untestable()?, sign: Sign::Untestable }))
+    }
+
+    /// Whether all that its calls give and change is looked at.
+    fn shows_all(&self, script: &Script, old: &Answer) -> bool {
+        let is_used_after =
+            |at: usize, variable: &Argument| script.0[at + 1..].iter().any(|it| it.arguments.contains(variable));
+        let is_seen = |at: usize| {
+            let (step, call) = (&script.0[at], &self.api.calls[script.0[at].call]);
+            let mut objects =
+                call.holes.iter().zip(&step.arguments).filter(|(hole, _)| matches!(hole, Hole::Object(_)));
+            match call.makes {
+                _ if call.role != Role::Function => true,
+                _ if !call.is_seen || old.seen.get(at) == Some(&Answer::SKIPPED) => false,
+                Some(_) => call.view.shows_a_value() || is_used_after(at, &Argument::Variable(step.label)),
+                None => call.view != View::Nothing || objects.all(|(_, variable)| is_used_after(at, variable)),
+            }
+        };
+        self.api.origin != Origin::Library || (0..script.0.len()).all(is_seen)
+    }
+
+    fn hunks(&self, marks: &[usize], side: Option<usize>) -> BTreeSet<HunkId> {
+        let own =
+            self.marks().enumerate().filter(|(at, (own, _))| marks.contains(at) && side.is_none_or(|it| it == *own));
+        own.map(|(_, (_, (_, hunk)))| *hunk).collect()
+    }
+
+    /// Those whose changed code ran on both sides.
+    fn items(&self, marks: &[usize]) -> BTreeSet<ChangeId> {
+        let [old, new] = [OLD, NEW].map(|side| self.change.items_of(self.hunks(marks, Some(side))));
+        &old & &new
+    }
+
+    fn difference(
+        &self,
+        exposure @ Exposure { script, before, kills }: &Exposure,
+        (marks, function): Cause,
+    ) -> Difference {
+        let (api, (parting, after)) = (self.api, &kills[&0]);
+        let file = |example| test_file::standalone(example, &api.name, self.package.edition.as_str());
+        let mut witness = examples::witness(api, exposure, 0);
+        let function = if api.origin == Origin::Library { function } else { api.name.clone() };
+        let test = if parting.sign == Sign::Untestable {
+            if after.ending == Ending::Finished && after.seen == before.seen {
+                let [before, after] = [before, after].map(|answer| Gave::Printed(printed(answer)));
+                witness = Witness { before, after, ..witness };
+            }
+            None
+        } else if before.ending == Ending::Panicked {
+            witness.after = gave(api, script, after, parting.step, false);
+            let mut example = examples::failing(api, &script.up_to(parting.step), before);
+            example.topic = example.topic.replace("does_not_panic", "panics");
+            Some(file(&example).replacen("#[test]", "#[test]\n#[should_panic]", 1))
+        } else {
+            Some(file(&examples::asserting(api, exposure, &[]).remove(0)))
+        };
+        let own = self.marks().enumerate().filter(|(at, (side, _))| *side == NEW && marks.contains(at));
+        Difference {
+            function,
+            sign: Shown::Generated { witness, test, folder: self.folder.clone() },
+            hunks: self.hunks(&marks, None),
+            is_cause_known: false,
+            blocks: own.map(|(_, (_, (block, _)))| self.revisions[NEW].program.block_place(*block)).collect(),
+            likewise: Vec::new(),
+        }
     }
 
     /// The number of words of features that one side's driver has.
@@ -90,21 +190,21 @@ impl Versus<'_> {
         for (session, budget) in [(&mut pair.plain, job(script).budget), (&mut pair.mutated, HANG_STEPS)] {
             session.restart();
             let first = session.run_one(Job { budget, ..job(script) }, manner)?;
-            let again = session.run(&vec![job(script); if is_sound(&first) { REPEATS } else { 0 }], DETAILED, &[])?;
+            let again = session.run(&vec![job(script); if is_telling(&first) { REPEATS } else { 0 }], DETAILED, &[])?;
             let differs =
                 |step: &usize| again.iter().any(|it| it.seen.get(*step).is_some_and(|seen| *seen != first.seen[*step]));
-            if let Some(step) = first.looked_outside.or((0..first.seen.len()).find(differs)) {
+            let prints_otherwise = again.iter().any(|it| is_sound(it) && printed(it) != printed(&first));
+            let varying = (0..first.seen.len()).find(differs).or(prints_otherwise.then_some(usize::MAX));
+            if let Some(step) = first.looked_outside.or(varying) {
                 return Ok(Err(step.min(script.0.len() - 1)));
             }
             sides.push(first);
         }
         let (new, old) = (sides.remove(1), sides.remove(0));
-        let Some(parting) = is_sound(&old).then(|| self.parting(script, &old, &new)).flatten() else {
+        let Some(parting) = is_telling(&old).then(|| self.parting(script, &old, &new)).flatten() else {
             return Ok(Ok(None));
         };
-        let all = Vec::from_iter(self.marks());
-        let hunks = BTreeSet::from_iter(self.reached([&old, &new]).into_iter().map(|mark| all[mark].1.1));
-        let cause = (hunks.into_iter().collect(), self.api.calls[script.0[parting.step].call].title());
+        let cause = (self.reached([&old, &new]), self.api.calls[script.0[parting.step].call].title());
         Ok(Ok(Some((Exposure { script: script.clone(), before: old, kills: [(0, (parting, new))].into() }, cause))))
     }
 
@@ -139,16 +239,8 @@ impl Versus<'_> {
         Ok(None)
     }
 
-    /// Adds what it finds to `compared`, and gives the marks of the new revision that ran.
-    pub fn run(
-        &self,
-        launcher: &dyn Launcher,
-        seeds: &Seeds,
-        effort: Effort,
-        edition: &str,
-        compared: &mut Compared,
-        events: &dyn Events,
-    ) -> Result<Vec<Mark>> {
+    /// Its differences are not proved yet.
+    pub fn run(&self, launcher: &dyn Launcher, seeds: &Seeds, effort: Effort, events: &dyn Events) -> Result<Seen> {
         let (api, [old, new]) = (self.api, &self.revisions);
         let rejected = old.driver.rejected.iter().chain(&new.driver.rejected);
         let barred = rejected.map(|(&call, error)| (call, Obstacle::DoesNotCompile(error.clone()))).collect();
@@ -156,34 +248,25 @@ impl Versus<'_> {
         events.send(Event::Phase(Phase::Search));
         let mut search = Search::new(&drivers, seeds, barred, old.program, &[]).comparing(self);
         search.run(&api.starts, effort, events)?;
-        compared.scripts += search.scripts;
+        let mut seen = Seen { scripts: search.scripts, ..std::mem::take(&mut search.seen) };
 
         events.send(Event::Phase(Phase::Shrinking));
         let mut found = Vec::from_iter(&search.differences);
-        found.sort_by_cached_key(|((hunks, _), (sign, script))| (hunks.len(), *sign, size(api, script)));
+        found.sort_by_cached_key(|((marks, _), (sign, script))| (marks.len(), *sign, size(api, script)));
         let shrunk = drivers.map(spread(found, |it| it.0.0.clone(), MOST_SHRUNK), |pair, (_, (sign, script))| {
             self.shrunk(pair, &search.barred, *sign, script)
         })?;
         let mut shrunk = Vec::from_iter(shrunk.into_iter().flatten());
-        shrunk.sort_by_cached_key(|(it, _)| (it.kills[&0].0.sign == Sign::Weak, size(api, &it.script)));
-        let mut seen = BTreeSet::new();
-        shrunk.retain(|(_, cause)| seen.insert(cause.clone()));
-        for (exposure, (hunks, _)) in spread(shrunk, |it| it.1.0.clone(), MOST_DIFFERENCES) {
-            let (example, witness) =
-                (examples::asserting(api, &exposure, &[]).remove(0), examples::witness(api, &exposure, 0));
-            let test = test_file::standalone(&example, &api.name, edition);
-            compared.differences.push(Difference {
-                example,
-                witness,
-                test,
-                hunks,
-                is_cause_known: false,
-                pinned_by: None,
-                likewise: Vec::new(),
-            });
+        shrunk.sort_by_cached_key(|(it, _)| (it.kills[&0].0.sign.max(Sign::Panic), size(api, &it.script)));
+        let mut causes = BTreeSet::new();
+        shrunk.retain(|(_, cause)| causes.insert(cause.clone()));
+        for (exposure, cause) in spread(shrunk, |it| it.1.0.clone(), MOST_DIFFERENCES) {
+            seen.differences.push(self.difference(&exposure, cause));
         }
-        let reached = self.marks().zip(&search.focus).filter(|((side, _), pool)| *side == 1 && !pool.is_empty());
-        Ok(reached.map(|((_, mark), _)| *mark).collect())
+        for ((side, (block, _)), _) in self.marks().zip(&search.focus).filter(|(_, pool)| !pool.is_empty()) {
+            seen.reached[side].insert(self.revisions[side].program.block_place(*block));
+        }
+        Ok(seen)
     }
 }
 
@@ -207,7 +290,7 @@ impl Lane<'_, '_> {
     ) -> Result<Harvest> {
         let mut sound = Vec::new();
         for (&script, old) in scripts.iter().zip(olds) {
-            if self.accepts(pair, script, old)? {
+            if self.accepts(pair, script, old)? || is_telling(old) {
                 sound.push((script, old));
             }
         }
@@ -217,13 +300,23 @@ impl Lane<'_, '_> {
         let mut parted = Vec::new();
         for (&(script, old), new) in sound.iter().zip(&news) {
             let marks = versus.reached([old, new]);
+            let parting = versus.parting(script, old, new);
+            parted.extend(parting.map(|it| (it.sign, script.up_to(it.step))));
+            if !is_sound(old) {
+                continue;
+            }
+            for item in versus.items(&marks).into_iter().filter(|_| parting.is_none() && new.looked_outside.is_none()) {
+                match versus.shows_all(script, old) {
+                    true => self.harvest.seen.tally(item).generated_calls += 1,
+                    false => self.harvest.seen.tally(item).add_obstacle(Uncompared::Unseen("its effects".into())),
+                }
+            }
             let features = versus.features(script, [old, new], &marks);
             let is_first = marks.iter().any(|&mark| self.search.focus[mark].is_empty());
             if is_first || self.search.novelty(&features, cost(script, old)).contains(&true) {
                 let entry = self.entry_of_both(pair, script, old)?;
                 self.harvest.finds.push(Find { entry, features, aims: Vec::new(), marks });
             }
-            parted.extend(versus.parting(script, old, new).map(|it| (it.sign, script.up_to(it.step))));
         }
         parted.sort_by_cached_key(|(sign, script)| (*sign, size(versus.api, script)));
         for (_, script) in spread(parted, |(_, script)| script.0[script.0.len() - 1].call, CONFIRMED) {

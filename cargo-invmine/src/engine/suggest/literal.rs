@@ -1,4 +1,4 @@
-//! Effects a traced value as an expression of the type that the source asks for.
+//! Writes a traced value as an expression of the type that the source asks for.
 
 use super::syntax::{Trees, is_named};
 use crate::model::Literal;

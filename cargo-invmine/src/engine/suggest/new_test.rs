@@ -1,4 +1,4 @@
-//! Effects a small unit test that repeats one traced call, and asserts on what it does.
+//! Writes a small unit test that repeats one traced call, and asserts on what it does.
 
 use super::assertion::{Style, is_separator};
 use super::literal;

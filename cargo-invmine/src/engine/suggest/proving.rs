@@ -105,7 +105,7 @@ impl Prover<'_> {
         tests
     }
 
-    /// Effects the files into the copy. A test's id is its index.
+    /// Writes the files into the copy. A test's id is its index.
     fn write<'f>(
         &'f self,
         tests: &[(usize, &[Insertion])],

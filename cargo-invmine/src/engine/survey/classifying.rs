@@ -1,7 +1,7 @@
 //! Runs a test again, to learn whether it fails, varies or shares anything.
 
 use super::{Depth, Measured};
-use crate::model::{End, Reach, Refusal, data_hash, was_read};
+use crate::model::{End, Reach, Refusal, was_read};
 use crate::run::{FEWEST_VARYING_RUNS, Orders, Profile, Ran, Runner, SHORT_TIME};
 use anyhow::Result;
 use invmine_runtime::switch::slot::ANY_FILE;
@@ -49,8 +49,7 @@ impl Measured<'_, '_> {
         if ran.end == End::Passed {
             profile.count_pass();
         }
-        // Its id may be that of another test, whose traces were handed over.
-        let prefix = format!("{}-{}-{:.8}", profile.id.index(), profile.traces.len(), data_hash(profile.name()));
+        let prefix = format!("{}-{}", profile.id.index(), profile.traces.len());
         profile.traces.push(ran.traces.keep(&self.trace_folder, &prefix)?);
         Ok(())
     }

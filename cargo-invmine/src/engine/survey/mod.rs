@@ -2,15 +2,13 @@
 
 mod classifying;
 
-use super::handover::{self, Handover, Known};
 use super::{attempt::LIGHT_STEPS, grouping, optimising};
 use crate::build::{OptimisingCosts, Test};
 use crate::model::{Blocks, Case, End, Mutant, Program, TestName};
 use crate::run::{Launcher, Orders, Profile, Runner, Suite};
 use crate::source::Project;
-use crate::system::{Limits, remove};
+use crate::system::{Limits, empty_folder};
 use anyhow::Result;
-use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::{path::PathBuf, sync::OnceLock, time::Duration};
 
@@ -43,7 +41,6 @@ pub struct Survey<'a> {
     /// How long one test may take.
     pub timeout: Duration,
     pub total_memory: u64,
-    pub handover: Handover,
     pub depth: Depth,
 }
 
@@ -58,7 +55,6 @@ pub struct Measured<'a, 'b> {
     heavy_test: OnceLock<TestName>,
     trace_folder: PathBuf,
     collided: AtomicBool,
-    known: HashMap<TestName, Known>,
 }
 
 impl<'a> Survey<'a> {
@@ -81,13 +77,13 @@ impl<'a> Survey<'a> {
         let block = |mutant: &Mutant| {
             mutant.block.filter(|_| mutant.function.is_some_and(|it| program.functions[it].twin.is_none()))
         };
-        program.is_for_change.then(|| program.chosen().map(|(_, mutant)| block(mutant)).collect())?
+        program.is_for_change.then(|| program.mutants.iter().map(block).collect())?
     }
 
     fn begin(&self, runner: Runner<'a>) -> Measured<'a, '_> {
         let trace_folder = self.project.output_folder.join("traces");
-        let (profiles, count, costs, heavy_test, collided, known) = Default::default();
-        Measured { survey: self, runner, profiles, count, costs, heavy_test, trace_folder, collided, known }
+        let (profiles, count, costs, heavy_test, collided) = Default::default();
+        Measured { survey: self, runner, profiles, count, costs, heavy_test, trace_folder, collided }
     }
 
     /// Learns the rest about the tests that were postponed.
@@ -105,15 +101,9 @@ impl<'a> Survey<'a> {
     }
 
     /// Given `costs`, it fails with [`optimising::PaysToOptimise`] if that is so.
-    pub fn measure(&self, tests: Vec<Test>, build: &str, costs: Option<OptimisingCosts>) -> Result<Measured<'a, '_>> {
-        let known = handover::take(self.project, build, self.handover);
-        let mut measured = Measured { costs, known, ..self.begin(Runner::new(self.launcher, self.total_memory)) };
-        let kept = HashSet::<_>::from_iter(measured.known.values().flat_map(|it| &it.traces).flatten());
-        std::fs::create_dir_all(&measured.trace_folder)?;
-        let files = std::fs::read_dir(&measured.trace_folder)?.flatten().map(|it| it.path());
-        for path in files.filter(|it| !kept.contains(it)) {
-            remove(&path)?;
-        }
+    pub fn measure(&self, tests: Vec<Test>, costs: Option<OptimisingCosts>) -> Result<Measured<'a, '_>> {
+        let mut measured = Measured { costs, ..self.begin(Runner::new(self.launcher, self.total_memory)) };
+        empty_folder(&measured.trace_folder)?;
         let (mut binaries, single): (Vec<_>, _) = tests.into_iter().partition(|it| it.name.case == Case::AllFunctions);
         measured.profiles = measured.all(single)?;
         binaries.retain(|whole| self.depth != Depth::Untraced && grouping::is_worth_running(whole, &measured.profiles));
@@ -151,26 +141,20 @@ impl<'a> Measured<'a, '_> {
 
     fn all(&mut self, tests: Vec<Test>) -> Result<Vec<Profile>> {
         let (launcher, mut profiles) = (self.survey.launcher, Vec::from_iter(tests.into_iter().map(Profile::new)));
-        let mut unknown = Vec::new();
         for profile in &mut profiles {
             profile.id = self.count.into();
             self.count += 1;
             let is_group = matches!(profile.name().case, Case::AllFunctions | Case::AllBinaries);
             profile.is_repeat = is_group && !self.profiles.iter().any(|part| fails_without(part, &profile.test));
-            match self.known.remove(profile.name()) {
-                Some(known) => known.fill(profile),
-                None => unknown.push(profile),
-            }
         }
-        let is_new = HashSet::<_>::from_iter(unknown.iter().map(|it| it.id));
-        launcher.map(unknown, |profile| self.run_first(profile))?;
+        launcher.map(&mut profiles, |profile| self.run_first(profile))?;
         self.runner.takes_turns |= self.collided.load(SeqCst);
         if let Some(costs) = self.costs {
             let pays = optimising::decide(self.survey.program, costs, &profiles, self.heavy_test.take());
             pays.map_or(Ok(()), Err)?;
         }
         profiles.retain(|it| !(it.is_repeat && grouping::carries_nothing(it, &self.profiles)));
-        let mut open = Vec::from_iter(profiles.iter_mut().filter(|it| is_new.contains(&it.id)));
+        let mut open = Vec::from_iter(&mut profiles);
         open.retain(|it| self.survey.depth != Depth::Traced && !it.is_flaky() && !it.hangs());
         for it in open.iter_mut().filter(|_| self.survey.depth == Depth::Postponing) {
             it.is_postponed = it.steps > LIGHT_STEPS && it.failure.is_none();

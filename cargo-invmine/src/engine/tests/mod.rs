@@ -103,6 +103,7 @@ impl Subject {
             here: root.clone(),
             root,
             manifest,
+            lender: target_folder.clone(),
             target_folder,
             output_folder,
             packages: vec![],
@@ -111,6 +112,7 @@ impl Subject {
             tests: Default::default(),
             error_values: vec![],
             reads_macros: true,
+            is_compared: false,
         };
         let mut subject = Self { project, program: Program::default(), differing: u64::MAX, _folder: folder };
         subject.rewrite(operators, text);
@@ -158,7 +160,10 @@ impl Subject {
             compiling_plan: Plan::default(),
             own_failure: None,
             left_out: Vec::new(),
-            lost_doctests: Vec::new(),
+            outline: Default::default(),
+            facts: Default::default(),
+            lost_doctests: 0,
+            affected: None,
             constants: None,
         };
         let source = program.files[0].source.clone();

@@ -1,4 +1,4 @@
-//! Effects an argument of each type as code with holes, and the calls that build those which need a variable.
+//! Writes an argument of each type as code with holes, and the calls that build those which need a variable.
 
 use super::{Catalogue, ty::Ty, ty::integer};
 use crate::model::code::path;

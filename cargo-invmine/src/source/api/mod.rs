@@ -21,7 +21,7 @@ pub use variations::read_variations;
 
 use super::modules::{Finder, Module};
 use super::{Project, is_product};
-use crate::model::{Api, Call, Hole, Made, Object, ObjectId, Passed, Passing, Role, Scalar, View};
+use crate::model::{Api, Call, Hole, Made, Names, Object, ObjectId, Passed, Passing, Role, Scalar, View};
 use arguments::Holes;
 use cargo_metadata::{Package, Target};
 use context::{Context, parameters};
@@ -50,7 +50,13 @@ fn modules_of(project: &Project, package: &Package, target: Option<&Target>) -> 
 
 /// `None` if the package has no library.
 pub fn read_api(project: &Project, package: &Package) -> Option<Api> {
-    Some(api_of(library(package)?.name.replace('-', "_"), &modules_of(project, package, library(package))))
+    Some(api_of(library(package)?.name.replace('-', "_"), &modules_of(project, package, library(package)), None))
+}
+
+/// Likewise, with views that show more than a test should pin. The `reshaped` types may print differently in the other revision.
+pub fn read_api_to_compare(project: &Project, package: &Package, reshaped: &Names) -> Option<Api> {
+    let modules = modules_of(project, package, library(package));
+    Some(api_of(library(package)?.name.replace('-', "_"), &modules, Some(reshaped)))
 }
 
 /// That of a library of one file.
@@ -59,13 +65,17 @@ pub fn api_of_text(text: &str) -> Api {
     let source = crate::model::SourceFile::new("src/lib.rs".into(), "src/lib.rs".into(), text.into());
     let (syntax, tokens) = super::parse_source(&source).unwrap();
     let lineage = super::modules::Lineage { path: vec!["subject".into()], ..Default::default() };
-    api_of("subject".into(), &[Module { source, syntax, tokens, lineage }])
+    api_of("subject".into(), &[Module { source, syntax, tokens, lineage }], None)
 }
 
-fn api_of(name: String, modules: &[Module]) -> Api {
+fn api_of(name: String, modules: &[Module], reshaped: Option<&Names>) -> Api {
     let items = &Items::new(modules);
-    let mut catalogue =
-        Catalogue { items, views: Views::new(items), api: Api { name, ..Api::default() }, types: IndexVec::new() };
+    let mut catalogue = Catalogue {
+        items,
+        views: Views::new(items, reshaped),
+        api: Api { name, ..Api::default() },
+        types: IndexVec::new(),
+    };
     catalogue.add_all();
     Api { literals: catalogue.views.literals, ..catalogue.api }
 }
@@ -238,6 +248,7 @@ impl<'a> Catalogue<'a> {
             _ if call.makes.is_some() => self.views.unwrapped(result),
             _ => self.views.of(result),
         };
+        call.is_seen = returns_receiver || self.views.shows_all(result, call.makes.map(|_| value));
         // A builder that only passes its own type on makes nothing new.
         let is_idle = (call.role == Role::Reader && call.view == View::Nothing)
             || (call.role == Role::Builder && call.code == "§0" && first.is_some());

@@ -3,7 +3,7 @@
 use super::context::{Context, last_of};
 use super::items::{ItemId, Items, Meaning, header, is_offered, is_public};
 use super::ty::Ty;
-use crate::model::{View, code};
+use crate::model::{Names, View, code};
 use invmine_codegen::marks;
 use std::collections::{BTreeMap, BTreeSet};
 use syn::{Attribute, Fields, Item, Meta, Path, Token, punctuated::Punctuated};
@@ -66,15 +66,21 @@ pub struct Views<'a> {
     /// Each type with the name of a trait that it implements.
     traits: BTreeSet<(ItemId, String)>,
     with_methods: BTreeSet<ItemId>,
+    /// If two revisions are compared: the types that they declare differently.
+    reshaped: Option<&'a Names>,
     pub literals: BTreeMap<String, String>,
 }
+
+const LENGTH: &str = "§0.len()";
+const VARIANT: &str = "format!(\"{:?}\", std::mem::discriminant(&§0))";
+const SORTED_ITEMS: &str = "§0.iter().map(|item| format!(\"{:?}\", item)).collect::<std::collections::BTreeSet<_>>().into_iter().collect::<Vec<_>>()";
 
 fn through(code: &str) -> View {
     View::Through(code.into(), View::Literal.into())
 }
 
 impl<'a> Views<'a> {
-    pub fn new(items: &'a Items<'a>) -> Self {
+    pub fn new(items: &'a Items<'a>, reshaped: Option<&'a Names>) -> Self {
         let (mut traits, mut with_methods) = (BTreeSet::new(), BTreeSet::new());
         for (id, declared) in items.all.iter_enumerated() {
             for name in derived(header(&declared.item).0) {
@@ -90,7 +96,7 @@ impl<'a> Views<'a> {
                 traits.insert((own, name));
             }
         }
-        Self { items, traits, with_methods, literals: BTreeMap::new() }
+        Self { items, traits, with_methods, reshaped, literals: BTreeMap::new() }
     }
 
     pub fn has(&self, ty: &Ty, name: &str) -> bool {
@@ -227,6 +233,42 @@ impl<'a> Views<'a> {
         })
     }
 
+    fn comparable_enum(&self, ty: &Ty) -> Option<&syn::ItemEnum> {
+        let (Ty::Own(id, _), reshaped) = (ty, self.reshaped?) else { return None };
+        let Item::Enum(own) = &self.items.all[*id].item else { return None };
+        (!reshaped.contains(&own.ident.to_string())).then_some(own)
+    }
+
+    /// Whether its `Debug` tells two revisions' values apart just if a caller could.
+    fn is_comparable_in_debug(&self, ty: &Ty) -> bool {
+        let is_unfit = |part: &Ty| match part {
+            Ty::Own(..) => {
+                !self.is_plain_in_debug(part) && (self.comparable_enum(part).is_none() || !self.has(part, "Debug"))
+            }
+            Ty::Standard(..) => {
+                part.as_standard().0.starts_with("Hash") || (part.parts().is_empty() && !self.is_plain_in_debug(part))
+            }
+            Ty::Closure(..) | Ty::Iterator(_) | Ty::Future(_) | Ty::Displayed | Ty::Unknown(_) => true,
+            _ => false,
+        };
+        self.reshaped.is_some() && !ty.any(&is_unfit)
+    }
+
+    /// Whether nothing of a value is lost to its view, but for the part that is `kept` for later calls.
+    pub fn shows_all(&mut self, ty: &Ty, kept: Option<&Ty>) -> bool {
+        match (self.of(ty), ty) {
+            _ if *ty == Ty::UNIT || Some(ty) == kept => true,
+            (View::Literal | View::Float(_), _) => true,
+            (_, Ty::Reference { to, .. }) => self.shows_all(to, kept),
+            (View::Option(_) | View::Result { .. }, _) => ty.parts().iter().all(|part| self.shows_all(part, kept)),
+            (View::Through(code, _), _) if code == VARIANT => {
+                self.comparable_enum(ty).is_some_and(|own| own.variants.iter().all(|it| it.fields.is_empty()))
+            }
+            (View::Through(code, _), _) => code != LENGTH && !(matches!(ty, Ty::Tuple(_)) && code.starts_with("§0.")),
+            _ => false,
+        }
+    }
+
     /// With its `Option` or `Result` taken apart, as a call needs whose value is used later.
     pub fn unwrapped(&mut self, ty: &Ty) -> View {
         match ty.as_standard() {
@@ -265,12 +307,17 @@ impl<'a> Views<'a> {
                 );
                 through(if has_floats { "format!(\"{:.4?}\", §0)" } else { "format!(\"{:?}\", §0)" })
             }
+            _ if self.is_comparable_in_debug(ty) => through("format!(\"{:?}\", §0)"),
+            _ if name.starts_with("Hash") && arguments.iter().all(|it| self.is_comparable_in_debug(it)) => {
+                through(SORTED_ITEMS)
+            }
+            _ if self.comparable_enum(ty).is_some() => through(VARIANT),
             _ if name == "Vec" || matches!(ty, Ty::Slice(_)) => match ty.parts().iter().all(|it| self.is_displayed(it))
             {
                 true => through("§0.iter().map(|item| item.to_string()).collect::<Vec<_>>()"),
-                false => through("§0.len()"),
+                false => through(LENGTH),
             },
-            _ if name.starts_with("Hash") || name.starts_with("BTree") => through("§0.len()"),
+            _ if name.starts_with("Hash") || name.starts_with("BTree") => through(LENGTH),
             Ty::Tuple(fields) => {
                 let mut views = fields.iter().map(|field| self.of(field)).enumerate();
                 let seen = views.find(|(_, view)| *view != View::Nothing);

@@ -1,10 +1,9 @@
 //! The git repository around a workspace.
 
 use crate::source::normalize;
-use crate::system::Untracked;
+use crate::system::{Untracked, git_command};
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 pub struct Repository {
     /// The workspace itself, if it is in no repository, or in one that ignores it.
@@ -21,7 +20,7 @@ pub fn git_folder(file: &Path) -> Option<PathBuf> {
 
 /// The files that `git ls-files` names. There are none outside a repository.
 fn listed(top: &Path, flags: &[&str]) -> Vec<PathBuf> {
-    let output = Command::new("git").args(["ls-files", "-z"]).args(flags).current_dir(top).output();
+    let output = git_command(top).args(["ls-files", "-z"]).args(flags).output();
     let names = String::from_utf8_lossy(&output.map(|output| output.stdout).unwrap_or_default()).into_owned();
     names.split_terminator('\0').map(|name| normalize(&top.join(name))).collect()
 }

@@ -2,8 +2,9 @@
 
 use super::Diff;
 use crate::source::{Project, normalize};
+use crate::system::git_command;
 use anyhow::{Context, Result, ensure};
-use std::{path::Path, process::Command};
+use std::path::Path;
 
 /// The modes that git gives a submodule, a symbolic link, and nothing.
 const SUBMODULE: &str = "160000";
@@ -11,7 +12,7 @@ const LINK: &str = "120000";
 const ABSENT: &str = "000000";
 
 fn git(folder: &Path, arguments: &[&str]) -> Result<Vec<u8>> {
-    let output = Command::new("git").args(arguments).current_dir(folder).output().context("cannot run git")?;
+    let output = git_command(folder).args(arguments).output().context("cannot run git")?;
     let reason = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "{}", reason.lines().next().unwrap_or("they share no commit"));
     Ok(output.stdout)
@@ -21,13 +22,24 @@ fn git_text(folder: &Path, arguments: &[&str]) -> Result<String> {
     Ok(String::from_utf8_lossy(&git(folder, arguments)?).into_owned())
 }
 
+/// The branch that pull requests go into, as far as the repository tells.
+pub fn default_branch(project: &Project) -> Result<String> {
+    let ask = |arguments: &[&str]| Some(git_text(&project.root, arguments).ok()?.trim().to_owned());
+    let configured = ask(&["config", "init.defaultBranch"]);
+    let usual = configured.into_iter().chain(["main".into(), "master".into()]);
+    let usual = usual.flat_map(|name| [format!("origin/{name}"), name]);
+    let mut names = ask(&["symbolic-ref", "--short", "refs/remotes/origin/HEAD"]).into_iter().chain(usual);
+    let found = names.find(|name| ask(&["rev-parse", "--verify", "--end-of-options", name]).is_some());
+    found.context("cannot tell the default branch; name the revision to compare with, as in `review origin/main`")
+}
+
 /// `query` makes git print the commit.
 pub fn against(query: &[&str], project: &Project) -> Result<Diff> {
     let top = normalize(&project.root.join(git_text(&project.root, &["rev-parse", "--show-cdup"])?.trim_end()));
     let (base, mut diff) = (git_text(&top, query)?, Diff::default());
     compare(&top, base.trim(), project, &mut diff)?;
-    let mut folders = project.packages.iter().filter_map(|package| package.manifest_path.as_std_path().parent());
-    diff.unknown = diff.unknown.or(folders.find(|folder| !folder.starts_with(&top)).map(Into::into));
+    let folders = project.packages.iter().filter_map(|package| package.manifest_path.as_std_path().parent());
+    diff.unknown.extend(folders.filter(|folder| !folder.starts_with(&top)).map(Into::into));
     Ok(diff)
 }
 
@@ -40,7 +52,7 @@ fn compare(top: &Path, base: &str, project: &Project, diff: &mut Diff) -> Result
         let path = top.join(name);
         match Vec::from_iter(facts.trim_start_matches(':').split(' '))[..] {
             [SUBMODULE, SUBMODULE, old, ..] if compare(&path, old, project, diff).is_ok() => {}
-            [SUBMODULE | LINK, ..] | [_, SUBMODULE, ..] => diff.unknown = Some(path),
+            [SUBMODULE | LINK, ..] | [_, SUBMODULE, ..] => diff.unknown.push(path),
             [ABSENT, ..] => drop(diff.before.insert(path, None)),
             // The filters give it the line endings that a checkout would have.
             _ => drop(diff.before.insert(path, Some(git(top, &["cat-file", "--filters", &format!("{base}:{name}")])?))),
@@ -54,7 +66,7 @@ fn compare(top: &Path, base: &str, project: &Project, diff: &mut Diff) -> Result
             diff.before.entry(path).or_default();
         } else if project.packages.iter().any(|package| package.manifest_path.starts_with(&path)) {
             // It is a repository of its own.
-            diff.unknown = Some(path);
+            diff.unknown.push(path);
         }
     }
     Ok(())

@@ -1,14 +1,14 @@
 //! A change to the project: the files as they were, and the lines that differ.
 
 mod git;
-mod hunks;
 mod patch;
 
-pub use hunks::marks;
+pub use git::default_branch;
 
 use super::Project;
-use crate::system::read_input;
+use crate::{model::SourceFile, system::read_input};
 use anyhow::{Context, Result, anyhow};
+use cargo_metadata::{Package, Target};
 use diffy::{DiffOptions, Line};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -20,8 +20,8 @@ const MAX_BYTES: u64 = 256 << 20;
 pub struct Diff {
     /// The earlier contents of each file that changed; `None` if it is new.
     pub before: BTreeMap<PathBuf, Option<Vec<u8>>>,
-    /// Something that may have changed, and whose earlier state is not known.
-    pub unknown: Option<PathBuf>,
+    /// What changed, and whose earlier state is not known: a submodule, a link or a binary file.
+    pub unknown: Vec<PathBuf>,
 }
 
 impl Diff {
@@ -42,6 +42,33 @@ impl Diff {
         let commit = format!("{revision}^{{commit}}");
         git::against(&["rev-parse", "--verify", "--end-of-options", &commit], project)
             .with_context(|| format!("cannot compare with `{revision}`; in CI, fetch the whole history"))
+    }
+
+    /// The working tree against the last commit that changed a file.
+    pub fn since_last_commit_of(file: &Path, project: &Project) -> Result<Self> {
+        git::against(&["log", "-1", "--format=%H", "--", &file.to_string_lossy()], project)
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.before.keys().chain(&self.unknown)
+    }
+
+    /// One of the unknown that holds any of these files, or that a build script beside it may read.
+    pub fn unknown_input<'s>(
+        &self,
+        project: &Project,
+        sources: impl Iterator<Item = &'s SourceFile> + Clone,
+    ) -> Option<&PathBuf> {
+        self.unknown.iter().find(|&path| {
+            let holds = |source: &SourceFile| {
+                source.path.starts_with(path) || super::normalize(&project.root.join(&source.name)).starts_with(path)
+            };
+            let has_script = |package: &Package| package.targets.iter().any(Target::is_custom_build);
+            sources.clone().any(holds)
+                || super::steers_build(path)
+                || project.members.iter().any(|package| package.manifest_path.starts_with(path))
+                || project.package_of(path).is_some_and(has_script)
+        })
     }
 
     /// The earlier contents by real paths, if it only edits Rust files: the packages and targets are then as they were.

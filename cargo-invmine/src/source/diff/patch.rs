@@ -34,16 +34,16 @@ pub fn undo(text: &str, project: &Project) -> Result<Diff> {
     // Only the reading under which the diff leads to these very files can be right.
     let bases = project.root.ancestors().filter(|folder| folder.join(".git").exists()).chain([&*project.root]);
     let readings = bases.flat_map(|base| [true, false].map(|has_prefix| Reading { base, has_prefix }));
-    let (diff, mut failures) = readings
+    let (mut diff, mut failures) = readings
         .map(|reading| reading.undo_all(&files))
         .min_by_key(|(_, failures)| (failures.len(), failures.iter().filter(|(path, _)| !path.exists()).count()))
         .context("the project has no folder")?;
-    let unknown = diff.unknown.or(failures.first().map(|(path, _)| path.clone()));
+    diff.unknown.extend(failures.iter().map(|(path, _)| path.clone()));
     // A file that a build rewrites, such as Cargo.lock, may have moved on.
     failures.retain(|(path, _)| is_rust(path) || !path.exists());
     match failures.pop() {
         Some((path, error)) => Err(error.context(format!("it does not lead to {} as that now stands", path.display()))),
-        None => Ok(Diff { unknown, ..diff }),
+        None => Ok(diff),
     }
 }
 
@@ -66,7 +66,7 @@ impl Reading<'_> {
             match file.patch().as_text() {
                 Some(patch) => failures.extend(undo_one(patch, old, new, &mut diff).err().map(|error| (name, error))),
                 None if old.is_none() => drop(diff.before.insert(name, None)),
-                None => diff.unknown = Some(name),
+                None => diff.unknown.push(name),
             }
         }
         (diff, failures)

@@ -48,11 +48,24 @@ fn a_capacity_that_nothing_can_read() {
 
 #[test]
 fn debug_output_that_display_does_not_use() {
-    let debug = "impl fmt::Debug for A { fn fmt(&self, f: &mut F) -> R { write!(f, \"{}\", self.0 + self.1) } }";
+    let debug = "struct A(u8, u8); impl fmt::Debug for A { fn fmt(&self, f: &mut F) -> R { write!(f, \"{}\", self.0 + self.1) } }";
     assert!(set_apart(DebugOutput, debug).contains(&"+ → -".into()));
     for body in ["write!(f, \"{:?}\", self)", "Debug::fmt(self, f)"] {
         none_is_set_apart(&[&format!("{debug} impl Display for A {{ fn fmt(&self, f: &mut F) -> R {{ {body} }} }}")]);
     }
+}
+
+#[test]
+fn no_debug_output_that_may_hide_something() {
+    let debug = |body: &str| {
+        format!("struct A {{ n: u8, key: String }} impl Debug for A {{ fn fmt(&self, f: &mut F) -> R {{ {body} }} }}")
+    };
+    assert!(!set_apart(DebugOutput, &debug("write!(f, \"{} {}\", self.n + 1, self.key)")).is_empty());
+    none_is_set_apart(&[
+        &debug("write!(f, \"{}\", self.n + 1)"),
+        &debug("if self.n > 0 { Ok(()) } else { f.write_str(&self.key) }"),
+        &debug("write!(f, \"{} {}\", self.n, &self.key[..2 + 2])"),
+    ]);
 }
 
 #[test]

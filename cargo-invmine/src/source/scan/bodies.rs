@@ -247,7 +247,14 @@ impl<'s, 'a, 'ast> Walker<'s, 'a, 'ast> {
                     Expr::Unsafe(_) => here.is_unsafe = true,
                     _ => here.is_constant = matches!(expr, Expr::Const(_)),
                 }
-                visit::visit_expr(this, expr);
+                match expr {
+                    // A change to its body is not compared unless it is called.
+                    Expr::Closure(it) if this.scanner.facts.is_compared => {
+                        let (body, header) = (this.range(&it.body), this.range(expr).start..this.range(&it.body).start);
+                        this.in_block(body, false, header, Entrance::Call, |this| visit::visit_expr(this, expr))
+                    }
+                    _ => visit::visit_expr(this, expr),
+                }
                 (this.scanner.here.is_constant, this.scanner.here.is_unsafe) = outer;
             }),
             // The length is part of a type.

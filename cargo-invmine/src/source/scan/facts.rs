@@ -36,6 +36,7 @@ pub struct Facts {
     pub displayed_by_debug: BTreeSet<TypePath>,
     pub macros: Macros,
     pub reads_macros: bool,
+    pub is_compared: bool,
     /// Whether a macro may implement `Default` for some type.
     pub may_hide_defaults: bool,
     pub is_no_std: bool,
@@ -61,6 +62,7 @@ impl Facts {
             uses_runtime: package.dependencies.iter().any(|dependency| dependency.name == "invmine-runtime"),
             has_logger: package.dependencies.iter().any(|it| ["log", "tracing", "defmt", "slog"].contains(&&*it.name)),
             reads_macros: project.reads_macros,
+            is_compared: project.is_compared,
             is_no_std: has_word("no_std"),
             error_values: project.error_values.clone(),
             ..Self::default()

@@ -4,12 +4,14 @@ use super::bodies::{self, Walker};
 use super::facts::{Facts, type_text};
 use super::scanner::{Scanner, Surroundings};
 use super::{OWNER_MARK, macro_calls::Position, types::child};
-use crate::model::{DataType, Entrance, Function, Inside, MACRO_GENERATION, Probe, ProbeLimit, Program, TypePath};
+use crate::model::{
+    DESCRIBED_MARK, DataType, Entrance, Function, Inside, MACRO_GENERATION, Probe, ProbeLimit, Program, TypePath,
+};
 use crate::source::{
     OperatorChoice, harmless, macros::restored, modules::Module, one_line, operators::Node, spelling::spelled,
 };
 use invmine_codegen::probe::{Level, Subject};
-use invmine_codegen::{data::Capture, marks, syntax};
+use invmine_codegen::{data::Capture, description::Description, marks, syntax};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use std::ops::Range;
@@ -164,7 +166,8 @@ impl Scanner<'_> {
     fn data_type(&mut self, item: &Item, generate: impl FnOnce(&Capture) -> TokenStream) {
         let is_fixed = !self.here.takes_no_items && !self.gaps.repeats_in(&self.after_attributes(item));
         if let Some(runtime) = &self.runtime().filter(|_| is_fixed) {
-            let capture = restored(&one_line::tokens(generate(&Capture { runtime, shallow: self.has_unsafe })));
+            let capture = Capture { runtime, shallow: self.has_unsafe, describes: self.facts.is_compared };
+            let capture = restored(&one_line::tokens(generate(&capture)));
             self.program.types.push(DataType { file: self.file, end: self.source.range(item).end, capture });
         }
     }
@@ -233,11 +236,13 @@ impl Scanner<'_> {
         let (header, whole) = (self.source.range(signature), self.source.range(&block.brace_token.span.join()));
         let line = self.source.line(self.source.range(&signature.ident).start);
         let (mut probes, mut limit) = (self.probes(&subject, line), limit(&subject));
+        let mut descriptions = self.descriptions(&subject);
         let after_name = self.source.range(&signature.paren_token.span.join()).start;
         let typed_end =
             signature.generics.where_clause.as_ref().map_or(whole.start, |it| self.source.range(&it.where_token).start);
         if self.gaps.repeats_in(&(after_name..typed_end)) {
             probes.iter_mut().for_each(|probe| probe.level = Level::None);
+            descriptions.clear();
             limit = Some(ProbeLimit::Repetition);
         }
         let function = Function {
@@ -258,6 +263,7 @@ impl Scanner<'_> {
             twin: self.can_have_twin(signature).then(|| visibility.to_token_stream().to_string()),
             condition: self.condition(),
             probes,
+            descriptions,
             limit,
             calls: Default::default(),
             enclosures: Vec::new(),
@@ -291,17 +297,20 @@ impl Scanner<'_> {
             && (!self.here.owner.0.is_empty() || !is_taken())
     }
 
+    fn descriptions(&self, subject: &Subject) -> Vec<(String, String)> {
+        let Some(runtime) = &self.runtime().filter(|_| self.facts.is_compared) else { return Vec::new() };
+        let implemented = self.here.implemented_trait.as_ref().and_then(|path| path.parse().ok());
+        let begin = quote::format_ident!("{DESCRIBED_MARK}").into_token_stream();
+        let description = Description { subject, runtime, implemented: implemented.as_ref() };
+        description.ways(&begin, &quote!(__invmine_body)).into_iter().map(halves).collect()
+    }
+
     fn probes(&self, subject: &Subject, line: usize) -> Vec<Probe> {
         let wanted = self.here.marked_for_tracing || !self.facts.has_marks;
         let Some(runtime) = self.runtime().filter(|_| wanted) else { return Vec::new() };
         let most = if self.here.no_exit_state { Level::NoExitState } else { Level::Full };
         let (file, line) = (&self.source.name, line as u32);
         let (place, body) = (quote!(#file, #line), quote!(__invmine_body));
-        let halves = |probe| {
-            let text = restored(&one_line::tokens(probe));
-            let (open, close) = text.split_once("__invmine_body").unwrap_or_default();
-            (open.to_owned(), close.to_owned())
-        };
         let probe = |(steps_down, level)| {
             let (open, close) = halves(subject.probe(level, &runtime, &place, &body));
             let split = (steps_down == 0).then(|| subject.split_probe(level, &runtime, &place, &body)).flatten();
@@ -311,6 +320,13 @@ impl Scanner<'_> {
         };
         subject.best_level().within(most).enumerate().map(probe).collect()
     }
+}
+
+/// The text before a function's body, and that after it.
+fn halves(statements: TokenStream) -> (String, String) {
+    let text = restored(&one_line::tokens(statements));
+    let (open, close) = text.split_once("__invmine_body").unwrap_or_default();
+    (open.to_owned(), close.to_owned())
 }
 
 fn limit(subject: &Subject) -> Option<ProbeLimit> {

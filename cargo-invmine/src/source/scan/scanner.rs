@@ -15,6 +15,7 @@ use syn::{Attribute, Expr, Stmt};
 #[derive(Clone, Default)]
 pub struct Surroundings {
     pub cfgs: String,
+    pub predicates: Vec<String>,
     pub skip_mutants: bool,
     pub skip_tracing: bool,
     pub marked_for_tracing: bool,
@@ -73,6 +74,10 @@ pub struct Scanner<'a> {
     occurrences: HashMap<blake3::Hash, u32>,
 }
 
+fn predicates(attributes: &[Attribute]) -> impl Iterator<Item = String> {
+    marks::cfgs(attributes).filter_map(|cfg| Some(cfg.meta.require_list().ok()?.tokens.to_string()))
+}
+
 impl<'a> Scanner<'a> {
     pub fn new(module: &'a Module, facts: &'a Facts, choice: &'a OperatorChoice, program: &'a mut Program) -> Self {
         let file =
@@ -86,6 +91,7 @@ impl<'a> Scanner<'a> {
             here: Surroundings {
                 module: module.lineage.path.clone(),
                 generation: module.lineage.generation.max(1),
+                predicates: predicates(&module.lineage.attributes).collect(),
                 ..Surroundings::default()
             },
             variables: Vec::new(),
@@ -117,6 +123,7 @@ impl<'a> Scanner<'a> {
             // Only a macro's caller knows the others.
             self.here.cfgs.extend((restored(&cfg) == cfg).then_some(cfg));
         }
+        self.here.predicates.extend(predicates(attributes));
         for attribute in attributes {
             let (metas, ours) = (marks::metas(attribute), self.facts.ours(&marks::TRACE));
             if self.facts.runtime.is_some() && matches!(&metas[..], [only] if only.path().is_ident("panic_handler")) {
@@ -138,6 +145,7 @@ impl<'a> Scanner<'a> {
             self.program.conditions.push(Condition {
                 file: self.file,
                 attributes: key.0.clone(),
+                predicates: self.here.predicates.clone(),
                 inside: key.1.clone(),
             })
         })
@@ -248,7 +256,7 @@ impl<'a> Scanner<'a> {
             site: None,
             condition: self.condition(),
             ruled_out: skip.map(RuledOut::Skipped).or((!edit.parses).then_some(RuledOut::Unviable)),
-            is_spare: false,
+            inclusion: Default::default(),
             harmless: None,
             operands: edit.operands,
         };
