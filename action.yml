@@ -2,10 +2,10 @@ name: invmine
 description: Installs invmine, and fails a pull request that changes a result or leaves a mutant which no test shows
 inputs:
   base:
-    description: The revision to compare with. With none, as outside a pull request, invmine is only installed.
-    default: ${{ github.base_ref && format('origin/{0}', github.base_ref) }}
+    description: The revision to compare with. With none, as outside a pull request or a merge queue, invmine is only installed.
+    default: ${{ github.event.merge_group.base_sha || github.base_ref && format('origin/{0}', github.base_ref) }}
   args:
-    description: Flags that choose packages, features and tests, separated by spaces
+    description: Flags for `cargo invmine review`, separated by spaces
     default: ""
   working-directory:
     description: The root of the Cargo workspace
@@ -18,10 +18,13 @@ runs:
       run: |
         cd "$GITHUB_ACTION_PATH"
         hash=$(find Cargo.* cargo-invmine invmine-* -type f | LC_ALL=C sort | tr '\n' '\0' | xargs -0 cat | git hash-object --stdin)
-        echo "key=invmine-program-$RUNNER_OS-$RUNNER_ARCH-$hash" >>"$GITHUB_OUTPUT"
+        # A program that is linked on one Linux does not start on an older one.
+        libc=$(getconf GNU_LIBC_VERSION 2>/dev/null | tr ' ' - || true)
+        echo "system=$RUNNER_OS-$RUNNER_ARCH-$libc" >>"$GITHUB_OUTPUT"
+        echo "key=invmine-program-$RUNNER_OS-$RUNNER_ARCH-$libc-$hash" >>"$GITHUB_OUTPUT"
         echo "$RUNNER_TEMP/invmine/bin" >>"$GITHUB_PATH"
     - id: program
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/invmine
         key: ${{ steps.source.outputs.key }}
@@ -34,18 +37,18 @@ runs:
         INVMINE_TAG: ${{ github.action_ref }}
     # It is saved at once, since a job that fails saves nothing at its end.
     - if: steps.program.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: ${{ runner.temp }}/invmine
         key: ${{ steps.source.outputs.key }}
     - if: inputs.base != ''
-      uses: actions/cache@v4
+      uses: actions/cache@v5
       with:
         path: |
           ${{ inputs.working-directory }}/target/invmine/build
           ${{ inputs.working-directory }}/target/invmine/cache
-        key: invmine-work-${{ runner.os }}-${{ github.job }}-${{ github.sha }}
-        restore-keys: invmine-work-${{ runner.os }}-${{ github.job }}-
+        key: invmine-work-${{ steps.source.outputs.system }}-${{ github.job }}-${{ github.sha }}
+        restore-keys: invmine-work-${{ steps.source.outputs.system }}-${{ github.job }}-
     - if: inputs.base != ''
       shell: bash
       working-directory: ${{ inputs.working-directory }}

@@ -11,7 +11,7 @@ jobs:
     runs-on: ${{ matrix.os }}
     timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - run: rustup toolchain install 1.95 --profile minimal
       - run: cargo +1.95 install --locked cargo-nextest
       - run: cargo +1.95 run -- --manifest-path examples/queue/Cargo.toml --min-kill-rate 50
@@ -21,7 +21,7 @@ jobs:
   action:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - uses: ./
         with:
           base: ""
@@ -30,7 +30,7 @@ jobs:
     runs-on: ubuntu-latest
     container: rust:1.95-bookworm
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: actions/checkout@v6
+      - uses: actions/setup-node@v6
+      - uses: mamba-org/setup-micromamba@v3
       - run: .ci/run

@@ -9,9 +9,9 @@ jobs:
     strategy:
       matrix:
         include:
-          # An old glibc, so that the program runs on newer ones too.
-          - { os: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
-          - { os: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
+          # The oldest glibc that has a runner, so that the program runs on newer ones too.
+          - { os: ubuntu-24.04, target: x86_64-unknown-linux-gnu }
+          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu }
           - { os: macos-latest, target: aarch64-apple-darwin }
           - { os: windows-latest, target: x86_64-pc-windows-msvc }
     runs-on: ${{ matrix.os }}
@@ -21,7 +21,7 @@ jobs:
     env:
       TARGET: ${{ matrix.target }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - run: rustup toolchain install 1.95 --profile minimal
       - run: cargo +1.95 install --locked --path cargo-invmine --target "$TARGET" --root dist
       - name: Check the version, and run the example
@@ -29,7 +29,7 @@ jobs:
           test "$(dist/bin/cargo-invmine --version)" = "cargo-invmine ${GITHUB_REF_NAME#v}"
           RUSTUP_TOOLCHAIN=1.95 dist/bin/cargo-invmine --manifest-path examples/queue/Cargo.toml --min-kill-rate 50
       - run: cp LICENSE-* dist/bin && cd dist/bin && tar -czf "../cargo-invmine-$TARGET.tar.gz" -- *
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.target }}
           path: dist/*.tar.gz
@@ -39,7 +39,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           merge-multiple: true
       - run: sha256sum -- *.tar.gz >SHA256SUMS

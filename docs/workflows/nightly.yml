@@ -11,15 +11,15 @@ jobs:
   everything:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - uses: OWNER/invmine@main
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: target/invmine/cache
           key: invmine-${{ github.run_id }}
           restore-keys: invmine-
       - run: cargo invmine --deny-new-survivors
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: invmine-report

@@ -1,12 +1,12 @@
-# Copy to .github/workflows/, and commit an invmine.lock.
+# Copy to .github/workflows/.
 # Put the repository that holds invmine in place of OWNER/invmine.
 name: invmine
-on: pull_request
+on: [pull_request, merge_group]
 permissions:
   contents: read
 jobs:
   change:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - uses: OWNER/invmine@main

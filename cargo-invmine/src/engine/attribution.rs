@@ -3,6 +3,7 @@
 use crate::build::{CargoOutput, with_targets};
 use crate::model::{Change, Difference, End, Event, Events, HunkId, Program, Seen, Shown, Task, Uncompared};
 use crate::run::CargoTest;
+use crate::source::Project;
 use crate::source::change::{Files, undoing};
 use anyhow::Result;
 use cargo_metadata::Package;
@@ -19,6 +20,8 @@ pub struct Attribution<'a> {
     pub program: &'a Program,
     /// The other revision, and the change from that.
     pub other: &'a Files,
+    /// The flags for cargo that it understands.
+    pub other_flags: &'a [String],
     pub change: &'a Change,
     pub events: &'a dyn Events,
 }
@@ -53,8 +56,8 @@ impl Attribution<'_> {
         copy.write(manifest, Some(with_targets(&String::from_utf8_lossy(&own), &targets)?))
     }
 
-    fn run(&self, index: usize) -> Result<CargoOutput> {
-        self.cargo.test_exactly(&[format!("--test={}", target(index))], &[])
+    fn run(cargo: &CargoTest, index: usize) -> Result<CargoOutput> {
+        cargo.test_exactly(&[format!("--test={}", target(index))], &[])
     }
 
     /// Adds the differences to `seen`. One whose test does not compile stays without it.
@@ -66,10 +69,12 @@ impl Attribution<'_> {
         let tests = Tests::from_iter(found.iter_mut().enumerate().filter_map(test_of));
         self.events.send(Event::Started(Task::TracingDifferences, found.len()));
         let (mut proved, mut refuted) = (BTreeSet::from_iter(tests.keys().copied()), BTreeSet::new());
-        for (files, must_pass) in [(self.other, true), (&Files::new(), false)] {
+        let project = &Project { cargo_arguments: self.other_flags.into(), ..self.cargo.project.clone() };
+        let earlier = &CargoTest { project, ..self.cargo.clone() };
+        for (files, cargo, must_pass) in [(self.other, earlier, true), (&Files::new(), self.cargo, false)] {
             self.write(files, &tests)?;
             for index in proved.clone() {
-                let output = self.run(index)?;
+                let output = Self::run(cargo, index)?;
                 if !output.compiled || (output.end == End::Passed) != must_pass {
                     self.events.send(Event::DroppedCandidate { code: &tests[&index], diagnostic: &output.failure() });
                     refuted.extend(output.compiled.then_some(index));
@@ -105,7 +110,7 @@ impl Attribution<'_> {
             let files = undoing(self.change, self.program, &[hunk]);
             for index in Vec::from_iter(open.iter().copied().filter(|&index| found[index].hunks.contains(&hunk))) {
                 self.write(&files, tests)?;
-                let output = self.run(index)?;
+                let output = Self::run(self.cargo, index)?;
                 if !output.compiled {
                     break;
                 } else if output.end == End::Passed {

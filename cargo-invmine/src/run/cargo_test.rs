@@ -18,6 +18,7 @@ const BUILD_TIME_FACTOR: u32 = 10;
 const MEMORY_PARTS: u64 = 4;
 
 /// `cargo test` on a copy that takes plain edits.
+#[derive(Clone)]
 pub struct CargoTest<'a> {
     pub launcher: &'a dyn Launcher,
     pub project: &'a Project,

@@ -162,7 +162,16 @@ impl Revisions<'_> {
         events.send(Event::Phase(Phase::Proving));
         let program = &self.new.with_mutants(|_| false);
         self.request.with_new_tests(program, |cargo| {
-            Attribution { cargo, package, program, other: &other.files, change, events }.settle(found, seen)
+            Attribution {
+                cargo,
+                package,
+                program,
+                other: &other.files,
+                other_flags: &other.project.cargo_arguments,
+                change,
+                events,
+            }
+            .settle(found, seen)
         })
     }
 }
