@@ -56,7 +56,7 @@ pub fn for_review(
     questioned.extend(unaccepted(project, &old.project)?.into_iter().map(|key| (key, None)));
     let edits_only_functions = change.items.iter().all(|item| item.kind == ItemKind::Function || !item.is_edited());
     let is_compared_whole = edits_only_functions && !comparison.edits_test_code;
-    program.edited = match diff.before.keys().any(|path| is_setting(path)) {
+    program.edited = match edits_settings(diff) {
         true => None,
         false if is_compared_whole => Some(Default::default()),
         false => change.altered_names(&program),
@@ -80,6 +80,10 @@ pub fn drop_rechecked(report: &mut Report, program: &Program) {
     let idle = &Keys::from_iter(rechecked.map(|mutant| mutant.key.clone())) - &new;
     report.mutants.iter_mut().for_each(|mutants| mutants.retain(|mutant| !idle.contains(&mutant.id)));
     report.summary = report.summary.take().map(|summary| summary.with_outcomes(report.mutants()));
+}
+
+pub fn edits_settings(diff: &Diff) -> bool {
+    diff.before.keys().any(|path| is_setting(path))
 }
 
 fn is_setting(path: &Path) -> bool {

@@ -189,7 +189,7 @@ pub fn finished(program: &Program, baseline: &Baseline, learned: &Learned, verdi
     let (report, tests) = (traced(program, baseline, learned), &baseline.tests.all);
     let background = &verdict::Background::new(program, baseline, learned);
     let mutants = in_order(program.mutants.indices().zip(verdicts).map(|(id, it)| verdict::judged(background, id, it)));
-    let entered = tests.iter().filter(|test| !test.is_flaky() && !test.is_repeat).flat_map(|test| &test.reach.blocks);
+    let entered = tests.iter().filter(|test| !test.is_repeat).flat_map(|test| &test.reach.blocks);
     let (called, functions) = (entered.map(|&block| program.blocks[block].function), report.functions.iter().flatten());
     let summary = Summary {
         tests: tests.iter().filter(|test| !test.is_repeat).count(),

@@ -81,7 +81,7 @@ fn mutants(report: &Report) -> String {
 }
 
 fn invariants(report: &Report) -> String {
-    let Some(check) = report.check.as_ref().filter(|check| check.judged_tests > 0) else { return String::new() };
+    let Some(check) = report.check.as_ref().filter(|check| check.invariants > 0) else { return String::new() };
     let tests = count(check.judged_tests, "unchanged test");
     match check.violations.len() {
         0 => format!("{} of the lock held in {tests}", check.invariants),

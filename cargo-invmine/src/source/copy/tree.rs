@@ -21,7 +21,7 @@ pub enum Content {
     /// By a build.
     Generated(Vec<u8>),
     Link(PathBuf),
-    /// It is left as it is.
+    /// Cargo's, from a test. It is left as it is, but for the record of what a mutant has built.
     Cache,
 }
 
@@ -76,6 +76,15 @@ fn create(path: &Path, content: &Content) -> std::io::Result<()> {
         Content::Link(target) => symlink(target, path),
         Content::Folder | Content::Cache => fs::create_dir_all(path),
     }
+}
+
+/// Has cargo build again what it has built since then. A mutant of a macro may have let something compile that should not.
+fn forget_builds(cache: &Path, since: SystemTime) -> std::io::Result<()> {
+    let is_bulk = |entry: &walkdir::DirEntry| ["deps", "incremental"].iter().any(|name| entry.file_name() == *name);
+    let is_record = |path: &Path| path.ancestors().nth(2).is_some_and(|folder| folder.ends_with(".fingerprint"));
+    let is_newer = |path: &Path| path.metadata().and_then(|it| it.modified()).is_ok_and(|time| time > since);
+    let files = WalkDir::new(cache).into_iter().filter_entry(|entry| !is_bulk(entry)).flatten();
+    files.filter(|file| is_record(file.path()) && is_newer(file.path())).try_for_each(|file| remove(file.path()))
 }
 
 impl Tree {
@@ -188,6 +197,9 @@ impl Tree {
 
     pub fn restore(&self) -> Result<bool> {
         let mut touched = BTreeSet::new();
+        for (path, entry) in self.entries.iter().filter(|(_, entry)| matches!(entry.content, Content::Cache)) {
+            forget_builds(path, entry.modified).with_context(|| format!("cannot reset {}", path.display()))?;
+        }
         for (path, entry) in self.changed() {
             let folder = path.parent().filter(|folder| self.has(folder));
             let reset = || -> std::io::Result<()> {
@@ -241,6 +253,9 @@ impl Tree {
     }
 
     pub fn adopt_caches(&mut self) {
+        for entry in self.entries.values_mut().filter(|entry| matches!(entry.content, Content::Cache)) {
+            entry.modified = SystemTime::now();
+        }
         let is_cargos = |entry: walkdir::DirEntry| entry.file_name() == ".rustc_info.json";
         for path in Vec::from_iter(self.changed().flat_map(|(folder, _)| self.strangers(folder))) {
             if let Ok(now) = path.symlink_metadata()
