@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures what the gates on a pull request, a rerun and a first run cost, as multiples of `cargo test`."""
+"""Measures what a review, a rerun and a first run cost, as multiples of `cargo test`."""
 
 import argparse
 import re
@@ -23,7 +23,7 @@ FIRST_RUNS: dict[str, str] = {"datealgo": "mostly `const fn`", "base64ct": "prop
 CARGO_TEST: list[str] = ["cargo", "test", "-q"]
 
 
-def ratio(crate: Path, edit: Callable[[int], None], commands: list[list[str]]) -> str:
+def ratio(crate: Path, edit: Callable[[int], None], command: list[str]) -> str:
     """The median over a few edits. The one before them leaves both builds as a day's work would."""
     plain: list[float] = []
     ours: list[float] = []
@@ -31,10 +31,7 @@ def ratio(crate: Path, edit: Callable[[int], None], commands: list[list[str]]) -
         subjects.commit(crate)
         edit(number)
         plain.append(succeed(CARGO_TEST, crate).seconds)
-        runs = [subjects.measure(command, crate) for command in commands]
-        if failed := [run for run in runs if run.status >> 8 not in (0, 2)]:
-            raise SystemExit(failed[0].output)
-        ours.append(sum(run.seconds for run in runs))
+        ours.append(succeed(command, crate).seconds)
     theirs, own = (statistics.median(times[1:]) for times in (plain, ours))
     return f"{own:.1f} s / {theirs:.1f} s = {own / theirs:.1f}×"
 
@@ -55,12 +52,12 @@ def costs_of_edits(invmine: str, name: str, file: str, old: str) -> list[str]:
     def add_comment(number: int) -> None:
         path.write_text(re.sub(r"(?m)^( *(pub )?fn )", rf"/// Edit {number}.\n\1", path.read_text(), count=1))
 
-    gates = [[invmine, "check"], [invmine, "--since", "HEAD", "--deny-new-survivors"]]
-    return [ratio(crate, reword, gates), *(ratio(crate, edit, [[invmine]]) for edit in (add_function, add_comment))]
+    review = ratio(crate, reword, [invmine, "review", "HEAD"])
+    return [review, *(ratio(crate, edit, [invmine]) for edit in (add_function, add_comment))]
 
 
 def edits(invmine: str, crates: list[str]) -> None:
-    heading("Crate", "Both gates, after a small edit", "A full run, after a new function", "After a doc comment")
+    heading("Crate", "`review`, after a small edit", "A full run, after a new function", "After a doc comment")
     for name, *edit in EDITS:
         if not crates or name in crates:
             row(name, *costs_of_edits(invmine, name, *edit))

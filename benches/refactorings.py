@@ -55,13 +55,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("crates", nargs="*", help="only these")
     crates, invmine = parser.parse_args().crates, subjects.invmine()
-    heading("Crate", "Releases", "Changed blocks", "Not reached", "Scripts", "Differences", "Exit code", "Time")
+    heading("Crate", "Releases", "Compared", "Not compared", "Scripts", "Differences", "Exit code", "Time")
     for name, old, new in (release for release in RELEASES if release[0] in crates or not crates):
         run = measure([invmine, "check", "--against", "HEAD", "-q", "--format=json"], changed(name, old, new))
         if run.status != 0:
             (subjects.WORK / f"{name}-{new}.log").write_text(run.output)
-        check = json.loads(run.output[run.output.index("{\n") :])["check"] if "{\n" in run.output else {}
-        reach = check.get("changed_blocks"), len(check.get("unreached", [])), check.get("scripts")
+        check = json.JSONDecoder().raw_decode(run.output, run.output.index("{\n"))[0]["check"] if "{\n" in run.output else {}
+        reach = len(check.get("compared", [])), len(check.get("uncompared", [])), check.get("scripts")
         found = len(check.get("differences", []))
         row(name, f"{old} to {new}", *reach, found, run.status >> 8, f"{run.seconds:.0f} s")
 

@@ -121,5 +121,5 @@ fn the_action_fails_a_change_that_skips_a_test_in_the_settings() {
     gates.env("PATH", format!("{}:{}", folder.display(), std::env::var("PATH").unwrap()));
     let run = Run::of(gates.envs([("INVMINE_BASE", "origin/base"), ("INVMINE_ARGS", "--lib")]).output().unwrap());
 
-    run.exits(2).says("every mutant, since .cargo/invmine.toml changed").says("`+` replaced with `-` in next");
+    run.exits(2).prints("`next`").prints("new survivors");
 }

@@ -30,7 +30,7 @@ fn a_filter_that_matches_nothing_is_an_error() {
     let project = two_modules();
 
     project.text(["-f", "aera.rs"]).exits(1).says("`--file aera.rs` matches no mutant");
-    project.text(["-E", "nothing"]).exits(1).says("`--exclude-re nothing` matches no mutant");
+    project.text(["list", "-E", "nothing"]).exits(0).says("`--exclude-re nothing` matches no mutant");
     project.text(["-f", "area.rs", "-F", "is_short"]).exits(1).says("no mutant passes all the filters");
     project.text(["-F", "("]).exits(1).says("is not a regular expression");
     project.text(["--operators", "XYZ"]).exits(1).says("choose from AOR");

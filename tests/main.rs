@@ -17,6 +17,8 @@ mod diagnoses;
 #[cfg(any(target_os = "linux", target_os = "macos"))]
 mod editor;
 mod edits;
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+mod every_kind;
 mod examples;
 #[cfg(any(target_os = "linux", target_os = "macos"))]
 mod explore;
@@ -39,6 +41,8 @@ mod page;
 mod protocols;
 mod released;
 #[cfg(any(target_os = "linux", target_os = "macos"))]
+mod review;
+#[cfg(any(target_os = "linux", target_os = "macos"))]
 mod sandbox;
 mod secrets;
 mod shards;
@@ -47,5 +51,6 @@ mod slurm;
 mod snapshots;
 mod suggest;
 mod support;
+mod true_verdicts;
 mod verdicts;
 mod work;

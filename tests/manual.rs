@@ -40,7 +40,7 @@ fn follow(pages: &[&str], name: &str) {
 const PAGES: [(&[&str], &str); 4] = [
     (&["README.md"], "queue"),
     (&["docs/first-run.md", "docs/survivors.md", "docs/suggest.md", "docs/invariants.md", "docs/daikon.md"], "queue"),
-    (&["docs/ci.md", "docs/protocols.md", "docs/locating.md", "docs/many-machines.md"], "journal"),
+    (&["docs/review.md", "docs/ci.md", "docs/protocols.md", "docs/locating.md", "docs/many-machines.md"], "journal"),
     (&["docs/tracing.md"], "stack"),
 ];
 
@@ -96,8 +96,8 @@ fn the_examples_in_help_work() {
     let listed = overview.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
     let mut names: Vec<&str> =
         listed.filter_map(|line| line.split_whitespace().next()).filter(|it| *it != "help").collect();
-    // This edits the source, which makes the last run stale.
-    names.sort_by_key(|name| ["accept", "check", "suggest"].iter().position(|late| late == name));
+    // These replace the last run, or make it stale.
+    names.sort_by_key(|name| ["accept", "check", "suggest", "review"].iter().position(|late| late == name));
     let examples = names.into_iter().flat_map(|name| {
         let help = project.text([name, "--help"]).stdout;
         let own: Vec<String> =

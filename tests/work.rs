@@ -35,41 +35,18 @@ fn the_project_is_built_as_it_stands_only_when_something_fails() {
 }
 
 #[test]
-fn a_gate_on_a_change_takes_over_the_build_and_the_baseline_of_check() {
-    let project = Project::with_lib(SOURCE);
-    project.writing(&["accept"]).exits(0);
-    let project = project.committed();
-    // `b * Duration` compiles and `b + Duration` does not, so that `check` builds twice.
-    project.edit("src/lib.rs", "first + b", "(b * std::time::Duration::from_secs(1)).as_secs() as u32 + first");
-    let work =
-        || ["invmine/build/debug/deps", "invmine/doctests", "invmine/traces"].map(|folder| written(&project, folder));
-
-    project.text(["check"]).exits(0);
-    let after_check = work();
-    let run = project.invmine(["--since", "HEAD", "--deny-new-survivors"]).exits(0);
-
-    assert_eq!(run.outcome("+", "-"), "killed");
-    assert!(run.list("mutants").iter().all(|it| it["line"] != 8 || it["from"] != "+"), "a spare mutant is reported");
-    assert!(after_check.iter().all(|files| !files.is_empty()));
-    // Only a test that cannot be sealed is run again.
-    let compared = if cfg!(unix) { 3 } else { 2 };
-    assert_eq!(work()[..compared], after_check[..compared]);
-    assert!(!project.root.join("target/invmine/earlier.lock").exists(), "the earlier tree is copied");
-
-    project.text(["check"]).exits(0);
-    project.edit("src/lib.rs", "half(8), 4", "half(8), 5");
-    project.text(["--since", "HEAD"]).exits(4);
-}
-
-#[test]
-fn a_diff_that_affects_no_mutant_builds_nothing() {
+#[cfg(target_os = "linux")]
+fn a_second_review_builds_nothing() {
     let project = Project::with_lib(SOURCE).committed();
-    project.edit("src/lib.rs", "#[test]", "\n// A comment.\n#[test]");
+    project.edit("src/lib.rs", "first + b", "b + first");
+    let work =
+        || ["invmine/build/debug/deps", "invmine/earlier/build/debug/deps"].map(|folder| written(&project, folder));
+    project.text(["review", "HEAD", "--budget=0"]).exits(0);
+    let first = work();
 
-    let run = project.invmine(["--since", "HEAD", "--min-kill-rate", "90"]).exits(0);
+    project.text(["review", "HEAD", "--budget=0"]).exits(0);
 
-    assert!(run.list("mutants").is_empty());
-    assert!(!project.root.join("target/invmine/build/debug").exists(), "{}", run.stderr);
+    assert_eq!(work(), first);
 }
 
 #[test]

@@ -1,11 +1,11 @@
 //! Which survivors of the working tree the earlier revision had already.
 
 use super::Revisions;
+use crate::cli::changes;
 use crate::engine::compare::survivors::{carried, item_of};
 use crate::engine::{judge::Judge, survey::Depth};
 use crate::model::{Compared, Event, Events, Keys, Mutant, NEW, OLD, Program, TestChoice};
 use crate::source::{Broken, Project};
-use crate::cli::changes;
 use crate::store::{Lock, lock::Survivor};
 use anyhow::Result;
 use std::collections::HashSet;
@@ -48,7 +48,8 @@ impl Revisions<'_> {
         self.request.console.progress.send(Event::JudgesEarlier(program.mutants.len()));
         self.earlier.switch_to(&self.old.files)?;
         // Settings that leave out tests may be a part of the change.
-        let tests = if changes::edits_settings(&self.diff) { TestChoice::default() } else { self.old.project.tests.clone() };
+        let tests =
+            if changes::edits_settings(&self.diff) { TestChoice::default() } else { self.old.project.tests.clone() };
         let project = &Project { tests, ..self.old.project.clone() };
         let workspace = self.request_for(project).instrumented(program)?;
         let traced = workspace.prepare(false).and_then(|it| workspace.baseline(it.with_depth(Depth::Full, Vec::new())));

@@ -1,0 +1,223 @@
+//! `review`: what a change does, leaves untested and breaks; and that no gate passes what it did not check.
+
+use crate::support::{Project, Run, manifest, text};
+use serde_json::Value;
+
+/// With no generated call to speak of, so that the tests are the only witnesses.
+fn review(project: &Project) -> Run {
+    project.invmine(["review", "HEAD", "--budget=0"])
+}
+
+fn listed(run: &Run, key: &str) -> Vec<Value> {
+    run.json()["check"][key].as_array().unwrap().clone()
+}
+
+fn only(run: &Run, key: &str, fields: &[&str]) -> Vec<String> {
+    let [found] = &listed(run, key)[..] else { panic!("not one of `{key}` in {}", run.json()["check"]) };
+    fields.iter().map(|field| text(&found[field])).collect()
+}
+
+/// A program with private, async code, and a type of another crate. Its test asserts little.
+fn program() -> Project {
+    let source = r#"use std::{collections::HashMap, net::IpAddr};
+struct Log { hits: HashMap<IpAddr, u32> }
+impl Log {
+    async fn visit(&mut self, address: IpAddr) {
+        *self.hits.entry(address).or_insert(0) += 1;
+    }
+    fn print(&self) {
+        println!("{} visitors", self.hits.len());
+    }
+}
+fn run() -> Log {
+    let mut log = Log { hits: HashMap::new() };
+    for last in [1, 2, 3, 1] {
+        let visit = std::pin::pin!(log.visit([10, 0, 0, last].into()));
+        assert!(visit.poll(&mut std::task::Context::from_waker(std::task::Waker::noop())).is_ready());
+    }
+    log.print();
+    log
+}
+#[cfg(test)] #[test] fn visits() { assert_eq!(run().hits.len(), 3); }
+fn main() {}
+"#;
+    Project::empty().file("Cargo.toml", manifest("2024", "")).file("src/main.rs", source).committed()
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_tests_compare_private_async_code_by_its_state_and_its_output() {
+    let project = program();
+    project.edit("src/main.rs", "or_insert(0)", "or_default()");
+    let run = review(&project).exits(0);
+    let compared = &listed(&run, "compared")[0];
+    assert_eq!((text(&compared["function"]), &compared["test_calls"]), ("Log::visit".into(), &4.into()));
+
+    project.edit("src/main.rs", "or_default()", "or_insert(7)");
+    let found = only(&review(&project).exits(2), "differences", &["function", "called_by", "before", "after"]);
+    assert_eq!(found[..2], ["Log::visit", "visits"]);
+    assert!(found[2].starts_with("self.hits[10.0.0.") && found[3].ends_with("] is 8"), "{found:?}");
+
+    project.git(&["checkout", "src"]);
+    project.edit("src/main.rs", "visitors", "guests");
+    let found = only(&review(&project).exits(2), "differences", &["function", "after"]);
+    assert_eq!(found, ["Log::print", r#"standard output: "3 guests\n""#]);
+}
+
+#[test]
+fn what_was_not_compared_is_named_and_fails_unless_allowed() {
+    let source = "pub struct Sink<W>(pub W);
+impl<W: std::io::Write> Sink<W> {
+    pub(crate) fn put(&mut self) { _ = self.0.write_all(b\"a\"); }
+}
+#[cfg(feature = \"extra\")] pub fn fee(n: u8) -> u8 { n / 10 }
+#[cfg(target_os = \"haiku\")] pub fn home() -> u8 { 1 }
+#[test] fn puts() { let mut sink = Sink(Vec::new()); sink.put(); assert_eq!(sink.0.len(), 1); }";
+    let project = Project::with_lib(source).file("Cargo.toml", manifest("2024", "[features]\nextra = []")).committed();
+    project.edit("src/lib.rs", "{ 1 }", "{ 2 }");
+    project.text(["review", "HEAD", "--budget=0"]).exits(0).prints("`home`, which `cfg` leaves out here");
+
+    project.edit("src/lib.rs", "b\"a\"", "b\"b\"");
+    project.edit("src/lib.rs", "n / 10", "n / 11");
+    let run = review(&project).exits(1).says("2 changed functions not compared");
+    let reasons = Vec::from_iter(listed(&run, "uncompared").iter().map(|it| text(&it["reason"])));
+    assert!(reasons[0].contains("what it does to `self` could not be seen"), "{reasons:?}");
+    assert!(reasons[1].ends_with("pass `--features extra`"), "{reasons:?}");
+    assert!(run.json()["summary"]["unjudged"].as_u64() > Some(0));
+    project.text(["review", "HEAD", "--budget=0", "--allow-unjudged"]).exits(0);
+    project.text(["--since", "HEAD", "--min-kill-rate", "0"]).exits(1).says("the feature `extra`");
+}
+
+const PRICES: &str = "pub enum Plan { Basic, Pro }
+pub fn price(plan: Plan) -> u32 {
+    match plan {
+        Plan::Basic => 500,
+        Plan::Pro => 2000,
+    }
+}
+#[test] fn basic() { assert_eq!(price(Plan::Basic), 500); }
+#[test] fn pro() { assert!(price(Plan::Pro) > 1); }
+";
+
+#[test]
+fn a_test_excuses_only_the_difference_that_it_shows() {
+    let project = Project::with_lib(PRICES).committed();
+    project.edit("src/lib.rs", "500", "600");
+    assert_eq!(only(&review(&project).exits(0), "intended", &["function", "pinned_by"]), ["price", "basic"]);
+
+    project.edit("src/lib.rs", "2000", "200");
+    assert_eq!(only(&review(&project).exits(2), "differences", &["before", "after"]), ["2000", "200"]);
+}
+
+#[test]
+fn a_function_is_followed_into_a_module_of_another_name() {
+    let project = Project::with_lib("mod old; pub use old::fee;")
+        .file("src/old.rs", "pub fn fee(cents: u8) -> u8 { if cents > 99 { 9 } else { 0 } }")
+        .committed();
+    project.git(&["mv", "src/old.rs", "src/new.rs"]);
+    project.edit("src/new.rs", "{ 9 }", "{ 8 }");
+    project.write("src/lib.rs", "mod new; pub use new::fee; #[test] fn free() { assert_eq!(fee(1), 0); }");
+
+    let run = project.invmine(["check", "--against", "HEAD"]).exits(2);
+
+    assert_eq!(only(&run, "differences", &["call", "before", "after"]), ["fee(100)", "9", "8"]);
+}
+
+#[test]
+fn survivors_stay_accepted_through_a_rewrite_with_a_lock_or_without() {
+    let source = "pub fn allows(limit: Option<u32>, size: u32) -> bool {
+    limit.map(|most| size * 2 < most).unwrap_or(true)
+}
+#[test] fn small() { assert!(allows(Some(90), 3)); }";
+    let project = Project::with_lib(source).committed();
+    let rewrite = || {
+        project.edit(
+            "src/lib.rs",
+            ".map(|most| size * 2 < most).unwrap_or(true)",
+            ".map_or(true, |most| fits(size, most))",
+        );
+        project.edit("src/lib.rs", "#[test]", "fn fits(size: u32, most: u32) -> bool { most > size * 2 }\n#[test]");
+    };
+    rewrite();
+    let run = review(&project).exits(0);
+    assert!(run.list("mutants").iter().any(|it| it["function"] == "fits" && it["known"] == true));
+
+    project.git(&["checkout", "src"]);
+    project.writing(&["accept"]).exits(0);
+    rewrite();
+    project.text(["--deny-new-survivors"]).exits(0);
+
+    project.edit("src/lib.rs", "{ most >", "{ size == 7_654_321 && most == 3 || size > most + 1 && size < 1 || most >");
+    assert!(review(&project).exits(2).list("findings").iter().any(|it| it["known"] == false));
+}
+
+#[test]
+fn deleting_a_branch_that_no_test_ran_is_a_difference() {
+    let source = "fn fee(cents: u32) -> u32 {\n    if cents > 50_000 { return 5_000; }\n    cents / 10\n}
+#[test] fn tenth() { assert_eq!(fee(70), 7); }";
+    let project = Project::with_lib(source).committed();
+    project.edit("src/lib.rs", "if cents > 50_000 { return 5_000; }", "");
+
+    let run = project.text(["review", "HEAD", "--format", "markdown"]).exits(2);
+
+    run.prints("| a branch of <code>fee</code> is deleted, and no test shows it |")
+        .prints("<code>cents &#62; 50&#95;000</code>");
+}
+
+#[test]
+fn a_weakened_test_and_a_broken_invariant_fail_and_seven_findings_are_shown() {
+    let source = "pub fn next(n: u32) -> u32 { n + 1 }
+pub fn half(n: u32) -> u32 { n / 2 }
+#[test] fn runs() { (0..40).for_each(|n| assert!(next(n) > n)); }
+#[test] fn halves() { assert_eq!(half(9), 4); }\n";
+    let project = Project::with_lib(source);
+    project.writing(&["accept"]).exits(0);
+    let project = project.committed();
+    project.git(&["branch", "-M", "main"]);
+    project.git(&["checkout", "-qb", "topic"]);
+    project.edit("src/lib.rs", "assert_eq!(half(9), 4)", "half(9)");
+    project.git(&["commit", "-qam", "Weaken"]);
+    let run = project.invmine(["review"]).exits(2);
+    assert!(run.list("mutants").iter().all(|it| it["function"] == "half" && it["outcome"] != "killed"));
+
+    project.edit("src/lib.rs", "n + 1", "1 + n + n");
+    let untested = String::from_iter((0..9).map(|n| format!("pub fn f{n}(a: u8) -> u8 {{ a + {n} }}\n")));
+    project.write("src/lib.rs", project.read("src/lib.rs") + &untested);
+    let run = project.text(["review", "--budget=0"]).exits(2).prints("`next` breaks `").prints("`--all` shows them");
+    assert_eq!(run.stdout.lines().filter(|it| it.starts_with("error") || it.starts_with("warning")).count(), 7);
+}
+
+#[test]
+fn a_member_that_the_change_affects_is_reviewed_and_a_broken_tree_is_no_pass() {
+    let own = "members = ['engine']\n[dependencies]\nengine = { path = 'engine' }";
+    let project = Project::with_lib("pub use engine::half;")
+        .file("Cargo.toml", manifest("2024", "") + own)
+        .file("engine/Cargo.toml", "[package]\nname = 'engine'\nedition = '2024'")
+        .file("engine/src/lib.rs", "pub fn half(n: u8) -> u8 { n / 2 }\n#[test] fn t() { assert!(half(9) < 9); }\n")
+        .committed();
+    project.edit("engine/src/lib.rs", "n / 2", "n / 3");
+    assert_eq!(only(&review(&project).exits(2), "differences", &["function"]), ["half"]);
+    project.text(["review", "HEAD", "-p", "subject"]).says("the change also affects `engine`");
+
+    project.git(&["checkout", "engine"]);
+    for broken in ["pub struct S(Missing);", "#[test] fn fails() { panic!() }", "#![deny(warnings)]\nfn unused() {}"] {
+        project.write("src/lib.rs", broken);
+        project.text(["review", "HEAD"]).exits(4);
+        project.text(["--since", "HEAD", "--min-kill-rate", "100"]).exits(4);
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_difference_shows_no_secret() {
+    let source = r#"fn header() -> String { format!("Bearer {}", std::env::var("API_TOKEN").unwrap()) }
+#[test] fn is_long() { assert!(header().len() > 12); }"#;
+    let project = Project::with_lib(source).committed();
+    project.edit("src/lib.rs", "Bearer", "Basic");
+    let mut command = project.command(crate::support::BINARY);
+
+    let run = Run::of(command.args(["review", "HEAD"]).env("API_TOKEN", "hunter2-hunter2").output().unwrap());
+
+    let run = run.exits(2).prints("`header` gives another result");
+    assert!(![run.stdout, run.stderr, project.read("target/invmine/report.json")].concat().contains("hunter2"));
+}
