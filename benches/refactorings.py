@@ -36,18 +36,24 @@ GIT: list[str] = ["git", "-c", "user.name=bench", "-c", "user.email=bench@exampl
 
 
 def changed(name: str, old: str, new: str) -> Path:
-    """The newer release, in a repository whose one commit has the older one's `src` and manifest."""
+    """The newer release, in a repository whose one commit has the older one's product code and manifest."""
     crate, older = subjects.unpack(name, new), subjects.unpack(name, old, "older")
     (crate / "src").rename(older / "newer")
     shutil.copytree(older / "src", crate / "src")
     manifest = (crate / "Cargo.toml").read_bytes()
     shutil.copy(older / "Cargo.toml", crate)
+    script = older / "build.rs"
+    has_lost_script = script.exists() and not (crate / "build.rs").exists()
+    if has_lost_script:
+        shutil.copy(script, crate)
     (crate / ".gitignore").write_text("/target\n")
     for command in (["init", "-q"], ["add", "-A"], ["commit", "-qm", old]):
         subprocess.run([*GIT, *command], cwd=crate, check=True)
     shutil.rmtree(crate / "src")
     (older / "newer").rename(crate / "src")
     (crate / "Cargo.toml").write_bytes(manifest)
+    if has_lost_script:
+        (crate / "build.rs").unlink()
     return crate
 
 

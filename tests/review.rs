@@ -181,7 +181,9 @@ pub fn half(n: u32) -> u32 { n / 2 }
     assert!(run.list("mutants").iter().all(|it| it["function"] == "half" && it["outcome"] != "killed"));
 
     project.edit("src/lib.rs", "n + 1", "1 + n + n");
-    let untested = String::from_iter((0..9).map(|n| format!("pub fn f{n}(a: u8) -> u8 {{ a + {n} }}\n")));
+    let untested = String::from_iter(
+        (0..9).map(|n| format!("pub fn f{n}(a: u8) -> u8 {{ a + 2 }}\n#[test] fn t{n}() {{ f{n}(5); }}\n")),
+    );
     project.write("src/lib.rs", project.read("src/lib.rs") + &untested);
     let run = project.text(["review", "--budget=0"]).exits(2).prints("`next` breaks `").prints("`--all` shows them");
     assert_eq!(run.stdout.lines().filter(|it| it.starts_with("error") || it.starts_with("warning")).count(), 7);

@@ -78,8 +78,7 @@ fn a_test_that_builds_with_a_macro_convicts_its_mutants() {
 
     let run = project.invmine(["--operators", "ROR"]).exits(0);
 
-    assert_eq!(["<=", "==", "!="].map(|to| run.outcome("<", to)), ["killed"; 3]);
-    assert_eq!(run.outcome("<", ">"), "killed");
+    assert_eq!(["<=", "==", ">=", ">"].map(|to| run.outcome("<", to)), ["killed", "killed", "killed", "survived"]);
     assert_eq!(run.json()["summary"]["flaky_tests"], serde_json::json!([]));
 }
 

@@ -126,6 +126,8 @@ pub enum Uncompared {
     TestNeeds(Refusal),
     /// Only the compiler runs it, as a part of a macro or a build script.
     RunsInBuild,
+    /// Such as a `const fn` that a doctest calls in a constant.
+    NotInstrumented,
     /// The tests do not call it as they did.
     OtherArguments,
     /// Calls ran it, but this effect of theirs could not be read.
@@ -145,7 +147,7 @@ impl Uncompared {
     fn rank(&self) -> usize {
         match self {
             Self::NotRun => 0,
-            Self::OldDoesNotBuild | Self::NoUsableTest | Self::RunsInBuild => 1,
+            Self::OldDoesNotBuild | Self::NoUsableTest | Self::RunsInBuild | Self::NotInstrumented => 1,
             Self::TestNeeds(_) | Self::OtherArguments | Self::Unseen(_) | Self::Varies(_) => 2,
             _ => 3,
         }

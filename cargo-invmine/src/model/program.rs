@@ -183,6 +183,7 @@ pub struct Block {
     pub function: FunctionId,
     /// `None` for a function's body.
     pub parent: Option<BlockId>,
+    pub condition: ConditionId,
     /// Inside the braces if it has them.
     pub range: Range<usize>,
     pub braced: bool,

@@ -102,6 +102,9 @@ fn reason(uncompared: &Uncompared) -> String {
             format!("its tests {}; {}", unjudged::action(refusal), unjudged::remedy(refusal))
         }
         Uncompared::RunsInBuild => "only the compiler runs it; add a unit test that calls it".into(),
+        Uncompared::NotInstrumented => {
+            "it takes no probe, so no call of it can be seen; `cargo invmine -v` says why".into()
+        }
         Uncompared::OtherArguments => "the tests call it with other arguments than before".into(),
         Uncompared::Unseen(effect) => {
             format!(

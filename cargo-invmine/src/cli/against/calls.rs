@@ -133,6 +133,9 @@ impl Revisions<'_> {
                 None => library(&mut benches, change, &literals),
                 Some(target) => program(&mut benches, target, &literals),
             };
+            if subject.is_err() {
+                builders[OLD].original()?;
+            }
             let Some((api, seeds, drivers)) = &unless_impossible(subject, self.request)?.flatten() else { continue };
             let revisions = [OLD, NEW].map(|side| Revision {
                 program: [old, new][side],

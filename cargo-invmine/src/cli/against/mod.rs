@@ -103,7 +103,7 @@ impl<'a> Revisions<'a> {
 
     /// Adds generated calls to what the tests have shown.
     pub fn conclude(&self, witnessed: Witnessed, search: Search) -> Result<Compared> {
-        let Witnessed { mut seen, unneeded, intent, build, inputs, .. } = witnessed;
+        let Witnessed { mut seen, unneeded, intent, build, compiled_then, inputs, .. } = witnessed;
         seen.absorb(self.through_calls(&self.old, &self.change, &inputs, search, &seen)?);
         let unneeded = match unneeded {
             Some((tree, change, mut own)) => {
@@ -115,7 +115,7 @@ impl<'a> Revisions<'a> {
             None => Seen::default(),
         };
         let programs = [&self.old.program, &self.new];
-        Ok(Evidence { change: &self.change, programs, build: &build, seen, unneeded, intent }.conclude())
+        Ok(Evidence { change: &self.change, programs, build: &build, compiled_then, seen, unneeded, intent }.conclude())
     }
 
     /// Both steps, with no mutant. Fails unless the project's tests pass.

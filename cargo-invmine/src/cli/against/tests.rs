@@ -7,13 +7,15 @@ use crate::engine::baseline::Baseline;
 use crate::engine::compare::intent::{self, Edit, Intent, Trial};
 use crate::engine::compare::{Side, Witnesses, counterparts};
 use crate::model::{
-    BlockId, Case, Change, End, Event, Events, Fact, Instrumentation, NEW, Names, Phase, Plan, Program, Seen,
+    BlockId, Case, Change, ConditionId, End, Event, Events, Fact, Instrumentation, NEW, Names, Phase, Plan, Program,
+    Seen,
 };
-use crate::model::{TestId, Uncompared, first_difference};
+use crate::model::{TestId, Uncompared, first_difference, was_read};
 use crate::run::{Orders, Patience, Profile, Runner, list_tests};
 use crate::source::change::{self, Files};
 use crate::source::{Broken, OperatorChoice, Outline, is_rust};
 use anyhow::Result;
+use invmine_runtime::switch::slot::ANY_FILE;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
@@ -23,6 +25,8 @@ pub struct Witnessed {
     pub(super) unneeded: Option<(Tree, Change, Seen)>,
     pub(super) intent: Option<Intent>,
     pub(super) build: Instrumentation,
+    /// The conditions that `cfg` kept in the earlier revision, if that was built.
+    pub(super) compiled_then: Option<HashSet<ConditionId>>,
     pub(super) inputs: Vec<PathBuf>,
     /// The functions and constants whose tests are not as they were. `None` stands for all.
     pub less_tested: Option<Names>,
@@ -43,6 +47,7 @@ struct Other<'a> {
     /// By the ids that they have in the working tree.
     counterparts: HashMap<TestId, Test>,
     outline: Outline,
+    compiled: &'a HashSet<ConditionId>,
     /// Whether it is built as the working tree is.
     is_built_alike: bool,
 }
@@ -57,10 +62,10 @@ fn is_usable(test: &Profile) -> bool {
 }
 
 impl Present<'_> {
-    fn compare(&self, other: Other, change: &Change, tests: &[&Profile]) -> Result<(Seen, BTreeSet<TestId>)> {
+    fn compare(&self, other: &Other, change: &Change, tests: &[&Profile]) -> Result<(Seen, BTreeSet<TestId>)> {
         let both =
             Vec::from_iter(tests.iter().filter_map(|&test| Some((test, other.counterparts.get(&test.id)?.clone()))));
-        let witnesses = Witnesses::new([other.side, side(self.workspace, self.runner)], change);
+        let witnesses = Witnesses::new([other.side.clone(), side(self.workspace, self.runner)], change);
         witnesses.run(&both, &self.workspace.request.console.progress)
     }
 }
@@ -140,7 +145,15 @@ impl Revisions<'_> {
         runner.takes_turns = present.runner.takes_turns;
         let (counterparts, is_built_alike) =
             (counterparts(&present.baseline.tests, all), first_difference(&facts, &own_facts).is_none());
-        job(Other { side: side(&workspace, &runner), all, counterparts, outline, is_built_alike }).map(Some)
+        job(Other {
+            side: side(&workspace, &runner),
+            all,
+            counterparts,
+            outline,
+            compiled: &build.instrumentation.compiled,
+            is_built_alike,
+        })
+        .map(Some)
     }
 
     pub fn through_tests(&self, workspace: &Workspace, runner: &Runner, baseline: &Baseline) -> Result<Witnessed> {
@@ -153,13 +166,16 @@ impl Revisions<'_> {
             .other_files
             .iter()
             .any(|path| !is_rust(path) || baseline.outline.inputs().iter().all(|it| it.source.path != *path));
-        let reads_other_data = |test: &Profile| has_other_data && test.may_read_files();
+        let is_watched = workspace.fence.protection.is_supervised();
+        let reads_other_data =
+            |test: &Profile| has_other_data && (!is_watched || was_read(&test.reach.variables, ANY_FILE.as_bytes()));
         let readers = baseline.tests.all.iter().filter(|test| reads_other_data(test));
         let mut witnessed = Witnessed {
             seen: Seen::default(),
             unneeded: None,
             intent: None,
             build: baseline.instrumentation.clone(),
+            compiled_then: None,
             inputs: inputs.clone(),
             less_tested: Some(readers.flat_map(|test| self.new.used_by(&test.reach.blocks)).collect()),
         };
@@ -196,14 +212,22 @@ impl Revisions<'_> {
         let mut telling = affected.clone();
         let compared = self.with_tests_of(&self.old, present, with_doctests, |other| {
             let used = if may_weaken { other.used_by_former_tests(baseline)? } else { Some(Names::new()) };
-            let is_unedited = |test: &&Profile| {
-                let hash = |own: &Test| other.outline.of_test(&own.name);
-                let is_same = |own| !comparison.edits_test_code || hash(own) == baseline.outline.of_test(test.name());
-                other.counterparts.get(&test.id).is_some_and(is_same) && !reads_other_data(test)
+            let is_edited = |test: &Profile| {
+                let is_other = |own: &Test| other.outline.of_test(&own.name) != baseline.outline.of_test(test.name());
+                other.counterparts.get(&test.id).is_none_or(|own| comparison.edits_test_code && is_other(own))
             };
-            let unedited = Vec::from_iter(affected.iter().copied().filter(is_unedited));
-            let (seen, failing) = present.compare(other, &self.change, &unedited)?;
-            telling.retain(|test| failing.contains(&test.id) || unedited.iter().all(|it| it.id != test.id));
+            let (altered, same): (Vec<_>, Vec<_>) =
+                affected.iter().partition(|it| is_edited(it) || reads_other_data(it));
+            let (mut seen, mut failing) = present.compare(&other, &self.change, &same)?;
+            // Where such a test differs, its own change may be the cause.
+            let (mut of_altered, also_failing) = present.compare(&other, &self.change, &altered)?;
+            let has_differed = !std::mem::take(&mut of_altered.differences).is_empty();
+            seen.absorb(of_altered);
+            failing.extend(also_failing);
+            telling.retain(|test| {
+                failing.contains(&test.id) || is_edited(test) || (has_differed && reads_other_data(test))
+            });
+            witnessed.compiled_then = Some(other.compiled.clone());
             Ok((seen, used))
         })?;
         let (seen, used) = compared.unwrap_or_else(|| (self.unbuilt(), None));
@@ -262,7 +286,7 @@ impl Revisions<'_> {
             let (tree, change) = self.without(&intent.undone)?;
             let tests = if intent.needed.is_empty() && intent.stuck.is_empty() { telling } else { affected };
             let compared = self
-                .with_tests_of(&tree, present, has_doctests(tests), |other| present.compare(other, &change, tests))?;
+                .with_tests_of(&tree, present, has_doctests(tests), |other| present.compare(&other, &change, tests))?;
             witnessed.unneeded = Some((tree, change, compared.map(|(seen, _)| seen).unwrap_or_default()));
         }
         witnessed.intent = Some(intent);

@@ -4,9 +4,11 @@ use super::intent::{Edit, Intent};
 use crate::model::{
     BlockId, Change, ChangeId, ChangedItem, Compared, ConditionId, Difference, HunkId, Instrumentation,
 };
-use crate::model::{Likeness, Mark, Mutant, NEW, OLD, Placed, Program, Seen, Shown, Span, Tally, TestName, Uncompared};
+use crate::model::{
+    Likeness, Mark, Mutant, NEW, OLD, Placed, Program, Seen, Shown, Span, Tally, TestName, Uncompared, Unit,
+};
 use crate::source::change::marks;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 pub struct Evidence<'a> {
     pub change: &'a Change,
@@ -14,6 +16,8 @@ pub struct Evidence<'a> {
     pub programs: [&'a Program; 2],
     /// That of the working tree's tests.
     pub build: &'a Instrumentation,
+    /// The conditions that `cfg` kept in the earlier revision, if that was built.
+    pub compiled_then: Option<HashSet<ConditionId>>,
     /// Against the earlier revision.
     pub seen: Seen,
     /// Against the working tree with the edits undone that no test needs.
@@ -35,7 +39,8 @@ fn without_spaces(text: &str) -> String {
 
 impl Evidence<'_> {
     pub fn conclude(mut self) -> Compared {
-        let marks = marks(self.change, NEW, self.programs[NEW]);
+        let mut marks = marks(self.change, NEW, self.programs[NEW]);
+        marks.retain(|(_, hunk)| self.change.items[self.change.hunks[*hunk].item].is_code());
         let mut differences = Vec::new();
         for difference in std::mem::take(&mut self.unneeded.differences) {
             differences.push(self.placed(difference, None));
@@ -129,12 +134,11 @@ impl Evidence<'_> {
             let (block, source) = (&old.blocks[id], old.block_source(id));
             let is_deleted = now?.bytes.is_empty()
                 && then?.holds(&source.name, block.range.start)
-                && !block.is_fixed_by_build
+                && !source.text[block.header.clone()].contains("cfg!")
                 && !matches!(block.entrance, crate::model::Entrance::Call)
                 && !present.contains(&without_spaces(&source.text[block.range.clone()]));
             let is_unseen = !self.seen.reached[OLD].contains(&old.block_place(id)) && !self.is_needed(hunk);
-            let is_built =
-                self.conditions(self.change.hunks[hunk].item).iter().any(|it| self.build.compiled.contains(it));
+            let is_built = self.compiled_then.as_ref().is_some_and(|compiled| compiled.contains(&block.condition));
             (is_deleted && is_unseen && is_built)
                 .then(|| (hunk, Shown::DeletedBranch(source.excerpt(block.header.clone()))))
         })
@@ -184,6 +188,11 @@ impl Evidence<'_> {
         let runs_in_build = |&(block, hunk): &Mark| {
             self.change.hunks[hunk].item == id && self.build.run_in_build.blocks.contains(&block)
         };
+        let is_unmarked = |&(block, hunk): &Mark| {
+            let program = self.programs[NEW];
+            self.change.hunks[hunk].item == id
+                && !self.build.plan.is_on(program, Unit::Blocks(program.blocks[block].function))
+        };
         let likeness = match tally.obstacle.clone() {
             _ if let Some(features) = conditions.iter().find_map(|it| self.build.features_off.get(it)) => {
                 Likeness::Uncompared(Uncompared::NeedsFeatures(features.clone()))
@@ -199,6 +208,7 @@ impl Evidence<'_> {
             }
             _ if is_compared && self.moves_an_unmet_limit(id, item) => Likeness::Uncompared(Uncompared::LimitNotMet),
             _ if is_compared => Likeness::Same,
+            _ if marks.iter().any(is_unmarked) => Likeness::Uncompared(Uncompared::NotInstrumented),
             _ if marks.iter().any(runs_in_build) => Likeness::Uncompared(Uncompared::RunsInBuild),
             obstacle => Likeness::Uncompared(obstacle.unwrap_or(Uncompared::NotRun)),
         };
@@ -218,11 +228,12 @@ impl Evidence<'_> {
     fn unreached(&self, marks: &[Mark]) -> Vec<(Span, String)> {
         let program = self.programs[NEW];
         let is_missed = |block: &BlockId| {
-            self.build.compiled.contains(&program.functions[program.blocks[*block].function].condition)
+            self.build.compiled.contains(&program.blocks[*block].condition)
                 && !self.build.run_in_build.blocks.contains(block)
                 && !self.seen.reached[NEW].contains(&program.block_place(*block))
         };
-        let missed = BTreeSet::from_iter(marks.iter().map(|(block, _)| *block).filter(is_missed));
+        let edited = marks.iter().filter(|(_, hunk)| self.change.items[self.change.hunks[*hunk].item].is_edited());
+        let missed = BTreeSet::from_iter(edited.map(|(block, _)| *block).filter(is_missed));
         let is_outermost = |block: &&BlockId| {
             let mut around = std::iter::successors(program.blocks[**block].parent, |it| program.blocks[*it].parent);
             !around.any(|it| missed.contains(&it))

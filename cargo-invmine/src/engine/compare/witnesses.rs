@@ -18,6 +18,7 @@ const REPEATS: usize = 8;
 const ARGUMENT_WIDTH: usize = 60;
 
 /// One revision, ready to run.
+#[derive(Clone)]
 pub struct Side<'a> {
     pub program: &'a Program,
     pub runner: &'a Runner<'a>,

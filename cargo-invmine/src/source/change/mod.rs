@@ -35,10 +35,17 @@ impl Located<'_> {
         span(self.0, self.1.extent.clone())
     }
 
+    /// An enum's other names are its variants, which come and go.
+    fn enum_name(self) -> Option<String> {
+        let text = Some(&self.0.text[self.1.extent.clone()]).filter(|_| self.1.kind == Kind::Other)?;
+        Some(syn::parse_str::<syn::ItemEnum>(text).ok()?.ident.to_string())
+    }
+
     /// What it is known by in the other revision, the surest first. A macro's call has no name but the macro's.
     fn keys(self) -> [String; 4] {
         let Located(SourceFile { name: file, text, .. }, Piece { scope, names, extent, kind, .. }) = self;
         let called = text[extent.clone()].split_once('!').filter(|_| *kind == Kind::MacroCall).map(|it| it.0);
+        let names = self.enum_name().map_or(names.clone(), |name| [name].into());
         let own = format!("{} {names:?} {called:?} {}", self.kind() as u8, extent.is_empty());
         let anywhere = |key: String| if self.kind() == ItemKind::Import { format!("{file} {key}") } else { key };
         [format!("{file} {scope} {own}"), anywhere(format!("{scope} {own}")), format!("{file} {own}"), anywhere(own)]
@@ -111,9 +118,13 @@ fn add(change: &mut Change, pair: [Option<Located>; 2], programs: [&Program; 2],
     let Some(own) = pair[side] else { return };
     let (item, spans) = (change.items.next_idx(), pair.map(|it| it.map(Located::span)));
     let (mut kind, mut changes_only_a_limit) = (own.kind(), false);
+    let whole = own.span();
+    let function =
+        programs[side].functions.iter().find(|it| whole.holds(&programs[side].source(it.file).name, it.range.start));
+    let owner = function.filter(|_| own.1.signature.is_some()).and_then(|it| it.owner.0.last());
     match pair {
         [Some(old), Some(new)] if !new.1.extent.is_empty() => {
-            let edits = tokens::edits([(old.0, old.1.extent.clone()), (new.0, new.1.extent.clone())]);
+            let edits = tokens::edits([(old.0, old.1.extent.clone()), (new.0, new.1.extent.clone())], owner);
             // Such as `#[inline]`, or `pub`.
             let is_before_signature = |it: &tokens::Edit| {
                 [old, new]
@@ -136,12 +147,9 @@ fn add(change: &mut Change, pair: [Option<Located>; 2], programs: [&Program; 2],
         _ => drop(change.hunks.push(Hunk { item, spans: spans.clone(), old_text: None })),
     }
 
-    let whole = own.span();
-    let function =
-        programs[side].functions.iter().find(|it| whole.holds(&programs[side].source(it.file).name, it.range.start));
     let title = match function.filter(|_| own.1.signature.is_some()) {
         Some(function) => function.title.clone(),
-        None => own.1.names.first().cloned().unwrap_or_else(|| own.0.excerpt(own.1.extent.clone())),
+        None => own.enum_name().or(own.1.names.first().cloned()).unwrap_or_else(|| own.0.excerpt(own.1.extent.clone())),
     };
     let (users, used_as) = match pair {
         [Some(_), Some(_)] if own.1.signature.is_none() => users(own, all),

@@ -59,11 +59,12 @@ fn flatten(stream: TokenStream, start: usize, tokens: &mut Vec<Token>) {
     }
 }
 
-/// Each leaves the brackets balanced if it alone is undone.
-pub fn edits(sides: [(&SourceFile, Range<usize>); 2]) -> Vec<Edit> {
+/// Each leaves the brackets balanced if it alone is undone. `Self` for the name of a method's `owner` is no edit.
+pub fn edits(sides: [(&SourceFile, Range<usize>); 2], owner: Option<&String>) -> Vec<Edit> {
     let tokens = sides.each_ref().map(|(source, extent)| {
         let mut tokens = Vec::new();
         flatten(source.text[extent.clone()].parse().unwrap_or_default(), extent.start, &mut tokens);
+        tokens.iter_mut().filter(|it| Some(&it.text) == owner).for_each(|it| it.text = "Self".into());
         tokens
     });
     let [old, new] = tokens.each_ref().map(|all| String::from_iter(all.iter().map(|it| format!("{:?}\n", it.text))));

@@ -91,6 +91,7 @@ impl<'s, 'a, 'ast> Walker<'s, 'a, 'ast> {
             let block = model::Block {
                 function,
                 parent,
+                condition: self.scanner.condition(),
                 range,
                 braced,
                 header,
