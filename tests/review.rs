@@ -65,6 +65,23 @@ fn the_tests_compare_private_async_code_by_its_state_and_its_output() {
 }
 
 #[test]
+fn chance_in_a_test_or_in_the_code_is_no_difference() {
+    let source = "use std::hash::{BuildHasher, RandomState};
+fn random() -> u64 { RandomState::new().hash_one(0) }
+fn is_even(n: u64) -> bool { n % 2 == 0 }
+fn toss() -> bool { random() % 2 < 1 }
+#[test] fn tosses() { for _ in 0..300 { is_even(random()); toss(); } assert!(is_even(4)); }";
+    let project = Project::with_lib(source).committed();
+    project.edit("src/lib.rs", "% 2", "& 1");
+
+    let run = project.invmine(["check", "--against=HEAD", "--allow-unjudged"]).exits(0);
+
+    let compared = listed(&run, "compared");
+    assert_eq!((text(&compared[0]["function"]), &compared[0]["test_calls"]), ("is_even".into(), &1.into()));
+    assert_eq!(only(&run, "uncompared", &["function"]), ["toss"]);
+}
+
+#[test]
 fn what_was_not_compared_is_named_and_fails_unless_allowed() {
     let source = "pub struct Sink<W>(pub W);
 impl<W: std::io::Write> Sink<W> {

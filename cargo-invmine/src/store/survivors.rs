@@ -57,6 +57,15 @@ impl Lock {
         found
     }
 
+    /// How many of its survivors were in a function of this name, and are not among the `followed`.
+    pub fn strays_in(&self, function: &str, followed: &Survivors) -> usize {
+        let mark = format!("-{}", &text_hash(function)[..LOCK_HASH_DIGITS / 2]);
+        let count = |all: &Survivors| {
+            all.values().filter(|it| it.function.as_ref().is_some_and(|it| it.ends_with(&mark))).count()
+        };
+        count(&self.survivors).saturating_sub(count(followed))
+    }
+
     /// As [`followed`](Self::followed), with the mutants that the lock's release did not make, in code that it does not know to be edited.
     /// `names_operators` unless a run has the default set.
     pub fn excused(&self, program: &Program, names_operators: bool) -> Survivors {

@@ -16,7 +16,7 @@ use cargo_metadata::{Package, Target};
 use std::{path::PathBuf, sync::Arc};
 
 /// A quick search has one such part of the steps.
-const QUICK_PARTS: u64 = 10;
+const QUICK_PARTS: u64 = 20;
 
 /// One revision of a package, with its drivers about to be built.
 struct Bench<'a> {

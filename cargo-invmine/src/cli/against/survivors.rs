@@ -26,9 +26,7 @@ impl Revisions<'_> {
 
     /// Those of the `missed` that follow from the survivors of a lock.
     pub fn heirs(&self, lock: &Lock, compared: &Compared, missed: &Keys) -> Keys {
-        let programs = [&self.old.program, &self.new];
-        let [then, now] = programs.map(|program| Keys::from_iter(lock.followed(program).into_keys()));
-        &(&now | &carried(compared, programs, [&then, &now], missed)) & missed
+        carried(compared, [&self.old.program, &self.new], lock, missed)
     }
 
     /// Judges the earlier mutants that may have become the `missed`, and gives a lock of those that the tests missed then.

@@ -1,8 +1,10 @@
 //! Compares the working tree with another revision, through the project's own tests.
 //!
-//! `log` reads what a run described, `value` compares two values, `pairs` two runs, and `witnesses` makes those runs.
+//! `log` reads what a run described, `value` compares two values, `pairs` two runs, and `chance` several.
+//! `witnesses` makes those runs.
 //! `intent` finds the edits that the tests need, and `conclusion` says what became of each changed function.
 
+mod chance;
 mod conclusion;
 pub mod intent;
 mod log;

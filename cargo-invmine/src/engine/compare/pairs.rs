@@ -6,14 +6,17 @@ use crate::model::{FunctionId, NEW, Names, OLD};
 use index_vec::IndexVec;
 use invmine_runtime::describe::Stream;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 pub const ENDING: &str = "ending";
-const RESULT: &str = "result";
+pub const RESULT: &str = "result";
 
 pub struct Pair {
     pub calls: [usize; 2],
     /// The same in both revisions.
     pub identity: String,
+    /// Their hash, if both calls have the same.
+    pub equal_inputs: Option<u64>,
     pub in_inputs: Vec<Gap>,
     pub in_effects: Vec<Gap>,
     /// An effect that could not be read.
@@ -100,7 +103,8 @@ impl Pairing<'_> {
 
     fn pair(&self, calls: [usize; 2], both @ [old, new]: [&Call; 2]) -> Pair {
         let identity = self.identity(NEW, new).to_owned();
-        let mut pair = Pair { calls, identity, in_inputs: Vec::new(), in_effects: Vec::new(), unseen: None };
+        let mut pair =
+            Pair { calls, identity, equal_inputs: None, in_inputs: Vec::new(), in_effects: Vec::new(), unseen: None };
         if old.inputs.len() != new.inputs.len() {
             let values = both.map(|call| call.inputs.len().to_string());
             pair.in_inputs.push(Gap { place: String::new(), values });
@@ -112,6 +116,9 @@ impl Pairing<'_> {
                 pair.unseen = Some(format!("what it does with `{label}`"));
             }
         }
+        let values = Vec::from_iter(new.inputs.iter().map(|(_, value)| value));
+        pair.equal_inputs =
+            pair.in_inputs.is_empty().then(|| BuildHasherDefault::<DefaultHasher>::new().hash_one(values));
         let has_exited = |call: &Call| call.wrote.contains_key(&Stream::ExitStatus);
         if both.iter().any(|call| call.ending == Ending::Unfinished && !has_exited(call)) {
             pair.unseen = Some("its end".into());

@@ -1,6 +1,7 @@
 //! Carries accepted survivors through a rewrite that behaves the same.
 
-use crate::model::{Change, ChangeId, Compared, Form, Keys, Likeness, Mutant, NEW, OLD, Program};
+use crate::model::{Change, ChangeId, Compared, Form, Function, Keys, Likeness, Mutant, NEW, OLD, Program};
+use crate::store::Lock;
 use petgraph::unionfind::UnionFind;
 use std::collections::BTreeMap;
 
@@ -26,18 +27,19 @@ pub fn item_of(change: &Change, side: usize, program: &Program, mutant: &Mutant)
     change.items.position(|item| item.spans[side].as_ref().is_some_and(|span| span.holds(file, mutant.range.start)))
 }
 
-/// Those of the `missed` that take the place of others. `accepted` has each revision's survivors that need no excuse.
-pub fn carried(compared: &Compared, programs: [&Program; 2], accepted: [&Keys; 2], missed: &Keys) -> Keys {
+/// Those of the `missed` that a lock accepts, or that take the place of ones that it does.
+pub fn carried(compared: &Compared, programs: [&Program; 2], lock: &Lock, missed: &Keys) -> Keys {
+    let accepted = programs.map(|program| lock.followed(program));
     let (change, groups) = (&compared.change, groups(&compared.change));
     let mut by_group = BTreeMap::<usize, [Vec<&Mutant>; 2]>::new();
     for side in [OLD, NEW] {
-        let survives = |it: &&Mutant| accepted[side].contains(&it.key) || (side == NEW && missed.contains(&it.key));
+        let survives = |it: &&Mutant| accepted[side].contains_key(&it.key) || (side == NEW && missed.contains(&it.key));
         for mutant in programs[side].mutants.iter().filter(survives).filter(|it| it.harmless.is_none()) {
             let Some(item) = item_of(change, side, programs[side], mutant) else { continue };
             by_group.entry(groups[item.index()]).or_default()[side].push(mutant);
         }
     }
-    let mut carried = Keys::new();
+    let mut carried = Keys::from_iter(accepted[NEW].keys().cloned());
     for (group, [then, now]) in by_group {
         let members = Vec::from_iter(change.items.iter_enumerated().filter(|(id, _)| groups[id.index()] == group));
         let edited = Vec::from_iter(members.iter().filter(|(_, item)| item.is_edited()));
@@ -52,9 +54,17 @@ pub fn carried(compared: &Compared, programs: [&Program; 2], accepted: [&Keys; 2
                 _ => programs[NEW].original_text(mutant).contains(&format!("{name}(")),
             })
         };
-        if is_same && !then.is_empty() && now.iter().filter(|mutant| !is_of_extraction(mutant)).count() <= then.len() {
+        // The lock may be older than a rewrite that has passed already.
+        let is_edited = |it: &&Function| {
+            let file = &programs[OLD].source(it.file).name;
+            edited.iter().flat_map(|(_, item)| &item.spans[OLD]).any(|span| span.holds(file, it.range.start))
+        };
+        let strays: usize =
+            programs[OLD].functions.iter().filter(is_edited).map(|it| lock.strays_in(&it.name, &accepted[OLD])).sum();
+        let allowed = then.len() + strays;
+        if is_same && allowed > 0 && now.iter().filter(|mutant| !is_of_extraction(mutant)).count() <= allowed {
             carried.extend(now.iter().map(|mutant| mutant.key.clone()));
         }
     }
-    carried
+    &carried & missed
 }

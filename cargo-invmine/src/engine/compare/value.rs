@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 const MOST_DEPTH: usize = 64;
 
 /// Two with the same items are equal, in whatever order a map or a set gave those.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Default, Hash, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Value {
     /// All of a leaf; or what stands before the parts, with the opening bracket.
     head: String,

@@ -1,5 +1,6 @@
 //! Runs the tests that reach a change on both revisions, and compares the calls that they make.
 
+use super::chance::{Lasting, Likeness};
 use super::log::{self, Call, Callee};
 use super::pairs::{self, ENDING, Pair, Pairing};
 use super::value::Gap;
@@ -35,15 +36,6 @@ pub struct Witnesses<'a> {
     retyped: BTreeSet<String>,
 }
 
-/// What stayed as it was in every run: the identity of a function, and a gap in one of its calls.
-type Lasting = BTreeSet<(String, Gap)>;
-
-enum Likeness<'a> {
-    Same,
-    Differs(&'a Gap),
-    Unknown(Uncompared),
-}
-
 /// For each test that another revision has too, the test as it is there.
 pub fn counterparts(tests: &Suite, others: &[Test]) -> HashMap<TestId, Test> {
     let key = |name: &TestName| (name.file.clone(), name.target.clone(), name.in_log());
@@ -56,27 +48,6 @@ pub fn counterparts(tests: &Suite, others: &[Test]) -> HashMap<TestId, Test> {
     let mut own = Vec::from_iter(&tests.all);
     own.sort_by_key(|test| test.name().doctest().map(|(_, line)| line));
     own.into_iter().filter_map(|test| Some((test.id, by_key.get_mut(&key(test.name()))?.pop()?.clone()))).collect()
-}
-
-fn gaps(pairs: &[Pair]) -> Lasting {
-    let of_pair = |pair: &Pair| {
-        Vec::from_iter(pair.in_inputs.iter().chain(&pair.in_effects).map(|gap| (pair.identity.clone(), gap.clone())))
-    };
-    pairs.iter().flat_map(of_pair).collect()
-}
-
-fn likeness<'a>(pair: &'a Pair, lasting: &Lasting) -> Likeness<'a> {
-    let lasts = |gap: &&Gap| lasting.contains(&(pair.identity.clone(), (*gap).clone()));
-    if pair.in_inputs.iter().any(|gap| lasts(&gap)) {
-        Likeness::Unknown(Uncompared::OtherArguments)
-    } else if let Some(gap) = pair.in_effects.iter().find(lasts) {
-        Likeness::Differs(gap)
-    } else if let Some(gap) = pair.in_effects.iter().find(|gap| !pairs::is_printed_word(gap)) {
-        // The rest of the place may hold a key of the user's.
-        Likeness::Unknown(Uncompared::Varies(gap.place.split(['.', '[', '#']).next().unwrap_or_default().trim().into()))
-    } else {
-        pair.unseen.clone().map_or(Likeness::Same, |effect| Likeness::Unknown(Uncompared::Unseen(effect)))
-    }
 }
 
 impl<'a> Witnesses<'a> {
@@ -100,7 +71,10 @@ impl<'a> Witnesses<'a> {
             let found = self.sides[NEW].runner.launcher.map(wanted.clone(), |(test, old)| {
                 self.compare(test, old, circle).inspect(|_| events.send(Event::Advanced))
             })?;
-            for ((test, _), (own, fails)) in wanted.iter().zip(found) {
+            let judged =
+                BTreeSet::from_iter(self.change.items.indices().filter(|&item| seen.has_judged(item, self.change)));
+            for ((test, _), (mut own, fails)) in wanted.iter().zip(found) {
+                own.tallies.retain(|item, _| !judged.contains(item));
                 failing.extend(fails.then_some(test.id));
                 seen.absorb(own);
             }
@@ -145,14 +119,14 @@ impl<'a> Witnesses<'a> {
         }
         let runs = [&old_calls[..], &new_calls];
         let pairs = pairing.pairs(runs);
-        let (mut lasting, mut fails) = (gaps(&pairs), then.end != End::Passed);
+        let (mut lasting, mut fails) = (Lasting::new(&pairs), then.end != End::Passed);
         for repeat in 1..REPEATS {
-            let differs = pairs.iter().any(|pair| matches!(likeness(pair, &lasting), Likeness::Differs(_)));
+            let differs = pairs.iter().any(|pair| matches!(lasting.likeness(pair), Likeness::Differs(_)));
             if !differs && (repeat > 1 || (lasting.is_empty() && !fails)) {
                 break;
             }
             let [(then, old_calls), (_, new_calls)] = both()?;
-            lasting = &lasting & &gaps(&pairing.pairs([&old_calls, &new_calls]));
+            lasting.confirm(&pairing.pairs([&old_calls, &new_calls]));
             fails &= then.end != End::Passed;
         }
         let is_secret = test.secret.is_some() || then.secret.is_some() || now.secret.is_some();
@@ -172,7 +146,7 @@ impl<'a> Witnesses<'a> {
         let mut of_processes = None;
         for (at, call) in runs[NEW].iter().enumerate().rev() {
             let blocks = std::mem::take(&mut open[at]);
-            let found = by_call.get(&at).map(|pair| (&runs[OLD][pair.calls[OLD]], likeness(pair, lasting)));
+            let found = by_call.get(&at).map(|pair| (&runs[OLD][pair.calls[OLD]], lasting.likeness(pair)));
             let obstacle = match found {
                 Some((old, Likeness::Differs(gap))) if call.parent.is_none() => {
                     of_processes = Some(self.difference([old, call], gap, test));
