@@ -82,6 +82,20 @@ fn toss() -> bool { random() % 2 < 1 }
 }
 
 #[test]
+fn a_deadline_is_compared_by_its_distance() {
+    let source = "use std::time::{Duration, Instant};
+fn deadline(seconds: u64) -> Instant { Instant::now() + Duration::from_secs(seconds) }
+#[test] fn is_later() { assert!(deadline(30) > Instant::now()); }";
+    let project = Project::with_lib(source).committed();
+    project.edit("src/lib.rs", "from_secs(seconds)", "new(seconds, 0)");
+    project.text(["check", "--against=HEAD"]).exits(0);
+
+    project.edit("src/lib.rs", "(seconds, 0)", "(seconds * 60, 0)");
+    let run = project.invmine(["check", "--against=HEAD"]).exits(2);
+    assert_eq!(only(&run, "differences", &["before", "after"]), ["now+30s", "now+1800s"]);
+}
+
+#[test]
 fn what_was_not_compared_is_named_and_fails_unless_allowed() {
     let source = "pub struct Sink<W>(pub W);
 impl<W: std::io::Write> Sink<W> {

@@ -212,9 +212,18 @@ pub enum Need {
 #[derive(Clone)]
 pub enum Entrance {
     Call,
+    /// Only a program that is compared has these.
+    Closure,
     Condition(bool),
-    Pattern { value: Range<usize>, pattern: Range<usize>, matches: bool },
-    LastArm { value: Range<usize>, binding: Option<Range<usize>> },
+    Pattern {
+        value: Range<usize>,
+        pattern: Range<usize>,
+        matches: bool,
+    },
+    LastArm {
+        value: Range<usize>,
+        binding: Option<Range<usize>>,
+    },
     Item,
     Loop,
 }

@@ -38,6 +38,9 @@ pub struct Example {
 pub fn block_key(program: &Program, id: BlockId) -> String {
     let (block, code) = (&program.blocks[id], |range: &Range<usize>| program.block_source(id).excerpt(range.clone()));
     match &block.entrance {
+        Entrance::Closure => {
+            format!("the closure `{}` is called", program.block_source(id).excerpt(block.header.clone()))
+        }
         Entrance::Call => format!("`{}` is called", program.functions[block.function].title),
         Entrance::Condition(truth) => format!("`{}` is {truth}", code(&block.header)),
         Entrance::Pattern { value, pattern, matches } => {

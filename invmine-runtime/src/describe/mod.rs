@@ -12,6 +12,7 @@ use std::cell::{Cell, RefCell};
 use std::fmt::{self, Formatter};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::time::{Instant, SystemTime};
 use std::{fs::File, io::Write, pin::pin};
 
 pub const EXTENSION: &str = "calls";
@@ -34,6 +35,8 @@ pub mod record {
     /// What this process writes is seen.
     pub const WATCHES: u8 = 8;
     pub const CUT: u8 = 9;
+    /// The `Instant` and the `SystemTime` at which the call began, as `Debug` writes them.
+    pub const CLOCKS: u8 = 10;
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -133,6 +136,7 @@ impl Described {
         let _lock = writer::lock();
         let call = LAST_CALL.fetch_add(1, Relaxed) + 1;
         append(record::ENTER, call, function, &CURRENT.get().0.to_le_bytes());
+        append(record::CLOCKS, call, 0, format!("{:?} {:?}", Instant::now(), SystemTime::now()).as_bytes());
         Self { call, is_changed }
     }
 

@@ -4,7 +4,7 @@ use super::Revisions;
 use crate::cli::changes;
 use crate::engine::compare::survivors::{carried, item_of};
 use crate::engine::{judge::Judge, survey::Depth};
-use crate::model::{Compared, Event, Events, Keys, Mutant, NEW, OLD, Program, TestChoice};
+use crate::model::{Compared, Event, Events, Keys, Likeness, Mutant, NEW, OLD, Phase, Program, TestChoice};
 use crate::source::{Broken, Project};
 use crate::store::{Lock, lock::Survivor};
 use anyhow::Result;
@@ -30,19 +30,22 @@ impl Revisions<'_> {
     }
 
     /// Judges the earlier mutants that may have become the `missed`, and gives a lock of those that the tests missed then.
-    pub fn earlier_survivors(&self, missed: &Keys) -> Result<Lock> {
+    pub fn earlier_survivors(&self, compared: &Compared, missed: &Keys) -> Result<Lock> {
         let missed = Vec::from_iter(self.new.mutants.iter().filter(|mutant| missed.contains(&mutant.key)));
         let anchors = HashSet::<_>::from_iter(missed.iter().map(|mutant| &mutant.anchor));
         let is_rewritten = self.rewrites(&missed.iter().map(|mutant| mutant.key.clone()).collect());
+        let may_be_same =
+            |item| compared.items.get(&item).is_none_or(|(likeness, _)| matches!(likeness, Likeness::Same));
         let is_wanted = |mutant: &Mutant| {
             anchors.contains(&mutant.anchor)
-                || (is_rewritten && item_of(&self.change, OLD, &self.old.program, mutant).is_some())
+                || (is_rewritten && item_of(&self.change, OLD, &self.old.program, mutant).is_some_and(may_be_same))
         };
         let program = &Program { is_for_change: true, ..self.old.program.with_mutants(is_wanted) };
         let mut lock = Lock::default();
         if program.mutants.is_empty() {
             return Ok(lock);
         }
+        self.request.console.progress.send(Event::Phase(Phase::Mutants));
         self.request.console.progress.send(Event::JudgesEarlier(program.mutants.len()));
         self.earlier.switch_to(&self.old.files)?;
         // Settings that leave out tests may be a part of the change.

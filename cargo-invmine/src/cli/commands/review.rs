@@ -78,7 +78,7 @@ fn excuse_earlier_survivors(
     }
     let missed = &open(report);
     if !missed.is_empty() {
-        report.add_known(&revisions.heirs(&revisions.earlier_survivors(missed)?, compared, missed));
+        report.add_known(&revisions.heirs(&revisions.earlier_survivors(compared, missed)?, compared, missed));
     }
     Ok(())
 }

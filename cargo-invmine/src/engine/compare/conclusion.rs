@@ -2,7 +2,7 @@
 
 use super::intent::{Edit, Intent};
 use crate::model::{
-    BlockId, Change, ChangeId, ChangedItem, Compared, ConditionId, Difference, HunkId, Instrumentation,
+    BlockId, Change, ChangeId, ChangedItem, Compared, ConditionId, Difference, Entrance, HunkId, Instrumentation,
 };
 use crate::model::{
     Likeness, Mark, Mutant, NEW, OLD, Placed, Program, Seen, Shown, Span, Tally, TestName, Uncompared, Unit,
@@ -135,7 +135,7 @@ impl Evidence<'_> {
             let is_deleted = now?.bytes.is_empty()
                 && then?.holds(&source.name, block.range.start)
                 && !source.text[block.header.clone()].contains("cfg!")
-                && !matches!(block.entrance, crate::model::Entrance::Call)
+                && !matches!(block.entrance, Entrance::Call | Entrance::Closure)
                 && !present.contains(&without_spaces(&source.text[block.range.clone()]));
             let is_unseen = !self.seen.reached[OLD].contains(&old.block_place(id)) && !self.is_needed(hunk);
             let is_built = self.compiled_then.as_ref().is_some_and(|compiled| compiled.contains(&block.condition));

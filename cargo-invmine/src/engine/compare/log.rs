@@ -3,7 +3,8 @@
 use super::value::Value;
 use crate::model::{BlockId, Blocks, FunctionId};
 use invmine_runtime::describe::{Stream, record};
-use regex::Regex;
+use regex::{Captures, Regex};
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::LazyLock;
 
@@ -55,6 +56,29 @@ pub fn normalised(text: &str, folders: &[String]) -> String {
     INCIDENTAL.replace_all(&text, "$1$2").into_owned()
 }
 
+/// A time that is nearer than this to the start of a call is told by how far it is from that, in these steps.
+const NEAR_SECONDS: f64 = 400.0 * 86_400.0;
+const STEP_SECONDS: f64 = 0.5;
+
+static TIME: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(Instant|SystemTime) \{ tv_sec: (\d+), tv_nsec: (\d+) \}").expect("a valid pattern"));
+
+fn seconds(time: &Captures) -> f64 {
+    time[2].parse().unwrap_or(0.0) + time[3].parse().unwrap_or(0.0) / 1e9
+}
+
+/// A deadline is another in each run, though its distance from the `clocks` is not.
+fn with_relative_times<'t>(text: &'t str, clocks: &str) -> Cow<'t, str> {
+    TIME.replace_all(text, |time: &Captures| {
+        let now = TIME.captures_iter(clocks).find(|now| now[1] == time[1]);
+        match now.map(|now| seconds(time) - seconds(&now)).filter(|distance| distance.abs() < NEAR_SECONDS) {
+            // Adding zero makes a negative zero a plain one.
+            Some(distance) => format!("now{:+}s", (distance / STEP_SECONDS).round() * STEP_SECONDS + 0.0),
+            None => time[0].into(),
+        }
+    })
+}
+
 /// Each record's kind, call, number and bytes.
 fn records(mut log: &[u8]) -> impl Iterator<Item = (u8, u32, u32, &[u8])> {
     std::iter::from_fn(move || {
@@ -89,6 +113,7 @@ fn read_process(log: &[u8], folders: &[String], calls: &mut Vec<Call>) {
     let root = calls.len();
     calls.push(Call::new(if root == 0 { Callee::Test } else { Callee::Program }, None));
     let mut positions = HashMap::from([(0, root)]);
+    let mut clocks = HashMap::<u32, &str>::new();
     let (mut is_watched, mut is_cut) = (false, false);
     for (kind, call, number, bytes) in records(log) {
         if kind == record::ENTER {
@@ -101,7 +126,8 @@ fn read_process(log: &[u8], folders: &[String], calls: &mut Vec<Call>) {
         let labelled = || {
             let text = String::from_utf8_lossy(bytes);
             let (label, value) = text.split_once('\0').unwrap_or_default();
-            (label.to_owned(), Value::parse(&normalised(value, folders)))
+            let value = with_relative_times(value, clocks.get(&call).unwrap_or(&""));
+            (label.to_owned(), Value::parse(&normalised(&value, folders)))
         };
         match kind {
             record::INPUT => calls[at].inputs.push(labelled()),
@@ -117,6 +143,7 @@ fn read_process(log: &[u8], folders: &[String], calls: &mut Vec<Call>) {
                 let text = std::str::from_utf8(bytes).map_or_else(|_| bytes.escape_ascii().to_string(), Into::into);
                 around.iter().for_each(|&at| calls[at].wrote.entry(stream).or_default().push_str(&text));
             }
+            record::CLOCKS => _ = clocks.insert(call, std::str::from_utf8(bytes).unwrap_or_default()),
             record::WATCHES => is_watched = true,
             record::CUT => is_cut = true,
             _ => {}

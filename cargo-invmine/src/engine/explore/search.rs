@@ -173,7 +173,12 @@ impl<'a> Search<'a> {
     fn is_idle(&self) -> bool {
         let is_in_vain =
             self.drivers.api.origin != Origin::Library && self.open.iter().all(|&aim| self.aims[aim].reached == 0);
-        if self.versus.is_some() { !self.differences.is_empty() } else { self.open.is_empty() || is_in_vain }
+        let is_astray = self.drivers.api.origin != Origin::Library && self.focus.iter().all(Vec::is_empty);
+        if self.versus.is_some() {
+            !self.differences.is_empty() || is_astray
+        } else {
+            self.open.is_empty() || is_in_vain
+        }
     }
 
     /// It grows with each find that the search is for.

@@ -252,7 +252,7 @@ impl<'s, 'a, 'ast> Walker<'s, 'a, 'ast> {
                     // A change to its body is not compared unless it is called.
                     Expr::Closure(it) if this.scanner.facts.is_compared => {
                         let (body, header) = (this.range(&it.body), this.range(expr).start..this.range(&it.body).start);
-                        this.in_block(body, false, header, Entrance::Call, |this| visit::visit_expr(this, expr))
+                        this.in_block(body, false, header, Entrance::Closure, |this| visit::visit_expr(this, expr))
                     }
                     _ => visit::visit_expr(this, expr),
                 }
