@@ -1,89 +1,50 @@
-//! The subcommand's source keeps to its layers.
+//! Cargo keeps the crates from forming a circle. These tests hold the rest of the order.
 
 use crate::support::{files, repository};
-use std::collections::BTreeSet;
-use syn::visit::{self, Visit};
+use std::collections::{BTreeMap, BTreeSet};
 
-const LAYERS: [&str; 9] = ["model", "system", "source", "store", "build", "run", "engine", "report", "cli"];
-
-/// The start of each path in some code, with `crate` and `super` resolved. Macros and attributes count too.
-fn roots(code: &str, module: &[&str]) -> BTreeSet<String> {
-    struct Paths(Vec<Vec<String>>);
-    impl Paths {
-        fn import(&mut self, mut prefix: Vec<String>, tree: &syn::UseTree) {
-            match tree {
-                syn::UseTree::Group(group) => group.items.iter().for_each(|tree| self.import(prefix.clone(), tree)),
-                syn::UseTree::Path(path) => self.import([prefix, vec![path.ident.to_string()]].concat(), &path.tree),
-                syn::UseTree::Name(syn::UseName { ident }) | syn::UseTree::Rename(syn::UseRename { ident, .. }) => {
-                    prefix.push(ident.to_string());
-                    self.0.push(prefix);
-                }
-                syn::UseTree::Glob(_) => self.0.push([prefix, vec!["*".into()]].concat()),
-            }
-        }
-    }
-    impl Visit<'_> for Paths {
-        fn visit_item_use(&mut self, import: &syn::ItemUse) {
-            self.import(Vec::new(), &import.tree);
-        }
-        fn visit_visibility(&mut self, _: &syn::Visibility) {}
-        fn visit_path(&mut self, path: &syn::Path) {
-            self.0.push(path.segments.iter().map(|segment| segment.ident.to_string()).collect());
-            visit::visit_path(self, path);
-        }
-        fn visit_token_stream(&mut self, tokens: &proc_macro2::TokenStream) {
-            let text = tokens.to_string().replace(" :: ", "::");
-            let words = text.split(|c: char| !c.is_alphanumeric() && !"_:".contains(c)).filter(|it| it.contains("::"));
-            self.0.extend(words.map(|path| path.split("::").map(String::from).collect()));
-        }
-    }
-    let mut paths = Paths(Vec::new());
-    paths.visit_file(&syn::parse_file(code).unwrap());
-    let resolve = |path: Vec<String>| match path.iter().take_while(|part| *part == "super").count() {
-        0 if path[0] == "crate" => Some(format!("crate::{}", path.get(1)?)),
-        0 => Some(path[..path.len().min(2)].join("::")),
-        up => Some(format!("crate::{}", path.get(up).filter(|_| up >= module.len())?)),
-    };
-    paths.0.into_iter().filter_map(resolve).collect()
-}
-
-/// What a module uses that it may not.
-fn trespasses(code: &str, module: &[&str]) -> Vec<String> {
-    let rank =
-        LAYERS.iter().position(|layer| *layer == module[0]).unwrap_or_else(|| panic!("{module:?} is in no layer"));
-    let is_forbidden = |root: &String| match root.strip_prefix("crate::") {
-        Some(layer) => !LAYERS[..=rank].contains(&layer),
-        None if ["std::fs", "std::env", "std::io"].contains(&&**root) => module[0] == "model",
-        None => {
-            root.starts_with("clap") && module[0] != "cli"
-                || root.starts_with("anstream::eprint") && module[0] != "report"
-        }
-    };
-    roots(code, module).into_iter().filter(is_forbidden).collect()
-}
+const LAYERS: [&str; 9] = ["model", "system", "source", "store", "compile", "run", "calls", "engine", "report"];
 
 #[test]
 fn no_layer_uses_one_that_comes_after_it() {
-    let sources = files(&repository().join("cargo-invmine/src"));
-    assert!(sources.len() > LAYERS.len());
-    // Unit tests hold sample code, with paths of its own.
-    for (path, bytes) in sources.iter().filter(|(path, _)| **path != *"main.rs" && !path.ends_with("tests.rs")) {
-        let stem = path.with_extension("");
-        let module = Vec::from_iter(stem.iter().map(|part| part.to_str().unwrap()).filter(|part| *part != "mod"));
-        assert_eq!(trespasses(str::from_utf8(bytes).unwrap(), &module), [""; 0], "{}", path.display());
+    for (rank, layer) in LAYERS.iter().enumerate() {
+        let manifest = std::fs::read_to_string(repository().join(format!("cargo-invmine/{layer}/Cargo.toml"))).unwrap();
+        let manifest: toml::Table = manifest.parse().unwrap();
+        let uses = |name: &str| manifest["dependencies"].get(name).is_some();
+        for later in &LAYERS[rank + 1..] {
+            assert!(!uses(&format!("invmine-{later}")), "{layer} uses {later}");
+        }
+        assert!(!uses("clap"), "{layer} reads the command line");
+        assert_eq!(uses("anstream"), *layer == "report", "only `report` prints");
     }
 }
 
 #[test]
-fn a_step_back_is_seen_however_it_is_written() {
-    for code in [
-        "use crate::{model::End, report::text};",
-        "use super::super::report;",
-        "fn f() { crate::report::text::print(); }",
-        "fn f() { vec![crate::report::text::print()]; }",
-    ] {
-        assert_eq!(trespasses(code, &["engine", "judge"]), ["crate::report"], "{code}");
+fn the_model_does_no_io() {
+    let io = regex::Regex::new(r"\bstd::(\{[^;]*)?\b(fs|env|io)\b").unwrap();
+    assert!(io.is_match("use std::{fmt, fs};"));
+    for (path, bytes) in files(&repository().join("cargo-invmine/model/src")) {
+        assert!(!io.is_match(str::from_utf8(&bytes).unwrap()), "{}", path.display());
     }
-    assert_eq!(trespasses("use crate::*; use super::*;", &["engine", "judge"]), ["crate::*"]);
-    assert_eq!(trespasses("use std::{fs, fmt};", &["model", "ids"]), ["std::fs"]);
+}
+
+#[test]
+fn the_modules_of_the_engine_form_no_circle() {
+    let sources = files(&repository().join("cargo-invmine/engine/src"));
+    let mut imports = BTreeMap::<String, BTreeSet<&str>>::new();
+    for (path, bytes) in &sources {
+        let module = path.with_extension("").iter().next().unwrap().to_str().unwrap().to_owned();
+        let is_top = path.iter().count() == 1 || path.iter().nth(1).unwrap() == "mod.rs";
+        let from_root = if is_top { r"(crate|super)::" } else { "crate::" };
+        let paths = regex::Regex::new(&format!(r"\b{from_root}(\{{[^;]*|\w+)")).unwrap();
+        let named = paths.find_iter(str::from_utf8(bytes).unwrap()).flat_map(|path| path.as_str().split([' ', '{']));
+        let heads = named.map(|path| path.trim_start_matches("crate::").trim_start_matches("super::"));
+        let heads = heads.filter_map(|path| path.split([':', ',', '}']).next()).filter(|head| *head != module);
+        imports.entry(module.clone()).or_default().extend(heads);
+    }
+    assert!(imports["judge"].contains("baseline"));
+    while let Some(leaf) = imports.iter().find(|(_, used)| used.iter().all(|name| !imports.contains_key(*name))) {
+        imports.remove(&leaf.0.clone());
+    }
+    assert_eq!(Vec::from_iter(imports.keys()), [""; 0]);
 }

@@ -1,5 +1,7 @@
 //! The attributes of invmine. Use them through `invmine_runtime`.
 
+#![warn(missing_docs)]
+
 use invmine_codegen::attribute;
 use proc_macro::TokenStream;
 use std::path::PathBuf;

@@ -7,6 +7,8 @@
 //! Only the attributes and the [`trace`](mod@trace) reader are a stable interface. The hidden
 //! modules serve generated code and the subcommand.
 
+#![warn(missing_docs)]
+
 #[doc(hidden)]
 pub mod capture;
 #[cfg(feature = "record")]

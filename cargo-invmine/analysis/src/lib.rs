@@ -1,5 +1,7 @@
 //! What invmine learns from traces. Nothing here touches a process, a file or cargo.
 
+#![warn(missing_docs)]
+
 pub mod by_function;
 pub mod change;
 pub mod cluster;

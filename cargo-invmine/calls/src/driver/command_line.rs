@@ -1,0 +1,83 @@
+//! Runs one of the project's programs on a generated command line, and answers as a driver would.
+
+use super::Job;
+use crate::model::{Api, CommandLine};
+use anyhow::Result;
+use invmine_compile::Launch;
+use invmine_model::End;
+use invmine_run::Launcher;
+use invmine_runtime::driver::wire::{self, Answer, Ending, Manner};
+use invmine_runtime::driver::{alone, show};
+use invmine_system::{Limits, Output};
+use std::time::Duration;
+
+/// A program that takes longer waits for something.
+const LIMITS: Limits = Limits { time: Some(Duration::from_secs(2)), memory: None };
+/// Starting a process takes about as long as so many allocations.
+const START_COST: u64 = 5_000;
+/// What Rust exits with after a panic, whatever hook the program has set.
+const PANIC_CODE: i32 = 101;
+
+/// What a program prints when it is given these words.
+pub fn program_output(launcher: &dyn Launcher, launch: &Launch, words: &[&str]) -> Result<String> {
+    let Output { stdout, stderr, .. } = launcher.confined(launch.command(words), &[], LIMITS)?;
+    Ok(stdout + &stderr)
+}
+
+/// Whether a word leads to a file that is no fixture, and so may be another tomorrow.
+fn names_stray_file(launch: &Launch, fixtures: &[String], word: &str) -> bool {
+    let value = word.split_once('=').map_or(word, |(_, value)| value);
+    let is_stray =
+        |path: &str| !path.is_empty() && launch.folder.join(path).exists() && !fixtures.iter().any(|it| it == path);
+    is_stray(word) || is_stray(value)
+}
+
+/// All that is seen of it stands at the script's last step.
+pub(super) fn run_program(
+    launcher: &dyn Launcher,
+    launch: &Launch,
+    (api, fixtures): (&Api, &[String]),
+    Job { script, switch, budget }: &Job,
+    manner: Manner,
+) -> Result<Answer> {
+    let (CommandLine { words, input }, last) = (CommandLine::of(api, script), script.0.len().saturating_sub(1));
+    // The version is another after each release.
+    let asks_version = words.iter().any(|word| word == "--version" || word == "-V");
+    if asks_version || words.iter().any(|word| word.contains('\0') || names_stray_file(launch, fixtures, word)) {
+        return Ok(Answer { looked_outside: Some(last), ..Answer::default() });
+    }
+    let (site, alternative) = switch.map_or((u32::MAX, 0), |it| (it.site.raw(), it.alternative));
+    let [is_watched, is_detailed] = [manner.is_watched, manner.is_detailed].map(u8::from);
+    let mut command = launch.command(&Vec::from_iter(words.iter().map(String::as_str)));
+    command.env(alone::ORDERS.to_str()?, format!("{site} {alternative} {budget} {is_watched} {is_detailed}"));
+    let Output { end, status, stdout, stderr, effects } = launcher.confined(command, &input, LIMITS)?;
+
+    let told = stderr.rsplit_once(alone::MARK).and_then(|(own, answer)| Some((own, hex::decode(answer).ok()?)));
+    let (stderr, mut answer) = told.as_ref().map_or(("", Answer::default()), |(own, it)| (own, Answer::from_bytes(it)));
+    answer.ending = match status {
+        _ if effects.refused.is_some() => Ending::Refused,
+        None => Ending::Stalled,
+        Some(_) if told.is_none() => Ending::Crashed,
+        Some(status) if status.code() == Some(PANIC_CODE) => answer.ending.max(Ending::Panicked),
+        Some(_) => answer.ending,
+    };
+    let (mark, printed) = if end == End::Passed { ("O", &*stdout) } else { ("E", stderr) };
+    let is_local = [launch.program.with_file_name(""), launch.folder.clone()]
+        .iter()
+        .any(|path| [&*stdout, stderr].iter().any(|text| text.contains(&*path.to_string_lossy())));
+    answer.looked_outside = (is_local || answer.looked_outside.is_some()).then_some(last);
+    answer.allocations = START_COST;
+    answer.printed = match status.and_then(|status| status.code()) {
+        Some(0) => stderr.into(),
+        code => format!("{stdout}(exit status {})", code.unwrap_or(-1)),
+    };
+
+    let mut texts = vec![String::new(); last];
+    if answer.ending == Ending::Finished {
+        texts.push(mark.into());
+        show::quoted(printed, '"', &mut texts[last]);
+    }
+    answer.seen = texts.iter().map(|text| wire::hash(text.as_bytes())).collect();
+    answer.texts = if manner.is_detailed { texts } else { Vec::new() };
+    Ok(answer)
+}

@@ -1,0 +1,168 @@
+//! Has a driver run scripts, and replaces it when a script brings it down.
+
+use super::command_line::run_program;
+use crate::model::{Api, Argument, Borrows, Hole, Script, text_of};
+use anyhow::{Result, bail};
+use invmine_compile::Launch;
+use invmine_model::{BlockId, Origin, SiteId, Switch};
+use invmine_run::Launcher;
+use invmine_runtime::driver::wire::{self, Answer, Ending, Manner, Writer};
+use invmine_runtime::driver::{Heap, STALLED};
+use invmine_system::Conversation;
+use std::collections::BTreeSet;
+use std::io::{BufRead, Read, Write};
+
+/// A driver never frees a request, and calls may leak. Past this it is replaced.
+const HELD_BYTES: u64 = 48 << 20;
+
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub script: &'a Script,
+    pub switch: Option<Switch>,
+    /// In steps.
+    pub budget: u64,
+}
+
+/// One driver process at a time. It starts when it is first needed.
+pub struct Session<'a> {
+    launcher: &'a dyn Launcher,
+    launch: &'a Launch,
+    api: &'a Api,
+    /// The blocks that a watched answer tells of, in order.
+    marked: Vec<BlockId>,
+    conversation: Option<Conversation>,
+    sent_bytes: u64,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the generated program does not start in the sandbox")]
+pub struct DoesNotStart(pub String);
+
+impl<'a> Session<'a> {
+    pub fn new(launcher: &'a dyn Launcher, launch: &'a Launch, api: &'a Api, marked: BTreeSet<BlockId>) -> Self {
+        Self { launcher, launch, api, marked: marked.into_iter().collect(), conversation: None, sent_bytes: 0 }
+    }
+
+    /// The next script gets a new process.
+    pub fn restart(&mut self) {
+        (self.conversation, self.sent_bytes) = (None, 0);
+    }
+
+    pub fn run_one(&mut self, job: Job, manner: Manner) -> Result<Answer> {
+        Ok(self.run(&[job], manner, &[])?.pop().unwrap_or_default())
+    }
+
+    /// With a new process for each, since a mutant may corrupt memory and leave no sign of it.
+    pub fn run_apart(&mut self, jobs: &[Job], manner: Manner) -> Result<Vec<Answer>> {
+        let mut answers = Vec::new();
+        for &job in jobs {
+            self.restart();
+            answers.push(self.run_one(job, manner)?);
+        }
+        self.restart();
+        Ok(answers)
+    }
+
+    /// Gives one answer for each job. A watched answer tells of the `wanted` sites.
+    pub fn run(&mut self, jobs: &[Job], manner: Manner, wanted: &[SiteId]) -> Result<Vec<Answer>> {
+        if let Origin::Program { fixtures, .. } = &self.api.origin {
+            return jobs
+                .iter()
+                .map(|job| run_program(self.launcher, self.launch, (self.api, fixtures), job, manner))
+                .collect();
+        }
+        let mut answers = self.ask(jobs, manner, wanted, true)?;
+        for (job, answer) in
+            jobs.iter().zip(&mut answers).filter(|(job, it)| job.switch.is_some() && it.ending == Ending::Crashed)
+        {
+            // A test fails at a wrong value before it gets to crash in a destructor.
+            let Answer { seen, texts, .. } = self.ask(&[*job], manner, wanted, false)?.remove(0);
+            (answer.seen, answer.texts) = (seen, texts);
+            self.restart();
+        }
+        Ok(answers)
+    }
+
+    fn ask(&mut self, jobs: &[Job], mut manner: Manner, wanted: &[SiteId], drops: bool) -> Result<Vec<Answer>> {
+        let mut answers = Vec::with_capacity(jobs.len());
+        while answers.len() < jobs.len() {
+            let (rest, mut request) = (&jobs[answers.len()..], Writer::default());
+            manner.write(&mut request);
+            request.list(wanted, |request, site| request.number(site.raw().into()));
+            request.list(&self.marked, |request, block| request.number(block.raw().into()));
+            for job in rest {
+                request.bytes(&encode(self.api, job, drops));
+            }
+            let (mut conversation, mut frame) = (self.conversation()?, Vec::new());
+            self.sent_bytes += request.0.len() as u64;
+            wire::write_frame(&mut frame, &request.0)?;
+            if conversation.input.write_all(&frame).is_ok() {
+                let frames = rest.iter().map_while(|_| wire::read_frame(&mut conversation.output).ok());
+                answers.extend(frames.map(|frame| Answer::from_bytes(&frame)));
+            }
+            if answers.len() == jobs.len() {
+                let held = answers.last().map_or(0, |answer| answer.held_bytes);
+                self.conversation = (held.max(self.sent_bytes) < HELD_BYTES).then_some(conversation);
+                continue;
+            }
+            let finished = conversation.end()?;
+            let ending = match finished.status.and_then(|status| status.code()) {
+                _ if finished.effects.refused.is_some() => Ending::Refused,
+                Some(STALLED) => Ending::Stalled,
+                Some(Heap::OUT_OF_MEMORY) => Ending::OutOfMemory,
+                _ => Ending::Crashed,
+            };
+            // Until then the answers came together, so any of the scripts may be at fault.
+            answers.extend((manner.is_careful || rest.len() == 1).then(|| Answer { ending, ..Answer::default() }));
+            manner.is_careful = true;
+        }
+        Ok(answers)
+    }
+
+    fn conversation(&mut self) -> Result<Conversation> {
+        if let Some(running) = self.conversation.take() {
+            return Ok(running);
+        }
+        let mut conversation = self.launcher.converse(self.launch.command(&[]))?;
+        // It greets with an empty frame, which is four zeros. libtest may have spoken first.
+        if conversation.output.skip_until(0).and_then(|_| conversation.output.read_exact(&mut [0; 3])).is_err() {
+            conversation.end()?;
+            bail!(DoesNotStart(self.api.name.clone()));
+        }
+        self.sent_bytes = 0;
+        Ok(conversation)
+    }
+}
+
+/// Unless it `drops` them, the variables that live to its end are leaked.
+fn encode(api: &Api, Job { script, switch, budget }: &Job, drops: bool) -> Vec<u8> {
+    let (mut output, mut arguments, mut borrows) =
+        (Writer(Vec::with_capacity(256)), Writer::default(), Borrows::default());
+    output.number(switch.map_or(u32::MAX, |it| it.site.raw()).into());
+    output.number(switch.map_or(0, |it| it.alternative as u64));
+    output.number(*budget);
+    for step in &script.0 {
+        // The driver trusts the borrows, so it must never get a step that breaks them.
+        let Some(dropped) = borrows.step(api, step) else { break };
+        arguments.0.clear();
+        for (hole, argument) in api.calls[step.call].holes.iter().zip(&step.arguments) {
+            match (hole, argument) {
+                (_, Argument::Scalar(value)) => arguments.wide(*value),
+                (_, Argument::Variable(label)) => arguments.number((*label).into()),
+                (Hole::List { item, .. }, Argument::Sequence(items)) => {
+                    arguments.list(items, |output, &it| output.wide(item.of_item(it)))
+                }
+                (Hole::Bytes, Argument::Sequence(bytes)) => {
+                    arguments.list(bytes, |output, &it| output.0.push(it as u8))
+                }
+                (_, Argument::Sequence(symbols)) => arguments.bytes(text_of(symbols).as_bytes()),
+            }
+        }
+        output.bytes(&dropped);
+        output.number(step.call.raw().into());
+        output.number(step.label.into());
+        output.bytes(&arguments.0);
+    }
+    output.bytes(&if drops { borrows.end() } else { Vec::new() });
+    output.0
+}

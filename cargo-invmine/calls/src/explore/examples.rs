@@ -1,0 +1,137 @@
+//! Writes what a script shows, in the form that suits a library, a program, or a varied test.
+
+use super::contrast::{Parting, gave};
+use super::cover::Exposure;
+use super::literals::literal;
+use super::{naming, statements::Statements};
+use crate::model::{Api, Call, CallId, CommandLine, Example, Hole, Script, Step, View, code};
+use invmine_model::{Origin, Witness};
+use invmine_runtime::driver::{show, wire::Answer};
+use regex::Regex;
+use std::sync::LazyLock;
+
+fn quoted(text: &str) -> String {
+    let mut output = String::new();
+    show::quoted(text, '"', &mut output);
+    output
+}
+
+/// The words as an array, and the input as bytes.
+fn spelled_line(api: &Api, script: &Script) -> [String; 2] {
+    let CommandLine { words, input } = CommandLine::of(api, script);
+    let words = Vec::from_iter(words.iter().map(|word| quoted(word))).join(", ");
+    [format!("[{words}]"), format!("b\"{}\"", input.escape_ascii())]
+}
+
+fn program_call(api: &Api, script: &Script) -> String {
+    let [words, input] = spelled_line(api, script);
+    format!("{}(&{words}, {input})", code::path(&code::program_helper(&api.name)))
+}
+
+/// A varied test's set-up, and the value that it looks at.
+fn spelled_test(api: &Api, Step { call, arguments, .. }: &Step) -> (Vec<String>, String) {
+    let Call { setup, code, holes, .. } = &api.calls[*call];
+    let spell = |code: &String| code::with_arguments(code, |index| literal(holes[index], &arguments[index], false));
+    (setup.iter().map(spell).collect(), spell(code))
+}
+
+/// As one call, with this code, which gave the last text of each answer.
+fn as_one_call(api: &Api, Exposure { script, before, kills }: &Exposure, code: String) -> Vec<String> {
+    let view = api.calls[script.0[0].call].view.clone();
+    let view = if view == View::Debug { View::Literal } else { view };
+    let api = Api { calls: [Call { code, view, ..Call::default() }].into_iter().collect(), ..Api::default() };
+    let last = |answer: &Answer| Answer {
+        texts: Vec::from_iter(answer.texts.get(script.0.len() - 1).cloned()),
+        ..Answer::default()
+    };
+    let kills = Vec::from_iter(kills.values().map(|(parting, after)| (Parting { step: 0, ..*parting }, last(after))));
+    let script = Script(vec![Step { call: CallId::new(0), arguments: Vec::new(), label: 0 }]);
+    Statements::new(&api, &script, &last(before)).asserting(kills.iter(), &[]).lines
+}
+
+/// The compiler tells whether a `Debug` text is an expression there, and whether the test's own imports are needed.
+fn varied(api: &Api, exposure: &Exposure) -> Vec<Vec<String>> {
+    static ROUNDED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\d\.\d{6}").expect("a valid pattern"));
+    let (step, text) = (&exposure.script.0[0], &exposure.before.texts[0]);
+    let (setup, value) = spelled_test(api, step);
+    let is_compound = !matches!(
+        syn::parse_str(&value),
+        Ok(syn::Expr::Call(_)
+            | syn::Expr::MethodCall(_)
+            | syn::Expr::Path(_)
+            | syn::Expr::Field(_)
+            | syn::Expr::Macro(_))
+    );
+    let mut endings = match &**text {
+        "true" => vec![vec![format!("assert!({value});")]],
+        "false" if is_compound => vec![vec![format!("assert!(!({value}));")]],
+        _ if syn::parse_str::<syn::Expr>(&code::readable(text)).is_err() => Vec::new(),
+        _ => vec![as_one_call(api, exposure, value.clone())],
+    };
+    if api.calls[step.call].view == View::Debug {
+        let flags = if ROUNDED.is_match(text) { ".6?" } else { "?" };
+        let shown = format!("assert_eq!(format!(\"{{:{flags}}}\", result), {});", quoted(text));
+        endings.push(vec![format!("let result = {value};"), shown]);
+    }
+    let without_imports = Vec::from_iter(setup.iter().filter(|line| !line.starts_with("use ")).cloned());
+    let mut setups = vec![without_imports];
+    setups.extend(
+        setup.iter().filter(|line| line.starts_with("use ")).map(|only| {
+            Vec::from_iter(setup.iter().filter(|line| !line.starts_with("use ") || *line == only).cloned())
+        }),
+    );
+    setups.extend((setups.len() > 2).then_some(setup));
+    endings.iter().flat_map(|ending| setups.iter().map(move |setup| [&setup[..], ending].concat())).collect()
+}
+
+/// The ways to write it, the best first. `hosts` are the functions that hold its mutants.
+pub fn asserting(api: &Api, exposure: &Exposure, hosts: &[&str]) -> Vec<Example> {
+    let Exposure { script, before, kills } = exposure;
+    let (named, ways) = match &api.origin {
+        Origin::Library => return vec![Statements::new(api, script, before).asserting(kills.values(), hosts)],
+        Origin::Program { .. } => {
+            (naming::of_command_line(api, script, before), vec![as_one_call(api, exposure, program_call(api, script))])
+        }
+        Origin::Tests(_) => (naming::of_variation(api, script, hosts), varied(api, exposure)),
+    };
+    ways.into_iter().map(|lines| Example { lines, origin: api.origin.clone(), ..named.clone() }).collect()
+}
+
+/// Up to the call that does not return.
+pub fn failing(api: &Api, script: &Script, answer: &Answer) -> Example {
+    if api.origin == Origin::Library {
+        return Statements::new(api, script, answer).failing();
+    }
+    let lines = vec![
+        format!("let (Ok(output) | Err(output)) = {};", program_call(api, script)),
+        "assert!(!output.contains(\"panicked\"), \"{}\", output);".into(),
+    ];
+    Example { lines, origin: api.origin.clone(), ..naming::of_command_line(api, script, answer) }
+}
+
+/// On one line, and ending in the last call.
+pub fn shown(api: &Api, script: &Script, answer: &Answer) -> String {
+    match &api.origin {
+        Origin::Library => Statements::new(api, script, answer).shown(),
+        Origin::Program { name, .. } => {
+            let [words, input] = spelled_line(api, script);
+            let has_input = script.0.iter().any(|step| api.calls[step.call].holes.contains(&Hole::Bytes));
+            let input = if has_input { format!(".write_stdin({input})") } else { String::new() };
+            format!("Command::new({}).args({words}){input}", quoted(name))
+        }
+        Origin::Tests(_) => {
+            let (mut lines, value) = spelled_test(api, &script.0[0]);
+            lines.retain(|line| !line.starts_with("use "));
+            Vec::from_iter(lines.iter().chain([&value]).flat_map(|code| code.lines()).map(str::trim)).join(" ")
+        }
+    }
+}
+
+pub fn witness(api: &Api, Exposure { script, before, kills }: &Exposure, aim: usize) -> Witness {
+    let (parting, after) = &kills[&aim];
+    let script = script.up_to(parting.step);
+    let is_at_end = after.texts.get(parting.step) == before.texts.get(parting.step);
+    let [before_it, after_it] = [(before, false), (after, is_at_end)]
+        .map(|(answer, is_at_end)| gave(api, &script, answer, parting.step, is_at_end));
+    Witness { call: shown(api, &script, before), before: before_it, after: after_it }
+}

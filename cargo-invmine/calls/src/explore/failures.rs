@@ -1,0 +1,154 @@
+//! Picks out the generated calls that fail with no mutant and may be bugs, and shrinks each.
+
+use super::contrast::gave;
+use super::search::{Search, Trouble};
+use super::shrink::{shrink, size};
+use super::{DETAILED, HANG_STEPS, Pair, cost, examples, job};
+use crate::driver::Job;
+use crate::model::{Api, Argument, Failure, Hole, Obstacle, Role, Scalar, Script, Step, code};
+use anyhow::Result;
+use invmine_model::{Origin, Program};
+use invmine_runtime::driver::wire::{Answer, Ending};
+use std::collections::BTreeMap;
+
+/// Past these, a maintainer has enough to do.
+const MOST_FAILURES: usize = 12;
+const SHRINK_COST: u64 = 10_000_000;
+/// With a larger number, a call that is slow or short of memory only does what it was told.
+/// So does one that panics after a public field was set to it.
+const LARGE: u128 = 4_096;
+
+/// The project's file that a panic names.
+pub fn own_file<'p>(program: &'p Program, named: &str) -> Option<&'p str> {
+    let named = named.replace('\\', "/");
+    program.files.iter().map(|file| &*file.source.name).find(|name| named == *name)
+}
+
+fn is_in_function(program: &Program, file: &str, line: usize) -> bool {
+    let mut functions = program.functions.iter().map(|it| (program.source(it.file), &it.range));
+    functions.any(|(source, range)| {
+        source.name == file && (source.line(range.start)..=source.line(range.end)).contains(&line)
+    })
+}
+
+fn has_large_number(api: &Api, script: &Script) -> bool {
+    let mut arguments = script.0.iter().flat_map(|step| api.calls[step.call].holes.iter().zip(&step.arguments));
+    arguments.any(
+        |it| matches!(it, (Hole::Scalar(Scalar::Integer(_)), Argument::Scalar(value)) if value.unsigned_abs() > LARGE),
+    )
+}
+
+fn is_at(answer: &Answer, (ending, file, line): &Trouble) -> bool {
+    answer.ending == *ending
+        && answer.looked_outside.is_none()
+        && answer.panic.as_ref().is_none_or(|it| it.file == *file && it.line == *line)
+}
+
+impl Search<'_> {
+    /// A future that panics outside the project wants a runtime.
+    pub fn needing_runtime(&self, program: &Program) -> Vec<(String, Obstacle)> {
+        let foreign = self.troubles.keys().filter(|((ending, file, _), call)| {
+            *ending == Ending::Panicked && own_file(program, file).is_none() && self.successes[call.index()] == 0
+        });
+        let calls = foreign.map(|(_, call)| &self.drivers.api.calls[*call]).filter(|call| call.is_async());
+        calls.map(|call| (call.title(), Obstacle::NeedsRuntime)).collect()
+    }
+
+    /// Whether the last call of a script may not end so.
+    fn is_unexpected(&self, program: &Program, script: &Script, answer: &Answer) -> bool {
+        let (api, Some(last)) = (self.drivers.api, script.0.last()) else { return false };
+        let call = &api.calls[last.call];
+        match (answer.ending, &answer.panic) {
+            (Ending::Panicked, Some(panic)) => {
+                let file = own_file(program, &panic.file);
+                let is_checked = api
+                    .preconditions
+                    .iter()
+                    .any(|(own, lines)| file == Some(own) && lines.contains(&(panic.line as usize)));
+                let is_ours = panic.file.ends_with("invmine_driver.rs") || (file.is_none() && call.is_async());
+                // A check in a macro's body is reported at the macro's call, which may lie in no function.
+                let is_checked = is_checked
+                    || (call.checks && file.is_some_and(|file| !is_in_function(program, file, panic.line as usize)));
+                !(call.may_panic || is_checked || is_ours || panic.message.contains("capacity overflow"))
+            }
+            // The numbers in its words may ask for any amount of work.
+            (ending, _) if api.origin != Origin::Library => ending == Ending::Panicked,
+            (Ending::OutOfSteps, _) => !call.may_not_end,
+            (ending, _) => ending == Ending::Crashed,
+        }
+    }
+
+    /// None has its test yet.
+    pub fn failures(&self, program: &Program) -> Result<Vec<Failure>> {
+        let (api, mut smallest) = (self.drivers.api, BTreeMap::new());
+        for ((trouble, call), (script, answer)) in
+            self.troubles.iter().filter(|(_, (script, answer))| self.is_unexpected(program, script, answer))
+        {
+            // A line of the project's is one bug, whichever call leads there.
+            let known = smallest
+                .entry((trouble, own_file(program, &trouble.1).is_none().then_some(&api.calls[*call].file)))
+                .or_insert((script, answer));
+            *known = std::cmp::min_by_key(*known, (script, answer), |it| size(api, it.0));
+        }
+        let mut all = Vec::from_iter(smallest);
+        // A huge number overflows most arithmetic, and must not crowd out the rest.
+        let overflows = |answer: &Answer| answer.panic.as_ref().is_some_and(|it| it.message.ends_with("with overflow"));
+        all.sort_by_key(|((trouble, _), (script, answer))| {
+            (overflows(answer) && has_large_number(api, script), trouble.0, size(api, script))
+        });
+        all.truncate(MOST_FAILURES);
+        let found =
+            self.drivers.map(all, |pair, ((trouble, _), (script, _))| self.failure(pair, program, trouble, script))?;
+        Ok(found.into_iter().flatten().collect())
+    }
+
+    fn failure(
+        &self,
+        pair: &mut Pair,
+        program: &Program,
+        trouble: &Trouble,
+        script: &Script,
+    ) -> Result<Option<Failure>> {
+        let (api, session) = (self.drivers.api, &mut pair.mutated);
+        let is_it = |script: &Script, answer: &Answer| {
+            let ends_there = answer.ending == Ending::Crashed || answer.seen.len() + 1 >= script.0.len();
+            is_at(answer, trouble)
+                && ends_there
+                && !answer.seen.contains(&Answer::SKIPPED)
+                && self.is_unexpected(program, script, answer)
+        };
+        session.restart();
+        // Most scripts that run out of steps only need more.
+        if session.run_one(Job { budget: HANG_STEPS, ..job(script) }, DETAILED)?.ending != trouble.0 {
+            return Ok(None);
+        }
+        let script = shrink(api, &self.barred, script.clone(), SHRINK_COST, |candidates| {
+            let answers = session.run(&Vec::from_iter(candidates.iter().map(job)), DETAILED, &[])?;
+            let runs = || candidates.iter().zip(&answers);
+            Ok((
+                runs().position(|(script, answer)| is_it(script, answer)),
+                runs().map(|(script, answer)| cost(script, answer)).sum(),
+            ))
+        })?;
+        session.restart();
+        let answer = session.run_one(Job { budget: HANG_STEPS, ..job(&script) }, DETAILED)?;
+        let is_assignment =
+            |step: &&Step| api.calls[step.call].role == Role::Builder && api.calls[step.call].changes_receiver();
+        let assignments = Script(script.0.iter().filter(is_assignment).cloned().collect());
+        if !is_it(&script, &answer)
+            || has_large_number(api, if answer.ending == Ending::Panicked { &assignments } else { &script })
+        {
+            return Ok(None);
+        }
+        let place =
+            answer.panic.as_ref().and_then(|it| Some((own_file(program, &it.file)?.to_owned(), it.line as usize)));
+        let example = examples::failing(api, &script, &answer);
+        let call = match api.origin {
+            Origin::Library => {
+                code::readable(&example.lines.join(" ")).replace("let _ = ", "").trim_end_matches(';').into()
+            }
+            _ => examples::shown(api, &script, &answer),
+        };
+        Ok(Some(Failure { example, call, gave: gave(api, &script, &answer, 0, true), place, test: String::new() }))
+    }
+}

@@ -1,0 +1,280 @@
+//! The explorer: it generates calls, and finds those on which mutants behave differently.
+//!
+//! `search` finds such scripts, `cover` shrinks them and chooses few, and `examples` writes each as Rust.
+
+mod chance;
+mod compose;
+mod contrast;
+mod cover;
+mod examples;
+mod failures;
+mod generator;
+mod joining;
+mod lane;
+mod laws;
+mod literals;
+mod menu;
+mod naming;
+mod search;
+mod shrink;
+mod statements;
+pub mod test_file;
+#[cfg(test)]
+mod tests;
+mod values;
+mod versus;
+
+pub use versus::{Revision, Versus};
+pub use {compose::Entry, generator::Generator};
+
+use crate::Corpus;
+use crate::driver::{Driver, DriverBuilder};
+use crate::driver::{Job, Session};
+use crate::model::{Api, Explored, Failure, Obstacle, Script, Seeds};
+use anyhow::{Context, Result};
+use cargo_metadata::Package;
+use cover::Cover;
+use invmine_model::{End, Event, Events, Gave, Keys, Mark, MutantKey, Origin, Phase, Program, Switch};
+use invmine_run::Launcher;
+use invmine_runtime::driver::wire::{Answer, Ending, Manner};
+use invmine_system::{Limits, locked};
+use search::Search;
+use std::{sync::Mutex, time::Duration};
+
+const PLAIN: Manner = Manner { is_watched: false, is_detailed: false, is_careful: false, is_traced: false };
+const WATCHED: Manner = Manner { is_watched: true, ..PLAIN };
+const DETAILED: Manner = Manner { is_detailed: true, ..PLAIN };
+
+/// A script that takes more is too slow to search with.
+const SCRIPT_STEPS: u64 = 300_000;
+/// A script that outlasts this is taken to hang, as a small test would be.
+const HANG_STEPS: u64 = 30_000_000;
+/// In steps, what it costs to make a call, to allocate, and to replace a driver.
+const CALL_COST: u64 = 150;
+const ALLOCATION_COST: u64 = 40;
+const RESTART_COST: u64 = 400_000;
+
+/// The effort for each pair of a library's blocks, since paths grow faster than code; and the least and the most in all.
+const COST_PER_PAIR: u64 = 200_000;
+const TOTAL_COST: [u64; 2] = [50_000_000, 5_000_000_000];
+/// A program needs a process for each script, which leaves it 2,000 to 10,000 runs.
+const PROGRAM_COST: [u64; 2] = [400_000_000, 2_000_000_000];
+const CHANGE_COST: u64 = 3_000_000_000;
+const LEAST_CHANGE_COST: u64 = 150_000_000;
+const UNWATCHED_CHANGE_COST: u64 = 1_000_000_000;
+const VALIDATING: u32 = 10;
+/// Only their literals change, so varied tests get one such part.
+const VARIATIONS_SHARE: u64 = 8;
+/// Code that spends no steps can be slow, so the clock ends a search that the count of steps would not.
+const LONGEST_SEARCH: Duration = Duration::from_secs(40);
+/// A test of a failure that runs for longer hangs.
+const TRIAL_TIME: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy)]
+pub struct Effort {
+    pub seed: u64,
+    /// If given, it counts in place of the steps.
+    pub time: Option<Duration>,
+    cost: u64,
+    longest: Duration,
+}
+
+impl Effort {
+    pub fn new(seed: u64, time: Option<Duration>, program: &Program, origin: &Origin) -> Self {
+        let cost =
+            (program.blocks.len() as u64).pow(2).saturating_mul(COST_PER_PAIR).clamp(TOTAL_COST[0], TOTAL_COST[1]);
+        let cost = match origin {
+            Origin::Library => cost,
+            Origin::Program { .. } => cost.clamp(PROGRAM_COST[0], PROGRAM_COST[1]),
+            Origin::Tests(_) => cost / VARIATIONS_SHARE,
+        };
+        Self { seed, time, cost, longest: LONGEST_SEARCH }
+    }
+
+    /// A gate must be quick, and no search ends at half of its effort for want of a find.
+    /// The number of blocks says nothing of how much an edit to a macro or a table affects.
+    pub fn for_change(self, is_in_functions: bool) -> Self {
+        let least = if is_in_functions { LEAST_CHANGE_COST } else { UNWATCHED_CHANGE_COST };
+        Self { cost: self.cost.clamp(least, CHANGE_COST) * 2, ..self }
+    }
+
+    /// With one such part of the steps.
+    pub fn divided(self, parts: u64) -> Self {
+        Self { cost: self.cost / parts, ..self }
+    }
+
+    /// A search with no mutant spends a tenth, and so gets twice as much. A time is shared with the refuting.
+    pub fn for_invariants(self) -> Self {
+        Self { cost: self.cost * 2, time: self.time.map(|time| time / 2), ..self }
+    }
+
+    /// To test what a search with this effort left standing.
+    pub fn for_validating(self) -> Self {
+        let Self { seed, time, cost, longest } = self;
+        let (time, longest) = (time.map(|time| time * VALIDATING), longest * VALIDATING);
+        Self { seed: !seed, time, cost: cost * u64::from(VALIDATING), longest }
+    }
+
+    pub fn is_spent_on_refuting(self, cost: u64, elapsed: Duration) -> bool {
+        self.spent(cost, 0, true, elapsed) >= 1.0
+    }
+
+    fn is_cut_short(self, elapsed: Duration) -> bool {
+        self.time.is_none() && elapsed >= self.longest
+    }
+
+    /// As a share. A search also ends when half of its effort has exposed no mutant.
+    /// With none in sight, a further tenth looks for panics.
+    fn spent(self, cost: u64, last_gain: u64, is_idle: bool, elapsed: Duration) -> f64 {
+        match self.time {
+            Some(time) => elapsed.div_duration_f64(time.max(Duration::from_millis(1))),
+            None if self.is_cut_short(elapsed) => 1.0,
+            None => cost as f64 / self.cost.min(last_gain + self.cost / if is_idle { 10 } else { 2 }) as f64,
+        }
+    }
+}
+
+fn job(script: &Script) -> Job<'_> {
+    Job { script, switch: None, budget: SCRIPT_STEPS }
+}
+
+fn mutant_job<'a>(script: &'a Script, unmutated: &Answer, switch: Switch) -> Job<'a> {
+    Job { script, switch: Some(switch), budget: unmutated.steps * 8 + 20_000 }
+}
+
+fn cost(script: &Script, answer: &Answer) -> u64 {
+    let restart = if answer.ending > Ending::OutOfSteps { RESTART_COST } else { 0 };
+    answer.steps + answer.allocations * ALLOCATION_COST + (script.0.len() as u64 + 1) * CALL_COST + restart
+}
+
+/// Mutants get a process of their own, since they may corrupt it.
+struct Pair<'a> {
+    plain: Session<'a>,
+    mutated: Session<'a>,
+}
+
+struct Drivers<'a> {
+    api: &'a Api,
+    launcher: &'a dyn Launcher,
+    idle: Mutex<Vec<Pair<'a>>>,
+}
+
+impl<'a> Drivers<'a> {
+    fn new(api: &'a Api, launcher: &'a dyn Launcher, driver: &'a Driver) -> Self {
+        Self::of(api, launcher, [(driver, &[]); 2])
+    }
+
+    /// The plain driver and the mutated one, each with the blocks that it tells of.
+    fn of(api: &'a Api, launcher: &'a dyn Launcher, sides: [(&'a Driver, &[Mark]); 2]) -> Self {
+        let pair = |_| {
+            let [plain, mutated] = sides.map(|(driver, marks)| {
+                Session::new(launcher, &driver.launch, api, marks.iter().map(|it| it.0).collect())
+            });
+            Pair { plain, mutated }
+        };
+        Self { api, launcher, idle: Mutex::new((0..launcher.workers()).map(pair).collect()) }
+    }
+
+    /// Does the job for each item on the launcher's pool, each with a pair of drivers.
+    fn map<T: Send, R: Send>(
+        &self,
+        items: impl IntoIterator<Item = T>,
+        job: impl Fn(&mut Pair, T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        self.launcher.map(items, |item| {
+            let mut pair = locked(&self.idle).pop().context("more scripts were started than there are workers")?;
+            let done = job(&mut pair, item);
+            locked(&self.idle).push(pair);
+            done
+        })
+    }
+}
+
+/// Explores one library, program or module of tests.
+pub struct Explorer<'a> {
+    pub package: &'a Package,
+    pub api: &'a Api,
+    pub program: &'a Program,
+    pub builder: &'a DriverBuilder<'a>,
+    pub driver: &'a Driver,
+    pub launcher: &'a dyn Launcher,
+    pub events: &'a dyn Events,
+}
+
+impl Explorer<'_> {
+    /// Adds what it finds to `explored`.
+    pub fn run(
+        &self,
+        sought: &Keys,
+        seeds: &Seeds,
+        corpus: Corpus,
+        effort: Effort,
+        explored: &mut Explored,
+    ) -> Result<()> {
+        let Self { api, program, driver, events, .. } = *self;
+        let mutants = program.mutants.iter_enumerated().filter(|(_, it)| sought.contains(&it.key));
+        let (keys, switches): (Vec<&MutantKey>, Vec<Switch>) =
+            mutants.filter_map(|(id, it)| Some((&it.key, driver.instrumentation.switch(program, id)?))).unzip();
+        let barred =
+            driver.rejected.iter().map(|(&call, error)| (call, Obstacle::DoesNotCompile(error.clone()))).collect();
+        events.send(Event::Phase(Phase::Search));
+        let drivers = Drivers::new(api, self.launcher, driver);
+        let mut search = Search::new(&drivers, seeds, barred, program, &switches);
+        search.run(&[corpus.scripts(api), api.starts.clone()].concat(), effort, events)?;
+
+        events.send(Event::Phase(Phase::Shrinking));
+        let (all, chosen) =
+            Cover { drivers: &drivers, aims: &search.aims, barred: &search.barred, is_fragile: search.is_fragile }
+                .find()?;
+        corpus.keep(chosen.iter().map(|it| &it.script).chain(search.corpus.iter().map(|(entry, _)| &entry.script)))?;
+        for (aim, key) in keys.iter().enumerate() {
+            let [reached, tried] = explored.tries.entry((*key).clone()).or_default();
+            (*reached, *tried) = (*reached + search.aims[aim].reached, *tried + search.aims[aim].tried);
+            let exposing = all.iter().chain(&chosen).filter_map(|it| Some((it, it.kills.get(&aim)?.0)));
+            let best =
+                exposing.min_by_key(|(it, parting)| (parting.sign, shrink::size(api, &it.script.up_to(parting.step))));
+            explored.witnesses.extend(best.map(|(it, _)| ((*key).clone(), examples::witness(api, it, aim))));
+        }
+        let written = explored.examples.entry(self.package.name.to_string()).or_default();
+        for exposure in &chosen {
+            let mut order = Vec::from_iter(&exposure.kills);
+            order.sort_by_key(|(_, (parting, _))| parting.sign);
+            let hosts = order.iter().filter_map(|(aim, _)| program.sites[switches[**aim].site].function);
+            let hosts = Vec::from_iter(hosts.map(|it| &*program.functions[it].name));
+            let kills = Vec::from_iter(order.iter().map(|(aim, _)| keys[**aim].clone()));
+            written.extend(examples::asserting(api, exposure, &hosts).into_iter().map(|it| (it, kills.clone())));
+        }
+        if api.origin == Origin::Library {
+            explored.uncalled.extend(search.menu.uncalled(api, &search.barred));
+            explored.uncalled.extend(search.needing_runtime(program));
+        }
+        // A test may call a private function as no real caller would.
+        if !matches!(api.origin, Origin::Tests(_)) {
+            for ((_, file, line), _) in search.troubles.keys() {
+                explored.panicked_at.extend(failures::own_file(program, file).map(|it| (it.into(), *line as usize)));
+            }
+            explored.failures.extend(self.proved(search.failures(program)?)?);
+        }
+        Ok(())
+    }
+
+    /// Those whose test compiles and fails. That of a program repeats what was seen, and may not run in the sandbox.
+    fn proved(&self, mut failures: Vec<Failure>) -> Result<Vec<Failure>> {
+        for failure in &mut failures {
+            failure.test = test_file::standalone(&failure.example, &self.api.name, self.package.edition.as_str());
+        }
+        if failures.is_empty() || self.api.origin != Origin::Library {
+            return Ok(failures);
+        }
+        let Some(launch) = self.builder.trial(&Vec::from_iter(failures.iter().map(|it| &*it.test)))? else {
+            return Ok(Vec::new());
+        };
+        let proved = self.launcher.map(failures.into_iter().enumerate(), |(index, failure)| {
+            let time = Some(if failure.gave == Gave::Hang { TRIAL_TIME } else { TRIAL_TIME * 10 });
+            let command = launch.command(&[&format!("t{index}::")]);
+            let end = self.launcher.confined(command, &[], Limits { time, memory: None })?.end;
+            Ok((end != End::Passed).then_some(failure))
+        })?;
+        Ok(proved.into_iter().flatten().collect())
+    }
+}

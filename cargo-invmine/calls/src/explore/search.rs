@@ -1,0 +1,339 @@
+//! The search: rounds of scripts, each round in lanes that start from the same knowledge.
+//!
+//! A lane depends only on that and on its seed, and lanes are merged in order. So the number of cores changes no result.
+
+use super::lane::{Harvest, Lane};
+use super::laws::Trials;
+use super::menu::Menu;
+use super::versus::{Cause, Versus};
+use super::{Drivers, Effort, shrink::size};
+use super::{
+    compose::Entry,
+    contrast::{Parting, Sign, parting},
+};
+use crate::model::{Api, CallId, Obstacle, Script, Seeds};
+use anyhow::Result;
+use invmine_model::{Event, Events, Origin, Program, Seen, SiteId, Switch, Task};
+use invmine_runtime::driver::wire::{Answer, Ending};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::{sync::Arc, time::Instant};
+
+const LANES: u64 = 16;
+/// The work of one lane in a round: enough to hide the wait between rounds.
+const LANE_COST: u64 = 400_000;
+const LANE_SCRIPTS: [u64; 2] = [8, 256];
+/// The scripts that are kept to get nearer to one mutant.
+const POOL: usize = 24;
+/// Likewise, for one changed block.
+const FOCUS: usize = 200;
+/// Each may prove unrepeatable, or shrink badly.
+const WITNESSES: usize = 3;
+/// After so many panics, no better sign of a mutant is waited for. A crash or a hang counts for several.
+const POOR_SIGNS: u32 = 120;
+const WEAK_WEIGHT: u32 = 6;
+/// A script replaces the one that has a feature if it costs less by this factor.
+const CHEAPER: u64 = 2;
+/// So many scripts must go wrong in a call before it is held back.
+const STRIKES: u32 = 3;
+/// The parts of the progress bar.
+const PARTS: u64 = 100;
+
+/// What is known of one mutant.
+pub struct Aim {
+    pub switch: Switch,
+    /// It is in a function called `fmt`.
+    is_in_format: bool,
+    pub reached: u64,
+    pub tried: u64,
+    /// Scripts that infect it or, until there is one, that reach it.
+    pub pool: Vec<Arc<Entry>>,
+    pub is_infected: bool,
+    /// A bit for each amount by which it was seen to change a script's steps.
+    pub drifts: u64,
+    /// The best first.
+    pub witnesses: Vec<(Sign, Script)>,
+    poor_signs: u32,
+}
+
+impl Aim {
+    pub fn parting(&self, api: &Api, script: &Script, before: &Answer, after: &Answer) -> Option<Parting> {
+        parting(api, script, [before, after], self.is_in_format)
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.witnesses.first().is_none_or(|(sign, _)| *sign != Sign::Value) && self.poor_signs < POOR_SIGNS
+    }
+}
+
+/// Where a script went wrong with no mutant: the place of a panic, or else the call.
+pub type Trouble = (Ending, String, u32);
+
+pub struct Search<'a> {
+    pub drivers: &'a Drivers<'a>,
+    pub seeds: &'a Seeds,
+    pub menu: Menu,
+    pub barred: BTreeMap<CallId, Obstacle>,
+    pub modest: BTreeSet<CallId>,
+    /// The scripts that have a feature, each with the sum of the weights up to it.
+    pub corpus: Vec<(Arc<Entry>, f64)>,
+    /// The cheapest script that has each feature.
+    features: Vec<Option<Arc<Entry>>>,
+    pub aims: Vec<Aim>,
+    /// The aims that are still open, and their sites.
+    pub open: Vec<usize>,
+    pub open_at: BTreeMap<SiteId, Vec<usize>>,
+    /// The smallest script of each, for each call that it ends in.
+    pub troubles: BTreeMap<(Trouble, CallId), (Script, Answer)>,
+    /// If two revisions are compared: for each of their marks the scripts that run it, and the best script of each cause.
+    pub versus: Option<&'a Versus<'a>>,
+    pub focus: Vec<Vec<Arc<Entry>>>,
+    pub differences: BTreeMap<Cause, (Sign, Script)>,
+    pub seen: Seen,
+    /// For each call that is a law.
+    pub trials: BTreeMap<CallId, Trials>,
+    pub scripts: u64,
+    pub runs: u64,
+    pub cost: u64,
+    /// Whether mutants can corrupt a driver, as those of `unsafe` code do.
+    pub is_fragile: bool,
+    /// For each call, how often it ran soundly.
+    pub successes: Vec<u64>,
+    strikes: BTreeMap<(CallId, Option<Obstacle>), u32>,
+}
+
+fn features(word: u32, bits: u64) -> impl Iterator<Item = usize> {
+    let remaining =
+        std::iter::successors(Some(bits), |bits| Some(bits & bits.wrapping_sub(1))).take_while(|bits| *bits != 0);
+    remaining.map(move |bits| word as usize * 64 + bits.trailing_zeros() as usize)
+}
+
+/// A full pool loses the costlier of two.
+fn add_to_pool(pool: &mut Vec<Arc<Entry>>, entry: &Arc<Entry>, room: usize, rng: &mut fastrand::Rng) {
+    if pool.len() == room {
+        let [a, b] = [rng.usize(..room), rng.usize(..room)];
+        pool.swap_remove(if pool[a].cost > pool[b].cost { a } else { b });
+    }
+    pool.push(entry.clone());
+}
+
+impl<'a> Search<'a> {
+    pub fn new(
+        drivers: &'a Drivers<'a>,
+        seeds: &'a Seeds,
+        barred: BTreeMap<CallId, Obstacle>,
+        program: &Program,
+        switches: &[Switch],
+    ) -> Self {
+        let aim = |&switch: &Switch| Aim {
+            switch,
+            is_in_format: program.sites[switch.site]
+                .function
+                .is_some_and(|it| program.functions[it].name.ends_with("::fmt")),
+            reached: 0,
+            tried: 0,
+            pool: Vec::new(),
+            is_infected: false,
+            drifts: 0,
+            witnesses: Vec::new(),
+            poor_signs: 0,
+        };
+        let (modest, corpus, features, open, open_at, troubles, strikes) = Default::default();
+        let (menu, aims, successes) =
+            (Menu::new(drivers.api, &barred), switches.iter().map(aim).collect(), vec![0; drivers.api.calls.len()]);
+        Self {
+            drivers,
+            seeds,
+            menu,
+            barred,
+            modest,
+            corpus,
+            features,
+            aims,
+            open,
+            open_at,
+            troubles,
+            versus: None,
+            focus: Vec::new(),
+            differences: BTreeMap::new(),
+            seen: Seen::default(),
+            trials: BTreeMap::new(),
+            scripts: 0,
+            runs: 0,
+            cost: 0,
+            is_fragile: false,
+            successes,
+            strikes,
+        }
+    }
+
+    pub fn comparing(self, versus: &'a Versus<'a>) -> Self {
+        Self { versus: Some(versus), focus: vec![Vec::new(); versus.marks().count()], ..self }
+    }
+
+    /// Whether nothing is left in sight.
+    fn is_idle(&self) -> bool {
+        let is_in_vain =
+            self.drivers.api.origin != Origin::Library && self.open.iter().all(|&aim| self.aims[aim].reached == 0);
+        let is_astray = self.drivers.api.origin != Origin::Library && self.focus.iter().all(Vec::is_empty);
+        if self.versus.is_some() {
+            !self.differences.is_empty() || is_astray
+        } else {
+            self.open.is_empty() || is_in_vain
+        }
+    }
+
+    /// It grows with each find that the search is for.
+    fn gains(&self) -> usize {
+        let causes = BTreeSet::from_iter(self.differences.keys().flat_map(|(marks, _)| marks));
+        self.aims.iter().filter(|aim| !aim.is_open()).count() + causes.len() + usize::from(!self.differences.is_empty())
+    }
+
+    /// Starts with the scripts that an earlier search kept.
+    pub fn run(&mut self, mut kept: &[Script], effort: Effort, events: &dyn Events) -> Result<()> {
+        let (started, mut parts, mut last_gain) = (Instant::now(), 0, 0);
+        events.send(Event::Started(Task::Exploring(&self.drivers.api.name), PARTS as usize));
+        for round in 0.. {
+            self.open = (0..self.aims.len()).filter(|&aim| self.aims[aim].is_open()).collect();
+            self.open_at.clear();
+            self.open.iter().for_each(|&aim| self.open_at.entry(self.aims[aim].switch.site).or_default().push(aim));
+            let done = if self.menu.calls.is_empty() {
+                1.0
+            } else {
+                effort.spent(self.cost, last_gain, self.is_idle(), started.elapsed())
+            };
+            while parts < PARTS.min((done * PARTS as f64) as u64) {
+                events.send(Event::Advanced);
+                parts += 1;
+            }
+            if done >= 1.0 {
+                events.send(Event::Explored {
+                    scripts: self.scripts,
+                    runs: self.runs,
+                    elapsed: started.elapsed(),
+                    is_cut_short: effort.is_cut_short(started.elapsed()),
+                });
+                break;
+            }
+            let count = (LANE_COST * self.scripts / self.cost.max(1)).clamp(LANE_SCRIPTS[0], LANE_SCRIPTS[1]) as usize;
+            let mut lanes = Vec::new();
+            for lane in 0..LANES {
+                let given;
+                (given, kept) = kept.split_at(count.min(kept.len()));
+                lanes.push((
+                    fastrand::Rng::with_seed(
+                        effort.seed ^ (round * LANES + lane + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15),
+                    ),
+                    given,
+                ));
+            }
+            let harvests =
+                self.drivers.map(lanes, |pair, (rng, given)| Lane::new(self, rng).run(pair, given, count))?;
+            let before = self.gains();
+            let mut rng = fastrand::Rng::with_seed(round);
+            harvests.into_iter().for_each(|harvest| self.merge(harvest, &mut rng));
+            self.weigh();
+            if self.gains() > before {
+                last_gain = self.cost;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a script has a feature that none had, and whether it has one for less.
+    pub fn novelty(&self, words: &[(u32, u64)], cost: u64) -> [bool; 2] {
+        let owners =
+            words.iter().flat_map(|&(word, bits)| features(word, bits)).map(|it| self.features.get(it)?.as_ref());
+        owners.fold([false; 2], |[is_new, is_cheaper], owner| {
+            [is_new || owner.is_none(), is_cheaper || owner.is_some_and(|it| cost * CHEAPER < it.cost)]
+        })
+    }
+
+    /// Drops the scripts that have lost every feature, and gives each of the rest a like share of the time.
+    fn weigh(&mut self) {
+        let (owners, mut total) = (HashSet::<_>::from_iter(self.features.iter().flatten().map(Arc::as_ptr)), 0.0);
+        self.corpus.retain(|(entry, _)| owners.contains(&Arc::as_ptr(entry)));
+        for (entry, sum) in &mut self.corpus {
+            total += 1.0 / entry.cost as f64;
+            *sum = total;
+        }
+    }
+
+    fn merge(&mut self, harvest: Harvest, rng: &mut fastrand::Rng) {
+        (self.scripts, self.runs, self.cost) =
+            (self.scripts + harvest.scripts, self.runs + harvest.runs, self.cost + harvest.cost);
+        for (aim, [reached, tried]) in self.aims.iter_mut().zip(harvest.counts) {
+            (aim.reached, aim.tried) = (aim.reached + reached, aim.tried + tried);
+        }
+        self.is_fragile |= harvest.has_crashed;
+        self.successes.iter_mut().zip(harvest.successes).for_each(|(total, count)| *total += count);
+        for found in harvest.finds {
+            let (entry, mut is_new) = (Arc::new(found.entry), false);
+            for (word, bits) in found.features {
+                self.features.resize(self.features.len().max((word as usize + 1) * 64), None);
+                for feature in features(word, bits) {
+                    if self.features[feature].as_ref().is_none_or(|owner| entry.cost * CHEAPER < owner.cost) {
+                        (self.features[feature], is_new) = (Some(entry.clone()), true);
+                    }
+                }
+            }
+            for (aim, is_infected, drift) in found.aims {
+                let aim = &mut self.aims[aim];
+                if is_infected && !std::mem::replace(&mut aim.is_infected, true) {
+                    aim.pool.clear();
+                }
+                if is_infected == aim.is_infected
+                    && (is_new || drift & !aim.drifts != 0 || drift == u64::MAX || aim.pool.len() < POOL / 4)
+                {
+                    add_to_pool(&mut aim.pool, &entry, POOL, rng);
+                }
+                aim.drifts |= drift % u64::MAX;
+            }
+            for mark in found.marks {
+                if is_new || self.focus[mark].is_empty() {
+                    add_to_pool(&mut self.focus[mark], &entry, FOCUS, rng);
+                }
+            }
+            self.corpus.extend(is_new.then_some((entry, 0.0)));
+        }
+        for (aim, sign, script) in harvest.witnesses {
+            let aim = &mut self.aims[aim];
+            aim.poor_signs += if sign == Sign::Weak { WEAK_WEIGHT } else { 1 };
+            aim.witnesses.push((sign, script));
+            aim.witnesses.sort_by_cached_key(|(sign, script)| (*sign, size(self.drivers.api, script)));
+            aim.witnesses.truncate(WITNESSES);
+        }
+        self.add_trials(harvest.trials);
+        self.seen.absorb(harvest.seen);
+        for (cause, sign, script) in harvest.differences {
+            let known = self.differences.entry(cause).or_insert_with(|| (sign, script.clone()));
+            if (sign, size(self.drivers.api, &script)) < (known.0, size(self.drivers.api, &known.1)) {
+                *known = (sign, script);
+            }
+        }
+        for (key, found) in harvest.troubles {
+            let known = self.troubles.entry(key).or_insert_with(|| found.clone());
+            if size(self.drivers.api, &found.0) < size(self.drivers.api, &known.0) {
+                *known = found;
+            }
+        }
+        // A command line goes wrong as a whole, and not in its last word.
+        if !matches!(self.drivers.api.origin, Origin::Program { .. }) {
+            harvest.strikes.into_iter().for_each(|(call, obstacle)| self.strike(call, obstacle));
+        }
+    }
+
+    /// With no obstacle, the call ran out of steps or memory.
+    fn strike(&mut self, call: CallId, obstacle: Option<Obstacle>) {
+        let count = self.strikes.entry((call, obstacle.clone())).or_default();
+        *count += 1;
+        match obstacle {
+            None if *count >= STRIKES => _ = self.modest.insert(call),
+            // What a call may not do even once, it may not do in a test.
+            Some(obstacle) if *count >= STRIKES || matches!(obstacle, Obstacle::Refused | Obstacle::Stalls) => {
+                self.barred.insert(call, obstacle);
+                self.menu = Menu::new(self.drivers.api, &self.barred);
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! Puts examples into test functions, with the imports that they need where they are to stand.
+
+pub use super::naming::{snake_case, test_name};
+
+use crate::api::Naming;
+use crate::model::{Example, code};
+use invmine_model::Origin;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// What the prelude of `std` has and that of `core` lacks, with the code that shows a use of each.
+const ALLOCATING: [(&str, &str); 6] = [
+    ("std::boxed::Box", "Box::"),
+    ("std::format", "format!("),
+    ("std::string::String", "String::"),
+    ("std::string::ToString", ".to_string()"),
+    ("std::vec", "vec!["),
+    ("std::vec::Vec", "Vec"),
+];
+const PRELUDE: [&str; 5] =
+    ["std::option::Option", "std::result::Result", "std::vec::Vec", "std::string::String", "std::boxed::Box"];
+/// In the prelude since edition 2021.
+const NEWER_PRELUDE: [&str; 2] = ["std::convert::TryFrom", "std::iter::FromIterator"];
+
+const COMMON_VARIANTS: usize = 8;
+
+/// Every path that an example may have to import.
+pub fn paths(example: &Example) -> impl Iterator<Item = String> {
+    let named = example.lines.iter().flat_map(|line| code::paths(line)).chain(ALLOCATING.map(|it| it.0));
+    named.map(str::to_owned).chain(example.traits.iter().cloned())
+}
+
+/// The enums whose variants are written so often that a test imports them.
+fn common_variants<'e>(examples: &[&'e Example]) -> BTreeMap<&'e str, BTreeSet<&'e str>> {
+    let mut found = BTreeMap::<&str, Vec<&str>>::new();
+    for (path, rest) in
+        examples.iter().flat_map(|it| &it.lines).flat_map(|line| line.split('‹').filter_map(|it| it.split_once("›::")))
+    {
+        let variant = rest
+            .split_once('(')
+            .map(|it| it.0)
+            .filter(|it| it.starts_with(char::is_uppercase) && it.chars().all(char::is_alphanumeric));
+        let is_free =
+            |name: &&str| !["Ok", "Err", "Some", "String", "Vec", "Box", code::last_name(path)].contains(name);
+        found.entry(path).or_default().extend(variant.filter(is_free));
+    }
+    found
+        .into_iter()
+        .filter(|(_, all)| all.len() >= COMMON_VARIANTS)
+        .map(|(path, all)| (path, all.into_iter().collect()))
+        .collect()
+}
+
+/// The imports of one module's new tests.
+pub struct Imports<'a> {
+    /// What stands for `crate`.
+    pub root: &'a str,
+    pub edition: &'a str,
+    pub is_no_std: bool,
+    pub naming: &'a dyn Fn(&str) -> Naming,
+    /// Each name with its path.
+    pub added: BTreeMap<String, String>,
+    /// The source of each.
+    pub helpers: BTreeSet<String>,
+}
+
+impl Imports<'_> {
+    fn in_full(&self, path: &str) -> String {
+        path.strip_prefix("crate::").map_or(path.into(), |rest| format!("{}::{rest}", self.root))
+    }
+
+    fn name(&mut self, path: &str, is_trait: bool) -> String {
+        let (name, full) = (code::last_name(path), self.in_full(path));
+        let is_known = (PRELUDE.contains(&path) && !(self.is_no_std && ALLOCATING.iter().any(|it| it.0 == path)))
+            || (NEWER_PRELUDE.contains(&path) && self.edition >= "2021");
+        match (self.naming)(path) {
+            _ if is_known => {}
+            Naming::InScope => {}
+            _ if let Some(source) = code::helper(path) => _ = self.helpers.insert(source),
+            Naming::Import if *self.added.entry(name.into()).or_insert(full.clone()) == full => {}
+            _ if is_trait => _ = self.added.insert(format!("_{full}"), format!("{full} as _")),
+            // There a path starts in the module that holds it.
+            _ => return if self.edition == "2015" && !full.starts_with("crate") { format!("::{full}") } else { full },
+        }
+        name.into()
+    }
+
+    /// As a test function, unformatted.
+    pub fn test(&mut self, name: &str, examples: &[&Example]) -> String {
+        // Where `cfg` leaves a test out, its imports must go with it.
+        let outer = (!examples[0].conditions.is_empty()).then(|| std::mem::take(&mut self.added));
+        let (mut body, common) = (String::new(), common_variants(examples));
+        for (path, variants) in &common {
+            let variants = Vec::from_iter(variants.iter().copied());
+            let list = if let [only] = variants[..] { only.into() } else { format!("{{{}}}", variants.join(", ")) };
+            let (name, is_relative) = (self.name(path, false), self.edition == "2015");
+            body += &format!(
+                "    use {}{name}::{list};\n\n",
+                if is_relative && !name.contains(':') { "self::" } else { "" }
+            );
+        }
+        for (index, example) in examples.iter().enumerate() {
+            let is_apart = index > 0
+                && [example, &examples[index - 1]].iter().any(|it| {
+                    it.lines.iter().any(|line| !line.starts_with("assert") && !line.starts_with("let result"))
+                });
+            body.extend(is_apart.then_some('\n'));
+            example.traits.iter().for_each(|path| _ = self.name(path, true));
+            for line in &example.lines {
+                let mut line = line.clone();
+                for (path, variant) in
+                    common.iter().flat_map(|(path, variants)| variants.iter().map(move |it| (path, it)))
+                {
+                    line = line.replace(&format!("{}::{variant}(", code::path(path)), &format!("{variant}("));
+                }
+                let mut line = code::with_paths(&line, |path| self.name(path, false));
+                for (path, sign) in ALLOCATING
+                    .into_iter()
+                    .filter(|(path, sign)| self.is_no_std && line.contains(sign) && !line.contains(path))
+                    .collect::<Vec<_>>()
+                {
+                    let (name, own) = (self.name(path, path.ends_with("ToString")), code::last_name(path));
+                    line = line.replace(sign, &sign.replacen(own, &name, 1));
+                }
+                body.extend(line.lines().map(|line| format!("    {line}\n")));
+            }
+        }
+        let inner = outer.as_ref().map(|_| self.lines("    ")).unwrap_or_default();
+        self.added = outer.unwrap_or(std::mem::take(&mut self.added));
+        let conditions: String =
+            examples[0].conditions.iter().map(|it| it.replace("# [cfg (", "#[cfg(") + "\n").collect();
+        format!("{conditions}#[test]\nfn {name}() {{\n{inner}{body}}}\n")
+    }
+
+    /// Puts the imports and helpers at the start of a test's body.
+    pub fn inside(&self, test: &str) -> String {
+        let helpers = self.helpers.iter().flat_map(|source| source.lines()).map(|line| format!("    {line}\n"));
+        test.replacen("() {\n", &format!("() {{\n{}{}", self.lines("    "), String::from_iter(helpers)), 1)
+    }
+
+    /// One `use` for each module.
+    pub fn lines(&self, indent: &str) -> String {
+        let mut by_module = BTreeMap::<&str, BTreeSet<&str>>::new();
+        for (module, name) in self.added.values().filter_map(|path| path.rsplit_once("::")) {
+            by_module.entry(module).or_default().insert(name);
+        }
+        let line = |(module, names): (&str, BTreeSet<&str>)| match &Vec::from_iter(names)[..] {
+            [only] => format!("{indent}use {module}::{only};\n"),
+            names => format!("{indent}use {module}::{{{}}};\n", names.join(", ")),
+        };
+        by_module.into_iter().map(line).collect()
+    }
+}
+
+/// A whole file for `tests/`. It starts with its test, and imports inside it.
+pub fn standalone(example: &Example, library: &str, edition: &str) -> String {
+    let mut imports = Imports {
+        root: library,
+        edition,
+        is_no_std: false,
+        naming: &|_| Naming::Import,
+        added: BTreeMap::new(),
+        helpers: BTreeSet::new(),
+    };
+    let test = imports.test(&test_name(&[example]), &[&Example { conditions: Vec::new(), ..example.clone() }]);
+    let mut text = test.replacen("() {\n", &format!("() {{\n{}", imports.lines("    ")), 1);
+    text.extend(imports.helpers.iter().map(|source| format!("\n{source}\n")));
+    text.extend(
+        (edition == "2015" && example.origin == Origin::Library).then(|| format!("\nextern crate {library};\n")),
+    );
+    text
+}

@@ -1,0 +1,89 @@
+//! What the explorer starts from, and what it finds.
+
+use super::Obstacle;
+use invmine_model::{Gave, MutantKey, Origin, Witness};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+#[derive(Clone, Default)]
+pub struct Seeds {
+    pub rows: Vec<Row>,
+    /// Short texts that stand side by side, as the patterns of one `match` do.
+    pub keywords: Vec<Vec<Arc<[i64]>>>,
+    pub integers: Vec<i128>,
+    /// Characters and bytes.
+    pub symbols: Vec<i64>,
+}
+
+impl Seeds {
+    pub fn joined(&self, other: &Self) -> Self {
+        fn both<T: Clone + Ord>(own: &[T], theirs: &[T]) -> Vec<T> {
+            BTreeSet::from_iter(own.iter().chain(theirs)).into_iter().cloned().collect()
+        }
+        Self {
+            rows: both(&self.rows, &other.rows),
+            keywords: both(&self.keywords, &other.keywords),
+            integers: both(&self.integers, &other.integers),
+            symbols: both(&self.symbols, &other.symbols),
+        }
+    }
+}
+
+/// Texts that stand together in the source, as the arguments of one call do.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Row {
+    /// Of the function or macro that takes them.
+    pub name: String,
+    pub texts: Vec<Arc<[i64]>>,
+}
+
+/// A script as statements of a test, in [`code`](super::code).
+#[derive(Clone, Default)]
+pub struct Example {
+    pub lines: Vec<String>,
+    pub origin: Origin,
+    pub traits: Vec<String>,
+    pub conditions: Vec<String>,
+    /// The function that it is about, and the file that declares it.
+    pub function: String,
+    pub file: String,
+    /// Examples with one topic share a test, and it starts the test's name.
+    pub topic: String,
+    /// What is special about its input, and what stands for that where a test's examples differ.
+    pub detail: String,
+    pub any_detail: &'static str,
+}
+
+/// A generated call that the unmutated code does not return from.
+#[derive(Clone)]
+pub struct Failure {
+    pub example: Example,
+    /// On one line.
+    pub call: String,
+    pub gave: Gave,
+    /// The file and line of a panic.
+    pub place: Option<(String, usize)>,
+    /// A whole file for `tests/`, which was seen to fail.
+    pub test: String,
+}
+
+#[derive(Default)]
+pub struct Explored {
+    /// By package: few examples that together kill the most, each with its kills, the surest first.
+    /// Those with the same kills are ways to write one, the best first.
+    pub examples: BTreeMap<String, Vec<(Example, Vec<MutantKey>)>>,
+    pub witnesses: BTreeMap<MutantKey, Witness>,
+    /// For each mutant that was sought: the scripts that reached it, and those that were run with it.
+    pub tries: BTreeMap<MutantKey, [u64; 2]>,
+    pub failures: Vec<Failure>,
+    /// Every line of the project at which a generated call panicked, rightly or not.
+    pub panicked_at: BTreeSet<(String, usize)>,
+    pub uncalled: Vec<(String, Obstacle)>,
+}
+
+impl Explored {
+    /// Whether no generated call is known to have run its code.
+    pub fn is_out_of_reach(&self, key: &MutantKey) -> bool {
+        self.tries.get(key).is_none_or(|[reached, _]| *reached == 0)
+    }
+}

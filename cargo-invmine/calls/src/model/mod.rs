@@ -1,0 +1,13 @@
+//! Plain data: what can be called, sequences of calls, and what they showed.
+
+mod api;
+pub mod code;
+mod command_line;
+mod explored;
+mod law;
+mod script;
+
+pub use {api::*, command_line::*, explored::*, law::*, script::*};
+
+index_vec::define_index_type! { pub struct CallId = u32; DISPLAY_FORMAT = "{}"; }
+index_vec::define_index_type! { pub struct ObjectId = u32; }

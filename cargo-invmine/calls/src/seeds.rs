@@ -1,0 +1,75 @@
+//! Gathers the literals of a package's tests, source and docs, as first inputs for generated calls.
+
+use crate::model::{Row, Seeds};
+use cargo_metadata::Package;
+use invmine_source::{WorkingCopy, is_rust};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use std::{collections::BTreeSet, sync::Arc};
+use syn::Lit;
+
+/// Longer texts are slow to run and to shrink.
+const LONGEST_TEXT: usize = 300;
+const LONGEST_KEYWORD: usize = 16;
+/// A call has seldom more arguments than this; a table of cases has.
+const LONGEST_ROW: usize = 6;
+const LARGEST_FILE: u64 = 1 << 20;
+const DEEPEST: usize = 64;
+
+#[derive(Default)]
+struct Found {
+    rows: BTreeSet<Row>,
+    keywords: BTreeSet<Vec<Arc<[i64]>>>,
+    integers: BTreeSet<i128>,
+    symbols: BTreeSet<i64>,
+}
+
+pub fn read_seeds(package: &Package, copy: &WorkingCopy) -> Seeds {
+    let (folder, mut found) = (package.manifest_path.as_std_path().with_file_name(""), Found::default());
+    for path in copy.files().iter().filter(|path| is_rust(path) && path.starts_with(&folder)) {
+        if path.metadata().is_ok_and(|it| it.len() <= LARGEST_FILE) {
+            found.read(&std::fs::read_to_string(path).unwrap_or_default(), 0);
+        }
+    }
+    let Found { rows, keywords, integers, symbols } = found;
+    Seeds {
+        rows: rows.into_iter().collect(),
+        keywords: keywords.into_iter().collect(),
+        integers: integers.into_iter().collect(),
+        symbols: symbols.into_iter().collect(),
+    }
+}
+
+impl Found {
+    fn read(&mut self, code: &str, depth: usize) {
+        self.visit(code.trim_start_matches('\u{feff}').parse().unwrap_or_default(), "", depth);
+    }
+
+    /// `name` is the word before the brackets that hold the tokens.
+    fn visit(&mut self, tokens: TokenStream, name: &str, depth: usize) {
+        let (mut word, mut texts) = (String::new(), Vec::new());
+        for tree in tokens {
+            match tree {
+                TokenTree::Ident(it) => word = it.to_string(),
+                TokenTree::Group(it) if depth < DEEPEST => self.visit(
+                    it.stream(),
+                    if it.delimiter() == Delimiter::Parenthesis { &word } else { "" },
+                    depth + 1,
+                ),
+                TokenTree::Literal(it) => match Lit::new(it) {
+                    Lit::Str(it) if word == "doc" => self.read(&it.value(), depth + 1),
+                    Lit::Str(it) => texts.push(it.value().chars().map(|it| it as i64).collect()),
+                    Lit::ByteStr(it) => texts.push(it.value().into_iter().map(i64::from).collect()),
+                    Lit::Char(it) => _ = self.symbols.insert(it.value() as i64),
+                    Lit::Byte(it) => _ = self.symbols.insert(it.value().into()),
+                    Lit::Int(it) => self.integers.extend(it.base10_parse::<i128>()),
+                    _ => {}
+                },
+                _ => {}
+            }
+        }
+        texts.retain(|text: &Arc<[i64]>| text.len() <= LONGEST_TEXT);
+        let short = Vec::from_iter(texts.iter().filter(|text| (1..=LONGEST_KEYWORD).contains(&text.len())).cloned());
+        self.keywords.extend((short.len() > 1 && name.is_empty()).then_some(short));
+        self.rows.extend(texts.chunks(LONGEST_ROW).map(|texts| Row { name: name.into(), texts: texts.into() }));
+    }
+}

@@ -1,0 +1,35 @@
+//! From a `Program` to test binaries: one build that holds every probe and nearly every mutant.
+
+mod binaries;
+mod blame;
+mod builder;
+mod cargo;
+mod constant_values;
+mod dependencies;
+mod doctests;
+mod fast_paths;
+mod features;
+mod fence;
+mod inputs;
+mod instrumented;
+mod kept_doctests;
+mod nextest;
+mod original;
+mod plain_check;
+mod rebuild;
+mod render;
+mod runtime;
+mod search;
+mod secrets;
+pub mod shim;
+mod source_map;
+mod splice;
+mod stamp;
+mod statics;
+mod toolchain;
+mod twins;
+
+pub use {
+    binaries::*, blame::Blame, builder::*, cargo::*, fence::*, original::*, rebuild::*, render::Variant, search::*,
+    secrets::lists_variables, statics::Statics, toolchain::*,
+};

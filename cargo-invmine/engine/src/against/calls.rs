@@ -1,0 +1,182 @@
+//! Generated calls as witnesses: the same scripts run on both revisions of each library and program that changed.
+
+use super::{Revisions, Search};
+use crate::attribution::Attribution;
+use crate::earlier::Tree;
+use crate::exploring::{self, Sought, guided_program, unless_impossible};
+use crate::{request::Request, workspace::Workspace};
+use anyhow::Result;
+use cargo_metadata::{Package, Target};
+use invmine_calls::driver::{Driver, DriverBuilder};
+use invmine_calls::explore::{Effort, Revision, Versus};
+use invmine_calls::model::{Api, Role, Seeds};
+use invmine_calls::{api, read_seeds};
+use invmine_compile::Purpose;
+use invmine_model::{Change, ChangeId, Event, Mark, NEW, OLD, Origin, Phase, Program, Seen, Shown};
+use invmine_source::{Broken, Project, change};
+use std::{path::PathBuf, sync::Arc};
+
+/// A quick search has one such part of the steps.
+const QUICK_PARTS: u64 = 20;
+
+/// One revision of a package, with its drivers about to be built.
+struct Bench<'a> {
+    workspace: &'a Workspace<'a>,
+    package: &'a Package,
+    drivers: DriverBuilder<'a>,
+    marks: Vec<Mark>,
+}
+
+/// What both revisions are given to run, and their drivers.
+type Subject = (Api, Seeds, [Driver; 2]);
+
+fn library([old, new]: &mut [Bench; 2], change: &Change, seeds: &Seeds) -> Result<Option<Subject>> {
+    let api = api::read_api_to_compare(old.workspace.request.project, old.package, &change.reshaped());
+    let has_functions = |api: &Api| api.calls.iter().any(|call| call.role == Role::Function);
+    let Some(api) = api.filter(has_functions).filter(|_| invmine_source::library(new.package).is_some()) else {
+        return Ok(None);
+    };
+    exploring::announce(new.workspace, &api);
+    let (then, now) = rayon::join(|| old.drivers.for_library(&api), || new.drivers.for_library(&api));
+    Ok(Some((api.clone(), seeds.clone(), [then?, now?])))
+}
+
+fn program([old, new]: &mut [Bench; 2], target: &Target, seeds: &Seeds) -> Result<Option<Subject>> {
+    let Some(former) = exploring::programs(old.package).find(|it| it.name == target.name) else { return Ok(None) };
+    let (api, seeds, mut then) = exploring::read_program(old.workspace, &mut old.drivers, old.package, former, seeds)?;
+    exploring::announce(new.workspace, &api);
+    let now = new.drivers.for_program(target)?;
+    // Both are to see the same files.
+    Arc::make_mut(&mut then.launch).folder.clone_from(&now.launch.folder);
+    Ok(Some((api, seeds, [then, now])))
+}
+
+impl Revisions<'_> {
+    /// `inputs` are the changed files that the build reads, and `known` is what the tests have shown.
+    pub(super) fn through_calls(
+        &self,
+        other: &Tree,
+        change: &Change,
+        inputs: &[PathBuf],
+        search: Search,
+        known: &Seen,
+    ) -> Result<Seen> {
+        let (project, mut seen) = (self.request.project, Seen::default());
+        for package in &project.packages {
+            let holds = |path: &PathBuf| project.package_of(path).is_some_and(|owner| owner.id == package.id);
+            let is_own = |id: &ChangeId| {
+                let span = change.items[*id].spans[NEW].as_ref().or(change.items[*id].spans[OLD].as_ref());
+                span.is_some_and(|span| holds(&invmine_source::normalize(&project.root.join(&span.file))))
+            };
+            let items = Vec::from_iter(change.items.indices().filter(is_own));
+            let has_inputs = inputs.iter().any(|path| {
+                holds(path) || (path.parent() == Some(&project.root) && invmine_source::steers_build(path))
+            });
+            let is_affected = has_inputs || items.iter().any(|&id| change.items[id].may_alter_calls());
+            let Some(former) = other.project.packages.iter().find(|it| it.name == package.name && is_affected) else {
+                continue;
+            };
+            if !exploring::is_possible(self.request)? {
+                break;
+            }
+            self.earlier.switch_to(&other.files)?;
+            let edited = Vec::from_iter(
+                items.into_iter().filter(|&id| change.items[id].is_code() && change.items[id].is_edited()),
+            );
+            let search =
+                Search { is_quick: search.is_quick && edited.iter().all(|&id| known.has_judged(id, change)), ..search };
+            let only =
+                |project: &Project, package: &Package| Project { packages: vec![package.clone()], ..project.clone() };
+            let mut own = match self.search(
+                [&only(&other.project, former), &only(project, package)],
+                change,
+                (&edited, has_inputs),
+                search,
+            ) {
+                // The working tree has built already.
+                Err(error) if error.is::<Broken>() => self.unbuilt(),
+                found => found?,
+            };
+            self.prove(package, other, change, &mut own)?;
+            seen.absorb(own);
+        }
+        Ok(seen)
+    }
+
+    /// A program is run only for what its library's calls leave open.
+    fn search(
+        &self,
+        projects: [&Project; 2],
+        change: &Change,
+        (edited, has_inputs): (&[ChangeId], bool),
+        search: Search,
+    ) -> Result<Seen> {
+        let (events, mut seen) = (self.request.events, Seen::default());
+        let [old, new]: &[Program; 2] = &projects.map(|project| guided_program(project, &Sought::new()));
+        let then = &self.request.quietly_in(projects[OLD]).for_drivers(old)?;
+        let now = &Request { project: projects[NEW], ..self.request }.for_drivers(new)?;
+        let builders = [then.builder(Purpose::DriversToCompare)?, now.builder(Purpose::DriversToCompare)?];
+        let bench = |side: usize| {
+            let (workspace, package) = ([then, now][side], &projects[side].packages[0]);
+            let drivers = DriverBuilder::new(&builders[side], package, workspace.request.events)?;
+            anyhow::Ok(Bench { workspace, package, drivers, marks: change::marks(change, side, workspace.program) })
+        };
+        let (mut benches, package) = ([bench(OLD)?, bench(NEW)?], &projects[NEW].packages[0]);
+        let literals = read_seeds(benches[OLD].package, &then.copy).joined(&read_seeds(package, &now.copy));
+        let is_in_functions =
+            !has_inputs && edited.iter().all(|&id| change.items[id].kind == invmine_model::ItemKind::Function);
+        let folder = projects[NEW].in_repository(&projects[NEW].relative(package.manifest_path.as_ref()));
+        let folder = folder.trim_end_matches("Cargo.toml");
+
+        for target in [None].into_iter().chain(exploring::programs(package).map(Some)) {
+            if seen.scripts > 0 && !edited.is_empty() && edited.iter().all(|&id| seen.has_judged(id, change)) {
+                break;
+            }
+            let subject = match target {
+                None => library(&mut benches, change, &literals),
+                Some(target) => program(&mut benches, target, &literals),
+            };
+            if subject.is_err() {
+                builders[OLD].original()?;
+            }
+            let Some((api, seeds, drivers)) = &unless_impossible(subject, self.request)?.flatten() else { continue };
+            let revisions = [OLD, NEW].map(|side| Revision {
+                program: [old, new][side],
+                driver: &drivers[side],
+                marks: &benches[side].marks,
+            });
+            let effort = Effort::new(self.request.seed, search.budget, new, &api.origin).for_change(is_in_functions);
+            let is_quick = search.is_quick && (api.origin != Origin::Library || is_in_functions);
+            let effort = if is_quick { effort.divided(QUICK_PARTS) } else { effort };
+            let found = Versus { api, revisions, change, package, folder: folder.into() }.run(
+                now.launcher(),
+                seeds,
+                effort,
+                events,
+            );
+            seen.absorb(unless_impossible(found, self.request)?.unwrap_or_default());
+        }
+        Ok(seen)
+    }
+
+    fn prove(&self, package: &Package, other: &Tree, change: &Change, seen: &mut Seen) -> Result<()> {
+        if !seen.differences.iter().any(|it| matches!(it.sign, Shown::Generated { test: Some(_), .. })) {
+            return Ok(());
+        }
+        let (events, found) = (self.request.events, std::mem::take(&mut seen.differences));
+        events.send(Event::Phase(Phase::Proving));
+        let program = &self.new.with_mutants(|_| false);
+        self.request.with_new_tests(program, |cargo| {
+            Attribution {
+                cargo,
+                package,
+                program,
+                other: &other.files,
+                other_flags: &other.project.cargo_arguments,
+                change,
+                events,
+            }
+            .settle(found, seen)
+        })
+    }
+}

@@ -1,0 +1,247 @@
+//! Sets the explorer to work on each package, as `suggest` and `run --explore` share it.
+
+use crate::{request::Request, workspace::Workspace};
+use anyhow::Result;
+use cargo_metadata::{Package, Target};
+use invmine_calls::Corpus;
+use invmine_calls::api::{self, Home, Homes};
+use invmine_calls::driver::{DoesNotBuild, Driver, DriverBuilder, HoldsSecret};
+use invmine_calls::driver::{DoesNotStart, program_output};
+use invmine_calls::explore::{Effort, Explorer, Generator};
+use invmine_calls::model::{Api, Call, Explored};
+use invmine_calls::model::{Role, Seeds};
+use invmine_calls::read_seeds;
+use invmine_compile::Purpose;
+use invmine_model::data_hash;
+use invmine_model::{Event, Form, Keys, Mutant, MutantKey, Operation, Origin, Phase, Program};
+use invmine_source::{OperatorChoice, Project, is_product, scan};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::time::Duration;
+
+/// Each costs a build.
+const MOST_TEST_MODULES: usize = 3;
+
+#[derive(Clone, Copy)]
+pub struct CallSettings {
+    pub is_enabled: bool,
+    /// How long to search. With `None`, the search takes a fixed number of steps.
+    pub budget: Option<Duration>,
+}
+
+/// Each mutant, with the path of a test that runs it if one is known.
+pub type Sought = BTreeMap<MutantKey, Option<String>>;
+
+/// Whether generated calls may run here. If not, it says why.
+pub fn is_possible(request: Request) -> Result<bool> {
+    let is_possible = request.protection()?.allows_generated_calls();
+    if !is_possible {
+        request.events.send(Event::CannotConfine);
+    }
+    Ok(is_possible)
+}
+
+/// The sought mutants, and one of each comparison, whose site then tells the search what it compares.
+pub fn guided_program(project: &Project, sought: &Sought) -> Program {
+    let (all, mut guided) = (scan(project, &OperatorChoice::every()), HashSet::new());
+    let is_equality = |operator: &str| ["==", "!="].contains(&operator);
+    let can_guide = |it: &Mutant| {
+        matches!(it.form, Form::Operands { kind: Operation::Comparison, .. })
+            && is_equality(all.original_text(it)) == is_equality(&it.to)
+    };
+    all.with_mutants(|it| sought.contains_key(&it.key) || (can_guide(it) && guided.insert((it.file, it.range.start))))
+}
+
+/// Looks for calls that expose the `sought` mutants, and for those that fail with no mutant.
+pub fn explore(request: Request, packages: &[&Package], sought: &Sought, settings: CallSettings) -> Result<Explored> {
+    let mut explored = Explored::default();
+    for &package in packages {
+        let project = &Project { packages: vec![package.clone()], ..request.project.clone() };
+        let program = &guided_program(project, sought);
+        let workspace = &Request { project, ..request }.for_drivers(program)?;
+        let (builder, seeds) = (&workspace.builder(Purpose::Drivers)?, &read_seeds(package, &workspace.copy));
+        let drivers = DriverBuilder::new(builder, package, request.events)?;
+        Tour { workspace, package, drivers, seeds, sought, settings, explored: &mut explored }.run()?;
+    }
+    Ok(explored)
+}
+
+/// A source of traced calls for each library; none if the user or the system rules them out.
+pub fn generators(request: Request, packages: &[&Package], settings: CallSettings) -> Result<Vec<Generator>> {
+    generators_with(request, packages, settings, Effort::for_invariants)
+}
+
+/// As [`generators`], with another seed and far more effort.
+pub fn challengers(request: Request, packages: &[&Package], settings: CallSettings) -> Result<Vec<Generator>> {
+    generators_with(request, packages, settings, |effort| effort.for_invariants().for_validating())
+}
+
+fn generators_with(
+    request: Request,
+    packages: &[&Package],
+    settings: CallSettings,
+    scaled: fn(Effort) -> Effort,
+) -> Result<Vec<Generator>> {
+    let (mut generators, events) = (Vec::new(), request.events);
+    if !settings.is_enabled || packages.is_empty() || !is_possible(request)? {
+        return Ok(generators);
+    }
+    for &package in packages {
+        let project = &Project { packages: vec![package.clone()], ..request.project.clone() };
+        let has_functions = |api: &Api| api.calls.iter().any(|call| call.role == Role::Function);
+        let Some(mut api) = api::read_api(project, package).filter(has_functions) else { continue };
+        let program = &guided_program(project, &Sought::new());
+        let workspace = &Request { project, ..request }.for_drivers(program)?;
+        let (builder, seeds) = (&workspace.builder(Purpose::Drivers)?, read_seeds(package, &workspace.copy));
+        announce(workspace, &api);
+        api::add_laws(&mut api);
+        let effort = scaled(Effort::new(request.seed, settings.budget, program, &api.origin));
+        let driver = DriverBuilder::new(builder, package, events)?.with_probes().for_library(&api);
+        let made = driver.and_then(|driver| {
+            Generator::new(api, driver, seeds, (package, program), effort, workspace.launcher(), events)
+        });
+        generators.extend(unless_impossible(made, request)?);
+    }
+    Ok(generators)
+}
+
+/// What cannot be built or started gets a warning, since the command can do without it.
+pub fn unless_impossible<T>(result: Result<T>, request: Request) -> Result<Option<T>> {
+    let Err(error) = result else { return result.map(Some) };
+    match (error.downcast_ref(), error.downcast_ref()) {
+        _ if let Some(HoldsSecret(secret)) = error.downcast_ref() => {
+            request.events.send(Event::BuildHoldsSecret(secret))
+        }
+        (Some(DoesNotStart(name)), _) => request.events.send(Event::DriverDoesNotStart(name)),
+        (_, Some(DoesNotBuild { name, failure })) => request.events.send(Event::DriverDoesNotBuild { name, failure }),
+        _ => return Err(error),
+    }
+    Ok(None)
+}
+
+/// Explores one package: its library, and for what that does not reach its programs and then its tests.
+struct Tour<'a> {
+    workspace: &'a Workspace<'a>,
+    package: &'a Package,
+    drivers: DriverBuilder<'a>,
+    seeds: &'a Seeds,
+    sought: &'a Sought,
+    settings: CallSettings,
+    explored: &'a mut Explored,
+}
+
+impl<'a> Tour<'a> {
+    fn run(mut self) -> Result<()> {
+        let (project, package) = (self.workspace.request.project, self.package);
+        self.attempt(Self::library)?;
+        let beyond_library = Vec::from_iter(self.left().filter(|it| self.explored.is_out_of_reach(&it.key)));
+        let is_left = |own: &Self, it: &Mutant| !own.explored.witnesses.contains_key(&it.key);
+        for target in programs(package) {
+            let keys = Keys::from_iter(beyond_library.iter().filter(|it| is_left(&self, it)).map(|it| it.key.clone()));
+            if !keys.is_empty() {
+                self.attempt(|own| own.program(target, &keys))?;
+            }
+        }
+        let mut homes = Homes::find(project, package, &BTreeSet::new()).all;
+        for _ in 0..MOST_TEST_MODULES {
+            let left = Vec::from_iter(beyond_library.iter().filter(|it| is_left(&self, it)));
+            let worth = |home: &Home| left.iter().filter(|it| self.may_run(home, it)).count();
+            homes.sort_by_key(worth);
+            let Some(home) = homes.pop().filter(|home| worth(home) > 0) else { break };
+            self.attempt(|own| own.tests(&home, &left.iter().map(|it| it.key.clone()).collect()))?;
+        }
+        Ok(())
+    }
+
+    /// The sought mutants that a switch can hold.
+    fn left(&self) -> impl Iterator<Item = &'a Mutant> + use<'a> {
+        let sought = self.sought;
+        self.workspace.program.mutants.iter().filter(|it| it.has_switch() && sought.contains_key(&it.key))
+    }
+
+    fn may_run(&self, home: &Home, mutant: &Mutant) -> bool {
+        let test = self.sought[&mutant.key].as_ref().and_then(|path| path.strip_prefix(&home.prefix));
+        let function = mutant.item.rsplit("::").next().filter(|_| home.tested.is_some());
+        test.into_iter().chain(function).any(|name| home.words.contains_key(name))
+    }
+
+    fn attempt(&mut self, job: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        unless_impossible(job(self), self.workspace.request).map(drop)
+    }
+
+    fn library(&mut self) -> Result<()> {
+        let Some(api) = &api::read_api(self.workspace.request.project, self.package) else { return Ok(()) };
+        if !api.calls.iter().any(|call| call.role == Role::Function) {
+            self.explored.uncalled.extend(api.uncalled.iter().cloned());
+            return Ok(());
+        }
+        announce(self.workspace, api);
+        let driver = self.drivers.for_library(api)?;
+        self.search(api, &driver, self.seeds, &self.sought.keys().cloned().collect())
+    }
+
+    fn program(&mut self, target: &Target, keys: &Keys) -> Result<()> {
+        let (api, seeds, driver) = read_program(self.workspace, &mut self.drivers, self.package, target, self.seeds)?;
+        self.search(&api, &driver, &seeds, keys)
+    }
+
+    fn tests(&mut self, home: &Home, keys: &Keys) -> Result<()> {
+        let Some(api) = &api::read_variations(home) else { return Ok(()) };
+        announce(self.workspace, api);
+        let driver = self.drivers.for_tests(api, &home.module())?;
+        self.search(api, &driver, self.seeds, keys)
+    }
+
+    fn search(&mut self, api: &Api, driver: &Driver, seeds: &Seeds, keys: &Keys) -> Result<()> {
+        let Request { project, seed, events, .. } = self.workspace.request;
+        let program = self.workspace.program;
+        let time = self.settings.budget;
+        let occasion = time.is_none().then(|| data_hash(&(seed, BTreeSet::from_iter(keys), program.source_hashes())));
+        let launcher = self.workspace.launcher();
+        let explorer =
+            Explorer { package: self.package, api, program, builder: &self.drivers, driver, launcher, events };
+        let effort = Effort::new(seed, time, program, &api.origin);
+        explorer.run(keys, seeds, Corpus::open(project, api, occasion), effort, self.explored)
+    }
+}
+
+pub fn programs(package: &Package) -> impl Iterator<Item = &Target> {
+    package.targets.iter().filter(|it| it.is_bin() && is_product(it) && it.required_features.is_empty())
+}
+
+pub fn announce(workspace: &Workspace, Api { name, origin, calls, .. }: &Api) {
+    let is_counted = |call: &&Call| call.role == Role::Function || *origin != Origin::Library;
+    let (calls, events) =
+        (HashSet::<_>::from_iter(calls.iter().filter(is_counted).map(Call::title)).len(), workspace.request.events);
+    events.send(Event::Phase(Phase::DriverBuild));
+    events.send(Event::BuildsDriver { name, origin, calls });
+}
+
+/// Builds a program, and asks it for its options.
+pub fn read_program(
+    workspace: &Workspace,
+    drivers: &mut DriverBuilder,
+    package: &Package,
+    target: &Target,
+    literals: &Seeds,
+) -> Result<(Api, Seeds, Driver)> {
+    let origin = Origin::Program { name: target.name.clone(), fixtures: Vec::new() };
+    announce(workspace, &Api { origin, name: target.name.clone(), ..Api::default() });
+    let driver = drivers.for_program(target)?;
+    let help = |words: &[&str]| program_output(workspace.launcher(), &driver.launch, &[words, &["--help"]].concat());
+    let mut helps = vec![help(&[])?];
+    for name in api::subcommands(&helps[0].clone()) {
+        helps.push(help(&[name])?);
+    }
+    let (api, seeds) = api::read_options(workspace.request.project, package, target, &workspace.copy, &helps, literals);
+    Ok((api, seeds, driver))
+}
+
+/// The packages that hold these files, which are named as reports name them.
+pub fn packages_of<'p, 'f>(project: &'p Project, files: impl Iterator<Item = &'f str>) -> Vec<&'p Package> {
+    let mut packages = Vec::from_iter(
+        files.filter_map(|file| project.package_of(&invmine_source::normalize(&project.root.join(file)))),
+    );
+    packages.sort_by_key(|package| &package.manifest_path);
+    packages.dedup_by_key(|package| &package.id);
+    packages
+}

@@ -1,0 +1,178 @@
+//! Runs one mutant against the tests that could notice it, until one does.
+
+use super::{controls, shared_runs::SharedRuns};
+use anyhow::Result;
+use invmine_model::{End, Evidence, Reach, Refusal, SiteView, Switch, Verdict};
+use invmine_run::LIGHT_STEPS;
+use invmine_run::{Allowance, Orders, Patience, Profile, Ran, Runner};
+use invmine_store::Traces;
+use std::{cell::RefCell, cmp::Reverse, collections::VecDeque, time::Duration};
+
+/// After this many tests have run out, only light ones are tried. After so many that took the clock or the memory, none is.
+const HANGS_BEFORE_RETRY: usize = 2;
+/// For a test that has taken far more steps than it should. Each step of a loop may take longer than the last.
+const LOOPING_CPU: Allowance = Allowance(20, 2);
+/// From here on the long budget is little more than the short one, so a test gets it at once.
+const PATIENT_STEPS: u64 = 20_000_000;
+/// Beside a test with more steps than this, a glance at it costs little.
+const GLANCED_STEPS: u64 = 10 * LIGHT_STEPS;
+/// A survivor is traced on its cheapest tests, up to this many. More seldom show anything new.
+pub const TRACED_TESTS: usize = 10;
+/// About this much is traced of a survivor, since reading traces is most of its cost.
+pub const TRACED_BYTES: u64 = 400_000;
+/// A slower test is traced on its first run, which costs less than running it again for a survivor.
+const SLOW_TEST: Duration = Duration::from_millis(20);
+
+pub enum Tried<'t> {
+    /// By a test that failed or ran out.
+    Caught(&'t Profile, End),
+    Passed(Vec<Pass<'t>>),
+}
+
+pub struct Pass<'t> {
+    pub test: &'t Profile,
+    /// What it saw at the mutant's site.
+    pub view: SiteView,
+    pub traces: Option<Traces>,
+}
+
+pub struct Attempt<'a> {
+    pub runner: &'a Runner<'a>,
+    /// `None` for a mutant that is built in.
+    pub switch: Option<Switch>,
+    pub shared: Option<&'a SharedRuns>,
+    /// The blocks and variables that its verdict rests on.
+    pub entered: RefCell<Reach>,
+    /// The first thing that the sandbox kept it from.
+    pub refused: RefCell<Option<Refusal>>,
+    /// The first test that failed after such a refusal, and so says nothing.
+    pub hindered: RefCell<Option<Verdict>>,
+}
+
+fn first_patience(test: &Profile) -> Patience {
+    if test.steps >= PATIENT_STEPS && !test.shares { Patience::Long } else { Patience::Short }
+}
+
+impl<'a> Attempt<'a> {
+    pub fn new(runner: &'a Runner<'a>, switch: Option<Switch>) -> Self {
+        let (entered, refused, hindered) = Default::default();
+        Self { runner, switch, shared: None, entered, refused, hindered }
+    }
+
+    /// Runs a test, and notes the blocks that it enters.
+    pub fn run(&self, test: &Profile, orders: &Orders, is_alone: bool) -> Result<Ran> {
+        let ran = match self.shared.and_then(|shared| shared.take(test, orders)) {
+            Some(ran) => ran,
+            None => {
+                let ran =
+                    if is_alone { self.runner.run_alone(test, orders)? } else { self.runner.run(test, orders)? };
+                self.shared.inspect(|shared| shared.offer(test, orders, &ran));
+                ran
+            }
+        };
+        self.entered.borrow_mut().widen(&ran.reach);
+        self.refused.replace_with(|earlier| earlier.take().or(ran.effects.refused.clone()));
+        Ok(ran)
+    }
+
+    pub fn try_tests<'t>(&self, tests: &[&'t Profile]) -> Result<Tried<'t>> {
+        self.try_until(tests, |test| self.confirm(test))
+    }
+
+    /// Whether a test fails even once, which may be chance.
+    pub fn seems_killed(&self, tests: &[&Profile]) -> Result<bool> {
+        Ok(matches!(self.try_until(tests, |_| Ok(true))?, Tried::Caught(_, End::Failed)))
+    }
+
+    /// Tries the tests in order. One that runs out is set aside, so that a mutant which any light test
+    /// fails is killed and not hung, in whichever order they come.
+    fn try_until<'t>(&self, tests: &[&'t Profile], convicts: impl Fn(&Profile) -> Result<bool>) -> Result<Tried<'t>> {
+        let (mut remaining, mut passed) = (VecDeque::from_iter(tests.iter().copied()), Vec::new());
+        let (mut set_aside, mut has_glanced) = (Vec::<(&Profile, Patience, End)>::new(), false);
+        loop {
+            if !has_glanced && set_aside.is_empty() && remaining.front().is_some_and(|it| it.steps > GLANCED_STEPS) {
+                has_glanced = true;
+                let heavy = Vec::from_iter(remaining.iter().copied().filter(|it| it.steps > GLANCED_STEPS));
+                if heavy.len() > 1
+                    && let Some(failing) = self.glance(&heavy)?
+                {
+                    remaining.make_contiguous().sort_by_key(|it| it.id != failing.id);
+                }
+            }
+            let slow_hangs = set_aside.iter().filter(|(.., end)| *end != End::OutOfSteps).count();
+            let is_affordable = |test: &&Profile| {
+                set_aside.len() < HANGS_BEFORE_RETRY || (test.steps <= LIGHT_STEPS && slow_hangs < HANGS_BEFORE_RETRY)
+            };
+            let next = remaining.iter().position(is_affordable).and_then(|index| remaining.remove(index));
+            set_aside.sort_by_key(|(test, ..)| Reverse((test.steps, test.id)));
+            let (test, patience, has_looped) = match next.ok_or_else(|| set_aside.pop()) {
+                Ok(test) => (test, first_patience(test), false),
+                Err(Some((test, Patience::Long, end) | (test, _, end @ End::OutOfMemory))) => {
+                    return Ok(Tried::Caught(test, end));
+                }
+                Err(Some((test, _, end))) => {
+                    (test, Patience::Long, end == End::OutOfSteps && !test.shares && !test.steps_vary)
+                }
+                Err(None) => return Ok(Tried::Passed(passed)),
+            };
+            if test.is_flaky() || test.need.is_some() {
+                continue;
+            }
+            let traced: u64 = passed.iter().flat_map(|pass: &Pass| &pass.traces).map(Traces::bytes).sum();
+            let trace = test.elapsed >= SLOW_TEST && passed.len() < TRACED_TESTS && traced < TRACED_BYTES;
+            let cpu_seconds = has_looped.then(|| LOOPING_CPU.time(test.elapsed).as_secs());
+            let orders = Orders { trace, cpu_seconds, ..self.runner.orders(test, self.switch, patience) };
+            let ran = self.run(test, &orders, patience == Patience::Long)?;
+            if let Some(refusal) = ran.effects.refused.filter(|_| ran.end != End::Passed) {
+                self.hindered.borrow_mut().get_or_insert(Verdict::from_test(test.name(), Evidence::Refused(refusal)));
+                continue;
+            }
+            match ran.end {
+                End::Failed if convicts(test)? => return Ok(Tried::Caught(test, End::Failed)),
+                End::Passed | End::Failed => {
+                    let traces = (trace && ran.end == End::Passed).then_some(ran.traces);
+                    passed.push(Pass { test, view: ran.reach.sites.into_values().next().unwrap_or_default(), traces });
+                }
+                // It has not had as much time as it would take with no instrumentation.
+                End::OutOfTime if has_looped => return Ok(Tried::Caught(test, End::OutOfSteps)),
+                end if next.is_some() => set_aside.push((test, patience, end)),
+                end => return Ok(Tried::Caught(test, end)),
+            }
+        }
+    }
+
+    /// Takes each test only as far as a light one goes, and gives the first that fails there. A loop over many inputs
+    /// mostly fails early, if at all.
+    pub fn glance<'t>(&self, tests: &[&'t Profile]) -> Result<Option<&'t Profile>> {
+        for &test in tests.iter().filter(|it| it.can_be_cut() && !it.is_repeat && !it.is_flaky()) {
+            let orders = self.runner.orders(test, self.switch, Patience::Short);
+            match self.runner.run(test, &Orders { budget: Some(LIGHT_STEPS), ..orders })?.end {
+                End::Passed | End::OutOfSteps => {}
+                // If it took the clock or the memory, so would the others.
+                end => return Ok((end == End::Failed).then_some(test)),
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether the mutant is what made the test fail, rather than a neighbour or chance.
+    fn confirm(&self, test: &Profile) -> Result<bool> {
+        // A built-in mutant cannot be switched off, so its controls come after the last rebuild.
+        let controls = self.switch.map(|_| self.runner);
+        let mut failed = None;
+        let fails = || {
+            let ran = self.run(test, &self.runner.orders(test, self.switch, Patience::Long), true)?;
+            let failed_after = (ran.end != End::Passed).then_some(ran.elapsed);
+            failed = failed_after.map(|_| ran).or(failed.take());
+            Ok(failed_after)
+        };
+        let Some(ran) = controls::convicts(test, controls, fails)?.then_some(failed).flatten() else {
+            return Ok(false);
+        };
+        // A kill rests only on what the failing test runs, with the mutant and in the control.
+        let control = test.reach.blocks.iter().copied().filter(|_| test.shares || test.is_chancy());
+        self.entered.replace(Reach { blocks: ran.reach.blocks.iter().copied().chain(control).collect(), ..ran.reach });
+        self.refused.replace(ran.effects.refused);
+        Ok(true)
+    }
+}

@@ -1,0 +1,116 @@
+//! Judges the mutants that no switch can hold, each in a build of its own.
+
+use super::attempt::{Attempt, Tried};
+use super::controls;
+use super::{Judge, Verdicts};
+use anyhow::{Result, bail};
+use invmine_compile::{Builder, ConstantValue, Rebuilder, Rebuilt};
+use invmine_model::{End, Event, Evidence, MutantId, Phase, Reach, Task, TestName, Verdict};
+use invmine_run::{Profile, Runner};
+use std::collections::{HashMap, HashSet};
+
+impl<'a> Judge<'a> {
+    /// Gives the verdict of each mutant. It uses the runner up, since the binaries then hold the last mutant.
+    pub fn rebuilt(&self, mut runner: Runner, builder: &Builder, mut verdicts: Verdicts) -> Result<Vec<Verdict>> {
+        self.events.send(Event::Phase(Phase::Rebuilds));
+        let heaviest = self.baseline.tests.all.iter().map(|test| test.steps).max().unwrap_or(0);
+        let mut rebuilder = Rebuilder::new(builder, &self.baseline.instrumentation.plan, heaviest);
+        let mut open = Vec::from_iter(self.program.mutants.indices().filter(|&id| verdicts[id].is_none()));
+        while !open.is_empty() {
+            self.rebuild_each(&mut runner, &mut rebuilder, &open, &mut verdicts)?;
+            let killers = HashSet::from_iter(open.iter().filter_map(|&id| verdicts[id].as_ref()?.killer()));
+            let flaky = self.control(&mut runner, &rebuilder, killers)?;
+            open = Vec::from_iter(verdicts.indices().filter(|&id| {
+                verdicts[id].as_ref().and_then(Verdict::killer).is_some_and(|test| flaky.contains(test))
+            }));
+        }
+        self.tell_slow_from_hung(&mut runner, &mut rebuilder, &mut verdicts)?;
+        Ok(verdicts.into_iter().flatten().collect())
+    }
+
+    /// Gives the flaky tests, once each killer that is still in doubt has run in a build with no mutant.
+    fn control(
+        &self,
+        runner: &mut Runner,
+        rebuilder: &Rebuilder,
+        mut killers: HashSet<&TestName>,
+    ) -> Result<HashSet<&'a TestName>> {
+        let profile = |name: &TestName| self.baseline.tests.named(name);
+        killers.retain(|name| profile(name).is_some_and(|test| test.shares || !controls::is_proven(test)));
+        if !killers.is_empty() {
+            rebuilder.build_control()?;
+        }
+        if killers.iter().filter_map(|name| profile(name)).any(|it| it.test.needs_doctests()) {
+            let Rebuilt::Built(tests) = rebuilder.doctests(self.baseline.lost_doctests)? else {
+                bail!("the doctests built at first, and now do not; run again")
+            };
+            runner.rebuilt_doctests = tests;
+        }
+        self.find_flaky(runner, &killers)
+    }
+
+    fn rebuild_each(
+        &self,
+        runner: &mut Runner,
+        rebuilder: &mut Rebuilder,
+        open: &[MutantId],
+        verdicts: &mut Verdicts,
+    ) -> Result<()> {
+        self.events.send(Event::Started(Task::Rebuilding, open.len()));
+        let (values, mut twins) = (rebuilder.constant_values(open)?, HashMap::new());
+        for &id in open {
+            let (key, reaching) = (self.program.mutants[id].constant.zip(values.get(&id)), self.reaching(id));
+            let (verdict, entered) = match (key, key.and_then(|key| twins.get(&key))) {
+                (_, Some(twin)) => Clone::clone(twin),
+                (Some((_, ConstantValue::Unviable)), _) => untested(Evidence::Unviable),
+                (Some((_, ConstantValue::Same)), _) if !reaching.is_empty() => untested(Evidence::SameConstant),
+                _ => self.rebuild(runner, rebuilder, id)?,
+            };
+            self.known.map_or(Ok(()), |known| known.record(id, &verdict, &reaching, &entered))?;
+            twins.extend(key.map(|key| (key, (verdict.clone(), entered))));
+            verdicts[id] = Some(verdict);
+            self.events.send(Event::Advanced);
+        }
+        Ok(())
+    }
+
+    fn rebuild(&self, runner: &mut Runner, rebuilder: &mut Rebuilder, id: MutantId) -> Result<Grounded> {
+        let reaching = &self.reaching(id);
+        match rebuilder.build(id)? {
+            Rebuilt::Built(()) => {}
+            Rebuilt::Failed => return Ok(untested(Evidence::Unviable)),
+            Rebuilt::RanOut => return Ok(untested(Evidence::BuildRanOut)),
+            Rebuilt::Refused(refusal) => return Ok(untested(Evidence::Refused(refusal))),
+        }
+        let (doctests, others): (Vec<&Profile>, Vec<_>) = reaching.iter().partition(|it| it.test.needs_doctests());
+        let mut attempt = Attempt::new(runner, None);
+        let mut tried = attempt.try_tests(&others)?;
+        // Doctests are slow to build, so only a mutant that the others miss gets to them.
+        if let (Tried::Passed(passed), false) = (&mut tried, doctests.is_empty()) {
+            let Attempt { entered, refused, hindered, .. } = attempt;
+            runner.rebuilt_doctests = match rebuilder.doctests(self.baseline.lost_doctests)? {
+                Rebuilt::Built(tests) => tests,
+                Rebuilt::Failed => return Ok(untested(Evidence::DoctestDoesNotCompile)),
+                Rebuilt::RanOut => return Ok(untested(Evidence::BuildRanOut)),
+                Rebuilt::Refused(refusal) => return Ok(untested(Evidence::Refused(refusal))),
+            };
+            attempt = Attempt { entered, refused, hindered, ..Attempt::new(runner, None) };
+            match attempt.try_tests(&doctests)? {
+                Tried::Passed(more) => passed.extend(more),
+                caught => tried = caught,
+            }
+        }
+        // The time limits hold only for code as quick as that which they were measured on.
+        if matches!(tried, Tried::Caught(_, End::OutOfTime)) && rebuilder.match_baseline() {
+            return self.rebuild(runner, rebuilder, id);
+        }
+        Ok((self.verdict(&attempt, id, tried, reaching)?, attempt.entered.take()))
+    }
+}
+
+/// A verdict, and the blocks that it rests on.
+type Grounded = (Verdict, Reach);
+
+fn untested(evidence: Evidence) -> Grounded {
+    (Verdict::new(evidence), Reach::default())
+}

@@ -1,0 +1,111 @@
+//! The main job, once the tests are traced: a verdict for each mutant.
+
+use crate::judge::{Judge, reuse::KnownVerdicts};
+use crate::locate::{probing::Prober, training};
+use crate::{accept::Acceptance, baseline::Baseline, learn::Learned, lock_secrets, mining::Mining, workspace::Traced};
+use anyhow::Result;
+use invmine_calls::explore::Generator;
+use invmine_model::{Event, Phase, Variables, Verdict};
+use invmine_store::{Cache, Lock, TrainedModel};
+use std::collections::BTreeSet;
+
+/// What is wanted beside the verdicts.
+#[derive(Clone, Copy, Default)]
+pub struct Wanted<'a> {
+    pub model: bool,
+    /// A lock, to follow this one.
+    pub lock: Option<&'a Lock>,
+    /// Their calls add to what the tests show of the invariants.
+    pub generators: &'a [Generator],
+}
+
+impl Wanted<'_> {
+    pub fn is_only_verdicts(&self) -> bool {
+        !self.model && self.lock.is_none() && self.generators.is_empty()
+    }
+}
+
+pub struct Judged {
+    pub baseline: Baseline,
+    pub verdicts: Vec<Verdict>,
+    /// `None` for a change whose mutants are all caught, since a kill needs no invariant.
+    pub learned: Option<Learned>,
+    /// All that the tests read. `None` if they may depend on more than variables.
+    pub variables: Option<Variables>,
+    pub model: Option<TrainedModel>,
+    pub accepted: Accepted,
+}
+
+#[derive(Default)]
+pub struct Accepted {
+    /// It has no survivors yet.
+    pub lock: Lock,
+    /// The texts of the earlier lock that may hold a secret.
+    pub secrets: BTreeSet<String>,
+}
+
+impl Traced<'_> {
+    fn plain_judge(&self) -> Judge<'_> {
+        let events = self.workspace.request.events;
+        Judge { program: self.workspace.program, baseline: &self.baseline, mining: None, known: None, events }
+    }
+
+    /// With no diagnosis, and no cache.
+    pub fn verdicts(self) -> Result<Vec<Verdict>> {
+        let Self { workspace, builder, runner, ref baseline } = self;
+        let events = workspace.request.events;
+        let judge = Judge { program: workspace.program, baseline, mining: None, known: None, events };
+        let switched = judge.switched(&runner)?;
+        judge.rebuilt(runner, &builder, switched)
+    }
+
+    pub fn judge(mut self, cache: &Cache, wanted: Wanted) -> Result<Judged> {
+        if self.plain_judge().needs_postponed(&self.runner)? {
+            self = self.deepen()?;
+        }
+        let Self { workspace, builder, runner, baseline } = self;
+        let program = workspace.program;
+        let events = workspace.request.events;
+        let mines_on_demand = program.is_for_change && wanted.is_only_verdicts();
+        let mine = || {
+            let learned = workspace.learn(&baseline, wanted.generators);
+            events.send(Event::Phase(if mines_on_demand { Phase::Mutants } else { Phase::Training }));
+            learned
+        };
+        let mining = Mining::new(&mine);
+        if !mines_on_demand {
+            events.send(Event::MinesInvariants);
+            mining.learned()?;
+        }
+        let prober = Prober { program, baseline: &baseline, runner: &runner, events };
+        let model = wanted.model.then(|| training::train(&prober)).transpose()?;
+
+        events.send(Event::Phase(Phase::Cache));
+        let known = KnownVerdicts::open(cache, program, &baseline, &mining)?;
+        let judge = Judge { program, baseline: &baseline, mining: Some(&mining), known: Some(&known), events };
+        let switched = judge.switched(&runner)?;
+
+        // Accepting runs the tests, which it must do before the rebuilds put a mutant into them.
+        let mut accepted = Accepted::default();
+        let mut acceptance = None;
+        if let Some(old) = wanted.lock {
+            let sources = workspace.test_sources();
+            let acceptance = acceptance.insert(Acceptance { program, tests: &baseline.tests, sources });
+            accepted.secrets = lock_secrets::find(old, program, &baseline.tests, mining.learned()?);
+            accepted.lock = acceptance.behaviour(&runner, mining.learned()?, old)?;
+        }
+        let verdicts = judge.rebuilt(runner, &builder, switched)?;
+        if let Some(acceptance) = acceptance {
+            accepted.lock = acceptance.with_unasserted(accepted.lock, &verdicts)?;
+        }
+        // A test with no secret has just given these again.
+        for result in accepted.lock.functions.values().flat_map(|function| &function.unasserted) {
+            accepted.secrets.retain(|text| *text != result.call && *text != result.gives);
+        }
+        if verdicts.iter().any(|verdict| verdict.outcome().is_missed()) {
+            mining.learned()?;
+        }
+        let variables = known.variables();
+        Ok(Judged { learned: mining.into_learned(), baseline, verdicts, variables, model, accepted })
+    }
+}

@@ -1,0 +1,185 @@
+//! Mines invariants from generated calls too, and then aims such calls at every invariant, to break it.
+
+use super::learn::{self, Learned};
+use anyhow::Result;
+use invmine_analysis::history::Linker;
+use invmine_analysis::invariant::{InvariantId, Model, Sampler, Tally};
+use invmine_calls::explore::{Entry, Generator};
+use invmine_calls::model::Script;
+use invmine_model::{Event, Events, Program, Task, call_text};
+use invmine_run::{Launcher, Suite};
+use invmine_runtime::trace::call::WHOLE_CALLS;
+use std::collections::{BTreeMap, HashSet};
+use std::{sync::Arc, time::Instant};
+
+/// Each counts as a test, so that a claim must hold up without any one of them.
+const LANES: u64 = 10;
+const SAMPLED_SCRIPTS: usize = 300;
+const AIMED_SCRIPTS: usize = 150;
+/// Half of the scripts are changes of those that put the least tried invariants to the test: so many of each.
+const WEAKEST: usize = 40;
+const KEPT_SCRIPTS: usize = 3;
+
+/// What generated calls made of one invariant.
+#[derive(Default)]
+struct Attack {
+    held: u64,
+    /// The latest scripts that it spoke of.
+    scripts: Vec<Script>,
+    /// The shortest call that broke it, or the methods in the order that did.
+    broken_by: Option<String>,
+}
+
+impl Attack {
+    fn add(&mut self, other: Self) {
+        self.held += other.held;
+        self.scripts.splice(0..0, other.scripts);
+        self.scripts.truncate(KEPT_SCRIPTS);
+        self.broken_by = self.broken_by.take().into_iter().chain(other.broken_by).min_by_key(String::len);
+    }
+
+    fn note(&mut self, holds: bool, script: &Script, text: impl FnOnce() -> String) {
+        self.held += u64::from(holds);
+        self.scripts.extend(self.scripts.is_empty().then(|| script.clone()));
+        if !holds && self.broken_by.is_none() {
+            self.broken_by = Some(text());
+        }
+    }
+}
+
+type Attacks = BTreeMap<InvariantId, Attack>;
+
+pub struct Refuter<'a> {
+    pub program: &'a Program,
+    pub tests: &'a Suite,
+    pub launcher: &'a dyn Launcher,
+    pub events: &'a dyn Events,
+}
+
+impl Refuter<'_> {
+    pub fn run(&self, generator: &Generator, learned: &mut Learned) -> Result<()> {
+        let of_tests = learned.model.invariants.next_idx();
+        self.mine(generator, learned)?;
+        for (id, Attack { held, broken_by, .. }) in self.attack(generator, &learned.model)? {
+            let invariant = &mut learned.model.invariants[id];
+            // What the tests alone uphold is an input that they never try.
+            invariant.refuted |= broken_by.is_some() && (id >= of_tests || invariant.rule().is_some());
+            invariant.guaranteed &= broken_by.is_none();
+            invariant.support += if invariant.guaranteed { held } else { 0 };
+            learned.broken_by.extend(broken_by.map(|call| (id, call)));
+        }
+        learned.laws.extend(generator.laws.iter().cloned());
+        Ok(())
+    }
+
+    /// The guaranteed invariants that these break, each with a call that does. The model stays as it is.
+    pub fn challenge(&self, generators: &[Generator], model: &Model) -> Result<BTreeMap<InvariantId, String>> {
+        let mut broken = BTreeMap::new();
+        for generator in generators {
+            let attacks = self
+                .attack(generator, model)?
+                .into_iter()
+                .filter(|(id, _)| model.invariants[*id].guaranteed && !model.invariants[*id].refuted);
+            broken.extend(attacks.filter_map(|(id, attack)| Some((id, attack.broken_by?))));
+        }
+        Ok(broken)
+    }
+
+    fn seed(generator: &Generator, round: u64, lane: u64) -> u64 {
+        generator.effort.seed ^ (round * LANES + lane + 1).wrapping_mul(0xd1b5_4a32_d192_ed03)
+    }
+
+    /// Adds what generated calls show to be guaranteed, if no run of a test breaks it.
+    fn mine(&self, generator: &Generator, learned: &mut Learned) -> Result<()> {
+        let (corpus, mut sampler) = (&generator.corpus, Sampler::default());
+        let samples = self.launcher.map(0..LANES, |lane| {
+            let (given, mut own) = (
+                Vec::from_iter(corpus.iter().skip(lane as usize).step_by(LANES as usize).cloned()),
+                Sampler::default(),
+            );
+            let (traced, _) =
+                generator.trace(self.launcher, &given, corpus, SAMPLED_SCRIPTS, Self::seed(generator, 0, lane))?;
+            traced.into_iter().flat_map(|(_, calls)| calls).for_each(|call| own.add(lane as usize, call));
+            Ok(own)
+        })?;
+        samples.into_iter().for_each(|own| sampler.absorb(own, |lane| lane));
+        let generated = Vec::from_iter(
+            self.program.blocks.indices().filter(|&id| generator.blocks.contains(&self.program.block_place(id))),
+        );
+        let entered: HashSet<_> = self.tests.trusted().flat_map(|test| &test.reach.blocks).chain(&generated).collect();
+        sampler.partly_run = learn::with_other_blocks(self.program, &entered);
+
+        let (first, mut tally) = (learned.model.invariants.next_idx(), Tally::default());
+        learned.model.absorb(Model::mine(&sampler, generator.effort.seed));
+        sampler.functions().for_each(|function| _ = learned.generated.entry(function));
+        for traces in self.tests.trusted_runs().iter().flat_map(|(_, runs)| *runs) {
+            traces.read(|call| learned.model.confirm(&call, &mut tally))?;
+        }
+        learned.model.settle_from(first, &tally);
+        learned.untested.extend(
+            learned.model.invariants.indices().filter(|&id| id >= first && learned.model.invariants[id].support == 0),
+        );
+        Ok(())
+    }
+
+    fn lane(
+        &self,
+        generator: &Generator,
+        model: &Model,
+        parents: &[Arc<Entry>],
+        given: &[Arc<Entry>],
+        seed: u64,
+    ) -> Result<(Attacks, u64)> {
+        let ((traced, cost), mut attacks) =
+            (generator.trace(self.launcher, given, parents, AIMED_SCRIPTS, seed)?, Attacks::new());
+        let has_rules = model.invariants.iter().any(|it| it.rule().is_some() && !it.refuted);
+        for (script, calls) in &traced {
+            let mut linker = Linker::new(WHOLE_CALLS, false);
+            for call in calls {
+                let text = || call_text(&call.function.name, &call.inputs);
+                model.check(call, |id, holds, _| attacks.entry(id).or_default().note(holds, script, text));
+                if has_rules {
+                    linker.add(call);
+                }
+            }
+            model.check_order(&linker.finish(), |id, holds, _| {
+                attacks.entry(id).or_default().note(holds, script, String::new)
+            });
+        }
+        Ok((attacks, cost))
+    }
+
+    fn attack(&self, generator: &Generator, model: &Model) -> Result<Attacks> {
+        let (started, mut spent, mut all) = (Instant::now(), 0, Attacks::new());
+        self.events.send(Event::Started(Task::Refuting, model.invariants.iter().filter(|it| it.guaranteed).count()));
+        for round in 1.. {
+            let mut weakest = Vec::from_iter(
+                all.iter().filter(|(id, it)| model.invariants[**id].guaranteed && it.broken_by.is_none()),
+            );
+            weakest.sort_by_key(|(_, attack)| attack.held);
+            let aimed = weakest.iter().take(WEAKEST).flat_map(|(_, attack)| &attack.scripts);
+            let aimed =
+                Vec::from_iter(aimed.map(|script| Arc::new(Entry { script: script.clone(), ..Entry::default() })));
+            let lanes = self.launcher.map(0..LANES, |lane| {
+                let given = generator.corpus.iter().skip(lane as usize).step_by(LANES as usize).filter(|_| round == 1);
+                let parents = if lane % 2 == 0 || aimed.is_empty() { &generator.corpus } else { &aimed };
+                self.lane(
+                    generator,
+                    model,
+                    parents,
+                    &Vec::from_iter(given.cloned()),
+                    Self::seed(generator, round, lane),
+                )
+            })?;
+            for (attacks, cost) in lanes {
+                spent += cost;
+                attacks.into_iter().for_each(|(id, attack)| all.entry(id).or_default().add(attack));
+            }
+            if generator.effort.is_spent_on_refuting(spent, started.elapsed()) {
+                break;
+            }
+        }
+        model.invariants.iter().filter(|it| it.guaranteed).for_each(|_| self.events.send(Event::Advanced));
+        Ok(all)
+    }
+}

@@ -1,0 +1,123 @@
+use super::*;
+use crate::baseline::{grouping::carries_nothing, optimising::decide};
+use invmine_compile::{OptimisingCosts, Statics};
+use std::time::Duration;
+
+#[test]
+fn a_failure_is_confirmed_alone_only_if_the_test_can_meet_another() {
+    for (is_contained, outcome) in [(false, Outcome::Survived), (true, Outcome::Killed)] {
+        let subject = sum();
+        let mut test = subject.test("reads", 5, &["sum"]);
+        (test.shares, test.is_contained) = (true, is_contained);
+
+        let judged = subject.judge(vec![test], |run| fails_if(run.mutant == "-" && !run.is_alone));
+
+        assert_eq!(judged.verdicts[0].outcome(), outcome);
+    }
+}
+
+#[test]
+fn a_binary_carries_nothing_only_if_each_test_starts_all_its_own_programs() {
+    let subject = sum();
+    let is_spared = |processes, statics, is_contained| {
+        let mut whole = subject.test("all", 5, &["sum"]);
+        (whole.processes, whole.test.statics, whole.is_contained) = (processes, statics, true);
+        let members = ["one", "two"].map(|name| {
+            let mut test = subject.test(name, 5, &["sum"]);
+            (test.processes, test.test.launch, test.is_contained) = (2, whole.test.launch.clone(), is_contained);
+            test
+        });
+        carries_nothing(&whole, &members)
+    };
+
+    assert!(is_spared(4, Statics::Project, true));
+    assert!(!is_spared(3, Statics::Project, true));
+    assert!(!is_spared(4, Statics::Process, true));
+    assert!(!is_spared(4, Statics::Project, false));
+}
+
+#[test]
+fn dependencies_are_optimised_only_for_much_work() {
+    let subject = sum();
+    let [own, dependencies] = [30, 60].map(Duration::from_secs);
+    let decided = |tests: usize, milliseconds, is_heavy: bool| {
+        let test = |_| {
+            let mut test = subject.test("t", 5, &["sum"]);
+            test.elapsed = Duration::from_millis(milliseconds);
+            test
+        };
+        let costs = OptimisingCosts { heavy_steps: 0, own, dependencies };
+        let tests = Vec::from_iter((0..tests).map(test));
+        decide(&subject.program, costs, &tests, is_heavy.then(TestName::default)).map(|it| it.with_dependencies)
+    };
+
+    assert_eq!([decided(20_000, 100, false), decided(15_000, 100, true)], [Some(true); 2]);
+    assert_eq!([decided(15_000, 100, false), decided(20_000, 3, false), decided(10, 60_000, false)], [None; 3]);
+    assert_eq!(decided(10, 100, true), Some(false));
+}
+
+#[test]
+fn a_heavy_test_that_fails_early_goes_before_those_that_pass() {
+    let subject = sum();
+    let tests = [("sweeps", 2_000_000), ("asserts", 3_000_000)].map(|it| subject.test(it.0, it.1, &["sum"]));
+
+    let judged = subject.judge(tests.into(), |run| match (run.test, run.mutant) {
+        ("sweeps", "-") if run.budget < Some(2_000_000) => End::OutOfSteps,
+        ("sweeps", "-") => panic!("it ran to its end"),
+        _ => fails_if(run.mutant == "-"),
+    });
+
+    assert_eq!(judged.outcomes(), [(Outcome::Killed, Some("asserts"))]);
+}
+
+fn heavy_random(subject: &Subject) -> Vec<Profile> {
+    let mut test = subject.test("random", 5_000_000, &["sum"]);
+    (test.varies, test.elapsed) = (true, Duration::from_secs(2));
+    vec![test]
+}
+
+#[test]
+fn many_quick_failures_stand_in_for_most_controls_of_a_heavy_test() {
+    let killed = vec![(Outcome::Killed, Some("random"))];
+    let judged = |passing_run, are_controls_sound: bool| {
+        let subject = sum();
+        subject.judge(heavy_random(&subject), |run| {
+            fails_if(if run.mutant.is_empty() { !are_controls_sound } else { run.earlier != passing_run })
+        })
+    };
+
+    let (unbroken, broken) = (judged(usize::MAX, true), judged(20, true));
+
+    assert_eq!((unbroken.outcomes(), broken.outcomes()), (killed.clone(), killed));
+    assert_eq!([unbroken.tests_run_with("-").len(), unbroken.tests_run_with("").len()], [24, 2]);
+    assert!(broken.tests_run_with("").len() >= 10);
+    assert_eq!(judged(usize::MAX, false).outcomes(), [(Outcome::Survived, None)]);
+}
+
+#[test]
+fn a_heavy_test_that_fails_by_chance_convicts_nothing() {
+    for (seed, percent) in (0..100).flat_map(|seed| [(seed, 5), (seed, 50)]) {
+        let (subject, chance) = (sum(), Mutex::new(fastrand::Rng::with_seed(seed)));
+        let judged = subject.judge(heavy_random(&subject), |run| {
+            fails_if((run.mutant == "-" && run.earlier == 0) || locked(&chance).u8(..100) < percent)
+        });
+        assert_eq!(judged.outcomes(), [(Outcome::Survived, None)], "{seed} {percent}");
+    }
+}
+
+#[test]
+fn a_comparison_takes_over_the_runs_of_one_that_chose_alike() {
+    use invmine_runtime::switch::operator::Operator::{Eq, Ge, Gt, Lt, Ne};
+    let less = Gt.bit() | Ge.bit() | Eq.bit();
+    for (differing, varies, runs) in [(less, false, 0), (less | Lt.bit() | Ne.bit(), false, 2), (less, true, 3)] {
+        let mut subject = Subject::new("ROR", "fn f(a: u8, b: u8) -> bool { a <= b }");
+        subject.differing = differing;
+        let mut test = subject.test("only", 5, &["f"]);
+        test.varies = varies;
+
+        let judged = subject.judge_entering(&["f"], vec![test], |run| fails_if(run.mutant.starts_with(['>', '='])));
+
+        assert_eq!(judged.outcomes().iter().filter(|(outcome, _)| outcome.is_kill()).count(), 3);
+        assert_eq!(judged.tests_run_with(">=").len(), runs);
+    }
+}

@@ -1,0 +1,151 @@
+//! The real launcher: a process for each run, in the sandbox.
+
+use super::worker::{Worker, empty_if_used};
+use super::{Launcher, Orders, Ran, Rights};
+use anyhow::{Context, Result};
+use invmine_compile::{Fence, Test};
+use invmine_model::{End, Numbering, Program};
+use invmine_source::{Project, WorkingCopy};
+use invmine_store::{SLOTS_FOLDER, SlotFile};
+use invmine_system::{Access, Added, Conversation, Limits, Output, Outside, Protection, Runs, Sandbox};
+use invmine_system::{TEMP_VARIABLES, TempFolder, describes_the_build, empty_folder, limit_memory, locked};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
+use std::{ffi::OsStr, process::Command};
+
+/// For a process that makes generated calls, in case its allocator is not ours.
+const GENERATED_MEMORY: u64 = 768 << 20;
+
+pub struct ProcessLauncher {
+    copy: Arc<WorkingCopy>,
+    sandbox: Sandbox,
+    /// Where generated calls run.
+    scratch: TempFolder,
+    workers: usize,
+    idle: Mutex<Vec<Worker>>,
+    /// Whether the copy may differ from how a run should find it.
+    is_dirty: AtomicBool,
+    /// How often it had to be put right.
+    resets: AtomicUsize,
+}
+
+impl ProcessLauncher {
+    pub fn new(
+        project: &Project,
+        program: &Program,
+        copy: Arc<WorkingCopy>,
+        fence: &Fence,
+        workers: usize,
+    ) -> Result<Self> {
+        empty_folder(&project.output_folder.join(SLOTS_FOLDER))?;
+        let (mut idle, numbering) = (Vec::new(), Arc::new(Numbering::spaced(program)));
+        for index in 0..workers {
+            idle.push(Worker::new(SlotFile::create(project, numbering.clone(), &index.to_string())?)?);
+        }
+        Ok(Self {
+            sandbox: fence.around(project, &copy),
+            copy,
+            scratch: TempFolder::new()?,
+            workers,
+            idle: idle.into(),
+            is_dirty: false.into(),
+            resets: 0.into(),
+        })
+    }
+
+    /// They see the same few variables for every user.
+    fn for_generated_calls(&self, mut command: Command) -> Command {
+        // With no sandbox they may run behind a runner, which must be found.
+        let is_for_runner = |name: &OsStr| {
+            self.sandbox.protection == Protection::Off
+                && ["PATH", "HOME", "SystemRoot"].iter().any(|it| name.eq_ignore_ascii_case(it))
+        };
+        let set = Vec::from_iter(command.get_envs().map(|(name, _)| name.to_owned()));
+        for name in set.into_iter().chain(std::env::vars_os().map(|(name, _)| name)) {
+            if !describes_the_build(&name) && !is_for_runner(&name) {
+                command.env_remove(name);
+            }
+        }
+        command.env("INVMINE_SLOT", "").envs(TEMP_VARIABLES.map(|name| (name, &self.scratch.0)));
+        limit_memory(&mut command, GENERATED_MEMORY);
+        command
+    }
+
+    fn with_worker<T>(&self, job: impl FnOnce(&mut Worker) -> Result<T>) -> Result<T> {
+        let mut worker = locked(&self.idle).pop().context("more tests were started than there are workers")?;
+        let done = empty_if_used(&worker.temp.0).and_then(|()| job(&mut worker));
+        locked(&self.idle).push(worker);
+        done
+    }
+}
+
+impl Launcher for ProcessLauncher {
+    fn workers(&self) -> usize {
+        self.workers
+    }
+
+    fn protection(&self) -> Protection {
+        self.sandbox.protection
+    }
+
+    fn test(
+        &self,
+        test: &Test,
+        orders: &Orders,
+        Rights { is_alone, shares, may_fork, outside }: Rights,
+    ) -> Result<Ran> {
+        // With no supervisor a refusal would go unseen, so the write is let through and looked for afterwards.
+        let is_watched = self.sandbox.protection.is_supervised();
+        // So is that of an original, since one that is cut short may leave things where the user allows.
+        let may_write_copy = is_alone || orders.is_original || !is_watched;
+        let leaves_nothing = self.sandbox.allowed.is_empty() && !self.sandbox.allows_network;
+        let may_fork = may_fork && !self.sandbox.hides_refusals(outside);
+        let mut ran = self.with_worker(|worker| {
+            let (temp, added) = (worker.temp.0.clone(), Added::default());
+            let access = Access {
+                may_write_copy,
+                // An original is then run again outside, and a mutant may get on without what it was refused.
+                ends_at_refusal: orders.is_original && leaves_nothing && matches!(outside, Outside::Shut(_)),
+                watches_reads: orders.shows_values(),
+                ..Access::new(Runs::Test, &temp, outside, &added)
+            };
+            let forked = may_fork.then(|| worker.fork(test, orders, &self.sandbox, &access, self.resets.load(SeqCst)));
+            forked.transpose()?.flatten().map_or_else(|| worker.run(test, orders, &self.sandbox, &access), Ok)
+        })?;
+        // What one test may write, any other may read.
+        ran.effects.meets_others |= !is_watched || !self.sandbox.allowed.is_empty();
+        if !is_watched && (shares || ran.end != End::Passed) {
+            ran.effects.in_copy = self.copy.has_changed();
+        }
+        if ran.effects.in_copy && may_write_copy {
+            self.is_dirty.store(true, SeqCst);
+            if orders.is_original {
+                self.copy.adopt_caches();
+            }
+        }
+        // It may have seen what another wrote.
+        ran.effects.in_copy |= !is_alone && self.is_dirty.load(SeqCst);
+        Ok(ran)
+    }
+
+    fn command(&self, command: Command, limits: Limits, outside: Outside) -> Result<Output> {
+        self.is_dirty.store(true, SeqCst);
+        self.with_worker(|worker| self.sandbox.cargo(command, limits, &worker.temp.0, outside))
+    }
+
+    fn converse(&self, mut command: Command) -> Result<Conversation> {
+        command.current_dir(&self.scratch.0);
+        Conversation::start(self.for_generated_calls(command), &self.sandbox, &self.scratch.0)
+    }
+
+    fn confined(&self, command: Command, input: &[u8], limits: Limits) -> Result<Output> {
+        self.sandbox.generated(self.for_generated_calls(command), input, limits, &self.scratch.0)
+    }
+
+    fn reset_files(&self) -> Result<()> {
+        if self.is_dirty.swap(false, SeqCst) && self.copy.restore()? {
+            self.resets.fetch_add(1, SeqCst);
+        }
+        Ok(())
+    }
+}

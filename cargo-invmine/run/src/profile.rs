@@ -1,0 +1,252 @@
+//! What is known of each test from its runs with no mutant.
+
+use super::Ran;
+use anyhow::Result;
+use index_vec::IndexVec;
+use invmine_analysis::change::Usual;
+use invmine_compile::Test;
+use invmine_model::{End, Reach, Refusal, Secret, SiteView, Switch, TestId, TestName, was_read};
+use invmine_runtime::{switch::slot::ANY_FILE, trace::Invocation};
+use invmine_store::Traces;
+use invmine_system::Grants;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Mutex, OnceLock};
+use std::{collections::HashMap, time::Duration};
+
+/// Probes make frames several times larger, so tests get eight times the usual stack, or four
+/// times what the user set.
+const STACK_BYTES: u64 = 16 << 20;
+const STACK_FACTOR: u64 = 4;
+/// A survivor is compared with so many runs of a test that varies: enough to see what differs anyway.
+const USUAL_RUNS: usize = 3;
+/// One to learn, one to filter and one to calibrate, and one to spare.
+pub const FEWEST_VARYING_RUNS: usize = 4;
+
+#[derive(Default)]
+pub struct Profile {
+    /// Set by [`Suite::new`].
+    pub id: TestId,
+    pub test: Test,
+    /// All that any correct run reached.
+    pub reach: Reach,
+    pub steps: u64,
+    pub elapsed: Duration,
+    pub peak_memory: u64,
+    pub stack_bytes: u64,
+    /// The trace of each correct run: one if the test never varies.
+    pub traces: Vec<Traces>,
+    pub varies: bool,
+    /// Its step count varies too, as when it spins while it waits.
+    pub steps_vary: bool,
+    /// It opens files or sockets.
+    pub shares: bool,
+    /// It was watched, and made no socket, took no lock, and wrote only in its own temporary folder.
+    pub is_contained: bool,
+    /// It has run only once, so it is not known yet whether it shares or varies.
+    pub is_postponed: bool,
+    /// Those of its first run that held instrumented code.
+    pub processes: u64,
+    /// It changes the project's files.
+    pub writes_copy: bool,
+    pub grants: Grants,
+    /// It needs more than the sandbox gives, and so runs with no mutant.
+    pub need: Option<Refusal>,
+    /// Why its values are redacted, if they are.
+    pub secret: Option<Secret>,
+    /// Its calls are also those of tests that run on their own.
+    pub is_repeat: bool,
+    /// How it ended and what it printed, if it always fails.
+    pub failure: Option<(End, String)>,
+    flaky: AtomicBool,
+    /// It has both failed and passed with one mutant.
+    wavered: AtomicBool,
+    /// How many runs with no mutant it has passed.
+    passes: AtomicUsize,
+    /// One of those had the limits and rights that a mutant has.
+    passed_control: AtomicBool,
+    /// For how many mutants a long run of failures was considered.
+    streaks: AtomicUsize,
+    pub(super) running: Mutex<()>,
+    usual: OnceLock<Usual>,
+}
+
+impl Profile {
+    pub fn new(test: Test) -> Self {
+        let configured = test.launch.environment.iter().find(|(name, _)| name == "RUST_MIN_STACK");
+        let configured = configured.and_then(|(_, bytes)| bytes.to_str()?.parse::<u64>().ok());
+        let stack_bytes = STACK_BYTES.max(configured.unwrap_or(0).saturating_mul(STACK_FACTOR));
+        Self { test, stack_bytes, shares: true, ..Self::default() }
+    }
+
+    /// For the same test in another revision, with this one's limits and rights.
+    pub fn for_other_revision(&self, test: Test) -> Self {
+        let &Self { elapsed, peak_memory, stack_bytes, writes_copy, is_contained, .. } = self;
+        Self {
+            elapsed,
+            peak_memory,
+            stack_bytes,
+            writes_copy,
+            is_contained,
+            grants: self.grants.clone(),
+            ..Self::new(test)
+        }
+    }
+
+    pub fn name(&self) -> &TestName {
+        &self.test.name
+    }
+
+    pub fn is_flaky(&self) -> bool {
+        self.flaky.load(SeqCst)
+    }
+
+    /// Any later run may show this, and every worker must then know it at once.
+    pub fn mark_flaky(&self) {
+        self.flaky.store(true, SeqCst);
+    }
+
+    pub fn mark_wavered(&self) {
+        self.wavered.store(true, SeqCst);
+    }
+
+    pub fn has_wavered(&self) -> bool {
+        self.wavered.load(SeqCst)
+    }
+
+    /// Whether another process can get in its way.
+    pub fn may_collide(&self) -> bool {
+        self.need.is_some() || (self.shares && !self.is_contained)
+    }
+
+    /// Whether a run that stops halfway leaves nothing for the next.
+    pub fn can_be_cut(&self) -> bool {
+        !self.may_collide() && !self.writes()
+    }
+
+    /// Whether chance may have a part in what it does.
+    pub fn is_chancy(&self) -> bool {
+        self.varies || self.is_postponed || self.has_wavered()
+    }
+
+    pub fn passes(&self) -> usize {
+        self.passes.load(SeqCst)
+    }
+
+    pub fn count_pass(&self) {
+        self.passes.fetch_add(1, SeqCst);
+    }
+
+    pub fn count_control(&self) {
+        self.count_pass();
+        self.passed_control.store(true, SeqCst);
+    }
+
+    pub fn has_passed_control(&self) -> bool {
+        self.passed_control.load(SeqCst)
+    }
+
+    /// Gives the new count.
+    pub fn count_streak(&self) -> usize {
+        self.streaks.fetch_add(1, SeqCst) + 1
+    }
+
+    /// A test that gets on without a file passes when it is sealed, so only the attempt tells.
+    pub fn may_read_files(&self) -> bool {
+        self.shares || was_read(&self.reach.variables, ANY_FILE.as_bytes())
+    }
+
+    /// Whether it does the same whenever its code and its variables are the same.
+    pub fn is_repeatable(&self) -> bool {
+        !self.may_read_files() && !self.varies && !self.is_flaky()
+    }
+
+    /// Whether it changes files that other tests can see.
+    pub fn writes(&self) -> bool {
+        self.writes_copy || !self.grants.folders.is_empty() || matches!(self.need, Some(Refusal::File(_)))
+    }
+
+    pub fn always_passes(&self) -> bool {
+        self.failure.is_none() && !self.is_flaky()
+    }
+
+    pub fn hangs(&self) -> bool {
+        self.failure.as_ref().is_some_and(|(end, _)| end.ran_out())
+    }
+
+    /// Whether it can be run with a mutant, and [depends on](Self::depends_on) this one.
+    pub fn may_notice(&self, switch: Switch) -> bool {
+        self.need.is_none() && self.depends_on(switch)
+    }
+
+    /// Whether it runs a switch, unless a swapped operator gave it the same values in each correct run. Each of
+    /// those is then a run that the mutant would have passed, so a few of them settle it for a test that varies too.
+    pub fn depends_on(&self, switch: Switch) -> bool {
+        let is_same = |view: &SiteView| switch.swap.is_some_and(|operator| view.agrees_with(operator));
+        let is_known = !self.is_postponed && (!self.varies || self.traces.len() >= FEWEST_VARYING_RUNS);
+        self.reach.sites.get(&switch.site).is_some_and(|view| !(is_known && is_same(view)))
+    }
+
+    fn read_usual(&self, mut visit: impl FnMut(usize, Invocation)) -> Result<()> {
+        let mut runs = self.traces.iter().take(USUAL_RUNS).enumerate();
+        runs.try_for_each(|(run, traces)| traces.read(|call| visit(run, call)).map(drop))
+    }
+
+    /// What its correct runs did.
+    pub fn usual(&self) -> Result<&Usual> {
+        let mut usual = Usual::default();
+        if self.usual.get().is_none() {
+            self.read_usual(|run, call| usual.add(run, &call))?;
+        }
+        Ok(self.usual.get_or_init(|| usual))
+    }
+
+    /// The calls at these positions of [`usual`](Self::usual).
+    pub fn usual_calls(&self, wanted: &[usize]) -> Result<HashMap<usize, Invocation>> {
+        let (mut calls, mut positions) = (HashMap::new(), 0..);
+        if !wanted.is_empty() {
+            self.read_usual(|_, call| calls.extend(positions.next().filter(|at| wanted.contains(at)).zip(Some(call))))?;
+        }
+        Ok(calls)
+    }
+
+    pub fn absorb(&mut self, ran: &Ran) {
+        if self.traces.is_empty() && self.steps == 0 {
+            (self.reach, self.processes, self.is_contained) = (ran.reach.clone(), ran.processes, true);
+        } else {
+            self.reach.widen(&ran.reach);
+            self.steps_vary |= ran.steps != self.steps;
+        }
+        self.is_contained &= !ran.effects.meets_others;
+        self.writes_copy |= ran.effects.in_copy;
+        self.secret = self.secret.take().or(ran.secret.clone());
+        self.steps = self.steps.max(ran.steps);
+        self.elapsed = self.elapsed.max(ran.elapsed);
+        self.peak_memory = self.peak_memory.max(ran.peak_memory);
+    }
+}
+
+pub struct Suite {
+    pub all: IndexVec<TestId, Profile>,
+}
+
+/// A test's id, and the traces of its correct runs. A trace may also name the tests inside it.
+pub type TestRuns<'a> = (TestId, &'a [Traces]);
+
+impl Suite {
+    pub fn new(profiles: impl IntoIterator<Item = Profile>) -> Self {
+        Self { all: profiles.into_iter().enumerate().map(|(id, it)| Profile { id: id.into(), ..it }).collect() }
+    }
+
+    pub fn named(&self, name: &TestName) -> Option<&Profile> {
+        self.all.iter().find(|profile| profile.name() == name)
+    }
+
+    /// The tests to learn from.
+    pub fn trusted(&self) -> impl Iterator<Item = &Profile> + Clone {
+        self.all.iter().filter(|profile| profile.always_passes() && !profile.is_repeat)
+    }
+
+    pub fn trusted_runs(&self) -> Vec<TestRuns<'_>> {
+        self.trusted().map(|profile| (profile.id, &profile.traces[..])).collect()
+    }
+}

@@ -1,0 +1,75 @@
+//! `cargo invmine accept`.
+
+use crate::pipeline::{self, Finished};
+use crate::{console::Console, options::AcceptOptions};
+use anyhow::{Context, Result};
+use invmine_engine::{exploring, mutation::Accepted, mutation::Wanted};
+use invmine_model::{GENERATION, Program, Status};
+use invmine_report::{check, document::Report, files, gates, mutant::find_by_id, notices::Notice, unjudged};
+use invmine_source::{OperatorChoice, scan};
+use invmine_store::lock::{Survivor, Survivors};
+use invmine_store::{Lock, LockPart};
+use std::collections::{HashMap, HashSet};
+
+pub fn accept(options: &AcceptOptions, console: &Console) -> Result<Status> {
+    let mut project = options.mutants.project(&options.cargo)?;
+    let (old, whole) =
+        (Lock::load(&project)?.unwrap_or_default(), scan(&project.with_all_members(), &OperatorChoice::every()));
+    let is_filtered = options.mutants.is_partial() && !old.functions.is_empty();
+    let is_whole = project.packages.len() == project.members.len();
+    let is_renewed = old.functions.is_empty() || (is_whole && !is_filtered && options.ids.is_empty());
+    project.reads_macros = is_renewed || old.knows_macros();
+    let program = options.mutants.scan(&project)?;
+    let request = options.tests.request(&project, console);
+    let generators = exploring::generators(request, &Vec::from_iter(&project.packages), options.exploring.settings())?;
+    let workspace = request.instrumented(&program)?;
+    let own_part = LockPart::new(&program, &whole, |_| true).of(&old);
+    let wanted = Wanted { model: false, lock: Some(&own_part), generators: &generators };
+    let Some(finished) = pipeline::run(&workspace, options.fresh, wanted, console)? else { return Ok(Status::Broken) };
+    let Finished { mut report, accepted: Accepted { lock: behaviour, secrets }, .. } = finished;
+    gates::check_measured(&report, true, false)?;
+
+    let mut lock = old.clone();
+    // The invariants that stay were mined from the tests as the lock has them.
+    if !is_filtered {
+        lock.tests.retain(|key, _| !is_whole && !behaviour.tests.contains_key(key));
+        lock.thresholds.retain(|key, _| lock.tests.contains_key(key));
+        lock.tests.extend(behaviour.tests.clone());
+        lock.thresholds.extend(behaviour.thresholds.clone());
+    }
+    let mutated = HashSet::<_>::from_iter(program.mutants.iter().filter_map(|mutant| mutant.function));
+    LockPart::new(&program, &whole, |id| !is_filtered || mutated.contains(&id)).replace(&mut lock, behaviour);
+    lock.survivors = survivors(&whole, &report, &old, options)?;
+    if is_renewed {
+        lock.generation = Some(GENERATION);
+    }
+    lock.forget(&secrets);
+    console.progress.notice(Notice::DropsSecrets(old.clone().forget(&secrets)));
+    report.warnings.extend(unjudged::reasons(&report).into_iter().map(|reason| format!("not judged: {reason}")));
+    let text = check::accepted(&lock, &old.followed(&whole));
+    report.mark_known(&lock.survivors);
+    files::save(&report, &project, &program)?;
+    lock.save(&project)?;
+    console.publish(&report, || text)
+}
+
+/// A known survivor that this run did not judge stays, as long as its statement does.
+fn survivors(whole: &Program, report: &Report, old: &Lock, options: &AcceptOptions) -> Result<Survivors> {
+    let mut survivors = old.followed(whole);
+    for caught in report.mutants().iter().filter(|mutant| mutant.is_caught()) {
+        survivors.remove(&caught.id);
+    }
+    let missed = Vec::from_iter(report.mutants().iter().filter(|mutant| mutant.is_missed()));
+    let find = |id: &String| find_by_id(&missed, id)?.with_context(|| format!("no survivor has the id `{id}`"));
+    let named: Vec<_> = options.ids.iter().map(find).collect::<Result<_>>()?;
+    let mutants = HashMap::<_, _>::from_iter(whole.mutants.iter().map(|mutant| (&mutant.key, mutant)));
+    for mutant in if named.is_empty() { missed } else { named } {
+        let survivor = survivors
+            .entry(mutant.id.clone())
+            .or_insert(Survivor { reason: options.reason.clone(), ..Survivor::default() });
+        survivor.mutant = format!("{}: {}: {}", mutant.file, mutant.function, mutant.edit());
+        survivor.reason = options.reason.clone().filter(|_| !options.ids.is_empty()).or(survivor.reason.take());
+        mutants.get(&mutant.id).inspect(|mutant| survivor.pin(whole, mutant));
+    }
+    Ok(survivors)
+}

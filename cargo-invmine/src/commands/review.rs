@@ -1,0 +1,59 @@
+//! `cargo invmine review`.
+
+use crate::{console::Console, options::ReviewOptions, pipeline::Pipeline};
+use anyhow::Result;
+use invmine_engine::against::{self, Revisions, Search};
+use invmine_engine::{baseline::Depth, changes, mutation::Wanted};
+use invmine_model::Status;
+use invmine_report::{check::Check, differences::Against, files, gates, notices::Notice};
+use invmine_report::{review, suspects, terminal::Terminal};
+use invmine_source::{Diff, Project, default_branch};
+use invmine_store::Lock;
+use std::time::{Duration, Instant};
+
+pub fn review(options: &ReviewOptions, console: &Console) -> Result<Status> {
+    let (started, filter, project) =
+        (Instant::now(), options.mutants.filter()?, options.mutants.project(&options.cargo)?);
+    let revision = &options.revision.clone().map_or_else(|| default_branch(&project), Ok)?;
+    let (diff, lock) = (Diff::since(revision, &project)?, Lock::load(&project)?);
+    let project = against::widened(project, &diff, options.cargo.names_packages(), &console.progress);
+    let project = &Project { is_compared: true, reads_macros: lock.as_ref().is_none_or(Lock::knows_macros), ..project };
+    let request = options.tests.request(project, console);
+    let revisions = Revisions::open(request, revision, diff, &filter.operators)?;
+    let known = changes::excused(lock.clone(), project, !options.mutants.operators.is_empty());
+    let program = &changes::for_review(&revisions, project, filter.apply(&revisions.new)?, &known)?;
+
+    let (mut report, witnessed, conformance) = {
+        let workspace = &request.instrumented(program)?;
+        let (prepared, pipeline) = Pipeline::build(workspace, false, Wanted::default(), console)?;
+        let mut traced = workspace.trace(prepared, Depth::Postponing, &[])?;
+        if traced.baseline.own_failure.is_some() {
+            return pipeline.print_suspects(traced).map(|()| Status::Broken);
+        }
+        let mut conformance = None;
+        if let Some(lock) = &lock {
+            let found;
+            (traced, found) = traced.check(lock)?;
+            conformance = found.inspect_err(|unfit| console.progress.notice(Notice::LockIsUnfit(unfit))).ok();
+        }
+        let witnessed = revisions.through_tests(&traced)?;
+        witnessed.widen_affected(&mut traced.baseline);
+        (pipeline.judge(traced)?.report, witnessed, conformance)
+    };
+    let compared =
+        &revisions.conclude(witnessed, Search { budget: options.budget.map(Duration::from_secs), is_quick: true })?;
+    report.mark_known(&known);
+    report.add_known(&revisions.not_new(report.new_survivor_keys(), lock.as_ref(), compared)?);
+    report.drop_rechecked(program);
+
+    let check = conformance.as_ref().map(Check::new).unwrap_or_default();
+    report.check = Some(Check { against: Some(Against::new(revision, compared)), ..check });
+    report.suspects = conformance.map(|found| suspects::records(program, found.suspects));
+    report.timings = console.progress.timings();
+    let page = &files::save(&report, project, program)?;
+    console.progress.notice(Notice::Finished { elapsed: started.elapsed(), page });
+    console.open_if_asked(&options.page, project);
+    console.publish(&report, || review::text(&Terminal(program), &report, options.all))?;
+    console.annotate(&report, project)?;
+    gates::review(&report, options.allow_unjudged)
+}

@@ -1,0 +1,174 @@
+//! Runs child processes under limits, and sees to it that none outlives us.
+
+use super::{Effects, forbid_core_dumps, in_own_group, keeping_nohup, locked, process_table::ProcessTable, tail};
+use anyhow::{Context, Result, ensure};
+use invmine_model::End;
+use std::path::Path;
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+use wait_timeout::ChildExt;
+
+/// How often limits and interrupts are looked at. Most tests end within one, and are never measured.
+pub const TICK: Duration = Duration::from_millis(50);
+/// Cargo's JSON must be read whole; of other output, the end is enough.
+const STDOUT_BYTES: u64 = 256 << 20;
+const STDERR_BYTES: u64 = 1 << 20;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Limits {
+    pub time: Option<Duration>,
+    pub memory: Option<u64>,
+}
+
+#[derive(Default)]
+pub struct Finished {
+    pub end: End,
+    /// `None` if it was stopped.
+    pub status: Option<ExitStatus>,
+    pub elapsed: Duration,
+    /// As sampled, so 0 for a short run.
+    pub peak_memory: u64,
+    pub effects: Effects,
+}
+
+impl Finished {
+    /// Counts a process that ran after this one as part of the same run.
+    pub fn add(&mut self, next: Self) {
+        (self.end, self.elapsed) = (next.end, self.elapsed + next.elapsed);
+        self.peak_memory = self.peak_memory.max(next.peak_memory);
+        self.effects.add(next.effects);
+    }
+}
+
+pub struct Process {
+    pub(super) command: Command,
+    pub(super) input: Stdio,
+    /// Its stdout and stderr. A stray child could hold a pipe open.
+    output: [Stdio; 2],
+    limits: Limits,
+    /// Ends the run early, once nothing can come of it.
+    pub(super) abandoned: Arc<AtomicBool>,
+}
+
+impl Process {
+    pub fn new(command: Command, output: [impl Into<Stdio>; 2], limits: Limits) -> Self {
+        Self { command, input: Stdio::null(), output: output.map(Into::into), limits, abandoned: Arc::default() }
+    }
+}
+
+// Signals and children belong to the whole process.
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+static TABLE: Mutex<Option<ProcessTable>> = Mutex::new(None);
+static SUPERVISORS: AtomicUsize = AtomicUsize::new(0);
+
+/// From its start, an interrupt stops every child. When the last one is dropped, it ends those that are left.
+pub struct Supervisor {
+    pub total_memory: u64,
+}
+
+impl Supervisor {
+    pub fn start() -> Result<Self> {
+        let mut table = locked(&TABLE);
+        if table.is_none() {
+            keeping_nohup(|| ctrlc::set_handler(|| INTERRUPTED.store(true, SeqCst)))
+                .context("cannot handle interrupts")?;
+            forbid_core_dumps();
+        }
+        let total_memory = table.insert(ProcessTable::new()?).total_memory();
+        SUPERVISORS.fetch_add(1, SeqCst);
+        Ok(Self { total_memory })
+    }
+}
+
+impl Drop for Supervisor {
+    fn drop(&mut self) {
+        if SUPERVISORS.fetch_sub(1, SeqCst) == 1 {
+            locked(&TABLE).as_mut().map(ProcessTable::end_children);
+        }
+    }
+}
+
+pub fn check_interrupt() -> Result<()> {
+    ensure!(!INTERRUPTED.load(SeqCst), "interrupted; the next run picks up from here");
+    Ok(())
+}
+
+/// Runs a process to its end. `started` gets its id, which is also that of its group.
+pub(super) fn run_process(process: Process, started: impl FnOnce(u32)) -> Result<Finished> {
+    check_interrupt()?;
+    let Process { mut command, input, output: [stdout, stderr], limits, abandoned } = process;
+    command.stdout(stdout).stderr(stderr);
+    let name = command.stdin(input).get_program().to_owned();
+    let mut group = in_own_group(command).spawn().with_context(|| format!("cannot run {}", name.display()))?;
+    started(group.id());
+    // SAFETY: the leader is only waited for. It keeps its status, which the group's `wait` asks it for.
+    let finished = unsafe { group.try_inner_child_mut() }.map(|leader| {
+        let id = leader.id();
+        watch(|| leader.wait_timeout(TICK), || id, limits, &abandoned)
+    });
+    // It fails only if the group is empty. Waiting frees the files and ports of what was left in it.
+    let _ = group.start_kill();
+    group.wait()?;
+    // A child that the interrupt reached says nothing about its test.
+    check_interrupt()?;
+    finished.context("a process group has no leader")?
+}
+
+/// Waits for a process to end or to pass a limit. `wait` gives up after a [`TICK`].
+pub(super) fn watch(
+    mut wait: impl FnMut() -> std::io::Result<Option<ExitStatus>>,
+    id: impl Fn() -> u32,
+    limits: Limits,
+    abandoned: &AtomicBool,
+) -> Result<Finished> {
+    let (start, mut peak_memory, mut status) = (Instant::now(), 0, None);
+    let end = loop {
+        status = status.or(wait()?);
+        if let Some(status) = status {
+            break if status.success() { End::Passed } else { End::Failed };
+        }
+        check_interrupt()?;
+        if let Some(id) = limits.memory.map(|_| id()).filter(|&id| id != 0) {
+            peak_memory = locked(&TABLE).as_mut().map_or(0, |table| table.memory_of(id)).max(peak_memory);
+        }
+        if limits.memory.is_some_and(|limit| peak_memory > limit) {
+            break End::OutOfMemory;
+        } else if limits.time.is_some_and(|limit| start.elapsed() > limit) {
+            break End::OutOfTime;
+        } else if abandoned.load(SeqCst) {
+            break End::Failed;
+        }
+    };
+    Ok(Finished { end, status, elapsed: start.elapsed(), peak_memory, effects: Effects::default() })
+}
+
+/// What a command printed, or the end of it.
+#[derive(Default)]
+pub struct Output {
+    pub end: End,
+    /// `None` if it was stopped.
+    pub status: Option<ExitStatus>,
+    pub stdout: String,
+    pub stderr: String,
+    pub effects: Effects,
+}
+
+/// Runs a command outside the sandbox.
+pub fn output(command: Command, limits: Limits) -> Result<Output> {
+    capture(command, limits, &std::env::temp_dir(), |process| run_process(process, drop))
+}
+
+pub(super) fn capture(
+    command: Command,
+    limits: Limits,
+    temp: &Path,
+    run: impl FnOnce(Process) -> Result<Finished>,
+) -> Result<Output> {
+    let scratch = || tempfile::tempfile_in(temp).with_context(|| format!("cannot create a file in {}", temp.display()));
+    let (stdout, stderr) = (scratch()?, scratch()?);
+    let Finished { end, status, effects, .. } =
+        run(Process::new(command, [stdout.try_clone()?, stderr.try_clone()?], limits))?;
+    Ok(Output { end, status, stdout: tail(stdout, STDOUT_BYTES)?, stderr: tail(stderr, STDERR_BYTES)?, effects })
+}
