@@ -8,7 +8,7 @@ const TESTS: &str = "tests/random.rs";
 
 fn accepted_queue() -> Project {
     let project = example("queue");
-    project.writing(&["accept"]).exits(0).prints("Wrote invmine.lock");
+    project.writing(&["accept", "--no-explore"]).exits(0).prints("Wrote invmine.lock");
     project
 }
 
@@ -82,7 +82,7 @@ fn a_change_that_no_test_asserts_fails_with_its_call_and_place() {
         (&violation["function"], &run.list("suspects")[0]["function"]),
         (&"Queue::push".into(), &"Queue::push".into())
     );
-    project.writing(&["accept"]).exits(0);
+    project.writing(&["accept", "--no-explore"]).exits(0);
     project.text(["check"]).exits(0);
 
     project.edit(LIB, "dropped += 1", "dropped += 2");
@@ -93,13 +93,13 @@ fn a_change_that_no_test_asserts_fails_with_its_call_and_place() {
 fn the_lock_stays_when_lines_move_and_keeps_reasons() {
     let project = accepted_queue();
     let id = project.read("invmine.lock").split("[survivors.").nth(1).unwrap()[..8].to_owned();
-    project.writing(&["accept", &id, "--reason", "only a statistic"]).exits(0);
+    project.writing(&["accept", "--no-explore", &id, "--reason", "only a statistic"]).exits(0);
     let lock = project.read("invmine.lock");
     project.write(LIB, format!("\n\n// moved\n{}", project.read(LIB)));
     project.write(TESTS, project.read(TESTS).replace("\n\n", "\n\n\n").replace('\n', "\r\n"));
     project.write("invmine.lock", format!("\u{feff}{}", lock.replace('\n', "\r\n")));
 
-    project.writing(&["accept"]).exits(0);
+    project.writing(&["accept", "--no-explore"]).exits(0);
 
     assert!(lock.contains("reason = \"only a statistic\""));
     assert_eq!(project.read("invmine.lock"), lock);
@@ -117,6 +117,6 @@ fn a_lock_that_cannot_be_read_is_named_and_left_alone() {
     ];
     for (text, cause) in faults {
         project.write("invmine.lock", text);
-        project.text(["accept"]).exits(1).says("invmine.lock").says(cause);
+        project.text(["accept", "--no-explore"]).exits(1).says("invmine.lock").says(cause);
     }
 }

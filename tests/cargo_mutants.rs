@@ -75,7 +75,7 @@ fn a_survivor_with_the_projects_own_error_stays_accepted() {
     let project = configured();
     project.edit("src/lib.rs", " && check().is_ok()", "");
 
-    project.writing(&["accept"]).exits(0);
+    project.writing(&["accept", "--no-explore"]).exits(0);
 
     assert!(project.read("invmine.lock").contains("Err(Error::Mutated)"));
     project.text(["--deny-new-survivors"]).exits(0);

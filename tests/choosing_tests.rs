@@ -1,6 +1,6 @@
 //! Tests are chosen as in cargo, and every later command keeps to the choice.
 
-use crate::support::{Project, Run, has_tool, manifest, text};
+use crate::support::{Project, Run, manifest, text};
 
 /// Each function has one test, in a place of its own. `online` fails.
 fn scattered() -> Project {
@@ -69,14 +69,13 @@ fn each_choice_is_a_setting_that_the_command_line_replaces() {
 }
 
 #[test]
+#[ignore = "needs cargo-nextest"]
 fn nextest_chooses_by_its_default_filter() {
     let filter = "[profile.default]\ndefault-filter = 'not test(online) and not kind(bin)'";
     let project = scattered().file(".config/nextest.toml", filter);
-    if has_tool("cargo-nextest") {
-        assert_eq!(killed(&project, "--test-tool nextest -C -E -C test(of_)"), ["unit", "api"]);
-        assert_eq!(killed(&project, "--test-tool nextest"), ["unit", "api", "slow"]);
-        project.text(["verify", "--sample=3"]).exits(0);
-    }
+    assert_eq!(killed(&project, "--test-tool nextest -C -E -C test(of_)"), ["unit", "api"]);
+    assert_eq!(killed(&project, "--test-tool nextest"), ["unit", "api", "slow"]);
+    project.text(["verify", "--sample=3"]).exits(0);
 }
 
 #[test]
@@ -104,7 +103,7 @@ fn the_action_fails_a_change_that_skips_a_test_in_the_settings() {
     let upstream = Project::with_lib(
         "pub fn next(n: u8) -> u8 { n + 1 } #[test] fn exact() { assert_eq!(next(2), 3); } #[test] fn runs() { next(1); }",
     );
-    upstream.writing(&["accept"]).exits(0);
+    upstream.writing(&["accept", "--no-explore"]).exits(0);
     let upstream = upstream.committed();
     upstream.git(&["branch", "base"]);
     upstream.write(".cargo/invmine.toml", "test-args = ['--skip', 'exact']");

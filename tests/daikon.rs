@@ -18,10 +18,13 @@ fn daikons_files_are_mined_with_no_project_and_in_any_order() {
     let project = Project::empty().file("my run.dtrace", samples()).file("my run.decls", DECLARATIONS);
 
     let line = "std.twice(int):::EXIT\nreturn - 2 * orig(x) == 0\n";
-    project.text(["mine", "--format", "daikon", "my run.dtrace", "my run.decls"]).exits(0).prints(line);
-    project.invmine(["mine", "."]).finds("std.twice(int)", &["return - 2 * orig(x) == 0"]);
-    project.text(["mine", "my run.dtrace"]).exits(1).says("my run.dtrace:1: `std.twice(int):::ENTER` is not declared");
-    project.text(["mine", "my run.decls"]).exits(1).says("holds no finished call");
+    project.text(["mine", "--no-explore", "--format", "daikon", "my run.dtrace", "my run.decls"]).exits(0).prints(line);
+    project.invmine(["mine", "--no-explore", "."]).finds("std.twice(int)", &["return - 2 * orig(x) == 0"]);
+    project
+        .text(["mine", "--no-explore", "my run.dtrace"])
+        .exits(1)
+        .says("my run.dtrace:1: `std.twice(int):::ENTER` is not declared");
+    project.text(["mine", "--no-explore", "my run.decls"]).exits(1).says("holds no finished call");
 }
 
 #[test]
@@ -33,13 +36,17 @@ fn an_export_reads_back_and_a_cut_one_names_its_line() {
     project.text(["export", "-o", name]).exits(0);
 
     project
-        .text(["mine", "--format", "daikon", name])
+        .text(["mine", "--no-explore", "--format", "daikon", name])
         .exits(0)
         .prints("Queue:::OBJECT\n")
         .prints("self.capacity > self.front\n");
     let bytes = std::fs::read(&path).unwrap();
     std::fs::write(&path, &bytes[..bytes.len() / 2]).unwrap();
-    project.text(["mine", name]).exits(1).says("queue.dtrace.gz:").says("the file is cut off or damaged here");
+    project
+        .text(["mine", "--no-explore", name])
+        .exits(1)
+        .says("queue.dtrace.gz:")
+        .says("the file is cut off or damaged here");
 }
 
 #[test]

@@ -79,7 +79,7 @@ fn unreached_code_is_one_finding_with_the_branch_that_leads_to_it() {
     let run = project.text([]).prints("no test runs `price` where `n > 99` is true");
 
     assert_eq!(run.stdout.matches("--> src/lib.rs:2:").count(), 1);
-    run.prints("this leaves 10 mutants, in `bulk`, `price`");
+    run.prints("the tests miss 10 mutants for this reason, in `bulk`, `price`");
 }
 
 #[test]

@@ -68,7 +68,7 @@ fn accepted() -> Project {
         .file("src/unit.rs", "#[test] fn lessens() { assert_eq!(crate::less(5), 2); }")
         .file(ALL, TESTS)
         .file("input.txt", "4");
-    project.writing(&["accept"]).exits(0);
+    project.writing(&["accept", "--no-explore"]).exits(0);
     project.committed()
 }
 
@@ -99,7 +99,7 @@ fn a_seeded_series_of_edits() {
         project.edit(file, from, to);
 
         if compare(&project, to) != 0 {
-            project.writing(&["accept"]).exits(0);
+            project.writing(&["accept", "--no-explore"]).exits(0);
         }
         project.git(&["commit", "-qam", "Edit"]);
     }

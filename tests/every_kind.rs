@@ -19,18 +19,18 @@ fn try_every_command(project: Project, file: &str) {
     let project = project.committed();
     let lines = [
         "list --workspace",
-        "mine --workspace",
+        "mine --no-explore --workspace",
         "protocols --workspace",
         "temporal --workspace",
         "export --workspace",
         "locate --workspace",
-        "study --workspace --runs=2 --sample=1 --controls=1 -k3",
+        "study --no-explore --workspace --runs=2 --sample=1 --controls=1 -k3",
         "run --workspace --shard=0/1",
         "merge target/invmine/report.json",
         "show double",
         "verify --sample=1",
         "suggest --budget=0",
-        "accept --workspace",
+        "accept --no-explore --workspace",
         "check --workspace",
         "completions bash",
     ];

@@ -37,7 +37,9 @@ fn the_stack_traces_what_is_marked() {
 
 #[test]
 fn on_the_stack_the_default_beats_one_cluster_and_kills_nothing_falsely() {
-    let study = example("stack").invmine(["study", "-k", "3", "--controls", "10"]).exits(0).json()["study"].clone();
+    let study =
+        example("stack").invmine(["study", "--no-explore", "-k", "3", "--controls", "10"]).exits(0).json()["study"]
+            .clone();
 
     let rows = study["rows"].as_array().unwrap();
     let (plain, own, number) = (&rows[0], &rows[8], |row: &serde_json::Value, key: &str| row[key].as_f64().unwrap());
@@ -54,7 +56,7 @@ fn in_the_journal_only_the_order_of_calls_shows_a_missing_flush() {
 
     assert_eq!(deleted["outcome"], "statistical");
     assert!(text(&deleted["notes"][1]).ends_with("the order of the calls is open, write, close"), "{deleted}");
-    project.writing(&["accept"]).exits(0);
+    project.writing(&["accept", "--no-explore"]).exits(0);
     project.edit("src/lib.rs", "    journal.flush()?;\n", "");
     project.text(["check"]).exits(2).prints("the rule that `write` is always followed by `flush`");
 }

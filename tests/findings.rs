@@ -23,7 +23,7 @@ fn a_harmless_mutant_keeps_its_outcome_and_fails_no_gate() {
          #[test] fn subtracts() { assert_eq!(rest(2), 7); }",
     )
     .file(".cargo/invmine.toml", "operators = ['AOR']");
-    project.writing(&["accept"]).exits(0);
+    project.writing(&["accept", "--no-explore"]).exits(0);
     let filled = "pub fn filled(n: usize) -> Vec<u8> { let mut all = Vec::with_capacity(n * 2); all.resize(n, 1); all }
                   #[test] fn fills() { assert_eq!(filled(3), [1; 3]); }";
     project.write("src/lib.rs", project.read("src/lib.rs") + filled);

@@ -1,6 +1,6 @@
 //! SARIF and Stryker's schema.
 
-use crate::support::{Project, Run, has_tool, manifest, repository};
+use crate::support::{Project, Run, manifest, repository};
 use serde_json::json;
 
 const SOURCE: &str = "\u{feff}pub fn is_full(len: u32) -> bool { let _ = '🦀'; len >= 8 }\r
@@ -12,13 +12,21 @@ fn project() -> Project {
 }
 
 /// `.ci/tools` fetches the published schemas.
-fn assert_valid(project: &Project, run: &Run, schema: &str) {
-    let schema = repository().join("target/ci-tools").join(schema);
-    if has_tool("jsonschema") && (schema.exists() || std::env::var_os("CI").is_some()) {
+#[test]
+#[ignore = "needs jsonschema and the schemas"]
+fn sarif_and_strykers_report_fit_their_schemas() {
+    let project = project();
+    let assert_valid = |run: Run, schema: &str| {
+        let schema = repository().join("target/ci-tools").join(schema);
         project.write("../outside/document.json", &run.stdout);
-        Run::of(project.command("jsonschema").args(["-i", "../outside/document.json"]).arg(schema).output().unwrap())
-            .exits(0);
-    }
+        let mut check = project.command("jsonschema");
+        Run::of(check.args(["-i", "../outside/document.json"]).arg(schema).output().unwrap()).exits(0);
+    };
+
+    assert_valid(project.text(["--format", "sarif"]).exits(0), "sarif.json");
+    assert_valid(project.text(["--format", "stryker"]).exits(0), "stryker.json");
+    project.edit("my lïb.rs", ">= 8", "< 8");
+    assert_valid(project.text(["--format", "sarif"]).exits(4), "sarif.json");
 }
 
 #[test]
@@ -45,18 +53,16 @@ fn sarif_holds_what_there_is_to_act_on() {
 
     let run = project.text(["--format", "sarif", "--min-kill-rate", "100"]).exits(2);
 
-    assert_valid(&project, &run, "sarif.json");
     let results = &run.json()["runs"][0]["results"];
     assert_eq!([&results[0]["ruleId"], &results[1]["ruleId"]], ["unreached", "same-result"]);
     let place = &results[1]["locations"][0]["physicalLocation"];
     assert_eq!(place["artifactLocation"]["uri"], "my%20l%C3%AFb.rs");
     assert_eq!(place["region"], json!({ "startLine": 1, "startColumn": 53, "endLine": 1, "endColumn": 55 }));
 
-    project.writing(&["accept"]).exits(0);
+    project.writing(&["accept", "--no-explore"]).exits(0);
     assert_eq!(project.text(["show", "--all", "--format", "sarif"]).json()["runs"][0]["results"], json!([]));
     project.edit("my lïb.rs", ">= 8", "< 8");
     let failing = project.text(["--format", "sarif"]).exits(4);
-    assert_valid(&project, &failing, "sarif.json");
     assert_eq!(failing.json()["runs"][0]["results"][0]["ruleId"], "suspect");
 }
 
@@ -66,7 +72,6 @@ fn strykers_report_holds_every_mutant_at_its_place() {
 
     let run = project.text(["--format", "stryker"]).exits(0);
 
-    assert_valid(&project, &run, "stryker.json");
     let file = &run.json()["files"]["my lïb.rs"];
     let mutants = file["mutants"].as_array().unwrap();
     let with = |replacement: &str| mutants.iter().find(|mutant| mutant["replacement"] == replacement).unwrap();

@@ -20,7 +20,7 @@ pub fn functions(run: &Run) -> Vec<String> {
 fn known_survivors_pass_and_a_deleted_assertion_does_not() {
     let project = project();
     project.text(["--deny-new-survivors"]).exits(1).says("cargo invmine accept");
-    project.writing(&["accept"]).exits(0);
+    project.writing(&["accept", "--no-explore"]).exits(0);
     let project = project.committed();
     project.text(["--deny-new-survivors"]).exits(0).prints("4 survivors that invmine.lock knows");
 

@@ -29,7 +29,7 @@ fn every_kind_of_value_is_traced() {
         #[test] fn high() { work(40) }"#,
     );
 
-    let run = project.invmine(["mine"]).exits(0);
+    let run = project.invmine(["mine", "--no-explore"]).exits(0);
 
     run.finds("float", &["result == x"]);
     run.finds("letter", &["result == 'é'"]);
@@ -53,7 +53,7 @@ fn calls_on_other_threads_and_calls_that_panic_are_counted() {
          }",
     );
 
-    let run = project.invmine(["mine"]);
+    let run = project.invmine(["mine", "--no-explore"]);
 
     assert_eq!(run.function("check")["calls"], 50);
     run.finds("check", &["result == n + 1"]);
@@ -63,9 +63,13 @@ fn calls_on_other_threads_and_calls_that_panic_are_counted() {
 fn a_file_that_is_no_trace_is_named() {
     let project = Project::empty().file("notes.trace", "some notes").file("folder/other", "");
 
-    project.text(["mine", "notes.trace"]).exits(1).says("notes.trace").says("it is not an invmine trace");
-    project.text(["mine", "folder"]).exits(1).says("folder holds no trace");
-    project.text(["mine", "absent"]).exits(1).says("there is no absent");
+    project
+        .text(["mine", "--no-explore", "notes.trace"])
+        .exits(1)
+        .says("notes.trace")
+        .says("it is not an invmine trace");
+    project.text(["mine", "--no-explore", "folder"]).exits(1).says("folder holds no trace");
+    project.text(["mine", "--no-explore", "absent"]).exits(1).says("there is no absent");
 }
 
 #[test]
@@ -78,7 +82,9 @@ fn exit_state_is_traced_in_every_edition() {
              #[test] fn counts() { let mut counter = Counter { count: 0 }; for _ in 0..40 { counter.bump() } }",
         );
 
-        project.invmine(["mine", "--no-doctests"]).finds("Counter::bump", &["self.count == old(self.count) + 1"]);
+        project
+            .invmine(["mine", "--no-explore", "--no-doctests"])
+            .finds("Counter::bump", &["self.count == old(self.count) + 1"]);
     }
 }
 
@@ -91,7 +97,7 @@ fn what_an_untested_branch_would_break_is_shown_as_never_tried() {
          #[test] fn high() { for n in (0..3).chain(50..80) { half(n); next(n); } }",
     );
 
-    let run = project.text(["mine", "--validate"]).exits(0);
+    let run = project.text(["mine", "--no-explore", "--validate"]).exits(0);
 
     run.prints("never tried: an input that gives result.is_none()")
         .prints("exit   result == n + 1")
@@ -106,7 +112,7 @@ fn validation_names_a_test_that_the_others_do_not_predict() {
          #[test] fn top() { next(255); }",
     );
 
-    let holdout = &project.invmine(["mine", "--validate"]).json()["holdout"];
+    let holdout = &project.invmine(["mine", "--no-explore", "--validate"]).json()["holdout"];
 
     assert_eq!(*holdout, serde_json::json!({ "tests": 2, "breaking": { "top": ["next: result == n + 1"] } }));
 }
@@ -128,7 +134,7 @@ fn types_of_one_name_each_keep_their_own_invariants() {
     };
     let project = Project::with_lib(&(module("up", "+") + &module("down", "-")));
 
-    let types = project.invmine(["mine"]).exits(0).list("types");
+    let types = project.invmine(["mine", "--no-explore"]).exits(0).list("types");
     let mined = Vec::from_iter(
         types
             .iter()

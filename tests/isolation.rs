@@ -138,6 +138,6 @@ fn a_repository_is_copied_unless_it_ignores_the_workspace() {
             .committed();
         project.root.push(folder);
 
-        project.text(["mine", "--no-doctests"]).exits(0);
+        project.text(["mine", "--no-explore", "--no-doctests"]).exits(0);
     }
 }

@@ -18,16 +18,16 @@ fn accepting_one_package_or_file_leaves_the_rest_as_it_was() {
         let manifest = format!("[package]\nname = '{name}'\nedition = '2021'\n[lib]\ndoctest = false");
         project = project.file(format!("{name}/Cargo.toml"), manifest).file(format!("{name}/src/lib.rs"), member(name));
     }
-    project.writing(&["accept", "-p", "a", "--reason", "of a"]).exits(0);
+    project.writing(&["accept", "--no-explore", "-p", "a", "--reason", "of a"]).exits(0);
     project.text(["check", "-p", "b"]).exits(1).says("the lock knows none of these functions");
 
-    project.writing(&["accept", "-p", "b", "--reason", "of b"]).exits(0);
+    project.writing(&["accept", "--no-explore", "-p", "b", "--reason", "of b"]).exits(0);
 
     assert!(["of a", "of b"].iter().all(|reason| project.read("invmine.lock").contains(reason)));
     project.text(["--workspace", "--deny-new-survivors"]).exits(0);
     assert!(!project.text(["check", "-p", "a"]).exits(0).stdout.contains("not checked"));
     project.edit("a/src/lib.rs", "n + 2", "n + 3");
-    project.writing(&["accept", "--workspace", "-f", "b/**"]).exits(0);
+    project.writing(&["accept", "--no-explore", "--workspace", "-f", "b/**"]).exits(0);
     project.text(["check", "-p", "a"]).exits(2);
     project.text(["check", "-p", "b"]).exits(0);
 }
@@ -38,7 +38,7 @@ fn a_survivor_follows_its_function_and_not_an_edit_of_its_statement() {
     let rest =
         "pub mod other;\npub fn scale(n: u32, _: u32) -> u32 { n }\n#[test] fn t() { assert_eq!(scale(4, 0), 4) }\n";
     let project = Project::with_lib(&format!("{function}{rest}")).file("src/other.rs", "use crate::scale;\n");
-    project.writing(&["accept", "--no-doctests", "--reason", "only a guess"]).exits(0);
+    project.writing(&["accept", "--no-explore", "--no-doctests", "--reason", "only a guess"]).exits(0);
     let new = || {
         let mutants = project.invmine(["--no-doctests"]).exits(0).list("mutants").into_iter();
         Vec::from_iter(
@@ -51,7 +51,7 @@ fn a_survivor_follows_its_function_and_not_an_edit_of_its_statement() {
     project.edit("src/lib.rs", function, "");
     project.edit("src/other.rs", ";\n", &format!(";\n{}", function.replace("fee", "price")));
     project.text(["--no-doctests", "--deny-new-survivors"]).exits(0);
-    project.writing(&["accept", "--no-doctests"]).exits(0).prints("0 of them new");
+    project.writing(&["accept", "--no-explore", "--no-doctests"]).exits(0).prints("0 of them new");
     let lock = project.read("invmine.lock");
     assert_eq!(lock.matches("src/other.rs: price").count(), lock.matches("only a guess").count());
 
@@ -81,12 +81,12 @@ fn a_gate_that_measured_nothing_fails() {
     project.text(["--min-kill-rate", "90"]).exits(1).says("`cfg` leaves out every mutant");
 
     project.write("src/lib.rs", "pub fn f(a: u8) -> u8 { a + 1 }\n#[test] fn idle() {}");
-    project.writing(&["accept"]).exits(0);
+    project.writing(&["accept", "--no-explore"]).exits(0);
     project.text(["--deny-new-survivors"]).exits(1).says("no test calls any of the project's functions");
     project.text(["check"]).exits(1).says("no test calls a traced function");
 
     project.write("src/lib.rs", member("a"));
-    project.writing(&["accept"]).exits(0);
+    project.writing(&["accept", "--no-explore"]).exits(0);
     project.edit("src/lib.rs", "step(n);", "step(n + 1);");
     project.text(["check"]).exits(1).says("every test is new or edited");
 }
@@ -94,7 +94,7 @@ fn a_gate_that_measured_nothing_fails() {
 #[test]
 fn an_untouched_tree_with_call_rules_draws_no_remark() {
     let project = crate::examples::example("journal");
-    project.writing(&["accept"]).exits(0);
+    project.writing(&["accept", "--no-explore"]).exits(0);
 
     assert_eq!(project.invmine(["check"]).exits(0).json()["check"]["gone"], serde_json::json!([]));
 }

@@ -1,7 +1,7 @@
 //! Every command in the manual and in `--help` works as it is written.
 
 use crate::examples::example;
-use crate::support::{BINARY, Project, Run, has_tool, repository};
+use crate::support::{BINARY, Project, Run, repository};
 use std::path::Path;
 
 /// `.ci/run` and `.ci/release` run these, which build or measure invmine itself.
@@ -109,16 +109,19 @@ fn the_examples_in_help_work() {
     run(&project, &examples.collect::<Vec<_>>());
 
     assert!(project.read("_cargo-invmine").contains("--deny-new-survivors"));
-    if has_tool("bash") {
-        let complete = "eval \"$(\"$0\" completions bash)\"; COMP_WORDS=(cargo-invmine sug); COMP_CWORD=1
+}
+
+#[test]
+fn bash_completes_both_names() {
+    let project = Project::empty();
+    let complete = "eval \"$(\"$0\" completions bash)\"; COMP_WORDS=(cargo-invmine sug); COMP_CWORD=1
             $(complete -p cargo-invmine | grep -o '_cargo[^ ]*') cargo-invmine sug cargo-invmine; echo ${COMPREPLY[*]}";
-        let after_cargo = "_own() { COMPREPLY=(own); }; complete -F _own cargo; eval \"$(\"$0\" completions bash)\"
+    let after_cargo = "_own() { COMPREPLY=(own); }; complete -F _own cargo; eval \"$(\"$0\" completions bash)\"
             for COMP_CWORD in 3 1; do
                 COMP_WORDS=(cargo invmine accept --rea)
                 $(complete -p cargo | grep -o '_cargo[^ ]*') cargo --rea accept; echo ${COMPREPLY[*]}
             done";
-        for (script, expected) in [(complete, "suggest"), (after_cargo, "--reason\nown")] {
-            Run::of(project.command("bash").args(["-c", script, BINARY]).output().unwrap()).prints(expected);
-        }
+    for (script, expected) in [(complete, "suggest"), (after_cargo, "--reason\nown")] {
+        Run::of(project.command("bash").args(["-c", script, BINARY]).output().unwrap()).prints(expected);
     }
 }

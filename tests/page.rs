@@ -2,7 +2,7 @@
 
 use crate::browser::Browser;
 use crate::examples::example;
-use crate::support::{Project, Run, has_tool, text};
+use crate::support::{Project, Run, text};
 use serde_json::{Value, json};
 
 #[track_caller]
@@ -11,14 +11,12 @@ fn assert_shows(text: &Value, parts: &[&str]) {
 }
 
 #[test]
+#[ignore = "needs Chromium"]
 fn the_page_of_the_queue() {
-    if !has_tool("chromium") {
-        return;
-    }
     let project = example("queue");
     let run = project.invmine([]).exits(0);
     project.text(["suggest", run.mutant("self.pushed += 1;", "")["id"].as_str().unwrap()]).exits(0);
-    project.text(["study", "-k", "3", "--runs", "2", "--sample", "5", "--controls", "0"]).exits(0);
+    project.text(["study", "--no-explore", "-k", "3", "--runs", "2", "--sample", "5", "--controls", "0"]).exits(0);
     let browser = &mut Browser::open(&project);
 
     every_view_shows_the_run(browser, &run);
@@ -147,10 +145,8 @@ fn nothing_is_cut_off_on_a_phone(browser: &mut Browser) {
 }
 
 #[test]
+#[ignore = "needs Chromium"]
 fn source_and_traced_strings_stay_text_and_suspects_are_a_heat_map() {
-    if !has_tool("chromium") {
-        return;
-    }
     let markup = "</script><!--<img src=x onerror=alert(1)>";
     let project = Project::with_lib(&format!(
         "\u{feff}pub fn tag(n: u8) -> String {{ \"🦀{markup}\".repeat(usize::from(n + 1)) }}\r
@@ -174,10 +170,8 @@ fn source_and_traced_strings_stay_text_and_suspects_are_a_heat_map() {
 }
 
 #[test]
+#[ignore = "needs Chromium"]
 fn with_twenty_thousand_mutants_only_a_page_of_them_is_drawn() {
-    if !has_tool("chromium") {
-        return;
-    }
     let project = Project::with_lib("pub fn next(a: u8) -> u8 { a + 1 }\n#[test] fn runs() { next(1); }");
     let mut shard = project.invmine(["--shard", "0/1"]).exits(0).json();
     let copy = |n: usize| {

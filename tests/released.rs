@@ -70,7 +70,7 @@ fn a_lock_passes_both_gates_catches_a_change_and_keeps_its_reasons() {
         assert_eq!(check["check"][count], stored_json("checked.json")["check"][count], "{count}");
     }
     project.text(["--deny-new-survivors"]).exits(0);
-    project.writing(&["accept"]).exits(0);
+    project.writing(&["accept", "--no-explore"]).exits(0);
     let reasons = |lock: String| lock.matches("reason = \"from the start\"").count();
     assert_eq!(reasons(project.read("invmine.lock")), reasons(stored("invmine.lock")));
 
@@ -109,7 +109,7 @@ fn traces_and_a_protocol_store_give_every_call() {
     let calls = |report: &Value| -> Vec<String> {
         report["functions"].as_array().unwrap().iter().map(|it| format!("{} {}", it["name"], it["calls"])).collect()
     };
-    let mined = project.invmine(["mine", &path("traces")]).exits(0);
+    let mined = project.invmine(["mine", "--no-explore", &path("traces")]).exits(0);
     assert_eq!(calls(&mined.json()), calls(&stored_json("mined.json")));
     mined.finds("Till::add", &["self.rung == old(self.rung) + 1"]);
 
@@ -176,7 +176,9 @@ fn interface() -> BTreeSet<String> {
     let mut offered = flags(&project);
     let mut note = |arguments: &str| {
         let arguments: Vec<&str> = arguments.split(' ').chain(["--format", "json"]).collect();
-        let run = project.writing(&arguments);
+        // Generated calls add no field that the release had, and cost two builds.
+        let quick = ["accept", "mine", "study"].contains(&arguments[0]).then_some("--no-explore");
+        let run = project.writing(&[&arguments[..], quick.as_slice()].concat());
         offered.insert(format!("{} exits with {}", arguments.join(" "), run.exit_code.unwrap()));
         add_fields(&run.json(), &format!("{} ", arguments[0]), &mut offered);
     };
@@ -229,14 +231,14 @@ fn record_a_release() {
         std::fs::copy(trace.path(), folder.join("traces").join(trace.file_name())).unwrap();
     }
     keep("suggested.json", &project.invmine(["suggest"]).exits(0).stdout);
-    keep("mined.json", &project.invmine(["mine", &kept("traces")]).exits(0).stdout);
+    keep("mined.json", &project.invmine(["mine", "--no-explore", &kept("traces")]).exits(0).stdout);
     project.text(["protocols", "--store", &kept("protocols.json")]).exits(0);
     keep("shard-0.json", &project.invmine(["--train", "--shard", "0/2"]).exits(0).stdout);
     keep("shard-1.json", &project.invmine(["--train", "--shard", "1/2"]).exits(0).stdout);
     keep("merged.json", &project.invmine(["merge", &kept("shard-0.json"), &kept("shard-1.json")]).exits(0).stdout);
     keep("model.json", &project.read("target/invmine/model.json"));
     keep("model.arff", &project.text(["export", "--format", "arff"]).exits(0).stdout);
-    project.writing(&["accept", "--reason", "from the start"]).exits(0);
+    project.writing(&["accept", "--no-explore", "--reason", "from the start"]).exits(0);
     keep("invmine.lock", &project.read("invmine.lock"));
     keep("checked.json", &project.invmine(["check"]).exits(0).stdout);
 

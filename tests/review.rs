@@ -174,7 +174,7 @@ fn survivors_stay_accepted_through_a_rewrite_with_a_lock_or_without() {
     assert!(run.list("mutants").iter().any(|it| it["function"] == "fits" && it["known"] == true));
 
     project.git(&["checkout", "src"]);
-    project.writing(&["accept"]).exits(0);
+    project.writing(&["accept", "--no-explore"]).exits(0);
     rewrite();
     project.text(["--deny-new-survivors"]).exits(0);
 
@@ -202,7 +202,7 @@ pub fn half(n: u32) -> u32 { n / 2 }
 #[test] fn runs() { (0..40).for_each(|n| assert!(next(n) > n)); }
 #[test] fn halves() { assert_eq!(half(9), 4); }\n";
     let project = Project::with_lib(source);
-    project.writing(&["accept"]).exits(0);
+    project.writing(&["accept", "--no-explore"]).exits(0);
     let project = project.committed();
     project.git(&["branch", "-M", "main"]);
     project.git(&["checkout", "-qb", "topic"]);

@@ -1,7 +1,7 @@
 //! `--on slurm`, against a real Slurm on loopback.
 
 use crate::shards::LIBRARY;
-use crate::support::{BINARY, Project, Run, has_tool, repository, wait_for};
+use crate::support::{BINARY, Project, Run, repository, wait_for};
 use rustix::process::{Pid, Signal, kill_process};
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
@@ -79,10 +79,8 @@ fn jobs_are_followed_on_the_cluster_that_took_them() {
 }
 
 #[test]
+#[ignore = "needs Slurm"]
 fn an_array_survives_a_lost_shard_and_is_cancelled_by_an_interrupt() {
-    if !has_tool("sbatch") {
-        return;
-    }
     let (slurm, project) = (Slurm::start(), Project::with_lib(&format!("{LIBRARY}{HOLDS}")).allowing_outside());
 
     let (run, task) = slurm.held_run(&project, &["--format", "json", "--min-kill-rate", "100"]);

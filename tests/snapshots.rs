@@ -32,7 +32,7 @@ fn a_run_and_what_follows_it() {
     assert_snapshot!("sarif", transcript(&project, "show is_bulk --format sarif"));
     assert_snapshot!("suggest", transcript(&project, "suggest"));
     assert_snapshot!("verify", transcript(&project, "verify --sample 2"));
-    assert_snapshot!("accept", transcript(&project, "accept"));
+    assert_snapshot!("accept", transcript(&project, "accept --no-explore"));
     assert_snapshot!("lock", project.read("invmine.lock"));
 
     project.edit("src/lib.rs", "self.rung += 1", "self.rung += count + 1");
@@ -47,10 +47,13 @@ fn a_run_and_what_follows_it() {
 fn what_is_mined() {
     let project = example();
 
-    assert_snapshot!("mine", transcript(&project, "mine --validate --no-doctests"));
+    assert_snapshot!("mine", transcript(&project, "mine --no-explore --validate --no-doctests"));
     assert_snapshot!("protocols", transcript(&project, "protocols --no-doctests"));
     assert_snapshot!("temporal", transcript(&project, "temporal --no-doctests"));
-    assert_snapshot!("study", transcript(&project, "study -k 3 --runs 2 --sample 9 --controls 1 --no-doctests"));
+    assert_snapshot!(
+        "study",
+        transcript(&project, "study --no-explore -k 3 --runs 2 --sample 9 --controls 1 --no-doctests")
+    );
 }
 
 #[test]

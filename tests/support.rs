@@ -181,13 +181,9 @@ impl Project {
         run
     }
 
-    /// Runs a command that may write to the checkout. Generated calls cost two more builds, so `mine`, `accept` and
-    /// `study` make them only if they are given a `--seed`.
+    /// Runs a command that may write to the checkout.
     pub fn writing(&self, arguments: &[&str]) -> Run {
-        let is_spared = matches!(arguments, ["mine" | "accept" | "study", ..]) && !arguments.contains(&"--seed");
-        let mut command = self.command(BINARY);
-        let run =
-            Run::of(command.arg("invmine").args(arguments).args(is_spared.then_some("--no-explore")).output().unwrap());
+        let run = Run::of(self.command(BINARY).arg("invmine").args(arguments).output().unwrap());
         assert!(!run.stderr.contains("thread 'main' panicked") && run.exit_code != Some(101), "{}", run.stderr);
         run
     }
@@ -300,11 +296,4 @@ pub fn wait_for<T>(what: &str, mut found: impl FnMut() -> Option<T>) -> T {
             None => std::thread::sleep(Duration::from_millis(10)),
         }
     }
-}
-
-/// Whether a program that only some tests need is installed. CI must have them all.
-pub fn has_tool(name: &str) -> bool {
-    let is_there = Command::new(name).arg("--help").env("SLURM_CONF", "/dev/null").output().is_ok();
-    assert!(is_there || std::env::var_os("CI").is_none(), "`{name}` is not installed");
-    is_there
 }

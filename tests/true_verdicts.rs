@@ -1,6 +1,6 @@
 //! Cases in which a verdict, or a gate, could easily be wrong.
 
-use crate::support::{BINARY, Project, Run, has_tool, manifest, text};
+use crate::support::{BINARY, Project, Run, manifest, text};
 
 #[test]
 fn a_mutant_that_is_only_slower_is_not_hung() {
@@ -21,7 +21,7 @@ pub fn total(cents: u32, most: u32) -> u32 { (cents + tax(cents)).min(most) }
 pub fn checkout(cents: u32) -> u32 { total(cents, 1000) }
 #[test] fn adds_tax() { assert_eq!(checkout(100), 120); }";
     let project = Project::with_lib(source);
-    project.writing(&["accept"]).exits(0);
+    project.writing(&["accept", "--no-explore"]).exits(0);
     let project = project.committed();
     project.edit("src/lib.rs", "1000", "120");
 
@@ -38,7 +38,7 @@ pub fn size(n: u8) -> Size { Size(n, n + 3) }
 #[test] fn cases() { CASES.iter().for_each(|&(n, small)| assert_eq!(is_small(n), small)); }
 #[test] fn sizes() { assert_eq!(size(1), Size(1, 4)); assert_ne!(Size(1, 4), Size(2, 4)); }\n";
     let project = Project::with_lib(source);
-    project.writing(&["accept"]).exits(0);
+    project.writing(&["accept", "--no-explore"]).exits(0);
     let project = project.committed();
     let weaker =
         "impl PartialEq for Size { fn eq(&self, other: &Self) -> bool { self.0 == other.0 } }\n#[derive(Debug)]";
@@ -94,12 +94,11 @@ fn a_verdict_is_not_reused_where_a_test_may_read_any_variable() {
 }
 
 #[test]
+#[ignore = "needs cargo-nextest"]
 fn a_test_under_nextest_gets_its_variables() {
     let source = r#"pub fn next(n: u8) -> u8 { n + 1 }
         #[test] fn exact() { assert!(std::env::var_os("NEXTEST_RUN_ID").is_some()); assert_eq!(next(1), 2); }"#;
-    if has_tool("cargo-nextest") {
-        assert_eq!(Project::with_lib(source).invmine(["--test-tool", "nextest"]).exits(0).outcome("+", "-"), "killed");
-    }
+    assert_eq!(Project::with_lib(source).invmine(["--test-tool", "nextest"]).exits(0).outcome("+", "-"), "killed");
 }
 
 #[test]

@@ -128,7 +128,7 @@ fn a_gate_runs_a_heavy_test_once_unless_a_verdict_rests_on_it() {
         #[test] fn light() { assert_eq!(next(2), 3); least(0); }
         #[test] fn heavy() { tally("heavy"); for n in 0..60_000 { next(n); assert!(least(n) >= n); } }"#;
     let project = Project::with_lib(&format!("{source}\n{TALLY}")).allowing_outside();
-    project.writing(&["accept"]).exits(0);
+    project.writing(&["accept", "--no-explore"]).exits(0);
     let project = project.committed();
     take_tally(&project, "heavy");
 

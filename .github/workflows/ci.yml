@@ -13,11 +13,8 @@ jobs:
     steps:
       - uses: actions/checkout@v6
       - run: rustup toolchain install 1.95 --profile minimal
-      - run: cargo +1.95 install --locked cargo-nextest
       - run: cargo +1.95 run -- --manifest-path examples/queue/Cargo.toml --min-kill-rate 50
-      # With `CI` set, the tests would insist on the tools that only `.ci/run` installs.
-      - run: env -u CI cargo +1.95 test --no-fail-fast
-        shell: bash
+      - run: cargo +1.95 test --no-fail-fast
   action:
     runs-on: ubuntu-latest
     steps:

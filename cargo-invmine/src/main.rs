@@ -100,7 +100,7 @@ pub struct Cli {
     /// Print findings as cargo prints the compiler's messages, for an editor; each has a test, unless `--no-explore`
     #[arg(long, global = true, help_heading = "Output", value_name = "FORMAT", conflicts_with = "format")]
     message_format: Option<MessageFormat>,
-    /// Say which probes stepped down and why, and how long each build took
+    /// Say which functions are traced only in part and why, and how long each build took
     #[arg(short, long, global = true, help_heading = "Output")]
     verbose: bool,
     /// Print no progress and no warning on stderr

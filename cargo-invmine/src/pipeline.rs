@@ -54,7 +54,7 @@ impl<'a> Pipeline<'a> {
         wanted: Wanted<'a>,
         console: &'a Console,
     ) -> Result<(Prepared<'a>, Self)> {
-        workspace.fence.protection.require()?;
+        workspace.sandbox_settings.protection.require()?;
         let prepared = workspace.prepare(fresh)?;
         let mut settings = Settings::new(workspace.request, workspace.program);
         let cache = workspace.open_cache(&prepared, &data_hash(&(&settings, wanted.generators.is_empty())), fresh)?;
@@ -78,7 +78,7 @@ impl<'a> Pipeline<'a> {
             }
         };
         report.settings = Some(self.settings);
-        self.console.progress.steps_down(&report);
+        self.console.progress.explain_reduced_tracing(&report);
         self.cache.keep_finished(&report, &judged.verdicts, judged.variables)?;
         Ok(Finished { report, model: judged.model, accepted: judged.accepted })
     }
@@ -96,7 +96,7 @@ impl<'a> Pipeline<'a> {
         let mut report = assemble::traced(program, &traced.baseline, learned);
         report.settings = Some(self.settings);
         report.suspects = Some(suspects);
-        self.console.progress.steps_down(&report);
+        self.console.progress.explain_reduced_tracing(&report);
         files::save(&report, request.project, program)?;
         self.console.progress.notice(Notice::OwnTestsFail(traced.baseline.own_failure.as_deref().unwrap_or_default()));
         self.console.publish_run(&report, program, || text).map(drop)

@@ -91,8 +91,8 @@ fn join_run(path: Text) -> Option<()> {
         system::die_with_parent();
         #[cfg(unix)]
         system::limit_cpu(header.cpu_seconds.load(Relaxed));
-        if header.seal.load(Relaxed) != 0 && system::forbid_new_descriptors() {
-            header.sealed.store(1, Relaxed);
+        if header.forbids_io.load(Relaxed) != 0 && system::forbid_new_descriptors() {
+            header.had_no_io.store(1, Relaxed);
         }
     }
     // SAFETY: this runs before `main`.

@@ -207,7 +207,7 @@ fn generated_calls_break_what_only_the_tests_uphold_and_find_laws() {
     let find = |run: &Run, name: &str, text: &str| {
         run.function(name)["invariants"].as_array().unwrap().iter().find(|it| it["text"] == text).unwrap().clone()
     };
-    assert!(find(&project.invmine(["mine"]), "next", "result == n + 1")["never_tried"].is_null());
+    assert!(find(&project.invmine(["mine", "--no-explore"]), "next", "result == n + 1")["never_tried"].is_null());
 
     let run = project.invmine(["mine", "--seed", "0", "--validate"]).exits(0);
 

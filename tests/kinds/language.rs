@@ -296,7 +296,7 @@ fn a_probe_that_a_test_can_see_steps_down_and_says_so() {
     );
 
     let run = check(&project, &["-v"])
-        .says("src/lib.rs:2: `here` is traced at entry only, because the probe makes `works` fail");
+        .says("src/lib.rs:2: `here` is traced at entry only, because tracing makes `works` fail");
 
     assert_eq!(run.json()["summary"]["stepped_down"], 1);
 }

@@ -45,7 +45,7 @@ fn a_mutant_in_a_rule_is_one_edit_over_all_its_expansions() {
 
     assert_eq!(run.function("$t::step")["calls"], 2);
     assert_eq!(run.json()["summary"].get("out_of_reach"), None);
-    project.writing(&["accept"]).exits(0);
+    project.writing(&["accept", "--no-explore"]).exits(0);
     project.text(["check"]).exits(0);
 }
 

@@ -123,7 +123,7 @@ fn a_child_that_is_forked_while_another_thread_is_traced_goes_on() {
         }"#,
     );
 
-    let run = project.invmine(["mine", "--timeout", "20", "--no-doctests"]).exits(0);
+    let run = project.invmine(["mine", "--no-explore", "--timeout", "20", "--no-doctests"]).exits(0);
 
     assert_eq!((run.function("sum").get("stepped_down"), run.json().get("warnings")), (None, None));
 }

@@ -299,8 +299,8 @@ mod tests {
 
     #[test]
     fn a_doubtful_link_or_a_thinned_trace_gives_no_history() {
-        let twins = [("new", 0, 0, 0), ("a", 1, 0, 7), ("new", 0, 0, 0), ("b", 2, 0, 7), ("close", 0, 7, 0)];
-        assert_eq!(linked(99, &twins), [""; 0]);
+        let const_copies = [("new", 0, 0, 0), ("a", 1, 0, 7), ("new", 0, 0, 0), ("b", 2, 0, 7), ("close", 0, 7, 0)];
+        assert_eq!(linked(99, &const_copies), [""; 0]);
         assert_eq!(linked(99, &[("new", 0, 0, 0), ("load", 0, 0, 0), ("a", 1, 0, 1)]), [""; 0]);
         assert_eq!(
             linked(3, &[("new", 0, 0, 0), ("a", 1, 0, 1), ("new", 0, 0, 0), ("a", 1, 0, 1), ("a", 1, 1, 2)]),

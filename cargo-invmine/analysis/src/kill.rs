@@ -80,10 +80,10 @@ impl Violations {
     }
 }
 
-/// A change is convicted by what one in so many runs of a test break, since a random test may often miss it.
+/// A change is detected by what one in so many runs of a test break, since a random test may often miss it.
 const RECURRENCE: usize = 3;
 
-/// The invariants that convict a change, given some runs of one test: a third of the runs exceed
+/// The invariants that detect a change, given some runs of one test: a third of the runs exceed
 /// the threshold, and break each of them.
 pub fn recurring(runs: &[Violations], threshold: usize) -> BTreeMap<InvariantId, &Violation> {
     let exceeding = || runs.iter().filter(|run| run.0.len() > threshold);
@@ -116,7 +116,7 @@ impl Calibration {
         self.runs.values().flat_map(BTreeMap::values).any(|broken| broken.contains(&id))
     }
 
-    /// The invariants that convict a mutant, given two runs of `tests` with it: both runs exceed
+    /// The invariants that detect a mutant, given two runs of `tests` with it: both runs exceed
     /// the threshold, and both break these, which no correct run did.
     pub fn convicting(&self, tests: &[TestId], first: &Violations, second: &Violations) -> Vec<InvariantId> {
         if first.0.len().min(second.0.len()) <= self.threshold(tests) {

@@ -1,6 +1,6 @@
-//! The explorer's best scripts, kept for its next run.
+//! The explorer's best sequences, kept for its next run.
 
-use crate::model::{Api, Argument, CallId, Label, Script, Step};
+use crate::model::{Api, Argument, CallId, Label, Sequence, Step};
 use anyhow::Result;
 use invmine_model::{Origin, data_hash};
 use invmine_source::Project;
@@ -52,20 +52,20 @@ impl Corpus {
     }
 
     /// Those that can still be made.
-    pub fn scripts(&self, api: &Api) -> Vec<Script> {
+    pub fn sequences(&self, api: &Api) -> Vec<Sequence> {
         let ids: HashMap<&String, CallId> = self.keys.iter().zip(api.calls.indices()).collect();
         let step = |(key, arguments, label): &(String, Vec<Argument>, Label)| {
             let call = *ids.get(key).filter(|call| api.calls[**call].holes.len() == arguments.len())?;
             Some(Step { call, arguments: arguments.clone(), label: *label })
         };
-        let scripts =
-            self.file.before.iter().filter_map(|steps| steps.iter().map(step).collect::<Option<_>>().map(Script));
-        scripts.filter(|script| script.is_valid(api)).collect()
+        let sequences =
+            self.file.before.iter().filter_map(|steps| steps.iter().map(step).collect::<Option<_>>().map(Sequence));
+        sequences.filter(|sequence| sequence.is_valid(api)).collect()
     }
 
-    pub fn keep<'a>(mut self, scripts: impl Iterator<Item = &'a Script>) -> Result<()> {
+    pub fn keep<'a>(mut self, sequences: impl Iterator<Item = &'a Sequence>) -> Result<()> {
         let step = |it: &Step| (self.keys[it.call.index()].clone(), it.arguments.clone(), it.label);
-        self.file.after = scripts.map(|script| script.0.iter().map(step).collect()).collect();
+        self.file.after = sequences.map(|sequence| sequence.0.iter().map(step).collect()).collect();
         write_atomically(&self.path, &serde_json::to_vec(&self.file)?)
     }
 }

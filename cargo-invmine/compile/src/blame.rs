@@ -2,7 +2,7 @@
 
 use super::{Narrowing, Search, render::Owner, splice::contains};
 use anyhow::Result;
-use invmine_model::{FileId, Form, FunctionId, MutantId, Plan, Program, Rejection, StepDown, Unit};
+use invmine_model::{FileId, Form, FunctionId, MutantId, Plan, Program, Reduction, Rejection, Unit};
 use invmine_source::RUNTIME_CRATE;
 use regex::Regex;
 use std::collections::{BTreeMap, HashSet};
@@ -89,7 +89,7 @@ impl Blame {
                 Unit::Site(_) if fault.code == NOT_CONSTANT => {
                     plan.turn_off(program, unit, &reason(unit, &fault.message))
                 }
-                _ => plan.step_down(unit, reason(unit, &fault.message)),
+                _ => plan.reduce(unit, reason(unit, &fault.message)),
             }
         }
         // An error in a mutant is its own only if the switch around it compiles.
@@ -126,7 +126,7 @@ impl Blame {
             let fault = if everywhere { unplaced.values().next() } else { unplaced.get(scope) };
             match (search.observe(fault.is_some()), fault) {
                 (Narrowing::Continue, _) => continue,
-                (Narrowing::Culprit(unit), _) => plan.step_down(unit, reason(unit, message)),
+                (Narrowing::Culprit(unit), _) => plan.reduce(unit, reason(unit, message)),
                 (Narrowing::Elsewhere, Some(fault)) if !everywhere => {
                     self.searches =
                         [(None, (Search::new(suspects(None, fault, program, plan)), fault.message.clone()))].into();
@@ -149,10 +149,10 @@ impl Blame {
     }
 }
 
-fn reason(unit: Unit, message: &str) -> StepDown {
+fn reason(unit: Unit, message: &str) -> Reduction {
     match unit {
-        Unit::Const(_) => StepDown::CalledInConstant,
-        _ => StepDown::DoesNotCompile(message.into()),
+        Unit::Const(_) => Reduction::CalledInConstant,
+        _ => Reduction::DoesNotCompile(message.into()),
     }
 }
 
@@ -229,7 +229,7 @@ fn suspects(scope: Scope, fault: &Fault, program: &Program, plan: &Plan) -> Vec<
         }
         Unit::Description(_) => (2, 0),
         Unit::Probe(_) => (2, 1),
-        Unit::Twin(_) | Unit::Initialiser(_) => (2, if scope.is_none() { 0 } else { 2 }),
+        Unit::ConstCopy(_) | Unit::Initialiser(_) => (2, if scope.is_none() { 0 } else { 2 }),
         _ => (4, 0),
     };
     let mut units = plan.units(program);

@@ -1,14 +1,16 @@
-//! Builds the instrumented copy, and steps down whatever does not compile.
+//! Builds the instrumented copy, and reduces whatever instrumentation does not compile.
 
 use super::blame::{self, Blame, Fault};
 use super::doctests::Doctests;
 use super::instrumented::{InstrumentedCopy, Launches};
-use super::{CargoOutput, DOCTESTS_FOLDER, Fence, Original, Test, Toolchain, binaries, dependencies, kept_doctests};
+use super::{
+    CargoOutput, DOCTESTS_FOLDER, Original, SandboxSettings, Test, Toolchain, binaries, dependencies, kept_doctests,
+};
 use super::{features, inputs, nextest, render::Variant, runtime::Runtime, shim, source_map::SourceMap, stamp::Stamp};
 use anyhow::{Result, ensure};
 use cargo_metadata::{Artifact, TargetKind};
 use invmine_model::{ConditionId, End, Event, Events, Instrumentation, LeftOut, Phase};
-use invmine_model::{Numbering, Plan, Program, StepDown, Unit};
+use invmine_model::{Numbering, Plan, Program, Reduction, Unit};
 use invmine_source::{Project, WorkingCopy};
 use invmine_store::SlotFile;
 use std::sync::{Mutex, OnceLock, atomic::Ordering::SeqCst};
@@ -35,7 +37,7 @@ pub struct OptimisingCosts {
 pub struct Builder<'a> {
     /// It is built only once something fails.
     original: OnceLock<Original>,
-    fence: &'a Fence,
+    sandbox_settings: &'a SandboxSettings,
     events: &'a dyn Events,
     pub copy: InstrumentedCopy<'a>,
 }
@@ -86,7 +88,7 @@ impl<'a> Builder<'a> {
     pub fn new(
         project: &'a Project,
         program: &'a Program,
-        (toolchain, fence): (&'a Toolchain, &'a Fence),
+        (toolchain, sandbox_settings): (&'a Toolchain, &'a SandboxSettings),
         files: &'a WorkingCopy,
         purpose: Purpose,
         events: &'a dyn Events,
@@ -102,8 +104,8 @@ impl<'a> Builder<'a> {
             files,
             runtime: Runtime::unpack(&project.output_folder, &toolchain.version, is_shared, drives)?,
             runner: Vec::new(),
-            sandbox: fence.around(project, files),
-            grants: Mutex::default(),
+            sandbox: sandbox_settings.around(project, files),
+            allowed_writes: Mutex::default(),
             slot: SlotFile::create(project, numbering.into(), "build")?.observing(),
             keeps_debug_information: files.any_source(|path| project.is_in_packages(path), reads_backtraces),
             builds_examples: project.builds_examples().into(),
@@ -117,7 +119,7 @@ impl<'a> Builder<'a> {
             has_slow_constant: false.into(),
         };
         dependencies::borrow(project, toolchain, &files.build_folder)?;
-        let mut builder = Self { original: OnceLock::new(), fence, events, copy };
+        let mut builder = Self { original: OnceLock::new(), sandbox_settings, events, copy };
         // A driver's errors are no fault of the project's. A cache such as sccache works only outside the sandbox.
         if purpose == Purpose::Drivers || toolchain.has_wrapper {
             builder.beside_runtime(|| builder.original().map(drop))?;
@@ -142,7 +144,7 @@ impl<'a> Builder<'a> {
         }
         self.events.send(Event::Phase(Phase::OriginalBuild));
         self.events.send(Event::BuildsOriginal);
-        let original = Original::build(self.copy.project, self.fence)?;
+        let original = Original::build(self.copy.project, self.sandbox_settings)?;
         self.copy.builds_examples.store(original.builds_examples, SeqCst);
         self.events.send(Event::Phase(Phase::InstrumentedBuild));
         Ok(self.original.get_or_init(|| original))
@@ -207,9 +209,10 @@ impl<'a> Builder<'a> {
                 let digested = blame.digest(&faults, program, &mut plan);
                 ensure!(digested.is_ok(), Unlinkable { is_in_doctests: docs.is_some(), output: last.failure() });
             } else if !needed.is_empty() {
-                needed.into_iter().for_each(|unit| plan.step_down(unit, StepDown::CalledInDoctestConstant));
+                needed.into_iter().for_each(|unit| plan.reduce(unit, Reduction::CalledInDoctestConstant));
             } else if let in_macros @ [_, ..] = &blame::in_mentioned_macros(&doctests.errors, program, &plan)[..] {
-                let reason = StepDown::DoesNotCompile(doctests.errors.trim().lines().next().unwrap_or_default().into());
+                let reason =
+                    Reduction::DoesNotCompile(doctests.errors.trim().lines().next().unwrap_or_default().into());
                 in_macros.iter().for_each(|&unit| plan.turn_off(program, unit, &reason));
             } else {
                 return Ok((compiled, doctests));

@@ -26,7 +26,7 @@ pub fn borrow(project: &Project, toolchain: &Toolchain, build_folder: &Path) -> 
     for folder in
         [Some(profile.into()), toolchain.target.as_ref().map(|it| Path::new(it).join(profile))].iter().flatten()
     {
-        let (theirs, ours) = (project.lender.join::<&PathBuf>(folder), build_folder.join(folder));
+        let (theirs, ours) = (project.reused_build.join::<&PathBuf>(folder), build_folder.join(folder));
         // While the user's cargo is at work there, a file may be half written.
         let lock = File::open(theirs.join(".cargo-lock")).ok().filter(|lock| lock.try_lock_shared().is_ok());
         if lock.is_some() && !ours.exists() && copy_units(&theirs, &ours, &published(project)).is_err() {

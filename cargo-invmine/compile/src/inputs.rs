@@ -3,7 +3,7 @@
 use super::{Builder, CargoOutput, Compiled, instrumented::InstrumentedCopy};
 use cargo_metadata::Artifact;
 use invmine_model::{Fact, Facts, SourceFile, data_hash, text_hash};
-use invmine_source::{Input, Realm, normalize};
+use invmine_source::{Input, ItemTarget, normalize};
 use invmine_system::file_digest;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -34,7 +34,7 @@ pub(super) fn is_local(package: &cargo_metadata::PackageId) -> bool {
     package.repr.starts_with("path+")
 }
 
-fn realm(artifact: &Artifact) -> Realm {
+fn target(artifact: &Artifact) -> ItemTarget {
     let target = &artifact.target;
     (target.is_test() || target.is_example() || target.is_bench()).then(|| target.name.clone())
 }
@@ -72,7 +72,7 @@ impl Builder<'_> {
     /// The files and variables that the compiler read for the local packages, without their instrumentation.
     pub fn inputs(&self, compiled: &Compiled) -> Vec<Input> {
         let InstrumentedCopy { project, program, files, .. } = &self.copy;
-        let (root, mut all) = (files.path(&project.root), BTreeMap::<Dependency, BTreeSet<Realm>>::new());
+        let (root, mut all) = (files.path(&project.root), BTreeMap::<Dependency, BTreeSet<ItemTarget>>::new());
         // A build script counts by what it gives.
         for artifact in
             compiled.output.artifacts.iter().filter(|it| is_local(&it.package_id) && !it.target.is_custom_build())
@@ -87,7 +87,7 @@ impl Builder<'_> {
                     Dependency::Macro(_) => dependency,
                     Dependency::Variable(text) => Dependency::Variable(self.portable(&text)),
                 };
-                all.entry(dependency).or_default().insert(realm(artifact));
+                all.entry(dependency).or_default().insert(target(artifact));
             }
         }
         // `cfg` may keep a file for doctests alone.
@@ -100,7 +100,7 @@ impl Builder<'_> {
             scanned.map(|file| file.source.text.clone().into_bytes()).or_else(copied).unwrap_or_default()
         };
         let mut inputs = Vec::new();
-        for (dependency, realms) in all {
+        for (dependency, targets) in all {
             let (name, path, bytes) = match dependency {
                 Dependency::Variable(text) => {
                     (format!("${}", text.split('=').next().unwrap_or_default()), PathBuf::new(), text.into_bytes())
@@ -113,8 +113,8 @@ impl Builder<'_> {
             } else {
                 String::new()
             };
-            let realms = if realms.contains(&None) { [None].into() } else { realms };
-            inputs.push(Input { source: SourceFile::new(name, path, text), digest: text_hash(bytes), realms });
+            let targets = if targets.contains(&None) { [None].into() } else { targets };
+            inputs.push(Input { source: SourceFile::new(name, path, text), digest: text_hash(bytes), targets });
         }
         inputs
     }
@@ -122,7 +122,7 @@ impl Builder<'_> {
     /// All else that decides what is built.
     pub fn facts(&self, compiled: &Compiled) -> Facts {
         let (CargoOutput { artifacts, scripts, .. }, toolchain) = (&compiled.output, self.copy.toolchain);
-        let crates = artifacts.iter().filter(|it| realm(it).is_none() && !it.profile.test).map(|it| {
+        let crates = artifacts.iter().filter(|it| target(it).is_none() && !it.profile.test).map(|it| {
             let id = if is_local(&it.package_id) { "" } else { &*it.package_id.repr };
             data_hash(&(id, &it.target.name, &it.target.edition))
         });

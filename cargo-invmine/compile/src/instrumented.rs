@@ -9,7 +9,7 @@ use cargo_metadata::Package;
 use invmine_model::{Plan, Program, data_hash};
 use invmine_source::{Project, WorkingCopy};
 use invmine_store::SlotFile;
-use invmine_system::{Grants, LIBRARY_PATH, Limits, Outside, Sandbox, TempFolder, empty_folder, locked};
+use invmine_system::{AllowedWrites, LIBRARY_PATH, Limits, Outside, Sandbox, TempFolder, empty_folder, locked};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::{ffi::OsString, path::Path, process::Command, sync::Mutex};
@@ -33,7 +33,7 @@ pub struct InstrumentedCopy<'a> {
     pub runner: Vec<OsString>,
     pub sandbox: Sandbox,
     /// What builds with no mutant changed outside the copy.
-    pub grants: Mutex<Grants>,
+    pub allowed_writes: Mutex<AllowedWrites>,
     /// Where code that runs inside the build records what it reaches.
     pub slot: SlotFile,
     pub keeps_debug_information: bool,
@@ -162,13 +162,13 @@ impl InstrumentedCopy<'_> {
             command.env(name, std::env::join_paths(inherited.iter().flat_map(std::env::split_paths).chain(added))?);
         }
 
-        let mut grants = locked(&self.grants);
+        let mut allowed_writes = locked(&self.allowed_writes);
         let may_run_mutant = limits.is_some() && self.project.runs_own_code_to_build();
-        let outside = if may_run_mutant { Outside::Shut(&grants) } else { Outside::OpenToBuild };
+        let outside = if may_run_mutant { Outside::Shut(&allowed_writes) } else { Outside::OpenToBuild };
         let mut output =
             CargoOutput::read(self.sandbox.cargo(command, limits.unwrap_or_default(), &temp.0, outside)?)?;
         if !may_run_mutant {
-            grants.add(&output.effects.grants);
+            allowed_writes.add(&output.effects.allowed_writes);
             output.effects.refused = None;
         }
         let secret = secrets::in_build(self.files, &output)?;

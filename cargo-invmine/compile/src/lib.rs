@@ -4,12 +4,12 @@ mod binaries;
 mod blame;
 mod builder;
 mod cargo;
+mod const_copies;
 mod constant_values;
 mod dependencies;
 mod doctests;
 mod fast_paths;
 mod features;
-mod fence;
 mod inputs;
 mod instrumented;
 mod kept_doctests;
@@ -19,6 +19,7 @@ mod plain_check;
 mod rebuild;
 mod render;
 mod runtime;
+mod sandbox_settings;
 mod search;
 mod secrets;
 pub mod shim;
@@ -27,9 +28,8 @@ mod splice;
 mod stamp;
 mod statics;
 mod toolchain;
-mod twins;
 
 pub use {
-    binaries::*, blame::Blame, builder::*, cargo::*, fence::*, original::*, rebuild::*, render::Variant, search::*,
-    secrets::lists_variables, statics::Statics, toolchain::*,
+    binaries::*, blame::Blame, builder::*, cargo::*, original::*, rebuild::*, render::Variant, sandbox_settings::*,
+    search::*, secrets::lists_variables, statics::Statics, toolchain::*,
 };

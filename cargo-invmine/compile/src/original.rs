@@ -1,6 +1,6 @@
 //! The project as it stands, with nothing added: the judge of whose fault a failure is.
 
-use super::{CargoOutput, Fence, cargo_command, cargo_test_command, suite_command};
+use super::{CargoOutput, SandboxSettings, cargo_command, cargo_test_command, suite_command};
 use anyhow::{Result, bail};
 use invmine_model::{End, Refusal};
 use invmine_source::{Broken, Project, WorkingCopy};
@@ -17,11 +17,11 @@ pub struct Original {
 
 impl Original {
     /// Fails with [`Broken`] if the project does not compile.
-    pub fn build(project: &Project, fence: &Fence) -> Result<Self> {
+    pub fn build(project: &Project, sandbox_settings: &SandboxSettings) -> Result<Self> {
         let copy = WorkingCopy::create(project, "plain", project.plain_build_folder())?;
         let builds_examples = project.builds_examples();
         let mut original =
-            Self { project: project.clone(), sandbox: fence.around(project, &copy), copy, builds_examples };
+            Self { project: project.clone(), sandbox: sandbox_settings.around(project, &copy), copy, builds_examples };
         let mut output = original.compile()?;
         if builds_examples && !output.compiled {
             original.builds_examples = false;

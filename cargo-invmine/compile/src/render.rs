@@ -1,7 +1,7 @@
 //! Writes the instrumented text of each file. No line moves.
 
+use super::const_copies::ConstCopies;
 use super::splice::{Part, Splice, Spliced};
-use super::twins::Twins;
 use super::{constant_values::question, fast_paths::FastPaths};
 use index_vec::IndexVec;
 use invmine_model::{Condition, ConditionId, DESCRIBED_MARK, DataType, FileId, Form, Inside, Mutant};
@@ -38,7 +38,7 @@ struct Renderer<'a> {
     program: &'a Program,
     plan: &'a Plan,
     numbering: &'a Numbering,
-    twins: Twins<'a>,
+    const_copies: ConstCopies<'a>,
     fast_paths: FastPaths<'a>,
     splices: IndexVec<FileId, Vec<Splice<Owner>>>,
 }
@@ -61,14 +61,14 @@ pub fn render(
     variant: Variant,
     stamp: &str,
 ) -> IndexVec<FileId, Spliced<Owner>> {
-    let twins = Twins {
+    let const_copies = ConstCopies {
         program,
         plan,
         edit: if let Variant::Edited(id) = variant { Some(&program.mutants[id]) } else { None },
     };
     let (fast_paths, splices) =
         (FastPaths::of(program, plan, numbering), program.files.iter().map(|_| Vec::new()).collect());
-    let mut renderer = Renderer { program, plan, numbering, twins, fast_paths, splices };
+    let mut renderer = Renderer { program, plan, numbering, const_copies, fast_paths, splices };
     renderer.functions();
     renderer.blocks_and_types();
     renderer.markers();
@@ -186,18 +186,19 @@ impl<'a> Renderer<'a> {
     /// Tells whether the plain edit, if any, is in what it wrote anew.
     fn constants(&mut self, has_switches: bool) -> bool {
         let (program, plan, mut holds_edit) = (self.program, self.plan, false);
-        for (id, function) in program.functions.iter_enumerated().filter(|(id, _)| plan.is_on(program, Unit::Twin(*id)))
+        for (id, function) in
+            program.functions.iter_enumerated().filter(|(id, _)| plan.is_on(program, Unit::ConstCopy(*id)))
         {
             let brace = function.range.end - 1..function.range.end;
-            let parts = [Part::Original(brace.clone())].into_iter().chain(self.twins.twin(id)).collect();
+            let parts = [Part::Original(brace.clone())].into_iter().chain(self.const_copies.const_copy(id)).collect();
             self.add(function.file, &brace, Layer::Replacement, parts);
         }
         for (id, it) in
             program.initialisers.iter_enumerated().filter(|(id, _)| plan.is_on(program, Unit::Initialiser(*id)))
         {
-            let parts = self.twins.initialiser(id, has_switches.then(|| self.runtime(it.file)));
+            let parts = self.const_copies.initialiser(id, has_switches.then(|| self.runtime(it.file)));
             self.add(it.file, &it.value, Layer::Replacement, parts);
-            holds_edit |= self.twins.holds_edit(it.file, &it.value);
+            holds_edit |= self.const_copies.holds_edit(it.file, &it.value);
         }
         holds_edit
     }
@@ -208,7 +209,7 @@ impl<'a> Renderer<'a> {
         let Some(constant) = first.constant.map(|id| &program.constants[id]) else { return };
         let questions = mutants.iter().flat_map(|&id| {
             let ([open, code, close], owner) = (question(program, constant, &program.mutants[id]), Owner::Mutant(id));
-            [vec![Part::New(owner, open)], self.twins.redirected(&code, owner), vec![Part::New(owner, close)]]
+            [vec![Part::New(owner, open)], self.const_copies.redirected(&code, owner), vec![Part::New(owner, close)]]
         });
         let last = constant.end - 1..constant.end;
         let parts = [Part::Original(last.clone())].into_iter().chain(questions.flatten()).collect();

@@ -85,7 +85,7 @@ impl Acceptance<'_> {
                 _ => continue,
             };
             let call = call_text(&changed.function, &changed.inputs);
-            let test = self.tests.named(name).filter(|test| !test.varies && !test.shares);
+            let test = self.tests.named(name).filter(|test| test.is_deterministic() && !test.does_io());
             let Some(test) = test.filter(|_| seen.insert((name, call.clone(), gives.clone()))) else { continue };
             let calls = test.traces[0].calls()?;
             if let Some((made, true)) = conformance::repeat(&calls, &call, &gives)

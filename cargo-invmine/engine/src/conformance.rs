@@ -11,7 +11,7 @@ use invmine_analysis::is_type_named;
 use invmine_analysis::kill::{self, Violation, Violations};
 use invmine_analysis::locate::{self, Source, ochiai};
 use invmine_model::{Block, Breach, FunctionId, Program, TestName, call_text};
-use invmine_run::{Profile, Suite};
+use invmine_run::{Profile, Stability, Suite};
 use invmine_runtime::trace::{Invocation, Signature};
 use invmine_source::TestSources;
 use invmine_source::{OperatorChoice, scan};
@@ -164,7 +164,7 @@ fn check_runs(model: &Model, test: &Profile) -> Result<(Tally, Vec<Violations>)>
 
 fn changed_results(lock: &Lock, test: &Profile, key: &str) -> Result<Vec<Breach>> {
     let known = Vec::from_iter(lock.functions.values().flat_map(|it| &it.unasserted).filter(|it| it.test == key));
-    let calls = if known.is_empty() || test.varies { Vec::new() } else { test.traces[0].calls()? };
+    let calls = if known.is_empty() || test.varies() { Vec::new() } else { test.traces[0].calls()? };
     let changed = known.into_iter().filter_map(|known| {
         let (call, _) = repeat(&calls, &known.call, &known.gives).filter(|(_, holds)| !holds)?;
         let point = Point::Exit(call.function.clone());
@@ -215,7 +215,7 @@ impl Traced<'_> {
         let lock = &LockPart::new(program, whole.as_ref().unwrap_or(program), |_| true).of(lock);
         let mut found = check(lock, program, &self.baseline.tests, &sources);
         let has_breaches = found.as_ref().is_ok_and(|found| !found.breaches.is_empty());
-        if has_breaches && self.baseline.tests.all.iter().any(|test| test.is_postponed) {
+        if has_breaches && self.baseline.tests.all.iter().any(|test| test.stability() == Stability::Unknown) {
             self = self.deepen()?;
             found = check(lock, program, &self.baseline.tests, &sources);
         }

@@ -47,7 +47,8 @@ impl<'a> Earlier<'a> {
             _ => self.checkout.in_copy(&self.copy)?,
         };
         let output = &self.checkout.output_folder;
-        let project = Project { output_folder: output.join(FOLDER), lender: output.join(BUILD_FOLDER), ..project };
+        let project =
+            Project { output_folder: output.join(FOLDER), reused_build: output.join(BUILD_FOLDER), ..project };
         Ok(Tree { files, program: scan(&project, operators), project })
     }
 }

@@ -4,7 +4,7 @@ use crate::{request::Request, workspace::Workspace};
 use anyhow::Result;
 use cargo_metadata::{Package, Target};
 use invmine_calls::Corpus;
-use invmine_calls::api::{self, Home, Homes};
+use invmine_calls::api::{self, TestModule, TestModules};
 use invmine_calls::driver::{DoesNotBuild, Driver, DriverBuilder, HoldsSecret};
 use invmine_calls::driver::{DoesNotStart, program_output};
 use invmine_calls::explore::{Effort, Explorer, Generator};
@@ -141,13 +141,13 @@ impl<'a> Tour<'a> {
                 self.attempt(|own| own.program(target, &keys))?;
             }
         }
-        let mut homes = Homes::find(project, package, &BTreeSet::new()).all;
+        let mut test_modules = TestModules::find(project, package, &BTreeSet::new()).all;
         for _ in 0..MOST_TEST_MODULES {
             let left = Vec::from_iter(beyond_library.iter().filter(|it| is_left(&self, it)));
-            let worth = |home: &Home| left.iter().filter(|it| self.may_run(home, it)).count();
-            homes.sort_by_key(worth);
-            let Some(home) = homes.pop().filter(|home| worth(home) > 0) else { break };
-            self.attempt(|own| own.tests(&home, &left.iter().map(|it| it.key.clone()).collect()))?;
+            let worth = |test_module: &TestModule| left.iter().filter(|it| self.may_run(test_module, it)).count();
+            test_modules.sort_by_key(worth);
+            let Some(test_module) = test_modules.pop().filter(|test_module| worth(test_module) > 0) else { break };
+            self.attempt(|own| own.tests(&test_module, &left.iter().map(|it| it.key.clone()).collect()))?;
         }
         Ok(())
     }
@@ -158,10 +158,10 @@ impl<'a> Tour<'a> {
         self.workspace.program.mutants.iter().filter(|it| it.has_switch() && sought.contains_key(&it.key))
     }
 
-    fn may_run(&self, home: &Home, mutant: &Mutant) -> bool {
-        let test = self.sought[&mutant.key].as_ref().and_then(|path| path.strip_prefix(&home.prefix));
-        let function = mutant.item.rsplit("::").next().filter(|_| home.tested.is_some());
-        test.into_iter().chain(function).any(|name| home.words.contains_key(name))
+    fn may_run(&self, test_module: &TestModule, mutant: &Mutant) -> bool {
+        let test = self.sought[&mutant.key].as_ref().and_then(|path| path.strip_prefix(&test_module.prefix));
+        let function = mutant.item.rsplit("::").next().filter(|_| test_module.tested.is_some());
+        test.into_iter().chain(function).any(|name| test_module.words.contains_key(name))
     }
 
     fn attempt(&mut self, job: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
@@ -184,10 +184,10 @@ impl<'a> Tour<'a> {
         self.search(&api, &driver, &seeds, keys)
     }
 
-    fn tests(&mut self, home: &Home, keys: &Keys) -> Result<()> {
-        let Some(api) = &api::read_variations(home) else { return Ok(()) };
+    fn tests(&mut self, test_module: &TestModule, keys: &Keys) -> Result<()> {
+        let Some(api) = &api::read_variations(test_module) else { return Ok(()) };
         announce(self.workspace, api);
-        let driver = self.drivers.for_tests(api, &home.module())?;
+        let driver = self.drivers.for_tests(api, &test_module.module())?;
         self.search(api, &driver, self.seeds, keys)
     }
 

@@ -6,7 +6,7 @@ use invmine_run::{Profile, Suite};
 use invmine_source::{Outline, Project};
 use std::collections::BTreeSet;
 
-/// For each test that can convict: a hash of its source, and the functions that it runs.
+/// For each test that can kill: a hash of its source, and the functions that it runs.
 pub struct TestStates(IndexVec<TestId, Option<(String, BTreeSet<String>)>>);
 
 impl TestStates {

@@ -5,7 +5,7 @@ use anyhow::Result;
 use invmine_analysis::history::Linker;
 use invmine_analysis::invariant::{InvariantId, Model, Sampler, Tally};
 use invmine_calls::explore::{Entry, Generator};
-use invmine_calls::model::Script;
+use invmine_calls::model::Sequence;
 use invmine_model::{Event, Events, Program, Task, call_text};
 use invmine_run::{Launcher, Suite};
 use invmine_runtime::trace::call::WHOLE_CALLS;
@@ -14,18 +14,18 @@ use std::{sync::Arc, time::Instant};
 
 /// Each counts as a test, so that a claim must hold up without any one of them.
 const LANES: u64 = 10;
-const SAMPLED_SCRIPTS: usize = 300;
-const AIMED_SCRIPTS: usize = 150;
-/// Half of the scripts are changes of those that put the least tried invariants to the test: so many of each.
+const SAMPLED_SEQUENCES: usize = 300;
+const AIMED_SEQUENCES: usize = 150;
+/// Half of the sequences are changes of those that put the least tried invariants to the test: so many of each.
 const WEAKEST: usize = 40;
-const KEPT_SCRIPTS: usize = 3;
+const KEPT_SEQUENCES: usize = 3;
 
 /// What generated calls made of one invariant.
 #[derive(Default)]
 struct Attack {
     held: u64,
-    /// The latest scripts that it spoke of.
-    scripts: Vec<Script>,
+    /// The latest sequences that it spoke of.
+    sequences: Vec<Sequence>,
     /// The shortest call that broke it, or the methods in the order that did.
     broken_by: Option<String>,
 }
@@ -33,14 +33,14 @@ struct Attack {
 impl Attack {
     fn add(&mut self, other: Self) {
         self.held += other.held;
-        self.scripts.splice(0..0, other.scripts);
-        self.scripts.truncate(KEPT_SCRIPTS);
+        self.sequences.splice(0..0, other.sequences);
+        self.sequences.truncate(KEPT_SEQUENCES);
         self.broken_by = self.broken_by.take().into_iter().chain(other.broken_by).min_by_key(String::len);
     }
 
-    fn note(&mut self, holds: bool, script: &Script, text: impl FnOnce() -> String) {
+    fn note(&mut self, holds: bool, sequence: &Sequence, text: impl FnOnce() -> String) {
         self.held += u64::from(holds);
-        self.scripts.extend(self.scripts.is_empty().then(|| script.clone()));
+        self.sequences.extend(self.sequences.is_empty().then(|| sequence.clone()));
         if !holds && self.broken_by.is_none() {
             self.broken_by = Some(text());
         }
@@ -98,7 +98,7 @@ impl Refuter<'_> {
                 Sampler::default(),
             );
             let (traced, _) =
-                generator.trace(self.launcher, &given, corpus, SAMPLED_SCRIPTS, Self::seed(generator, 0, lane))?;
+                generator.trace(self.launcher, &given, corpus, SAMPLED_SEQUENCES, Self::seed(generator, 0, lane))?;
             traced.into_iter().flat_map(|(_, calls)| calls).for_each(|call| own.add(lane as usize, call));
             Ok(own)
         })?;
@@ -131,19 +131,19 @@ impl Refuter<'_> {
         seed: u64,
     ) -> Result<(Attacks, u64)> {
         let ((traced, cost), mut attacks) =
-            (generator.trace(self.launcher, given, parents, AIMED_SCRIPTS, seed)?, Attacks::new());
+            (generator.trace(self.launcher, given, parents, AIMED_SEQUENCES, seed)?, Attacks::new());
         let has_rules = model.invariants.iter().any(|it| it.rule().is_some() && !it.refuted);
-        for (script, calls) in &traced {
+        for (sequence, calls) in &traced {
             let mut linker = Linker::new(WHOLE_CALLS, false);
             for call in calls {
                 let text = || call_text(&call.function.name, &call.inputs);
-                model.check(call, |id, holds, _| attacks.entry(id).or_default().note(holds, script, text));
+                model.check(call, |id, holds, _| attacks.entry(id).or_default().note(holds, sequence, text));
                 if has_rules {
                     linker.add(call);
                 }
             }
             model.check_order(&linker.finish(), |id, holds, _| {
-                attacks.entry(id).or_default().note(holds, script, String::new)
+                attacks.entry(id).or_default().note(holds, sequence, String::new)
             });
         }
         Ok((attacks, cost))
@@ -157,9 +157,10 @@ impl Refuter<'_> {
                 all.iter().filter(|(id, it)| model.invariants[**id].guaranteed && it.broken_by.is_none()),
             );
             weakest.sort_by_key(|(_, attack)| attack.held);
-            let aimed = weakest.iter().take(WEAKEST).flat_map(|(_, attack)| &attack.scripts);
-            let aimed =
-                Vec::from_iter(aimed.map(|script| Arc::new(Entry { script: script.clone(), ..Entry::default() })));
+            let aimed = weakest.iter().take(WEAKEST).flat_map(|(_, attack)| &attack.sequences);
+            let aimed = Vec::from_iter(
+                aimed.map(|sequence| Arc::new(Entry { sequence: sequence.clone(), ..Entry::default() })),
+            );
             let lanes = self.launcher.map(0..LANES, |lane| {
                 let given = generator.corpus.iter().skip(lane as usize).step_by(LANES as usize).filter(|_| round == 1);
                 let parents = if lane % 2 == 0 || aimed.is_empty() { &generator.corpus } else { &aimed };

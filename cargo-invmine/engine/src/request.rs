@@ -1,7 +1,7 @@
 //! What a command was told to work on, and how.
 
 use anyhow::{Context, Result};
-use invmine_compile::Fence;
+use invmine_compile::SandboxSettings;
 use invmine_model::{Events, Silent};
 use invmine_source::Project;
 use invmine_system::Protection;
@@ -38,13 +38,13 @@ impl<'a> Request<'a> {
         self.timeout.unwrap_or(DEFAULT_TIMEOUT)
     }
 
-    pub fn fence(&self) -> Result<Fence> {
+    pub fn sandbox_settings(&self) -> Result<SandboxSettings> {
         let real = |path: &PathBuf| {
             dunce::canonicalize(path)
                 .with_context(|| format!("cannot allow writes to {}; create it first", path.display()))
         };
         let allowed = self.allow_write.iter().map(real).collect::<Result<_>>()?;
-        Ok(Fence { protection: self.protection()?, allows_network: self.allow_network, allowed })
+        Ok(SandboxSettings { protection: self.protection()?, allows_network: self.allow_network, allowed })
     }
 
     pub fn protection(&self) -> Result<Protection> {

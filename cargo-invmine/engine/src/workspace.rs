@@ -5,12 +5,12 @@ use crate::learn::{self, Learned};
 use crate::{refute::Refuter, request::Request};
 use anyhow::{Result, bail};
 use invmine_calls::explore::Generator;
-use invmine_compile::{Builder, Compiled, Fence, Original, Purpose, Toolchain, shim};
+use invmine_compile::{Builder, Compiled, Original, Purpose, SandboxSettings, Toolchain, shim};
 use invmine_model::{Event, Fact, Facts, Phase, Plan, Program, TestName, data_hash};
 use invmine_run::{CargoTest, Launcher, ProcessLauncher, Runner};
 use invmine_source::{BUILD_FOLDER, Broken, Outline, TestSources, WorkingCopy};
 use invmine_store::{BuildHints, Cache};
-use invmine_system::{Grants, Limits, Supervisor, lock_file};
+use invmine_system::{AllowedWrites, Limits, Supervisor, lock_file};
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 /// Its fields are dropped in this order.
@@ -21,7 +21,7 @@ pub struct Workspace<'a> {
     launcher: ProcessLauncher,
     pub copy: Arc<WorkingCopy>,
     pub toolchain: Toolchain,
-    pub fence: Fence,
+    pub sandbox_settings: SandboxSettings,
     _lock: std::fs::File,
 }
 
@@ -33,7 +33,7 @@ pub struct Bench {
     supervisor: Supervisor,
     copy: Arc<WorkingCopy>,
     toolchain: Toolchain,
-    fence: Fence,
+    sandbox_settings: SandboxSettings,
     _lock: std::fs::File,
 }
 
@@ -42,9 +42,9 @@ impl<'a> Request<'a> {
         let waits = || self.events.send(Event::WaitsForOtherRun { on_slurm: false });
         let (project, supervisor) = (self.project, Supervisor::start()?);
         let _lock = lock_file(&project.output_folder.join("lock"), waits)?;
-        let (toolchain, fence) = (Toolchain::find(project)?, self.fence()?);
+        let (toolchain, sandbox_settings) = (Toolchain::find(project)?, self.sandbox_settings()?);
         let copy = Arc::new(WorkingCopy::create(project, copy, build_folder)?);
-        Ok(Bench { supervisor, copy, toolchain, fence, _lock })
+        Ok(Bench { supervisor, copy, toolchain, sandbox_settings, _lock })
     }
 
     pub fn bench(self) -> Result<Bench> {
@@ -52,9 +52,10 @@ impl<'a> Request<'a> {
     }
 
     pub fn open(self, bench: Bench, program: &'a Program) -> Result<Workspace<'a>> {
-        let launcher = ProcessLauncher::new(self.project, program, bench.copy.clone(), &bench.fence, self.workers())?;
-        let Bench { supervisor, copy, toolchain, fence, _lock } = bench;
-        Ok(Workspace { request: self, program, supervisor, launcher, copy, toolchain, fence, _lock })
+        let launcher =
+            ProcessLauncher::new(self.project, program, bench.copy.clone(), &bench.sandbox_settings, self.workers())?;
+        let Bench { supervisor, copy, toolchain, sandbox_settings, _lock } = bench;
+        Ok(Workspace { request: self, program, supervisor, launcher, copy, toolchain, sandbox_settings, _lock })
     }
 
     /// With a copy of its own, so that cargo keeps both the drivers' build and the tests'.
@@ -99,7 +100,7 @@ impl<'a> Request<'a> {
                 lenient_rustc,
                 doctests,
                 limits,
-                grants: Grants::default(),
+                allowed_writes: AllowedWrites::default(),
                 skips: Vec::new(),
             },
             supervisor.total_memory,
@@ -140,12 +141,12 @@ impl Workspace<'_> {
         events.send(Event::TestsOriginal);
         let mut project = project.clone();
         project.tests.targets = vec![test.target.flag()];
-        Ok(Original::build(&project, &self.fence)?.test(true, Some(self.request.test_timeout()))?.is_some())
+        Ok(Original::build(&project, &self.sandbox_settings)?.test(true, Some(self.request.test_timeout()))?.is_some())
     }
 
     pub fn builder(&self, purpose: Purpose) -> Result<Builder<'_>> {
-        let Self { request: Request { project, events, .. }, program, toolchain, fence, copy, .. } = self;
-        Builder::new(project, program, (toolchain, fence), copy, purpose, *events)
+        let Self { request: Request { project, events, .. }, program, toolchain, sandbox_settings, copy, .. } = self;
+        Builder::new(project, program, (toolchain, sandbox_settings), copy, purpose, *events)
     }
 
     /// One for each choice of packages, features and doctests.
@@ -211,7 +212,7 @@ impl Workspace<'_> {
     /// `settings` is a hash of whatever else a whole report depends on. If it is to be `fresh`, the cache is emptied.
     pub fn open_cache(&self, prepared: &Prepared, settings: &str, fresh: bool) -> Result<Cache> {
         let Request { project, doctests, no_sandbox, allow_network, .. } = self.request;
-        let allowed = Vec::from_iter(self.fence.allowed.iter().map(|path| project.relative(path)));
+        let allowed = Vec::from_iter(self.sandbox_settings.allowed.iter().map(|path| project.relative(path)));
         let own_size = std::env::current_exe()?.metadata()?.len();
         let mut facts = prepared.facts.clone();
         facts.insert(Fact::Flags, data_hash(&(doctests, no_sandbox, allow_network, allowed)));

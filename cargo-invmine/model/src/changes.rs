@@ -182,7 +182,7 @@ pub struct Seen {
     pub tallies: BTreeMap<ChangeId, Tally>,
     pub reached: [BTreeSet<BlockPlace>; 2],
     pub differences: Vec<Difference>,
-    pub scripts: u64,
+    pub sequences: u64,
 }
 
 impl Seen {
@@ -199,7 +199,7 @@ impl Seen {
         }
         self.reached.iter_mut().zip(other.reached).for_each(|(own, theirs)| own.extend(theirs));
         self.differences.extend(other.differences);
-        self.scripts += other.scripts;
+        self.sequences += other.sequences;
     }
 
     /// Whether some call has shown an item to be the same, or to differ.
@@ -292,5 +292,5 @@ pub struct Compared {
     /// Each changed block that no call ran, with its function.
     pub unreached: Vec<(Span, String)>,
     pub changed_blocks: usize,
-    pub scripts: u64,
+    pub sequences: u64,
 }

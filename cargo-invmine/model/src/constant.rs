@@ -35,7 +35,7 @@ pub struct Initialiser {
     pub condition: ConditionId,
 }
 
-/// One way in which constants and twins write a call that may go to a twin.
+/// One way in which constants and const copies write a call that may go to a const copy.
 #[derive(Clone)]
 pub struct ConstCall {
     /// Such as `is_leap`, `Date::new` or `.year`.

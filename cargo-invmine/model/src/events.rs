@@ -71,7 +71,7 @@ pub enum Event<'a> {
         calls: usize,
     },
     Explored {
-        scripts: u64,
+        sequences: u64,
         runs: u64,
         elapsed: Duration,
         is_cut_short: bool,

@@ -12,11 +12,11 @@ pub enum Origin {
     /// Each call is a part of its command line, which may name these files.
     Program { name: String, fixtures: Vec<String> },
     /// Each call is a part of one of them, with other literals.
-    Tests(TestModule),
+    Tests(TestModulePath),
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct TestModule {
+pub struct TestModulePath {
     pub file: String,
     pub path: PathBuf,
     pub target: TestTarget,
@@ -26,7 +26,7 @@ pub struct TestModule {
     pub is_nested: bool,
 }
 
-impl TestModule {
+impl TestModulePath {
     pub fn items<'f>(&self, file: &'f syn::File) -> Option<&'f [syn::Item]> {
         if !self.is_nested {
             return Some(&file.items);

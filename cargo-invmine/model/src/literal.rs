@@ -65,7 +65,7 @@ pub enum Expectation {
 
 /// A call that an assertion could be about.
 #[derive(Clone)]
-pub struct Lead {
+pub struct CandidateAssertion {
     pub function: FunctionId,
     /// `None` unless they were captured whole.
     pub arguments: Option<Vec<Literal>>,
@@ -87,5 +87,5 @@ pub struct Missed {
     pub edit: PlainEdit,
     /// The path of the test that shows its effect, if libtest can run that alone.
     pub test_function: Option<String>,
-    pub leads: Vec<Lead>,
+    pub leads: Vec<CandidateAssertion>,
 }

@@ -1,4 +1,4 @@
-//! How much instrumentation each place still carries. It only ever steps down.
+//! How much instrumentation each place still carries. It is only ever reduced.
 
 use super::{ConditionId, Form, FunctionId, MutantId, Probe, Program, Reach, SiteId, TestName, TypeId};
 use super::{ConstCallId, InitialiserId};
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
-/// A piece of instrumentation that can step down on its own.
+/// A piece of instrumentation that can be reduced on its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Unit {
     Probe(FunctionId),
@@ -22,8 +22,8 @@ pub enum Unit {
     /// The removal of `const` from a function, without which nothing in it can be instrumented.
     Const(FunctionId),
     /// The plain copy of a `const fn`, which lets that be removed though a constant calls it.
-    Twin(FunctionId),
-    /// Sending such calls to a twin.
+    ConstCopy(FunctionId),
+    /// Sending such calls to a const copy.
     ConstCall(ConstCallId),
     /// Doing so in a constant, and evaluating it once more at run time.
     Initialiser(InitialiserId),
@@ -44,8 +44,8 @@ pub struct Plan {
     /// How many steps each unit has taken.
     pub steps: HashMap<Unit, usize>,
     pub rejected: HashMap<MutantId, Rejection>,
-    /// Why each function's probe last stepped down.
-    pub reasons: BTreeMap<FunctionId, StepDown>,
+    /// Why each function's probe was last reduced.
+    pub reasons: BTreeMap<FunctionId, Reduction>,
     /// Units that are left out while a search narrows a fault down.
     pub muted: HashSet<Unit>,
     pub is_optimised: bool,
@@ -60,7 +60,7 @@ pub struct Plan {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub enum StepDown {
+pub enum Reduction {
     CalledInConstant,
     CalledInDoctestConstant,
     /// With the compiler's message.
@@ -103,16 +103,16 @@ impl Instrumentation {
 }
 
 impl Plan {
-    pub fn step_down(&mut self, unit: Unit, reason: StepDown) {
+    pub fn reduce(&mut self, unit: Unit, reason: Reduction) {
         *self.steps.entry(unit).or_default() += 1;
         if let Unit::Probe(function) | Unit::Const(function) = unit {
             self.reasons.insert(function, reason);
         }
     }
 
-    pub fn turn_off(&mut self, program: &Program, unit: Unit, reason: &StepDown) {
+    pub fn turn_off(&mut self, program: &Program, unit: Unit, reason: &Reduction) {
         while self.is_on(program, unit) {
-            self.step_down(unit, reason.clone());
+            self.reduce(unit, reason.clone());
         }
     }
 
@@ -131,7 +131,7 @@ impl Plan {
             Unit::Blocks(function) => self.can_instrument(program, function) && self.steps(unit) == 0,
             Unit::Site(site) => self.form(program, site).is_some(),
             Unit::Type(_) | Unit::ConstCall(_) | Unit::Initialiser(_) | Unit::Marker(_) => self.steps(unit) == 0,
-            Unit::Twin(function) => program.functions[function].twin.is_some() && self.steps(unit) == 0,
+            Unit::ConstCopy(function) => program.functions[function].const_copy.is_some() && self.steps(unit) == 0,
             Unit::Const(function) => {
                 program.functions[function].const_keyword.is_some() && self.can_instrument(program, function)
             }
@@ -178,7 +178,7 @@ impl Plan {
         let mut all = Vec::from_iter(of_functions(Unit::Description).chain(of_functions(Unit::Probe)));
         all.extend(program.types.indices().map(Unit::Type).chain(program.sites.indices().map(Unit::Site)));
         all.extend(of_functions(Unit::Blocks).chain(of_functions(Unit::Const)));
-        all.extend(of_functions(Unit::Twin).chain(program.initialisers.indices().map(Unit::Initialiser)));
+        all.extend(of_functions(Unit::ConstCopy).chain(program.initialisers.indices().map(Unit::Initialiser)));
         all.extend(program.const_calls.indices().map(Unit::ConstCall));
         all.extend(
             program.conditions.indices().filter(|&id| program.conditions[id].inside.is_some()).map(Unit::Marker),
@@ -190,7 +190,7 @@ impl Plan {
 impl Unit {
     pub fn function(self, program: &Program) -> Option<FunctionId> {
         match self {
-            Self::Probe(function) | Self::Blocks(function) | Self::Const(function) | Self::Twin(function) => {
+            Self::Probe(function) | Self::Blocks(function) | Self::Const(function) | Self::ConstCopy(function) => {
                 Some(function)
             }
             Self::Description(function) => Some(function),
@@ -201,6 +201,6 @@ impl Unit {
 
     /// Whether no test runs what it adds.
     pub fn never_runs(self) -> bool {
-        matches!(self, Self::Twin(_) | Self::ConstCall(_) | Self::Initialiser(_) | Self::Marker(_))
+        matches!(self, Self::ConstCopy(_) | Self::ConstCall(_) | Self::Initialiser(_) | Self::Marker(_))
     }
 }

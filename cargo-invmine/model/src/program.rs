@@ -122,7 +122,7 @@ pub struct Function {
     pub body: Range<usize>,
     pub const_keyword: Option<Range<usize>>,
     /// A `const fn` that a constant may call keeps a plain copy for that. This is its visibility.
-    pub twin: Option<String>,
+    pub const_copy: Option<String>,
     pub condition: ConditionId,
     /// The probes to try, fullest first. Empty if the user does not want it traced.
     pub probes: Vec<Probe>,

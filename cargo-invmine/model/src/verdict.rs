@@ -59,7 +59,7 @@ pub enum Evidence {
     BuildRanOut,
     /// Every test passed, and no reason was asked for.
     Undiagnosed,
-    /// The first one to show, and all that convict it. It rests on the whole model, so it is never stored.
+    /// The first one to show, and all that detect it. It rests on the whole model, so it is never stored.
     #[serde(skip)]
     BrokeInvariants(Box<Breach>, Vec<Breach>),
     ChangedValue(Box<ChangedCall>),

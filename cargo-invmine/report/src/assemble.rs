@@ -10,7 +10,7 @@ use invmine_analysis::protocol::{Chain, Factors};
 use invmine_codegen::probe::Level;
 use invmine_engine::{baseline::Baseline, learn::Learned};
 use invmine_model::{Function, FunctionId, Instrumentation, MacroText, Plan};
-use invmine_model::{ProbeLimit, Program, ScanWarning, StepDown, Verdict};
+use invmine_model::{ProbeLimit, Program, Reduction, ScanWarning, Verdict};
 use invmine_run::Suite;
 use invmine_runtime::trace::Signature;
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -114,10 +114,10 @@ fn function(name: &str, file: &str, line: usize) -> FunctionRecord {
 fn stepped_down(program: &Program, plan: &Plan, id: FunctionId) -> Option<String> {
     let function = &program.functions[id];
     let reason = match (plan.reasons.get(&id), function.limit.filter(|_| !function.probes.is_empty())) {
-        (Some(StepDown::CalledInConstant), _) => "it is called in a constant, so it must stay `const`",
-        (Some(StepDown::CalledInDoctestConstant), _) => "a doctest calls it in a constant, so it must stay `const`",
-        (Some(StepDown::DoesNotCompile(message)), _) => &format!("the probe does not compile: {message}"),
-        (Some(StepDown::FailsTest(test)), _) => &format!("the probe makes `{test}` fail"),
+        (Some(Reduction::CalledInConstant), _) => "it is called in a constant, so it must stay `const`",
+        (Some(Reduction::CalledInDoctestConstant), _) => "a doctest calls it in a constant, so it must stay `const`",
+        (Some(Reduction::DoesNotCompile(message)), _) => &format!("the tracing code does not compile: {message}"),
+        (Some(Reduction::FailsTest(test)), _) => &format!("tracing makes `{test}` fail"),
         _ if program.files[function.file].runtime.is_none() => "its package is `no_main` with a `#[panic_handler]`",
         (_, Some(ProbeLimit::Repetition)) => "its macro repeats a part of its signature",
         (_, Some(ProbeLimit::Variadic)) => "it is variadic",
@@ -157,9 +157,9 @@ pub fn traced(program: &Program, baseline: &Baseline, learned: &Learned) -> Repo
         functions.push(FunctionRecord { stepped_down, ..found.unwrap_or_else(unseen) });
     }
     for name in flaky(&baseline.tests) {
-        report
-            .warnings
-            .push(format!("test `{name}` is flaky: it fails now and then with no mutant, so it convicts none"));
+        report.warnings.push(format!(
+            "test `{name}` is flaky: it fails now and then with no mutant, so its failures do not count"
+        ));
     }
     for (name, _) in &baseline.left_out {
         let doubt = "a mutant that only it may catch is not judged";

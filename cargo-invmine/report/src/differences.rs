@@ -103,7 +103,7 @@ fn reason(uncompared: &Uncompared) -> String {
         }
         Uncompared::RunsInBuild => "only the compiler runs it; add a unit test that calls it".into(),
         Uncompared::NotInstrumented => {
-            "it takes no probe, so no call of it can be seen; `cargo invmine -v` says why".into()
+            "it cannot be traced, so no call of it can be seen; `cargo invmine -v` says why".into()
         }
         Uncompared::OtherArguments => "the tests call it with other arguments than before".into(),
         Uncompared::Unseen(effect) => {
@@ -258,7 +258,7 @@ impl Against {
             changed_blocks: found.changed_blocks,
             unreached: unreached.collect(),
             unwatched: declarations.filter_map(|hunk| hunk.spans[NEW].as_ref().map(place)).collect(),
-            scripts: found.scripts,
+            scripts: found.sequences,
         }
     }
 }

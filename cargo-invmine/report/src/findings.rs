@@ -138,7 +138,11 @@ impl<'a> Finding<'a> {
         }
         let more = places.split_off(NAMED.min(places.len())).len();
         let (mutants, more) = (count(self.others.len() + 1, "mutant"), (more > 0).then(|| format!(" and {more} more")));
-        let text = format!("this leaves {mutants}, {preposition} {}{}", places.join(", "), more.unwrap_or_default());
+        let text = format!(
+            "the tests miss {mutants} for this reason, {preposition} {}{}",
+            places.join(", "),
+            more.unwrap_or_default()
+        );
         (!self.others.is_empty()).then_some(text)
     }
 

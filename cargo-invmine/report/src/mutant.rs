@@ -97,7 +97,7 @@ pub struct EvidenceRecord {
     /// The test's path, if libtest can run it alone.
     pub test_function: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub leads: Vec<LeadRecord>,
+    pub leads: Vec<CandidateRecord>,
 }
 
 impl EvidenceRecord {
@@ -110,7 +110,7 @@ impl EvidenceRecord {
 #[skip_serializing_none]
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct LeadRecord {
+pub struct CandidateRecord {
     /// Of the function that is called.
     pub file: String,
     pub line: usize,

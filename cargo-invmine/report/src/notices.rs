@@ -94,7 +94,7 @@ impl Progress {
     }
 
     /// Says why each probe records less than it might, and which macros were not read.
-    pub fn steps_down(&self, report: &Report) {
+    pub fn explain_reduced_tracing(&self, report: &Report) {
         for FunctionRecord { file, line, name, stepped_down, .. } in report.functions.iter().flatten() {
             if let Some(text) = stepped_down {
                 self.detail(&format!("{file}:{line}: `{name}` {text}"));
@@ -113,9 +113,9 @@ impl Progress {
             }
             Task::ProvingTests => ("Verifying", "new test", ", each against a plain edit"),
             Task::TracingDifferences => ("Verifying", "difference", ", and undoing parts of the change"),
-            Task::Refuting => ("Attacking", "invariant", " with generated calls"),
+            Task::Refuting => ("Checking", "invariant", " against generated calls"),
             Task::Judging => ("Testing", "mutant", ""),
-            Task::Rebuilding => ("Rebuilding", "mutant", " that no switch can hold"),
+            Task::Rebuilding => ("Testing", "mutant", ", each in a build of its own"),
             Task::Timing => ("Timing", "mutant", " that ran out of steps"),
             Task::Comparing => ("Comparing", "test", " on both revisions"),
             Task::Training => ("Training", "mutant", ", each against every test that runs it"),
@@ -237,21 +237,22 @@ impl Events for Progress {
             Event::SkipsOutsideTests(tests) => ("Skipping", count(tests, "test") + " that the sandbox would fail"),
             Event::TestsOriginal => ("Testing", "the project as it stands".into()),
             Event::BuildsInstrumented(program) => {
-                let (functions, mutants) =
-                    (count(program.functions.len(), "function"), count(program.mutants.len(), "mutant"));
-                ("Building", format!("with probes in {functions} and {mutants}"))
+                let functions = count(program.functions.len(), "function");
+                let mutants = count(program.mutants.len(), "mutant");
+                ("Building", format!("with tracing in {functions}, and {mutants}"))
             }
             Event::BuildsDriver { name, origin, calls } => match origin {
                 Origin::Library => ("Building", format!("calls to {} of `{name}`", count(calls, "public function"))),
                 Origin::Program { .. } => ("Building", format!("the program `{name}`, for generated command lines")),
                 Origin::Tests(_) => ("Building", format!("variations of {} in {name}", count(calls, "test"))),
             },
-            Event::Explored { scripts, runs, elapsed, is_cut_short } => {
+            Event::Explored { sequences, runs, elapsed, is_cut_short } => {
                 if is_cut_short {
                     self.warn("the calls are slow, so the clock ended the search, and a second run may find others; `--budget` sets the time");
                 }
-                let (scripts, runs) = (count(scripts as usize, "script"), count(runs as usize, "run"));
-                ("Explored", format!("{scripts} in {runs}, in {:.1} s", elapsed.as_secs_f64()))
+                let sequences = count(sequences as usize, "sequence");
+                let runs = count(runs as usize, "run");
+                ("Explored", format!("{sequences} of calls in {runs}, in {:.1} s", elapsed.as_secs_f64()))
             }
             Event::BuildsRevision(revision) => ("Rewinding", format!("to `{revision}`")),
             Event::UndoesEdits(edits) => ("Undoing", count(edits, "edit") + ", to see which the tests need"),

@@ -2,10 +2,10 @@
 
 use super::document::{FunctionRecord, Report};
 use super::invariants::SHOWN_GUARANTEED;
-use super::mutant::{LeadRecord, MutantRecord};
+use super::mutant::{CandidateRecord, MutantRecord};
 use anyhow::{Context, Result, ensure};
 use invmine_analysis::invariant::{Claim, Scope, Term};
-use invmine_model::{Expectation, FunctionId, Lead, Missed, PlainEdit, Program};
+use invmine_model::{CandidateAssertion, Expectation, FunctionId, Missed, PlainEdit, Program};
 use invmine_runtime::trace::Parameter;
 
 pub fn edit(program: &Program, mutant: &MutantRecord) -> Result<PlainEdit> {
@@ -17,11 +17,15 @@ pub fn edit(program: &Program, mutant: &MutantRecord) -> Result<PlainEdit> {
 }
 
 pub fn missed(program: &Program, report: &Report, mutant: &MutantRecord) -> Result<Missed> {
-    let lead = |LeadRecord { file, line, invariant, of_type, inputs, equals, .. }: &LeadRecord| {
+    let lead = |CandidateRecord { file, line, invariant, of_type, inputs, equals, .. }: &CandidateRecord| {
         let called = report.functions.iter().flatten().find(|it| it.file == *file && it.line == *line)?;
         let holds = invariant.as_ref().and_then(|text| claim(called, text, *of_type)).map(Expectation::Holds);
         let expectation = holds.or(equals.clone().map(Expectation::Equals))?;
-        Some(Lead { function: program.function_at(file, *line, &called.name)?, arguments: inputs.clone(), expectation })
+        Some(CandidateAssertion {
+            function: program.function_at(file, *line, &called.name)?,
+            arguments: inputs.clone(),
+            expectation,
+        })
     };
     let (leads, test_function) =
         (mutant.evidence.leads.iter().filter_map(lead).collect(), mutant.evidence.test_function.clone());

@@ -59,7 +59,7 @@ pub fn explain(report: &Report, program: &Program, wanted: usize, all: bool, is_
     let (findings, limit) = (findings::group(report.mutants()), if all { usize::MAX } else { SHOWN_IN_WORDS });
     progress.print(&super::terminal::Terminal(program).panics(report));
     for line in super::explored::uncalled(report) {
-        progress.status("Not called", &line);
+        progress.status("Cannot call", &line);
     }
     for lead @ MutantRecord { id, file, line, help, generated_calls, .. } in
         findings.iter().take(limit).map(|finding| finding.lead)

@@ -63,7 +63,7 @@ fn notes(program: &Program, clue: &Clue) -> Vec<String> {
             format!("only failing tests enter the branch on line {line}, where {when}")
         }
         Clue::GivesWrongValue { part } => format!("it is the first to give `{}`", excerpt(part)),
-        Clue::Flipped { line, hit, hits, test } => {
+        Clue::ForcedBranch { line, hit, hits, test } => {
             let when = if *hits > 1 { format!(", only on evaluation {hit} of {hits}") } else { String::new() };
             format!("`{test}` passes if the branch on line {line} goes the other way{when}")
         }

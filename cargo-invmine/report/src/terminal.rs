@@ -51,7 +51,7 @@ impl<'a> Terminal<'a> {
         notes.extend(finding.extent());
         let snippet = if let Some(region) = &lead.region {
             let label = match region.lines {
-                _ if region.is_function => "never called".to_owned(),
+                _ if region.is_function => "no test calls this".to_owned(),
                 [first, last] if first == last => format!("never leads to line {first}"),
                 [first, last] => format!("never leads to lines {first} to {last}"),
             };
@@ -117,7 +117,7 @@ impl<'a> Terminal<'a> {
         text.extend(
             super::explored::uncalled(report)
                 .iter()
-                .map(|line| format!("{BOLD}{:>14}{BOLD:#}  {}\n", "Not called", printable(line))),
+                .map(|line| format!("{BOLD}{:>14}{BOLD:#}  {}\n", "Cannot call", printable(line))),
         );
         let known = report.mutants().iter().filter(|mutant| mutant.known).count();
         if known > 0 && !all {
@@ -150,12 +150,12 @@ pub fn summary(report: &Report, summary: &Summary) -> String {
         (with(Diagnosis::ChangedValue), "changed a value"),
         (with(Diagnosis::SameResult), "gave the same result"),
         (with(Diagnosis::Unreached), "never ran"),
-        (with(Diagnosis::Masked), "masked"),
+        (with(Diagnosis::Masked), "had no visible effect"),
     ]);
     let (called, tests) = (count(summary.called_functions, "function"), count(summary.tests, "test"));
     let mut traced = format!("{} of the {called} called by {tests}", summary.traced_functions);
     if summary.stepped_down > 0 {
-        traced += &format!("; {} stepped down (`-v` says why)", count(summary.stepped_down, "probe"));
+        traced += &format!("; {} only in part (`-v` says why)", summary.stepped_down);
     }
     let harmless = report.mutants().iter().filter(|mutant| mutant.harmless.is_some()).count();
     let judged = thousands(summary.judged() as u64);

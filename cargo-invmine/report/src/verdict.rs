@@ -1,7 +1,7 @@
 //! Words a verdict: why the tests miss a mutant, and what would catch it.
 
 use super::causes::{self, CauseRecord, EntryOf};
-use super::mutant::{Diagnosis, EvidenceRecord, LeadRecord, MutantRecord, Region};
+use super::mutant::{CandidateRecord, Diagnosis, EvidenceRecord, MutantRecord, Region};
 use super::{breach, same_result, secrets, text::contrasted, unjudged};
 use invmine_analysis::{change::Difference, invariant::Point, kill::Violation};
 use invmine_engine::{baseline::Baseline, causes::Causes, learn::Learned};
@@ -11,7 +11,7 @@ use invmine_runtime::trace::Value;
 use std::collections::{BTreeMap, HashMap};
 
 /// `suggest` builds once for each mutant, and a few invariants are as likely to do as many.
-const MAX_LEADS: usize = 4;
+const MAX_CANDIDATES: usize = 4;
 
 /// What one run knows beside its verdicts.
 pub struct Background<'a> {
@@ -149,7 +149,7 @@ impl Wording<'_> {
                 self.missed(Diagnosis::SameResult, [note], help);
             }
             Evidence::OnlyFlakyTestsRunIt => {
-                let note = format!("only flaky tests run it, such as `{test}`, and they convict nothing");
+                let note = format!("only flaky tests run it, such as `{test}`, and their failures do not count");
                 self.missed(Diagnosis::Masked, [note], "make that test reliable");
             }
             Evidence::LeftToChance => {
@@ -172,11 +172,7 @@ impl Wording<'_> {
                 let note = (!test.is_empty())
                     .then(|| format!("test `{test}` enters the block around it, but never gets this far"));
                 let wanted = self.short_circuits();
-                self.missed(
-                    Diagnosis::Unreached,
-                    note,
-                    self.add_a_test(wanted.as_deref().unwrap_or("this is evaluated")),
-                );
+                self.missed(Diagnosis::Unreached, note, self.add_a_test(wanted.as_deref().unwrap_or("this code runs")));
                 self.record.evidence.untried_input = wanted;
             }
             Evidence::BranchNotEntered(id) => {
@@ -259,18 +255,19 @@ impl Wording<'_> {
             || invariant.claim.terms().iter().flat_map(|term| term.fields()).any(|field| self.is_private(field));
         let help = if is_hidden { self.unless_harmless() } else { format!("assert that in a test of `{function}`") };
         self.missed(Diagnosis::BrokeInvariant, breach::notes(first).into_iter().chain(others), help);
-        let broken = |Breach { invariant, violation: Violation { function, inputs, .. }, .. }: &Breach| LeadRecord {
-            invariant: Some(invariant.text()),
-            of_type: matches!(invariant.point, Point::Type(_)),
-            ..lead(&function.file, function.line as usize, inputs)
-        };
+        let broken =
+            |Breach { invariant, violation: Violation { function, inputs, .. }, .. }: &Breach| CandidateRecord {
+                invariant: Some(invariant.text()),
+                of_type: matches!(invariant.point, Point::Type(_)),
+                ..lead(&function.file, function.line as usize, inputs)
+            };
         self.record.evidence = EvidenceRecord {
             call: Some(call_text(function, &violation.inputs)),
             callee: Some(function.clone()),
             invariant: Some(invariant.text()),
             support: Some(invariant.support),
             is_hidden,
-            leads: all.iter().take(MAX_LEADS).map(broken).collect(),
+            leads: all.iter().take(MAX_CANDIDATES).map(broken).collect(),
             ..EvidenceRecord::default()
         };
     }
@@ -321,18 +318,18 @@ fn printed(difference: &Difference) -> (String, [String; 2]) {
     }
 }
 
-fn lead(file: &str, line: usize, inputs: &[Value]) -> LeadRecord {
+fn lead(file: &str, line: usize, inputs: &[Value]) -> CandidateRecord {
     let whole =
         inputs.iter().all(Value::is_whole).then(|| inputs.iter().map(|it| (it.to_string(), Literal::of(it))).unzip());
     let (arguments, inputs) = whole.unzip();
-    LeadRecord { file: file.into(), line, arguments, inputs, ..LeadRecord::default() }
+    CandidateRecord { file: file.into(), line, arguments, inputs, ..CandidateRecord::default() }
 }
 
-fn repeated(ChangedCall { file, line, inputs, difference, .. }: &ChangedCall) -> LeadRecord {
+fn repeated(ChangedCall { file, line, inputs, difference, .. }: &ChangedCall) -> CandidateRecord {
     let equals = match difference.clone() {
         Difference::Value(root, steps, [before, _]) => Some(Equality { root, steps, value: Literal::of(&before) }),
         Difference::Exit(_) => None,
     };
     let (value, [expected, _]) = printed(difference);
-    LeadRecord { value: Some(value), expected: Some(expected), equals, ..lead(file, *line, inputs) }
+    CandidateRecord { value: Some(value), expected: Some(expected), equals, ..lead(file, *line, inputs) }
 }

@@ -6,7 +6,7 @@ use invmine_compile::{CargoOutput, cargo_test_command, suite_command};
 use invmine_model::{End, Event, Events};
 use invmine_source::library;
 use invmine_source::{Broken, Project, WorkingCopy};
-use invmine_system::{Grants, Limits, Outside, adopt_orphans};
+use invmine_system::{AllowedWrites, Limits, Outside, adopt_orphans};
 use std::time::{Duration, Instant};
 use std::{collections::BTreeSet, path::PathBuf, process::Command};
 
@@ -28,7 +28,7 @@ pub struct CargoTest<'a> {
     pub lenient_rustc: PathBuf,
     pub doctests: bool,
     pub limits: Limits,
-    pub grants: Grants,
+    pub allowed_writes: AllowedWrites,
     /// What libtest must be told, to leave out the tests that need more than the sandbox gives.
     pub skips: Vec<String>,
 }
@@ -111,16 +111,16 @@ impl CargoTest<'_> {
         command
     }
 
-    /// Runs the project with no edit, and learns what to grant it later.
+    /// Runs the project with no edit, and learns which writes to allow it later.
     fn original(&mut self, command: Command, outside: Outside) -> Result<CargoOutput> {
         self.copy.restore()?;
         let output = self.cargo(command, self.limits, outside)?;
-        self.grants.add(&output.effects.grants);
+        self.allowed_writes.add(&output.effects.allowed_writes);
         Ok(output)
     }
 
     fn confined(&self, command: Command, limits: Limits) -> Result<CargoOutput> {
-        self.cargo(command, limits, Outside::Shut(&self.grants))
+        self.cargo(command, limits, Outside::Shut(&self.allowed_writes))
     }
 
     /// A build that runs none of the edited code needs no sandbox, and its build scripts may need more than one gives.

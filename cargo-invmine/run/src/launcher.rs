@@ -30,7 +30,7 @@ pub struct Rights<'a> {
     /// Only a run that is alone may change the copy.
     pub is_alone: bool,
     /// Whether it is known to open files. If not, only a failure makes its writes worth looking for.
-    pub shares: bool,
+    pub does_io: bool,
     /// Whether a fork of a waiting process will do.
     pub may_fork: bool,
     pub outside: Outside<'a>,
@@ -45,7 +45,7 @@ pub struct Orders {
     pub observe: bool,
     /// Keep the test's output, even if it is not observed.
     pub output: bool,
-    /// Compute the constants that call twins first.
+    /// Compute the constants that call const copies first.
     pub evaluates: bool,
     pub trace: bool,
     /// Describe the calls of these functions in full.
@@ -55,7 +55,7 @@ pub struct Orders {
     /// Record every call of the function on this line.
     pub unthinned_line: u32,
     /// Let the test open no file or socket.
-    pub seal: bool,
+    pub forbids_io: bool,
     /// Vouches that it holds no mutant, not even one that is built in. Only such a run ever leaves the sandbox.
     pub is_original: bool,
     /// Let an original do what `cargo test` would let it, to see what that is.
@@ -93,8 +93,8 @@ pub struct Ran {
     pub processes: u64,
     pub elapsed: Duration,
     pub peak_memory: u64,
-    /// Whether the order to seal took effect.
-    pub sealed: bool,
+    /// Whether the ban on I/O took effect.
+    pub had_no_io: bool,
     /// Unless the run was observed, it holds no site but the switch's.
     pub reach: Reach,
     pub output: String,

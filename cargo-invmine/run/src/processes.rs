@@ -3,7 +3,7 @@
 use super::worker::{Worker, empty_if_used};
 use super::{Launcher, Orders, Ran, Rights};
 use anyhow::{Context, Result};
-use invmine_compile::{Fence, Test};
+use invmine_compile::{SandboxSettings, Test};
 use invmine_model::{End, Numbering, Program};
 use invmine_source::{Project, WorkingCopy};
 use invmine_store::{SLOTS_FOLDER, SlotFile};
@@ -34,7 +34,7 @@ impl ProcessLauncher {
         project: &Project,
         program: &Program,
         copy: Arc<WorkingCopy>,
-        fence: &Fence,
+        sandbox_settings: &SandboxSettings,
         workers: usize,
     ) -> Result<Self> {
         empty_folder(&project.output_folder.join(SLOTS_FOLDER))?;
@@ -43,7 +43,7 @@ impl ProcessLauncher {
             idle.push(Worker::new(SlotFile::create(project, numbering.clone(), &index.to_string())?)?);
         }
         Ok(Self {
-            sandbox: fence.around(project, &copy),
+            sandbox: sandbox_settings.around(project, &copy),
             copy,
             scratch: TempFolder::new()?,
             workers,
@@ -92,7 +92,7 @@ impl Launcher for ProcessLauncher {
         &self,
         test: &Test,
         orders: &Orders,
-        Rights { is_alone, shares, may_fork, outside }: Rights,
+        Rights { is_alone, does_io, may_fork, outside }: Rights,
     ) -> Result<Ran> {
         // With no supervisor a refusal would go unseen, so the write is let through and looked for afterwards.
         let is_watched = self.sandbox.protection.is_supervised();
@@ -114,7 +114,7 @@ impl Launcher for ProcessLauncher {
         })?;
         // What one test may write, any other may read.
         ran.effects.meets_others |= !is_watched || !self.sandbox.allowed.is_empty();
-        if !is_watched && (shares || ran.end != End::Passed) {
+        if !is_watched && (does_io || ran.end != End::Passed) {
             ran.effects.in_copy = self.copy.has_changed();
         }
         if ran.effects.in_copy && may_write_copy {

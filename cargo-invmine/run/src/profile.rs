@@ -8,8 +8,7 @@ use invmine_compile::Test;
 use invmine_model::{End, Reach, Refusal, Secret, SiteView, Switch, TestId, TestName, was_read};
 use invmine_runtime::{switch::slot::ANY_FILE, trace::Invocation};
 use invmine_store::Traces;
-use invmine_system::Grants;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use invmine_system::{AllowedWrites, Effects, locked};
 use std::sync::{Mutex, OnceLock};
 use std::{collections::HashMap, time::Duration};
 
@@ -21,6 +20,52 @@ const STACK_FACTOR: u64 = 4;
 const USUAL_RUNS: usize = 3;
 /// One to learn, one to filter and one to calibrate, and one to spare.
 pub const FEWEST_VARYING_RUNS: usize = 4;
+
+/// How far a test repeats itself. What is learned later only ever moves it down this list.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stability {
+    #[default]
+    Deterministic,
+    /// It has run only once; or it seemed deterministic, and then both failed and passed with one mutant.
+    Unknown,
+    ValuesVary,
+    /// As when it spins while it waits.
+    StepsVary,
+    /// It sometimes fails with no mutant.
+    Flaky,
+}
+
+/// What a test does outside its own memory.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Io {
+    None,
+    /// It makes no socket, takes no lock, and writes only in its own temporary folder.
+    Private,
+    /// Another process may get in its way.
+    #[default]
+    Shared,
+    /// It changes the project's files.
+    WritesProject,
+}
+
+impl Io {
+    pub fn of(effects: &Effects) -> Self {
+        match effects {
+            Effects { in_copy: true, .. } => Self::WritesProject,
+            Effects { meets_others: true, .. } => Self::Shared,
+            _ => Self::Private,
+        }
+    }
+}
+
+/// The runs that a test has had, to confirm its failures.
+#[derive(Clone, Copy, Default)]
+pub struct Reruns {
+    /// Those with no mutant. It has passed them all.
+    pub controls: usize,
+    /// The time that those with a mutant took.
+    pub with_mutants: Duration,
+}
 
 #[derive(Default)]
 pub struct Profile {
@@ -35,20 +80,10 @@ pub struct Profile {
     pub stack_bytes: u64,
     /// The trace of each correct run: one if the test never varies.
     pub traces: Vec<Traces>,
-    pub varies: bool,
-    /// Its step count varies too, as when it spins while it waits.
-    pub steps_vary: bool,
-    /// It opens files or sockets.
-    pub shares: bool,
-    /// It was watched, and made no socket, took no lock, and wrote only in its own temporary folder.
-    pub is_contained: bool,
-    /// It has run only once, so it is not known yet whether it shares or varies.
-    pub is_postponed: bool,
+    pub io: Io,
     /// Those of its first run that held instrumented code.
     pub processes: u64,
-    /// It changes the project's files.
-    pub writes_copy: bool,
-    pub grants: Grants,
+    pub allowed_writes: AllowedWrites,
     /// It needs more than the sandbox gives, and so runs with no mutant.
     pub need: Option<Refusal>,
     /// Why its values are redacted, if they are.
@@ -57,15 +92,9 @@ pub struct Profile {
     pub is_repeat: bool,
     /// How it ended and what it printed, if it always fails.
     pub failure: Option<(End, String)>,
-    flaky: AtomicBool,
-    /// It has both failed and passed with one mutant.
-    wavered: AtomicBool,
-    /// How many runs with no mutant it has passed.
-    passes: AtomicUsize,
-    /// One of those had the limits and rights that a mutant has.
-    passed_control: AtomicBool,
-    /// For how many mutants a long run of failures was considered.
-    streaks: AtomicUsize,
+    /// Any run may change this, and every worker must then know it at once.
+    pub stability: Mutex<Stability>,
+    pub reruns: Mutex<Reruns>,
     pub(super) running: Mutex<()>,
     usual: OnceLock<Usual>,
 }
@@ -75,94 +104,66 @@ impl Profile {
         let configured = test.launch.environment.iter().find(|(name, _)| name == "RUST_MIN_STACK");
         let configured = configured.and_then(|(_, bytes)| bytes.to_str()?.parse::<u64>().ok());
         let stack_bytes = STACK_BYTES.max(configured.unwrap_or(0).saturating_mul(STACK_FACTOR));
-        Self { test, stack_bytes, shares: true, ..Self::default() }
+        Self { test, stack_bytes, ..Self::default() }
     }
 
     /// For the same test in another revision, with this one's limits and rights.
     pub fn for_other_revision(&self, test: Test) -> Self {
-        let &Self { elapsed, peak_memory, stack_bytes, writes_copy, is_contained, .. } = self;
-        Self {
-            elapsed,
-            peak_memory,
-            stack_bytes,
-            writes_copy,
-            is_contained,
-            grants: self.grants.clone(),
-            ..Self::new(test)
-        }
+        let &Self { elapsed, peak_memory, stack_bytes, io, .. } = self;
+        let allowed_writes = self.allowed_writes.clone();
+        Self { elapsed, peak_memory, stack_bytes, io: io.max(Io::Private), allowed_writes, ..Self::new(test) }
     }
 
     pub fn name(&self) -> &TestName {
         &self.test.name
     }
 
+    pub fn stability(&self) -> Stability {
+        *locked(&self.stability)
+    }
+
+    pub fn mark(&self, found: Stability) {
+        let mut stability = locked(&self.stability);
+        *stability = found.max(*stability);
+    }
+
+    pub fn is_deterministic(&self) -> bool {
+        self.stability() == Stability::Deterministic
+    }
+
+    /// Whether its correct runs were seen to differ.
+    pub fn varies(&self) -> bool {
+        matches!(self.stability(), Stability::ValuesVary | Stability::StepsVary)
+    }
+
     pub fn is_flaky(&self) -> bool {
-        self.flaky.load(SeqCst)
+        self.stability() == Stability::Flaky
     }
 
-    /// Any later run may show this, and every worker must then know it at once.
-    pub fn mark_flaky(&self) {
-        self.flaky.store(true, SeqCst);
-    }
-
-    pub fn mark_wavered(&self) {
-        self.wavered.store(true, SeqCst);
-    }
-
-    pub fn has_wavered(&self) -> bool {
-        self.wavered.load(SeqCst)
+    pub fn does_io(&self) -> bool {
+        self.io != Io::None
     }
 
     /// Whether another process can get in its way.
     pub fn may_collide(&self) -> bool {
-        self.need.is_some() || (self.shares && !self.is_contained)
+        self.need.is_some() || self.io >= Io::Shared
     }
 
-    /// Whether a run that stops halfway leaves nothing for the next.
-    pub fn can_be_cut(&self) -> bool {
-        !self.may_collide() && !self.writes()
-    }
-
-    /// Whether chance may have a part in what it does.
-    pub fn is_chancy(&self) -> bool {
-        self.varies || self.is_postponed || self.has_wavered()
-    }
-
-    pub fn passes(&self) -> usize {
-        self.passes.load(SeqCst)
-    }
-
-    pub fn count_pass(&self) {
-        self.passes.fetch_add(1, SeqCst);
-    }
-
-    pub fn count_control(&self) {
-        self.count_pass();
-        self.passed_control.store(true, SeqCst);
-    }
-
-    pub fn has_passed_control(&self) -> bool {
-        self.passed_control.load(SeqCst)
-    }
-
-    /// Gives the new count.
-    pub fn count_streak(&self) -> usize {
-        self.streaks.fetch_add(1, SeqCst) + 1
-    }
-
-    /// A test that gets on without a file passes when it is sealed, so only the attempt tells.
+    /// A test that gets on without a file passes with I/O forbidden, so only the attempt tells.
     pub fn may_read_files(&self) -> bool {
-        self.shares || was_read(&self.reach.variables, ANY_FILE.as_bytes())
+        self.does_io() || was_read(&self.reach.variables, ANY_FILE.as_bytes())
     }
 
     /// Whether it does the same whenever its code and its variables are the same.
     pub fn is_repeatable(&self) -> bool {
-        !self.may_read_files() && !self.varies && !self.is_flaky()
+        !self.may_read_files() && self.is_deterministic()
     }
 
     /// Whether it changes files that other tests can see.
     pub fn writes(&self) -> bool {
-        self.writes_copy || !self.grants.folders.is_empty() || matches!(self.need, Some(Refusal::File(_)))
+        self.io == Io::WritesProject
+            || !self.allowed_writes.folders.is_empty()
+            || matches!(self.need, Some(Refusal::File(_)))
     }
 
     pub fn always_passes(&self) -> bool {
@@ -182,7 +183,7 @@ impl Profile {
     /// those is then a run that the mutant would have passed, so a few of them settle it for a test that varies too.
     pub fn depends_on(&self, switch: Switch) -> bool {
         let is_same = |view: &SiteView| switch.swap.is_some_and(|operator| view.agrees_with(operator));
-        let is_known = !self.is_postponed && (!self.varies || self.traces.len() >= FEWEST_VARYING_RUNS);
+        let is_known = self.is_deterministic() || self.traces.len() >= FEWEST_VARYING_RUNS;
         self.reach.sites.get(&switch.site).is_some_and(|view| !(is_known && is_same(view)))
     }
 
@@ -211,13 +212,19 @@ impl Profile {
 
     pub fn absorb(&mut self, ran: &Ran) {
         if self.traces.is_empty() && self.steps == 0 {
-            (self.reach, self.processes, self.is_contained) = (ran.reach.clone(), ran.processes, true);
+            self.reach = ran.reach.clone();
+            self.processes = ran.processes;
+            self.io = Io::of(&ran.effects);
         } else {
             self.reach.widen(&ran.reach);
-            self.steps_vary |= ran.steps != self.steps;
+            if ran.steps != self.steps {
+                self.mark(Stability::StepsVary);
+            }
+            // Where runs are not watched, each seems to meet others.
+            if self.does_io() || ran.effects.in_copy {
+                self.io = self.io.max(Io::of(&ran.effects));
+            }
         }
-        self.is_contained &= !ran.effects.meets_others;
-        self.writes_copy |= ran.effects.in_copy;
         self.secret = self.secret.take().or(ran.secret.clone());
         self.steps = self.steps.max(ran.steps);
         self.elapsed = self.elapsed.max(ran.elapsed);

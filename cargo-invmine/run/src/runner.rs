@@ -1,6 +1,6 @@
 //! Runs the tests of one build: gives each its limits, and keeps them from disturbing each other.
 
-use super::{Launcher, Orders, Profile, Ran, Rights};
+use super::{Launcher, Orders, Profile, Ran, Rights, Stability};
 use anyhow::Result;
 use invmine_compile::Test;
 use invmine_model::Switch;
@@ -67,15 +67,16 @@ impl<'a> Runner<'a> {
     }
 
     pub fn orders(&self, profile: &Profile, switch: Option<Switch>, patience: Patience) -> Orders {
+        let steps_vary = profile.stability() >= Stability::StepsVary;
         let long_budget = LONG_STEPS.iter().map(|it| it.steps(profile.steps)).min();
         let (budget, time) = match patience {
             Patience::Short => (Some(SHORT_STEPS.steps(profile.steps)), SHORT_TIME),
-            Patience::Long if profile.steps_vary => (long_budget.filter(|_| !profile.shares), UNCOUNTED_TIME),
+            Patience::Long if steps_vary => (long_budget.filter(|_| !profile.does_io()), UNCOUNTED_TIME),
             Patience::Long => (long_budget, LONG_TIME),
         };
         let memory = Some(self.memory_share.max(profile.peak_memory * MEMORY_FACTOR));
         let (limits, patient) = (Limits { time: Some(time.time(profile.elapsed)), memory }, patience == Patience::Long);
-        let may_spin = patient && profile.steps_vary;
+        let may_spin = patient && steps_vary;
         Orders { switch, budget, patient, may_spin, limits, stack_bytes: profile.stack_bytes, ..Orders::default() }
     }
 
@@ -94,12 +95,13 @@ impl<'a> Runner<'a> {
     fn launch(&self, profile: &Profile, orders: &Orders, is_alone: bool) -> Result<Ran> {
         let reset = || if is_alone { self.launcher.reset_files() } else { Ok(()) };
         let is_open = orders.learn || profile.need.is_some() || !self.launcher.protection().is_enforced();
-        let outside = if orders.is_original && is_open { Outside::Open } else { Outside::Shut(&profile.grants) };
+        let outside =
+            if orders.is_original && is_open { Outside::Open } else { Outside::Shut(&profile.allowed_writes) };
         // Forks have the same addresses, which may be all that a test varies by. So they repeat no run.
-        let is_any_process_alike = !profile.is_chancy() || !(orders.patient || profile.has_wavered());
+        let is_any_process_alike = profile.is_deterministic() || !orders.patient;
         let is_alike = is_any_process_alike && !profile.test.reads_own_variable(&profile.reach.variables);
-        let may_fork = !profile.shares && is_alike && !is_alone;
-        let rights = Rights { is_alone, shares: profile.shares, may_fork, outside };
+        let may_fork = !profile.does_io() && is_alike && !is_alone;
+        let rights = Rights { is_alone, does_io: profile.does_io(), may_fork, outside };
         let orders = Orders { redact: profile.secret.is_some(), ..*orders };
         reset()?;
         let ran = self.launcher.test(&self.current(&profile.test), &orders, rights)?;
@@ -108,7 +110,7 @@ impl<'a> Runner<'a> {
 
     /// Runs a test beside others, unless it is known or found to change files.
     pub fn run(&self, profile: &Profile, orders: &Orders) -> Result<Ran> {
-        if !(profile.writes() || profile.need.is_some() || (profile.shares && self.takes_turns)) {
+        if !(profile.writes() || profile.need.is_some() || (profile.does_io() && self.takes_turns)) {
             // Two runs of one test would be sure to want the same file or port.
             let _own = profile.may_collide().then(|| locked(&profile.running));
             let _shared = self.outside_world.read().unwrap_or_else(PoisonError::into_inner);
@@ -124,7 +126,7 @@ impl<'a> Runner<'a> {
     pub fn run_alone(&self, profile: &Profile, orders: &Orders) -> Result<Ran> {
         if !profile.may_collide() {
             let ran = self.run(profile, orders)?;
-            if !(profile.shares && ran.effects.meets_others) {
+            if !(profile.does_io() && ran.effects.meets_others) {
                 return Ok(ran);
             }
         }

@@ -77,10 +77,10 @@ impl Worker {
             (&header.describes, orders.describes.map_or(0, |circle| circle as u64)),
             (&header.eager, orders.eager.into()),
             (&header.unthinned_line, orders.unthinned_line.into()),
-            (&header.seal, orders.seal.into()),
+            (&header.forbids_io, orders.forbids_io.into()),
             (&header.stack_bytes, orders.stack_bytes),
         ];
-        let results = [&header.steps, &header.processes, &header.exhausted, &header.sealed, &header.trace_failed];
+        let results = [&header.steps, &header.processes, &header.exhausted, &header.had_no_io, &header.trace_failed];
         for (word, value) in settings
             .into_iter()
             .chain(results.into_iter().chain(&header.variables).chain(&header.found.0).map(|result| (result, 0)))
@@ -217,12 +217,12 @@ impl Worker {
     fn collect(&self, finished: Finished, orders: &Orders, log: Option<File>) -> Result<Ran> {
         let (header, trace_folder) = (self.slot.header(), self.trace_folder());
         let Finished { end, elapsed, peak_memory, effects, .. } = finished;
-        let is_traced = header.trace_failed.load(Relaxed) == 0 || orders.seal;
+        let is_traced = header.trace_failed.load(Relaxed) == 0 || orders.forbids_io;
         ensure!(is_traced, "cannot write a trace in {}; is the disk full?", trace_folder.display());
 
         let traces = if orders.trace { Traces::in_folder(&trace_folder)? } else { Traces::default() };
         let active = orders.switch.map(|switch| switch.site);
-        let (steps, sealed) = (header.steps.load(Relaxed), header.sealed.load(Relaxed) != 0);
+        let (steps, had_no_io) = (header.steps.load(Relaxed), header.had_no_io.load(Relaxed) != 0);
         let reach = self.slot.reach((!orders.observe).then_some(active.as_slice()));
         let output = log.map(|log| tail(log, OUTPUT_BYTES)).transpose()?.unwrap_or_default();
         let traces = traces.set_aside(&trace_folder.with_file_name(""), active.is_some())?;
@@ -235,7 +235,7 @@ impl Worker {
             processes,
             elapsed,
             peak_memory,
-            sealed,
+            had_no_io,
             reach,
             output,
             traces,

@@ -1,6 +1,6 @@
 //! What can be told of a change from the two trees alone, with no build.
 
-use super::pieces::{self, Kind, Piece};
+use super::source_items::{self, Kind, SourceItem};
 use super::{Diff, examples::examples, is_rust, parse_source};
 use invmine_model::{FunctionId, Names, Program, SourceFile};
 use std::collections::{BTreeSet, HashSet};
@@ -24,12 +24,12 @@ pub struct Comparison {
     dropped: Names,
 }
 
-fn cut(path: &Path, bytes: Option<&[u8]>, is_product: bool) -> Option<(Vec<Piece>, Vec<String>)> {
+fn cut(path: &Path, bytes: Option<&[u8]>, is_product: bool) -> Option<(Vec<SourceItem>, Vec<String>)> {
     let source =
         SourceFile::new(String::new(), path.into(), String::from_utf8_lossy(bytes.unwrap_or_default()).into_owned());
     let mut found = Vec::new();
     examples(parse_source(&source).ok()?.1, &mut found);
-    Some((pieces::pieces(&source, !is_product)?, found))
+    Some((source_items::source_items(&source, !is_product)?, found))
 }
 
 impl Comparison {
@@ -65,22 +65,22 @@ impl Comparison {
         found
     }
 
-    fn add(&mut self, old: &[Piece], new: &[Piece]) {
-        let only = |these: &[Piece], those: &[Piece]| {
+    fn add(&mut self, old: &[SourceItem], new: &[SourceItem]) {
+        let only = |these: &[SourceItem], those: &[SourceItem]| {
             let hashes = HashSet::<_>::from_iter(those.iter().map(|it| &it.code.hash));
             Vec::from_iter((0..these.len()).filter(|&index| !hashes.contains(&these[index].code.hash)))
         };
         let has_other_tests =
-            |these: &[Piece], those| only(these, those).into_iter().any(|index| these[index].is_test_code);
+            |these: &[SourceItem], those| only(these, those).into_iter().any(|index| these[index].is_test_code);
         self.edits_test_code |= has_other_tests(new, old) || has_other_tests(old, new);
         let mentioned = Names::from_iter(old.iter().flat_map(|it| it.code.mentions.clone()));
-        for piece in only(old, new).into_iter().map(|index| &old[index]) {
+        for item in only(old, new).into_iter().map(|index| &old[index]) {
             self.may_weaken_tests |=
-                piece.is_test_code || !matches!(piece.kind, Kind::Function | Kind::Value | Kind::Other);
-            if matches!(piece.kind, Kind::Value | Kind::Macro) {
-                self.values.extend(piece.names.iter().cloned());
+                item.is_test_code || !matches!(item.kind, Kind::Function | Kind::Value | Kind::Other);
+            if matches!(item.kind, Kind::Value | Kind::Macro) {
+                self.values.extend(item.names.iter().cloned());
             }
-            let successors = Vec::from_iter(new.iter().filter(|it| it.names == piece.names));
+            let successors = Vec::from_iter(new.iter().filter(|it| it.names == item.names));
             // A function that is renamed or moved still calls what it did.
             let successors = if successors.is_empty() {
                 Vec::from_iter(only(new, old).into_iter().map(|index| &new[index]))
@@ -88,17 +88,17 @@ impl Comparison {
                 successors
             };
             let is_dropped = |name: &&String| {
-                !piece.names.contains(*name) && successors.iter().all(|it| !it.code.mentions.contains(*name))
+                !item.names.contains(*name) && successors.iter().all(|it| !it.code.mentions.contains(*name))
             };
-            self.dropped.extend(piece.code.mentions.iter().filter(|_| !piece.is_test_code).filter(is_dropped).cloned());
+            self.dropped.extend(item.code.mentions.iter().filter(|_| !item.is_test_code).filter(is_dropped).cloned());
         }
-        for piece in only(new, old).into_iter().map(|index| &new[index]).filter(|_| !old.is_empty()) {
-            let shadows = (piece.is_test_code || piece.kind == Kind::Macro)
-                && piece.kind != Kind::Test
-                && !piece.names.is_disjoint(&mentioned);
+        for item in only(new, old).into_iter().map(|index| &new[index]).filter(|_| !old.is_empty()) {
+            let shadows = (item.is_test_code || item.kind == Kind::Macro)
+                && item.kind != Kind::Test
+                && !item.names.is_disjoint(&mentioned);
             self.may_weaken_tests |= shadows
-                || matches!(piece.kind, Kind::Global)
-                || (piece.kind == Kind::Scope && piece.code.mentions.contains("cfg"));
+                || matches!(item.kind, Kind::Global)
+                || (item.kind == Kind::Scope && item.code.mentions.contains("cfg"));
         }
     }
 
@@ -109,15 +109,15 @@ impl Comparison {
         let mut affected = BTreeSet::from_iter(program.functions.indices().filter(is_lost));
         if !self.values.is_empty() {
             let cut = |(file, it): (_, &invmine_model::File)| {
-                pieces::pieces(&it.source, false).into_iter().flatten().map(move |piece| (file, piece))
+                source_items::source_items(&it.source, false).into_iter().flatten().map(move |item| (file, item))
             };
             let all = Vec::from_iter(program.files.iter_enumerated().flat_map(cut));
             let is_through = |kind| matches!(kind, Kind::Value | Kind::Macro);
-            for (file, piece) in pieces::users(all.iter().map(|it| &it.1), self.values.clone(), is_through)
+            for (file, item) in source_items::users(all.iter().map(|it| &it.1), self.values.clone(), is_through)
                 .into_iter()
                 .map(|index| &all[index])
             {
-                let start = piece.signature.as_ref().map(|(start, _)| *start);
+                let start = item.signature.as_ref().map(|(start, _)| *start);
                 affected.extend(program.functions.position(|it| it.file == *file && Some(it.range.start) == start));
             }
         }

@@ -66,10 +66,10 @@ impl Called {
     }
 }
 
-/// Leaves a twin only to the functions that constants may reach, and keeps only the initialisers that call one.
-pub fn settle_twins(program: &mut Program) {
+/// Leaves a const copy only to the functions that constants may reach, and keeps only the initialisers that call one.
+pub fn settle_const_copies(program: &mut Program) {
     let mut candidates = HashMap::<_, Vec<FunctionId>>::new();
-    for (id, function) in program.functions.iter_enumerated().filter(|(_, it)| it.twin.is_some()) {
+    for (id, function) in program.functions.iter_enumerated().filter(|(_, it)| it.const_copy.is_some()) {
         candidates.entry((function.short_name.clone(), !function.owner.0.is_empty())).or_default().push(id);
     }
     let aliases = LazyCell::new(|| aliases(program));
@@ -86,25 +86,25 @@ pub fn settle_twins(program: &mut Program) {
     let mut initialisers = program.initialisers.clone();
     initialisers.retain(|it| !ours(it.file, &it.value).is_empty());
     let mut open = Vec::from_iter(initialisers.iter().flat_map(|it| ours(it.file, &it.value)));
-    let (mut spellings, mut twins) = (BTreeMap::new(), HashSet::new());
+    let (mut spellings, mut const_copies) = (BTreeMap::new(), HashSet::new());
     while let Some(Called { name, spelling, is_associated, .. }) = open.pop() {
         spellings.insert(spelling, is_associated);
-        for &id in candidates[&(name, is_associated)].iter().filter(|id| twins.insert(**id)) {
+        for &id in candidates[&(name, is_associated)].iter().filter(|id| const_copies.insert(**id)) {
             open.extend(ours(program.functions[id].file, &program.functions[id].range));
         }
     }
     drop(aliases);
     // A copy of such a body would call the functions themselves from its constants.
-    let needs_twins = |&mut id: &mut FunctionId| {
+    let needs_const_copies = |&mut id: &mut FunctionId| {
         let Function { file, body, .. } = &program.functions[id];
         initialisers.iter().any(|it| it.file == *file && body.contains(&it.value.start))
     };
-    program.constants.iter_mut().for_each(|constant| _ = constant.scope.take_if(needs_twins));
+    program.constants.iter_mut().for_each(|constant| _ = constant.scope.take_if(needs_const_copies));
     program.initialisers = initialisers;
     program.const_calls =
         spellings.into_iter().map(|(spelling, is_associated)| ConstCall { spelling, is_associated }).collect();
     for (id, function) in program.functions.iter_mut_enumerated() {
-        function.twin.take_if(|_| !twins.contains(&id));
+        function.const_copy.take_if(|_| !const_copies.contains(&id));
     }
 }
 

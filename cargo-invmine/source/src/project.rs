@@ -23,7 +23,7 @@ pub struct Project {
     pub here: PathBuf,
     pub target_folder: PathBuf,
     /// A folder in which cargo may have built its dependencies already.
-    pub lender: PathBuf,
+    pub reused_build: PathBuf,
     /// Where invmine keeps everything that it writes.
     pub output_folder: PathBuf,
     /// The packages to mutate.
@@ -88,7 +88,7 @@ impl Project {
             manifest,
             here: std::env::current_dir()?,
             output_folder: metadata.target_directory.join("invmine").into(),
-            lender: metadata.target_directory.clone().into(),
+            reused_build: metadata.target_directory.clone().into(),
             target_folder: metadata.target_directory.into(),
             cargo_arguments,
             tests: TestChoice::default(),

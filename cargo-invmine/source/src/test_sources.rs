@@ -1,6 +1,6 @@
 //! Fingerprints of the tests' source, which tell whether a test has changed.
 //!
-//! A test's fingerprint covers its own tokens and those of each piece of test code that it names,
+//! A test's fingerprint covers its own tokens and those of each item of test code that it names,
 //! however indirectly. Comments, layout and position do not count.
 
 use super::{OperatorChoice, Project, is_rust, parse_source, read_source, scan};
@@ -15,7 +15,7 @@ use syn::{Attribute, Item};
 const MAX_EXAMPLE_LINES: usize = 500;
 
 /// An item of test code.
-struct Piece {
+struct SourceItem {
     hash: String,
     mentions: BTreeSet<String>,
     /// Its file and the modules around it, as words.
@@ -25,7 +25,7 @@ struct Piece {
 #[derive(Default)]
 pub struct TestSources {
     /// By the name that each defines. A macro call goes under every name in it.
-    pieces: BTreeMap<String, Vec<Arc<Piece>>>,
+    source_items: BTreeMap<String, Vec<Arc<SourceItem>>>,
     files: HashMap<String, SourceFile>,
     /// For a workspace: as a lock of the first generation has them, which depends on the packages that were chosen.
     first_generation: Option<Box<Self>>,
@@ -91,10 +91,10 @@ impl TestSources {
                 });
                 let names =
                     name.map_or_else(|| mentions.iter().map(|word| format!("!{word}")).collect(), |name| vec![name]);
-                let piece =
-                    Arc::new(Piece { hash: token_hash(item.to_token_stream()), mentions, place: place.clone() });
+                let source_item =
+                    Arc::new(SourceItem { hash: token_hash(item.to_token_stream()), mentions, place: place.clone() });
                 for name in names {
-                    self.pieces.entry(name).or_default().push(piece.clone());
+                    self.source_items.entry(name).or_default().push(source_item.clone());
                 }
             }
         }
@@ -111,28 +111,30 @@ impl TestSources {
         // Another member may have a test of this name, whether or not it is run now.
         let test = &TestName { has_namesake: test.has_namesake || self.first_generation.is_some(), ..test.clone() };
         let (mut pending, mut hashes) = (self.definitions(test), BTreeSet::new());
-        while let Some(piece) = pending.pop() {
-            if hashes.insert(&*piece.hash) {
-                let named = piece.mentions.iter().filter_map(|name| self.pieces.get(name)).flatten();
+        while let Some(source_item) = pending.pop() {
+            if hashes.insert(&*source_item.hash) {
+                let named = source_item.mentions.iter().filter_map(|name| self.source_items.get(name)).flatten();
                 pending.extend(named.filter(|other| !other.is_test()).map(Arc::as_ref));
             }
         }
         (test.to_string(), hash(hashes.into_iter().collect()))
     }
 
-    /// The pieces that may define a test. A whole binary, or a test whose name a macro makes up,
+    /// The items that may define a test. A whole binary, or a test whose name a macro makes up,
     /// may depend on any.
-    fn definitions(&self, test: &TestName) -> Vec<&Piece> {
+    fn definitions(&self, test: &TestName) -> Vec<&SourceItem> {
         let (path, file) = (test.function().unwrap_or_default(), if test.has_namesake { &*test.file } else { "" });
         let modules = path.rsplit_once("::").map_or("", |(modules, _)| modules);
-        let named = path.rsplit("::").find_map(|name| self.pieces.get(name).or(self.pieces.get(&format!("!{name}"))));
-        let found: Vec<&Piece> = named.into_iter().flatten().map(Arc::as_ref).collect();
-        let closeness = |piece: &&Piece| {
-            modules.split("::").chain(file.split(['/', '.'])).filter(|word| piece.place.contains(*word)).count()
+        let named = path
+            .rsplit("::")
+            .find_map(|name| self.source_items.get(name).or(self.source_items.get(&format!("!{name}"))));
+        let found: Vec<&SourceItem> = named.into_iter().flatten().map(Arc::as_ref).collect();
+        let closeness = |source_item: &&SourceItem| {
+            modules.split("::").chain(file.split(['/', '.'])).filter(|word| source_item.place.contains(*word)).count()
         };
         match found.iter().map(closeness).max() {
-            Some(best) => found.into_iter().filter(|piece| closeness(piece) == best).collect(),
-            None => self.pieces.values().flatten().map(|piece| &**piece).collect(),
+            Some(best) => found.into_iter().filter(|source_item| closeness(source_item) == best).collect(),
+            None => self.source_items.values().flatten().map(|source_item| &**source_item).collect(),
         }
     }
 
@@ -144,7 +146,7 @@ impl TestSources {
     }
 }
 
-impl Piece {
+impl SourceItem {
     /// Tests do not call each other, so a mere namesake of a variable or function is no helper.
     fn is_test(&self) -> bool {
         self.mentions.contains("test") && !self.mentions.contains("cfg") && !self.mentions.contains("macro_rules")

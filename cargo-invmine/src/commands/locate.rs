@@ -65,7 +65,7 @@ impl Locating<'_> {
         let request = options.tests.request(project, console);
         let mut run = FirstRun::make(request, program)?;
         let report = assemble::traced(program, &run.baseline, &run.learned);
-        console.progress.steps_down(&report);
+        console.progress.explain_reduced_tracing(&report);
         let has_failures = !run.observed.failing.is_empty();
         let mut runs_mutants = has_failures && options.budget > 0 && options.method == Method::All;
         if runs_mutants && let Err(gap) = request.protection()?.require() {

@@ -59,7 +59,7 @@ pub fn mine(options: &MineOptions, console: &Console) -> Result<Status> {
             )?
         }
     };
-    events.steps_down(&report);
+    events.explain_reduced_tracing(&report);
     console.publish(&report, || invariants::all(&report, options.all))
 }
 

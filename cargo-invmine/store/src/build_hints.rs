@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use index_vec::IndexVec;
-use invmine_model::{FunctionId, MutantId, MutantKey, Plan, Program, Rejection, StepDown, Unit};
+use invmine_model::{FunctionId, MutantId, MutantKey, Plan, Program, Reduction, Rejection, Unit};
 use invmine_source::Outline;
 use invmine_system::write_atomically;
 use serde::{Deserialize, Serialize};
@@ -19,7 +19,7 @@ pub struct BuildHints {
     facts: String,
     /// By the function's key.
     functions: HashMap<String, Hint>,
-    /// The [`loose_units`] that stepped down.
+    /// The [`loose_units`] that were reduced.
     others: BTreeSet<String>,
 }
 
@@ -29,16 +29,16 @@ struct Hint {
     /// Hashes of its own source, and of that with all that it names.
     own_code: String,
     code: String,
-    /// The steps down of each of its [`units`].
+    /// The reductions of each of its [`units`].
     steps: [usize; 4],
-    reason: Option<StepDown>,
-    /// The steps down of each site, by its first mutant.
+    reason: Option<Reduction>,
+    /// The reductions of each site, by its first mutant.
     sites: HashMap<MutantKey, usize>,
     rejected: HashMap<MutantKey, Rejection>,
 }
 
 fn units(function: FunctionId) -> [Unit; 4] {
-    [Unit::Probe(function), Unit::Blocks(function), Unit::Const(function), Unit::Twin(function)]
+    [Unit::Probe(function), Unit::Blocks(function), Unit::Const(function), Unit::ConstCopy(function)]
 }
 
 /// Those in no function, each with a name that outlives edits. Stepping one down needlessly only costs time.

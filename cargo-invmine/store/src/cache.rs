@@ -82,7 +82,7 @@ impl Cache {
         data_hash(&(&self.exact, environment_hash(variables)))
     }
 
-    /// The tests that convicted a mutant in a run that finished, and so were tried for flakiness.
+    /// The tests that killed a mutant in a run that finished, and so were tried for flakiness.
     pub fn steady_tests(&self) -> HashSet<TestName> {
         self.read(STEADY_TESTS).unwrap_or_default()
     }

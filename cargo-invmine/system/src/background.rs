@@ -1,7 +1,7 @@
 //! A process that serves many runs from one sandbox, which a thread of ours holds for it.
 
 use super::process::{Finished, Process};
-use super::{Access, Added, Grants, Outside, Runs, Sandbox};
+use super::{Access, Added, AllowedWrites, Outside, Runs, Sandbox};
 use anyhow::{Context, Result};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::{path::Path, sync::Arc, thread::JoinHandle};
@@ -17,8 +17,8 @@ impl Background {
         let abandoned = process.abandoned.clone();
         let (sandbox, temp) = (sandbox.clone(), temp.to_owned());
         let keeper = std::thread::spawn(move || {
-            let (grants, added) = (Grants::default(), Added::default());
-            let usual = Access::new(runs, &temp, Outside::Shut(&grants), &added);
+            let (allowed_writes, added) = (AllowedWrites::default(), Added::default());
+            let usual = Access::new(runs, &temp, Outside::Shut(&allowed_writes), &added);
             sandbox.run(process, &Access { may_write_copy, ends_at_refusal: true, ..usual }, drop)
         });
         Self { abandoned, keeper: Some(keeper) }

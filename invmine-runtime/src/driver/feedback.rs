@@ -1,4 +1,4 @@
-//! What the switches and block markers tell a driver: what a script reached, compared and infected.
+//! What the switches and block markers tell a driver: what a sequence reached, compared and infected.
 
 use super::wire::{Answer, Ending, Manner};
 use crate::capture::primitive::{Erased, Primitive};
@@ -6,14 +6,14 @@ use crate::switch::{self, operator, operator::Operator};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
-/// Looking at operands is slow, so a site that a script keeps evaluating is looked at only so often.
+/// Looking at operands is slow, so a site that a sequence keeps evaluating is looked at only so often.
 const WATCHED_HITS: u32 = 48;
 const WANTED_HITS: u32 = 2_000;
 /// Of each site, so many evaluations go into a detailed answer.
 const RECORDED_HITS: u32 = 4;
 const PRINTED_BYTES: usize = 16 << 10;
 
-/// The payload that unwinds a script which has spent its steps.
+/// The payload that unwinds a sequence which has spent its steps.
 pub struct OutOfSteps;
 
 #[derive(Default)]
@@ -45,7 +45,7 @@ pub struct Feedback {
 
 static FEEDBACK: OnceLock<Feedback> = OnceLock::new();
 
-/// The features that earlier scripts of one request have shown: 64 for each block, site and call.
+/// The features that earlier sequences of one request have shown: 64 for each block, site and call.
 pub struct Novelty(Vec<u64>);
 
 impl Novelty {
@@ -209,7 +209,7 @@ pub fn note_operands(id: u32, operator: Operator, left: Erased, right: Erased) {
     site.distances.store(site.distances.load(Relaxed) | 1 << bit, Relaxed);
 }
 
-/// The script read a variable, a file or the date, so what it gives may differ on another day or machine.
+/// The sequence read a variable, a file or the date, so what it gives may differ on another day or machine.
 pub fn note_outside() {
     if let Some(feedback) = FEEDBACK.get() {
         feedback.has_looked_outside.store(true, Relaxed);

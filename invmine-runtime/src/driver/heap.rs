@@ -3,8 +3,8 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-/// No script that is worth a test needs more.
-const SCRIPT_BYTES: u64 = 32 << 20;
+/// No sequence that is worth a test needs more.
+const SEQUENCE_BYTES: u64 = 32 << 20;
 /// So many bytes take about as long to fill as one allocation takes.
 const BYTES_PER_COUNT: u64 = 512;
 const TEXT_BYTES_PER_COUNT: u64 = 8;
@@ -16,7 +16,7 @@ static LIMIT: AtomicU64 = AtomicU64::new(u64::MAX);
 pub struct Heap;
 
 impl Heap {
-    /// What a driver exits with when a script wants too much.
+    /// What a driver exits with when a sequence wants too much.
     pub const OUT_OF_MEMORY: i32 = 104;
 }
 
@@ -52,7 +52,7 @@ pub fn held() -> u64 {
 
 /// Both give the count so far.
 pub fn begin() -> u64 {
-    LIMIT.store(held() + SCRIPT_BYTES, Relaxed);
+    LIMIT.store(held() + SEQUENCE_BYTES, Relaxed);
     COUNT.load(Relaxed)
 }
 

@@ -1,4 +1,4 @@
-//! What a generated call works with: its arguments, the script's variables, and a record of what it gave.
+//! What a generated call works with: its arguments, the sequence's variables, and a record of what it gave.
 
 use super::{Show, wire::Reader};
 use std::{any::Any, fmt::Write, ptr::NonNull};
@@ -79,7 +79,7 @@ impl Machine {
 
     /// # Safety
     ///
-    /// As for the two below: the script must keep Rust's rules of borrowing, which no lifetime here enforces.
+    /// As for the two below: the sequence must keep Rust's rules of borrowing, which no lifetime here enforces.
     pub unsafe fn owned<T: Any>(&mut self) -> Option<T> {
         let variable = self.arguments.number() as usize;
         self.take(variable)?.downcast().ok().map(|value| *value)
@@ -89,7 +89,7 @@ impl Machine {
     ///
     /// See [`owned`](Self::owned).
     pub unsafe fn shared<T: Any>(&mut self) -> Option<&'static T> {
-        // SAFETY: the value lives, and is not changed, for as long as the script uses the borrow.
+        // SAFETY: the value lives, and is not changed, for as long as the sequence uses the borrow.
         let value = unsafe { self.next_variable()?.as_ref() };
         value.downcast_ref().or_else(|| value.downcast_ref::<&'static T>().copied())
     }
@@ -98,7 +98,7 @@ impl Machine {
     ///
     /// See [`owned`](Self::owned).
     pub unsafe fn exclusive<T: Any>(&mut self) -> Option<&'static mut T> {
-        // SAFETY: the value lives, and nothing else uses it, for as long as the script uses the borrow.
+        // SAFETY: the value lives, and nothing else uses it, for as long as the sequence uses the borrow.
         unsafe { self.next_variable()?.as_mut() }.downcast_mut()
     }
 

@@ -1,4 +1,4 @@
-//! The loop of a generated driver: it reads scripts of calls, runs each, and tells what it saw.
+//! The loop of a generated driver: it reads sequences of calls, runs each, and tells what it saw.
 
 pub mod alone;
 pub mod feedback;
@@ -21,15 +21,15 @@ use wire::{Answer, Ending, Manner, Panic, Reader};
 /// Makes one call. `None` if an earlier call gave no value for it to use.
 pub type Call = fn(&mut Machine) -> Option<()>;
 
-/// What a driver exits with when a script neither ends nor spends steps.
+/// What a driver exits with when a sequence neither ends nor spends steps.
 pub const STALLED: i32 = 103;
 const STALL_TICK: Duration = Duration::from_millis(250);
-/// A busy machine can hold up any script for a while.
+/// A busy machine can hold up any sequence for a while.
 const STALL_TICKS: u32 = 8;
 /// Four times a test's, since switches make frames larger.
 const STACK_BYTES: usize = 8 << 20;
 
-/// The number of the running script, or 0 between two requests.
+/// The number of the running sequence, or 0 between two requests.
 static RUNNING: AtomicU64 = AtomicU64::new(0);
 static LAST_PANIC: Mutex<Option<Panic>> = Mutex::new(None);
 
@@ -62,7 +62,7 @@ fn note_panic(panic: &panic::PanicHookInfo) {
 }
 
 fn answer_all(calls: &[Call], feedback: &Feedback, [mut input, mut output]: [std::fs::File; 2]) -> std::io::Result<()> {
-    let (mut machine, mut scripts, mut answers) = (Machine::default(), 0, Vec::new());
+    let (mut machine, mut sequences, mut answers) = (Machine::default(), 0, Vec::new());
     wire::write_frame(&mut output, &[])?;
     loop {
         // Calls may keep the texts in it for ever, so it is never freed. The caller replaces a driver that grows.
@@ -71,8 +71,8 @@ fn answer_all(calls: &[Call], feedback: &Feedback, [mut input, mut output]: [std
         let [sites, blocks] = std::array::from_fn(|_| request.list(|it| it.number() as usize));
         feedback.want(sites, blocks);
         while !request.0.is_empty() {
-            scripts += 1;
-            RUNNING.store(scripts, Relaxed);
+            sequences += 1;
+            RUNNING.store(sequences, Relaxed);
             let answer = run(calls, feedback, &mut machine, Reader(request.bytes()), manner, &mut novelty);
             RUNNING.store(0, Relaxed);
             wire::write_frame(&mut answers, &answer.to_bytes())?;
@@ -87,11 +87,11 @@ fn run(
     calls: &[Call],
     feedback: &Feedback,
     machine: &mut Machine,
-    mut script: Reader<'static>,
+    mut sequence: Reader<'static>,
     manner: Manner,
     novelty: &mut Novelty,
 ) -> Answer {
-    let (site, alternative, budget) = (script.number() as u32, script.number() as u32, script.number());
+    let (site, alternative, budget) = (sequence.number() as u32, sequence.number() as u32, sequence.number());
     let (mut answer, mut shapes) = (Answer::default(), Vec::new());
     if manner.is_traced {
         call::restart_thinning();
@@ -101,12 +101,12 @@ fn run(
     let allocations = heap::begin();
     let ended = panic::catch_unwind(AssertUnwindSafe(|| {
         loop {
-            machine.drop_variables(script.bytes());
-            if script.0.is_empty() {
+            machine.drop_variables(sequence.bytes());
+            if sequence.0.is_empty() {
                 break;
             }
-            let call = script.number() as usize;
-            machine.begin(script.number() as usize, script.bytes());
+            let call = sequence.number() as usize;
+            machine.begin(sequence.number() as usize, sequence.bytes());
             let was_made = calls[call](machine).is_some();
             answer.seen.push(if was_made { wire::hash(machine.seen.as_bytes()) } else { Answer::SKIPPED });
             answer.texts.extend(manner.is_detailed.then(|| machine.seen.clone()));

@@ -1,7 +1,7 @@
 //! What the subcommand and a driver say to each other.
 //!
-//! A request is a [`Manner`], the wanted sites and blocks, and scripts. A script is its switch and its budget, and
-//! then by turns the variables to drop and a call. Each script gets one [`Answer`].
+//! A request is a [`Manner`], the wanted sites and blocks, and sequences. A sequence is its switch and its budget, and
+//! then by turns the variables to drop and a call. Each sequence gets one [`Answer`].
 
 use std::io::{self, Read, Write};
 
@@ -93,14 +93,14 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// How the scripts of one request are run.
+/// How the sequences of one request are run.
 #[derive(Clone, Copy, Default)]
 pub struct Manner {
     /// Tell the features, the sites and the blocks.
     pub is_watched: bool,
     /// Tell the texts, and if watched the operands.
     pub is_detailed: bool,
-    /// Send each answer at once, so that a crash shows which script caused it.
+    /// Send each answer at once, so that a crash shows which sequence caused it.
     pub is_careful: bool,
     /// Tell what the probes record.
     pub is_traced: bool,
@@ -151,7 +151,7 @@ pub struct Answer {
     pub texts: Vec<String>,
     /// The first call that read a variable, a file or the date.
     pub looked_outside: Option<usize>,
-    /// The number of a word of features, and those of its bits that no earlier script of the request had.
+    /// The number of a word of features, and those of its bits that no earlier sequence of the request had.
     pub features: Vec<(u32, u64)>,
     /// Each wanted site that ran, and the operators that would have given another value there.
     pub sites: Vec<(u32, u64)>,

@@ -100,21 +100,21 @@ pub struct Header {
     pub serves: AtomicU64,
     /// Whether anyone reads what the test prints.
     pub is_read: AtomicU64,
-    /// Compute the constants that call twins, before `main`.
+    /// Compute the constants that call const copies, before `main`.
     pub evaluates: AtomicU64,
     pub trace: AtomicU64,
     /// 0, or the number of a [`Circle`](crate::describe::Circle).
     pub describes: AtomicU64,
     pub eager: AtomicU64,
     pub unthinned_line: AtomicU64,
-    pub seal: AtomicU64,
+    pub forbids_io: AtomicU64,
     pub stack_bytes: AtomicU64,
 
     // Results from the test.
     pub steps: AtomicU64,
     pub processes: AtomicU64,
     pub exhausted: AtomicU64,
-    pub sealed: AtomicU64,
+    pub had_no_io: AtomicU64,
     pub trace_failed: AtomicU64,
     /// The [`variable_bits`] of each variable that was read.
     pub variables: [AtomicU64; VARIABLE_WORDS],

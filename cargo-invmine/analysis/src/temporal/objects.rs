@@ -110,19 +110,19 @@ pub fn log(type_name: &str, histories: &[History], model: &Model, answers: &Answ
         }
         log.traces.push(trace);
     }
-    log.drop_twins_of_calls();
+    log.drop_const_copies_of_calls();
     log
 }
 
 impl Log {
     /// A method that always gives one variant needs no proposition for that.
-    fn drop_twins_of_calls(&mut self) {
+    fn drop_const_copies_of_calls(&mut self) {
         let is_same = |a: usize, b: usize| self.traces.iter().all(|trace| trace.marks.get(&a) == trace.marks.get(&b));
-        let is_twin = |index: usize| {
+        let is_const_copy = |index: usize| {
             self.propositions[index].sort == Sort::Call
                 && (0..index).any(|other| self.propositions[other].sort == Sort::Call && is_same(index, other))
         };
-        let kept: Vec<usize> = (0..self.propositions.len()).filter(|&index| !is_twin(index)).collect();
+        let kept: Vec<usize> = (0..self.propositions.len()).filter(|&index| !is_const_copy(index)).collect();
         self.propositions = kept.iter().map(|&index| self.propositions[index].clone()).collect();
         for trace in &mut self.traces {
             trace.marks =

@@ -101,14 +101,14 @@ impl<'a> Catalogue<'a> {
                 word == "impl"
                     || (context.is_parameter(&word.to_string()) && !context.known.contains_key(&word.to_string()))
             });
-            // A writer that the call would only drop is lent, so that the script can look at it.
+            // A writer that the call would only drop is lent, so that the sequence can look at it.
             let is_buffer = matches!(ty.as_standard(), ("String", _) | ("Vec", [Ty::Primitive("u8")]));
             if holes.is_generic && is_buffer && is_for_writer && !context.output(&signature.output).any(&|it| *it == ty)
             {
                 ty = ty.borrowed(true);
             }
             holes.is_kept = tokens.to_string().contains('\'');
-            // A script's variables do not live for ever.
+            // A sequence's variables do not live for ever.
             let is_static = tokens.to_string().contains("'static") && ty.any(&|it| matches!(it, Ty::Own(..)));
             let is_bare =
                 matches!(input, FnArg::Receiver(_)) || function.form.is_some_and(|it| it.contains("@0 == @1"));

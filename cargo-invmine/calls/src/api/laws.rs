@@ -138,15 +138,14 @@ impl<'a> Laws<'a> {
                 &one,
                 eq.map(|_| "§0.clone() == §0".to_owned()),
             );
-            let is_look =
-                |it: &&Call| it.holes == one && it.view == View::Literal && !it.name.contains("cap") && !it.is_debug;
+            let is_look = |it: &&Call| it.holes == one && it.view == View::Literal && !it.is_debug;
             for look in
                 Vec::from_iter(self.calls.iter().copied().filter(is_look).take(if eq.is_some() { 0 } else { LOOKS }))
             {
                 let code = equal(look, &applied(look, &["§0.clone()"]), &look.code);
                 self.add(
                     Law::CloneLooksAlike([clone.title(), look.title()]),
-                    Standing::Plausible,
+                    Standing::Optional,
                     &[clone, look],
                     &one,
                     code,
@@ -197,7 +196,7 @@ impl<'a> Laws<'a> {
         if matches!(to, Hole::Scalar(_)) || forth.name == "clone" || forth.is_debug {
             return;
         }
-        // A script that panics is not counted, so a law is never upheld by input that does not convert.
+        // A sequence that panics is not counted, so a law is never upheld by input that does not convert.
         let once = applied(forth, &["§0"]) + if may_fail { ".unwrap()" } else { "" };
         if bare(from) == to {
             let code = (!may_fail).then(|| format!("{} == {once}", applied_to_result(forth, &once)));

@@ -5,18 +5,18 @@ mod arguments;
 mod context;
 mod effects;
 mod functions;
-mod homes;
 mod items;
 mod laws;
 mod methods;
 mod options;
+mod test_modules;
 mod ty;
 mod variations;
 mod views;
 
-pub use homes::{Home, Homes, Naming};
 pub use laws::add_laws;
 pub use options::{read_options, subcommands};
+pub use test_modules::{Naming, TestModule, TestModules};
 pub use variations::read_variations;
 
 use crate::model::{Api, Call, Hole, Made, Object, ObjectId, Passed, Passing, Role, Scalar, View};

@@ -1,7 +1,7 @@
 //! A program's command line as calls. Its help and its tests propose the words, and the program judges each.
 
 use crate::model::{Api, Argument, Call, CallId, Hole, Made, NEXT_WORD, Object, ObjectId, Passed, Passing};
-use crate::model::{Row, Script, Seeds, Step, View};
+use crate::model::{Row, Seeds, Sequence, Step, View};
 use cargo_metadata::{Package, Target};
 use invmine_model::Origin;
 use invmine_source::{Project, WorkingCopy, is_rust};
@@ -186,9 +186,9 @@ pub fn read_options(
         Some(Step { call, arguments: arguments[..api.calls[call].holes.len()].into(), label: 0 })
     };
     let first = Step { call: CallId::new(0), arguments: Vec::new(), label: 0 };
-    let scripts =
-        lines.iter().map(|line| Script([first.clone()].into_iter().chain(line.iter().filter_map(step)).collect()));
-    api.starts = BTreeSet::from_iter(scripts).into_iter().collect();
+    let sequences =
+        lines.iter().map(|line| Sequence([first.clone()].into_iter().chain(line.iter().filter_map(step)).collect()));
+    api.starts = BTreeSet::from_iter(sequences).into_iter().collect();
     for (_, word) in lines.iter().flatten().filter(|(flag, _)| flag.is_empty()) {
         let texts = Vec::from_iter(word.map(symbols));
         seeds.rows.extend([WORD, INPUT].map(|name| Row { name: name.into(), texts: texts.clone() }));

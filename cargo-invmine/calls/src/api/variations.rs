@@ -1,7 +1,7 @@
 //! Existing tests as calls. Each value that a test has in hand becomes one, with a hole for each literal that leads to it.
 
-use super::{Home, context::last_of, ty::integer};
-use crate::model::{Api, Argument, Call, Hole, Integer, Role, Scalar, Script, Step, View};
+use super::{TestModule, context::last_of, ty::integer};
+use crate::model::{Api, Argument, Call, Hole, Integer, Role, Scalar, Sequence, Step, View};
 use invmine_codegen::{marks, syntax};
 use invmine_model::{Origin, SourceFile, visit_words};
 use invmine_source::parse_source;
@@ -185,22 +185,22 @@ fn add_test(api: &mut Api, source: &SourceFile, test: &syn::ItemFn) {
             |known: &Call| (&known.code, &known.setup, &known.holes) == (&call.code, &call.setup, &call.holes);
         let has_room = call.setup.len() <= LONGEST_SETUP && api.calls.len() < MOST_CALLS;
         let id = api.calls.position(is_same).or_else(|| has_room.then(|| api.calls.push(call)));
-        api.starts.extend(id.map(|call| Script(vec![Step { call, arguments, label: 0 }])));
+        api.starts.extend(id.map(|call| Sequence(vec![Step { call, arguments, label: 0 }])));
     }
 }
 
 /// The plain `#[test]` functions that stand directly in a module.
-pub fn read_variations(home: &Home) -> Option<Api> {
-    let (file, module) = (parse_source(&home.source).ok()?.0, home.module());
+pub fn read_variations(test_module: &TestModule) -> Option<Api> {
+    let (file, module) = (parse_source(&test_module.source).ok()?.0, test_module.module());
     let mut api = Api { name: module.file.clone(), ..Api::default() };
     for item in module.items(&file)? {
         if let Item::Fn(test) = item
             && marks::has(&test.attrs, &["test"])
             && !marks::has(&test.attrs, &["ignore", "should_panic", "cfg"])
-            && !home.source.text_of(test).contains(['§', '¶', '‹', '›'])
+            && !test_module.source.text_of(test).contains(['§', '¶', '‹', '›'])
             && !words(test).contains("unsafe")
         {
-            add_test(&mut api, &home.source, test);
+            add_test(&mut api, &test_module.source, test);
         }
     }
     (!api.calls.is_empty()).then_some(Api { origin: Origin::Tests(module), ..api })

@@ -5,7 +5,7 @@ use crate::model::{Api, CallId};
 use anyhow::{Context, Result, ensure};
 use cargo_metadata::{Package, Target};
 use invmine_compile::{Blame, Builder, CargoOutput, Launch, Variant, outermost_call};
-use invmine_model::{Event, Events, Form, Instrumentation, Plan, Program, Secret, SourceFile, TestModule, Unit};
+use invmine_model::{Event, Events, Form, Instrumentation, Plan, Program, Secret, SourceFile, TestModulePath, Unit};
 use invmine_runtime::driver::alone::SIZES;
 use invmine_source::parse_source;
 use invmine_system::read_text;
@@ -52,12 +52,12 @@ fn errors_in(output: &CargoOutput, target: &str) -> BTreeMap<usize, String> {
     errors
 }
 
-/// It has no twins: a switch that left the constants as they were would show less than its mutant does.
+/// It has no const copies: a switch that left the constants as they were would show less than its mutant does.
 fn first_plan(program: &Program) -> Plan {
-    let twins = Plan::default().units(program).into_iter().filter(|unit| unit.never_runs());
+    let const_copies = Plan::default().units(program).into_iter().filter(|unit| unit.never_runs());
     let scopes = program.sites.iter_enumerated().filter(|(_, site)| site.form == Form::Scope);
     Plan {
-        steps: twins.chain(scopes.map(|(id, _)| Unit::Site(id))).map(|unit| (unit, 1)).collect(),
+        steps: const_copies.chain(scopes.map(|(id, _)| Unit::Site(id))).map(|unit| (unit, 1)).collect(),
         is_optimised: true,
         forgoes_fast_paths: true,
         ..Plan::default()
@@ -214,7 +214,7 @@ impl<'a> DriverBuilder<'a> {
     }
 
     /// The driver is a test of its own inside that module, and so sees all that the tests there do.
-    pub fn for_tests(&mut self, api: &Api, module: &TestModule) -> Result<Driver> {
+    pub fn for_tests(&mut self, api: &Api, module: &TestModulePath) -> Result<Driver> {
         let path = self.builder.copy.files.path(&file_of(self.package, DRIVER));
         let declaration = format!("#[path = {:?}] mod {DRIVER};", path.to_string_lossy());
         let end = |source: &SourceFile| Some(source.range(module.items(&parse_source(source).ok()?.0)?.last()?).end);

@@ -32,15 +32,15 @@ fn names_stray_file(launch: &Launch, fixtures: &[String], word: &str) -> bool {
     is_stray(word) || is_stray(value)
 }
 
-/// All that is seen of it stands at the script's last step.
+/// All that is seen of it stands at the sequence's last step.
 pub(super) fn run_program(
     launcher: &dyn Launcher,
     launch: &Launch,
     (api, fixtures): (&Api, &[String]),
-    Job { script, switch, budget }: &Job,
+    Job { sequence, switch, budget }: &Job,
     manner: Manner,
 ) -> Result<Answer> {
-    let (CommandLine { words, input }, last) = (CommandLine::of(api, script), script.0.len().saturating_sub(1));
+    let (CommandLine { words, input }, last) = (CommandLine::of(api, sequence), sequence.0.len().saturating_sub(1));
     // The version is another after each release.
     let asks_version = words.iter().any(|word| word == "--version" || word == "-V");
     if asks_version || words.iter().any(|word| word.contains('\0') || names_stray_file(launch, fixtures, word)) {

@@ -1,7 +1,7 @@
-//! Has a driver run scripts, and replaces it when a script brings it down.
+//! Has a driver run sequences, and replaces it when a sequence brings it down.
 
 use super::command_line::run_program;
-use crate::model::{Api, Argument, Borrows, Hole, Script, text_of};
+use crate::model::{Api, Argument, Borrows, Hole, Sequence, text_of};
 use anyhow::{Result, bail};
 use invmine_compile::Launch;
 use invmine_model::{BlockId, Origin, SiteId, Switch};
@@ -17,7 +17,7 @@ const HELD_BYTES: u64 = 48 << 20;
 
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
-    pub script: &'a Script,
+    pub sequence: &'a Sequence,
     pub switch: Option<Switch>,
     /// In steps.
     pub budget: u64,
@@ -43,7 +43,7 @@ impl<'a> Session<'a> {
         Self { launcher, launch, api, marked: marked.into_iter().collect(), conversation: None, sent_bytes: 0 }
     }
 
-    /// The next script gets a new process.
+    /// The next sequence gets a new process.
     pub fn restart(&mut self) {
         (self.conversation, self.sent_bytes) = (None, 0);
     }
@@ -112,7 +112,7 @@ impl<'a> Session<'a> {
                 Some(Heap::OUT_OF_MEMORY) => Ending::OutOfMemory,
                 _ => Ending::Crashed,
             };
-            // Until then the answers came together, so any of the scripts may be at fault.
+            // Until then the answers came together, so any of the sequences may be at fault.
             answers.extend((manner.is_careful || rest.len() == 1).then(|| Answer { ending, ..Answer::default() }));
             manner.is_careful = true;
         }
@@ -135,13 +135,13 @@ impl<'a> Session<'a> {
 }
 
 /// Unless it `drops` them, the variables that live to its end are leaked.
-fn encode(api: &Api, Job { script, switch, budget }: &Job, drops: bool) -> Vec<u8> {
+fn encode(api: &Api, Job { sequence, switch, budget }: &Job, drops: bool) -> Vec<u8> {
     let (mut output, mut arguments, mut borrows) =
         (Writer(Vec::with_capacity(256)), Writer::default(), Borrows::default());
     output.number(switch.map_or(u32::MAX, |it| it.site.raw()).into());
     output.number(switch.map_or(0, |it| it.alternative as u64));
     output.number(*budget);
-    for step in &script.0 {
+    for step in &sequence.0 {
         // The driver trusts the borrows, so it must never get a step that breaks them.
         let Some(dropped) = borrows.step(api, step) else { break };
         arguments.0.clear();

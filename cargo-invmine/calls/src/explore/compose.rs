@@ -1,20 +1,20 @@
-//! Makes new scripts, and changes old ones.
+//! Makes new sequences, and changes old ones.
 
 use super::menu::Menu;
 use super::values::{Nearby, Values, fit_all};
-use crate::model::{Api, Argument, CallId, Hole, Label, Passed, Passing, Role, Row, Scalar, Script, Step};
+use crate::model::{Api, Argument, CallId, Hole, Label, Passed, Passing, Role, Row, Scalar, Sequence, Step};
 use std::{collections::BTreeSet, sync::Arc};
 
-pub const LONGEST_SCRIPT: usize = 20;
+pub const LONGEST_SEQUENCE: usize = 20;
 /// Below this, an argument is made in the simplest way.
 const FREE_DEPTH: usize = 3;
 /// The numbers that a call gets once large ones have made it run out of memory or steps.
 const MODEST: i128 = 300;
 
-/// A script that is worth changing, and what it compared.
+/// A sequence that is worth changing, and what it compared.
 #[derive(Default)]
 pub struct Entry {
-    pub script: Script,
+    pub sequence: Sequence,
     pub cost: u64,
     pub compared: Vec<[i128; 2]>,
     pub words: Vec<Arc<[i64]>>,
@@ -27,9 +27,9 @@ pub struct Composer<'a> {
     pub values: Values<'a>,
 }
 
-fn literals(script: &Script) -> (Vec<i128>, Vec<Arc<[i64]>>) {
+fn literals(sequence: &Sequence) -> (Vec<i128>, Vec<Arc<[i64]>>) {
     let (mut scalars, mut sequences) = (Vec::new(), Vec::new());
-    for argument in script.arguments() {
+    for argument in sequence.arguments() {
         match argument {
             Argument::Scalar(value) => scalars.push(*value),
             Argument::Sequence(symbols) => sequences.push(symbols.clone()),
@@ -41,53 +41,53 @@ fn literals(script: &Script) -> (Vec<i128>, Vec<Arc<[i64]>>) {
 
 impl Composer<'_> {
     /// A call with its arguments, and some calls on what it makes.
-    pub fn fresh(&mut self, call: CallId) -> Option<Script> {
-        let mut script = Script::default();
-        self.insert(&mut script, 0, call, None, 0)?;
+    pub fn fresh(&mut self, call: CallId) -> Option<Sequence> {
+        let mut sequence = Sequence::default();
+        self.insert(&mut sequence, 0, call, None, 0)?;
         for _ in 1..self.values.count(6) {
-            let end = script.0.len();
-            self.use_variable(&mut script, end);
+            let end = sequence.0.len();
+            self.use_variable(&mut sequence, end);
         }
-        self.finished(script)
+        self.finished(sequence)
     }
 
-    pub fn changed(&mut self, entry: &Entry, other: &Script) -> Option<Script> {
-        let mut script = entry.script.clone();
+    pub fn changed(&mut self, entry: &Entry, other: &Sequence) -> Option<Sequence> {
+        let mut sequence = entry.sequence.clone();
         for _ in 0..self.values.count(4) {
             let (length, has_variables) =
-                (script.0.len(), script.0.iter().any(|step| self.api.calls[step.call].makes.is_some()));
+                (sequence.0.len(), sequence.0.iter().any(|step| self.api.calls[step.call].makes.is_some()));
             let at = self.values.rng.usize(..length.max(1));
             match self.values.rng.u32(..if has_variables { 20 } else { 11 }) {
                 _ if length == 0 => return None,
-                0..9 => self.change_literal(&mut script, entry),
-                9 => self.change_call(&mut script, at),
-                10 => self.take_literals(&mut script, other),
-                11..14 => self.use_variable(&mut script, at + 1),
-                14..17 => self.use_variable(&mut script, length),
+                0..9 => self.change_literal(&mut sequence, entry),
+                9 => self.change_call(&mut sequence, at),
+                10 => self.take_literals(&mut sequence, other),
+                11..14 => self.use_variable(&mut sequence, at + 1),
+                14..17 => self.use_variable(&mut sequence, length),
                 17 => {
-                    script.0.remove(at);
-                    script = script.repaired(self.api);
+                    sequence.0.remove(at);
+                    sequence = sequence.repaired(self.api);
                 }
                 18 => {
-                    let (step, place) = (script.0[at].clone(), self.values.rng.usize(at..=length));
+                    let (step, place) = (sequence.0[at].clone(), self.values.rng.usize(at..=length));
                     let first = step
                         .arguments
                         .first()
                         .and_then(|it| if let Argument::Variable(label) = it { Some(*label) } else { None });
-                    self.try_insert(&mut script, place, step.call, first);
+                    self.try_insert(&mut sequence, place, step.call, first);
                 }
-                _ => self.change_variable(&mut script, at),
+                _ => self.change_variable(&mut sequence, at),
             }
         }
-        self.finished(script).filter(|script| *script != entry.script)
+        self.finished(sequence).filter(|sequence| *sequence != entry.sequence)
     }
 
     /// It looks at the buffers that it has filled.
-    fn finished(&mut self, mut script: Script) -> Option<Script> {
+    fn finished(&mut self, mut sequence: Sequence) -> Option<Sequence> {
         let is_buffer_reader =
             |call: CallId| self.api.calls[call].role == Role::Reader && self.api.calls[call].owner.is_empty();
-        if !is_buffer_reader(script.0.last()?.call) {
-            for variable in script.borrows_after(self.api, script.0.len())?.live {
+        if !is_buffer_reader(sequence.0.last()?.call) {
+            for variable in sequence.borrows_after(self.api, sequence.0.len())?.live {
                 let readers =
                     Vec::from_iter(self.menu.takers[variable.object].iter().filter(|&&call| is_buffer_reader(call)));
                 let reader = self.values.pick(&readers).map(|&&call| Step {
@@ -95,10 +95,10 @@ impl Composer<'_> {
                     arguments: vec![Argument::Variable(variable.label)],
                     label: 0,
                 });
-                script.0.extend(reader);
+                sequence.0.extend(reader);
             }
         }
-        for step in script.0.iter_mut().filter(|step| self.modest.contains(&step.call)) {
+        for step in sequence.0.iter_mut().filter(|step| self.modest.contains(&step.call)) {
             for (argument, hole) in step.arguments.iter_mut().zip(&self.api.calls[step.call].holes) {
                 if let (Argument::Scalar(value), Hole::Scalar(kind @ Scalar::Integer(_))) = (argument, hole) {
                     *value = kind.fitted(*value % MODEST);
@@ -106,31 +106,31 @@ impl Composer<'_> {
             }
         }
         let is_usable =
-            script.0.len() <= LONGEST_SCRIPT && script.0.iter().all(|step| self.menu.depths[step.call].is_some());
-        (is_usable && script.is_valid(self.api)).then_some(script)
+            sequence.0.len() <= LONGEST_SEQUENCE && sequence.0.iter().all(|step| self.menu.depths[step.call].is_some());
+        (is_usable && sequence.is_valid(self.api)).then_some(sequence)
     }
 
-    fn try_insert(&mut self, script: &mut Script, at: usize, call: CallId, given: Option<Label>) {
-        let mut longer = script.clone();
+    fn try_insert(&mut self, sequence: &mut Sequence, at: usize, call: CallId, given: Option<Label>) {
+        let mut longer = sequence.clone();
         if self.insert(&mut longer, at, call, given, 0).is_some() && longer.is_valid(self.api) {
-            *script = longer;
+            *sequence = longer;
         }
     }
 
-    fn use_variable(&mut self, script: &mut Script, at: usize) {
-        let live = script.borrows_after(self.api, at).map(|it| it.live).unwrap_or_default();
+    fn use_variable(&mut self, sequence: &mut Sequence, at: usize) {
+        let live = sequence.borrows_after(self.api, at).map(|it| it.live).unwrap_or_default();
         let Some(variable) = (if self.values.one_in(2) { live.last() } else { self.values.pick(&live) }) else {
             return;
         };
         if let Some(&call) = self.values.pick(&self.menu.takers[variable.object]) {
-            self.try_insert(script, at, call, Some(variable.label));
+            self.try_insert(sequence, at, call, Some(variable.label));
         }
     }
 
     /// Puts a call at `at`, after any that its arguments need. Gives the place after it.
     fn insert(
         &mut self,
-        script: &mut Script,
+        sequence: &mut Sequence,
         mut at: usize,
         id: CallId,
         mut given: Option<Label>,
@@ -138,21 +138,21 @@ impl Composer<'_> {
     ) -> Option<usize> {
         let (call, mut arguments) = (&self.api.calls[id], Vec::new());
         let (mut row, (scalars, mut sequences)) =
-            (self.row(id).into_iter().flat_map(|row| &row.texts), literals(script));
+            (self.row(id).into_iter().flat_map(|row| &row.texts), literals(sequence));
         for &hole in &call.holes {
             let nearby = Nearby { scalars: &scalars, sequences: &sequences, ..Nearby::default() };
             let argument = match hole {
                 Hole::Scalar(kind) => Argument::Scalar(self.values.scalar(kind, nearby)),
                 Hole::Object(passed) => {
-                    let mut fit = script.borrows_after(self.api, at)?.live;
+                    let mut fit = sequence.borrows_after(self.api, at)?.live;
                     fit.retain(|it| it.can_be(&passed) && !arguments.contains(&Argument::Variable(it.label)));
                     let wanted = given.take_if(|label| fit.iter().any(|it| it.label == *label));
                     let reuses = !self.values.one_in(if passed.by == Passing::Value { 2 } else { 6 });
                     match wanted.or(self.values.pick(&fit).map(|it| it.label).filter(|_| reuses)) {
                         Some(label) => Argument::Variable(label),
                         None => {
-                            at = self.make(script, at, &passed, depth + 1)?;
-                            Argument::Variable(script.0[at - 1].label)
+                            at = self.make(sequence, at, &passed, depth + 1)?;
+                            Argument::Variable(sequence.0[at - 1].label)
                         }
                     }
                 }
@@ -170,15 +170,15 @@ impl Composer<'_> {
         }
         let label = match (call.makes, arguments.first()) {
             (Some(made), Some(&Argument::Variable(label))) if made.is_successor => label,
-            (Some(_), _) => script.free_label(),
+            (Some(_), _) => sequence.free_label(),
             (None, _) => 0,
         };
-        (script.0.len() < LONGEST_SCRIPT)
-            .then(|| script.0.insert(at, Step { call: id, arguments, label }))
+        (sequence.0.len() < LONGEST_SEQUENCE)
+            .then(|| sequence.0.insert(at, Step { call: id, arguments, label }))
             .map(|()| at + 1)
     }
 
-    fn make(&mut self, script: &mut Script, at: usize, passed: &Passed, depth: usize) -> Option<usize> {
+    fn make(&mut self, sequence: &mut Sequence, at: usize, passed: &Passed, depth: usize) -> Option<usize> {
         let makers = &self.menu.makers[passed.object];
         let simplest = self.menu.depths[*makers.first()?];
         let is_free = depth < FREE_DEPTH && self.values.one_in(3);
@@ -187,7 +187,7 @@ impl Composer<'_> {
             (is_free || self.menu.depths[**id] == simplest) && (is_owned || passed.by == Passing::Shared)
         };
         let maker = **self.values.pick(&Vec::from_iter(makers.iter().filter(is_fit)))?;
-        self.insert(script, at, maker, None, depth)
+        self.insert(sequence, at, maker, None, depth)
     }
 
     /// Texts that the source passes together, at best to a function of this name.
@@ -203,11 +203,12 @@ impl Composer<'_> {
         self.values.pick(own).filter(|_| self.values.one_in(2)).or_else(|| self.values.pick(rows))
     }
 
-    fn change_literal(&mut self, script: &mut Script, entry: &Entry) {
-        let (scalars, sequences) = literals(script);
+    fn change_literal(&mut self, sequence: &mut Sequence, entry: &Entry) {
+        let (scalars, sequences) = literals(sequence);
         let nearby =
             Nearby { compared: &entry.compared, words: &entry.words, scalars: &scalars, sequences: &sequences };
-        let all = script.0.iter_mut().flat_map(|step| self.api.calls[step.call].holes.iter().zip(&mut step.arguments));
+        let all =
+            sequence.0.iter_mut().flat_map(|step| self.api.calls[step.call].holes.iter().zip(&mut step.arguments));
         let mut all = Vec::from_iter(all.filter(|(hole, _)| !matches!(hole, Hole::Object(_))));
         if sequences.len() > 1 && self.values.one_in(5) {
             // Functions of two texts care most about what the two share.
@@ -235,7 +236,7 @@ impl Composer<'_> {
                 .skip(start)
                 .skip_while(|it| *it.0 != Hole::Scalar(kind))
                 .take_while(|it| *it.0 == Hole::Scalar(kind))
-                .take(self.values.count(LONGEST_SCRIPT).max(4))
+                .take(self.values.count(LONGEST_SEQUENCE).max(4))
             {
                 **argument = Argument::Scalar(value);
             }
@@ -256,8 +257,8 @@ impl Composer<'_> {
     }
 
     /// Gives the same arguments to another call, or swaps two.
-    fn change_call(&mut self, script: &mut Script, at: usize) {
-        let (step, calls) = (&mut script.0[at], &self.api.calls);
+    fn change_call(&mut self, sequence: &mut Sequence, at: usize) {
+        let (step, calls) = (&mut sequence.0[at], &self.api.calls);
         let holes = &calls[step.call].holes;
         if holes.len() == 2 && holes[0] == holes[1] && self.values.one_in(2) {
             return step.arguments.swap(0, 1);
@@ -269,9 +270,9 @@ impl Composer<'_> {
         step.call = self.values.pick(&Vec::from_iter(calls.indices().filter(is_alike))).copied().unwrap_or(step.call);
     }
 
-    fn take_literals(&mut self, script: &mut Script, other: &Script) {
+    fn take_literals(&mut self, sequence: &mut Sequence, other: &Sequence) {
         let (_, theirs) = literals(other);
-        for step in &mut script.0 {
+        for step in &mut sequence.0 {
             for (&hole, argument) in self.api.calls[step.call].holes.iter().zip(&mut step.arguments) {
                 if let (Argument::Sequence(own), Some(taken)) =
                     (argument, self.values.pick(&theirs).filter(|_| self.values.one_in(2)))
@@ -285,13 +286,13 @@ impl Composer<'_> {
     }
 
     /// Makes one of a step's objects anew.
-    fn change_variable(&mut self, script: &mut Script, at: usize) {
-        let holes = &self.api.calls[script.0[at].call].holes;
+    fn change_variable(&mut self, sequence: &mut Sequence, at: usize) {
+        let holes = &self.api.calls[sequence.0[at].call].holes;
         let index = self.values.rng.usize(..holes.len().max(1));
-        let (Some(Hole::Object(passed)), mut changed) = (holes.get(index), script.clone()) else { return };
+        let (Some(Hole::Object(passed)), mut changed) = (holes.get(index), sequence.clone()) else { return };
         if let Some(at) = self.make(&mut changed, at, passed, 1) {
             changed.0[at].arguments[index] = Argument::Variable(changed.0[at - 1].label);
-            *script = changed.repaired(self.api);
+            *sequence = changed.repaired(self.api);
         }
     }
 }

@@ -1,6 +1,6 @@
-//! Compares two runs of one script, by what a caller could see of them.
+//! Compares two runs of one sequence, by what a caller could see of them.
 
-use crate::model::{Api, Script, View};
+use crate::model::{Api, Sequence, View};
 use invmine_model::Gave;
 use invmine_runtime::driver::wire::{Answer, Ending};
 
@@ -76,11 +76,11 @@ fn is_told_apart(view: &View, before: &str, after: &str) -> bool {
 
 /// `before` must be sound. With no texts, hashes are compared.
 /// `Debug` shows private state, so it counts only for a mutant that `is_in_format`.
-pub fn parting(api: &Api, script: &Script, [before, after]: [&Answer; 2], is_in_format: bool) -> Option<Parting> {
+pub fn parting(api: &Api, sequence: &Sequence, [before, after]: [&Answer; 2], is_in_format: bool) -> Option<Parting> {
     let differs = |&step: &usize| match before.texts.get(step).zip(after.texts.get(step)) {
         _ if before.seen[step] == Answer::SKIPPED => false,
-        _ if api.calls[script.0[step].call].is_debug && !is_in_format => false,
-        Some((before, after)) => is_told_apart(&api.calls[script.0[step].call].view, before, after),
+        _ if api.calls[sequence.0[step].call].is_debug && !is_in_format => false,
+        Some((before, after)) => is_told_apart(&api.calls[sequence.0[step].call].view, before, after),
         None => before.seen[step] != after.seen[step],
     };
     let (shared, last) = (before.seen.len().min(after.seen.len()), before.seen.len().checked_sub(1)?);
@@ -97,12 +97,12 @@ pub fn parting(api: &Api, script: &Script, [before, after]: [&Answer; 2], is_in_
 /// The first step that gave another value, even if no test could pin it.
 pub fn first_other_value(
     api: &Api,
-    script: &Script,
+    sequence: &Sequence,
     [before, after]: [&Answer; 2],
     is_in_format: bool,
 ) -> Option<usize> {
     let differs = |&step: &usize| {
-        let call = &api.calls[script.0[step].call];
+        let call = &api.calls[sequence.0[step].call];
         let is_float =
             before.texts.get(step).is_some_and(|text| matches!(innermost(&call.view, text).0, View::Float(_)));
         before.seen[step] != Answer::SKIPPED
@@ -127,10 +127,10 @@ fn value(view: &View, text: &str) -> String {
 }
 
 /// What a step gave, from a detailed answer.
-pub fn gave(api: &Api, script: &Script, answer: &Answer, step: usize, is_at_end: bool) -> Gave {
+pub fn gave(api: &Api, sequence: &Sequence, answer: &Answer, step: usize, is_at_end: bool) -> Gave {
     match (answer.texts.get(step).filter(|_| step < answer.seen.len() && !is_at_end), answer.ending) {
-        (Some(_), _) if api.calls[script.0[step].call].view == View::Nothing => Gave::Return,
-        (Some(text), _) => Gave::Value(value(&api.calls[script.0[step].call].view, text)),
+        (Some(_), _) if api.calls[sequence.0[step].call].view == View::Nothing => Gave::Return,
+        (Some(text), _) => Gave::Value(value(&api.calls[sequence.0[step].call].view, text)),
         (None, Ending::Panicked) => Gave::Panic(answer.panic.as_ref().map(|it| it.message.clone()).unwrap_or_default()),
         (None, Ending::OutOfSteps | Ending::Stalled | Ending::OutOfMemory) => Gave::Hang,
         (None, Ending::Refused) => Gave::Refused,

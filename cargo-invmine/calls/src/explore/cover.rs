@@ -1,27 +1,27 @@
-//! From the scripts that expose mutants to a few small ones that together expose them all.
+//! From the sequences that expose mutants to a few small ones that together expose them all.
 
 use super::contrast::{Parting, Sign, is_whole};
 use super::search::Aim;
 use super::shrink::{shrink, size};
 use super::{DETAILED, Drivers, HANG_STEPS, Pair, cost, job, mutant_job};
 use crate::driver::Job;
-use crate::model::{Api, Script};
+use crate::model::{Api, Sequence};
 use anyhow::Result;
 use invmine_model::Origin;
 use invmine_runtime::driver::wire::Answer;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// The work that shrinking one script may take.
+/// The work that shrinking one sequence may take.
 const SHRINK_COST: u64 = 30_000_000;
-/// A script must give the same so often in each of two processes, or the order of a hash map could pass for fixed.
+/// A sequence must give the same so often in each of two processes, or the order of a hash map could pass for fixed.
 const REPEATS: usize = 12;
 /// So many are shrunk at once, before it is seen which other mutants they expose.
 const AT_ONCE: usize = 8;
 
-/// A script, with what it gives and what each mutant that it exposes makes of it.
+/// A sequence, with what it gives and what each mutant that it exposes makes of it.
 #[derive(Clone)]
 pub struct Exposure {
-    pub script: Script,
+    pub sequence: Sequence,
     pub before: Answer,
     pub kills: BTreeMap<usize, (Parting, Answer)>,
 }
@@ -41,9 +41,9 @@ pub struct Cover<'a> {
 }
 
 impl Cover<'_> {
-    /// Gives every shrunk script, and the few that are chosen, each with only the kills that it is needed for.
+    /// Gives every shrunk sequence, and the few that are chosen, each with only the kills that it is needed for.
     pub fn find(&self) -> Result<(Vec<Exposure>, Vec<Exposure>)> {
-        // Those that took longest to expose have scripts that expose many others.
+        // Those that took longest to expose have sequences that expose many others.
         let mut pending = Vec::from_iter((0..self.aims.len()).filter(|&aim| !self.aims[aim].witnesses.is_empty()));
         pending.sort_by_key(|&aim| (self.aims[aim].witnesses[0].0, std::cmp::Reverse(self.aims[aim].tried)));
         let (exposed, mut all) = (pending.clone(), Vec::<Exposure>::new());
@@ -67,12 +67,12 @@ impl Cover<'_> {
         Ok((all, chosen))
     }
 
-    /// The smallest script found that exposes all these mutants.
-    fn shrink(&self, pair: &mut Pair, script: Script, needed: &[(usize, Sign)]) -> Result<Script> {
+    /// The smallest sequence found that exposes all these mutants.
+    fn shrink(&self, pair: &mut Pair, sequence: Sequence, needed: &[(usize, Sign)]) -> Result<Sequence> {
         let api = self.drivers.api;
-        shrink(api, self.barred, script, SHRINK_COST, |candidates| {
+        shrink(api, self.barred, sequence, SHRINK_COST, |candidates| {
             let answers = pair.plain.run(&Vec::from_iter(candidates.iter().map(job)), DETAILED, &[])?;
-            let mut spent = candidates.iter().zip(&answers).map(|(script, answer)| cost(script, answer)).sum();
+            let mut spent = candidates.iter().zip(&answers).map(|(sequence, answer)| cost(sequence, answer)).sum();
             let mut left = Vec::from_iter((0..candidates.len()).filter(|&index| is_whole(&answers[index])));
             for &(aim, sign) in needed {
                 let switch = self.aims[aim].switch;
@@ -88,15 +88,15 @@ impl Cover<'_> {
                 });
             }
             for index in left {
-                let (script, before) = (&candidates[index], &answers[index]);
+                let (sequence, before) = (&candidates[index], &answers[index]);
                 let jobs = needed
                     .iter()
                     .filter(|_| self.is_fragile)
-                    .map(|&(aim, _)| mutant_job(script, before, self.aims[aim].switch));
+                    .map(|&(aim, _)| mutant_job(sequence, before, self.aims[aim].switch));
                 let outcomes =
                     if self.is_fragile { pair.mutated.run_apart(&Vec::from_iter(jobs), DETAILED)? } else { Vec::new() };
                 let is_shown = |((aim, sign), after): (&(usize, Sign), &Answer)| {
-                    self.aims[*aim].parting(api, script, before, after).is_some_and(|it| it.sign <= *sign)
+                    self.aims[*aim].parting(api, sequence, before, after).is_some_and(|it| it.sign <= *sign)
                 };
                 if needed.iter().zip(&outcomes).all(is_shown) {
                     return Ok((Some(index), spent));
@@ -107,10 +107,10 @@ impl Cover<'_> {
     }
 
     fn shrunk(&self, pair: &mut Pair, aim: usize, exposed: &[usize]) -> Result<Option<Exposure>> {
-        for (sign, script) in &self.aims[aim].witnesses {
-            let script = self.shrink(pair, script.clone(), &[(aim, *sign)])?;
+        for (sign, sequence) in &self.aims[aim].witnesses {
+            let sequence = self.shrink(pair, sequence.clone(), &[(aim, *sign)])?;
             let wanted = exposed.iter().map(|&it| (it, if it == aim { *sign } else { self.aims[it].witnesses[0].0 }));
-            let found = self.exposure(pair, script, &Vec::from_iter(wanted))?;
+            let found = self.exposure(pair, sequence, &Vec::from_iter(wanted))?;
             if found.as_ref().is_some_and(|it| it.kills.contains_key(&aim)) {
                 return Ok(found);
             }
@@ -118,20 +118,20 @@ impl Cover<'_> {
         Ok(None)
     }
 
-    /// Runs a script in new processes, with no mutant and with each of these, of which it must give as good a sign.
-    pub fn exposure(&self, pair: &mut Pair, script: Script, aims: &[(usize, Sign)]) -> Result<Option<Exposure>> {
+    /// Runs a sequence in new processes, with no mutant and with each of these, of which it must give as good a sign.
+    pub fn exposure(&self, pair: &mut Pair, sequence: Sequence, aims: &[(usize, Sign)]) -> Result<Option<Exposure>> {
         let (mut controls, is_program) = (Vec::new(), matches!(self.drivers.api.origin, Origin::Program { .. }));
         let repeats = if is_program { REPEATS / 4 } else { REPEATS };
         for session in [&mut pair.plain, &mut pair.mutated] {
             session.restart();
-            controls.extend(session.run(&vec![job(&script); repeats], DETAILED, &[])?);
+            controls.extend(session.run(&vec![job(&sequence); repeats], DETAILED, &[])?);
         }
         let Some(before) =
             controls.pop().filter(|last| is_whole(last) && controls.iter().all(|it| it.texts == last.texts))
         else {
             return Ok(None);
         };
-        let jobs = Vec::from_iter(aims.iter().map(|&(aim, _)| mutant_job(&script, &before, self.aims[aim].switch)));
+        let jobs = Vec::from_iter(aims.iter().map(|&(aim, _)| mutant_job(&sequence, &before, self.aims[aim].switch)));
         let outcomes = if self.is_fragile {
             pair.mutated.run_apart(&jobs, DETAILED)?
         } else {
@@ -140,16 +140,16 @@ impl Cover<'_> {
         let mut kills = BTreeMap::new();
         for (&(aim, sign), outcome) in aims.iter().zip(outcomes) {
             let found =
-                self.aims[aim].parting(self.drivers.api, &script, &before, &outcome).filter(|it| it.sign <= sign);
+                self.aims[aim].parting(self.drivers.api, &sequence, &before, &outcome).filter(|it| it.sign <= sign);
             kills.extend(found.map(|parting| (aim, (parting, outcome))));
         }
-        Ok(Some(Exposure { script, before, kills }))
+        Ok(Some(Exposure { sequence, before, kills }))
     }
 
     /// Shrinks it for the kills that it is needed for.
     fn tightened(&self, pair: &mut Pair, old: Exposure) -> Result<Exposure> {
-        let script = self.shrink(pair, old.script.clone(), &old.signs())?;
-        let new = self.exposure(pair, script, &old.signs())?;
+        let sequence = self.shrink(pair, old.sequence.clone(), &old.signs())?;
+        let new = self.exposure(pair, sequence, &old.signs())?;
         Ok(new.filter(|new| new.kills.len() == old.kills.len()).unwrap_or(old))
     }
 
@@ -158,10 +158,10 @@ impl Cover<'_> {
         for (aim, _) in exposure.signs().into_iter().filter(|(_, sign)| *sign == Sign::Weak) {
             pair.mutated.restart();
             let outcome = pair.mutated.run_one(
-                Job { budget: HANG_STEPS, switch: Some(self.aims[aim].switch), script: &exposure.script },
+                Job { budget: HANG_STEPS, switch: Some(self.aims[aim].switch), sequence: &exposure.sequence },
                 DETAILED,
             )?;
-            match self.aims[aim].parting(self.drivers.api, &exposure.script, &exposure.before, &outcome) {
+            match self.aims[aim].parting(self.drivers.api, &exposure.sequence, &exposure.before, &outcome) {
                 Some(again) => exposure.kills.insert(aim, (again, outcome)),
                 None => exposure.kills.remove(&aim),
             };
@@ -176,7 +176,7 @@ fn choose(api: &Api, all: &[Exposure]) -> Vec<Exposure> {
     let gain =
         |it: &Exposure, covered: &BTreeSet<usize>| it.kills.keys().filter(|aim| !covered.contains(aim)).count() as u64;
     while let Some(best) = all.iter().filter(|it| gain(it, &covered) > 0).max_by_key(|it| {
-        let length = size(api, &it.script).0 + it.before.texts.last().map_or(0, String::len) as u64 / 4;
+        let length = size(api, &it.sequence).0 + it.before.texts.last().map_or(0, String::len) as u64 / 4;
         (gain(it, &covered) << 16) / (length + 20)
     }) {
         covered.extend(best.kills.keys());

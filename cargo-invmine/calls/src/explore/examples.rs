@@ -1,10 +1,10 @@
-//! Writes what a script shows, in the form that suits a library, a program, or a varied test.
+//! Writes what a sequence shows, in the form that suits a library, a program, or a varied test.
 
 use super::contrast::{Parting, gave};
 use super::cover::Exposure;
 use super::literals::literal;
 use super::{naming, statements::Statements};
-use crate::model::{Api, Call, CallId, CommandLine, Example, Hole, Script, Step, View, code};
+use crate::model::{Api, Call, CallId, CommandLine, Example, Hole, Sequence, Step, View, code};
 use invmine_model::{Origin, Witness};
 use invmine_runtime::driver::{show, wire::Answer};
 use regex::Regex;
@@ -17,14 +17,14 @@ fn quoted(text: &str) -> String {
 }
 
 /// The words as an array, and the input as bytes.
-fn spelled_line(api: &Api, script: &Script) -> [String; 2] {
-    let CommandLine { words, input } = CommandLine::of(api, script);
+fn spelled_line(api: &Api, sequence: &Sequence) -> [String; 2] {
+    let CommandLine { words, input } = CommandLine::of(api, sequence);
     let words = Vec::from_iter(words.iter().map(|word| quoted(word))).join(", ");
     [format!("[{words}]"), format!("b\"{}\"", input.escape_ascii())]
 }
 
-fn program_call(api: &Api, script: &Script) -> String {
-    let [words, input] = spelled_line(api, script);
+fn program_call(api: &Api, sequence: &Sequence) -> String {
+    let [words, input] = spelled_line(api, sequence);
     format!("{}(&{words}, {input})", code::path(&code::program_helper(&api.name)))
 }
 
@@ -36,23 +36,23 @@ fn spelled_test(api: &Api, Step { call, arguments, .. }: &Step) -> (Vec<String>,
 }
 
 /// As one call, with this code, which gave the last text of each answer.
-fn as_one_call(api: &Api, Exposure { script, before, kills }: &Exposure, code: String) -> Vec<String> {
-    let view = api.calls[script.0[0].call].view.clone();
+fn as_one_call(api: &Api, Exposure { sequence, before, kills }: &Exposure, code: String) -> Vec<String> {
+    let view = api.calls[sequence.0[0].call].view.clone();
     let view = if view == View::Debug { View::Literal } else { view };
     let api = Api { calls: [Call { code, view, ..Call::default() }].into_iter().collect(), ..Api::default() };
     let last = |answer: &Answer| Answer {
-        texts: Vec::from_iter(answer.texts.get(script.0.len() - 1).cloned()),
+        texts: Vec::from_iter(answer.texts.get(sequence.0.len() - 1).cloned()),
         ..Answer::default()
     };
     let kills = Vec::from_iter(kills.values().map(|(parting, after)| (Parting { step: 0, ..*parting }, last(after))));
-    let script = Script(vec![Step { call: CallId::new(0), arguments: Vec::new(), label: 0 }]);
-    Statements::new(&api, &script, &last(before)).asserting(kills.iter(), &[]).lines
+    let sequence = Sequence(vec![Step { call: CallId::new(0), arguments: Vec::new(), label: 0 }]);
+    Statements::new(&api, &sequence, &last(before)).asserting(kills.iter(), &[]).lines
 }
 
 /// The compiler tells whether a `Debug` text is an expression there, and whether the test's own imports are needed.
 fn varied(api: &Api, exposure: &Exposure) -> Vec<Vec<String>> {
     static ROUNDED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\d\.\d{6}").expect("a valid pattern"));
-    let (step, text) = (&exposure.script.0[0], &exposure.before.texts[0]);
+    let (step, text) = (&exposure.sequence.0[0], &exposure.before.texts[0]);
     let (setup, value) = spelled_test(api, step);
     let is_compound = !matches!(
         syn::parse_str(&value),
@@ -86,52 +86,53 @@ fn varied(api: &Api, exposure: &Exposure) -> Vec<Vec<String>> {
 
 /// The ways to write it, the best first. `hosts` are the functions that hold its mutants.
 pub fn asserting(api: &Api, exposure: &Exposure, hosts: &[&str]) -> Vec<Example> {
-    let Exposure { script, before, kills } = exposure;
+    let Exposure { sequence, before, kills } = exposure;
     let (named, ways) = match &api.origin {
-        Origin::Library => return vec![Statements::new(api, script, before).asserting(kills.values(), hosts)],
-        Origin::Program { .. } => {
-            (naming::of_command_line(api, script, before), vec![as_one_call(api, exposure, program_call(api, script))])
-        }
-        Origin::Tests(_) => (naming::of_variation(api, script, hosts), varied(api, exposure)),
+        Origin::Library => return vec![Statements::new(api, sequence, before).asserting(kills.values(), hosts)],
+        Origin::Program { .. } => (
+            naming::of_command_line(api, sequence, before),
+            vec![as_one_call(api, exposure, program_call(api, sequence))],
+        ),
+        Origin::Tests(_) => (naming::of_variation(api, sequence, hosts), varied(api, exposure)),
     };
     ways.into_iter().map(|lines| Example { lines, origin: api.origin.clone(), ..named.clone() }).collect()
 }
 
 /// Up to the call that does not return.
-pub fn failing(api: &Api, script: &Script, answer: &Answer) -> Example {
+pub fn failing(api: &Api, sequence: &Sequence, answer: &Answer) -> Example {
     if api.origin == Origin::Library {
-        return Statements::new(api, script, answer).failing();
+        return Statements::new(api, sequence, answer).failing();
     }
     let lines = vec![
-        format!("let (Ok(output) | Err(output)) = {};", program_call(api, script)),
+        format!("let (Ok(output) | Err(output)) = {};", program_call(api, sequence)),
         "assert!(!output.contains(\"panicked\"), \"{}\", output);".into(),
     ];
-    Example { lines, origin: api.origin.clone(), ..naming::of_command_line(api, script, answer) }
+    Example { lines, origin: api.origin.clone(), ..naming::of_command_line(api, sequence, answer) }
 }
 
 /// On one line, and ending in the last call.
-pub fn shown(api: &Api, script: &Script, answer: &Answer) -> String {
+pub fn shown(api: &Api, sequence: &Sequence, answer: &Answer) -> String {
     match &api.origin {
-        Origin::Library => Statements::new(api, script, answer).shown(),
+        Origin::Library => Statements::new(api, sequence, answer).shown(),
         Origin::Program { name, .. } => {
-            let [words, input] = spelled_line(api, script);
-            let has_input = script.0.iter().any(|step| api.calls[step.call].holes.contains(&Hole::Bytes));
+            let [words, input] = spelled_line(api, sequence);
+            let has_input = sequence.0.iter().any(|step| api.calls[step.call].holes.contains(&Hole::Bytes));
             let input = if has_input { format!(".write_stdin({input})") } else { String::new() };
             format!("Command::new({}).args({words}){input}", quoted(name))
         }
         Origin::Tests(_) => {
-            let (mut lines, value) = spelled_test(api, &script.0[0]);
+            let (mut lines, value) = spelled_test(api, &sequence.0[0]);
             lines.retain(|line| !line.starts_with("use "));
             Vec::from_iter(lines.iter().chain([&value]).flat_map(|code| code.lines()).map(str::trim)).join(" ")
         }
     }
 }
 
-pub fn witness(api: &Api, Exposure { script, before, kills }: &Exposure, aim: usize) -> Witness {
+pub fn witness(api: &Api, Exposure { sequence, before, kills }: &Exposure, aim: usize) -> Witness {
     let (parting, after) = &kills[&aim];
-    let script = script.up_to(parting.step);
+    let sequence = sequence.up_to(parting.step);
     let is_at_end = after.texts.get(parting.step) == before.texts.get(parting.step);
     let [before_it, after_it] = [(before, false), (after, is_at_end)]
-        .map(|(answer, is_at_end)| gave(api, &script, answer, parting.step, is_at_end));
-    Witness { call: shown(api, &script, before), before: before_it, after: after_it }
+        .map(|(answer, is_at_end)| gave(api, &sequence, answer, parting.step, is_at_end));
+    Witness { call: shown(api, &sequence, before), before: before_it, after: after_it }
 }

@@ -5,7 +5,7 @@ use super::search::{Search, Trouble};
 use super::shrink::{shrink, size};
 use super::{DETAILED, HANG_STEPS, Pair, cost, examples, job};
 use crate::driver::Job;
-use crate::model::{Api, Argument, Failure, Hole, Obstacle, Role, Scalar, Script, Step, code};
+use crate::model::{Api, Argument, Failure, Hole, Obstacle, Role, Scalar, Sequence, Step, code};
 use anyhow::Result;
 use invmine_model::{Origin, Program};
 use invmine_runtime::driver::wire::{Answer, Ending};
@@ -31,8 +31,8 @@ fn is_in_function(program: &Program, file: &str, line: usize) -> bool {
     })
 }
 
-fn has_large_number(api: &Api, script: &Script) -> bool {
-    let mut arguments = script.0.iter().flat_map(|step| api.calls[step.call].holes.iter().zip(&step.arguments));
+fn has_large_number(api: &Api, sequence: &Sequence) -> bool {
+    let mut arguments = sequence.0.iter().flat_map(|step| api.calls[step.call].holes.iter().zip(&step.arguments));
     arguments.any(
         |it| matches!(it, (Hole::Scalar(Scalar::Integer(_)), Argument::Scalar(value)) if value.unsigned_abs() > LARGE),
     )
@@ -54,9 +54,9 @@ impl Search<'_> {
         calls.map(|call| (call.title(), Obstacle::NeedsRuntime)).collect()
     }
 
-    /// Whether the last call of a script may not end so.
-    fn is_unexpected(&self, program: &Program, script: &Script, answer: &Answer) -> bool {
-        let (api, Some(last)) = (self.drivers.api, script.0.last()) else { return false };
+    /// Whether the last call of a sequence may not end so.
+    fn is_unexpected(&self, program: &Program, sequence: &Sequence, answer: &Answer) -> bool {
+        let (api, Some(last)) = (self.drivers.api, sequence.0.last()) else { return false };
         let call = &api.calls[last.call];
         match (answer.ending, &answer.panic) {
             (Ending::Panicked, Some(panic)) => {
@@ -81,24 +81,25 @@ impl Search<'_> {
     /// None has its test yet.
     pub fn failures(&self, program: &Program) -> Result<Vec<Failure>> {
         let (api, mut smallest) = (self.drivers.api, BTreeMap::new());
-        for ((trouble, call), (script, answer)) in
-            self.troubles.iter().filter(|(_, (script, answer))| self.is_unexpected(program, script, answer))
+        for ((trouble, call), (sequence, answer)) in
+            self.troubles.iter().filter(|(_, (sequence, answer))| self.is_unexpected(program, sequence, answer))
         {
             // A line of the project's is one bug, whichever call leads there.
             let known = smallest
                 .entry((trouble, own_file(program, &trouble.1).is_none().then_some(&api.calls[*call].file)))
-                .or_insert((script, answer));
-            *known = std::cmp::min_by_key(*known, (script, answer), |it| size(api, it.0));
+                .or_insert((sequence, answer));
+            *known = std::cmp::min_by_key(*known, (sequence, answer), |it| size(api, it.0));
         }
         let mut all = Vec::from_iter(smallest);
         // A huge number overflows most arithmetic, and must not crowd out the rest.
         let overflows = |answer: &Answer| answer.panic.as_ref().is_some_and(|it| it.message.ends_with("with overflow"));
-        all.sort_by_key(|((trouble, _), (script, answer))| {
-            (overflows(answer) && has_large_number(api, script), trouble.0, size(api, script))
+        all.sort_by_key(|((trouble, _), (sequence, answer))| {
+            (overflows(answer) && has_large_number(api, sequence), trouble.0, size(api, sequence))
         });
         all.truncate(MOST_FAILURES);
-        let found =
-            self.drivers.map(all, |pair, ((trouble, _), (script, _))| self.failure(pair, program, trouble, script))?;
+        let found = self
+            .drivers
+            .map(all, |pair, ((trouble, _), (sequence, _))| self.failure(pair, program, trouble, sequence))?;
         Ok(found.into_iter().flatten().collect())
     }
 
@@ -107,48 +108,48 @@ impl Search<'_> {
         pair: &mut Pair,
         program: &Program,
         trouble: &Trouble,
-        script: &Script,
+        sequence: &Sequence,
     ) -> Result<Option<Failure>> {
         let (api, session) = (self.drivers.api, &mut pair.mutated);
-        let is_it = |script: &Script, answer: &Answer| {
-            let ends_there = answer.ending == Ending::Crashed || answer.seen.len() + 1 >= script.0.len();
+        let is_it = |sequence: &Sequence, answer: &Answer| {
+            let ends_there = answer.ending == Ending::Crashed || answer.seen.len() + 1 >= sequence.0.len();
             is_at(answer, trouble)
                 && ends_there
                 && !answer.seen.contains(&Answer::SKIPPED)
-                && self.is_unexpected(program, script, answer)
+                && self.is_unexpected(program, sequence, answer)
         };
         session.restart();
-        // Most scripts that run out of steps only need more.
-        if session.run_one(Job { budget: HANG_STEPS, ..job(script) }, DETAILED)?.ending != trouble.0 {
+        // Most sequences that run out of steps only need more.
+        if session.run_one(Job { budget: HANG_STEPS, ..job(sequence) }, DETAILED)?.ending != trouble.0 {
             return Ok(None);
         }
-        let script = shrink(api, &self.barred, script.clone(), SHRINK_COST, |candidates| {
+        let sequence = shrink(api, &self.barred, sequence.clone(), SHRINK_COST, |candidates| {
             let answers = session.run(&Vec::from_iter(candidates.iter().map(job)), DETAILED, &[])?;
             let runs = || candidates.iter().zip(&answers);
             Ok((
-                runs().position(|(script, answer)| is_it(script, answer)),
-                runs().map(|(script, answer)| cost(script, answer)).sum(),
+                runs().position(|(sequence, answer)| is_it(sequence, answer)),
+                runs().map(|(sequence, answer)| cost(sequence, answer)).sum(),
             ))
         })?;
         session.restart();
-        let answer = session.run_one(Job { budget: HANG_STEPS, ..job(&script) }, DETAILED)?;
+        let answer = session.run_one(Job { budget: HANG_STEPS, ..job(&sequence) }, DETAILED)?;
         let is_assignment =
             |step: &&Step| api.calls[step.call].role == Role::Builder && api.calls[step.call].changes_receiver();
-        let assignments = Script(script.0.iter().filter(is_assignment).cloned().collect());
-        if !is_it(&script, &answer)
-            || has_large_number(api, if answer.ending == Ending::Panicked { &assignments } else { &script })
+        let assignments = Sequence(sequence.0.iter().filter(is_assignment).cloned().collect());
+        if !is_it(&sequence, &answer)
+            || has_large_number(api, if answer.ending == Ending::Panicked { &assignments } else { &sequence })
         {
             return Ok(None);
         }
         let place =
             answer.panic.as_ref().and_then(|it| Some((own_file(program, &it.file)?.to_owned(), it.line as usize)));
-        let example = examples::failing(api, &script, &answer);
+        let example = examples::failing(api, &sequence, &answer);
         let call = match api.origin {
             Origin::Library => {
                 code::readable(&example.lines.join(" ")).replace("let _ = ", "").trim_end_matches(';').into()
             }
-            _ => examples::shown(api, &script, &answer),
+            _ => examples::shown(api, &sequence, &answer),
         };
-        Ok(Some(Failure { example, call, gave: gave(api, &script, &answer, 0, true), place, test: String::new() }))
+        Ok(Some(Failure { example, call, gave: gave(api, &sequence, &answer, 0, true), place, test: String::new() }))
     }
 }

@@ -1,4 +1,4 @@
-//! A library's driver with its probes on, and the scripts that cover it: a source of as many traced calls as are wanted.
+//! A library's driver with its probes on, and the sequences that cover it: a source of as many traced calls as are wanted.
 
 use super::compose::{Composer, Entry};
 use super::contrast::is_sound;
@@ -8,7 +8,7 @@ use super::values::Values;
 use super::{Drivers, Effort, PLAIN, WATCHED, cost, job};
 use crate::driver::Driver;
 use crate::driver::{Job, Session};
-use crate::model::{Api, CallId, Obstacle, Script, Seeds, TriedLaw};
+use crate::model::{Api, CallId, Obstacle, Seeds, Sequence, TriedLaw};
 use anyhow::Result;
 use cargo_metadata::Package;
 use invmine_model::{BlockId, Event, Events, Phase, Program};
@@ -19,9 +19,9 @@ use invmine_system::TempFolder;
 use std::collections::{BTreeMap, BTreeSet};
 use std::{cell::Cell, io::Read, sync::Arc};
 
-/// A longer script fills a trace with one function's loop.
+/// A longer sequence fills a trace with one function's loop.
 const TRACED_STEPS: u64 = 30_000;
-/// Of so many scripts one is new, and not a change of an old one.
+/// Of so many sequences one is new, and not a change of an old one.
 const FRESH: u32 = 4;
 /// Reading and checking one traced call costs about as much as so many steps.
 const TRACED_CALL_COST: u64 = 400;
@@ -33,7 +33,7 @@ pub struct Generator {
     menu: Menu,
     modest: BTreeSet<CallId>,
     pub corpus: Vec<Arc<Entry>>,
-    /// The blocks that its scripts enter, each by its file and bytes, since it has a program of its own.
+    /// The blocks that its sequences enter, each by its file and bytes, since it has a program of its own.
     pub blocks: BTreeSet<(String, usize, usize)>,
     pub laws: Vec<TriedLaw>,
     pub effort: Effort,
@@ -41,8 +41,8 @@ pub struct Generator {
     _folder: TempFolder,
 }
 
-/// A script that ran soundly, and the calls that it led to.
-pub type Traced = (Script, Vec<Invocation>);
+/// A sequence that ran soundly, and the calls that it led to.
+pub type Traced = (Sequence, Vec<Invocation>);
 
 /// Tells how far it has been read.
 struct Counted<'a>(&'a [u8], &'a Cell<usize>);
@@ -81,7 +81,7 @@ impl Generator {
             )
         };
         let mut session = Session::new(launcher, &driver.launch, &api, program.blocks.indices().collect());
-        let answers = session.run(&Vec::from_iter(corpus.iter().map(|entry| job(&entry.script))), WATCHED, &[])?;
+        let answers = session.run(&Vec::from_iter(corpus.iter().map(|entry| job(&entry.sequence))), WATCHED, &[])?;
         let blocks = answers
             .iter()
             .flat_map(|answer| &answer.blocks)
@@ -91,7 +91,7 @@ impl Generator {
         Ok(Self { api, driver, seeds, menu, modest, corpus, blocks, laws, effort, _folder })
     }
 
-    /// Traces `given`, and `count` scripts that are new or changes of `parents`. Also gives what that cost.
+    /// Traces `given`, and `count` sequences that are new or changes of `parents`. Also gives what that cost.
     pub fn trace(
         &self,
         launcher: &dyn Launcher,
@@ -104,19 +104,19 @@ impl Generator {
         let mut composer =
             Composer { api, menu, modest, values: Values { seeds, rng: fastrand::Rng::with_seed(seed) } };
         let compose = |_| match composer.values.pick(parents).zip(composer.values.pick(&self.corpus)) {
-            Some((parent, other)) if !composer.values.one_in(FRESH) => composer.changed(parent, &other.script),
+            Some((parent, other)) if !composer.values.one_in(FRESH) => composer.changed(parent, &other.sequence),
             _ => composer.values.pick(&menu.calls).and_then(|&call| composer.fresh(call)),
         };
-        let scripts =
-            Vec::from_iter(given.iter().map(|entry| entry.script.clone()).chain((0..count).filter_map(compose)));
-        let jobs = Vec::from_iter(scripts.iter().map(|script| Job { budget: TRACED_STEPS, ..job(script) }));
+        let sequences =
+            Vec::from_iter(given.iter().map(|entry| entry.sequence.clone()).chain((0..count).filter_map(compose)));
+        let jobs = Vec::from_iter(sequences.iter().map(|sequence| Job { budget: TRACED_STEPS, ..job(sequence) }));
         let answers = Session::new(launcher, &self.driver.launch, api, BTreeSet::new()).run(
             &jobs,
             Manner { is_traced: true, ..PLAIN },
             &[],
         )?;
 
-        let mut calls = vec![Vec::new(); scripts.len()];
+        let mut calls = vec![Vec::new(); sequences.len()];
         let parts = Vec::from_iter(answers.iter().map(|answer| &*answer.trace).enumerate());
         // A driver that is replaced starts its trace anew.
         for process in parts.chunk_by(|_, next| !next.1.starts_with(MAGIC)) {
@@ -131,9 +131,9 @@ impl Generator {
                 calls[part.0].push(call);
             }
         }
-        let spent = scripts.iter().zip(&answers).map(|(script, answer)| cost(script, answer)).sum::<u64>()
+        let spent = sequences.iter().zip(&answers).map(|(sequence, answer)| cost(sequence, answer)).sum::<u64>()
             + calls.iter().map(|calls| calls.len() as u64 * TRACED_CALL_COST).sum::<u64>();
-        let all = scripts.into_iter().zip(calls).zip(&answers).filter(|(_, answer)| is_sound(answer));
+        let all = sequences.into_iter().zip(calls).zip(&answers).filter(|(_, answer)| is_sound(answer));
         Ok((all.map(|(traced, _)| traced).collect(), spent.max(count as u64)))
     }
 }

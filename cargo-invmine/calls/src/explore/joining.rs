@@ -1,22 +1,22 @@
-//! Lets one script's set-up serve another's calls, so that tests of one object do not each repeat it.
+//! Lets one sequence's set-up serve another's calls, so that tests of one object do not each repeat it.
 
 use super::contrast::{Sign, is_whole};
 use super::cover::{Cover, Exposure};
 use super::{DETAILED, Pair, job, mutant_job};
-use crate::model::{Api, Argument, Call, CallId, Hole, Label, ObjectId, Passed, Passing, Role, Script, Step, View};
+use crate::model::{Api, Argument, Call, CallId, Hole, Label, ObjectId, Passed, Passing, Role, Sequence, Step, View};
 use anyhow::Result;
 use invmine_model::Origin;
 use invmine_runtime::driver::wire::Answer;
 use std::collections::BTreeMap;
 
-/// A joined script must still read as one test.
+/// A joined sequence must still read as one test.
 const LONGEST: usize = 16;
 /// The lines that a test costs beside its statements.
 const TEST_LINES: usize = 4;
 
 /// The object that its first step makes, if calls can change such a one.
-fn subject(api: &Api, script: &Script) -> Option<ObjectId> {
-    let object = api.calls[script.0[0].call].makes.filter(|_| api.origin == Origin::Library)?.object;
+fn subject(api: &Api, sequence: &Sequence) -> Option<ObjectId> {
+    let object = api.calls[sequence.0[0].call].makes.filter(|_| api.origin == Origin::Library)?.object;
     let changes = |call: &Call| {
         let is_on_it = matches!(call.holes.first(), Some(Hole::Object(passed)) if passed.object == object);
         is_on_it && call.role == Role::Function && call.changes_receiver()
@@ -31,28 +31,30 @@ fn observers(api: &Api, object: ObjectId) -> Vec<CallId> {
 }
 
 /// `first`, and then these steps of `second` on its object, with each small number changed by `renumber`.
-fn appended(api: &Api, first: &Script, second: &Script, steps: &[usize], renumber: fn(i128) -> i128) -> Script {
-    let (mut script, mut labels) =
+fn appended(api: &Api, first: &Sequence, second: &Sequence, steps: &[usize], renumber: fn(i128) -> i128) -> Sequence {
+    let (mut sequence, mut labels) =
         (first.clone(), BTreeMap::<Label, Label>::from([(second.0[0].label, first.0[0].label)]));
     for step in steps.iter().map(|&at| &second.0[at]) {
         let moved = |argument: &Argument| match argument {
-            Argument::Variable(label) => Argument::Variable(labels.get(label).copied().unwrap_or(script.free_label())),
+            Argument::Variable(label) => {
+                Argument::Variable(labels.get(label).copied().unwrap_or(sequence.free_label()))
+            }
             Argument::Scalar(value @ 1..=2) => Argument::Scalar(renumber(*value)),
             other => other.clone(),
         };
         let arguments = step.arguments.iter().map(moved).collect();
         let label = if api.calls[step.call].makes.is_some() {
-            *labels.entry(step.label).or_insert(script.free_label())
+            *labels.entry(step.label).or_insert(sequence.free_label())
         } else {
             0
         };
-        script.0.push(Step { call: step.call, arguments, label });
+        sequence.0.push(Step { call: step.call, arguments, label });
     }
-    script
+    sequence
 }
 
 /// `first` with one call of `second` and a look at the object, or with the end of `second`. The shortest come first.
-fn extensions(api: &Api, object: ObjectId, first: &Script, second: &Script) -> Vec<Script> {
+fn extensions(api: &Api, object: ObjectId, first: &Sequence, second: &Sequence) -> Vec<Sequence> {
     let (mut all, mut looks) = (Vec::new(), observers(api, object));
     looks.sort_by_key(|&call| !first.0.iter().any(|step| step.call == call));
     for renumber in [|it| it, |it| 3 - it, |_| 3] as [fn(i128) -> i128; 3] {
@@ -64,15 +66,15 @@ fn extensions(api: &Api, object: ObjectId, first: &Script, second: &Script) -> V
             };
             let longer = appended(api, first, second, &Vec::from_iter((1..at).filter(is_needed).chain([at])), renumber);
             for &call in looks.iter().filter(|_| api.calls[second.0[at].call].changes_receiver()) {
-                all.push(Script(
+                all.push(Sequence(
                     [&longer.0[..], &[Step { call, arguments: vec![Argument::Variable(first.0[0].label)], label: 0 }]]
                         .concat(),
                 ));
             }
         }
     }
-    all.retain(|script| script.0.len() <= LONGEST && script.is_valid(api));
-    all.sort_by_key(|script| script.0.len());
+    all.retain(|sequence| sequence.0.len() <= LONGEST && sequence.is_valid(api));
+    all.sort_by_key(|sequence| sequence.0.len());
     all
 }
 
@@ -80,15 +82,15 @@ impl Cover<'_> {
     pub fn joined(&self, chosen: Vec<Exposure>) -> Result<Vec<Exposure>> {
         let (api, mut groups) = (self.drivers.api, BTreeMap::<_, Vec<Exposure>>::new());
         for exposure in chosen {
-            groups.entry(subject(api, &exposure.script)).or_default().push(exposure);
+            groups.entry(subject(api, &exposure.sequence)).or_default().push(exposure);
         }
         let joined = self.drivers.map(groups, |pair, (object, mut group)| {
             let Some(object) = object else { return Ok(group) };
             // Those that end by looking at a well-filled object leave the most for others to use.
             group.sort_by_key(|it| {
                 (
-                    api.calls[it.script.0[it.script.0.len() - 1].call].changes_receiver(),
-                    std::cmp::Reverse(it.script.0.len()),
+                    api.calls[it.sequence.0[it.sequence.0.len() - 1].call].changes_receiver(),
+                    std::cmp::Reverse(it.sequence.0.len()),
                 )
             });
             let mut done = Vec::<Exposure>::new();
@@ -108,7 +110,7 @@ impl Cover<'_> {
 
     /// One whose last call gives nothing gets a look at what it changed, so that its test ends in an assertion.
     pub fn observed(&self, pair: &mut Pair, old: Exposure) -> Result<Exposure> {
-        let (api, last) = (self.drivers.api, &old.script.0[old.script.0.len() - 1]);
+        let (api, last) = (self.drivers.api, &old.sequence.0[old.sequence.0.len() - 1]);
         let (View::Nothing, Some(Hole::Object(passed))) =
             (&api.calls[last.call].view, api.calls[last.call].holes.first())
         else {
@@ -118,9 +120,10 @@ impl Cover<'_> {
         looks.retain(|&call| api.calls[call].view == View::Literal);
         looks.sort_by_key(|&call| api.calls[call].name != "len");
         for call in looks {
-            let script =
-                Script([&old.script.0[..], &[Step { call, arguments: last.arguments[..1].into(), label: 0 }]].concat());
-            let new = if script.is_valid(api) { self.exposure(pair, script, &old.signs())? } else { None };
+            let sequence = Sequence(
+                [&old.sequence.0[..], &[Step { call, arguments: last.arguments[..1].into(), label: 0 }]].concat(),
+            );
+            let new = if sequence.is_valid(api) { self.exposure(pair, sequence, &old.signs())? } else { None };
             if let Some(new) = new.filter(|new| new.kills.len() == old.kills.len()) {
                 return Ok(new);
             }
@@ -136,9 +139,9 @@ impl Cover<'_> {
         first: &Exposure,
         second: &Exposure,
     ) -> Result<Option<Exposure>> {
-        let (api, mut script, mut left) = (self.drivers.api, first.script.clone(), second.signs());
+        let (api, mut sequence, mut left) = (self.drivers.api, first.sequence.clone(), second.signs());
         while !left.is_empty() {
-            let (candidates, mut best) = (extensions(api, object, &script, &second.script), (0, 0, Vec::new()));
+            let (candidates, mut best) = (extensions(api, object, &sequence, &second.sequence), (0, 0, Vec::new()));
             let answers = pair.plain.run(&Vec::from_iter(candidates.iter().map(job)), DETAILED, &[])?;
             for (index, (candidate, before)) in
                 candidates.iter().zip(&answers).enumerate().filter(|(_, (_, it))| is_whole(it))
@@ -161,10 +164,10 @@ impl Cover<'_> {
             }
             let (1.., index, shown) = best else { return Ok(None) };
             left.retain(|it| !shown.contains(it));
-            script = candidates[index].clone();
+            sequence = candidates[index].clone();
         }
         let aims = [first.signs(), second.signs()].concat();
-        let is_shorter = script.0.len() < first.script.0.len() + second.script.0.len() + TEST_LINES / 2;
-        Ok(self.exposure(pair, script, &aims)?.filter(|both| is_shorter && both.kills.len() == aims.len()))
+        let is_shorter = sequence.0.len() < first.sequence.0.len() + second.sequence.0.len() + TEST_LINES / 2;
+        Ok(self.exposure(pair, sequence, &aims)?.filter(|both| is_shorter && both.kills.len() == aims.len()))
     }
 }

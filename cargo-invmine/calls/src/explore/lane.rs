@@ -1,34 +1,34 @@
-//! One lane of a round: it makes scripts, runs them, and runs each mutant on some that infect it.
+//! One lane of a round: it makes sequences, runs them, and runs each mutant on some that infect it.
 
 use super::compose::{Composer, Entry};
 use super::contrast::{Sign, is_sound};
 use super::laws::{self, Trials};
 use super::search::{Search, Trouble};
 use super::versus::Cause;
-use super::{DETAILED, PLAIN, Pair, SCRIPT_STEPS, WATCHED, cost, job, mutant_job, shrink::length, values::Values};
-use crate::model::{CallId, Obstacle, Script};
+use super::{DETAILED, PLAIN, Pair, SEQUENCE_STEPS, WATCHED, cost, job, mutant_job, shrink::length, values::Values};
+use crate::model::{CallId, Obstacle, Sequence};
 use anyhow::Result;
 use invmine_model::{Seen, SiteId};
 use invmine_runtime::driver::wire::{Answer, Ending, Manner};
 use std::collections::BTreeMap;
 
-/// A script that shows nothing new is run with so many of the mutants that it infects: those least tried.
-const MUTANTS_PER_SCRIPT: usize = 2;
-/// Of so many scripts one is new, and not a change of an old one.
+/// A sequence that shows nothing new is run with so many of the mutants that it infects: those least tried.
+const MUTANTS_PER_SEQUENCE: usize = 2;
+/// Of so many sequences one is new, and not a change of an old one.
 const FRESH: u32 = 8;
-/// Of so many changes one is to a script that was found lately.
+/// Of so many changes one is to a sequence that was found lately.
 const RECENT: u32 = 6;
-/// Of so many, one is to a script that need not run a changed block.
+/// Of so many, one is to a sequence that need not run a changed block.
 const UNFOCUSED: u32 = 4;
-/// Of so many scripts that are drawn, the cheapest is changed.
+/// Of so many sequences that are drawn, the cheapest is changed.
 const CONTEST: usize = 3;
-/// A new script is run with every mutant that it infects, unless it costs more than so many usual runs.
+/// A new sequence is run with every mutant that it infects, unless it costs more than so many usual runs.
 const CHEAP: u64 = 8;
 const KEPT_COMPARISONS: usize = 96;
 /// One mutant's crashes in a lane cost a process each.
 const CRASHY_TRIES: u64 = 2;
 
-/// A script that may be worth keeping.
+/// A sequence that may be worth keeping.
 pub struct Find {
     pub entry: Entry,
     pub features: Vec<(u32, u64)>,
@@ -40,22 +40,22 @@ pub struct Find {
 
 #[derive(Default)]
 pub struct Harvest {
-    pub scripts: u64,
+    pub sequences: u64,
     pub runs: u64,
     pub cost: u64,
     /// Whether a mutant brought a driver down.
     pub has_crashed: bool,
-    /// For each aim, the scripts that reached it and those that were run with it.
+    /// For each aim, the sequences that reached it and those that were run with it.
     pub counts: Vec<[u64; 2]>,
     pub successes: Vec<u64>,
     pub finds: Vec<Find>,
     /// Each with its aim.
-    pub witnesses: Vec<(usize, Sign, Script)>,
-    pub differences: Vec<(Cause, Sign, Script)>,
-    /// What the scripts showed of each changed item.
+    pub witnesses: Vec<(usize, Sign, Sequence)>,
+    pub differences: Vec<(Cause, Sign, Sequence)>,
+    /// What the sequences showed of each changed item.
     pub seen: Seen,
     pub trials: BTreeMap<CallId, Trials>,
-    pub troubles: BTreeMap<(Trouble, CallId), (Script, Answer)>,
+    pub troubles: BTreeMap<(Trouble, CallId), (Sequence, Answer)>,
     pub strikes: Vec<(CallId, Option<Obstacle>)>,
 }
 
@@ -74,7 +74,7 @@ impl<'a, 'd> Lane<'a, 'd> {
     }
 
     /// With the aim that it was made for, if any.
-    fn compose(&mut self) -> Option<(Script, Option<usize>)> {
+    fn compose(&mut self) -> Option<(Sequence, Option<usize>)> {
         let (Search { corpus, aims, open, menu, successes, focus, .. }, values) =
             (self.search, &mut self.composer.values);
         if corpus.is_empty() || values.one_in(FRESH) {
@@ -109,37 +109,38 @@ impl<'a, 'd> Lane<'a, 'd> {
             }
             None => usual,
         };
-        Some((self.composer.changed(entry, &other.script)?, aim))
+        Some((self.composer.changed(entry, &other.sequence)?, aim))
     }
 
-    pub fn charge<'s>(&mut self, scripts: impl Iterator<Item = (&'s Script, &'s Answer)>) {
-        for (script, answer) in scripts {
-            (self.harvest.runs, self.harvest.cost) = (self.harvest.runs + 1, self.harvest.cost + cost(script, answer));
+    pub fn charge<'s>(&mut self, sequences: impl Iterator<Item = (&'s Sequence, &'s Answer)>) {
+        for (sequence, answer) in sequences {
+            (self.harvest.runs, self.harvest.cost) =
+                (self.harvest.runs + 1, self.harvest.cost + cost(sequence, answer));
         }
     }
 
-    pub fn run(mut self, pair: &mut Pair, given: &[Script], count: usize) -> Result<Harvest> {
-        let mut scripts = Vec::from_iter(given.iter().map(|script| (script.clone(), None)));
-        scripts.extend((0..count * 3).filter_map(|_| self.compose()).take(count - given.len()));
+    pub fn run(mut self, pair: &mut Pair, given: &[Sequence], count: usize) -> Result<Harvest> {
+        let mut sequences = Vec::from_iter(given.iter().map(|sequence| (sequence.clone(), None)));
+        sequences.extend((0..count * 3).filter_map(|_| self.compose()).take(count - given.len()));
         let (search, api) = (self.search, self.search.drivers.api);
-        // A driver tells each feature only of the first script that has it.
-        scripts[given.len()..].sort_by_cached_key(|(script, _)| length(script));
+        // A driver tells each feature only of the first sequence that has it.
+        sequences[given.len()..].sort_by_cached_key(|(sequence, _)| length(sequence));
         let wanted = Vec::from_iter(search.open_at.keys().copied());
         let answers =
-            pair.plain.run(&Vec::from_iter(scripts.iter().map(|(script, _)| job(script))), WATCHED, &wanted)?;
-        // A lane that makes no script must still bring the search nearer to its end.
-        (self.harvest.scripts, self.harvest.cost) = (scripts.len() as u64, count as u64);
-        self.charge(scripts.iter().map(|(script, _)| script).zip(&answers));
+            pair.plain.run(&Vec::from_iter(sequences.iter().map(|(sequence, _)| job(sequence))), WATCHED, &wanted)?;
+        // A lane that makes no sequence must still bring the search nearer to its end.
+        (self.harvest.sequences, self.harvest.cost) = (sequences.len() as u64, count as u64);
+        self.charge(sequences.iter().map(|(sequence, _)| sequence).zip(&answers));
 
         if let Some(versus) = search.versus {
-            return self.compare(pair, versus, &Vec::from_iter(scripts.iter().map(|it| &it.0)), &answers);
+            return self.compare(pair, versus, &Vec::from_iter(sequences.iter().map(|it| &it.0)), &answers);
         }
         let (mut finds, mut trials) = (BTreeMap::new(), Vec::new());
-        for (index, ((script, made_for), answer)) in scripts.iter().zip(&answers).enumerate() {
-            if !self.accepts(pair, script, answer)? {
+        for (index, ((sequence, made_for), answer)) in sequences.iter().zip(&answers).enumerate() {
+            if !self.accepts(pair, sequence, answer)? {
                 continue;
             }
-            let [is_new, is_cheaper] = search.novelty(&answer.features, cost(script, answer));
+            let [is_new, is_cheaper] = search.novelty(&answer.features, cost(sequence, answer));
             let reached = self.reached(answer);
             if is_new
                 || is_cheaper
@@ -149,23 +150,25 @@ impl<'a, 'd> Lane<'a, 'd> {
             {
                 finds.insert(index, Vec::from_iter(reached.iter().map(|&(aim, is_infected)| (aim, is_infected, 0))));
             }
-            let is_cheap = cost(script, answer) <= CHEAP * search.cost / search.runs.max(1);
+            let is_cheap = cost(sequence, answer) <= CHEAP * search.cost / search.runs.max(1);
             let chosen = self.choose(&reached, *made_for, (is_new && is_cheap) || index < given.len());
             trials.extend(chosen.into_iter().map(|aim| (index, aim)));
         }
 
         let jobs = Vec::from_iter(
-            trials.iter().map(|&(index, aim)| mutant_job(&scripts[index].0, &answers[index], search.aims[aim].switch)),
+            trials
+                .iter()
+                .map(|&(index, aim)| mutant_job(&sequences[index].0, &answers[index], search.aims[aim].switch)),
         );
         let outcomes = pair.mutated.run(&jobs, PLAIN, &[])?;
-        self.charge(jobs.iter().map(|job| job.script).zip(&outcomes));
+        self.charge(jobs.iter().map(|job| job.sequence).zip(&outcomes));
         self.harvest.has_crashed = outcomes.iter().any(|outcome| outcome.ending == Ending::Crashed);
         let mut parted = BTreeMap::new();
         for (&(index, aim), outcome) in trials.iter().zip(&outcomes) {
-            let (script, answer) = (&scripts[index].0, &answers[index]);
+            let (sequence, answer) = (&sequences[index].0, &answers[index]);
             let drift = outcome.steps.abs_diff(answer.steps).checked_ilog2();
             let drift = drift.map_or(0, |bits| 1 << (bits.min(31) + 32 * u32::from(outcome.steps < answer.steps)));
-            if let Some(parting) = search.aims[aim].parting(api, script, answer, outcome) {
+            if let Some(parting) = search.aims[aim].parting(api, sequence, answer, outcome) {
                 let candidate = (parting.sign, answer.steps, index);
                 finds.entry(index).or_default().extend((parting.sign != Sign::Value).then_some((aim, true, u64::MAX)));
                 parted.entry(aim).and_modify(|best| *best = candidate.min(*best)).or_insert(candidate);
@@ -174,30 +177,31 @@ impl<'a, 'd> Lane<'a, 'd> {
             }
         }
         for (aim, (.., index)) in parted {
-            self.confirm(pair, aim, &scripts[index].0)?;
+            self.confirm(pair, aim, &sequences[index].0)?;
         }
         if search.is_fragile || self.harvest.has_crashed {
             pair.mutated.restart();
         }
-        let kept = Vec::from_iter(finds.keys().map(|&index| job(&scripts[index].0)));
+        let kept = Vec::from_iter(finds.keys().map(|&index| job(&sequences[index].0)));
         let details = pair.plain.run(&kept, Manner { is_detailed: true, ..WATCHED }, &[])?;
         for ((index, aims), detail) in finds.into_iter().zip(details) {
-            let entry = self.entry(&scripts[index].0, &answers[index], detail);
+            let entry = self.entry(&sequences[index].0, &answers[index], detail);
             self.harvest.finds.push(Find { entry, features: answers[index].features.clone(), aims, marks: Vec::new() });
         }
         Ok(self.harvest)
     }
 
     /// Counts an unmutated run for or against its calls, and tells whether it is sound.
-    pub fn accepts(&mut self, pair: &mut Pair, script: &Script, answer: &Answer) -> Result<bool> {
+    pub fn accepts(&mut self, pair: &mut Pair, sequence: &Sequence, answer: &Answer) -> Result<bool> {
         if !is_sound(answer) {
-            return self.note_trouble(pair, script, answer).map(|()| false);
+            return self.note_trouble(pair, sequence, answer).map(|()| false);
         }
-        for (at, (step, &seen)) in script.0.iter().zip(&answer.seen).enumerate().filter(|it| *it.1.1 != Answer::SKIPPED)
+        for (at, (step, &seen)) in
+            sequence.0.iter().zip(&answer.seen).enumerate().filter(|it| *it.1.1 != Answer::SKIPPED)
         {
             self.harvest.successes[step.call.index()] += 1;
             if self.search.drivers.api.calls[step.call].law.is_some() && !answer.seen[..at].contains(&Answer::SKIPPED) {
-                self.harvest.trials.entry(step.call).or_default().note(laws::holds(seen), || script.up_to(at));
+                self.harvest.trials.entry(step.call).or_default().note(laws::holds(seen), || sequence.up_to(at));
             }
         }
         Ok(true)
@@ -225,35 +229,35 @@ impl<'a, 'd> Lane<'a, 'd> {
         };
         let mut chosen =
             Vec::from_iter(reached.iter().filter(|&&(aim, is_infected)| is_infected && may_run(aim)).map(|it| it.0));
-        if !takes_all && chosen.len() > MUTANTS_PER_SCRIPT {
-            chosen.select_nth_unstable_by_key(MUTANTS_PER_SCRIPT, |&aim| {
+        if !takes_all && chosen.len() > MUTANTS_PER_SEQUENCE {
+            chosen.select_nth_unstable_by_key(MUTANTS_PER_SEQUENCE, |&aim| {
                 (Some(aim) != made_for, aims[aim].tried + counts[aim][1] * 16, aim)
             });
-            chosen.truncate(MUTANTS_PER_SCRIPT);
+            chosen.truncate(MUTANTS_PER_SEQUENCE);
         }
         chosen.iter().for_each(|&aim| counts[aim][1] += 1);
         chosen
     }
 
     /// A difference counts only if the two processes agree with no mutant.
-    fn confirm(&mut self, pair: &mut Pair, aim: usize, script: &Script) -> Result<()> {
-        let (api, before) = (self.search.drivers.api, pair.plain.run_one(job(script), DETAILED)?);
+    fn confirm(&mut self, pair: &mut Pair, aim: usize, sequence: &Sequence) -> Result<()> {
+        let (api, before) = (self.search.drivers.api, pair.plain.run_one(job(sequence), DETAILED)?);
         // An earlier mutant may have left that process in a bad state.
         pair.mutated.restart();
-        let control = pair.mutated.run_one(job(script), DETAILED)?;
+        let control = pair.mutated.run_one(job(sequence), DETAILED)?;
         if let Some(step) = (0..before.seen.len()).find(|&step| control.seen.get(step) != Some(&before.seen[step])) {
-            self.strike_chance(pair, script, step)?;
+            self.strike_chance(pair, sequence, step)?;
         } else if is_sound(&before) {
-            let after = pair.mutated.run_one(mutant_job(script, &before, self.search.aims[aim].switch), DETAILED)?;
-            let parting = self.search.aims[aim].parting(api, script, &before, &after);
-            self.harvest.witnesses.extend(parting.map(|it| (aim, it.sign, script.up_to(it.step))));
+            let after = pair.mutated.run_one(mutant_job(sequence, &before, self.search.aims[aim].switch), DETAILED)?;
+            let parting = self.search.aims[aim].parting(api, sequence, &before, &after);
+            self.harvest.witnesses.extend(parting.map(|it| (aim, it.sign, sequence.up_to(it.step))));
         }
         Ok(())
     }
 
     pub fn entry(
         &mut self,
-        script: &Script,
+        sequence: &Sequence,
         answer: &Answer,
         Answer { mut compared, words, seen, .. }: Answer,
     ) -> Entry {
@@ -264,20 +268,20 @@ impl<'a, 'd> Lane<'a, 'd> {
         let words =
             words.iter().take(KEPT_COMPARISONS).map(|word| word.chars().map(|it| it as i64).collect()).collect();
         let steps =
-            script.0.iter().zip(&seen).filter(|(_, seen)| **seen != Answer::SKIPPED).map(|(step, _)| step.clone());
+            sequence.0.iter().zip(&seen).filter(|(_, seen)| **seen != Answer::SKIPPED).map(|(step, _)| step.clone());
         Entry {
-            script: Script(steps.collect()).repaired(self.search.drivers.api),
-            cost: cost(script, answer),
+            sequence: Sequence(steps.collect()).repaired(self.search.drivers.api),
+            cost: cost(sequence, answer),
             compared,
             words,
         }
     }
 
-    fn note_trouble(&mut self, pair: &mut Pair, script: &Script, answer: &Answer) -> Result<()> {
-        let mut step = answer.looked_outside.unwrap_or(answer.seen.len()).min(script.0.len() - 1);
+    fn note_trouble(&mut self, pair: &mut Pair, sequence: &Sequence, answer: &Answer) -> Result<()> {
+        let mut step = answer.looked_outside.unwrap_or(answer.seen.len()).min(sequence.0.len() - 1);
         if answer.ending > Ending::OutOfSteps {
             // A driver that died has not told how far it got.
-            let starts = Vec::from_iter((0..script.0.len() - 1).map(|last| script.up_to(last)));
+            let starts = Vec::from_iter((0..sequence.0.len() - 1).map(|last| sequence.up_to(last)));
             step = starts.len();
             for (last, start) in starts.iter().enumerate() {
                 if pair.plain.run_one(job(start), PLAIN)?.ending == answer.ending {
@@ -285,9 +289,9 @@ impl<'a, 'd> Lane<'a, 'd> {
                     break;
                 }
             }
-            self.harvest.cost += SCRIPT_STEPS;
+            self.harvest.cost += SEQUENCE_STEPS;
         }
-        let call = script.0[step].call;
+        let call = sequence.0[step].call;
         let strike = match answer.ending {
             _ if answer.looked_outside.is_some() => {
                 self.harvest.strikes.push((call, Some(Obstacle::Varies)));
@@ -303,7 +307,7 @@ impl<'a, 'd> Lane<'a, 'd> {
         self.harvest
             .troubles
             .entry(((answer.ending, place.0, place.1), call))
-            .or_insert_with(|| (script.up_to(step), answer.clone()));
+            .or_insert_with(|| (sequence.up_to(step), answer.clone()));
         Ok(())
     }
 }

@@ -6,7 +6,7 @@ use super::search::Search;
 use super::shrink::{shrink, size};
 use super::values::Values;
 use super::{DETAILED, PLAIN, Pair, cost, job, naming, statements::Statements, test_file};
-use crate::model::{CallId, Example, Law, Script, Standing, TriedLaw};
+use crate::model::{CallId, Example, Law, Sequence, Standing, TriedLaw};
 use anyhow::Result;
 use cargo_metadata::Package;
 use invmine_runtime::driver::wire::{self, Answer};
@@ -20,7 +20,7 @@ const RARELY: usize = 100;
 const CHANCE_FAILURES: u64 = 30;
 const SAMPLE: usize = 4_000;
 const SHRINK_COST: u64 = 5_000_000;
-/// The scripts that are kept of a law that holds, and that its test repeats.
+/// The sequences that are kept of a law that holds, and that its test repeats.
 const EXAMPLES: usize = 3;
 
 #[derive(Clone, Default)]
@@ -28,8 +28,8 @@ pub struct Trials {
     pub held: u64,
     pub failed: u64,
     /// The first few that it held on, and the smallest that it failed on.
-    upholding: Vec<Script>,
-    breaking: Option<Script>,
+    upholding: Vec<Sequence>,
+    breaking: Option<Sequence>,
 }
 
 pub fn holds(seen: u64) -> bool {
@@ -37,19 +37,19 @@ pub fn holds(seen: u64) -> bool {
 }
 
 impl Trials {
-    pub fn note(&mut self, holds: bool, script: impl Fn() -> Script) {
+    pub fn note(&mut self, holds: bool, sequence: impl Fn() -> Sequence) {
         *(if holds { &mut self.held } else { &mut self.failed }) += 1;
         if !holds && self.breaking.is_none() {
-            self.breaking = Some(script());
+            self.breaking = Some(sequence());
         } else if holds && self.upholding.is_empty() {
-            self.upholding.push(script());
+            self.upholding.push(sequence());
         }
     }
 
-    pub fn add(&mut self, other: Self, size: impl Fn(&Script) -> (u64, u64)) {
+    pub fn add(&mut self, other: Self, size: impl Fn(&Sequence) -> (u64, u64)) {
         (self.held, self.failed) = (self.held + other.held, self.failed + other.failed);
         self.breaking = self.breaking.take().into_iter().chain(other.breaking).min_by_key(&size);
-        let is_new = |it: &Script| !self.upholding.contains(it) && it.0.len() <= 3 && size(it).0 < 80;
+        let is_new = |it: &Sequence| !self.upholding.contains(it) && it.0.len() <= 3 && size(it).0 < 80;
         let new = Vec::from_iter(other.upholding.into_iter().filter(is_new));
         self.upholding.extend(new);
         self.upholding.truncate(EXAMPLES);
@@ -57,12 +57,12 @@ impl Trials {
 }
 
 impl Search<'_> {
-    fn example(&self, pair: &mut Pair, script: &Script) -> Result<Example> {
-        let (api, mut answer) = (self.drivers.api, pair.plain.run_one(job(script), DETAILED)?);
+    fn example(&self, pair: &mut Pair, sequence: &Sequence) -> Result<Example> {
+        let (api, mut answer) = (self.drivers.api, pair.plain.run_one(job(sequence), DETAILED)?);
         answer.texts.last_mut().into_iter().for_each(|text| *text = "true".into());
-        let example = Statements::new(api, script, &answer).asserting([].into_iter(), &[]);
+        let example = Statements::new(api, sequence, &answer).asserting([].into_iter(), &[]);
         Ok(Example {
-            topic: naming::of_law(&api.calls[script.0[script.0.len() - 1].call]),
+            topic: naming::of_law(&api.calls[sequence.0[sequence.0.len() - 1].call]),
             detail: String::new(),
             any_detail: "",
             ..example
@@ -73,7 +73,7 @@ impl Search<'_> {
     fn fails_rarely(&self, pair: &mut Pair, id: CallId) -> Result<bool> {
         let values = Values { seeds: self.seeds, rng: fastrand::Rng::with_seed(id.raw().into()) };
         let mut composer = Composer { api: self.drivers.api, menu: &self.menu, modest: &self.modest, values };
-        let up_to_law = |script: Script| Some(script.up_to(script.0.iter().position(|step| step.call == id)?));
+        let up_to_law = |sequence: Sequence| Some(sequence.up_to(sequence.0.iter().position(|step| step.call == id)?));
         let sample = BTreeSet::from_iter((0..SAMPLE).filter_map(|_| composer.fresh(id)).filter_map(up_to_law));
         let answers = pair.plain.run(&Vec::from_iter(sample.iter().map(job)), PLAIN, &[])?;
         let results = Vec::from_iter(
@@ -106,17 +106,17 @@ impl Search<'_> {
         else {
             return Ok(None);
         };
-        let is_broken = |script: &Script, answer: &Answer| {
+        let is_broken = |sequence: &Sequence, answer: &Answer| {
             is_whole(answer)
-                && script.0.last().is_some_and(|it| it.call == id)
+                && sequence.0.last().is_some_and(|it| it.call == id)
                 && answer.seen.last().is_some_and(|seen| !holds(*seen))
         };
-        let scripts = match (breaking, standing) {
+        let sequences = match (breaking, standing) {
             (None, _) => upholding.clone(),
-            (Some(script), Standing::Required | Standing::Plausible)
+            (Some(sequence), Standing::Required | Standing::Plausible)
                 if standing == Standing::Required || self.fails_rarely(pair, id)? =>
             {
-                let small = shrink(api, &self.barred, script.clone(), SHRINK_COST, |all| {
+                let small = shrink(api, &self.barred, sequence.clone(), SHRINK_COST, |all| {
                     let answers = pair.plain.run(&Vec::from_iter(all.iter().map(job)), DETAILED, &[])?;
                     let runs = || all.iter().zip(&answers);
                     Ok((
@@ -131,7 +131,8 @@ impl Search<'_> {
             }
             _ => return Ok(None),
         };
-        let examples: Vec<Example> = scripts.iter().map(|script| self.example(pair, script)).collect::<Result<_>>()?;
+        let examples: Vec<Example> =
+            sequences.iter().map(|sequence| self.example(pair, sequence)).collect::<Result<_>>()?;
         let test = examples
             .first()
             .map(|it| test_file::standalone(it, &api.name, package.edition.as_str()))
@@ -156,7 +157,7 @@ impl Search<'_> {
 
     pub fn add_trials(&mut self, trials: impl IntoIterator<Item = (CallId, Trials)>) {
         for (id, found) in trials {
-            self.trials.entry(id).or_default().add(found, |script| size(self.drivers.api, script));
+            self.trials.entry(id).or_default().add(found, |sequence| size(self.drivers.api, sequence));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Writes a script's arguments as Rust literals.
+//! Writes a sequence's arguments as Rust literals.
 
 use crate::model::{Argument, Hole, Integer, Scalar, character, code, text_of};
 use invmine_runtime::driver::show;

@@ -1,6 +1,6 @@
 //! The explorer: it generates calls, and finds those on which mutants behave differently.
 //!
-//! `search` finds such scripts, `cover` shrinks them and chooses few, and `examples` writes each as Rust.
+//! `search` finds such sequences, `cover` shrinks them and chooses few, and `examples` writes each as Rust.
 
 mod chance;
 mod compose;
@@ -30,7 +30,7 @@ pub use {compose::Entry, generator::Generator};
 use crate::Corpus;
 use crate::driver::{Driver, DriverBuilder};
 use crate::driver::{Job, Session};
-use crate::model::{Api, Explored, Failure, Obstacle, Script, Seeds};
+use crate::model::{Api, Explored, Failure, Obstacle, Seeds, Sequence};
 use anyhow::{Context, Result};
 use cargo_metadata::Package;
 use cover::Cover;
@@ -45,9 +45,9 @@ const PLAIN: Manner = Manner { is_watched: false, is_detailed: false, is_careful
 const WATCHED: Manner = Manner { is_watched: true, ..PLAIN };
 const DETAILED: Manner = Manner { is_detailed: true, ..PLAIN };
 
-/// A script that takes more is too slow to search with.
-const SCRIPT_STEPS: u64 = 300_000;
-/// A script that outlasts this is taken to hang, as a small test would be.
+/// A sequence that takes more is too slow to search with.
+const SEQUENCE_STEPS: u64 = 300_000;
+/// A sequence that outlasts this is taken to hang, as a small test would be.
 const HANG_STEPS: u64 = 30_000_000;
 /// In steps, what it costs to make a call, to allocate, and to replace a driver.
 const CALL_COST: u64 = 150;
@@ -57,7 +57,7 @@ const RESTART_COST: u64 = 400_000;
 /// The effort for each pair of a library's blocks, since paths grow faster than code; and the least and the most in all.
 const COST_PER_PAIR: u64 = 200_000;
 const TOTAL_COST: [u64; 2] = [50_000_000, 5_000_000_000];
-/// A program needs a process for each script, which leaves it 2,000 to 10,000 runs.
+/// A program needs a process for each sequence, which leaves it 2,000 to 10,000 runs.
 const PROGRAM_COST: [u64; 2] = [400_000_000, 2_000_000_000];
 const CHANGE_COST: u64 = 3_000_000_000;
 const LEAST_CHANGE_COST: u64 = 150_000_000;
@@ -134,17 +134,17 @@ impl Effort {
     }
 }
 
-fn job(script: &Script) -> Job<'_> {
-    Job { script, switch: None, budget: SCRIPT_STEPS }
+fn job(sequence: &Sequence) -> Job<'_> {
+    Job { sequence, switch: None, budget: SEQUENCE_STEPS }
 }
 
-fn mutant_job<'a>(script: &'a Script, unmutated: &Answer, switch: Switch) -> Job<'a> {
-    Job { script, switch: Some(switch), budget: unmutated.steps * 8 + 20_000 }
+fn mutant_job<'a>(sequence: &'a Sequence, unmutated: &Answer, switch: Switch) -> Job<'a> {
+    Job { sequence, switch: Some(switch), budget: unmutated.steps * 8 + 20_000 }
 }
 
-fn cost(script: &Script, answer: &Answer) -> u64 {
+fn cost(sequence: &Sequence, answer: &Answer) -> u64 {
     let restart = if answer.ending > Ending::OutOfSteps { RESTART_COST } else { 0 };
-    answer.steps + answer.allocations * ALLOCATION_COST + (script.0.len() as u64 + 1) * CALL_COST + restart
+    answer.steps + answer.allocations * ALLOCATION_COST + (sequence.0.len() as u64 + 1) * CALL_COST + restart
 }
 
 /// Mutants get a process of their own, since they may corrupt it.
@@ -220,19 +220,20 @@ impl Explorer<'_> {
         events.send(Event::Phase(Phase::Search));
         let drivers = Drivers::new(api, self.launcher, driver);
         let mut search = Search::new(&drivers, seeds, barred, program, &switches);
-        search.run(&[corpus.scripts(api), api.starts.clone()].concat(), effort, events)?;
+        search.run(&[corpus.sequences(api), api.starts.clone()].concat(), effort, events)?;
 
         events.send(Event::Phase(Phase::Shrinking));
         let (all, chosen) =
             Cover { drivers: &drivers, aims: &search.aims, barred: &search.barred, is_fragile: search.is_fragile }
                 .find()?;
-        corpus.keep(chosen.iter().map(|it| &it.script).chain(search.corpus.iter().map(|(entry, _)| &entry.script)))?;
+        corpus
+            .keep(chosen.iter().map(|it| &it.sequence).chain(search.corpus.iter().map(|(entry, _)| &entry.sequence)))?;
         for (aim, key) in keys.iter().enumerate() {
             let [reached, tried] = explored.tries.entry((*key).clone()).or_default();
             (*reached, *tried) = (*reached + search.aims[aim].reached, *tried + search.aims[aim].tried);
             let exposing = all.iter().chain(&chosen).filter_map(|it| Some((it, it.kills.get(&aim)?.0)));
-            let best =
-                exposing.min_by_key(|(it, parting)| (parting.sign, shrink::size(api, &it.script.up_to(parting.step))));
+            let best = exposing
+                .min_by_key(|(it, parting)| (parting.sign, shrink::size(api, &it.sequence.up_to(parting.step))));
             explored.witnesses.extend(best.map(|(it, _)| ((*key).clone(), examples::witness(api, it, aim))));
         }
         let written = explored.examples.entry(self.package.name.to_string()).or_default();

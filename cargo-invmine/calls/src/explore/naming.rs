@@ -1,11 +1,11 @@
 //! Names a test for the behaviour that it shows.
 
-use crate::model::{Api, Argument, Call, Example, Hole, Law, Role, Scalar, Script, View, code, text_of};
+use crate::model::{Api, Argument, Call, Example, Hole, Law, Role, Scalar, Sequence, View, code, text_of};
 use invmine_runtime::driver::wire::{Answer, Ending};
 use regex::Regex;
 use std::sync::LazyLock;
 
-const LONG_TEXT: usize = 20;
+const LONG_TEXT: usize = 40;
 const LARGE_NUMBER: u128 = 10_000;
 
 pub fn snake_case(name: &str) -> String {
@@ -45,9 +45,9 @@ fn outcome(text: &str) -> Option<String> {
 }
 
 /// The most striking thing about the arguments.
-fn detail(api: &Api, script: &Script) -> &'static str {
+fn detail(api: &Api, sequence: &Sequence) -> &'static str {
     let (mut texts, mut numbers) = (Vec::new(), Vec::new());
-    for step in &script.0 {
+    for step in &sequence.0 {
         for pair in api.calls[step.call].holes.iter().zip(&step.arguments) {
             match pair {
                 (Hole::Text | Hole::Bytes, Argument::Sequence(symbols)) => texts.push(text_of(symbols)),
@@ -57,16 +57,13 @@ fn detail(api: &Api, script: &Script) -> &'static str {
         }
     }
     let any = |test: &dyn Fn(&str) -> bool| texts.iter().any(|text| test(text));
-    let has_leading_zero =
-        |text: &str| text.split(|it: char| !it.is_ascii_digit()).any(|run| run.len() > 1 && run.starts_with('0'));
     let traits = [
         (any(&str::is_empty), "empty_input"),
         (any(&|text| !text.is_ascii()), "non_ascii_text"),
         (any(&|text| text.contains('\n')), "line_breaks"),
         (any(&|text| text.trim() != text), "surrounding_space"),
-        (any(&|text| text.len() < LONG_TEXT / 2 && has_leading_zero(text)), "a_leading_zero"),
         (texts.len() == 2 && texts[0] == texts[1], "equal_inputs"),
-        (any(&|text| text.len() > LONG_TEXT * 2), "long_input"),
+        (any(&|text| text.len() > LONG_TEXT), "long_input"),
         (!texts.is_empty() && texts.iter().all(|text| text.chars().count() == 1), "a_single_character"),
         (numbers.iter().any(|it| *it < 0), "a_negative_number"),
         (numbers.iter().any(|it| it.unsigned_abs() >= LARGE_NUMBER), "a_large_number"),
@@ -87,8 +84,8 @@ fn about(call: &Call, topic: String, detail: &str, any_detail: &'static str) -> 
 }
 
 /// `hosts` are the functions that hold its mutants, and `asserted` are the steps that it looks at.
-pub fn of_behaviour(api: &Api, script: &Script, answer: &Answer, hosts: &[&str], asserted: &[usize]) -> Example {
-    let calls = Vec::from_iter(script.0.iter().map(|step| &api.calls[step.call]));
+pub fn of_behaviour(api: &Api, sequence: &Sequence, answer: &Answer, hosts: &[&str], asserted: &[usize]) -> Example {
+    let calls = Vec::from_iter(sequence.0.iter().map(|step| &api.calls[step.call]));
     let (last, earlier) = (calls[calls.len() - 1], 0..calls.len() - 1);
     let changes = |at: &usize| {
         let call = calls[*at];
@@ -119,7 +116,7 @@ pub fn of_behaviour(api: &Api, script: &Script, answer: &Answer, hosts: &[&str],
         );
     }
     let call = calls.iter().rfind(|call| call.role == Role::Function).unwrap_or(&last);
-    let (text, detail) = (answer.texts.last().map_or("", String::as_str), detail(api, script));
+    let (text, detail) = (answer.texts.last().map_or("", String::as_str), detail(api, sequence));
     let is_format = ["display", "debug"].contains(&&*call.name);
     let is_for_display = hosts.iter().all(|host| host.ends_with("::fmt")) && !is_format;
     if let Some(owner) = hosts.first().and_then(|host| host.strip_suffix("::fmt")).filter(|_| is_for_display) {
@@ -158,8 +155,8 @@ pub fn of_behaviour(api: &Api, script: &Script, answer: &Answer, hosts: &[&str],
 }
 
 /// For the options that it gives.
-pub fn of_command_line(api: &Api, script: &Script, answer: &Answer) -> Example {
-    let calls = script.0.iter().map(|step| &api.calls[step.call]).filter(|call| call.code.starts_with(&call.name));
+pub fn of_command_line(api: &Api, sequence: &Sequence, answer: &Answer) -> Example {
+    let calls = sequence.0.iter().map(|step| &api.calls[step.call]).filter(|call| call.code.starts_with(&call.name));
     let mut options =
         Vec::from_iter(calls.map(|call| snake_case(&call.name.replace('-', "_"))).filter(|it| !it.is_empty()));
     options.sort();
@@ -172,13 +169,13 @@ pub fn of_command_line(api: &Api, script: &Script, answer: &Answer) -> Example {
         (Ending::Finished, false, _) => format!("rejects_invalid_{named}"),
         _ => format!("{program}_does_not_panic"),
     };
-    Example { function: api.name.clone(), ..about(&api.calls[script.0[0].call], topic, "", "") }
+    Example { function: api.name.clone(), ..about(&api.calls[sequence.0[0].call], topic, "", "") }
 }
 
 /// For the test that it varies.
-pub fn of_variation(api: &Api, script: &Script, hosts: &[&str]) -> Example {
-    let call = &api.calls[script.0[0].call];
-    let example = about(call, format!("{}_with", call.name), detail(api, script), "other_values");
+pub fn of_variation(api: &Api, sequence: &Sequence, hosts: &[&str]) -> Example {
+    let call = &api.calls[sequence.0[0].call];
+    let example = about(call, format!("{}_with", call.name), detail(api, sequence), "other_values");
     Example { function: hosts.first().map_or(call.name.clone(), |host| (*host).into()), ..example }
 }
 
@@ -202,14 +199,15 @@ pub fn of_law(call: &Call) -> String {
     }
 }
 
-pub fn of_failure(api: &Api, script: &Script, answer: &Answer) -> Example {
-    let call = &api.calls[script.0[script.0.len() - 1].call];
+pub fn of_failure(api: &Api, sequence: &Sequence, answer: &Answer) -> Example {
+    let call = &api.calls[sequence.0[sequence.0.len() - 1].call];
     let outcome = match answer.ending {
         Ending::Panicked => "does_not_panic",
         Ending::OutOfSteps => "returns",
         _ => "does_not_crash",
     };
-    let detail = Some(detail(api, script)).filter(|it| !it.is_empty()).map(|it| format!("on_{it}")).unwrap_or_default();
+    let detail =
+        Some(detail(api, sequence)).filter(|it| !it.is_empty()).map(|it| format!("on_{it}")).unwrap_or_default();
     about(call, format!("{}_{outcome}", subject(call)), &detail, "")
 }
 

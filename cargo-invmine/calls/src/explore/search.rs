@@ -1,4 +1,4 @@
-//! The search: rounds of scripts, each round in lanes that start from the same knowledge.
+//! The search: rounds of sequences, each round in lanes that start from the same knowledge.
 //!
 //! A lane depends only on that and on its seed, and lanes are merged in order. So the number of cores changes no result.
 
@@ -11,7 +11,7 @@ use super::{
     compose::Entry,
     contrast::{Parting, Sign, parting},
 };
-use crate::model::{Api, CallId, Obstacle, Script, Seeds};
+use crate::model::{Api, CallId, Obstacle, Seeds, Sequence};
 use anyhow::Result;
 use invmine_model::{Event, Events, Origin, Program, Seen, SiteId, Switch, Task};
 use invmine_runtime::driver::wire::{Answer, Ending};
@@ -21,8 +21,8 @@ use std::{sync::Arc, time::Instant};
 const LANES: u64 = 16;
 /// The work of one lane in a round: enough to hide the wait between rounds.
 const LANE_COST: u64 = 400_000;
-const LANE_SCRIPTS: [u64; 2] = [8, 256];
-/// The scripts that are kept to get nearer to one mutant.
+const LANE_SEQUENCES: [u64; 2] = [8, 256];
+/// The sequences that are kept to get nearer to one mutant.
 const POOL: usize = 24;
 /// Likewise, for one changed block.
 const FOCUS: usize = 200;
@@ -31,9 +31,9 @@ const WITNESSES: usize = 3;
 /// After so many panics, no better sign of a mutant is waited for. A crash or a hang counts for several.
 const POOR_SIGNS: u32 = 120;
 const WEAK_WEIGHT: u32 = 6;
-/// A script replaces the one that has a feature if it costs less by this factor.
+/// A sequence replaces the one that has a feature if it costs less by this factor.
 const CHEAPER: u64 = 2;
-/// So many scripts must go wrong in a call before it is held back.
+/// So many sequences must go wrong in a call before it is held back.
 const STRIKES: u32 = 3;
 /// The parts of the progress bar.
 const PARTS: u64 = 100;
@@ -45,19 +45,19 @@ pub struct Aim {
     is_in_format: bool,
     pub reached: u64,
     pub tried: u64,
-    /// Scripts that infect it or, until there is one, that reach it.
+    /// Sequences that infect it or, until there is one, that reach it.
     pub pool: Vec<Arc<Entry>>,
     pub is_infected: bool,
-    /// A bit for each amount by which it was seen to change a script's steps.
+    /// A bit for each amount by which it was seen to change a sequence's steps.
     pub drifts: u64,
     /// The best first.
-    pub witnesses: Vec<(Sign, Script)>,
+    pub witnesses: Vec<(Sign, Sequence)>,
     poor_signs: u32,
 }
 
 impl Aim {
-    pub fn parting(&self, api: &Api, script: &Script, before: &Answer, after: &Answer) -> Option<Parting> {
-        parting(api, script, [before, after], self.is_in_format)
+    pub fn parting(&self, api: &Api, sequence: &Sequence, before: &Answer, after: &Answer) -> Option<Parting> {
+        parting(api, sequence, [before, after], self.is_in_format)
     }
 
     pub fn is_open(&self) -> bool {
@@ -65,7 +65,7 @@ impl Aim {
     }
 }
 
-/// Where a script went wrong with no mutant: the place of a panic, or else the call.
+/// Where a sequence went wrong with no mutant: the place of a panic, or else the call.
 pub type Trouble = (Ending, String, u32);
 
 pub struct Search<'a> {
@@ -74,24 +74,24 @@ pub struct Search<'a> {
     pub menu: Menu,
     pub barred: BTreeMap<CallId, Obstacle>,
     pub modest: BTreeSet<CallId>,
-    /// The scripts that have a feature, each with the sum of the weights up to it.
+    /// The sequences that have a feature, each with the sum of the weights up to it.
     pub corpus: Vec<(Arc<Entry>, f64)>,
-    /// The cheapest script that has each feature.
+    /// The cheapest sequence that has each feature.
     features: Vec<Option<Arc<Entry>>>,
     pub aims: Vec<Aim>,
     /// The aims that are still open, and their sites.
     pub open: Vec<usize>,
     pub open_at: BTreeMap<SiteId, Vec<usize>>,
-    /// The smallest script of each, for each call that it ends in.
-    pub troubles: BTreeMap<(Trouble, CallId), (Script, Answer)>,
-    /// If two revisions are compared: for each of their marks the scripts that run it, and the best script of each cause.
+    /// The smallest sequence of each, for each call that it ends in.
+    pub troubles: BTreeMap<(Trouble, CallId), (Sequence, Answer)>,
+    /// If two revisions are compared: for each of their marks the sequences that run it, and the best sequence of each cause.
     pub versus: Option<&'a Versus<'a>>,
     pub focus: Vec<Vec<Arc<Entry>>>,
-    pub differences: BTreeMap<Cause, (Sign, Script)>,
+    pub differences: BTreeMap<Cause, (Sign, Sequence)>,
     pub seen: Seen,
     /// For each call that is a law.
     pub trials: BTreeMap<CallId, Trials>,
-    pub scripts: u64,
+    pub sequences: u64,
     pub runs: u64,
     pub cost: u64,
     /// Whether mutants can corrupt a driver, as those of `unsafe` code do.
@@ -157,7 +157,7 @@ impl<'a> Search<'a> {
             differences: BTreeMap::new(),
             seen: Seen::default(),
             trials: BTreeMap::new(),
-            scripts: 0,
+            sequences: 0,
             runs: 0,
             cost: 0,
             is_fragile: false,
@@ -188,8 +188,8 @@ impl<'a> Search<'a> {
         self.aims.iter().filter(|aim| !aim.is_open()).count() + causes.len() + usize::from(!self.differences.is_empty())
     }
 
-    /// Starts with the scripts that an earlier search kept.
-    pub fn run(&mut self, mut kept: &[Script], effort: Effort, events: &dyn Events) -> Result<()> {
+    /// Starts with the sequences that an earlier search kept.
+    pub fn run(&mut self, mut kept: &[Sequence], effort: Effort, events: &dyn Events) -> Result<()> {
         let (started, mut parts, mut last_gain) = (Instant::now(), 0, 0);
         events.send(Event::Started(Task::Exploring(&self.drivers.api.name), PARTS as usize));
         for round in 0.. {
@@ -207,14 +207,15 @@ impl<'a> Search<'a> {
             }
             if done >= 1.0 {
                 events.send(Event::Explored {
-                    scripts: self.scripts,
+                    sequences: self.sequences,
                     runs: self.runs,
                     elapsed: started.elapsed(),
                     is_cut_short: effort.is_cut_short(started.elapsed()),
                 });
                 break;
             }
-            let count = (LANE_COST * self.scripts / self.cost.max(1)).clamp(LANE_SCRIPTS[0], LANE_SCRIPTS[1]) as usize;
+            let count =
+                (LANE_COST * self.sequences / self.cost.max(1)).clamp(LANE_SEQUENCES[0], LANE_SEQUENCES[1]) as usize;
             let mut lanes = Vec::new();
             for lane in 0..LANES {
                 let given;
@@ -239,7 +240,7 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    /// Whether a script has a feature that none had, and whether it has one for less.
+    /// Whether a sequence has a feature that none had, and whether it has one for less.
     pub fn novelty(&self, words: &[(u32, u64)], cost: u64) -> [bool; 2] {
         let owners =
             words.iter().flat_map(|&(word, bits)| features(word, bits)).map(|it| self.features.get(it)?.as_ref());
@@ -248,7 +249,7 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// Drops the scripts that have lost every feature, and gives each of the rest a like share of the time.
+    /// Drops the sequences that have lost every feature, and gives each of the rest a like share of the time.
     fn weigh(&mut self) {
         let (owners, mut total) = (HashSet::<_>::from_iter(self.features.iter().flatten().map(Arc::as_ptr)), 0.0);
         self.corpus.retain(|(entry, _)| owners.contains(&Arc::as_ptr(entry)));
@@ -259,8 +260,8 @@ impl<'a> Search<'a> {
     }
 
     fn merge(&mut self, harvest: Harvest, rng: &mut fastrand::Rng) {
-        (self.scripts, self.runs, self.cost) =
-            (self.scripts + harvest.scripts, self.runs + harvest.runs, self.cost + harvest.cost);
+        (self.sequences, self.runs, self.cost) =
+            (self.sequences + harvest.sequences, self.runs + harvest.runs, self.cost + harvest.cost);
         for (aim, [reached, tried]) in self.aims.iter_mut().zip(harvest.counts) {
             (aim.reached, aim.tried) = (aim.reached + reached, aim.tried + tried);
         }
@@ -295,19 +296,19 @@ impl<'a> Search<'a> {
             }
             self.corpus.extend(is_new.then_some((entry, 0.0)));
         }
-        for (aim, sign, script) in harvest.witnesses {
+        for (aim, sign, sequence) in harvest.witnesses {
             let aim = &mut self.aims[aim];
             aim.poor_signs += if sign == Sign::Weak { WEAK_WEIGHT } else { 1 };
-            aim.witnesses.push((sign, script));
-            aim.witnesses.sort_by_cached_key(|(sign, script)| (*sign, size(self.drivers.api, script)));
+            aim.witnesses.push((sign, sequence));
+            aim.witnesses.sort_by_cached_key(|(sign, sequence)| (*sign, size(self.drivers.api, sequence)));
             aim.witnesses.truncate(WITNESSES);
         }
         self.add_trials(harvest.trials);
         self.seen.absorb(harvest.seen);
-        for (cause, sign, script) in harvest.differences {
-            let known = self.differences.entry(cause).or_insert_with(|| (sign, script.clone()));
-            if (sign, size(self.drivers.api, &script)) < (known.0, size(self.drivers.api, &known.1)) {
-                *known = (sign, script);
+        for (cause, sign, sequence) in harvest.differences {
+            let known = self.differences.entry(cause).or_insert_with(|| (sign, sequence.clone()));
+            if (sign, size(self.drivers.api, &sequence)) < (known.0, size(self.drivers.api, &known.1)) {
+                *known = (sign, sequence);
             }
         }
         for (key, found) in harvest.troubles {

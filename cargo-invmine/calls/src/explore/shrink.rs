@@ -1,7 +1,7 @@
-//! Makes a script as short and as plain as it can be while it still shows the same thing.
+//! Makes a sequence as short and as plain as it can be while it still shows the same thing.
 
 use super::values::fit_all;
-use crate::model::{Api, Argument, CallId, Hole, Obstacle, Role, Scalar, Script};
+use crate::model::{Api, Argument, CallId, Hole, Obstacle, Role, Scalar, Sequence};
 use anyhow::Result;
 use invmine_model::Origin;
 use std::collections::{BTreeMap, BTreeSet};
@@ -46,17 +46,18 @@ fn number_rank(value: i128) -> u64 {
     }
 }
 
-pub fn length(script: &Script) -> u64 {
+pub fn length(sequence: &Sequence) -> u64 {
     let symbols =
-        script.arguments().map(|it| if let Argument::Sequence(symbols) = it { symbols.len() as u64 } else { 0 });
-    script.0.len() as u64 * STEP_SIZE + symbols.sum::<u64>()
+        sequence.arguments().map(|it| if let Argument::Sequence(symbols) = it { symbols.len() as u64 } else { 0 });
+    sequence.0.len() as u64 * STEP_SIZE + symbols.sum::<u64>()
 }
 
 /// How hard it is to read: first its length, and then how odd its values are.
-pub fn size(api: &Api, script: &Script) -> (u64, u64) {
+pub fn size(api: &Api, sequence: &Sequence) -> (u64, u64) {
     // A test is clearest if it ends by looking, and not by changing.
-    let mut oddness = script.0.last().map_or(0, |last| u64::from(api.calls[last.call].changes_receiver()) * STEP_SIZE);
-    for step in &script.0 {
+    let mut oddness =
+        sequence.0.last().map_or(0, |last| u64::from(api.calls[last.call].changes_receiver()) * STEP_SIZE);
+    for step in &sequence.0 {
         let call = &api.calls[step.call];
         oddness += match call.role {
             // A buffer is plainest if it starts empty, and is read as text.
@@ -84,7 +85,7 @@ pub fn size(api: &Api, script: &Script) -> (u64, u64) {
             }
         }
     }
-    (length(script), oddness)
+    (length(sequence), oddness)
 }
 
 fn plainer_scalars(kind: Scalar, value: i128) -> Vec<i128> {
@@ -107,19 +108,19 @@ fn plainer_scalars(kind: Scalar, value: i128) -> Vec<i128> {
 }
 
 /// Changes that make it shorter, the boldest first.
-fn shorter<'s>(api: &'s Api, script: &'s Script) -> impl Iterator<Item = Script> + 's {
-    let with = move |change: &dyn Fn(&mut Script)| {
-        let mut changed = script.clone();
+fn shorter<'s>(api: &'s Api, sequence: &'s Sequence) -> impl Iterator<Item = Sequence> + 's {
+    let with = move |change: &dyn Fn(&mut Sequence)| {
+        let mut changed = sequence.clone();
         change(&mut changed);
         changed.repaired(api)
     };
-    let steps = 0..script.0.len();
+    let steps = 0..sequence.0.len();
     let without_steps = steps.clone().rev().map(move |at| with(&|it| drop(it.0.remove(at))));
     // A copy or a second object may be replaced by an earlier one.
     let merged = steps.clone().flat_map(|at| (0..at).map(move |other| (at, other))).filter_map(move |(at, other)| {
-        let object = |at: usize| api.calls[script.0[at].call].makes.map(|it| it.object);
+        let object = |at: usize| api.calls[sequence.0[at].call].makes.map(|it| it.object);
         (object(at)? == object(other)?).then_some(())?;
-        let [old, new] = [at, other].map(|at| Argument::Variable(script.0[at].label));
+        let [old, new] = [at, other].map(|at| Argument::Variable(sequence.0[at].label));
         Some(with(&|it| {
             it.0.remove(at);
             it.0[at..]
@@ -129,7 +130,7 @@ fn shorter<'s>(api: &'s Api, script: &'s Script) -> impl Iterator<Item = Script>
                 .for_each(|it| *it = new.clone());
         }))
     });
-    let lengths = script.arguments().map(|it| if let Argument::Sequence(symbols) = it { symbols.len() } else { 0 });
+    let lengths = sequence.arguments().map(|it| if let Argument::Sequence(symbols) = it { symbols.len() } else { 0 });
     let longest = lengths.clone().max().unwrap_or(0);
     let widths = std::iter::successors(Some(longest).filter(|&it| it > 0), |&width| {
         (width > 1).then(|| width.div_ceil(2).min(width - 1))
@@ -140,7 +141,7 @@ fn shorter<'s>(api: &'s Api, script: &'s Script) -> impl Iterator<Item = Script>
             (0..length).step_by(stride).map(move |start| (index, start..length.min(start + width)))
         });
         spans.flat_map(move |(index, span)| {
-            let Some(Argument::Sequence(own)) = script.arguments().nth(index) else { return Vec::new() };
+            let Some(Argument::Sequence(own)) = sequence.arguments().nth(index) else { return Vec::new() };
             let cut = |everywhere: bool| {
                 with(&|it| {
                     for (other, argument) in it.0.iter_mut().flat_map(|step| &mut step.arguments).enumerate() {
@@ -166,11 +167,11 @@ fn shorter<'s>(api: &'s Api, script: &'s Script) -> impl Iterator<Item = Script>
 }
 
 /// With another call in one step. A method gets the step's receiver, and as many of its other arguments as fit.
-fn with_call(api: &Api, script: &Script, at: usize, id: CallId) -> Option<Script> {
-    let (step, new) = (&script.0[at], &api.calls[id]);
-    let (old, is_last) = (&api.calls[step.call], at + 1 == script.0.len());
+fn with_call(api: &Api, sequence: &Sequence, at: usize, id: CallId) -> Option<Sequence> {
+    let (step, new) = (&sequence.0[at], &api.calls[id]);
+    let (old, is_last) = (&api.calls[step.call], at + 1 == sequence.0.len());
     (new.makes.map(|it| it.object) == old.makes.map(|it| it.object) || is_last).then_some(())?;
-    let mut changed = script.clone();
+    let mut changed = sequence.clone();
     changed.0[at].call = id;
     if new.holes.is_empty() {
         changed.0[at].arguments.clear();
@@ -195,9 +196,9 @@ fn with_call(api: &Api, script: &Script, at: usize, id: CallId) -> Option<Script
 }
 
 /// Changes that keep its length: first to a value wherever it stands, then in one place.
-fn plainer<'s>(api: &'s Api, script: &'s Script) -> impl Iterator<Item = Script> + 's {
+fn plainer<'s>(api: &'s Api, sequence: &'s Sequence) -> impl Iterator<Item = Sequence> + 's {
     let holes =
-        move || script.0.iter().flat_map(|step| &api.calls[step.call].holes).zip(script.arguments()).enumerate();
+        move || sequence.0.iter().flat_map(|step| &api.calls[step.call].holes).zip(sequence.arguments()).enumerate();
     let mut changes = BTreeSet::new();
     for (index, (hole, argument)) in holes() {
         match (hole, argument) {
@@ -231,7 +232,7 @@ fn plainer<'s>(api: &'s Api, script: &'s Script) -> impl Iterator<Item = Script>
         }
     }
     let values = changes.into_iter().map(move |(only, is_symbol, old, _, new)| {
-        let mut changed = script.clone();
+        let mut changed = sequence.clone();
         for ((index, (hole, _)), argument) in holes().zip(changed.0.iter_mut().flat_map(|step| &mut step.arguments)) {
             let is_meant = |at: usize, value: i128| value == old && only.is_none_or(|only| only == (index, at));
             match (hole, argument) {
@@ -250,8 +251,8 @@ fn plainer<'s>(api: &'s Api, script: &'s Script) -> impl Iterator<Item = Script>
         }
         changed
     });
-    let calls = (0..script.0.len())
-        .flat_map(move |at| api.calls.indices().filter_map(move |id| with_call(api, script, at, id)));
+    let calls = (0..sequence.0.len())
+        .flat_map(move |at| api.calls.indices().filter_map(move |id| with_call(api, sequence, at, id)));
     calls.chain(values)
 }
 
@@ -259,20 +260,21 @@ fn plainer<'s>(api: &'s Api, script: &'s Script) -> impl Iterator<Item = Script>
 pub fn shrink(
     api: &Api,
     barred: &Barred,
-    mut script: Script,
+    mut sequence: Sequence,
     mut allowance: u64,
-    mut first_showing: impl FnMut(&[Script]) -> Result<(Option<usize>, u64)>,
-) -> Result<Script> {
+    mut first_showing: impl FnMut(&[Sequence]) -> Result<(Option<usize>, u64)>,
+) -> Result<Sequence> {
     let is_program = matches!(api.origin, Origin::Program { .. });
     allowance *= if is_program { PROGRAM_FACTOR } else { 1 };
     let (mut is_cutting, mut skipped, mut idle_passes) = (true, 0, 0);
     while idle_passes < 2 && allowance > 0 {
-        let (current, mut found) = (script.clone(), None);
-        let all: Box<dyn Iterator<Item = Script>> =
+        let (current, mut found) = (sequence.clone(), None);
+        let all: Box<dyn Iterator<Item = Sequence>> =
             if is_cutting { Box::new(shorter(api, &current)) } else { Box::new(plainer(api, &current)) };
         let limit = size(api, &current);
         let is_new = |call: &CallId| current.0.iter().all(|step| step.call != *call);
-        let gains_barred = |it: &Script| it.0.iter().any(|step| barred.contains_key(&step.call) && is_new(&step.call));
+        let gains_barred =
+            |it: &Sequence| it.0.iter().any(|step| barred.contains_key(&step.call) && is_new(&step.call));
         // A pass goes on from where its last success was, since what came before it has failed.
         let (mut candidates, started_at) = (
             all.enumerate()
@@ -281,7 +283,7 @@ pub fn shrink(
             skipped,
         );
         while found.is_none() && allowance > 0 {
-            let (numbers, mut batch): (Vec<usize>, Vec<Script>) =
+            let (numbers, mut batch): (Vec<usize>, Vec<Sequence>) =
                 candidates.by_ref().take(if is_program { 1 } else { BATCH }).unzip();
             if batch.is_empty() {
                 break;
@@ -291,10 +293,10 @@ pub fn shrink(
             found = index.map(|index| batch.swap_remove(index));
         }
         match found {
-            Some(smaller) => (script, idle_passes) = (smaller, 0),
+            Some(smaller) => (sequence, idle_passes) = (smaller, 0),
             None if started_at > 0 => skipped = 0,
             None => (is_cutting, skipped, idle_passes) = (!is_cutting, 0, idle_passes + 1),
         }
     }
-    Ok(script)
+    Ok(sequence)
 }

@@ -1,9 +1,9 @@
-//! Writes a script as the statements that a person would: few variables, and an assertion where it matters.
+//! Writes a sequence as the statements that a person would: few variables, and an assertion where it matters.
 
 use super::contrast::{Parting, pinned_float};
 use super::literals::{float, literal, tidied, unfolded};
 use super::naming;
-use crate::model::{Api, Argument, Borrows, Call, Example, Hole, Label, Passed, Passing, Role, Script, View, code};
+use crate::model::{Api, Argument, Borrows, Call, Example, Hole, Label, Passed, Passing, Role, Sequence, View, code};
 use invmine_runtime::driver::wire::Answer;
 use std::collections::BTreeMap;
 
@@ -54,7 +54,7 @@ enum Treatment<'a> {
 
 pub struct Statements<'a> {
     api: &'a Api,
-    script: &'a Script,
+    sequence: &'a Sequence,
     answer: &'a Answer,
     lines: Vec<String>,
     values: BTreeMap<Label, Expression>,
@@ -80,8 +80,8 @@ fn unwrapping<'v>(view: &'v View, mark: &str) -> Option<(&'static str, &'v View)
 }
 
 impl<'a> Statements<'a> {
-    pub fn new(api: &'a Api, script: &'a Script, answer: &'a Answer) -> Self {
-        Self { api, script, answer, lines: Vec::new(), values: BTreeMap::new(), names: BTreeMap::new() }
+    pub fn new(api: &'a Api, sequence: &'a Sequence, answer: &'a Answer) -> Self {
+        Self { api, sequence, answer, lines: Vec::new(), values: BTreeMap::new(), names: BTreeMap::new() }
     }
 
     /// With an assertion wherever a mutant parts from the original. `hosts` are the functions that hold the mutants.
@@ -90,29 +90,29 @@ impl<'a> Statements<'a> {
         for (parting, after) in kills {
             rivals.entry(parting.step).or_default().extend(after.texts.get(parting.step).map(String::as_str));
         }
-        rivals.entry(self.script.0.len() - 1).or_default();
+        rivals.entry(self.sequence.0.len() - 1).or_default();
         self.write(&rivals.iter().map(|(&step, texts)| (step, Treatment::Assert(texts))).collect());
         let named =
-            naming::of_behaviour(self.api, self.script, self.answer, hosts, &Vec::from_iter(rivals.into_keys()));
+            naming::of_behaviour(self.api, self.sequence, self.answer, hosts, &Vec::from_iter(rivals.into_keys()));
         self.example(named)
     }
 
     /// Up to the call that does not return.
     pub fn failing(mut self) -> Example {
-        self.write(&[(self.script.0.len() - 1, Treatment::Evaluate)].into());
-        let named = naming::of_failure(self.api, self.script, self.answer);
+        self.write(&[(self.sequence.0.len() - 1, Treatment::Evaluate)].into());
+        let named = naming::of_failure(self.api, self.sequence, self.answer);
         self.example(named)
     }
 
     /// On one line, and ending in the last call.
     pub fn shown(mut self) -> String {
-        self.write(&[(self.script.0.len() - 1, Treatment::Show)].into());
+        self.write(&[(self.sequence.0.len() - 1, Treatment::Show)].into());
         code::readable(&self.lines.join(" "))
     }
 
     fn example(self, named: Example) -> Example {
         let all = |part: fn(&Call) -> &Vec<String>| {
-            let parts = self.script.0.iter().flat_map(|step| part(&self.api.calls[step.call]));
+            let parts = self.sequence.0.iter().flat_map(|step| part(&self.api.calls[step.call]));
             std::collections::BTreeSet::from_iter(parts.cloned()).into_iter().collect()
         };
         Example {
@@ -125,9 +125,9 @@ impl<'a> Statements<'a> {
 
     /// The steps that use what a step makes, and how.
     fn uses(&self, at: usize) -> Vec<(usize, Passed)> {
-        let (own, mut uses) = (&self.script.0[at], Vec::new());
+        let (own, mut uses) = (&self.sequence.0[at], Vec::new());
         for (index, step) in
-            self.script.0.iter().enumerate().skip(at + 1).filter(|_| self.api.calls[own.call].makes.is_some())
+            self.sequence.0.iter().enumerate().skip(at + 1).filter(|_| self.api.calls[own.call].makes.is_some())
         {
             for (hole, argument) in self.api.calls[step.call].holes.iter().zip(&step.arguments) {
                 if let (Hole::Object(passed), true) = (hole, *argument == Argument::Variable(own.label)) {
@@ -142,7 +142,7 @@ impl<'a> Statements<'a> {
     }
 
     fn call(&mut self, at: usize) -> Expression {
-        let (step, mut is_closed) = (&self.script.0[at], true);
+        let (step, mut is_closed) = (&self.sequence.0[at], true);
         let call = &self.api.calls[step.call];
         let spelled = code::with_arguments(&call.code, |index| match (call.holes[index], &step.arguments[index]) {
             (Hole::Object(passed), Argument::Variable(label)) => {
@@ -184,7 +184,7 @@ impl<'a> Statements<'a> {
 
     fn write(&mut self, treatments: &BTreeMap<usize, Treatment>) {
         let mut borrows = Borrows::default();
-        for (at, step) in self.script.0.iter().enumerate() {
+        for (at, step) in self.sequence.0.iter().enumerate() {
             let before = borrows.live.clone();
             for label in borrows.step(self.api, step).unwrap_or_default() {
                 let has_drop = before
@@ -222,27 +222,28 @@ impl<'a> Statements<'a> {
     }
 
     fn can_inline(&self, at: usize, value: &Expression, uses: &[(usize, Passed)]) -> bool {
-        let ([(user, passed)], own) = (uses, &self.api.calls[self.script.0[at].call]) else { return false };
-        let taker = &self.api.calls[self.script.0[*user].call];
+        let ([(user, passed)], own) = (uses, &self.api.calls[self.sequence.0[at].call]) else { return false };
+        let taker = &self.api.calls[self.sequence.0[*user].call];
         // A temporary value ends with its statement.
         let is_outlived =
             passed.is_kept || taker.makes.is_some_and(|made| made.borrows && !self.uses(*user).is_empty());
         // Arguments are evaluated in order, and an earlier one may move or borrow what this one names.
-        let (label, arguments) = (Argument::Variable(self.script.0[at].label), &self.script.0[*user].arguments);
+        let (label, arguments) = (Argument::Variable(self.sequence.0[at].label), &self.sequence.0[*user].arguments);
         let is_alone = arguments.iter().all(|it| *it == label || !matches!(it, Argument::Variable(_)));
         let is_first = arguments[0] == label && passed.by == Passing::Value && !own.makes.is_some_and(|it| it.borrows);
         let is_chained = passed.by == Passing::Value && passed.is_bare;
-        let is_next = (at + 1..*user).all(|between| self.api.calls[self.script.0[between].call].role == Role::Builder);
+        let is_next =
+            (at + 1..*user).all(|between| self.api.calls[self.sequence.0[between].call].role == Role::Builder);
         (passed.by == Passing::Value || (passed.by == Passing::Shared && !is_outlived))
             && (value.is_closed || (is_next && (is_first || is_alone)))
             && (is_chained || (own.role == Role::Builder && !value.is_compound) || width(&value.code) <= INLINE_WIDTH)
     }
 
     fn bind(&mut self, at: usize, value: &Expression, is_mutable: bool) -> Expression {
-        let step = &self.script.0[at];
+        let step = &self.sequence.0[at];
         let wanted = self.api.calls[step.call].makes.map_or("value", |made| &self.api.objects[made.object].variable);
         let is_function = |name: &str| {
-            self.script
+            self.sequence
                 .0
                 .iter()
                 .any(|it| code::paths(&self.api.calls[it.call].code).any(|path| code::last_name(path) == name))

@@ -1,8 +1,8 @@
-//! Generated scripts against the compiler, and shrinking against brute force.
+//! Generated sequences against the compiler, and shrinking against brute force.
 
 use super::{compose::Composer, compose::Entry, menu::Menu, shrink::shrink, statements::Statements, values::Values};
 use crate::api::api_of_text;
-use crate::model::{Api, Argument, Script, Seeds, Step, code, text_of};
+use crate::model::{Api, Argument, Seeds, Sequence, Step, code, text_of};
 use invmine_runtime::driver::wire::Answer;
 use std::collections::BTreeSet;
 
@@ -28,13 +28,13 @@ const BORROWING: &str = "
     }
 ";
 
-fn scripts(api: &Api, count: usize) -> Vec<Script> {
+fn sequences(api: &Api, count: usize) -> Vec<Sequence> {
     let (menu, seeds, modest) = (&Menu::new(api, &Default::default()), &Seeds::default(), &BTreeSet::new());
     let mut composer = Composer { api, menu, modest, values: Values { seeds, rng: fastrand::Rng::with_seed(1) } };
     let mut all = Vec::from_iter(menu.calls.iter().filter_map(|&call| composer.fresh(call)));
     while all.len() < count {
         let entry =
-            Entry { script: all[composer.values.rng.usize(all.len() / 2..all.len())].clone(), ..Entry::default() };
+            Entry { sequence: all[composer.values.rng.usize(all.len() / 2..all.len())].clone(), ..Entry::default() };
         all.extend(composer.changed(&entry, &all[0].clone()));
     }
     all
@@ -42,11 +42,11 @@ fn scripts(api: &Api, count: usize) -> Vec<Script> {
 
 /// A driver has no borrow checker but the model, so what the model accepts must compile.
 #[test]
-fn rustc_accepts_the_borrows_of_every_generated_script() {
+fn rustc_accepts_the_borrows_of_every_generated_sequence() {
     let (api, mut text) = (&api_of_text(BORROWING), BORROWING.to_owned());
-    let all = scripts(api, 400);
-    for (index, script) in all.iter().enumerate() {
-        let lines = Statements::new(api, script, &Answer::default()).failing().lines;
+    let all = sequences(api, 400);
+    for (index, sequence) in all.iter().enumerate() {
+        let lines = Statements::new(api, sequence, &Answer::default()).failing().lines;
         text += &format!("pub fn script_{index}() {{\n{}\n}}\n", code::with_paths(&lines.join("\n"), str::to_owned));
     }
     let folder = tempfile::tempdir().unwrap();
@@ -67,7 +67,7 @@ fn rustc_accepts_the_borrows_of_every_generated_script() {
 #[test]
 fn a_text_shrinks_to_the_shortest_part_that_will_do() {
     let (api, mut rng) = (&api_of_text("pub fn parse(text: &str) {}"), fastrand::Rng::with_seed(2));
-    let text = |script: &Script| match &script.0[0].arguments[..] {
+    let text = |sequence: &Sequence| match &sequence.0[0].arguments[..] {
         [Argument::Sequence(symbols)] => text_of(symbols),
         _ => unreachable!(),
     };
@@ -81,10 +81,10 @@ fn a_text_shrinks_to_the_shortest_part_that_will_do() {
         let parts = (0..1 << long.len()).map(|bits| (0..long.len()).filter(move |at| bits >> at & 1 == 1));
         let parts = parts.map(|kept| text_of(&Vec::from_iter(kept.map(|at| long[at]))));
         let shortest = parts.filter(|part| will_do(part)).min_by_key(String::len);
-        let script =
-            Script(vec![Step { call: 0usize.into(), arguments: vec![Argument::Sequence(long.into())], label: 0 }]);
+        let sequence =
+            Sequence(vec![Step { call: 0usize.into(), arguments: vec![Argument::Sequence(long.into())], label: 0 }]);
 
-        let shrunk = shrink(api, &Default::default(), script, u64::MAX, |all| {
+        let shrunk = shrink(api, &Default::default(), sequence, u64::MAX, |all| {
             Ok((all.iter().position(|it| will_do(&text(it))), 1))
         })
         .unwrap();

@@ -17,10 +17,10 @@ const FLOATS: [f64; 12] = [0.0, 1.0, -1.0, 0.5, 2.0, 0.1, 1e-3, 1e3, 1e9, -0.0, 
 /// What a change may draw on, beside the seeds.
 #[derive(Clone, Copy, Default)]
 pub struct Nearby<'a> {
-    /// The operands that the script compared.
+    /// The operands that the sequence compared.
     pub compared: &'a [[i128; 2]],
     pub words: &'a [Arc<[i64]>],
-    /// The script's own scalars and sequences.
+    /// The sequence's own scalars and sequences.
     pub scalars: &'a [i128],
     pub sequences: &'a [Arc<[i64]>],
 }

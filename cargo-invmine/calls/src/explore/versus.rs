@@ -1,4 +1,4 @@
-//! Runs the same scripts on two revisions, steered to the blocks that changed, and finds where they part.
+//! Runs the same sequences on two revisions, steered to the blocks that changed, and finds where they part.
 //!
 //! A pair's plain driver is the old revision, and its mutated one the new.
 
@@ -13,7 +13,7 @@ use super::{DETAILED, Drivers, Effort, HANG_STEPS, Pair, WATCHED, cost, examples
 use crate::driver::Driver;
 use crate::driver::Job;
 use crate::model::{Api, Argument, Hole, Obstacle};
-use crate::model::{Role, Script, Seeds, View};
+use crate::model::{Role, Seeds, Sequence, View};
 use anyhow::Result;
 use cargo_metadata::Package;
 use invmine_model::{Change, ChangeId, Difference, Event, Events, Gave, HunkId, Mark, NEW, OLD};
@@ -47,11 +47,11 @@ pub struct Versus<'a> {
     pub folder: String,
 }
 
-/// The positions of the marks that a script runs, and the function that it ends in.
+/// The positions of the marks that a sequence runs, and the function that it ends in.
 pub type Cause = (Vec<usize>, String);
 
-fn new_job<'s>(script: &'s Script, old: &Answer) -> Job<'s> {
-    Job { budget: old.steps * 8 + 20_000, ..job(script) }
+fn new_job<'s>(sequence: &'s Sequence, old: &Answer) -> Job<'s> {
+    Job { budget: old.steps * 8 + 20_000, ..job(sequence) }
 }
 
 /// Whether the old revision's answer is one to hold the new to.
@@ -80,7 +80,7 @@ impl Versus<'_> {
         self.marks().enumerate().filter(has_run).map(|(index, _)| index).collect()
     }
 
-    fn parting(&self, script: &Script, old: &Answer, new: &Answer) -> Option<Parting> {
+    fn parting(&self, sequence: &Sequence, old: &Answer, new: &Answer) -> Option<Parting> {
         let changes_format = self.marks().any(|(side, (block, _))| {
             let program = self.revisions[side].program;
             program.functions[program.blocks[*block].function].short_name == "fmt"
@@ -88,26 +88,26 @@ impl Versus<'_> {
         if old.ending == Ending::Panicked {
             let is_gone = new.ending == Ending::Finished || new.seen.len() > old.seen.len();
             let step = old.seen.len();
-            let is_made = step < script.0.len() && new.seen.get(step) != Some(&Answer::SKIPPED);
+            let is_made = step < sequence.0.len() && new.seen.get(step) != Some(&Answer::SKIPPED);
             let sign = if self.api.origin == Origin::Library { Sign::Panic } else { Sign::Untestable };
             return (is_gone && is_made).then_some(Parting { step, sign });
         }
-        let last = script.0.len() - 1;
+        let last = sequence.0.len() - 1;
         let untestable = || match new.ending {
-            Ending::Finished => first_other_value(self.api, script, [old, new], changes_format)
+            Ending::Finished => first_other_value(self.api, sequence, [old, new], changes_format)
                 .or((old.printed != new.printed && printed(old) != printed(new)).then_some(last)),
             _ => Some(new.seen.len().min(last)).filter(|_| !new.seen.is_empty()).or(Some(last)),
         };
-        parting(self.api, script, [old, new], changes_format)
+        parting(self.api, sequence, [old, new], changes_format)
             .or_else(|| Some(Parting { step: untestable()?, sign: Sign::Untestable }))
     }
 
     /// Whether all that its calls give and change is looked at.
-    fn shows_all(&self, script: &Script, old: &Answer) -> bool {
+    fn shows_all(&self, sequence: &Sequence, old: &Answer) -> bool {
         let is_used_after =
-            |at: usize, variable: &Argument| script.0[at + 1..].iter().any(|it| it.arguments.contains(variable));
+            |at: usize, variable: &Argument| sequence.0[at + 1..].iter().any(|it| it.arguments.contains(variable));
         let is_seen = |at: usize| {
-            let (step, call) = (&script.0[at], &self.api.calls[script.0[at].call]);
+            let (step, call) = (&sequence.0[at], &self.api.calls[sequence.0[at].call]);
             let mut objects =
                 call.holes.iter().zip(&step.arguments).filter(|(hole, _)| matches!(hole, Hole::Object(_)));
             match call.makes {
@@ -117,7 +117,7 @@ impl Versus<'_> {
                 None => call.view != View::Nothing || objects.all(|(_, variable)| is_used_after(at, variable)),
             }
         };
-        self.api.origin != Origin::Library || (0..script.0.len()).all(is_seen)
+        self.api.origin != Origin::Library || (0..sequence.0.len()).all(is_seen)
     }
 
     fn hunks(&self, marks: &[usize], side: Option<usize>) -> BTreeSet<HunkId> {
@@ -134,7 +134,7 @@ impl Versus<'_> {
 
     fn difference(
         &self,
-        exposure @ Exposure { script, before, kills }: &Exposure,
+        exposure @ Exposure { sequence, before, kills }: &Exposure,
         (marks, function): Cause,
     ) -> Difference {
         let (api, (parting, after)) = (self.api, &kills[&0]);
@@ -148,8 +148,8 @@ impl Versus<'_> {
             }
             None
         } else if before.ending == Ending::Panicked {
-            witness.after = gave(api, script, after, parting.step, false);
-            let mut example = examples::failing(api, &script.up_to(parting.step), before);
+            witness.after = gave(api, sequence, after, parting.step, false);
+            let mut example = examples::failing(api, &sequence.up_to(parting.step), before);
             example.topic = example.topic.replace("does_not_panic", "panics");
             Some(file(&example).replacen("#[test]", "#[test]\n#[should_panic]", 1))
         } else {
@@ -173,8 +173,8 @@ impl Versus<'_> {
     }
 
     /// Those of both sides; and for the last call, each changed block that it leads to and how far the two drift apart.
-    fn features(&self, script: &Script, [old, new]: [&Answer; 2], reached: &[usize]) -> Vec<(u32, u64)> {
-        let own = self.words(0) + self.words(1) + 2 * script.0[script.0.len() - 1].call.raw();
+    fn features(&self, sequence: &Sequence, [old, new]: [&Answer; 2], reached: &[usize]) -> Vec<(u32, u64)> {
+        let own = self.words(0) + self.words(1) + 2 * sequence.0[sequence.0.len() - 1].call.raw();
         let drift = old
             .steps
             .abs_diff(new.steps)
@@ -186,27 +186,28 @@ impl Versus<'_> {
     }
 
     /// Runs it again and again in new processes. `Err` names a call whose result varies.
-    fn exposure(&self, pair: &mut Pair, script: &Script) -> Result<Result<Option<(Exposure, Cause)>, usize>> {
+    fn exposure(&self, pair: &mut Pair, sequence: &Sequence) -> Result<Result<Option<(Exposure, Cause)>, usize>> {
         let (mut sides, manner) = (Vec::new(), Manner { is_detailed: true, ..WATCHED });
-        for (session, budget) in [(&mut pair.plain, job(script).budget), (&mut pair.mutated, HANG_STEPS)] {
+        for (session, budget) in [(&mut pair.plain, job(sequence).budget), (&mut pair.mutated, HANG_STEPS)] {
             session.restart();
-            let first = session.run_one(Job { budget, ..job(script) }, manner)?;
-            let again = session.run(&vec![job(script); if is_telling(&first) { REPEATS } else { 0 }], DETAILED, &[])?;
+            let first = session.run_one(Job { budget, ..job(sequence) }, manner)?;
+            let again =
+                session.run(&vec![job(sequence); if is_telling(&first) { REPEATS } else { 0 }], DETAILED, &[])?;
             let differs =
                 |step: &usize| again.iter().any(|it| it.seen.get(*step).is_some_and(|seen| *seen != first.seen[*step]));
             let prints_otherwise = again.iter().any(|it| is_sound(it) && printed(it) != printed(&first));
             let varying = (0..first.seen.len()).find(differs).or(prints_otherwise.then_some(usize::MAX));
             if let Some(step) = first.looked_outside.or(varying) {
-                return Ok(Err(step.min(script.0.len() - 1)));
+                return Ok(Err(step.min(sequence.0.len() - 1)));
             }
             sides.push(first);
         }
         let (new, old) = (sides.remove(1), sides.remove(0));
-        let Some(parting) = is_telling(&old).then(|| self.parting(script, &old, &new)).flatten() else {
+        let Some(parting) = is_telling(&old).then(|| self.parting(sequence, &old, &new)).flatten() else {
             return Ok(Ok(None));
         };
-        let cause = (self.reached([&old, &new]), self.api.calls[script.0[parting.step].call].title());
-        Ok(Ok(Some((Exposure { script: script.clone(), before: old, kills: [(0, (parting, new))].into() }, cause))))
+        let cause = (self.reached([&old, &new]), self.api.calls[sequence.0[parting.step].call].title());
+        Ok(Ok(Some((Exposure { sequence: sequence.clone(), before: old, kills: [(0, (parting, new))].into() }, cause))))
     }
 
     fn shrunk(
@@ -214,24 +215,25 @@ impl Versus<'_> {
         pair: &mut Pair,
         barred: &Barred,
         sign: Sign,
-        script: &Script,
+        sequence: &Sequence,
     ) -> Result<Option<(Exposure, Cause)>> {
-        let small = shrink(self.api, barred, script.clone(), SHRINK_COST, |candidates| {
+        let small = shrink(self.api, barred, sequence.clone(), SHRINK_COST, |candidates| {
             let olds = pair.plain.run(&Vec::from_iter(candidates.iter().map(job)), DETAILED, &[])?;
-            let mut spent = candidates.iter().zip(&olds).map(|(script, old)| cost(script, old)).sum();
-            for (index, (script, old)) in candidates.iter().zip(&olds).enumerate().filter(|(_, (_, old))| is_whole(old))
+            let mut spent = candidates.iter().zip(&olds).map(|(sequence, old)| cost(sequence, old)).sum();
+            for (index, (sequence, old)) in
+                candidates.iter().zip(&olds).enumerate().filter(|(_, (_, old))| is_whole(old))
             {
-                let new = pair.mutated.run_one(new_job(script, old), DETAILED)?;
-                spent += cost(script, &new);
-                if self.parting(script, old, &new).is_some_and(|it| it.sign <= sign) {
+                let new = pair.mutated.run_one(new_job(sequence, old), DETAILED)?;
+                spent += cost(sequence, &new);
+                if self.parting(sequence, old, &new).is_some_and(|it| it.sign <= sign) {
                     return Ok((Some(index), spent));
                 }
             }
             Ok((None, spent))
         })?;
         // A difference that was confirmed must not be lost, whatever shrinking makes of it.
-        for script in [&small, script] {
-            if let Ok(Some(found)) = self.exposure(pair, script)?
+        for sequence in [&small, sequence] {
+            if let Ok(Some(found)) = self.exposure(pair, sequence)?
                 && is_whole(&found.0.before)
             {
                 return Ok(Some(found));
@@ -249,16 +251,16 @@ impl Versus<'_> {
         events.send(Event::Phase(Phase::Search));
         let mut search = Search::new(&drivers, seeds, barred, old.program, &[]).comparing(self);
         search.run(&api.starts, effort, events)?;
-        let mut seen = Seen { scripts: search.scripts, ..std::mem::take(&mut search.seen) };
+        let mut seen = Seen { sequences: search.sequences, ..std::mem::take(&mut search.seen) };
 
         events.send(Event::Phase(Phase::Shrinking));
         let mut found = Vec::from_iter(&search.differences);
-        found.sort_by_cached_key(|((marks, _), (sign, script))| (marks.len(), *sign, size(api, script)));
-        let shrunk = drivers.map(spread(found, |it| it.0.0.clone(), MOST_SHRUNK), |pair, (_, (sign, script))| {
-            self.shrunk(pair, &search.barred, *sign, script)
+        found.sort_by_cached_key(|((marks, _), (sign, sequence))| (marks.len(), *sign, size(api, sequence)));
+        let shrunk = drivers.map(spread(found, |it| it.0.0.clone(), MOST_SHRUNK), |pair, (_, (sign, sequence))| {
+            self.shrunk(pair, &search.barred, *sign, sequence)
         })?;
         let mut shrunk = Vec::from_iter(shrunk.into_iter().flatten());
-        shrunk.sort_by_cached_key(|(it, _)| (it.kills[&0].0.sign.max(Sign::Panic), size(api, &it.script)));
+        shrunk.sort_by_cached_key(|(it, _)| (it.kills[&0].0.sign.max(Sign::Panic), size(api, &it.sequence)));
         let mut causes = BTreeSet::new();
         shrunk.retain(|(_, cause)| causes.insert(cause.clone()));
         for (exposure, cause) in spread(shrunk, |it| it.1.0.clone(), MOST_DIFFERENCES) {
@@ -286,59 +288,62 @@ impl Lane<'_, '_> {
         mut self,
         pair: &mut Pair,
         versus: &Versus,
-        scripts: &[&Script],
+        sequences: &[&Sequence],
         olds: &[Answer],
     ) -> Result<Harvest> {
         let mut sound = Vec::new();
-        for (&script, old) in scripts.iter().zip(olds) {
-            if self.accepts(pair, script, old)? || is_telling(old) {
-                sound.push((script, old));
+        for (&sequence, old) in sequences.iter().zip(olds) {
+            if self.accepts(pair, sequence, old)? || is_telling(old) {
+                sound.push((sequence, old));
             }
         }
-        let news =
-            pair.mutated.run(&Vec::from_iter(sound.iter().map(|(script, old)| new_job(script, old))), WATCHED, &[])?;
+        let news = pair.mutated.run(
+            &Vec::from_iter(sound.iter().map(|(sequence, old)| new_job(sequence, old))),
+            WATCHED,
+            &[],
+        )?;
         self.charge(sound.iter().map(|it| it.0).zip(&news));
         let mut parted = Vec::new();
-        for (&(script, old), new) in sound.iter().zip(&news) {
+        for (&(sequence, old), new) in sound.iter().zip(&news) {
             let marks = versus.reached([old, new]);
-            let parting = versus.parting(script, old, new);
-            parted.extend(parting.map(|it| (it.sign, script.up_to(it.step))));
+            let parting = versus.parting(sequence, old, new);
+            parted.extend(parting.map(|it| (it.sign, sequence.up_to(it.step))));
             if !is_sound(old) {
                 continue;
             }
             for item in versus.items(&marks).into_iter().filter(|_| parting.is_none() && new.looked_outside.is_none()) {
-                match versus.shows_all(script, old) {
+                match versus.shows_all(sequence, old) {
                     true => self.harvest.seen.tally(item).generated_calls += 1,
                     false => self.harvest.seen.tally(item).add_obstacle(Uncompared::Unseen("its effects".into())),
                 }
             }
-            let features = versus.features(script, [old, new], &marks);
+            let features = versus.features(sequence, [old, new], &marks);
             let is_first = marks.iter().any(|&mark| self.search.focus[mark].is_empty());
-            if is_first || self.search.novelty(&features, cost(script, old)).contains(&true) {
-                let entry = self.entry_of_both(pair, script, old)?;
+            if is_first || self.search.novelty(&features, cost(sequence, old)).contains(&true) {
+                let entry = self.entry_of_both(pair, sequence, old)?;
                 self.harvest.finds.push(Find { entry, features, aims: Vec::new(), marks });
             }
         }
-        parted.sort_by_cached_key(|(sign, script)| (*sign, size(versus.api, script)));
-        for (_, script) in spread(parted, |(_, script)| script.0[script.0.len() - 1].call, CONFIRMED) {
+        parted.sort_by_cached_key(|(sign, sequence)| (*sign, size(versus.api, sequence)));
+        for (_, sequence) in spread(parted, |(_, sequence)| sequence.0[sequence.0.len() - 1].call, CONFIRMED) {
             self.harvest.cost += super::RESTART_COST;
-            match versus.exposure(pair, &script)? {
+            match versus.exposure(pair, &sequence)? {
                 Ok(found) => {
-                    self.harvest.differences.extend(found.map(|(it, cause)| (cause, it.kills[&0].0.sign, script)))
+                    self.harvest.differences.extend(found.map(|(it, cause)| (cause, it.kills[&0].0.sign, sequence)))
                 }
-                Err(step) => self.strike_chance(pair, &script, step)?,
+                Err(step) => self.strike_chance(pair, &sequence, step)?,
             }
         }
         Ok(self.harvest)
     }
 
     /// With the operands that either revision compares.
-    fn entry_of_both(&mut self, pair: &mut Pair, script: &Script, old: &Answer) -> Result<Entry> {
+    fn entry_of_both(&mut self, pair: &mut Pair, sequence: &Sequence, old: &Answer) -> Result<Entry> {
         let manner = Manner { is_detailed: true, ..WATCHED };
         let (mut both, new) =
-            (pair.plain.run_one(job(script), manner)?, pair.mutated.run_one(new_job(script, old), manner)?);
+            (pair.plain.run_one(job(sequence), manner)?, pair.mutated.run_one(new_job(sequence, old), manner)?);
         both.compared.extend(new.compared);
         both.words.extend(new.words);
-        Ok(self.entry(script, old, both))
+        Ok(self.entry(sequence, old, both))
     }
 }

@@ -1,6 +1,6 @@
-//! The calls that generated scripts can make.
+//! The calls that generated sequences can make.
 
-use super::{CallId, Law, ObjectId, Script, Standing};
+use super::{CallId, Law, ObjectId, Sequence, Standing};
 use index_vec::IndexVec;
 use invmine_model::Origin;
 use std::{collections::BTreeMap, ops::RangeInclusive};
@@ -11,7 +11,7 @@ pub struct Api {
     pub name: String,
     pub origin: Origin,
     /// What the project's tests do.
-    pub starts: Vec<Script>,
+    pub starts: Vec<Sequence>,
     pub calls: IndexVec<CallId, Call>,
     pub objects: IndexVec<ObjectId, Object>,
     /// For each of the project's types that a test can spell: the arms of a `match` that writes a value.
@@ -21,7 +21,7 @@ pub struct Api {
     pub preconditions: Vec<(String, RangeInclusive<usize>)>,
 }
 
-/// A type whose values a script keeps in variables.
+/// A type whose values a sequence keeps in variables.
 #[derive(Clone)]
 pub struct Object {
     /// As [`code`](super::code).

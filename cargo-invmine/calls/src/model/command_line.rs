@@ -1,6 +1,6 @@
-//! A script for one of the project's programs. Each step adds words to its command line, or gives it input.
+//! A sequence for one of the project's programs. Each step adds words to its command line, or gives it input.
 
-use super::{Api, Argument, Hole, Script, code, text_of};
+use super::{Api, Argument, Hole, Sequence, code, text_of};
 
 /// Stands between two words in the code of a call.
 pub const NEXT_WORD: char = '\u{1f}';
@@ -12,9 +12,9 @@ pub struct CommandLine {
 }
 
 impl CommandLine {
-    pub fn of(api: &Api, script: &Script) -> Self {
+    pub fn of(api: &Api, sequence: &Sequence) -> Self {
         let mut line = Self::default();
-        for step in &script.0 {
+        for step in &sequence.0 {
             let (call, mut value) = (&api.calls[step.call], String::new());
             match (call.holes.last(), step.arguments.last()) {
                 (Some(Hole::Bytes), Some(Argument::Sequence(bytes))) => {

@@ -37,7 +37,7 @@ pub struct Row {
     pub texts: Vec<Arc<[i64]>>,
 }
 
-/// A script as statements of a test, in [`code`](super::code).
+/// A sequence as statements of a test, in [`code`](super::code).
 #[derive(Clone, Default)]
 pub struct Example {
     pub lines: Vec<String>,
@@ -73,7 +73,7 @@ pub struct Explored {
     /// Those with the same kills are ways to write one, the best first.
     pub examples: BTreeMap<String, Vec<(Example, Vec<MutantKey>)>>,
     pub witnesses: BTreeMap<MutantKey, Witness>,
-    /// For each mutant that was sought: the scripts that reached it, and those that were run with it.
+    /// For each mutant that was sought: the sequences that reached it, and those that were run with it.
     pub tries: BTreeMap<MutantKey, [u64; 2]>,
     pub failures: Vec<Failure>,
     /// Every line of the project at which a generated call panicked, rightly or not.

@@ -47,6 +47,8 @@ pub enum Standing {
     Required,
     /// A few failures among many successes are then suspect.
     Plausible,
+    /// Nothing promises it, so a failure is no bug.
+    Optional,
     /// It often holds for no better reason than that most calls give one result.
     Incidental,
 }

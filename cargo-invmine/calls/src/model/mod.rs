@@ -5,9 +5,9 @@ pub mod code;
 mod command_line;
 mod explored;
 mod law;
-mod script;
+mod sequence;
 
-pub use {api::*, command_line::*, explored::*, law::*, script::*};
+pub use {api::*, command_line::*, explored::*, law::*, sequence::*};
 
 index_vec::define_index_type! { pub struct CallId = u32; DISPLAY_FORMAT = "{}"; }
 index_vec::define_index_type! { pub struct ObjectId = u32; }

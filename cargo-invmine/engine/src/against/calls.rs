@@ -1,4 +1,4 @@
-//! Generated calls as witnesses: the same scripts run on both revisions of each library and program that changed.
+//! Generated calls as witnesses: the same sequences run on both revisions of each library and program that changed.
 
 use super::{Revisions, Search};
 use crate::attribution::Attribution;
@@ -129,7 +129,7 @@ impl Revisions<'_> {
         let folder = folder.trim_end_matches("Cargo.toml");
 
         for target in [None].into_iter().chain(exploring::programs(package).map(Some)) {
-            if seen.scripts > 0 && !edited.is_empty() && edited.iter().all(|&id| seen.has_judged(id, change)) {
+            if seen.sequences > 0 && !edited.is_empty() && edited.iter().all(|&id| seen.has_judged(id, change)) {
                 break;
             }
             let subject = match target {

@@ -82,7 +82,7 @@ impl<'a> Revisions<'a> {
                 || self.old.program.files.iter().any(|file| file.source.path == self.earlier.copy.path(path))
         };
         let is_compiled = |path: &PathBuf| {
-            baseline.outline.inputs().iter().any(|input| input.source.path == *path && input.realms.contains(&None))
+            baseline.outline.inputs().iter().any(|input| input.source.path == *path && input.targets.contains(&None))
         };
         let is_for_script = |path: &PathBuf| {
             let targets = project.package_of(path).into_iter().flat_map(|package| &package.targets);

@@ -157,7 +157,7 @@ impl Revisions<'_> {
 
     pub fn through_tests(&self, present: &Traced) -> Result<Witnessed> {
         let Traced { workspace, baseline, .. } = present;
-        workspace.fence.protection.require()?;
+        workspace.sandbox_settings.protection.require()?;
         self.request.events.send(Event::Phase(Phase::Comparing));
         let marks = change::marks(&self.change, NEW, &self.new);
         let inputs = Vec::from_iter(self.changed_inputs(baseline).into_iter().cloned());
@@ -166,7 +166,7 @@ impl Revisions<'_> {
             .other_files
             .iter()
             .any(|path| !is_rust(path) || baseline.outline.inputs().iter().all(|it| it.source.path != *path));
-        let is_watched = workspace.fence.protection.is_supervised();
+        let is_watched = workspace.sandbox_settings.protection.is_supervised();
         let reads_other_data =
             |test: &Profile| has_other_data && (!is_watched || was_read(&test.reach.variables, ANY_FILE.as_bytes()));
         let readers = baseline.tests.all.iter().filter(|test| reads_other_data(test));

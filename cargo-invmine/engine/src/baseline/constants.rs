@@ -1,11 +1,11 @@
-//! What the constants run. The compiler takes their values from twins, which hold no switch, so each test binary can
+//! What the constants run. The compiler takes their values from const copies, which hold no switch, so each test binary can
 //! compute them once more with the switches on.
 
 use super::survey::Survey;
 use anyhow::Result;
 use invmine_compile::{Build, Test};
 use invmine_model::{Case, End, InitialiserId, Program, Reach, Switch, TestName, Unit, was_read};
-use invmine_run::{Orders, Patience, Profile, Runner};
+use invmine_run::{Io, Orders, Patience, Profile, Runner};
 use invmine_runtime::switch::slot::Progress;
 
 /// For each test binary, a run of no test that computes its constants.
@@ -37,7 +37,7 @@ impl Constants {
             let mut profile = Profile::new(Test { name, arguments: Vec::new(), ..binary.clone() });
             let ran = runner.run(&profile, &Orders { evaluates: true, trace: false, ..survey.orders(&profile) })?;
             profile.absorb(&ran);
-            profile.shares = false;
+            profile.io = Io::None;
             Ok((ran.end == End::Passed).then_some(profile))
         })?;
         let is_whole =

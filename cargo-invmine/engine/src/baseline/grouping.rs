@@ -26,7 +26,7 @@ pub fn is_worth_running(whole: &Test, profiles: &[Profile]) -> bool {
 pub fn carries_nothing(whole: &Profile, profiles: &[Profile]) -> bool {
     let mut members = profiles.iter().filter(|profile| profile.test.is_part_of(&whole.test));
     let is_apart = whole.processes > 0 && whole.processes == members.clone().map(|it| it.processes).sum::<u64>();
-    let is_clean = |it: &Profile| it.always_passes() && it.is_contained;
+    let is_clean = |it: &Profile| it.always_passes() && !it.may_collide();
     is_apart && whole.test.statics != Statics::Process && is_clean(whole) && members.all(is_clean)
 }
 
@@ -43,7 +43,7 @@ pub fn all_binaries(build: &Build, profiles: &[Profile]) -> Option<Test> {
         parts = parts
             .into_iter()
             .skip_while(|part| !has(part, Profile::writes))
-            .filter(|part| has(part, |it| it.shares))
+            .filter(|part| has(part, |it| it.does_io()))
             .collect();
     }
     let name = TestName { case: Case::AllBinaries, ..TestName::default() };

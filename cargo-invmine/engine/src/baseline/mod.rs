@@ -1,5 +1,5 @@
 //! Takes a project from source to a trustworthy baseline. Instrumentation that makes a passing
-//! test fail is found and stepped down on the way.
+//! test fail is found and reduced on the way.
 
 pub mod constants;
 pub(crate) mod grouping;
@@ -13,7 +13,7 @@ use anyhow::{Result, bail, ensure};
 use cargo_metadata::TargetKind;
 use invmine_compile::{Build, Builder, Compiled, Narrowing, Search, Test, Unlinkable};
 use invmine_model::{Blocks, Case, End, Event, Events, Facts, Instrumentation, LeftOut, Names};
-use invmine_model::{Phase, Plan, Program, StepDown, TestName, Unit};
+use invmine_model::{Phase, Plan, Program, Reduction, TestName, Unit};
 use invmine_run::{Profile, Runner, Suite, list_tests};
 use invmine_source::{Broken, Outline};
 use invmine_store::redaction::redact_output;
@@ -32,7 +32,7 @@ pub struct Baseline {
     /// What the build was made from, beside the source.
     pub facts: Facts,
     pub instrumentation: Instrumentation,
-    /// The plan before any test made it step down, which the next run may start from.
+    /// The plan before any test made it be reduced, which the next run may start from.
     pub compiling_plan: Plan,
     /// What `cargo test` prints, if the project's own tests fail. It is empty if that was not asked.
     pub own_failure: Option<String>,
@@ -229,12 +229,12 @@ impl<'a> Preparation<'a, '_> {
         test.map_or(Ok(true), |test| {
             let runner = Runner::new(self.survey.launcher, self.survey.total_memory);
             let mut rebuilt = Profile::new(test);
-            (rebuilt.grants, rebuilt.need) = (profile.grants.clone(), profile.need.clone());
+            (rebuilt.allowed_writes, rebuilt.need) = (profile.allowed_writes.clone(), profile.need.clone());
             Ok(runner.run_alone(&rebuilt, &self.survey.orders(profile))?.end != End::Passed)
         })
     }
 
-    /// Steps down what makes a test fail. `false` if it fails anyway, in which case nothing steps down.
+    /// Reduces what makes a test fail. `false` if it fails anyway, in which case nothing is reduced.
     fn repair(&self, profile: &Profile, plan: &mut Plan) -> Result<bool> {
         let program = self.program;
         let called: HashSet<_> = profile.reach.blocks.iter().map(|&block| program.blocks[block].function).collect();
@@ -259,9 +259,9 @@ impl<'a> Preparation<'a, '_> {
                     Narrowing::Elsewhere => return Ok(false),
                 }
             };
-            plan.step_down(culprit, StepDown::FailsTest(profile.name().clone()));
+            plan.reduce(culprit, Reduction::FailsTest(profile.name().clone()));
             while plan.is_on(program, culprit) && self.fails(profile, plan, search.muted())? {
-                plan.step_down(culprit, StepDown::FailsTest(profile.name().clone()));
+                plan.reduce(culprit, Reduction::FailsTest(profile.name().clone()));
             }
             if !self.fails(profile, plan, &[])? {
                 return Ok(true);

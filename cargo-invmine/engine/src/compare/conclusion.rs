@@ -77,7 +77,7 @@ impl Evidence<'_> {
             differences: one_for_each_cause(differences),
             unreached: self.unreached(&marks),
             changed_blocks: BTreeSet::from_iter(marks.iter().map(|(block, _)| block)).len(),
-            scripts: self.seen.scripts,
+            sequences: self.seen.sequences,
         }
     }
 

@@ -4,8 +4,9 @@ use super::{controls, shared_runs::SharedRuns};
 use anyhow::Result;
 use invmine_model::{End, Evidence, Reach, Refusal, SiteView, Switch, Verdict};
 use invmine_run::LIGHT_STEPS;
-use invmine_run::{Allowance, Orders, Patience, Profile, Ran, Runner};
+use invmine_run::{Allowance, Orders, Patience, Profile, Ran, Runner, Stability};
 use invmine_store::Traces;
+use invmine_system::locked;
 use std::{cell::RefCell, cmp::Reverse, collections::VecDeque, time::Duration};
 
 /// After this many tests have run out, only light ones are tried. After so many that took the clock or the memory, none is.
@@ -50,7 +51,7 @@ pub struct Attempt<'a> {
 }
 
 fn first_patience(test: &Profile) -> Patience {
-    if test.steps >= PATIENT_STEPS && !test.shares { Patience::Long } else { Patience::Short }
+    if test.steps >= PATIENT_STEPS && !test.does_io() { Patience::Long } else { Patience::Short }
 }
 
 impl<'a> Attempt<'a> {
@@ -86,7 +87,7 @@ impl<'a> Attempt<'a> {
 
     /// Tries the tests in order. One that runs out is set aside, so that a mutant which any light test
     /// fails is killed and not hung, in whichever order they come.
-    fn try_until<'t>(&self, tests: &[&'t Profile], convicts: impl Fn(&Profile) -> Result<bool>) -> Result<Tried<'t>> {
+    fn try_until<'t>(&self, tests: &[&'t Profile], confirms: impl Fn(&Profile) -> Result<bool>) -> Result<Tried<'t>> {
         let (mut remaining, mut passed) = (VecDeque::from_iter(tests.iter().copied()), Vec::new());
         let (mut set_aside, mut has_glanced) = (Vec::<(&Profile, Patience, End)>::new(), false);
         loop {
@@ -110,9 +111,11 @@ impl<'a> Attempt<'a> {
                 Err(Some((test, Patience::Long, end) | (test, _, end @ End::OutOfMemory))) => {
                     return Ok(Tried::Caught(test, end));
                 }
-                Err(Some((test, _, end))) => {
-                    (test, Patience::Long, end == End::OutOfSteps && !test.shares && !test.steps_vary)
-                }
+                Err(Some((test, _, end))) => (
+                    test,
+                    Patience::Long,
+                    end == End::OutOfSteps && !test.does_io() && test.stability() < Stability::StepsVary,
+                ),
                 Err(None) => return Ok(Tried::Passed(passed)),
             };
             if test.is_flaky() || test.need.is_some() {
@@ -128,7 +131,7 @@ impl<'a> Attempt<'a> {
                 continue;
             }
             match ran.end {
-                End::Failed if convicts(test)? => return Ok(Tried::Caught(test, End::Failed)),
+                End::Failed if confirms(test)? => return Ok(Tried::Caught(test, End::Failed)),
                 End::Passed | End::Failed => {
                     let traces = (trace && ran.end == End::Passed).then_some(ran.traces);
                     passed.push(Pass { test, view: ran.reach.sites.into_values().next().unwrap_or_default(), traces });
@@ -144,7 +147,7 @@ impl<'a> Attempt<'a> {
     /// Takes each test only as far as a light one goes, and gives the first that fails there. A loop over many inputs
     /// mostly fails early, if at all.
     pub fn glance<'t>(&self, tests: &[&'t Profile]) -> Result<Option<&'t Profile>> {
-        for &test in tests.iter().filter(|it| it.can_be_cut() && !it.is_repeat && !it.is_flaky()) {
+        for &test in tests.iter().filter(|it| !it.may_collide() && !it.writes() && !it.is_repeat && !it.is_flaky()) {
             let orders = self.runner.orders(test, self.switch, Patience::Short);
             match self.runner.run(test, &Orders { budget: Some(LIGHT_STEPS), ..orders })?.end {
                 End::Passed | End::OutOfSteps => {}
@@ -160,17 +163,20 @@ impl<'a> Attempt<'a> {
         // A built-in mutant cannot be switched off, so its controls come after the last rebuild.
         let controls = self.switch.map(|_| self.runner);
         let mut failed = None;
-        let fails = || {
+        let rerun = || {
             let ran = self.run(test, &self.runner.orders(test, self.switch, Patience::Long), true)?;
-            let failed_after = (ran.end != End::Passed).then_some(ran.elapsed);
-            failed = failed_after.map(|_| ran).or(failed.take());
-            Ok(failed_after)
+            locked(&test.reruns).with_mutants += ran.elapsed;
+            let fails = ran.end != End::Passed;
+            if fails {
+                failed = Some(ran);
+            }
+            Ok(fails)
         };
-        let Some(ran) = controls::convicts(test, controls, fails)?.then_some(failed).flatten() else {
+        let Some(ran) = controls::confirms_kill(test, controls, rerun)?.then_some(failed).flatten() else {
             return Ok(false);
         };
         // A kill rests only on what the failing test runs, with the mutant and in the control.
-        let control = test.reach.blocks.iter().copied().filter(|_| test.shares || test.is_chancy());
+        let control = test.reach.blocks.iter().copied().filter(|_| test.does_io() || !test.is_deterministic());
         self.entered.replace(Reach { blocks: ran.reach.blocks.iter().copied().chain(control).collect(), ..ran.reach });
         self.refused.replace(ran.effects.refused);
         Ok(true)

@@ -19,7 +19,7 @@ use invmine_model::{
     BlockId, Doubt, End, Event, Events, Evidence, Inclusion, Instrumentation, MutantId, Outcome, Phase,
 };
 use invmine_model::{Program, Rejection, RuledOut, Skip, Switch, Task, TestId, TestName, Unit, Verdict};
-use invmine_run::{Allowance, Profile, Runner};
+use invmine_run::{Allowance, Profile, Runner, Stability};
 use invmine_runtime::switch::operator::Operator;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -70,21 +70,22 @@ impl<'a> Judge<'a> {
         let (mut open, rebuilt): (Vec<_>, Vec<_>) = chosen.partition(|&id| self.first_try(id).is_some());
         let one_build = self.baseline.instrumentation.plan.shortest_build.unwrap_or_default();
         self.events.send(Event::ExpectsAfterwards(one_build * rebuilt.len() as u32));
-        let (mut checked, mut retried) = (HashSet::new(), HashSet::new());
+        let mut checked = HashSet::new();
         loop {
+            let deterministic = Vec::from_iter(self.baseline.tests.all.iter().filter(|test| test.is_deterministic()));
             for (id, verdict) in self.run_batches(runner, &open)? {
                 verdicts[id] = verdict;
             }
             let mut unchecked = HashSet::new();
             for (id, killer) in verdicts.iter_enumerated().filter_map(|(id, it)| Some((id, it.as_ref()?.killer()?))) {
                 let is_known = reused.contains(&id) && self.known.is_some_and(|known| known.steady.contains(killer));
-                unchecked.extend((!is_known && checked.insert(killer.clone())).then_some(killer));
+                if !is_known && checked.insert(killer.clone()) {
+                    unchecked.insert(killer);
+                }
             }
-            unchecked.retain(|name| !self.baseline.tests.named(name).is_some_and(controls::takes_streaks));
             let mut doubted = self.find_flaky(runner, &unchecked)?;
-            // While such a test seemed to repeat itself, two failures were enough.
-            let exposed = self.baseline.tests.all.iter().filter(|test| test.has_wavered() && !test.varies);
-            doubted.extend(exposed.filter(|test| retried.insert(test.id)).map(Profile::name));
+            // While such a test seemed deterministic, two failures were enough.
+            doubted.extend(deterministic.into_iter().filter(|test| !test.is_deterministic()).map(Profile::name));
             open.clear();
             for (id, verdict) in verdicts.iter_mut_enumerated() {
                 let lost = verdict.take_if(|verdict| verdict.killer().is_some_and(|test| doubted.contains(test)));
@@ -101,7 +102,8 @@ impl<'a> Judge<'a> {
     pub fn needs_postponed(&self, runner: &Runner) -> Result<bool> {
         let is_needed = AtomicBool::new(false);
         runner.launcher.map(self.program.mutants.indices(), |id| {
-            let (postponed, mut tests): (Vec<_>, _) = self.reaching(id).into_iter().partition(|it| it.is_postponed);
+            let (postponed, mut tests): (Vec<_>, _) =
+                self.reaching(id).into_iter().partition(|it| it.stability() == Stability::Unknown);
             if postponed.is_empty() || self.settled(id).is_some() || is_needed.load(SeqCst) {
                 return Ok(());
             }
@@ -124,18 +126,18 @@ impl<'a> Judge<'a> {
     }
 
     fn first_try(&self, id: MutantId) -> Option<Switch> {
-        let is_seen = !self.has_twin(id) || self.baseline.constants.is_some();
+        let is_seen = !self.has_const_copy(id) || self.baseline.constants.is_some();
         self.baseline.instrumentation.first_try(self.program, id).filter(|_| is_seen)
     }
 
-    fn has_twin(&self, id: MutantId) -> bool {
-        self.program.mutants[id].function.is_some_and(|function| self.program.functions[function].twin.is_some())
+    fn has_const_copy(&self, id: MutantId) -> bool {
+        self.program.mutants[id].function.is_some_and(|function| self.program.functions[function].const_copy.is_some())
     }
 
     /// Whether a constant may run the mutant, which its switch then leaves as it was.
     fn is_in_constants(&self, id: MutantId) -> bool {
         let known = self.baseline.constants.as_ref().zip(self.switch(id));
-        self.has_twin(id) && known.is_none_or(|(constants, switch)| constants.run(switch))
+        self.has_const_copy(id) && known.is_none_or(|(constants, switch)| constants.run(switch))
     }
 
     /// The tests that run a mutant's code, cheapest first.
@@ -151,7 +153,7 @@ impl<'a> Judge<'a> {
             Some(switch) => reach.sites.contains_key(&switch.site),
             None => block.is_none_or(|block| reach.blocks.contains(&block)),
         });
-        tests.sort_by_key(|test| (test.is_repeat, test.shares, test.steps));
+        tests.sort_by_key(|test| (test.is_repeat, test.does_io(), test.steps));
         tests
     }
 
@@ -206,7 +208,7 @@ impl<'a> Judge<'a> {
     fn find_flaky(&self, runner: &Runner, names: &HashSet<&TestName>) -> Result<HashSet<&'a TestName>> {
         let tests = self.baseline.tests.all.iter();
         runner.launcher.map(tests.clone().filter(|test| names.contains(test.name())), |test| {
-            Ok((!controls::is_steady(runner, test)?).then(|| test.mark_flaky()))
+            Ok((!controls::is_steady(runner, test)?).then(|| test.mark(Stability::Flaky)))
         })?;
         Ok(tests.filter(|test| test.is_flaky()).map(Profile::name).collect())
     }
@@ -264,7 +266,7 @@ impl<'a> Judge<'a> {
             killers.iter().position(|&it| it == test.id && test.steps <= most_steps).unwrap_or(usize::MAX)
         });
         let hint = self.known.and_then(|known| known.hint(id));
-        tests.sort_by_key(|test| (test.is_postponed, Some(test.id) != hint));
+        tests.sort_by_key(|test| (test.stability() == Stability::Unknown, Some(test.id) != hint));
         let tried = attempt.try_tests(&tests)?;
         if let Tried::Caught(test, End::Failed) = tried {
             killers.insert(0, test.id);

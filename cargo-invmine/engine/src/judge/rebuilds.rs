@@ -36,7 +36,7 @@ impl<'a> Judge<'a> {
         mut killers: HashSet<&TestName>,
     ) -> Result<HashSet<&'a TestName>> {
         let profile = |name: &TestName| self.baseline.tests.named(name);
-        killers.retain(|name| profile(name).is_some_and(|test| test.shares || !controls::is_proven(test)));
+        killers.retain(|name| profile(name).is_some_and(|test| test.does_io() || !controls::has_enough_controls(test)));
         if !killers.is_empty() {
             rebuilder.build_control()?;
         }
@@ -57,17 +57,17 @@ impl<'a> Judge<'a> {
         verdicts: &mut Verdicts,
     ) -> Result<()> {
         self.events.send(Event::Started(Task::Rebuilding, open.len()));
-        let (values, mut twins) = (rebuilder.constant_values(open)?, HashMap::new());
+        let (values, mut by_value) = (rebuilder.constant_values(open)?, HashMap::new());
         for &id in open {
             let (key, reaching) = (self.program.mutants[id].constant.zip(values.get(&id)), self.reaching(id));
-            let (verdict, entered) = match (key, key.and_then(|key| twins.get(&key))) {
-                (_, Some(twin)) => Clone::clone(twin),
+            let (verdict, entered) = match (key, key.and_then(|key| by_value.get(&key))) {
+                (_, Some(same_value)) => Clone::clone(same_value),
                 (Some((_, ConstantValue::Unviable)), _) => untested(Evidence::Unviable),
                 (Some((_, ConstantValue::Same)), _) if !reaching.is_empty() => untested(Evidence::SameConstant),
                 _ => self.rebuild(runner, rebuilder, id)?,
             };
             self.known.map_or(Ok(()), |known| known.record(id, &verdict, &reaching, &entered))?;
-            twins.extend(key.map(|key| (key, (verdict.clone(), entered))));
+            by_value.extend(key.map(|key| (key, (verdict.clone(), entered))));
             verdicts[id] = Some(verdict);
             self.events.send(Event::Advanced);
         }

@@ -174,7 +174,9 @@ impl<'a> KnownVerdicts<'a> {
         }
         let mutant = &self.program.mutants[id];
         let users = match self.instrumentation.switch(self.program, id) {
-            Some(_) if mutant.function.is_none_or(|it| self.program.functions[it].twin.is_none()) => String::new(),
+            Some(_) if mutant.function.is_none_or(|it| self.program.functions[it].const_copy.is_none()) => {
+                String::new()
+            }
             // What uses a macro does not name the functions that expand it.
             None if mutant.function.is_some_and(|function| self.in_build.contains(function.index())) => {
                 self.outline.exact.clone()

@@ -27,7 +27,7 @@ impl SharedRuns {
 
     /// `None` unless the run follows from the code alone.
     fn swap(test: &Profile, orders: &Orders) -> Option<Operator> {
-        orders.switch?.swap.filter(|_| test.is_repeatable() && !test.is_chancy())
+        orders.switch?.swap.filter(|_| test.is_repeatable())
     }
 
     /// No mutant gets one run twice, since a second is asked for to rule out chance.

@@ -2,8 +2,8 @@
 //!
 //! `output` reads how tests failed, and `ranking` adds up the evidence that the others gather.
 
-mod flips;
 mod flow;
+mod forced_branches;
 mod neighbours;
 pub mod observed;
 pub mod output;
@@ -62,7 +62,7 @@ pub enum Clue {
     ChangedAfter { revision: &'static str },
     EditedSinceLock,
     GivesWrongValue { part: String },
-    Flipped { line: usize, hit: u64, hits: u64, test: String },
+    ForcedBranch { line: usize, hit: u64, hits: u64, test: String },
     NeighbourPasses { input: Mutant, test: String },
     TrainedAlike { mutants: usize },
     NearMiss { mutant: Mutant, test: String, passes: bool, others_broken: usize },

@@ -1,6 +1,8 @@
 //! Runs mutants near the suspects, to see which change or repair the failing tests.
 
-use super::{flips::Flip, neighbours::Neighbours, observed::Failing, observed::Observed, output::Printed};
+use super::{
+    forced_branches::ForcedBranch, neighbours::Neighbours, observed::Failing, observed::Observed, output::Printed,
+};
 use crate::baseline::Baseline;
 use anyhow::Result;
 use invmine_analysis::locate::mutants::{Effect, Likeness};
@@ -28,12 +30,12 @@ const REPAIRED_FACTOR: u64 = 100;
 const REPAIRED_STEPS: Allowance = Allowance(3, 200_000);
 
 /// A mutant that bears on a failing test.
-pub struct Lever {
+pub struct FailureChange {
     pub effect: Effect<BlockId>,
     pub mutant: Mutant,
 }
 
-impl Lever {
+impl FailureChange {
     /// Whether it makes all these failing tests pass, and breaks no other.
     pub fn repairs(&self, cause: &[usize]) -> bool {
         self.effect.broken == 0.0 && cause.iter().all(|&test| self.effect.failing.contains(&(test, Likeness::Exact)))
@@ -60,7 +62,7 @@ pub fn near_suspects(program: &Program, observed: &Observed, outline: &Outline) 
     program.functions.iter_mut().for_each(|function| function.probes.clear());
     for Failing { name, .. } in observed.failing.iter().take(VARIED_TESTS) {
         let Some(function) = name.function().and_then(|path| path.rsplit("::").next()) else { continue };
-        let realm = if let TestTarget::Named { kind, name } = &name.target
+        let target = if let TestTarget::Named { kind, name } = &name.target
             && kind != "bin"
         {
             Some(name.clone())
@@ -68,7 +70,7 @@ pub fn near_suspects(program: &Program, observed: &Observed, outline: &Outline) 
             None
         };
         let mut files =
-            outline.inputs().iter().filter(|input| input.realms.contains(&realm) && is_rust(&input.source.path));
+            outline.inputs().iter().filter(|input| input.targets.contains(&target) && is_rust(&input.source.path));
         files.any(|input| add_test_inputs(&mut program, &input.source, function));
     }
     program
@@ -87,9 +89,9 @@ pub(super) type Target<'a> = (usize, &'a Profile, Printed);
 /// What running the failing tests with switches showed.
 #[derive(Default)]
 pub struct Probed {
-    pub levers: Vec<Lever>,
+    pub failure_changes: Vec<FailureChange>,
     /// By the position of the test.
-    pub flips: BTreeMap<usize, Vec<Flip>>,
+    pub forced_branches: BTreeMap<usize, Vec<ForcedBranch>>,
     pub neighbours: BTreeMap<usize, Neighbours>,
 }
 
@@ -119,15 +121,16 @@ impl Prober<'_> {
         let early = Instant::now() + time / 3;
         for target in targets.iter().take(VARIED_TESTS).take_while(|_| Instant::now() < early) {
             probed.neighbours.insert(target.0, self.neighbours(target, early)?);
-            probed.flips.insert(target.0, self.flips(target, early)?);
+            probed.forced_branches.insert(target.0, self.forced_branches(target, early)?);
         }
         for round in mutants.chunks(ROUND) {
-            let levers = self.runner.launcher.map(round, |&(id, switch)| {
-                let lever = if Instant::now() < deadline { self.lever(id, switch, &targets)? } else { None };
+            let failure_changes = self.runner.launcher.map(round, |&(id, switch)| {
+                let failure_change =
+                    if Instant::now() < deadline { self.failure_change(id, switch, &targets)? } else { None };
                 self.events.send(Event::Advanced);
-                Ok(lever)
+                Ok(failure_change)
             })?;
-            probed.levers.extend(levers.into_iter().flatten());
+            probed.failure_changes.extend(failure_changes.into_iter().flatten());
             if is_settled(&probed) {
                 break;
             }
@@ -158,7 +161,7 @@ impl Prober<'_> {
         Ok((end != End::Passed).then(|| (end, Printed::of_test(test.name(), end, &output))))
     }
 
-    fn lever(&self, id: MutantId, switch: Switch, targets: &[Target]) -> Result<Option<Lever>> {
+    fn failure_change(&self, id: MutantId, switch: Switch, targets: &[Target]) -> Result<Option<FailureChange>> {
         let (mutant, mut failing) = (&self.program.mutants[id], Vec::new());
         let is_repair = |failing: &[(usize, Likeness)]| failing.iter().all(|(_, it)| *it == Likeness::Exact);
         for (tried, (index, test, before)) in targets.iter().filter(|(_, test, _)| test.may_notice(switch)).enumerate()
@@ -186,6 +189,6 @@ impl Prober<'_> {
             tried += 1;
         }
         let broken = (broken * passing.len()) as f64 / tried.max(1) as f64;
-        Ok(Some(Lever { effect: Effect { block, failing, broken }, mutant: mutant.clone() }))
+        Ok(Some(FailureChange { effect: Effect { block, failing, broken }, mutant: mutant.clone() }))
     }
 }

@@ -1,9 +1,9 @@
 //! Adds up the evidence into one list of suspects.
 
-use super::flips::Flip;
+use super::forced_branches::ForcedBranch;
 use super::observed::{Failing, Observed, Sighting};
 use super::output::{FailurePlaces, PlacedFailure, Printed};
-use super::{Clue, Story, Suspect, prediction::Prediction, probing::Lever, probing::Probed, recent::Changes};
+use super::{Clue, Story, Suspect, prediction::Prediction, probing::FailureChange, probing::Probed, recent::Changes};
 use invmine_analysis::locate::mutants::{self, Likeness};
 use invmine_analysis::locate::{self, Evidence, Source};
 use invmine_model::{Block, BlockId, Function, FunctionId, Mutant, Program};
@@ -46,12 +46,12 @@ impl<'a> Inquiry<'a> {
         Self::new(&places, failures.collect(), model)
     }
 
-    fn levers(&self) -> &[Lever] {
-        self.probed.map_or(&[], |probed| &probed.levers)
+    fn failure_changes(&self) -> &[FailureChange] {
+        self.probed.map_or(&[], |probed| &probed.failure_changes)
     }
 
-    fn flips(&self, test: usize) -> &[Flip] {
-        self.probed.and_then(|probed| probed.flips.get(&test)).map_or(&[], Vec::as_slice)
+    fn forced_branches(&self, test: usize) -> &[ForcedBranch] {
+        self.probed.and_then(|probed| probed.forced_branches.get(&test)).map_or(&[], Vec::as_slice)
     }
 
     fn neighbour(&self, test: usize, block: BlockId) -> Option<&(f64, Mutant)> {
@@ -62,7 +62,7 @@ impl<'a> Inquiry<'a> {
     pub fn repaired_leader(&self) -> Option<FunctionId> {
         let all = Vec::from_iter(0..self.failures.len());
         let leader = self.program.blocks[self.ranked(&all, None).first()?.0].function;
-        self.levers().iter().any(|it| it.mutant.function == Some(leader) && it.repairs(&all)).then_some(leader)
+        self.failure_changes().iter().any(|it| it.mutant.function == Some(leader) && it.repairs(&all)).then_some(leader)
     }
 
     /// That of the first test of each cause.
@@ -128,21 +128,22 @@ impl<'a> Inquiry<'a> {
     /// Whether no value of its function reached the failures, and none of its mutants changed what they compared.
     fn is_idle(&self, block: BlockId, cause: &[usize]) -> bool {
         let function = self.program.blocks[block].function;
-        let bears =
-            |it: &Lever| it.effect.failing.iter().any(|it| cause.contains(&it.0) && it.1 != Likeness::Elsewhere);
+        let bears = |it: &FailureChange| {
+            it.effect.failing.iter().any(|it| cause.contains(&it.0) && it.1 != Likeness::Elsewhere)
+        };
         self.observed.is_some_and(|observed| cause.iter().all(|&test| observed.failing[test].idle.contains(&function)))
-            && !self.levers().iter().any(|it| it.mutant.function == Some(function) && bears(it))
+            && !self.failure_changes().iter().any(|it| it.mutant.function == Some(function) && bears(it))
     }
 
     /// For each block, the lines on which mutants, forced branches and panics bear most on a cause.
     fn lines(&self, cause: &[usize]) -> BTreeMap<BlockId, Vec<usize>> {
         let (program, mut weights) = (self.program, BTreeMap::<BlockId, BTreeMap<usize, f64>>::new());
-        let effects = Vec::from_iter(self.levers().iter().map(|it| it.effect.clone()));
-        let levers = self.levers().iter().map(|it| &it.mutant).zip(mutants::weights(&effects, cause));
-        let flips = cause
-            .iter()
-            .flat_map(|&test| self.flips(test).iter().map(move |it| (&it.mutant, 1.0 / self.flips(test).len() as f64)));
-        for (mutant, weight) in levers.chain(flips).filter(|(_, weight)| *weight > 0.0) {
+        let effects = Vec::from_iter(self.failure_changes().iter().map(|it| it.effect.clone()));
+        let failure_changes = self.failure_changes().iter().map(|it| &it.mutant).zip(mutants::weights(&effects, cause));
+        let forced_branches = cause.iter().flat_map(|&test| {
+            self.forced_branches(test).iter().map(move |it| (&it.mutant, 1.0 / self.forced_branches(test).len() as f64))
+        });
+        for (mutant, weight) in failure_changes.chain(forced_branches).filter(|(_, weight)| *weight > 0.0) {
             let line = program.source(mutant.file).line(mutant.range.start);
             mutant
                 .block
@@ -167,7 +168,7 @@ impl<'a> Inquiry<'a> {
 
     fn evidence(&self, cause: &[usize], with_branches: bool) -> BTreeMap<BlockId, Evidence> {
         let program = self.program;
-        let effects: Vec<Effect> = self.levers().iter().map(|it| it.effect.clone()).collect();
+        let effects: Vec<Effect> = self.failure_changes().iter().map(|it| it.effect.clone()).collect();
         let weighed =
             |effects: &[Effect]| self.pooled(effects.iter().map(|it| it.block).zip(mutants::weights(effects, cause)));
         let mut bayes = BTreeMap::<BlockId, f64>::new();
@@ -176,11 +177,11 @@ impl<'a> Inquiry<'a> {
         }
         let spectrum = self.observed.map(|observed| observed.spectrum(cause, with_branches));
         let (live, trained) = (weighed(&effects), weighed(&self.trained.effects));
-        let flips = cause.iter().flat_map(|&test| {
-            let all = self.flips(test);
+        let forced_branches = cause.iter().flat_map(|&test| {
+            let all = self.forced_branches(test);
             all.iter().filter_map(move |it| Some((it.mutant.block?, 1.0 / (all.len() * cause.len()) as f64)))
         });
-        let flips = self.pooled(flips);
+        let forced_branches = self.pooled(forced_branches);
         // A log does not say what ran, so there any block may be at fault.
         let is_candidate = |block: &BlockId| spectrum.as_ref().is_none_or(|spectrum| spectrum.contains_key(block));
         let of_block = |block: BlockId| {
@@ -203,7 +204,7 @@ impl<'a> Inquiry<'a> {
                 (Source::Backtrace, mean(&|test| is_on_stack(test).map(|depth| 1.0 / (depth + 1) as f64))),
                 (Source::Invariants, mean(&|test| failing(test)?.broken.contains_key(&function).then_some(1.0))),
                 (Source::Size, spectrum.as_ref().map_or(0.0, |_| (self.lines_inside(function).max(2) as f64).ln())),
-                (Source::Flips, value(&flips)),
+                (Source::Flips, value(&forced_branches)),
                 (Source::Neighbours, mean(&|test| self.neighbour(test, block).map(|it| it.0))),
                 (Source::CallOrder, mean(&|test| failing(test)?.order.get(&function).copied())),
             ])
@@ -270,9 +271,10 @@ impl<'a> Inquiry<'a> {
             })
         }));
         clues.extend(cause.iter().find_map(|&test| {
-            let Flip { mutant, hit, hits } = self.flips(test).iter().find(|it| it.mutant.block == Some(block))?;
+            let ForcedBranch { mutant, hit, hits } =
+                self.forced_branches(test).iter().find(|it| it.mutant.block == Some(block))?;
             let line = self.program.source(mutant.file).line(mutant.range.start);
-            Some(Clue::Flipped { line, hit: *hit, hits: *hits, test: name(test) })
+            Some(Clue::ForcedBranch { line, hit: *hit, hits: *hits, test: name(test) })
         }));
         clues.extend(cause.iter().find_map(|&test| {
             let (_, input) = self.neighbour(test, block).filter(|(nearness, _)| *nearness == 1.0)?;
@@ -285,13 +287,13 @@ impl<'a> Inquiry<'a> {
         let alike = self.trained.effects.iter().filter(|effect| is_relevant(effect) && effect.broken == 0.0).count();
         clues.extend((alike > 0).then_some(Clue::TrainedAlike { mutants: alike }));
 
-        let local = self.levers().iter().filter(|lever| is_relevant(&lever.effect));
+        let local = self.failure_changes().iter().filter(|failure_change| is_relevant(&failure_change.effect));
         // Of several repairs, the smallest edit is the likeliest to be meant.
         let fix =
             local.clone().filter(|it| it.repairs(cause)).min_by_key(|it| it.mutant.range.len() + it.mutant.to.len());
-        let rank = |lever: &Lever| lever.effect.failing[0].1.rank();
+        let rank = |failure_change: &FailureChange| failure_change.effect.failing[0].1.rank();
         let closest = local.min_by(|a, b| rank(a).cmp(&rank(b)).then(a.effect.broken.total_cmp(&b.effect.broken)));
-        if let Some(Lever { effect, mutant }) = closest.filter(|_| fix.is_none()) {
+        if let Some(FailureChange { effect, mutant }) = closest.filter(|_| fix.is_none()) {
             let ((test, likeness), others_broken) = (effect.failing[0], effect.broken.round() as usize);
             let passes = likeness == Likeness::Exact;
             clues.push(Clue::NearMiss { mutant: mutant.clone(), test: name(test), passes, others_broken });
@@ -299,7 +301,8 @@ impl<'a> Inquiry<'a> {
         let running =
             cause.iter().copied().filter(|&test| failing(test).is_none_or(|it| it.sightings.contains(&entering)));
         let passing_tests = self.observed.and_then(|observed| observed.passing.get(&entering).copied()).unwrap_or(0);
-        let (failing_tests, fix) = (running.map(name).collect(), fix.map(|lever| lever.mutant.clone()));
+        let (failing_tests, fix) =
+            (running.map(name).collect(), fix.map(|failure_change| failure_change.mutant.clone()));
         Suspect { failing_tests, passing_tests, clues, fix, ..Suspect::new(block) }
     }
 }

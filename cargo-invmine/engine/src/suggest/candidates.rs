@@ -1,4 +1,4 @@
-//! Proposes assertions and tests from the leads of missed mutants. None is trusted yet.
+//! Proposes assertions and tests for missed mutants. None is trusted yet.
 
 use super::{CandidateId, Suggested, patch::Candidate, syntax::Trees};
 use index_vec::IndexVec;

@@ -7,14 +7,19 @@ use super::syntax::{Subject, Trees};
 use invmine_analysis::invariant::Term;
 use invmine_calls::explore::test_file::snake_case;
 use invmine_codegen::{marks, syntax};
-use invmine_model::{Equality, Expectation, Lead, Literal};
+use invmine_model::{CandidateAssertion, Equality, Expectation, Literal};
 use syn::{FnArg, Item, ReturnType, Type};
 
 /// What stands for `self`.
 const OBJECT: &str = "subject";
 
 impl Trees<'_> {
-    pub fn test(&self, subject: &Subject, lead: &Lead, is_taken: &dyn Fn(&str) -> bool) -> Option<Candidate> {
+    pub fn test(
+        &self,
+        subject: &Subject,
+        lead: &CandidateAssertion,
+        is_taken: &dyn Fn(&str) -> bool,
+    ) -> Option<Candidate> {
         let (arguments, is_unstable) =
             (lead.arguments.as_ref()?, &|it: &Term| !it.root.by_reference && !it.path.is_empty());
         let style = Style { macro_name: "assert", object: OBJECT, success: subject.success(), is_unstable };

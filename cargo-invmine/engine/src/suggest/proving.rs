@@ -1,11 +1,11 @@
 //! Verifies the explorer's examples with plain builds: each compiles without warnings, passes, and fails under a plain edit.
 
 use super::patch::{Insertion, Patched};
-use super::placing::{NewTest, Placed, Placer, alone, home_for};
+use super::placing::{NewTest, Placed, Placer, alone, test_module_for};
 use super::{CandidateId, Patch, Suggested};
 use anyhow::{Result, ensure};
 use cargo_metadata::diagnostic::DiagnosticLevel;
-use invmine_calls::api::{Home, Homes};
+use invmine_calls::api::{TestModule, TestModules};
 use invmine_calls::explore::test_file::test_name;
 use invmine_calls::model::Example;
 use invmine_compile::{CargoOutput, outermost_call};
@@ -24,7 +24,7 @@ const EDITS_PER_TEST: usize = 2;
 pub struct Prover<'a> {
     pub cargo: &'a CargoTest<'a>,
     pub program: &'a Program,
-    pub homes: &'a Homes,
+    pub test_modules: &'a TestModules,
     pub missed: &'a [Missed],
     pub may_add_files: bool,
     pub events: &'a dyn Events,
@@ -35,15 +35,15 @@ type Files<'a> = BTreeMap<&'a Path, (&'a SourceFile, Patched)>;
 impl Prover<'_> {
     /// Adds the tests that hold to the patch.
     pub fn prove(&self, examples: &[(Example, Vec<MutantKey>)], patch: &mut Patch) -> Result<()> {
-        let is_open = |home: &Home| {
-            (!home.is_new() || patch.insertions(&home.source.path).is_empty())
-                && (self.may_add_files || !home.source.text.is_empty())
+        let is_open = |test_module: &TestModule| {
+            (!test_module.is_new() || patch.insertions(&test_module.source.path).is_empty())
+                && (self.may_add_files || !test_module.source.text.is_empty())
         };
         let mut tests = Vec::new();
         for (index, it) in examples.iter().enumerate() {
-            tests.extend(home_for(self.homes, &it.0, is_open).map(|home| NewTest {
+            tests.extend(test_module_for(self.test_modules, &it.0, is_open).map(|test_module| NewTest {
                 name: format!("example_{index}"),
-                home,
+                test_module,
                 examples: vec![it.clone()],
             }));
         }
@@ -59,12 +59,14 @@ impl Prover<'_> {
             self.events.send(Event::Advanced);
         }
         let placed = self.weed(&mut proved, patch, FINAL_RUNS, true)?;
-        for (NewTest { name, home, examples }, Placed { code, snippet, insertions }) in proved.into_iter().zip(placed) {
-            let home = &self.homes.all[home];
+        for (NewTest { name, test_module, examples }, Placed { code, snippet, insertions }) in
+            proved.into_iter().zip(placed)
+        {
+            let test_module = &self.test_modules.all[test_module];
             patch.suggestions.push(Suggested {
                 function: examples[0].0.function.clone(),
-                source: home.source.clone(),
-                alone: alone(home, &name, &snippet),
+                source: test_module.source.clone(),
+                alone: alone(test_module, &name, &snippet),
                 code,
                 snippet,
                 insertions,
@@ -77,12 +79,12 @@ impl Prover<'_> {
     /// Examples of one topic share a test, with a name that its module does not have yet.
     fn grouped(&self, singles: Vec<NewTest>) -> Vec<NewTest> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for NewTest { home, mut examples, .. } in singles {
+        for NewTest { test_module, mut examples, .. } in singles {
             let Example { function, topic, conditions, .. } = examples[0].0.clone();
-            groups.entry((home, function, topic, conditions)).or_default().append(&mut examples);
+            groups.entry((test_module, function, topic, conditions)).or_default().append(&mut examples);
         }
         let mut tests = Vec::<NewTest>::new();
-        for ((home, ..), mut all) in groups {
+        for ((test_module, ..), mut all) in groups {
             all.sort_by_cached_key(|(it, _)| (it.detail.clone(), it.lines.len(), it.lines.concat().len()));
             let mut parts = Vec::<Vec<_>>::new();
             // A detail that several share is worth a name of its own.
@@ -96,11 +98,12 @@ impl Prover<'_> {
             for examples in parts {
                 let wanted = test_name(&Vec::from_iter(examples.iter().map(|it| &it.0)));
                 let is_free = |name: &String| {
-                    !self.homes.all[home].words.contains_key(name) && tests.iter().all(|it| it.name != *name)
+                    !self.test_modules.all[test_module].words.contains_key(name)
+                        && tests.iter().all(|it| it.name != *name)
                 };
                 let name =
                     [wanted.clone()].into_iter().chain((2..).map(|number| format!("{wanted}_{number}"))).find(is_free);
-                tests.push(NewTest { name: name.unwrap_or(wanted), home, examples });
+                tests.push(NewTest { name: name.unwrap_or(wanted), test_module, examples });
             }
         }
         tests
@@ -116,13 +119,15 @@ impl Prover<'_> {
         let edited = edit.map(|edit| self.program.source(edit.file));
         let sources = tests
             .iter()
-            .map(|(home, _)| &self.homes.all[*home].source)
+            .map(|(test_module, _)| &self.test_modules.all[*test_module].source)
             .chain(patch.suggestions.iter().map(|it| &it.source))
             .chain(edited);
         let mut files = Files::new();
         for source in sources {
-            let own =
-                tests.iter().enumerate().filter(|(_, (home, _))| self.homes.all[*home].source.path == source.path);
+            let own = tests
+                .iter()
+                .enumerate()
+                .filter(|(_, (test_module, _))| self.test_modules.all[*test_module].source.path == source.path);
             let (earlier, mut all) =
                 (patch.insertions(&source.path), Vec::from_iter(own.map(|(id, (_, it))| (CandidateId::new(id), *it))));
             all.push((CandidateId::new(tests.len()), &earlier));
@@ -136,7 +141,7 @@ impl Prover<'_> {
             .files
             .iter()
             .map(|it| &it.source)
-            .chain(self.homes.all.iter().map(|it| &it.source))
+            .chain(self.test_modules.all.iter().map(|it| &it.source))
             .chain(files.values().map(|it| it.0))
         {
             let text = files.get(&*source.path).map_or(&source.text, |(_, patched)| &patched.text);
@@ -146,30 +151,30 @@ impl Prover<'_> {
     }
 
     fn run(&self, tests: &[NewTest]) -> Result<CargoOutput> {
-        let targets = BTreeSet::from_iter(tests.iter().map(|it| self.homes.all[it.home].target.flag()));
+        let targets = BTreeSet::from_iter(tests.iter().map(|it| self.test_modules.all[it.test_module].target.flag()));
         let paths = Vec::from_iter(tests.iter().map(|it| self.path(it)));
         self.cargo.test_exactly(&Vec::from_iter(targets), &paths)
     }
 
     fn path(&self, test: &NewTest) -> String {
-        format!("{}{}", self.homes.all[test.home].prefix, test.name)
+        format!("{}{}", self.test_modules.all[test.test_module].prefix, test.name)
     }
 
     /// Drops tests until the rest build with no warning, and pass `runs` times.
     fn weed(&self, tests: &mut Vec<NewTest>, patch: &Patch, runs: usize, formats: bool) -> Result<Vec<Placed>> {
-        tests.sort_by_key(|test| test.home);
+        tests.sort_by_key(|test| test.test_module);
         while !tests.is_empty() {
             let mut placed = Vec::new();
-            for own in tests.chunk_by(|a, b| a.home == b.home) {
-                let (own, was_formatted) =
-                    Placer { homes: self.homes, copy: self.cargo.copy }.place(&Vec::from_iter(own), formats)?;
+            for own in tests.chunk_by(|a, b| a.test_module == b.test_module) {
+                let (own, was_formatted) = Placer { test_modules: self.test_modules, copy: self.cargo.copy }
+                    .place(&Vec::from_iter(own), formats)?;
                 placed.extend(own);
                 if runs > 1 && !was_formatted {
                     self.events.send(Event::CannotFormat);
                 }
             }
             let files = self.write(
-                &Vec::from_iter(tests.iter().zip(&placed).map(|(test, it)| (test.home, &*it.insertions))),
+                &Vec::from_iter(tests.iter().zip(&placed).map(|(test, it)| (test.test_module, &*it.insertions))),
                 patch,
                 None,
             )?;
@@ -238,7 +243,7 @@ impl Prover<'_> {
             };
             let key = kills[0].clone();
             let edit = self.missed.iter().find(|it| it.key == key).map(|it| &it.edit);
-            self.write(&[(test.home, &placed.insertions)], patch, edit)?;
+            self.write(&[(test.test_module, &placed.insertions)], patch, edit)?;
             let output = self.run(std::slice::from_ref(&test))?;
             if output.compiled && output.end != End::Passed {
                 test.examples.retain(|it| !it.1.is_empty());

@@ -6,7 +6,7 @@ use crate::request::Request;
 use anyhow::Result;
 use cargo_metadata::Package;
 use invmine_analysis::invariant::Claim;
-use invmine_calls::{api::Homes, explore::test_file, model::Explored};
+use invmine_calls::{api::TestModules, explore::test_file, model::Explored};
 use invmine_model::{Event, FunctionId, Missed, Phase, Program};
 use invmine_run::CargoTest;
 use invmine_source::WorkingCopy;
@@ -114,9 +114,9 @@ impl Suggester<'_> {
             examples.retain(|(_, kills)| kills.is_empty() || kills.iter().any(|key| !patch.kills(key)));
             if !examples.is_empty() {
                 let paths = examples.iter().flat_map(|(example, _)| test_file::paths(example)).collect();
-                let homes = &Homes::find(request.project, package, &paths);
+                let test_modules = &TestModules::find(request.project, package, &paths);
                 request.with_new_tests(program, |cargo| {
-                    let prover = Prover { cargo, program, homes, missed, may_add_files, events: request.events };
+                    let prover = Prover { cargo, program, test_modules, missed, may_add_files, events: request.events };
                     prover.prove(&examples, patch)
                 })?;
             }

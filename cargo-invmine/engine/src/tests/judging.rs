@@ -1,6 +1,6 @@
 use super::{Run, Subject, fails_if, sum};
 use invmine_model::{End, Evidence, Outcome::*};
-use invmine_run::LIGHT_STEPS;
+use invmine_run::{Io, LIGHT_STEPS, Stability::*};
 
 #[test]
 fn tests_run_cheapest_first_until_one_fails_twice() {
@@ -22,10 +22,12 @@ fn a_mutant_that_no_test_reaches_is_not_run() {
 
 #[test]
 fn a_swap_that_gives_the_same_values_is_run_only_by_a_test_that_varies_and_is_little_known() {
-    for (varies, runs, outcome) in [(false, 1, Survived), (true, 3, Killed), (true, 4, Survived)] {
+    for (stability, runs, outcome) in [(Deterministic, 1, Survived), (ValuesVary, 3, Killed), (ValuesVary, 4, Survived)]
+    {
         let subject = sum();
         let mut test = subject.test("zeros", 5, &["sum"]);
-        (test.varies, test.traces) = (varies, vec![Default::default(); runs]);
+        test.mark(stability);
+        test.traces = vec![Default::default(); runs];
         test.reach.sites.first_entry().unwrap().get_mut().differing = 0;
         let judged = subject.judge(vec![test], |run| fails_if(run.mutant == "-"));
         assert_eq!((judged.verdicts[0].outcome(), judged.runs.is_empty()), (outcome, outcome == Survived));
@@ -73,10 +75,10 @@ fn a_test_that_fails_now_and_then_by_itself_loses_its_kill() {
 }
 
 #[test]
-fn a_test_that_shares_convicts_only_if_it_then_passes_without_the_mutant() {
+fn a_test_that_does_io_kills_only_if_it_then_passes_without_the_mutant() {
     let subject = sum();
     let mut test = subject.test("spoilt", 5, &["sum"]);
-    test.shares = true;
+    test.io = Io::Shared;
     assert_eq!(subject.judge(vec![test], |_| End::Failed).outcomes(), [(Survived, None)]);
 }
 
@@ -113,11 +115,12 @@ fn a_neighbours_killer_goes_first_unless_it_is_dear() {
 }
 
 #[test]
-fn a_slow_test_that_fails_by_chance_convicts_nothing() {
+fn a_slow_test_that_fails_by_chance_kills_nothing() {
     for seed in 0..200 {
         let subject = sum();
         let mut test = subject.test("random", 5, &["sum"]);
-        (test.varies, test.elapsed) = (true, std::time::Duration::from_secs(2));
+        test.mark(ValuesVary);
+        test.elapsed = std::time::Duration::from_secs(2);
         let chance = std::sync::Mutex::new(fastrand::Rng::with_seed(seed));
         let judged = subject.judge(vec![test], |run| {
             fails_if((run.mutant == "-" && run.earlier == 0) || chance.lock().unwrap().u8(..20) == 0)
@@ -127,18 +130,19 @@ fn a_slow_test_that_fails_by_chance_convicts_nothing() {
 }
 
 #[test]
-fn a_test_that_lets_a_mutant_pass_must_fail_five_times() {
-    for (failures, outcome) in [(4, (Survived, None)), (5, (Killed, Some("random")))] {
+fn a_few_failures_of_a_random_test_confirm_no_kill() {
+    for (failures, outcome) in [(4, (Survived, None)), (30, (Killed, Some("random")))] {
         let subject = sum();
         let mut test = subject.test("random", 5, &["sum"]);
-        test.varies = true;
+        test.mark(ValuesVary);
+        test.elapsed = std::time::Duration::from_millis(10);
         let script = |run: super::Run| fails_if(run.mutant == "-" && run.earlier != 1 && run.earlier <= failures);
         assert_eq!(subject.judge(vec![test], script).outcomes(), [outcome]);
     }
 }
 
 #[test]
-fn earlier_kills_are_made_again_once_a_test_wavers() {
+fn earlier_kills_are_made_again_once_a_test_proves_nondeterministic() {
     for (failures, outcome) in [(2, (Survived, None)), (usize::MAX, (Killed, Some("racy")))] {
         let subject = Subject::new("", "fn f(a: W, b: W) -> W { (a + b) & a }");
         let judged = subject.judge(vec![subject.test("racy", 5, &["f"])], |run| match run.mutant {
@@ -150,10 +154,10 @@ fn earlier_kills_are_made_again_once_a_test_wavers() {
 }
 
 #[test]
-fn a_random_test_convicts_a_mutant_that_it_often_catches() {
+fn a_random_test_kills_a_mutant_that_it_often_catches() {
     let subject = sum();
-    let mut test = subject.test("random", 5, &["sum"]);
-    test.varies = true;
+    let test = subject.test("random", 5, &["sum"]);
+    test.mark(ValuesVary);
     let judged = subject.judge(vec![test], |run| fails_if(run.mutant == "-" && run.earlier % 2 == 0));
     assert_eq!(judged.outcomes(), [(Killed, Some("random"))]);
 }

@@ -9,11 +9,11 @@ use super::{baseline::Baseline, judge::Judge, judge::reuse::KnownVerdicts, learn
 use anyhow::Result;
 use invmine_compile::Test;
 use invmine_model::*;
-use invmine_run::{Launcher, Orders, Profile, Ran, Rights, Runner, Suite};
+use invmine_run::{Io, Launcher, Orders, Profile, Ran, Rights, Runner, Stability, Suite};
 use invmine_source::{Input, Outline, Project, scan_text};
 use invmine_store::Cache;
 use invmine_system::{Limits, Output, Outside, Protection, locked};
-use std::{process::Command, sync::Mutex};
+use std::{process::Command, sync::Mutex, time::Duration};
 
 /// One run, as a script sees it.
 struct Run<'a> {
@@ -58,7 +58,7 @@ impl Launcher for Scripted<'_> {
             budget: orders.budget,
         });
         locked(&self.runs).push(run);
-        Ok(Ran { end, reach: self.entered.clone(), ..Ran::default() })
+        Ok(Ran { end, elapsed: Duration::from_millis(1), reach: self.entered.clone(), ..Ran::default() })
     }
 
     fn command(&self, command: Command, _: Limits, _: Outside) -> Result<Output> {
@@ -97,7 +97,7 @@ impl Subject {
             here: root.clone(),
             root,
             manifest,
-            lender: target_folder.clone(),
+            reused_build: target_folder.clone(),
             target_folder,
             output_folder,
             packages: vec![],
@@ -136,12 +136,12 @@ impl Subject {
         }
     }
 
-    /// A test that repeats itself and shares nothing.
+    /// A test that repeats itself and does no I/O.
     fn test(&self, name: &str, steps: u64, functions: &[&str]) -> Profile {
         let case = Case::Function(name.into());
         let name = TestName { file: "lib.rs".into(), target: TestTarget::Lib, case, has_namesake: false };
         let mut profile = Profile::new(Test { name, ..Test::default() });
-        (profile.steps, profile.reach, profile.shares) = (steps, self.reach(functions), false);
+        (profile.steps, profile.reach, profile.io) = (steps, self.reach(functions), Io::None);
         profile
     }
 
@@ -161,7 +161,7 @@ impl Subject {
             constants: None,
         };
         let source = program.files[0].source.clone();
-        let input = Input { digest: text_hash(&source.text), source, realms: [None].into() };
+        let input = Input { digest: text_hash(&source.text), source, targets: [None].into() };
         let (mining, outline) = (Mining::new(&|| Ok(Learned::default())), Outline::new(program, vec![input]));
         let cache = Cache::open(&project.output_folder, "", "", outline.into(), Facts::new(), false).unwrap();
         let known = KnownVerdicts::open(&cache, program, baseline, &mining).unwrap();

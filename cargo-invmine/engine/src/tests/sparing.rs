@@ -1,14 +1,13 @@
 use super::*;
 use crate::baseline::{grouping::carries_nothing, optimising::decide};
 use invmine_compile::{OptimisingCosts, Statics};
-use std::time::Duration;
 
 #[test]
 fn a_failure_is_confirmed_alone_only_if_the_test_can_meet_another() {
-    for (is_contained, outcome) in [(false, Outcome::Survived), (true, Outcome::Killed)] {
+    for (io, outcome) in [(Io::Shared, Outcome::Survived), (Io::Private, Outcome::Killed)] {
         let subject = sum();
         let mut test = subject.test("reads", 5, &["sum"]);
-        (test.shares, test.is_contained) = (true, is_contained);
+        test.io = io;
 
         let judged = subject.judge(vec![test], |run| fails_if(run.mutant == "-" && !run.is_alone));
 
@@ -19,21 +18,21 @@ fn a_failure_is_confirmed_alone_only_if_the_test_can_meet_another() {
 #[test]
 fn a_binary_carries_nothing_only_if_each_test_starts_all_its_own_programs() {
     let subject = sum();
-    let is_spared = |processes, statics, is_contained| {
+    let is_spared = |processes, statics, io| {
         let mut whole = subject.test("all", 5, &["sum"]);
-        (whole.processes, whole.test.statics, whole.is_contained) = (processes, statics, true);
+        (whole.processes, whole.test.statics, whole.io) = (processes, statics, Io::Private);
         let members = ["one", "two"].map(|name| {
             let mut test = subject.test(name, 5, &["sum"]);
-            (test.processes, test.test.launch, test.is_contained) = (2, whole.test.launch.clone(), is_contained);
+            (test.processes, test.test.launch, test.io) = (2, whole.test.launch.clone(), io);
             test
         });
         carries_nothing(&whole, &members)
     };
 
-    assert!(is_spared(4, Statics::Project, true));
-    assert!(!is_spared(3, Statics::Project, true));
-    assert!(!is_spared(4, Statics::Process, true));
-    assert!(!is_spared(4, Statics::Project, false));
+    assert!(is_spared(4, Statics::Project, Io::Private));
+    assert!(!is_spared(3, Statics::Project, Io::Private));
+    assert!(!is_spared(4, Statics::Process, Io::Private));
+    assert!(!is_spared(4, Statics::Project, Io::Shared));
 }
 
 #[test]
@@ -72,7 +71,8 @@ fn a_heavy_test_that_fails_early_goes_before_those_that_pass() {
 
 fn heavy_random(subject: &Subject) -> Vec<Profile> {
     let mut test = subject.test("random", 5_000_000, &["sum"]);
-    (test.varies, test.elapsed) = (true, Duration::from_secs(2));
+    test.mark(Stability::ValuesVary);
+    test.elapsed = Duration::from_secs(2);
     vec![test]
 }
 
@@ -86,16 +86,16 @@ fn many_quick_failures_stand_in_for_most_controls_of_a_heavy_test() {
         })
     };
 
-    let (unbroken, broken) = (judged(usize::MAX, true), judged(20, true));
+    let (unbroken, broken) = (judged(usize::MAX, true), judged(10, true));
 
     assert_eq!((unbroken.outcomes(), broken.outcomes()), (killed.clone(), killed));
-    assert_eq!([unbroken.tests_run_with("-").len(), unbroken.tests_run_with("").len()], [24, 2]);
-    assert!(broken.tests_run_with("").len() >= 10);
+    assert_eq!([unbroken.tests_run_with("-").len(), unbroken.tests_run_with("").len()], [17, 3]);
+    assert!(broken.tests_run_with("-").len() > 17 && broken.tests_run_with("").len() > 3);
     assert_eq!(judged(usize::MAX, false).outcomes(), [(Outcome::Survived, None)]);
 }
 
 #[test]
-fn a_heavy_test_that_fails_by_chance_convicts_nothing() {
+fn a_heavy_test_that_fails_by_chance_kills_nothing() {
     for (seed, percent) in (0..100).flat_map(|seed| [(seed, 5), (seed, 50)]) {
         let (subject, chance) = (sum(), Mutex::new(fastrand::Rng::with_seed(seed)));
         let judged = subject.judge(heavy_random(&subject), |run| {
@@ -112,8 +112,8 @@ fn a_comparison_takes_over_the_runs_of_one_that_chose_alike() {
     for (differing, varies, runs) in [(less, false, 0), (less | Lt.bit() | Ne.bit(), false, 2), (less, true, 3)] {
         let mut subject = Subject::new("ROR", "fn f(a: u8, b: u8) -> bool { a <= b }");
         subject.differing = differing;
-        let mut test = subject.test("only", 5, &["f"]);
-        test.varies = varies;
+        let test = subject.test("only", 5, &["f"]);
+        test.mark(if varies { Stability::ValuesVary } else { Stability::Deterministic });
 
         let judged = subject.judge_entering(&["f"], vec![test], |run| fails_if(run.mutant.starts_with(['>', '='])));
 

@@ -76,7 +76,7 @@ fn error_at(byte: usize) -> serde_json::Value {
 fn verified(does_not_compile: &'static str, panics_at: fn(&str) -> Option<&'static str>) -> Result<Vec<String>> {
     let Subject { project, program, .. } = &Subject::new("", SOURCE);
     let number = |number: u8| Literal::Integer(number.to_string());
-    let lead = |(a, b)| Lead {
+    let lead = |(a, b)| CandidateAssertion {
         function: FunctionId::new(0),
         arguments: Some(vec![number(a), number(b)]),
         expectation: Expectation::Equals(Equality {
@@ -98,7 +98,7 @@ fn verified(does_not_compile: &'static str, panics_at: fn(&str) -> Option<&'stat
         lenient_rustc: PathBuf::new(),
         doctests: true,
         limits: Limits::default(),
-        grants: Default::default(),
+        allowed_writes: Default::default(),
         skips: Vec::new(),
     };
     let verified = verification::verify(&cargo, &Proposals::new(program, &missed, &[], false), &Silent)?;

@@ -7,14 +7,14 @@ mod undoing;
 pub use marks::{describe, describe_alike, identities, marks};
 pub use undoing::{Files, undoing};
 
-use super::pieces::{self, Kind, Piece};
+use super::source_items::{self, Kind, SourceItem};
 use invmine_model::{Change, ChangedItem, Hunk, ItemKind, NEW, Names, OLD, Program, SourceFile, Span};
 use std::collections::HashMap;
 use std::ops::Range;
 
-/// A piece of product code, with its file.
+/// An item of product code, with its file.
 #[derive(Clone, Copy)]
-struct Located<'a>(&'a SourceFile, &'a Piece);
+struct Located<'a>(&'a SourceFile, &'a SourceItem);
 
 fn span(source: &SourceFile, bytes: Range<usize>) -> Span {
     let lines = [source.line(bytes.start), source.line(bytes.end.saturating_sub(1).max(bytes.start))];
@@ -43,7 +43,7 @@ impl Located<'_> {
 
     /// What it is known by in the other revision, the surest first. A macro's call has no name but the macro's.
     fn keys(self) -> [String; 4] {
-        let Located(SourceFile { name: file, text, .. }, Piece { scope, names, extent, kind, .. }) = self;
+        let Located(SourceFile { name: file, text, .. }, SourceItem { scope, names, extent, kind, .. }) = self;
         let called = text[extent.clone()].split_once('!').filter(|_| *kind == Kind::MacroCall).map(|it| it.0);
         let names = self.enum_name().map_or(names.clone(), |name| [name].into());
         let own = format!("{} {names:?} {called:?} {}", self.kind() as u8, extent.is_empty());
@@ -52,20 +52,20 @@ impl Located<'_> {
     }
 }
 
-/// The pieces that are no test code, and lie in no function.
-fn cut(source: &SourceFile) -> Vec<Piece> {
+/// The items that are no test code, and lie in no function.
+fn cut(source: &SourceFile) -> Vec<SourceItem> {
     let mut end = 0;
-    let mut pieces = pieces::pieces(source, false).unwrap_or_default();
-    pieces.sort_by_key(|piece| piece.extent.start);
-    pieces.retain(|piece| {
-        let is_outermost = piece.extent.start >= end;
-        end = end.max(piece.extent.end);
-        is_outermost && !piece.is_test_code
+    let mut source_items = source_items::source_items(source, false).unwrap_or_default();
+    source_items.sort_by_key(|source_item| source_item.extent.start);
+    source_items.retain(|source_item| {
+        let is_outermost = source_item.extent.start >= end;
+        end = end.max(source_item.extent.end);
+        is_outermost && !source_item.is_test_code
     });
-    pieces
+    source_items
 }
 
-/// Takes out of both lists the pieces with equal keys, in order.
+/// Takes out of both lists the items with equal keys, in order.
 fn pair<'a>(sides: &mut [Vec<Located<'a>>; 2], key: impl Fn(Located) -> String) -> Vec<[Option<Located<'a>>; 2]> {
     let mut waiting = HashMap::<String, Vec<usize>>::new();
     for (index, &old) in sides[OLD].iter().enumerate().rev() {
@@ -109,8 +109,11 @@ pub fn between(programs: [&Program; 2]) -> Change {
     change
 }
 
-fn located<'a>(files: &'a [(&'a SourceFile, Vec<Piece>)]) -> Vec<Located<'a>> {
-    files.iter().flat_map(|(source, pieces)| pieces.iter().map(|piece| Located(source, piece))).collect()
+fn located<'a>(files: &'a [(&'a SourceFile, Vec<SourceItem>)]) -> Vec<Located<'a>> {
+    files
+        .iter()
+        .flat_map(|(source, source_items)| source_items.iter().map(|source_item| Located(source, source_item)))
+        .collect()
 }
 
 fn add(change: &mut Change, pair: [Option<Located>; 2], programs: [&Program; 2], all: &[Vec<Located>; 2]) {
@@ -171,12 +174,12 @@ fn add(change: &mut Change, pair: [Option<Located>; 2], programs: [&Program; 2],
     });
 }
 
-/// The functions that use a piece, and for a macro's call the macro; and the names by which they do.
+/// The functions that use an item, and for a macro's call the macro; and the names by which they do.
 fn users(own: Located, all: &[Vec<Located>; 2]) -> ([Vec<Span>; 2], Names) {
     let mut names = own.1.names.clone();
     let is_through = |kind| matches!(kind, Kind::Value | Kind::Macro);
     let users = all.each_ref().map(|all| {
-        let found = pieces::users(all.iter().map(|it| it.1), own.1.names.clone(), is_through);
+        let found = source_items::users(all.iter().map(|it| it.1), own.1.names.clone(), is_through);
         let mut found = Vec::from_iter(found.into_iter().map(|index| all[index]));
         found.retain(|it| own.kind() != ItemKind::Import || it.0.name == own.0.name);
         names.extend(found.iter().filter(|it| is_through(it.1.kind)).flat_map(|it| it.1.names.iter().cloned()));
@@ -188,7 +191,7 @@ fn users(own: Located, all: &[Vec<Located>; 2]) -> ([Vec<Span>; 2], Names) {
     (users, names)
 }
 
-/// A removed piece can go before any that has its place.
+/// A removed item can go before any that has its place.
 fn restoration(own: Located, present: &[Located]) -> Option<(String, Span)> {
     let is_beside = |it: &&Located| it.0.name == own.0.name && it.1.scope == own.1.scope && it.1.kind != Kind::Scope;
     let neighbour = present.iter().find(is_beside)?;

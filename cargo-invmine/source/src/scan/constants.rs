@@ -65,7 +65,7 @@ impl Scanner<'_> {
 fn only_what_a_copy_shows_truly_is_copied() {
     let constants = |code: &str| {
         let mut program = crate::scan_text("lib.rs".as_ref(), code, "");
-        crate::const_calls::settle_twins(&mut program);
+        crate::const_calls::settle_const_copies(&mut program);
         program.constants
     };
     for (attributes, variant, count) in [

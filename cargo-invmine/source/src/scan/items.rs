@@ -260,7 +260,7 @@ impl Scanner<'_> {
             range: header.start..whole.end,
             body: body.clone(),
             const_keyword: signature.constness.map(|keyword| self.source.range(&keyword)),
-            twin: self.can_have_twin(signature).then(|| visibility.to_token_stream().to_string()),
+            const_copy: self.can_have_const_copy(signature).then(|| visibility.to_token_stream().to_string()),
             condition: self.condition(),
             probes,
             descriptions,
@@ -284,7 +284,7 @@ impl Scanner<'_> {
     }
 
     /// That of a free function goes into a type of the function's name, which any `use` of it brings along.
-    fn can_have_twin(&self, signature: &Signature) -> bool {
+    fn can_have_const_copy(&self, signature: &Signature) -> bool {
         let name = signature.ident.to_string();
         let is_taken = || {
             let is_primitive =
@@ -311,9 +311,10 @@ impl Scanner<'_> {
         let most = if self.here.no_exit_state { Level::NoExitState } else { Level::Full };
         let (file, line) = (&self.source.name, line as u32);
         let (place, body) = (quote!(#file, #line), quote!(__invmine_body));
-        let probe = |(steps_down, level)| {
+        let probe = |(explain_reduced_tracing, level)| {
             let (open, close) = halves(subject.probe(level, &runtime, &place, &body));
-            let split = (steps_down == 0).then(|| subject.split_probe(level, &runtime, &place, &body)).flatten();
+            let split =
+                (explain_reduced_tracing == 0).then(|| subject.split_probe(level, &runtime, &place, &body)).flatten();
             let renamed = subject.renamed(level).into_iter();
             let renamed = renamed.map(|(parameter, name)| (self.source.range(&parameter.pat), spelled(&name)));
             Probe { level, open, split_open: split.map(|it| halves(it).0), close, renamed: renamed.collect() }

@@ -46,7 +46,7 @@ pub fn scan_with(project: &Project, operators: &OperatorChoice, contents: HashMa
     }
     program.warnings.extend(finder.unreadable);
     key_owners(&mut program);
-    super::const_calls::settle_twins(&mut program);
+    super::const_calls::settle_const_copies(&mut program);
     program.group_sites();
     program
 }

@@ -39,7 +39,7 @@ impl Profile {
         let mut profile = Self::default();
         profile.add("version 1");
         profile.add("allow default");
-        let Some(grants) = access.outside.grants() else {
+        let Some(allowed_writes) = access.outside.allowed_writes() else {
             profile.add_below("deny file-write*", &sandbox.checkout);
             profile.add_below("allow file-write*", sandbox.own_folders(access));
             return Ok(profile);
@@ -59,7 +59,7 @@ impl Profile {
         }
         profile.add(r#"allow file-write-data (regex #"^/dev/(null|zero|u?random|tty.*|ptmx|fd/.*|dtracehelper)$")"#);
         if access.runs != Runs::GeneratedCalls && !sandbox.allows_network {
-            profile.shut_network(sandbox, access, grants.loopback)?;
+            profile.shut_network(sandbox, access, allowed_writes.loopback)?;
         }
         Ok(profile)
     }

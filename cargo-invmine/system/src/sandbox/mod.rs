@@ -86,7 +86,7 @@ pub struct Untracked {
 
 /// What a test may do because it does so with no mutant.
 #[derive(Clone, Default, PartialEq)]
-pub struct Grants {
+pub struct AllowedWrites {
     /// It may add files to these folders outside, and change those that it has added.
     pub folders: BTreeSet<PathBuf>,
     /// It may change the build folder, as when it runs cargo.
@@ -95,7 +95,7 @@ pub struct Grants {
     pub loopback: bool,
 }
 
-impl Grants {
+impl AllowedWrites {
     pub fn add(&mut self, other: &Self) {
         self.folders.extend(other.folders.iter().cloned());
         self.build |= other.build;
@@ -110,12 +110,12 @@ pub enum Outside<'a> {
     Open,
     /// Likewise for a build, and the files that it adds stay.
     OpenToBuild,
-    Shut(&'a Grants),
+    Shut(&'a AllowedWrites),
 }
 
 impl<'a> Outside<'a> {
-    fn grants(self) -> Option<&'a Grants> {
-        if let Self::Shut(grants) = self { Some(grants) } else { None }
+    fn allowed_writes(self) -> Option<&'a AllowedWrites> {
+        if let Self::Shut(allowed_writes) = self { Some(allowed_writes) } else { None }
     }
 }
 
@@ -157,7 +157,7 @@ pub struct Effects {
     /// The first thing that it was kept from; or in an open run, that a mutant would have been.
     pub refused: Option<Refusal>,
     /// What an open run did that its mutants may do too.
-    pub grants: Grants,
+    pub allowed_writes: AllowedWrites,
     /// Whether it made a socket, took a lock, or wrote where not every run may.
     pub meets_others: bool,
     /// The first thing that it read which may hold a secret.
@@ -170,7 +170,7 @@ impl Effects {
     pub fn add(&mut self, next: Self) {
         self.in_copy |= next.in_copy;
         self.refused = self.refused.take().or(next.refused);
-        self.grants.add(&next.grants);
+        self.allowed_writes.add(&next.allowed_writes);
         self.meets_others |= next.meets_others;
         self.secret = self.secret.take().or(next.secret);
         self.programs.extend(next.programs);
@@ -179,7 +179,7 @@ impl Effects {
 
 impl Sandbox {
     pub fn run(&self, process: Process, access: &Access, started: impl FnOnce(u32) + Send) -> Result<Finished> {
-        let is_shut = access.outside.grants().is_some();
+        let is_shut = access.outside.allowed_writes().is_some();
         match self.protection {
             Protection::Off => run_process(process, started),
             Protection::Missing(gap) if is_shut => Err(gap.into()),
@@ -187,7 +187,7 @@ impl Sandbox {
             Protection::Supervised => platform::run(self, process, access, started),
             Protection::Unsupervised | Protection::WithoutSockets => {
                 let mut finished = platform::run(self, process, access, started)?;
-                finished.effects.grants.loopback = !is_shut;
+                finished.effects.allowed_writes.loopback = !is_shut;
                 if is_shut && finished.status.is_some_and(platform::was_refused) {
                     finished.effects.refused.get_or_insert(Refusal::Unseen);
                 }
@@ -216,8 +216,8 @@ impl Sandbox {
         let (reader, mut writer) = std::io::pipe()?;
         std::io::Write::write_all(&mut writer, input)?;
         drop(writer);
-        let (grants, added) = (Grants::default(), Added::default());
-        let access = Access::new(Runs::GeneratedCalls, temp, Outside::Shut(&grants), &added);
+        let (allowed_writes, added) = (AllowedWrites::default(), Added::default());
+        let access = Access::new(Runs::GeneratedCalls, temp, Outside::Shut(&allowed_writes), &added);
         capture(command, limits, temp, |mut process| {
             process.input = reader.into();
             self.run(process, &access, drop)
@@ -226,7 +226,7 @@ impl Sandbox {
 
     /// Whether nothing but what a run prints can tell that it was refused something.
     pub fn hides_refusals(&self, outside: Outside) -> bool {
-        self.protection.is_enforced() && !self.protection.is_supervised() && outside.grants().is_some()
+        self.protection.is_enforced() && !self.protection.is_supervised() && outside.allowed_writes().is_some()
     }
 
     /// Whether a run failed with the error that such a refusal gives.

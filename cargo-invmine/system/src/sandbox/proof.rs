@@ -1,6 +1,6 @@
 //! Proves a sandbox before it is trusted. A child tries to touch files, sockets and a process of ours, and must fail.
 
-use super::{Grants, Outside, Protection, Sandbox, platform};
+use super::{AllowedWrites, Outside, Protection, Sandbox, platform};
 use crate::{Limits, TempFolder};
 use anyhow::{Context, Result, bail};
 use std::ffi::OsString;
@@ -80,8 +80,9 @@ fn gap_in(protection: Protection) -> Result<Option<Gap>> {
     command.args(addresses.map(|address| address.map(|it| it.to_string()).unwrap_or_default()));
     let allows_network = protection == Protection::WithoutSockets;
     let sandbox = Sandbox { protection, allows_network, ..Sandbox::default() };
-    let grants = Grants { loopback: true, ..Grants::default() };
-    let output = sandbox.cargo(command, Limits { time: Some(TIME), memory: None }, &own.0, Outside::Shut(&grants));
+    let allowed_writes = AllowedWrites { loopback: true, ..AllowedWrites::default() };
+    let output =
+        sandbox.cargo(command, Limits { time: Some(TIME), memory: None }, &own.0, Outside::Shut(&allowed_writes));
     crate::check_interrupt()?;
 
     let printed = output.map(|output| output.stdout).unwrap_or_default();

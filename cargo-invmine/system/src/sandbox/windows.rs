@@ -69,7 +69,7 @@ fn label_low(path: PathBuf) -> Result<()> {
 }
 
 pub fn run(sandbox: &Sandbox, mut process: Process, access: &Access, started: impl FnOnce(u32)) -> Result<Finished> {
-    if access.outside.grants().is_none() {
+    if access.outside.allowed_writes().is_none() {
         return run_process(process, started);
     }
     let inner = &process.command;

@@ -1,9 +1,9 @@
-//! Runs a test again, to learn whether it fails, varies or shares anything.
+//! Runs a test again, to learn whether it fails, varies or does I/O.
 
 use super::{Depth, Measured};
 use anyhow::Result;
 use invmine_model::{End, Reach, Refusal, was_read};
-use invmine_run::{FEWEST_VARYING_RUNS, Orders, Profile, Ran, Runner, SHORT_TIME};
+use invmine_run::{FEWEST_VARYING_RUNS, Io, Orders, Profile, Ran, Runner, SHORT_TIME, Stability};
 use invmine_runtime::switch::slot::ANY_FILE;
 use std::time::{Duration, Instant};
 use std::{cmp::Reverse, sync::atomic::Ordering::SeqCst};
@@ -30,7 +30,7 @@ impl Measured<'_, '_> {
         tests.sort_by_key(|it| Reverse(it.elapsed));
         launcher
             .map(&mut tests, |it| if it.failure.is_some() { self.classify_failing(it) } else { self.classify(it) })?;
-        tests.retain(|it| it.varies && self.survey.depth.is_for_verdicts());
+        tests.retain(|it| it.varies() && self.survey.depth.is_for_verdicts());
         let are_slow = tests.iter().map(|it| it.elapsed).sum::<Duration>() >= SLOW_TESTS;
         launcher.map(tests, |test| {
             let runs = if are_slow || test.elapsed >= SLOW_TEST { FEWEST_VARYING_RUNS } else { VARYING_RUNS };
@@ -46,9 +46,6 @@ impl Measured<'_, '_> {
 
     fn keep(&self, profile: &mut Profile, ran: Ran) -> Result<()> {
         profile.absorb(&ran);
-        if ran.end == End::Passed {
-            profile.count_pass();
-        }
         let prefix = format!("{}-{}", profile.id.index(), profile.traces.len());
         profile.traces.push(ran.traces.keep(&self.trace_folder, &prefix)?);
         Ok(())
@@ -76,21 +73,21 @@ impl Measured<'_, '_> {
         if is_refused(&ran) || may_be_hindered { self.find_needs(profile, ran) } else { Ok(ran) }
     }
 
-    /// Runs it as `cargo test` would. It needs the outside if the sandbox stops it even with the grants that this shows.
+    /// Runs it as `cargo test` would. It needs the outside if the sandbox stops it even with the writes allowed that this shows.
     fn find_needs(&self, profile: &mut Profile, confined: Ran) -> Result<Ran> {
         let orders = self.survey.orders(profile);
         let open = self.runner.run_exclusively(profile, &Orders { learn: true, ..orders })?;
         if open.end != End::Passed && confined.effects.refused.is_none() && open.effects.refused.is_none() {
             return Ok(confined);
         }
-        let (had_failed, old_grants) = (profile.failure.take().is_some(), profile.grants.clone());
-        profile.grants.add(&open.effects.grants);
+        let (had_failed, old_allowed_writes) = (profile.failure.take().is_some(), profile.allowed_writes.clone());
+        profile.allowed_writes.add(&open.effects.allowed_writes);
         let mut ran = self.runner.run_exclusively(profile, &orders)?;
         if ran.effects.refused.is_some() || (ran.end != End::Passed && open.end == End::Passed) {
             profile.need = open.effects.refused.clone().or(ran.effects.refused).or(Some(Refusal::Unseen));
             ran = open;
-        } else if had_failed && ran.end == End::Passed && profile.grants == old_grants {
-            profile.mark_flaky();
+        } else if had_failed && ran.end == End::Passed && profile.allowed_writes == old_allowed_writes {
+            profile.mark(Stability::Flaky);
         }
         if ran.end == End::Passed { Ok(ran) } else { self.triage(profile, ran) }
     }
@@ -98,74 +95,77 @@ impl Measured<'_, '_> {
     /// Reruns a test that failed, alone, to tell a failure from a collision and from flakiness.
     fn triage(&self, profile: &mut Profile, mut ran: Ran) -> Result<Ran> {
         let (started, mut passes, mut failures) = (Instant::now(), 0, usize::from(ran.end.ran_out()));
-        let may_have_collided = profile.shares && self.survey.launcher.workers() > 1 && !self.runner.takes_turns;
+        let may_have_collided = profile.does_io() && self.survey.launcher.workers() > 1 && !self.runner.takes_turns;
         let runs = if self.survey.depth == Depth::Untraced { 1 } else { TRIAGE_RUNS };
         let orders = Orders { eager: true, ..self.survey.orders(profile) };
         while (passes == 0 || failures == 0) && passes + failures < runs {
             if passes + failures > 0 && started.elapsed() + ran.elapsed >= TRIAGE_TIME {
                 break;
             }
-            let run = if profile.shares { Runner::run_exclusively } else { Runner::run };
+            let run = if profile.does_io() { Runner::run_exclusively } else { Runner::run };
             ran = run(&self.runner, profile, &orders)?;
             *if ran.end == End::Passed { &mut passes } else { &mut failures } += 1;
         }
         match (passes, failures) {
             (0, _) => profile.failure = Some((ran.end, ran.output.clone())),
             (_, 0) if may_have_collided => self.collided.store(true, SeqCst),
-            _ => profile.mark_flaky(),
+            _ => profile.mark(Stability::Flaky),
         }
         Ok(ran)
     }
 
-    /// One that fails alike when it is sealed can be run with many mutants at once.
+    /// One that fails alike with I/O forbidden can be run with many mutants at once.
     fn classify_failing(&self, profile: &mut Profile) -> Result<()> {
         if profile.need.is_some() {
             return Ok(());
         }
-        let mut orders = Orders { seal: true, trace: false, ..self.survey.orders(profile) };
+        let mut orders = Orders { forbids_io: true, trace: false, ..self.survey.orders(profile) };
         orders.limits.time = Some(SHORT_TIME.time(profile.elapsed));
-        let Ran { sealed, steps, reach, effects, .. } = self.runner.run(profile, &orders)?;
+        let Ran { had_no_io, steps, reach, effects, .. } = self.runner.run(profile, &orders)?;
         let opens = was_read(&reach.variables, ANY_FILE.as_bytes()) || profile.writes() || effects.refused.is_some();
         let is_alike = steps == profile.steps && reach.is_same(&profile.reach) && profile.test.parts.is_empty();
-        profile.shares = !sealed || opens || effects.in_copy || !is_alike;
+        if had_no_io && !opens && !effects.in_copy && is_alike {
+            profile.io = Io::None;
+        }
         Ok(())
     }
 
-    /// Finds out whether the test shares anything, and whether it varies. For most tests, one
-    /// sealed run that repeats the first answers both.
+    /// Finds out whether the test does I/O, and whether it varies. For most tests, one
+    /// run with I/O forbidden that repeats the first answers both.
     fn classify(&self, profile: &mut Profile) -> Result<()> {
-        profile.is_postponed = false;
         let repeats = |ran: &Ran| -> Result<bool> {
             let is_alike = ran.end == End::Passed && ran.steps == profile.steps && ran.reach.is_same(&profile.reach);
             // Nothing is learned from a repeat's trace, in which each test's objects lie where chance puts its thread.
             Ok(is_alike && (profile.is_repeat || ran.traces.agrees_with(&profile.traces[0])?))
         };
-        let mut orders = Orders { seal: true, ..self.survey.orders(profile) };
+        let mut orders = Orders { forbids_io: true, ..self.survey.orders(profile) };
         orders.limits.time = Some(SHORT_TIME.time(profile.elapsed));
         // One that works outside must not be stopped halfway.
-        let sealed = if profile.need.is_some() { Ran::default() } else { self.runner.run(profile, &orders)? };
-        // Making or removing a folder opens nothing, and so gets past a seal.
-        let writes = profile.writes() || sealed.effects.in_copy || sealed.effects.refused.is_some();
-        let is_self_contained = sealed.sealed && sealed.end == End::Passed && !writes && profile.test.parts.is_empty();
-        if is_self_contained && repeats(&sealed)? {
-            profile.shares = false;
+        let without_io = if profile.need.is_some() { Ran::default() } else { self.runner.run(profile, &orders)? };
+        // Making or removing a folder opens nothing, and so gets past that ban.
+        let writes = profile.writes() || without_io.effects.in_copy || without_io.effects.refused.is_some();
+        let needs_no_io =
+            without_io.had_no_io && without_io.end == End::Passed && !writes && profile.test.parts.is_empty();
+        if needs_no_io && repeats(&without_io)? {
+            profile.io = Io::None;
             return Ok(());
         }
         let second = self.runner.run(profile, &self.survey.orders(profile))?;
         let is_repeated = repeats(&second)?;
-        profile.is_contained &= !second.effects.meets_others;
+        profile.io = if needs_no_io && !is_repeated { Io::None } else { profile.io.max(Io::of(&second.effects)) };
         if is_repeated {
-            // The sealed run differed: by the seal, or by a chance that more runs will show.
-            profile.varies = is_self_contained;
+            // If the ban cannot be why that run differed, more runs will show by what chance it did.
+            if needs_no_io {
+                profile.mark(Stability::ValuesVary);
+            }
         } else if second.end == End::Passed {
-            (profile.varies, profile.shares) = (true, !is_self_contained);
+            profile.mark(Stability::ValuesVary);
             self.keep(profile, second)?;
-            // The seal made no difference to it, so that run is as good as any.
-            if is_self_contained && !was_read(&sealed.reach.variables, ANY_FILE.as_bytes()) {
-                self.keep(profile, sealed)?;
+            // The ban made no difference to it, so that run is as good as any.
+            if needs_no_io && !was_read(&without_io.reach.variables, ANY_FILE.as_bytes()) {
+                self.keep(profile, without_io)?;
             }
         } else {
-            profile.shares = !is_self_contained;
             let last = self.investigate(profile, second)?;
             return self.keep(profile, last).map(|()| profile.traces.truncate(1));
         }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use invmine_compile::{OptimisingCosts, Test};
 use invmine_model::{Blocks, Case, End, Mutant, Program, TestName};
 use invmine_run::LIGHT_STEPS;
-use invmine_run::{Launcher, Orders, Profile, Runner, Suite};
+use invmine_run::{Launcher, Orders, Profile, Runner, Stability, Suite};
 use invmine_source::Project;
 use invmine_system::{Limits, empty_folder};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -25,7 +25,7 @@ pub enum Depth {
     Postponing,
     /// One traced run.
     Traced,
-    /// What it reaches, and whether it shares anything.
+    /// What it reaches, and whether it does I/O.
     Untraced,
 }
 
@@ -76,7 +76,7 @@ impl<'a> Survey<'a> {
     fn blocks_in_question(&self) -> Option<Blocks> {
         let program = self.program;
         let block = |mutant: &Mutant| {
-            mutant.block.filter(|_| mutant.function.is_some_and(|it| program.functions[it].twin.is_none()))
+            mutant.block.filter(|_| mutant.function.is_some_and(|it| program.functions[it].const_copy.is_none()))
         };
         program.is_for_change.then(|| program.mutants.iter().map(block).collect())?
     }
@@ -90,12 +90,15 @@ impl<'a> Survey<'a> {
     /// Learns the rest about the tests that were postponed.
     pub fn deepen(&self, runner: Runner<'a>, tests: &mut Suite) -> Result<Runner<'a>> {
         let mut measured = self.begin(runner);
-        let mut postponed = Vec::from_iter(tests.all.iter_mut().filter(|test| test.is_postponed));
+        let mut postponed = Vec::from_iter(tests.all.iter_mut().filter(|test| test.stability() == Stability::Unknown));
+        for test in &mut postponed {
+            test.stability = Stability::Deterministic.into();
+        }
         measured.classify_all(postponed.iter_mut().map(|test| &mut **test).collect())?;
         for test in postponed {
             // It has passed once.
             if test.failure.take().is_some() {
-                test.mark_flaky();
+                test.mark(Stability::Flaky);
             }
         }
         Ok(measured.runner)
@@ -157,10 +160,10 @@ impl<'a> Measured<'a, '_> {
         profiles.retain(|it| !(it.is_repeat && grouping::carries_nothing(it, &self.profiles)));
         let mut open = Vec::from_iter(&mut profiles);
         open.retain(|it| self.survey.depth != Depth::Traced && !it.is_flaky() && !it.hangs());
-        for it in open.iter_mut().filter(|_| self.survey.depth == Depth::Postponing) {
-            it.is_postponed = it.steps > LIGHT_STEPS && it.failure.is_none();
+        let is_heavy = |test: &mut &mut Profile| test.steps > LIGHT_STEPS && test.failure.is_none();
+        if self.survey.depth == Depth::Postponing {
+            open.extract_if(.., is_heavy).for_each(|test| test.mark(Stability::Unknown));
         }
-        open.retain(|it| !it.is_postponed);
         self.classify_all(open).map(|()| profiles)
     }
 

@@ -52,15 +52,17 @@ impl Diagnoser<'_> {
     /// Whether the mutated expression had another value in this run; `None` if that is not known.
     fn gave_another_value(&self, Pass { test, view, .. }: &Pass) -> Option<bool> {
         let usual = self.usual_view(test)?;
-        let by_digest =
-            view.digest.filter(|_| !test.varies).map(|_| (view.hits, view.digest) != (usual.hits, usual.digest));
+        let by_digest = view
+            .digest
+            .filter(|_| test.is_deterministic())
+            .map(|_| (view.hits, view.digest) != (usual.hits, usual.digest));
         self.swap_differs(view).or(by_digest).filter(|&differs| differs || view.is_complete())
     }
 
     fn left_to_chance(&self) -> Option<Verdict> {
         let never_ran = self.attempt.switch.is_some() && self.passed.iter().all(|pass| pass.view.hits == 0);
         let could_differ = |test| self.usual_view(test).and_then(|view| self.swap_differs(view)) == Some(true);
-        let pass = self.passed.iter().find(|pass| pass.test.varies && (never_ran || could_differ(pass.test)))?;
+        let pass = self.passed.iter().find(|pass| pass.test.varies() && (never_ran || could_differ(pass.test)))?;
         Some(Verdict::from_test(pass.test.name(), Evidence::LeftToChance))
     }
 

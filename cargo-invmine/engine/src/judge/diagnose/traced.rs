@@ -8,7 +8,7 @@ use invmine_analysis::change::{Change, Comparison};
 use invmine_analysis::invariant::InvariantId;
 use invmine_analysis::kill::{Violation, Violations};
 use invmine_model::{ChangedCall, End, Evidence, Verdict};
-use invmine_run::{Orders, Patience, Profile};
+use invmine_run::{Orders, Patience, Profile, Stability};
 use invmine_runtime::trace::{Invocation, call};
 use invmine_store::Traces;
 use invmine_system::locked;
@@ -20,7 +20,8 @@ impl<'a> Diagnoser<'a> {
     pub(super) fn traced(&self, affected: impl Iterator<Item = &'a Profile>) -> Result<Option<Verdict>> {
         let (mut chosen, mut bytes) = (Vec::new(), 0);
         // One run of a postponed test does not tell what differs anyway.
-        for test in affected.filter(|test| !test.is_repeat && !test.is_postponed).take(TRACED_TESTS) {
+        for test in affected.filter(|test| !test.is_repeat && test.stability() != Stability::Unknown).take(TRACED_TESTS)
+        {
             let own = test.traces.first().map_or(0, Traces::bytes);
             if bytes > 0 && bytes + own > TRACED_BYTES {
                 break;
@@ -84,7 +85,7 @@ impl<'a> Diagnoser<'a> {
             return Ok(None);
         }
         let mut again = tests.to_vec();
-        again.retain(|test| test.varies || first.0.values().any(|violation| violation.test == test.id));
+        again.retain(|test| test.varies() || first.0.values().any(|violation| violation.test == test.id));
         let convicting = calibration.convicting(&ids, first, &self.violations(&again, false)?.0);
         let breach = |id: &InvariantId| learn::breach(&self.learned.model.invariants[*id], &first.0[id], self.tests);
         for id in &convicting {

@@ -70,11 +70,12 @@ impl<'a> Files<'a> {
 
     /// A mutant that damaged the test binaries would decide the verdicts of the rest.
     fn change_build(&self, path: &Path, effects: &mut Effects) -> Ruling {
-        let Some(grants) = self.access.outside.grants().filter(|_| self.access.runs != Runs::Cargo) else {
-            effects.grants.build = true;
+        let Some(allowed_writes) = self.access.outside.allowed_writes().filter(|_| self.access.runs != Runs::Cargo)
+        else {
+            effects.allowed_writes.build = true;
             return self.enter_copy(effects);
         };
-        if !grants.build {
+        if !allowed_writes.build {
             return Err(Objection::Outside(refusal(path)));
         }
         self.enter_copy(effects)?;
@@ -91,7 +92,7 @@ impl<'a> Files<'a> {
         }
         fails_anyway(change, path).map_err(Objection::Fails)?;
         let is_below = |folder: &Option<PathBuf>| folder.as_ref().is_some_and(|folder| path.starts_with(folder));
-        if is_below(&self.sandbox.cargo_home) && outside.grants().is_none() {
+        if is_below(&self.sandbox.cargo_home) && outside.allowed_writes().is_none() {
             // Cargo fetches and unpacks what it lacks, once and for all.
             return Ok(());
         } else if is_below(&self.sandbox.checkout) {
@@ -100,10 +101,10 @@ impl<'a> Files<'a> {
         let Some(folder) = path.parent().filter(|_| path.symlink_metadata().is_err()) else {
             return Err(Objection::Outside(refusal(path)));
         };
-        match outside.grants() {
+        match outside.allowed_writes() {
             _ if added.contains(folder) => {}
-            None => _ = effects.grants.folders.insert(folder.into()),
-            Some(grants) if grants.folders.contains(folder) => {}
+            None => _ = effects.allowed_writes.folders.insert(folder.into()),
+            Some(allowed_writes) if allowed_writes.folders.contains(folder) => {}
             Some(_) => return Err(Objection::Outside(refusal(path))),
         }
         added.insert(path);

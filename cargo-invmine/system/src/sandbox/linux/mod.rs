@@ -70,7 +70,7 @@ fn unsupervised(
     access: &Access,
     started: impl FnOnce(u32) + Send,
 ) -> Result<Finished> {
-    if access.outside.grants().is_some() {
+    if access.outside.allowed_writes().is_some() {
         // Only the child takes the filter, since our thread must still be able to end it.
         let filter = filter::unsupervised(access.runs, sandbox.allows_network, restriction::can_scope_signals())?;
         // SAFETY: the closure only makes system calls.

@@ -58,13 +58,13 @@ fn drop_capabilities() -> Result<()> {
 
 /// A second line of defence, if the kernel has Landlock.
 pub fn behind_supervisor(sandbox: &Sandbox, access: &Access) -> Result<()> {
-    let Some(grants) = access.outside.grants() else { return Ok(()) };
+    let Some(allowed_writes) = access.outside.allowed_writes() else { return Ok(()) };
     drop_capabilities()?;
     let Ok(rules) = landlock() else { return Ok(()) };
     let mut writable = sandbox.own_folders(access);
     // A test may replace a file that it is allowed to write.
     writable.extend(sandbox.allowed.iter().filter(|path| !path.is_dir()).map(|file| file.with_file_name("")));
-    writable.extend(grants.folders.iter().chain(&sandbox.cargo_home).cloned());
+    writable.extend(allowed_writes.folders.iter().chain(&sandbox.cargo_home).cloned());
     writable.push("/proc".into());
     restrict(rules.scope(Scope::Signal)?, &writable, None)
 }
@@ -72,7 +72,7 @@ pub fn behind_supervisor(sandbox: &Sandbox, access: &Access) -> Result<()> {
 /// With no supervisor.
 pub fn alone(sandbox: &Sandbox, access: &Access, command: &Command) -> Result<()> {
     let mut writable = sandbox.own_folders(access);
-    if access.outside.grants().is_none() {
+    if access.outside.allowed_writes().is_none() {
         writable.extend(sandbox.checkout.iter().flat_map(|checkout| all_but(checkout)));
         writable.extend(sandbox.cargo_home.clone());
         return restrict(landlock()?, &writable, None);

@@ -57,7 +57,7 @@ impl<'a> Supervisor<'a> {
     }
 
     pub fn answer(&mut self, caller: &Caller, attempt: Attempt) -> Result<(), Errno> {
-        let is_open = self.access.outside.grants().is_none();
+        let is_open = self.access.outside.allowed_writes().is_none();
         let ruling = match self.access.runs {
             Runs::GeneratedCalls => self.rule_on_generated(caller, attempt),
             Runs::Test | Runs::Cargo => self.rule(caller, attempt),

@@ -11,7 +11,7 @@ use std::{collections::HashSet, time::Instant};
 const LAST_HITS: u64 = 16;
 
 /// A condition that alone decides the failure.
-pub struct Flip {
+pub struct ForcedBranch {
     /// The one that turns it around.
     pub mutant: Mutant,
     /// Which evaluation, from 1, and of how many.
@@ -20,7 +20,7 @@ pub struct Flip {
 }
 
 impl Prober<'_> {
-    pub(super) fn flips(&self, (_, test, _): &Target, deadline: Instant) -> Result<Vec<Flip>> {
+    pub(super) fn forced_branches(&self, (_, test, _): &Target, deadline: Instant) -> Result<Vec<ForcedBranch>> {
         let program = self.program;
         let conditions = program.blocks.iter().map(|it| (program.functions[it.function].file, it.header.clone()));
         let conditions = HashSet::<_>::from_iter(conditions);
@@ -32,7 +32,7 @@ impl Prober<'_> {
             program.mutants.indices().filter(|&id| turns(&program.mutants[id])).filter_map(|id| self.switch(id));
         let evaluated =
             switches.filter_map(|(id, switch)| Some((id, switch, test.reach.sites.get(&switch.site)?.hits)));
-        let flips = self.runner.launcher.map(Vec::from_iter(evaluated), |(id, switch, mut hits)| {
+        let forced_branches = self.runner.launcher.map(Vec::from_iter(evaluated), |(id, switch, mut hits)| {
             if hits == SiteView::COUNTLESS && Instant::now() < deadline {
                 // A switch that waits for one evaluation counts them all.
                 let ran = self.runner.run(test, &Orders { only_hit: Some(hits), ..self.orders(switch, test) })?;
@@ -41,11 +41,11 @@ impl Prober<'_> {
             for hit in (1..=hits).rev().take(LAST_HITS as usize).take_while(|_| Instant::now() < deadline) {
                 let orders = Orders { only_hit: Some(hit), ..self.orders(switch, test) };
                 if self.runner.run(test, &orders)?.end == End::Passed {
-                    return Ok(Some(Flip { mutant: program.mutants[id].clone(), hit, hits }));
+                    return Ok(Some(ForcedBranch { mutant: program.mutants[id].clone(), hit, hits }));
                 }
             }
             Ok(None)
         })?;
-        Ok(flips.into_iter().flatten().collect())
+        Ok(forced_branches.into_iter().flatten().collect())
     }
 }

@@ -74,7 +74,7 @@ pub struct Code {
     pub includes_source: bool,
 }
 
-pub struct Piece {
+pub struct SourceItem {
     pub kind: Kind,
     /// Code that mentions one of these may be affected by it.
     pub names: Names,
@@ -178,14 +178,14 @@ fn reads_docs(attributes: &[Attribute]) -> bool {
 }
 
 /// `None` if the file does not parse.
-pub fn pieces(source: &SourceFile, is_test_code: bool) -> Option<Vec<Piece>> {
+pub fn source_items(source: &SourceFile, is_test_code: bool) -> Option<Vec<SourceItem>> {
     let (file, _) = parse_source(source).ok()?;
     let is_test_code = is_test_code || marks::is_test_code(&file.attrs);
-    let mut cutter = Cutter { source, scope: String::new(), is_test_code, item: 0..0, pieces: Vec::new() };
+    let mut cutter = Cutter { source, scope: String::new(), is_test_code, item: 0..0, source_items: Vec::new() };
     let attributes = &file.attrs;
     cutter.add(Kind::Scope, [], &[], quote!(#(#attributes)*));
     cutter.visit_file(&file);
-    Some(cutter.pieces)
+    Some(cutter.source_items)
 }
 
 struct Cutter<'a> {
@@ -195,7 +195,7 @@ struct Cutter<'a> {
     is_test_code: bool,
     /// The extent of what is being added.
     item: Range<usize>,
-    pieces: Vec<Piece>,
+    source_items: Vec<SourceItem>,
 }
 
 impl Cutter<'_> {
@@ -216,9 +216,18 @@ impl Cutter<'_> {
             (if acts_everywhere { Kind::Global } else { kind }, self.is_test_code || marks::is_test_code(attributes));
         if !code.mentions.is_empty() {
             let (scope, extent) = (self.scope.clone(), self.item.clone());
-            let piece =
-                Piece { kind, names, code, signature: None, range: 0..0, is_test_code, scope, extent, import: None };
-            self.pieces.push(piece);
+            let source_item = SourceItem {
+                kind,
+                names,
+                code,
+                signature: None,
+                range: 0..0,
+                is_test_code,
+                scope,
+                extent,
+                import: None,
+            };
+            self.source_items.push(source_item);
         }
     }
 
@@ -237,8 +246,8 @@ impl Cutter<'_> {
         self.item = range.clone();
         self.add(kind, also.iter().cloned().chain([signature.ident.to_string()]), attributes, whole);
         let header = Code::of(&self.scope, quote!(#(#attributes)* #signature), reads_docs(attributes));
-        if let Some(piece) = self.pieces.last_mut() {
-            (piece.signature, piece.range) = (Some((self.source.range(signature).start, header)), range);
+        if let Some(source_item) = self.source_items.last_mut() {
+            (source_item.signature, source_item.range) = (Some((self.source.range(signature).start, header)), range);
         }
     }
 
@@ -253,7 +262,7 @@ impl Cutter<'_> {
     fn import(&mut self, item: &syn::ItemUse, path: TokenStream, tree: &UseTree) {
         let (attributes, visibility) = (&item.attrs, &item.vis);
         let whole = quote!(#(#attributes)* #visibility #path #tree);
-        let first = self.pieces.len();
+        let first = self.source_items.len();
         match tree {
             UseTree::Path(syn::UsePath { ident, tree, .. }) => self.import(item, quote!(#path #ident ::), tree),
             UseTree::Group(group) => group.items.iter().for_each(|tree| self.import(item, path.clone(), tree)),
@@ -268,8 +277,10 @@ impl Cutter<'_> {
                 self.add(Kind::Other, [ident.to_string()], attributes, whole)
             }
         }
-        for piece in &mut self.pieces[first..] {
-            piece.import.get_or_insert_with(|| quote!(#(#attributes)* #visibility use #path { #tree };).to_string());
+        for source_item in &mut self.source_items[first..] {
+            source_item
+                .import
+                .get_or_insert_with(|| quote!(#(#attributes)* #visibility use #path { #tree };).to_string());
         }
     }
 
@@ -282,7 +293,7 @@ impl Cutter<'_> {
             implemented.map(|path| Code::of("", quote!(#path #self_type), false).mentions).unwrap_or_default();
         also.retain(|name| !KEYWORDS.contains(&&**name));
         self.add(Kind::Other, also.clone(), &block.attrs, header.clone());
-        let (bounds, first) = (Code::of("", header.clone(), false).mentions, self.pieces.len());
+        let (bounds, first) = (Code::of("", header.clone(), false).mentions, self.source_items.len());
         self.inside(&block.attrs, header, |this| {
             for item in &block.items {
                 this.item = this.source.range(item);
@@ -297,9 +308,9 @@ impl Cutter<'_> {
             visit::visit_item_impl(this, block);
         });
         // `Self` stands for these.
-        for piece in &mut self.pieces[first..] {
-            piece.code.mentions.extend(bounds.iter().cloned());
-            piece.signature.iter_mut().for_each(|(_, header)| header.mentions.extend(bounds.iter().cloned()));
+        for source_item in &mut self.source_items[first..] {
+            source_item.code.mentions.extend(bounds.iter().cloned());
+            source_item.signature.iter_mut().for_each(|(_, header)| header.mentions.extend(bounds.iter().cloned()));
         }
     }
 
@@ -359,7 +370,7 @@ impl Visit<'_> for Cutter<'_> {
         let variants =
             if let Item::Enum(it) = item { Vec::from_iter(it.variants.iter().map(|it| &it.ident)) } else { Vec::new() };
         self.add(kind, name.into_iter().chain(variants).map(ToString::to_string), attributes, item.to_token_stream());
-        self.pieces
+        self.source_items
             .last_mut()
             .filter(|_| matches!(item, Item::Macro(_)))
             .into_iter()
@@ -367,18 +378,18 @@ impl Visit<'_> for Cutter<'_> {
     }
 }
 
-/// The positions of the pieces that use one of the names, at first hand or through what is no function.
+/// The positions of the items that use one of the names, at first hand or through what is no function.
 pub fn users<'a>(
-    pieces: impl Iterator<Item = &'a Piece> + Clone,
+    source_items: impl Iterator<Item = &'a SourceItem> + Clone,
     mut names: Names,
     is_through: fn(Kind) -> bool,
 ) -> BTreeSet<usize> {
     let mut found = BTreeSet::new();
     loop {
         let known = names.len();
-        for (index, piece) in pieces.clone().enumerate() {
-            if !piece.code.mentions.is_disjoint(&names) && found.insert(index) && is_through(piece.kind) {
-                names.extend(piece.names.iter().cloned());
+        for (index, source_item) in source_items.clone().enumerate() {
+            if !source_item.code.mentions.is_disjoint(&names) && found.insert(index) && is_through(source_item.kind) {
+                names.extend(source_item.names.iter().cloned());
             }
         }
         if names.len() == known {

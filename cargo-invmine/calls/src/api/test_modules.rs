@@ -5,7 +5,7 @@ use super::{library, modules_of};
 use crate::model::code;
 use cargo_metadata::{Package, Target};
 use invmine_codegen::marks;
-use invmine_model::{SourceFile, TestModule, TestTarget};
+use invmine_model::{SourceFile, TestModulePath, TestTarget};
 use invmine_source::{Project, modules::Module, parse_source, read_source};
 use quote::ToTokens;
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,7 +17,7 @@ const MODULE_NAMES: [&str; 2] = ["tests", "api_tests"];
 const PRELUDE: [&str; 10] =
     ["Result", "Option", "String", "Vec", "Box", "Iterator", "Default", "From", "Into", "ToString"];
 
-/// How a test in some home can name an item.
+/// How a test in some test module can name an item.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Naming {
     InScope,
@@ -28,7 +28,7 @@ pub enum Naming {
 
 /// A module that can take new tests.
 #[derive(Clone)]
-pub struct Home {
+pub struct TestModule {
     /// Its text is empty if the file is new.
     pub source: SourceFile,
     pub target: TestTarget,
@@ -49,14 +49,14 @@ pub struct Home {
     namings: BTreeMap<String, Naming>,
 }
 
-impl Home {
+impl TestModule {
     pub fn is_new(&self) -> bool {
         self.new_module.is_some() || self.source.text.is_empty()
     }
 
-    pub fn module(&self) -> TestModule {
+    pub fn module(&self) -> TestModulePath {
         let Self { source, target, prefix, is_nested, .. } = self.clone();
-        TestModule { file: source.name, path: source.path, target, prefix, is_nested }
+        TestModulePath { file: source.name, path: source.path, target, prefix, is_nested }
     }
 
     pub fn naming(&self, path: &str) -> Naming {
@@ -64,8 +64,8 @@ impl Home {
     }
 }
 
-pub struct Homes {
-    pub all: Vec<Home>,
+pub struct TestModules {
+    pub all: Vec<TestModule>,
     /// As other crates name the library.
     pub library: String,
     pub edition: String,
@@ -81,7 +81,7 @@ struct Reader<'a> {
     paths: &'a BTreeSet<String>,
 }
 
-impl Homes {
+impl TestModules {
     pub fn find(project: &Project, package: &Package, paths: &BTreeSet<String>) -> Self {
         let modules = modules_of(project, package, library(package));
         let name = library(package).map_or(&*package.name, |it| &it.name).replace('-', "_");
@@ -105,8 +105,8 @@ impl Homes {
         }
         all.extend(new_file(project, package, &manifest));
         // A new test should be among those that the user runs.
-        if all.iter().any(|home| project.runs(&home.target)) {
-            all.retain(|home| project.runs(&home.target));
+        if all.iter().any(|test_module| project.runs(&test_module.target)) {
+            all.retain(|test_module| project.runs(&test_module.target));
         }
         let root = modules.iter().find(|module| module.lineage.path.len() == 1).map(|module| &module.syntax);
         let is_no_std = root.is_some_and(|root| marks::has(&root.attrs, &["no_std"]));
@@ -121,7 +121,7 @@ fn integration(name: &str) -> TestTarget {
 }
 
 /// Cargo finds a new file by itself, unless the manifest lists the tests.
-fn new_file(project: &Project, package: &Package, manifest: &toml::Table) -> Option<Home> {
+fn new_file(project: &Project, package: &Package, manifest: &toml::Table) -> Option<TestModule> {
     let asked = manifest.get("package").and_then(|it| it.get("autotests")?.as_bool());
     asked.unwrap_or(package.edition.as_str() != "2015" || !manifest.contains_key("test")).then_some(())?;
     let file = |name: &str| package.manifest_path.as_std_path().with_file_name("tests").join(format!("{name}.rs"));
@@ -130,9 +130,9 @@ fn new_file(project: &Project, package: &Package, manifest: &toml::Table) -> Opt
     Some(empty(SourceFile::new(project.relative(&file(free)), file(free), String::new()), integration(free)))
 }
 
-fn empty(source: SourceFile, target: TestTarget) -> Home {
+fn empty(source: SourceFile, target: TestTarget) -> TestModule {
     let (end, (prefix, words, namings)) = (source.text.trim_end().len(), Default::default());
-    Home {
+    TestModule {
         source,
         target,
         prefix,
@@ -152,7 +152,7 @@ impl Reader<'_> {
         Some((parse_source(&source).ok()?.0, source))
     }
 
-    fn integration_test(&self, target: &Target, manifest: &toml::Table) -> Option<Home> {
+    fn integration_test(&self, target: &Target, manifest: &toml::Table) -> Option<TestModule> {
         let declared = manifest.get("test").and_then(toml::Value::as_array).into_iter().flatten();
         let has_own_main = declared
             .filter(|it| it.get("name").and_then(toml::Value::as_str) == Some(&target.name))
@@ -160,11 +160,11 @@ impl Reader<'_> {
         let (file, source) = self.read(target.src_path.as_ref())?;
         let is_plain =
             marks::cfgs(&file.attrs).next().is_none() && !marks::has(&file.attrs, &["no_std"]) && !has_own_main;
-        self.home(&source, &file.items, &[String::new()], integration(&target.name)).filter(|_| is_plain)
+        self.test_module(&source, &file.items, &[String::new()], integration(&target.name)).filter(|_| is_plain)
     }
 
     /// The test modules of a file, and in a library a new one.
-    fn unit_tests(&self, module: &Module, target: &TestTarget) -> Vec<Home> {
+    fn unit_tests(&self, module: &Module, target: &TestTarget) -> Vec<TestModule> {
         let (Module { source, syntax, lineage, .. }, mut all) = (module, Vec::new());
         let inner = syntax.items.iter().filter_map(|it| if let Item::Mod(inner) = it { Some(inner) } else { None });
         let path = |name: &str| [&lineage.path[1..], &[name.to_owned()]].concat();
@@ -175,46 +175,54 @@ impl Reader<'_> {
             let path = path(&inner.ident.to_string());
             let beside = [source.path.with_extension(""), source.path.with_file_name("")];
             all.extend(match &inner.content {
-                Some((_, items)) => {
-                    self.home(source, items, &path, target.clone()).map(|it| Home { is_nested: true, ..it })
-                }
+                Some((_, items)) => self
+                    .test_module(source, items, &path, target.clone())
+                    .map(|it| TestModule { is_nested: true, ..it }),
                 None => beside
                     .iter()
                     .find_map(|folder| self.read(&folder.join(format!("{}.rs", inner.ident))))
-                    .and_then(|(file, source)| self.home(&source, &file.items, &path, target.clone())),
+                    .and_then(|(file, source)| self.test_module(&source, &file.items, &path, target.clone())),
             });
         }
         let free = MODULE_NAMES.into_iter().find(|name| inner.clone().all(|it| it.ident != name));
-        all.extend(free.filter(|_| *target == TestTarget::Lib).map(|free| Home {
+        all.extend(free.filter(|_| *target == TestTarget::Lib).map(|free| TestModule {
             prefix: path(free).join("::") + "::",
             new_module: Some(free.into()),
             is_nested: true,
             ..empty(source.clone(), TestTarget::Lib)
         }));
         all.retain(|_| marks::cfgs(&lineage.attributes).next().is_none());
-        all.into_iter().map(|home| Home { tested: Some(source.name.clone()), ..home }).collect()
+        all.into_iter().map(|test_module| TestModule { tested: Some(source.name.clone()), ..test_module }).collect()
     }
 
     /// `None` if it has no item to put tests after. `module` is one empty name outside the library.
-    fn home(&self, source: &SourceFile, items: &[Item], module: &[String], target: TestTarget) -> Option<Home> {
+    fn test_module(
+        &self,
+        source: &SourceFile,
+        items: &[Item],
+        module: &[String],
+        target: TestTarget,
+    ) -> Option<TestModule> {
         // A comment after an item stays beside it.
         let after = |item: &Item| {
             let end = source.range(item).end;
             let line_end = source.lines(source.line(end), source.line(end)).end;
             if source.text[end..line_end].trim_start().starts_with("//") { line_end } else { end }
         };
-        let mut home = Home { end: after(items.last()?), ..empty(source.clone(), target) };
+        let mut test_module = TestModule { end: after(items.last()?), ..empty(source.clone(), target) };
         let is_import = |item: &&Item| {
             matches!(item, Item::Use(_) | Item::ExternCrate(_) | Item::Mod(syn::ItemMod { content: None, .. }))
         };
-        home.imports = items
+        test_module.imports = items
             .iter()
             .take_while(is_import)
             .last()
             .map_or((source.range(&items[0]).start, false), |it| (after(it), true));
-        home.prefix = module.iter().filter(|it| !it.is_empty()).map(|name| format!("{name}::")).collect();
+        test_module.prefix = module.iter().filter(|it| !it.is_empty()).map(|name| format!("{name}::")).collect();
         for item in items {
-            invmine_model::visit_words(item.to_token_stream(), &mut |word| *home.words.entry(word).or_default() += 1);
+            invmine_model::visit_words(item.to_token_stream(), &mut |word| {
+                *test_module.words.entry(word).or_default() += 1
+            });
         }
         let scope = Scope::of_imports(items);
         for path in self.paths {
@@ -225,13 +233,13 @@ impl Reader<'_> {
             let is_imported = !is_declared && self.items.imported(&scope, module, name).iter().any(is_it);
             // An import hides what a glob or the prelude gives that name.
             let may_hide = scope.may_bind(name) || name.starts_with(char::is_lowercase) || PRELUDE.contains(&name);
-            let naming = match home.words.contains_key(name) {
+            let naming = match test_module.words.contains_key(name) {
                 _ if is_imported || (is_declared && code::helper(path).is_some()) => Naming::InScope,
                 true if is_declared || may_hide => Naming::InFull,
                 _ => Naming::Import,
             };
-            home.namings.insert(path.clone(), naming);
+            test_module.namings.insert(path.clone(), naming);
         }
-        Some(home)
+        Some(test_module)
     }
 }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 pub(super) const DOCTESTS_FOLDER: &str = "doctests";
 
 /// What the system offers, less what the user turns off.
-pub struct Fence {
+pub struct SandboxSettings {
     pub protection: Protection,
     pub allows_network: bool,
     /// Real paths, with no link in them.
@@ -24,7 +24,7 @@ fn real(path: &Path) -> PathBuf {
     path.ancestors().find_map(resolved).unwrap_or(path.into())
 }
 
-impl Fence {
+impl SandboxSettings {
     pub fn around(&self, project: &Project, copy: &WorkingCopy) -> Sandbox {
         let own = |name: &str| real(&project.output_folder.join(name));
         Sandbox {

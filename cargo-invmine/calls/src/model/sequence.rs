@@ -1,4 +1,4 @@
-//! A script: a few calls that a user could write.
+//! A sequence: a few calls that a user could write.
 
 use super::{Api, CallId, Hole, Integer, Passed, Passing, Scalar};
 use invmine_runtime::driver::wire::VARIABLES;
@@ -26,7 +26,7 @@ pub struct Step {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Script(pub Vec<Step>);
+pub struct Sequence(pub Vec<Step>);
 
 pub fn text_of(symbols: &[i64]) -> String {
     symbols.iter().map(|&symbol| character(symbol.into())).collect()
@@ -72,7 +72,7 @@ impl Variable {
     }
 }
 
-/// Follows a script as the borrow checker would: a borrow ends when its lender is next used.
+/// Follows a sequence as the borrow checker would: a borrow ends when its lender is next used.
 #[derive(Clone, Default)]
 pub struct Borrows {
     pub live: Vec<Variable>,
@@ -133,7 +133,7 @@ impl Borrows {
     }
 }
 
-impl Script {
+impl Sequence {
     /// The variables after its first steps. `None` if those would not compile.
     pub fn borrows_after(&self, api: &Api, steps: usize) -> Option<Borrows> {
         let mut borrows = Borrows::default();

@@ -8,16 +8,16 @@ use invmine_source::{const_calls, one_line};
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use std::ops::Range;
 
-const TWIN: &str = "__invmine_twin";
+const CONST_COPY: &str = "__invmine_const_copy";
 
-pub struct Twins<'a> {
+pub struct ConstCopies<'a> {
     pub program: &'a Program,
     pub plan: &'a Plan,
     /// The mutant that the build holds as a plain edit.
     pub edit: Option<&'a Mutant>,
 }
 
-impl Twins<'_> {
+impl ConstCopies<'_> {
     pub fn holds_edit(&self, file: FileId, range: &Range<usize>) -> bool {
         self.edit.is_some_and(|edit| edit.file == file && contains(range, &edit.range))
     }
@@ -30,15 +30,16 @@ impl Twins<'_> {
         })
     }
 
-    /// The code in pieces, of which each with an id is a call that goes to a twin.
+    /// The code in pieces, of which each with an id is a call that goes to a const copy.
     fn pieces(&self, code: &str) -> Vec<(Option<ConstCallId>, String)> {
         let (known, mut pieces, mut at) = (&self.program.const_calls, Vec::new(), 0);
         for call in const_calls::calls(code) {
             let found = known.binary_search_by(|it| it.spelling.cmp(&call.spelling)).ok();
             let Some(id) = found.filter(|&id| self.plan.is_on(self.program, Unit::ConstCall(id))) else { continue };
             let name = &code[call.range.clone()];
-            let twin = if known[id].is_associated { format!("{TWIN}_{name}") } else { format!("{name}::{TWIN}") };
-            pieces.extend([(None, code[at..call.range.start].into()), (Some(id), twin)]);
+            let const_copy =
+                if known[id].is_associated { format!("{CONST_COPY}_{name}") } else { format!("{name}::{CONST_COPY}") };
+            pieces.extend([(None, code[at..call.range.start].into()), (Some(id), const_copy)]);
             at = call.range.end;
         }
         pieces.push((None, code[at..].into()));
@@ -52,20 +53,23 @@ impl Twins<'_> {
     }
 
     /// What goes after the function.
-    pub fn twin(&self, id: FunctionId) -> Vec<Part<Owner>> {
-        let Function { file, range, short_name: name, owner, twin, condition, .. } = &self.program.functions[id];
-        let (cfgs, visibility) = (&self.program.conditions[*condition].attributes, twin.as_deref().unwrap_or_default());
-        let (code, unit) = (self.code(*file, range), Owner::Unit(Unit::Twin(id)));
+    pub fn const_copy(&self, id: FunctionId) -> Vec<Part<Owner>> {
+        let Function { file, range, short_name: name, owner, const_copy, condition, .. } = &self.program.functions[id];
+        let (cfgs, visibility) =
+            (&self.program.conditions[*condition].attributes, const_copy.as_deref().unwrap_or_default());
+        let (code, unit) = (self.code(*file, range), Owner::Unit(Unit::ConstCopy(id)));
         let words = Vec::from_iter(code.parse::<TokenStream>().unwrap_or_default());
         let Some([_, own_name]) = words.windows(2).find(|pair| pair[0].to_string() == "fn") else { return Vec::new() };
         let (qualifiers, rest) =
             (&code[..own_name.span().byte_range().start], &code[own_name.span().byte_range().end..]);
         let (open, close) = match owner.0.is_empty() {
             true => (
-                format!(" {cfgs} {visibility} enum {own_name} {{}} {cfgs} impl {own_name} {{ pub {qualifiers} {TWIN}"),
+                format!(
+                    " {cfgs} {visibility} enum {own_name} {{}} {cfgs} impl {own_name} {{ pub {qualifiers} {CONST_COPY}"
+                ),
                 " }",
             ),
-            false => (format!(" {cfgs} {visibility} {qualifiers} {TWIN}_{name}"), ""),
+            false => (format!(" {cfgs} {visibility} {qualifiers} {CONST_COPY}_{name}"), ""),
         };
         let mut parts = vec![Part::New(unit, open)];
         parts.extend(self.redirected(rest, unit));
