@@ -24,7 +24,7 @@ const MUTANTS_PER_HEAVY_RUN: u64 = 50;
 const LIGHT_STEPS: u64 = 500_000;
 /// Roughly the processor's time to optimise a dependency; and the project, as a multiple of its plain build on the clock.
 const TIME_PER_CRATE: Duration = Duration::from_secs(3);
-const OPTIMISING_FACTOR: u32 = 8;
+pub(super) const OPTIMISING_FACTOR: u32 = 8;
 
 #[derive(Clone, Copy)]
 pub struct OptimisingCosts {

@@ -1,6 +1,7 @@
 //! Builds that each hold one mutant as a plain edit. They replace the binaries that hold the switches.
 
-use super::{Builder, CargoOutput, Test, builder::STEPS_PER_SECOND, instrumented::InstrumentedCopy};
+use super::builder::{OPTIMISING_FACTOR, STEPS_PER_SECOND};
+use super::{Builder, CargoOutput, Test, instrumented::InstrumentedCopy};
 use super::{constant_values, render::Variant};
 use anyhow::{Result, ensure};
 use invmine_model::{ConstantKind, MutantId, Plan, Refusal, Unit};
@@ -57,6 +58,10 @@ impl<'a> Rebuilder<'a> {
         std::mem::replace(&mut self.plan.is_optimised, self.baseline.is_optimised) != self.baseline.is_optimised
     }
 
+    pub fn is_optimised(&self) -> bool {
+        self.plan.is_optimised
+    }
+
     /// The test binaries keep their commands.
     pub fn build(&self, mutant: MutantId) -> Result<Rebuilt<()>> {
         let output = self.build_variant(Variant::Edited(mutant))?;
@@ -73,7 +78,9 @@ impl<'a> Rebuilder<'a> {
             unit => matches!(unit, Unit::Probe(_) | Unit::Description(_) | Unit::Blocks(_) | Unit::Type(_)),
         };
         self.plan.muted = self.baseline.units(program).into_iter().filter(is_muted).collect();
-        self.plan.is_optimised = self.baseline.is_optimised;
+        // Optimised, each of them needs a second less to show that it hangs.
+        let pays = Duration::from_secs(mutants.len() as u64) > self.baseline.longest_build * OPTIMISING_FACTOR;
+        self.plan.is_optimised = self.baseline.is_optimised || pays;
         Ok(self.build_variant(if has_switches { Variant::Switches } else { Variant::Edited(mutants[0]) })?.compiled)
     }
 

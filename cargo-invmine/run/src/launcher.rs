@@ -36,7 +36,7 @@ pub struct Rights<'a> {
     pub outside: Outside<'a>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default)]
 pub struct Orders {
     pub switch: Option<Switch>,
     /// The one evaluation of its site that the switch is for, from 1.

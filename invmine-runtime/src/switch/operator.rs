@@ -84,15 +84,6 @@ impl Operator {
         };
         if accepting & self.bit() == 0 { accepting } else { self.replacements() & !accepting }
     }
-
-    /// The other comparisons that are sure to agree with this one, on operands for which no more than the set
-    /// `differing` gave another value than `original`. It is empty for any other kind of operator.
-    pub fn alike_where(self, original: Self, differing: u64) -> u64 {
-        let orders = [Some(Ordering::Less), Some(Ordering::Equal), Some(Ordering::Greater), None];
-        let possible = orders.into_iter().filter(|&order| original.differing_in(order) & !differing == 0);
-        let all = self.accepts(None).map_or(0, |_| self.replacements());
-        possible.fold(all, |alike, order| alike & !self.differing_in(order))
-    }
 }
 
 /// The operators of the same family that give another value, or `None` if that is not known.
@@ -178,26 +169,6 @@ mod tests {
             "==" => Some((a == b).into()),
             _ => Some((a != b).into()),
         }
-    }
-
-    #[test]
-    fn comparisons_that_are_called_alike_agree_on_every_pair_that_was_seen() {
-        let pairs = [(0.0, 1.0), (1.0, 1.0), (1.0, 0.0), (f64::NAN, 0.0)];
-        let all = || COMPARISONS.iter().map(|(operator, _)| *operator);
-        for (original, chosen) in all().flat_map(|original| (1..16).map(move |chosen| (original, chosen))) {
-            let seen = || (0..4).filter(|index| chosen >> index & 1 == 1).map(|index| pairs[index]);
-            let of_pair = |(a, b)| differing(original, Primitive::F64(a), Primitive::F64(b)).unwrap();
-            let mask = seen().map(of_pair).fold(0, |all, one| all | one);
-            for (swap, other) in all().flat_map(|swap| all().map(move |other| (swap, other))) {
-                let agree = seen().all(|(a, b)| swap.accepts(a.partial_cmp(&b)) == other.accepts(a.partial_cmp(&b)));
-                assert!(
-                    agree || swap.alike_where(original, mask) & other.bit() == 0,
-                    "{original:?} {swap:?} {other:?}"
-                );
-            }
-        }
-        assert_eq!(Gt.alike_where(Lt, Gt.bit() | Ge.bit() | Eq.bit() | Ne.bit()), Ge.bit());
-        assert_eq!(Sub.alike_where(Add, 0), 0);
     }
 
     #[test]

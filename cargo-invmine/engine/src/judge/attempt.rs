@@ -1,6 +1,6 @@
 //! Runs one mutant against the tests that could notice it, until one does.
 
-use super::{controls, shared_runs::SharedRuns};
+use super::controls;
 use anyhow::Result;
 use invmine_model::{End, Evidence, Reach, Refusal, SiteView, Switch, Verdict};
 use invmine_run::LIGHT_STEPS;
@@ -15,8 +15,6 @@ const HANGS_BEFORE_RETRY: usize = 2;
 const LOOPING_CPU: Allowance = Allowance(20, 2);
 /// From here on the long budget is little more than the short one, so a test gets it at once.
 const PATIENT_STEPS: u64 = 20_000_000;
-/// Beside a test with more steps than this, a glance at it costs little.
-const GLANCED_STEPS: u64 = 10 * LIGHT_STEPS;
 /// A survivor is traced on its cheapest tests, up to this many. More seldom show anything new.
 pub const TRACED_TESTS: usize = 10;
 /// About this much is traced of a survivor, since reading traces is most of its cost.
@@ -41,7 +39,6 @@ pub struct Attempt<'a> {
     pub runner: &'a Runner<'a>,
     /// `None` for a mutant that is built in.
     pub switch: Option<Switch>,
-    pub shared: Option<&'a SharedRuns>,
     /// The blocks and variables that its verdict rests on.
     pub entered: RefCell<Reach>,
     /// The first thing that the sandbox kept it from.
@@ -57,20 +54,12 @@ fn first_patience(test: &Profile) -> Patience {
 impl<'a> Attempt<'a> {
     pub fn new(runner: &'a Runner<'a>, switch: Option<Switch>) -> Self {
         let (entered, refused, hindered) = Default::default();
-        Self { runner, switch, shared: None, entered, refused, hindered }
+        Self { runner, switch, entered, refused, hindered }
     }
 
     /// Runs a test, and notes the blocks that it enters.
     pub fn run(&self, test: &Profile, orders: &Orders, is_alone: bool) -> Result<Ran> {
-        let ran = match self.shared.and_then(|shared| shared.take(test, orders)) {
-            Some(ran) => ran,
-            None => {
-                let ran =
-                    if is_alone { self.runner.run_alone(test, orders)? } else { self.runner.run(test, orders)? };
-                self.shared.inspect(|shared| shared.offer(test, orders, &ran));
-                ran
-            }
-        };
+        let ran = if is_alone { self.runner.run_alone(test, orders)? } else { self.runner.run(test, orders)? };
         self.entered.borrow_mut().widen(&ran.reach);
         self.refused.replace_with(|earlier| earlier.take().or(ran.effects.refused.clone()));
         Ok(ran)
@@ -88,18 +77,10 @@ impl<'a> Attempt<'a> {
     /// Tries the tests in order. One that runs out is set aside, so that a mutant which any light test
     /// fails is killed and not hung, in whichever order they come.
     fn try_until<'t>(&self, tests: &[&'t Profile], confirms: impl Fn(&Profile) -> Result<bool>) -> Result<Tried<'t>> {
-        let (mut remaining, mut passed) = (VecDeque::from_iter(tests.iter().copied()), Vec::new());
-        let (mut set_aside, mut has_glanced) = (Vec::<(&Profile, Patience, End)>::new(), false);
+        let mut remaining = VecDeque::from_iter(tests.iter().copied());
+        let mut passed = Vec::new();
+        let mut set_aside = Vec::<(&Profile, Patience, End)>::new();
         loop {
-            if !has_glanced && set_aside.is_empty() && remaining.front().is_some_and(|it| it.steps > GLANCED_STEPS) {
-                has_glanced = true;
-                let heavy = Vec::from_iter(remaining.iter().copied().filter(|it| it.steps > GLANCED_STEPS));
-                if heavy.len() > 1
-                    && let Some(failing) = self.glance(&heavy)?
-                {
-                    remaining.make_contiguous().sort_by_key(|it| it.id != failing.id);
-                }
-            }
             let slow_hangs = set_aside.iter().filter(|(.., end)| *end != End::OutOfSteps).count();
             let is_affordable = |test: &&Profile| {
                 set_aside.len() < HANGS_BEFORE_RETRY || (test.steps <= LIGHT_STEPS && slow_hangs < HANGS_BEFORE_RETRY)
@@ -142,20 +123,6 @@ impl<'a> Attempt<'a> {
                 end => return Ok(Tried::Caught(test, end)),
             }
         }
-    }
-
-    /// Takes each test only as far as a light one goes, and gives the first that fails there. A loop over many inputs
-    /// mostly fails early, if at all.
-    pub fn glance<'t>(&self, tests: &[&'t Profile]) -> Result<Option<&'t Profile>> {
-        for &test in tests.iter().filter(|it| !it.may_collide() && !it.writes() && !it.is_repeat && !it.is_flaky()) {
-            let orders = self.runner.orders(test, self.switch, Patience::Short);
-            match self.runner.run(test, &Orders { budget: Some(LIGHT_STEPS), ..orders })?.end {
-                End::Passed | End::OutOfSteps => {}
-                // If it took the clock or the memory, so would the others.
-                end => return Ok((end == End::Failed).then_some(test)),
-            }
-        }
-        Ok(None)
     }
 
     /// Whether the mutant is what made the test fail, rather than a neighbour or chance.

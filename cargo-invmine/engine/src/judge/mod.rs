@@ -5,12 +5,11 @@ mod controls;
 mod diagnose;
 mod rebuilds;
 pub mod reuse;
-mod shared_runs;
 mod slow;
 
 use self::attempt::{Attempt, Tried};
 use self::diagnose::{Diagnoser, unreached};
-use self::{reuse::KnownVerdicts, shared_runs::SharedRuns};
+use self::reuse::KnownVerdicts;
 use crate::baseline::{Baseline, constants::Evaluation};
 use crate::mining::Mining;
 use anyhow::Result;
@@ -20,7 +19,6 @@ use invmine_model::{
 };
 use invmine_model::{Program, Rejection, RuledOut, Skip, Switch, Task, TestId, TestName, Unit, Verdict};
 use invmine_run::{Allowance, Profile, Runner, Stability};
-use invmine_runtime::switch::operator::Operator;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
@@ -98,7 +96,7 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// Whether a postponed test reaches a mutant that no test kills quickly.
+    /// Whether a postponed test reaches a mutant that no other test kills.
     pub fn needs_postponed(&self, runner: &Runner) -> Result<bool> {
         let is_needed = AtomicBool::new(false);
         runner.launcher.map(self.program.mutants.indices(), |id| {
@@ -110,8 +108,7 @@ impl<'a> Judge<'a> {
             let is_killed = match self.switch(id).filter(|_| !self.is_in_constants(id)) {
                 Some(switch) => {
                     tests.retain(|test| test.may_notice(switch));
-                    let attempt = Attempt::new(runner, Some(switch));
-                    attempt.seems_killed(&tests)? || attempt.glance(&postponed)?.is_some()
+                    Attempt::new(runner, Some(switch)).seems_killed(&tests)?
                 }
                 None => false,
             };
@@ -223,11 +220,10 @@ impl<'a> Judge<'a> {
         // Those that are done are then a fair sample, both of the time that the rest will take and of what they will show.
         fastrand::Rng::with_seed(0).shuffle(&mut batches);
         let batches = runner.launcher.map(batches, |batch| {
-            let (mut killers, mut verdicts, mut shared) = (Vec::new(), Vec::new(), None);
+            let mut killers = Vec::new();
+            let mut verdicts = Vec::new();
             for &id in batch {
-                shared = self.shared_runs(id, shared);
-                let attempt = Attempt { shared: shared.as_ref(), ..Attempt::new(runner, self.first_try(id)) };
-                let verdict = self.run_one(attempt, id, &mut killers)?;
+                let verdict = self.run_one(Attempt::new(runner, self.first_try(id)), id, &mut killers)?;
                 if verdict.as_ref().is_some_and(|it| it.outcome() == Outcome::Survived) && self.mining.is_some() {
                     self.events.send(Event::Survives(self.program, &self.program.mutants[id]));
                 }
@@ -237,13 +233,6 @@ impl<'a> Judge<'a> {
             Ok(verdicts)
         })?;
         Ok(batches.into_iter().flatten().collect())
-    }
-
-    /// For a swapped operator: those of the mutant before it, if that has the same site.
-    fn shared_runs(&self, id: MutantId, last: Option<SharedRuns>) -> Option<SharedRuns> {
-        let site = self.switch(id).filter(|switch| switch.swap.is_some())?.site;
-        let original = Operator::of(self.program.original_text(&self.program.mutants[id]))?;
-        last.filter(|last| last.site == site).or_else(|| Some(SharedRuns::new(site, original)))
     }
 
     /// `killers` are those of its neighbours, the latest first. `None` if only a build can tell.

@@ -30,6 +30,7 @@ impl Judge<'_> {
             if !rebuilder.build_bare(mutants, self.switch(mutants[0]).is_some())? {
                 continue;
             }
+            let allowance = if rebuilder.is_optimised() { CPU_TIME } else { UNOPTIMISED_CPU_TIME };
             let hung = |id: MutantId| self.baseline.tests.named(verdicts[id].as_ref()?.killer()?);
             let mut open = Vec::from_iter(mutants.iter().filter_map(|&id| Some((id, hung(id)?, None))));
             // Doctests are slow to build, so they come last.
@@ -44,7 +45,7 @@ impl Judge<'_> {
                 }
                 let runner = &*runner;
                 runner.launcher.map(open.iter_mut().filter(|it| it.2.is_none()), |(id, first, verdict)| {
-                    self.time(runner, *id, first, with_doctests).map(|found| *verdict = found)
+                    self.time(runner, *id, first, allowance, with_doctests).map(|found| *verdict = found)
                 })?;
             }
             for (id, first, verdict) in open {
@@ -59,11 +60,17 @@ impl Judge<'_> {
     }
 
     /// Tries either the doctests or the other tests, starting with the one that ran out. `None` if all pass.
-    fn time(&self, runner: &Runner, id: MutantId, first: &Profile, doctests: bool) -> Result<Option<Verdict>> {
+    fn time(
+        &self,
+        runner: &Runner,
+        id: MutantId,
+        first: &Profile,
+        allowance: Allowance,
+        doctests: bool,
+    ) -> Result<Option<Verdict>> {
         let mut tests = self.reaching(id);
         tests.retain(|test| test.test.needs_doctests() == doctests && !test.is_flaky() && test.need.is_none());
         tests.sort_by_key(|test| test.id != first.id);
-        let allowance = if self.baseline.instrumentation.plan.is_optimised { CPU_TIME } else { UNOPTIMISED_CPU_TIME };
         let attempt = Attempt::new(runner, self.switch(id));
         for test in tests {
             let cpu_seconds = Some(allowance.time(test.elapsed).as_secs());

@@ -1,6 +1,6 @@
 use super::{Run, Subject, fails_if, sum};
 use invmine_model::{End, Evidence, Outcome::*};
-use invmine_run::{Io, LIGHT_STEPS, Stability::*};
+use invmine_run::{Io, Stability::*};
 
 #[test]
 fn tests_run_cheapest_first_until_one_fails_twice() {
@@ -39,7 +39,6 @@ fn a_very_heavy_test_runs_out_only_once_and_still_yields_to_a_failure() {
     let subject = sum();
     let heavy = || subject.test("loops", 1 << 30, &["sum"]);
     let script = |run: Run| match (run.test, run.mutant) {
-        _ if run.budget == Some(LIGHT_STEPS) => End::OutOfSteps,
         ("loops", "-") => {
             assert!(run.is_patient);
             End::OutOfSteps

@@ -24,7 +24,6 @@ struct Run<'a> {
     earlier: usize,
     is_patient: bool,
     is_alone: bool,
-    budget: Option<u64>,
 }
 
 struct Scripted<'a> {
@@ -49,14 +48,7 @@ impl Launcher for Scripted<'_> {
         let mutant = orders.switch.map(|it| self.program.sites[it.site].mutants[it.alternative - 1]);
         let run = (test.name.to_string(), mutant.map_or(String::new(), |id| self.program.mutants[id].to.clone()));
         let earlier = locked(&self.runs).iter().filter(|other| **other == run).count();
-        let end = (self.script)(Run {
-            test: &run.0,
-            mutant: &run.1,
-            earlier,
-            is_patient: orders.patient,
-            is_alone,
-            budget: orders.budget,
-        });
+        let end = (self.script)(Run { test: &run.0, mutant: &run.1, earlier, is_patient: orders.patient, is_alone });
         locked(&self.runs).push(run);
         Ok(Ran { end, elapsed: Duration::from_millis(1), reach: self.entered.clone(), ..Ran::default() })
     }
@@ -82,8 +74,6 @@ impl Launcher for Scripted<'_> {
 struct Subject {
     project: Project,
     program: Program,
-    /// The swaps that would give another value at each site.
-    differing: u64,
     _folder: tempfile::TempDir,
 }
 
@@ -108,7 +98,7 @@ impl Subject {
             reads_macros: true,
             is_compared: false,
         };
-        let mut subject = Self { project, program: Program::default(), differing: u64::MAX, _folder: folder };
+        let mut subject = Self { project, program: Program::default(), _folder: folder };
         subject.rewrite(operators, text);
         subject
     }
@@ -128,9 +118,7 @@ impl Subject {
         let is_run = |id: FunctionId| functions.contains(&&*self.program.functions[id].name);
         let sites = sites.indices().filter(|&id| sites[id].function.is_some_and(is_run));
         Reach {
-            sites: sites
-                .map(|id| (id, SiteView { hits: 1, differing: self.differing, ..SiteView::default() }))
-                .collect(),
+            sites: sites.map(|id| (id, SiteView { hits: 1, differing: u64::MAX, ..SiteView::default() })).collect(),
             variables: Variables::new(),
             blocks: blocks.indices().filter(|&id| is_run(blocks[id].function)).collect(),
         }

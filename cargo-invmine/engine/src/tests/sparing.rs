@@ -55,20 +55,6 @@ fn dependencies_are_optimised_only_for_much_work() {
     assert_eq!(decided(10, 100, true), Some(false));
 }
 
-#[test]
-fn a_heavy_test_that_fails_early_goes_before_those_that_pass() {
-    let subject = sum();
-    let tests = [("sweeps", 2_000_000), ("asserts", 3_000_000)].map(|it| subject.test(it.0, it.1, &["sum"]));
-
-    let judged = subject.judge(tests.into(), |run| match (run.test, run.mutant) {
-        ("sweeps", "-") if run.budget < Some(2_000_000) => End::OutOfSteps,
-        ("sweeps", "-") => panic!("it ran to its end"),
-        _ => fails_if(run.mutant == "-"),
-    });
-
-    assert_eq!(judged.outcomes(), [(Outcome::Killed, Some("asserts"))]);
-}
-
 fn heavy_random(subject: &Subject) -> Vec<Profile> {
     let mut test = subject.test("random", 5_000_000, &["sum"]);
     test.mark(Stability::ValuesVary);
@@ -102,22 +88,5 @@ fn a_heavy_test_that_fails_by_chance_kills_nothing() {
             fails_if((run.mutant == "-" && run.earlier == 0) || locked(&chance).u8(..100) < percent)
         });
         assert_eq!(judged.outcomes(), [(Outcome::Survived, None)], "{seed} {percent}");
-    }
-}
-
-#[test]
-fn a_comparison_takes_over_the_runs_of_one_that_chose_alike() {
-    use invmine_runtime::switch::operator::Operator::{Eq, Ge, Gt, Lt, Ne};
-    let less = Gt.bit() | Ge.bit() | Eq.bit();
-    for (differing, varies, runs) in [(less, false, 0), (less | Lt.bit() | Ne.bit(), false, 2), (less, true, 3)] {
-        let mut subject = Subject::new("ROR", "fn f(a: u8, b: u8) -> bool { a <= b }");
-        subject.differing = differing;
-        let test = subject.test("only", 5, &["f"]);
-        test.mark(if varies { Stability::ValuesVary } else { Stability::Deterministic });
-
-        let judged = subject.judge_entering(&["f"], vec![test], |run| fails_if(run.mutant.starts_with(['>', '='])));
-
-        assert_eq!(judged.outcomes().iter().filter(|(outcome, _)| outcome.is_kill()).count(), 3);
-        assert_eq!(judged.tests_run_with(">=").len(), runs);
     }
 }
