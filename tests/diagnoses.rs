@@ -103,7 +103,7 @@ fn a_long_report_is_cut_and_says_how_to_see_the_rest() {
     let run = project.text([]).prints("of 40 findings. `cargo invmine show --all` prints the rest.");
 
     assert!(run.stdout.lines().count() < 150);
-    assert_eq!(project.text(["show", "--all"]).stdout.matches("no test calls").count(), 40);
+    assert_eq!(project.text(["show", "--all"]).stdout.matches("no test calls `").count(), 40);
 }
 
 #[test]

@@ -68,7 +68,8 @@ mod signals {
         for pid in pids {
             let _ = kill_process(pid, Signal::KILL);
         }
-        let context = std::fs::read_dir(project.root.join("target/invmine/cache")).unwrap().next().unwrap().unwrap();
+        let mut entries = std::fs::read_dir(project.root.join("target/invmine/cache")).unwrap().flatten();
+        let context = entries.find(|entry| entry.path().is_dir()).unwrap();
         let path = context.path().join("verdicts.jsonl");
         let journal = std::fs::read_to_string(&path).unwrap();
 

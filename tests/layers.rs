@@ -15,7 +15,9 @@ fn no_layer_uses_one_that_comes_after_it() {
             assert!(!uses(&format!("invmine-{later}")), "{layer} uses {later}");
         }
         assert!(!uses("clap"), "{layer} reads the command line");
-        assert_eq!(uses("anstream"), *layer == "report", "only `report` prints");
+        let sources = files(&repository().join(format!("cargo-invmine/{layer}/src")));
+        let prints = sources.values().any(|bytes| str::from_utf8(bytes).unwrap().contains("anstream::eprint"));
+        assert_eq!(prints, *layer == "report", "{layer}");
     }
 }
 

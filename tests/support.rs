@@ -68,8 +68,10 @@ impl Project {
         self
     }
 
+    /// A package of one file. Unless that has an example, its manifest turns doctests off, which spares two compilers.
     pub fn with_lib(source: &str) -> Self {
-        Self::empty().file("Cargo.toml", manifest("2024", "")).file("src/lib.rs", source)
+        let rest = if source.contains("```") { "" } else { "[lib]\ndoctest = false" };
+        Self::empty().file("Cargo.toml", manifest("2024", rest)).file("src/lib.rs", source)
     }
 
     /// A copy of a folder of this repository.
@@ -160,6 +162,8 @@ impl Project {
         for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("NEXTEST")) {
             command.env_remove(name);
         }
+        // For crates this small, the compiler's cache costs more than it saves.
+        command.env("CARGO_INCREMENTAL", "0");
         command.current_dir(&self.root).env("OUTSIDE", self.outside());
         command
     }

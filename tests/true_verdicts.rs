@@ -64,7 +64,7 @@ fn a_mutant_whose_only_test_is_left_out_is_not_judged() {
 }
 
 #[test]
-fn a_test_that_builds_with_a_macro_convicts_its_mutants() {
+fn a_test_that_builds_with_a_macro_kills_its_mutants() {
     let source = r#"#[proc_macro] pub fn short(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
         if input.to_string().len() < 4 { "" } else { "compile_error!(\"too long\");" }.parse().unwrap()
     }"#;

@@ -58,7 +58,7 @@ pub const fn half(n: u32) -> u32 { n / 2 } //~ / * killed
     )
     .file("tests/outside.rs", "const FOUR: u32 = subject::half(8); #[test] fn halves() { assert_eq!(FOUR, 4); }");
 
-    check(&project, &["--re", "replace [+/] with"]).says("Rebuilding 2 mutants ");
+    check(&project, &["--re", "replace [+/] with"]).says("Rebuilding 2 mutants,");
 }
 
 #[test]

@@ -212,7 +212,7 @@ fn every_edition_and_its_own_names() {
             pub mod core {{ pub fn result(result: u8, old: u8) -> u8 {{ result - old }} }} //~ - + killed
             pub fn r#match(r#in: Ok) -> u8 {{ r#in.r#type / 2 }} //~ / * killed
             {old}
-            #[test] fn works() {{ if core::result(5, 2) + r#match(Ok {{ r#type: 4 }}) + old(3) != 11 {{ loop {{ let _ = [0][old(3) as usize]; }} }} }}"
+            #[test] fn works() {{ if core::result(5, 2) + r#match(Ok {{ r#type: 4 }}) + old(3) != 11 {{ let _ = [0][::std::hint::black_box(1)]; }} }}"
         )
     };
     let old_syntax = [
@@ -244,7 +244,8 @@ fn no_std_with_alloc_and_a_gated_panic_handler() {
 
 #[test]
 fn cfg_in_every_position() {
-    check_all_traced(&Project::with_lib(
+    check_all_traced(&with_edition(
+        "2024",
         r#"pub struct Point { pub x: u8, #[cfg(any())] pub y: u8 }
         pub enum Kind { A, #[cfg(any())] B(u8) }
         pub fn f(p: Point, kind: Kind) -> u8 {

@@ -79,7 +79,7 @@ fn tests_that_share_a_file_or_a_port_give_no_false_kill() {
 }
 
 #[test]
-fn what_a_killed_mutant_leaves_behind_convicts_no_other() {
+fn what_a_killed_mutant_leaves_behind_kills_no_other() {
     let project = Project::with_lib(
         r#"pub fn a(n: i32) -> i32 { n + 1 } //~ + - killed
         pub fn b(n: i32) -> i32 { n * 2 } //~ * + missed
@@ -96,7 +96,7 @@ fn what_a_killed_mutant_leaves_behind_convicts_no_other() {
 }
 
 #[test]
-fn a_flaky_test_is_named_and_convicts_nothing() {
+fn a_flaky_test_is_named_and_kills_nothing() {
     // It fails on every `period`th run, which is late enough to pass the baseline, or not.
     for period in [2, 7] {
         let project = Project::with_lib(&format!(

@@ -11,15 +11,18 @@ use invmine_system::locked;
 use std::time::Duration;
 
 const ERROR_RATE: f64 = 0.001;
-/// A test's kills stand once it has passed as many controls as fit into this time, within the bounds. A mutant has
-/// survived once it has passed that many reruns.
+/// A test's kills stand once it has passed as many controls as fit into this time, within the bounds.
 const RERUN_TIME: Duration = Duration::from_secs(1);
-const LEAST_RERUNS: usize = 3;
-const MOST_RERUNS: usize = 16;
+const LEAST_CONTROLS: usize = 3;
+const AMPLE_CONTROLS: usize = 8;
+/// A mutant has survived once it has passed so many reruns for each of those controls.
+const PASSES_PER_CONTROL: usize = 3;
+/// After so many controls, two failures in a row are enough. One never is.
+const MOST_CONTROLS: usize = 44;
 
-fn affordable_reruns(test: &Profile) -> usize {
+fn needed_controls(test: &Profile) -> usize {
     let fitting = RERUN_TIME.as_millis() / test.elapsed.as_millis().max(1);
-    (fitting as usize).clamp(LEAST_RERUNS, MOST_RERUNS)
+    (fitting as usize).clamp(LEAST_CONTROLS, AMPLE_CONTROLS)
 }
 
 fn passes_control(runner: &Runner, test: &Profile) -> Result<bool> {
@@ -29,7 +32,7 @@ fn passes_control(runner: &Runner, test: &Profile) -> Result<bool> {
 }
 
 pub fn has_enough_controls(test: &Profile) -> bool {
-    locked(&test.reruns).controls >= affordable_reruns(test)
+    locked(&test.reruns).controls >= needed_controls(test)
 }
 
 /// Whether a test keeps passing with no mutant.
@@ -63,18 +66,18 @@ pub fn confirms_kill(test: &Profile, runner: Option<&Runner>, mut fails: impl Fn
         }
         return Ok(!test.is_flaky());
     }
-    let mut own_controls = 0;
-    while !test.is_flaky() && runs - failures < affordable_reruns(test) {
+    let mut coin = fastrand::Rng::with_seed(0);
+    while !test.is_flaky() && runs - failures < needed_controls(test) * PASSES_PER_CONTROL {
         let reruns = *locked(&test.reruns);
-        let controls = if runner.is_some() { reruns.controls } else { affordable_reruns(test) };
+        let controls = if runner.is_some() { reruns.controls.min(MOST_CONTROLS) } else { needed_controls(test) };
         // A control serves every later mutant too, so controls get as much time as the reruns with mutants have taken.
-        let is_cheaper = controls < LEAST_RERUNS || test.elapsed * (controls as u32) < reruns.with_mutants;
-        // Each run that the mutant passes calls for one too, which shows up a test that is flaky.
-        let is_due = own_controls < runs - failures;
-        if luck(failures, runs, controls) <= ERROR_RATE && !is_due {
+        let is_behind = controls < MOST_CONTROLS && test.elapsed * (controls as u32) < reruns.with_mutants;
+        let is_cheaper = controls < LEAST_CONTROLS || is_behind;
+        // Once the mutant has passed, the test may be flaky. In a fixed order, one that fails in a cycle could hide that.
+        let is_due = failures < runs && coin.bool();
+        if luck(failures, runs, controls) <= ERROR_RATE {
             return Ok(true);
-        } else if is_due || (is_cheaper && runner.is_some()) {
-            own_controls += 1;
+        } else if (is_due || is_cheaper) && runner.is_some() {
             if !control()? {
                 test.mark(Stability::Flaky);
             }

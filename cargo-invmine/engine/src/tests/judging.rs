@@ -187,3 +187,14 @@ fn a_hang_is_not_reused_once_a_new_test_could_fail_instead() {
     assert_eq!(subject.judge(vec![test("loops")], script).runs, []);
     assert_eq!(subject.judge(vec![test("loops"), test("asserts")], script).outcomes(), [(Killed, Some("asserts"))]);
 }
+
+#[test]
+fn a_test_that_fails_in_a_cycle_kills_nothing() {
+    for period in 2..12 {
+        let subject = sum();
+        let runs = std::sync::atomic::AtomicUsize::new(0);
+        let script = |_: Run| fails_if(runs.fetch_add(1, std::sync::atomic::Ordering::SeqCst).is_multiple_of(period));
+        let judged = subject.judge(vec![subject.test("counts", 5, &["sum"])], script);
+        assert_eq!(judged.outcomes(), [(Survived, None)], "{period}");
+    }
+}

@@ -76,7 +76,7 @@ fn many_quick_failures_stand_in_for_most_controls_of_a_heavy_test() {
 
     assert_eq!((unbroken.outcomes(), broken.outcomes()), (killed.clone(), killed));
     assert_eq!([unbroken.tests_run_with("-").len(), unbroken.tests_run_with("").len()], [17, 3]);
-    assert!(broken.tests_run_with("-").len() > 17 && broken.tests_run_with("").len() > 3);
+    assert!(broken.tests_run_with("").len() > 3);
     assert_eq!(judged(usize::MAX, false).outcomes(), [(Outcome::Survived, None)]);
 }
 
