@@ -125,6 +125,20 @@ impl<'a> Attempt<'a> {
         }
     }
 
+    /// Likewise, within the steps of a light test. A loop over many inputs mostly fails early, if at all.
+    pub fn seems_killed_early(&self, tests: &[&Profile]) -> Result<bool> {
+        // A run that stops halfway must leave nothing for the next.
+        for test in tests.iter().filter(|test| !test.may_collide() && !test.writes() && !test.is_repeat) {
+            let orders = self.runner.orders(test, self.switch, Patience::Short);
+            match self.runner.run(test, &Orders { budget: Some(LIGHT_STEPS), ..orders })?.end {
+                End::Passed | End::OutOfSteps => {}
+                // If it took the clock or the memory, so would the others.
+                end => return Ok(end == End::Failed),
+            }
+        }
+        Ok(false)
+    }
+
     /// Whether the mutant is what made the test fail, rather than a neighbour or chance.
     fn confirm(&self, test: &Profile) -> Result<bool> {
         // A built-in mutant cannot be switched off, so its controls come after the last rebuild.

@@ -96,7 +96,7 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// Whether a postponed test reaches a mutant that no other test kills.
+    /// Whether a postponed test reaches a mutant that no test kills quickly.
     pub fn needs_postponed(&self, runner: &Runner) -> Result<bool> {
         let is_needed = AtomicBool::new(false);
         runner.launcher.map(self.program.mutants.indices(), |id| {
@@ -108,7 +108,8 @@ impl<'a> Judge<'a> {
             let is_killed = match self.switch(id).filter(|_| !self.is_in_constants(id)) {
                 Some(switch) => {
                     tests.retain(|test| test.may_notice(switch));
-                    Attempt::new(runner, Some(switch)).seems_killed(&tests)?
+                    let attempt = Attempt::new(runner, Some(switch));
+                    attempt.seems_killed(&tests)? || attempt.seems_killed_early(&postponed)?
                 }
                 None => false,
             };
