@@ -11,14 +11,14 @@ use invmine_system::locked;
 use std::time::Duration;
 
 const ERROR_RATE: f64 = 0.001;
-/// A test's kills stand once it has passed as many controls as fit into this time, within the bounds.
+/// A deterministic test's kills stand once it has passed as many controls as fit into this time, within the bounds.
 const RERUN_TIME: Duration = Duration::from_secs(1);
 const LEAST_CONTROLS: usize = 3;
 const AMPLE_CONTROLS: usize = 8;
 /// A mutant has survived once it has passed so many reruns for each of those controls.
 const PASSES_PER_CONTROL: usize = 3;
-/// After so many controls, two failures in a row are enough. One never is.
-const MOST_CONTROLS: usize = 44;
+/// After so many passes with no mutant, two failures in a row are enough. One never is.
+const MOST_PASSES: usize = 44;
 
 fn needed_controls(test: &Profile) -> usize {
     let fitting = RERUN_TIME.as_millis() / test.elapsed.as_millis().max(1);
@@ -69,15 +69,16 @@ pub fn confirms_kill(test: &Profile, runner: Option<&Runner>, mut fails: impl Fn
     let mut coin = fastrand::Rng::with_seed(0);
     while !test.is_flaky() && runs - failures < needed_controls(test) * PASSES_PER_CONTROL {
         let reruns = *locked(&test.reruns);
-        let controls = if runner.is_some() { reruns.controls.min(MOST_CONTROLS) } else { needed_controls(test) };
-        // A control serves every later mutant too, so controls get as much time as the reruns with mutants have taken.
-        let is_behind = controls < MOST_CONTROLS && test.elapsed * (controls as u32) < reruns.with_mutants;
-        let is_cheaper = controls < LEAST_CONTROLS || is_behind;
+        let controls = if runner.is_some() { reruns.controls } else { needed_controls(test) };
+        let passes = (test.traces.len() + controls).min(MOST_PASSES);
+        // A control serves every later mutant too, so those get as much time as the reruns with mutants have taken.
+        // There must be one, since the baseline's runs have other limits and rights.
+        let is_behind = passes < MOST_PASSES && test.elapsed * (controls as u32) < reruns.with_mutants;
         // Once the mutant has passed, the test may be flaky. In a fixed order, one that fails in a cycle could hide that.
         let is_due = failures < runs && coin.bool();
-        if luck(failures, runs, controls) <= ERROR_RATE {
+        if controls > 0 && luck(failures, runs, passes) <= ERROR_RATE {
             return Ok(true);
-        } else if (is_due || is_cheaper) && runner.is_some() {
+        } else if (controls == 0 || is_behind || is_due) && runner.is_some() {
             if !control()? {
                 test.mark(Stability::Flaky);
             }

@@ -77,7 +77,11 @@ impl<'a> Judge<'a> {
             let mut unchecked = HashSet::new();
             for (id, killer) in verdicts.iter_enumerated().filter_map(|(id, it)| Some((id, it.as_ref()?.killer()?))) {
                 let is_known = reused.contains(&id) && self.known.is_some_and(|known| known.steady.contains(killer));
-                if !is_known && checked.insert(killer.clone()) {
+                // Any other test had its controls as its kills were confirmed.
+                let is_deterministic = self.baseline.tests.named(killer).is_some_and(Profile::is_deterministic);
+                let needs_controls =
+                    is_deterministic || verdicts[id].as_ref().is_some_and(|it| it.outcome() == Outcome::Hung);
+                if needs_controls && !is_known && checked.insert(killer.clone()) {
                     unchecked.insert(killer);
                 }
             }

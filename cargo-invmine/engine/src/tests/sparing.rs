@@ -59,6 +59,7 @@ fn heavy_random(subject: &Subject) -> Vec<Profile> {
     let mut test = subject.test("random", 5_000_000, &["sum"]);
     test.mark(Stability::ValuesVary);
     test.elapsed = Duration::from_secs(2);
+    test.traces = vec![Default::default()];
     vec![test]
 }
 
@@ -75,8 +76,8 @@ fn many_quick_failures_stand_in_for_most_controls_of_a_heavy_test() {
     let (unbroken, broken) = (judged(usize::MAX, true), judged(10, true));
 
     assert_eq!((unbroken.outcomes(), broken.outcomes()), (killed.clone(), killed));
-    assert_eq!([unbroken.tests_run_with("-").len(), unbroken.tests_run_with("").len()], [17, 3]);
-    assert!(broken.tests_run_with("").len() > 3);
+    assert_eq!([unbroken.tests_run_with("-").len(), unbroken.tests_run_with("").len()], [44, 1]);
+    assert!(broken.tests_run_with("").len() > 1);
     assert_eq!(judged(usize::MAX, false).outcomes(), [(Outcome::Survived, None)]);
 }
 
