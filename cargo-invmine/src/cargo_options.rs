@@ -4,8 +4,7 @@ use super::extra_arguments::Extra;
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use invmine_model::TestChoice;
-use invmine_source::NEXTEST_SETTINGS_FILE;
-use invmine_source::{Project, Selection, cargo_program};
+use invmine_source::{NEXTEST_SETTINGS_FILE, Project, Selection, cargo_program};
 use std::{path::PathBuf, process::Command};
 
 /// Where a project may give nextest a default filter.

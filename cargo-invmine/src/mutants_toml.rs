@@ -1,7 +1,6 @@
 //! `.cargo/mutants.toml`: cargo-mutants' settings, as ours.
 
-use invmine_source::MUTANTS_SETTINGS_FILE;
-use invmine_source::Project;
+use invmine_source::{MUTANTS_SETTINGS_FILE, Project};
 use std::path::{Path, PathBuf};
 use toml::{Table, Value};
 

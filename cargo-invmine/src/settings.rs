@@ -3,8 +3,7 @@
 use super::{Cli, cargo_options::TargetOptions, mutants_toml};
 use anyhow::{Result, anyhow, bail, ensure};
 use clap::{Arg, ArgMatches, Command, CommandFactory, FromArgMatches, Parser, parser::ValueSource};
-use invmine_source::SETTINGS_FILE;
-use invmine_source::normalize;
+use invmine_source::{SETTINGS_FILE, normalize};
 use invmine_system::read_text;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

@@ -3,8 +3,7 @@
 use super::{console::Console, groups::TraceOptions};
 use anyhow::{Result, bail};
 use invmine_analysis::is_type_named;
-use invmine_engine::workspace::Job;
-use invmine_engine::{baseline::Baseline, learn, objects::Objects};
+use invmine_engine::{baseline::Baseline, learn, objects::Objects, workspace::Job};
 use invmine_report::notices::Notice;
 use invmine_source::{OperatorChoice, scan};
 use invmine_store::Inputs;

@@ -63,8 +63,8 @@ fn check_marks(project: &Project, run: Run) -> Run {
         }
     }
     assert!(verify.len() > 1, "no edit is marked");
-    // Only CI holds the marks themselves to plain edits, since that takes a build for each.
-    if std::env::var_os("CI").is_some() {
+    // Only `benches/marks` holds the marks themselves to plain edits, since that takes a build for each.
+    if std::env::var_os("INVMINE_VERIFY_MARKS").is_some() {
         project.run(&Vec::from_iter(verify.iter().map(String::as_str))).exits(0);
     }
     run

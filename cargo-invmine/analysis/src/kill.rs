@@ -1,8 +1,7 @@
 //! Statistical kills (Pol, algorithm 4): does a run break more invariants than any correct run?
 
-use crate::TestId;
-use crate::history::Histories;
 use crate::invariant::{Frame, Invariant, InvariantId, Model, Scalar, Term, Values};
+use crate::{TestId, history::Histories};
 use invmine_runtime::trace::{Invocation, Signature, Value};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

@@ -2,11 +2,9 @@
 
 use crate::by_function::ByFunction;
 use crate::cluster::{self, Distance, Search};
-use crate::fingerprint;
-use crate::invariant::infer::infer;
-use crate::invariant::mine::tabulate;
 use crate::invariant::table::{Standard, Table};
 use crate::invariant::{Claim, Frame};
+use crate::{fingerprint, invariant::infer::infer, invariant::mine::tabulate};
 use invmine_runtime::trace::{Exit, Invocation, Signature};
 use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet, HashMap};

@@ -2,8 +2,7 @@
 
 use anyhow::Result;
 use invmine_model::Program;
-use invmine_source::change::Files;
-use invmine_source::{BUILD_FOLDER, OperatorChoice, Project, WorkingCopy, scan};
+use invmine_source::{BUILD_FOLDER, OperatorChoice, Project, WorkingCopy, change::Files, scan};
 use invmine_system::{lock_file, locked};
 use std::{collections::BTreeSet, path::PathBuf, sync::Mutex};
 

@@ -3,9 +3,8 @@
 use super::learn;
 use anyhow::Result;
 use invmine_analysis::history::{Histories, Linker};
-use invmine_analysis::invariant::Model;
-use invmine_analysis::temporal::Log;
 use invmine_analysis::temporal::objects::{self, Answers};
+use invmine_analysis::{invariant::Model, temporal::Log};
 use invmine_run::{Runner, Suite};
 use invmine_runtime::trace::call;
 use invmine_store::Traces;

@@ -3,8 +3,7 @@
 use super::document::{Report, Summary};
 use super::text::count;
 use anyhow::{Result, ensure};
-use invmine_model::Outcome;
-use invmine_model::Status;
+use invmine_model::{Outcome, Status};
 
 /// More new survivors than this call for the report.
 const LISTED: usize = 20;

@@ -3,8 +3,7 @@
 use crate::{Format, console::Console, options::MineOptions};
 use anyhow::{Result, ensure};
 use invmine_analysis::{daikon::Trace, invariant::Places};
-use invmine_engine::{baseline::Baseline, learn};
-use invmine_engine::{exploring, workspace::Workspace};
+use invmine_engine::{baseline::Baseline, exploring, learn, workspace::Workspace};
 use invmine_model::{Status, TestId};
 use invmine_report::invariants::{self, Challenge, Holdout};
 use invmine_report::{assemble, daikon, document::Report, notices::Notice, text::print};

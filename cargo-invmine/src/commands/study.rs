@@ -2,8 +2,7 @@
 
 use crate::{console::Console, options::StudyOptions};
 use anyhow::Result;
-use invmine_engine::exploring;
-use invmine_engine::study::Study;
+use invmine_engine::{exploring, study::Study};
 use invmine_model::Status;
 use invmine_report::{document::Report, files, study::StudyTable};
 

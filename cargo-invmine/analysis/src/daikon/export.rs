@@ -1,10 +1,8 @@
 //! Writes invmine's traces as a `.dtrace` file of version 2, with its declarations inline.
 
 use super::value::quote;
-use crate::by_function::ByFunction;
-use crate::invariant::table::Column;
-use crate::invariant::term::Step;
 use crate::invariant::{Frame, Kind, Sampler, Scalar, Term, Values, discover};
+use crate::{by_function::ByFunction, invariant::table::Column, invariant::term::Step};
 use invmine_runtime::trace::{Exit, Invocation, Signature};
 use std::collections::{BTreeMap, HashSet};
 use std::io::{Result, Write};

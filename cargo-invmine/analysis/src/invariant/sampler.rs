@@ -1,8 +1,7 @@
 //! Keeps a bounded sample of each function's distinct calls, shared fairly among the tests.
 
 use super::term::Frame;
-use crate::by_function::ByFunction;
-use crate::fingerprint;
+use crate::{by_function::ByFunction, fingerprint};
 use invmine_runtime::trace::{Invocation, Signature};
 use std::collections::{BTreeMap, BTreeSet, HashMap, hash_map::Entry};
 use std::sync::Arc;

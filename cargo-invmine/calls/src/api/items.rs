@@ -3,8 +3,7 @@
 use index_vec::IndexVec;
 use invmine_codegen::marks;
 use invmine_model::SourceFile;
-use invmine_source::macros::Macros;
-use invmine_source::modules::Module;
+use invmine_source::{macros::Macros, modules::Module};
 use proc_macro2::TokenTree;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use syn::{Attribute, Item, UseTree, Visibility, ext::IdentExt};

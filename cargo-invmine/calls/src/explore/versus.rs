@@ -10,16 +10,14 @@ use super::lane::{Find, Harvest, Lane};
 use super::search::Search;
 use super::shrink::{Barred, shrink, size};
 use super::{DETAILED, Drivers, Effort, HANG_STEPS, Pair, WATCHED, cost, examples, job, test_file};
-use crate::driver::Driver;
-use crate::driver::Job;
 use crate::model::{Api, Argument, Hole, Obstacle};
 use crate::model::{Role, Seeds, Sequence, View};
+use crate::{driver::Driver, driver::Job};
 use anyhow::Result;
 use cargo_metadata::Package;
 use invmine_model::{Change, ChangeId, Difference, Event, Events, Gave, HunkId, Mark, NEW, OLD};
 use invmine_model::{Origin, Phase, Program, Seen, Shown, Uncompared, Witness};
-use invmine_run::Launcher;
-use invmine_run::normalised;
+use invmine_run::{Launcher, normalised};
 use invmine_runtime::driver::wire::{Answer, Ending, Manner};
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,9 +1,8 @@
 //! Generated calls as witnesses: the same sequences run on both revisions of each library and program that changed.
 
 use super::{Revisions, Search};
-use crate::attribution::Attribution;
-use crate::earlier::Tree;
 use crate::exploring::{self, Sought, guided_program, unless_impossible};
+use crate::{attribution::Attribution, earlier::Tree};
 use crate::{request::Request, workspace::Workspace};
 use anyhow::Result;
 use cargo_metadata::{Package, Target};

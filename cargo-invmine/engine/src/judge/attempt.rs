@@ -3,8 +3,7 @@
 use super::controls;
 use anyhow::Result;
 use invmine_model::{End, Evidence, Reach, Refusal, SiteView, Switch, Verdict};
-use invmine_run::LIGHT_STEPS;
-use invmine_run::{Allowance, Orders, Patience, Profile, Ran, Runner, Stability};
+use invmine_run::{Allowance, LIGHT_STEPS, Orders, Patience, Profile, Ran, Runner, Stability};
 use invmine_store::Traces;
 use invmine_system::locked;
 use std::{cell::RefCell, cmp::Reverse, collections::VecDeque, time::Duration};

@@ -1,9 +1,8 @@
 //! `x >= c` and `x <= c`.
 
 use super::{CHANCE, ENOUGH, VARIED};
-use crate::invariant::samples::Samples;
-use crate::invariant::term::Step;
 use crate::invariant::{Claim, Kind, Relation, Scalar};
+use crate::{invariant::samples::Samples, invariant::term::Step};
 
 /// A natural bound must recur this often. Results pile up if one in `PILE` is at the extreme, among so many
 /// different ones that it is no mere list of cases.

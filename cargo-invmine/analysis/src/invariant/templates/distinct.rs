@@ -1,8 +1,7 @@
 //! A list has no duplicates.
 
 use super::{CHANCE, Property, Weigh};
-use crate::invariant::Kind;
-use crate::invariant::samples::Samples;
+use crate::{invariant::Kind, invariant::samples::Samples};
 use std::collections::BTreeSet;
 
 pub static DISTINCT: Property = Property {

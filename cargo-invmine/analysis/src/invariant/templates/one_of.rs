@@ -1,9 +1,8 @@
 //! `x == c`, `matches!(x, a | b | c)`, and their forms for booleans and variants.
 
 use super::ENOUGH;
-use crate::invariant::samples::Samples;
-use crate::invariant::table::Column;
 use crate::invariant::{Claim, Kind, Scalar};
+use crate::{invariant::samples::Samples, invariant::table::Column};
 
 /// As in Daikon.
 const MAX_VALUES: usize = 3;

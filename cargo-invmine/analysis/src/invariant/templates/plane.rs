@@ -1,8 +1,7 @@
 //! `z == a * x + b * y + c` over integers.
 
 use super::{ENOUGH, ON_A_LINE, VARIED, linear};
-use crate::invariant::Claim;
-use crate::invariant::samples::Samples;
+use crate::{invariant::Claim, invariant::samples::Samples};
 
 pub fn guess(samples: Samples<3>) -> Option<Claim> {
     let mut points = samples.values().map(|[z, x, y]| Some([z.int()?, x.int()?, y.int()?]));

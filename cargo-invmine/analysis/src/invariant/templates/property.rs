@@ -1,8 +1,7 @@
 //! Templates with nothing to fit: a fixed test on one or two values.
 
-use crate::invariant::samples::Samples;
-use crate::invariant::table::Column;
 use crate::invariant::{Claim, Scalar};
+use crate::{invariant::samples::Samples, invariant::table::Column};
 use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 

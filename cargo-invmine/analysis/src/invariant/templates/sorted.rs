@@ -1,9 +1,8 @@
 //! A list is sorted, one way or the other, or all its items are equal.
 
 use super::ENOUGH;
-use crate::invariant::samples::Samples;
-use crate::invariant::term::Step;
 use crate::invariant::{Claim, Kind, Relation};
+use crate::{invariant::samples::Samples, invariant::term::Step};
 use std::collections::BTreeSet;
 
 pub fn guess(samples: Samples<1>) -> Option<Claim> {

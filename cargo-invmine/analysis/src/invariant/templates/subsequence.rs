@@ -1,9 +1,8 @@
 //! One list or string is the reverse, the start, the end or a part of another.
 
 use super::{ENOUGH, Property, Weigh};
-use crate::invariant::samples::Samples;
-use crate::invariant::table::Column;
 use crate::invariant::{Kind, Scalar};
+use crate::{invariant::samples::Samples, invariant::table::Column};
 use std::collections::BTreeSet;
 
 const OF_LISTS: Property = Property {
