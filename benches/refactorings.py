@@ -61,7 +61,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("crates", nargs="*", help="only these")
     crates, invmine = parser.parse_args().crates, subjects.invmine()
-    heading("Crate", "Releases", "Compared", "Not compared", "Scripts", "Differences", "Exit code", "Time")
+    heading("Crate", "Releases", "Compared", "Not compared", "Sequences", "Differences", "Exit code", "Time")
     for name, old, new in (release for release in RELEASES if release[0] in crates or not crates):
         run = measure([invmine, "check", "--against", "HEAD", "-q", "--format=json"], changed(name, old, new))
         if run.status != 0:
