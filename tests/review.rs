@@ -18,6 +18,7 @@ fn only(run: &Run, key: &str, fields: &[&str]) -> Vec<String> {
 }
 
 /// A program with private, async code, and a type of another crate. Its test asserts little.
+#[cfg(target_os = "linux")]
 fn program() -> Project {
     let source = r#"use std::{collections::HashMap, net::IpAddr};
 struct Log { hits: HashMap<IpAddr, u32> }

@@ -103,7 +103,7 @@ impl<'a> Survey<'a> {
         Ok(measured.runner)
     }
 
-    /// Given `costs`, it fails with [`optimising::PaysToOptimise`] if that is so.
+    /// Given `costs`, it fails with `PaysToOptimise` if that is so.
     pub fn measure(&self, tests: Vec<Test>, costs: Option<OptimisingCosts>) -> Result<Measured<'a, '_>> {
         let mut measured = Measured { costs, ..self.begin(Runner::new(self.launcher, self.total_memory)) };
         empty_folder(&measured.trace_folder)?;
