@@ -125,8 +125,7 @@ mod signals {
 #[test]
 fn a_second_run_waits_for_the_first() {
     let project = Project::with_lib(WAITING).file("target/invmine/lock", "");
-    let held = std::fs::File::open(project.root.join("target/invmine/lock")).unwrap();
-    held.lock().unwrap();
+    let held = invmine_system::lock_file(&project.root.join("target/invmine/lock"), || ()).unwrap();
 
     let mut runs = [(); 2].map(|()| start(&project, &["--format", "json"]));
     for run in &mut runs {

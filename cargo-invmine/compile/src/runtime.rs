@@ -4,9 +4,9 @@ use anyhow::{Context, Result, ensure};
 use invmine_runtime::source;
 use invmine_source::RUNTIME_CRATE;
 use invmine_store::SLOTS_FOLDER;
-use invmine_system::{lock_file, write_atomically};
+use invmine_system::{lock_file, locked, write_atomically};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::{process::Command, sync::Mutex};
 
 pub const RUNTIME_FOLDER: &str = "runtime";
 const SHARED: &str = "-shared";
@@ -56,10 +56,12 @@ impl Runtime {
         if self.name().ends_with(SHARED) { vec![self.folder(target), self.folder(None)] } else { Vec::new() }
     }
 
-    /// Its libraries. Callers in other processes wait for each other.
+    /// Its libraries. Callers wait for each other.
     pub fn compile(&self, rustc: &Path, target: Option<&str>) -> Result<Vec<PathBuf>> {
+        static THREADS: Mutex<()> = Mutex::new(());
         let folder = self.folder(target);
         if !folder.exists()
+            && let _turn = locked(&THREADS)
             && let _lock = lock_file(&self.0.join("lock"), || ())?
             && !folder.exists()
         {

@@ -1,8 +1,8 @@
 //! Reads and writes files safely.
 
-use super::{TICK, check_interrupt};
+use super::{TICK, check_interrupt, try_lock};
 use anyhow::{Context, Result};
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
@@ -122,14 +122,11 @@ impl Drop for TempFolder {
     }
 }
 
-/// Held until the file is dropped, or the process ends in any way.
+/// Keeps other processes out until the file is dropped, or this one ends in any way.
 pub fn lock_file(path: &Path, on_wait: impl FnOnce()) -> Result<File> {
     create_parent(path)?;
     let file = File::create(path).with_context(|| format!("cannot create {}", path.display()))?;
-    let is_ours = || match file.try_lock() {
-        Err(TryLockError::Error(error)) => Err(error).with_context(|| format!("cannot lock {}", path.display())),
-        tried => Ok(tried.is_ok()),
-    };
+    let is_ours = || try_lock(&file).with_context(|| format!("cannot lock {}", path.display()));
     if !is_ours()? {
         on_wait();
         while !is_ours()? {

@@ -43,6 +43,16 @@ pub fn used_up_cpu(status: ExitStatus) -> bool {
     std::os::unix::process::ExitStatusExt::signal(&status) == Some(libc::SIGXCPU)
 }
 
+/// `false` if another process has the lock. Unlike `flock`, this kind does not pass to a child. One that is still
+/// starting when we are killed waits for its supervisor for ever, and would hold the lock that long.
+pub fn try_lock(file: &std::fs::File) -> io::Result<bool> {
+    match rustix::fs::fcntl_lock(file, rustix::fs::FlockOperation::NonBlockingLockExclusive) {
+        Ok(()) => Ok(true),
+        Err(rustix::io::Errno::AGAIN | rustix::io::Errno::ACCESS) => Ok(false),
+        Err(error) => Err(error.into()),
+    }
+}
+
 pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, link)
 }
@@ -88,3 +98,16 @@ pub fn keeping_nohup<T>(set_handlers: impl FnOnce() -> T) -> T {
 pub const LIBRARY_PATH: &str = if cfg!(target_os = "macos") { "DYLD_FALLBACK_LIBRARY_PATH" } else { "LD_LIBRARY_PATH" };
 pub const NULL_DEVICE: &str = "/dev/null";
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+
+#[test]
+fn a_child_that_has_the_file_does_not_keep_its_lock() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("lock");
+    let held = crate::lock_file(&path, || ()).unwrap();
+    let mut child = Command::new("sleep").arg("60").stdout(held).spawn().unwrap();
+
+    let is_free = try_lock(&std::fs::File::create(&path).unwrap()).unwrap();
+
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert!(is_free);
+}

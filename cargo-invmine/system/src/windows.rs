@@ -29,6 +29,14 @@ pub fn used_up_cpu(_: ExitStatus) -> bool {
     false
 }
 
+/// `false` if another process has the lock.
+pub fn try_lock(file: &std::fs::File) -> std::io::Result<bool> {
+    match file.try_lock() {
+        Err(std::fs::TryLockError::Error(error)) => Err(error),
+        tried => Ok(tried.is_ok()),
+    }
+}
+
 pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     if link.with_file_name("").join(target).is_dir() {
         std::os::windows::fs::symlink_dir(target, link)?;

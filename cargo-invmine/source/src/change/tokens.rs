@@ -17,10 +17,6 @@ struct Token {
 }
 
 impl Token {
-    fn depth(&self) -> isize {
-        isize::from(["(", "[", "{"].contains(&&*self.text)) - isize::from([")", "]", "}"].contains(&&*self.text))
-    }
-
     fn number(&self) -> Option<f64> {
         match syn::parse_str(&self.text).ok()? {
             syn::Lit::Int(number) => number.base10_parse().ok(),
@@ -28,6 +24,19 @@ impl Token {
             _ => None,
         }
     }
+}
+
+/// The brackets among the tokens whose partners lie outside them.
+fn unmatched(tokens: &[Token]) -> Vec<&str> {
+    let mut brackets = Vec::new();
+    for token in tokens {
+        match (brackets.last().copied(), &*token.text) {
+            (Some("("), ")") | (Some("["), "]") | (Some("{"), "}") => _ = brackets.pop(),
+            (_, bracket @ ("(" | "[" | "{" | ")" | "]" | "}")) => brackets.push(bracket),
+            _ => {}
+        }
+    }
+    brackets
 }
 
 /// Without documentation, and without the commas that rustfmt adds and removes.
@@ -70,14 +79,12 @@ pub fn edits(sides: [(&SourceFile, Range<usize>); 2], owner: Option<&String>) ->
     let [old, new] = tokens.each_ref().map(|all| String::from_iter(all.iter().map(|it| format!("{:?}\n", it.text))));
     // A range with no line is given by the line before it.
     let positions = |it: HunkRange| it.start() - usize::from(!it.is_empty())..it.end() - usize::from(!it.is_empty());
-    let depth = |ranges: &[Range<usize>; 2], side: usize| -> isize {
-        tokens[side][ranges[side].clone()].iter().map(Token::depth).sum()
-    };
+    let open = |ranges: &[Range<usize>; 2], side: usize| unmatched(&tokens[side][ranges[side].clone()]);
     let mut joined = Vec::<[Range<usize>; 2]>::new();
     for hunk in DiffOptions::new().set_context_len(0).create_patch(&old, &new).hunks() {
         let ranges = [hunk.old_range(), hunk.new_range()].map(positions);
         match joined.last_mut() {
-            Some(last) if depth(last, OLD) != depth(last, NEW) => {
+            Some(last) if open(last, OLD) != open(last, NEW) => {
                 *last = [OLD, NEW].map(|side| last[side].start..ranges[side].end)
             }
             _ => joined.push(ranges),
