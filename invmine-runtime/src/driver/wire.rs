@@ -159,6 +159,7 @@ pub struct Answer {
     pub blocks: Vec<u32>,
     /// Operands that were compared.
     pub compared: Vec<[i128; 2]>,
+    /// Texts that were compared, two by two.
     pub words: Vec<String>,
     /// The start of what it printed, where that is seen.
     pub printed: String,

@@ -1,13 +1,13 @@
 //! A program's command line as calls. Its help and its tests propose the words, and the program judges each.
 
 use crate::model::{Api, Argument, Call, CallId, Hole, Made, NEXT_WORD, Object, ObjectId, Passed, Passing};
-use crate::model::{Row, Seeds, Sequence, Step, View};
+use crate::model::{Row, Seeds, Sequence, Step, View, symbols_of};
 use cargo_metadata::{Package, Target};
 use invmine_model::Origin;
 use invmine_source::{Project, WorkingCopy, is_rust};
 use regex::Regex;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 use syn::visit::{self, Visit};
 
 /// A longer text in a test is an output, and no argument.
@@ -126,10 +126,6 @@ fn is_named(fixture: &str, text: &str) -> bool {
     !text.is_empty() && std::path::Path::new(fixture).ends_with(text)
 }
 
-fn symbols(text: &str) -> Arc<[i64]> {
-    text.chars().map(|it| it as i64).collect()
-}
-
 /// `helps` are what it prints for `--help`, and then for that of each subcommand.
 pub fn read_options(
     project: &Project,
@@ -170,7 +166,7 @@ pub fn read_options(
         let code = if values.is_some() { format!("{flag}{joint}§1") } else { flag.clone() };
         known.insert(flag, add(flag, code, values.as_ref().map(|_| Hole::Text)));
         let values = values.iter().flat_map(|all| all.iter().map(|it| &**it).chain(["0", "1", "2", "8", "10", "16"]));
-        seeds.rows.extend(values.map(|value| Row { name: flag.clone(), texts: vec![symbols(value)] }));
+        seeds.rows.extend(values.map(|value| Row { name: flag.clone(), texts: vec![symbols_of(value)] }));
     }
     for name in helps.first().into_iter().flat_map(|help| subcommands(help)) {
         known.insert(name, add(name, name.into(), None));
@@ -182,7 +178,7 @@ pub fn read_options(
         let file = || files.iter().find(|(path, _)| is_named(path, text)).map(|it| it.1);
         let call =
             if flag.is_empty() { known.get(text).copied().or_else(file).unwrap_or(input) } else { *known.get(flag)? };
-        let arguments = [Argument::Variable(0), Argument::Sequence(symbols(text))];
+        let arguments = [Argument::Variable(0), Argument::Sequence(symbols_of(text))];
         Some(Step { call, arguments: arguments[..api.calls[call].holes.len()].into(), label: 0 })
     };
     let first = Step { call: CallId::new(0), arguments: Vec::new(), label: 0 };
@@ -190,7 +186,7 @@ pub fn read_options(
         lines.iter().map(|line| Sequence([first.clone()].into_iter().chain(line.iter().filter_map(step)).collect()));
     api.starts = BTreeSet::from_iter(sequences).into_iter().collect();
     for (_, word) in lines.iter().flatten().filter(|(flag, _)| flag.is_empty()) {
-        let texts = Vec::from_iter(word.map(symbols));
+        let texts = Vec::from_iter(word.map(symbols_of));
         seeds.rows.extend([WORD, INPUT].map(|name| Row { name: name.into(), texts: texts.clone() }));
     }
     for text in literals.rows.iter().flat_map(|row| &row.texts).filter(|text| text.len() <= LONGEST_VALUE) {

@@ -17,7 +17,7 @@ pub struct Entry {
     pub sequence: Sequence,
     pub cost: u64,
     pub compared: Vec<[i128; 2]>,
-    pub words: Vec<Arc<[i64]>>,
+    pub compared_texts: Vec<[Arc<[i64]>; 2]>,
 }
 
 pub struct Composer<'a> {
@@ -37,6 +37,15 @@ fn literals(sequence: &Sequence) -> (Vec<i128>, Vec<Arc<[i64]>>) {
         }
     }
     (scalars, sequences)
+}
+
+/// `None` if `old` is not in it. An empty text is found only in an empty one.
+fn replaced(symbols: &[i64], old: &[i64], new: &[i64]) -> Option<Vec<i64>> {
+    if old.is_empty() {
+        return symbols.is_empty().then(|| new.into());
+    }
+    let at = symbols.windows(old.len()).position(|part| part == old)?;
+    Some([&symbols[..at], new, &symbols[at + old.len()..]].concat())
 }
 
 impl Composer<'_> {
@@ -205,11 +214,26 @@ impl Composer<'_> {
 
     fn change_literal(&mut self, sequence: &mut Sequence, entry: &Entry) {
         let (scalars, sequences) = literals(sequence);
-        let nearby =
-            Nearby { compared: &entry.compared, words: &entry.words, scalars: &scalars, sequences: &sequences };
+        let Entry { compared, compared_texts, .. } = entry;
+        let nearby = Nearby { compared, compared_texts, scalars: &scalars, sequences: &sequences };
         let all =
             sequence.0.iter_mut().flat_map(|step| self.api.calls[step.call].holes.iter().zip(&mut step.arguments));
         let mut all = Vec::from_iter(all.filter(|(hole, _)| !matches!(hole, Hole::Object(_))));
+        if self.values.one_in(4)
+            && let Some(pair) = self.values.pick(compared_texts)
+        {
+            // Where the code compared a piece of an argument with another text, it is given that text.
+            let side = self.values.rng.usize(..2);
+            self.values.rng.shuffle(&mut all);
+            for (hole, argument) in &mut all {
+                if let Argument::Sequence(symbols) = argument
+                    && let Some(met) = replaced(symbols, &pair[side], &pair[1 - side])
+                {
+                    *symbols = fit_all(**hole, &met);
+                    return;
+                }
+            }
+        }
         if sequences.len() > 1 && self.values.one_in(5) {
             // Functions of two texts care most about what the two share.
             let (piece, place) = (self.values.piece(Hole::Text, nearby), self.values.rng.u32(..4));

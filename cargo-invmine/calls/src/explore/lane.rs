@@ -6,7 +6,7 @@ use super::laws::{self, Trials};
 use super::search::{Search, Trouble};
 use super::versus::Cause;
 use super::{DETAILED, PLAIN, Pair, SEQUENCE_STEPS, WATCHED, cost, job, mutant_job, shrink::length, values::Values};
-use crate::model::{CallId, Obstacle, Sequence};
+use crate::model::{CallId, Obstacle, Sequence, symbols_of};
 use anyhow::Result;
 use invmine_model::{Seen, SiteId};
 use invmine_runtime::driver::wire::{Answer, Ending, Manner};
@@ -265,15 +265,17 @@ impl<'a, 'd> Lane<'a, 'd> {
         compared.dedup();
         self.composer.values.rng.shuffle(&mut compared);
         compared.truncate(KEPT_COMPARISONS);
-        let words =
-            words.iter().take(KEPT_COMPARISONS).map(|word| word.chars().map(|it| it as i64).collect()).collect();
+        let unequal = words.as_chunks::<2>().0.iter().filter(|[left, right]| left != right);
+        let mut compared_texts = Vec::from_iter(unequal.map(|pair| pair.each_ref().map(|text| symbols_of(text))));
+        self.composer.values.rng.shuffle(&mut compared_texts);
+        compared_texts.truncate(KEPT_COMPARISONS);
         let steps =
             sequence.0.iter().zip(&seen).filter(|(_, seen)| **seen != Answer::SKIPPED).map(|(step, _)| step.clone());
         Entry {
             sequence: Sequence(steps.collect()).repaired(self.search.drivers.api),
             cost: cost(sequence, answer),
             compared,
-            words,
+            compared_texts,
         }
     }
 

@@ -19,7 +19,7 @@ const FLOATS: [f64; 12] = [0.0, 1.0, -1.0, 0.5, 2.0, 0.1, 1e-3, 1e3, 1e9, -0.0, 
 pub struct Nearby<'a> {
     /// The operands that the sequence compared.
     pub compared: &'a [[i128; 2]],
-    pub words: &'a [Arc<[i64]>],
+    pub compared_texts: &'a [[Arc<[i64]>; 2]],
     /// The sequence's own scalars and sequences.
     pub scalars: &'a [i128],
     pub sequences: &'a [Arc<[i64]>],
@@ -151,7 +151,10 @@ impl Values<'_> {
                 let (first, stride) = (self.symbol(hole, nearby), 1 << (self.rng.u32(..7) * self.rng.u32(..2)));
                 return (0..self.count(64) as i64).map(|it| fitted(hole, first.saturating_add(it * stride))).collect();
             }
-            7 => return fit_all(hole, &self.pick(nearby.words).cloned().unwrap_or_else(|| self.seed_text())).to_vec(),
+            7 => {
+                let word = self.pick(nearby.compared_texts.as_flattened()).cloned();
+                return fit_all(hole, &word.unwrap_or_else(|| self.seed_text())).to_vec();
+            }
             8 => self.seed_text(),
             _ => self.pick(nearby.sequences).cloned().unwrap_or_default(),
         };

@@ -32,6 +32,10 @@ pub fn text_of(symbols: &[i64]) -> String {
     symbols.iter().map(|&symbol| character(symbol.into())).collect()
 }
 
+pub fn symbols_of(text: &str) -> Arc<[i64]> {
+    text.chars().map(|character| character as i64).collect()
+}
+
 pub fn character(code: i128) -> char {
     u32::try_from(code).ok().and_then(char::from_u32).unwrap_or('?')
 }
