@@ -54,7 +54,8 @@ fn a_replaced_body_is_caught_by_a_new_test_in_the_existing_module() {
     let run = project.invmine(["suggest", "--no-explore"]).exits(0);
 
     let code = text(&run.list("suggestions")[0]["code"]);
-    assert!(code.contains(r#"&Plan { name: String::from("a"), units: vec![Unit::Day, Unit::Hours(2)] }"#), "{code}");
+    let plan = r#"&Plan { name: String::from("a"), units: vec![Unit::Day, Unit::Hours(2)], };"#;
+    assert!(Vec::from_iter(code.split_whitespace()).join(" ").contains(plan), "{code}");
     assert!(code.contains(r#"assert_eq!(result, "a:2");"#) && !text(&run.json()["patch"]).contains("+mod"), "{code}");
 }
 

@@ -6,6 +6,10 @@ use crate::trace::writer::{self, Settings};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed, Ordering::SeqCst};
 
 const SLOT_VARIABLE: &std::ffi::CStr = c"INVMINE_SLOT";
+/// For a process that makes generated calls, in case its allocator is not ours. It sets the limit itself, since
+/// whoever sets it for a child must start that child by a slow `fork`.
+#[cfg(unix)]
+const GENERATED_MEMORY: u32 = 768 << 20;
 
 #[used]
 #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
@@ -52,6 +56,8 @@ fn trace_plain_tests() -> Option<()> {
 fn join_run(path: Text) -> Option<()> {
     if path.is_empty() {
         // Generated calls belong to no run, and may open no file for writing.
+        #[cfg(unix)]
+        system::limit_memory(GENERATED_MEMORY);
         // SAFETY: this runs before `main`.
         return unsafe { crate::driver::alone::join() };
     }

@@ -149,7 +149,7 @@ fn an_assertion_must_outlast_generated_calls_and_the_tests_of_dependents() {
 
     let run = project.invmine(["suggest", "--invariants", "longest", "--invariants", "size", "--invariants", "same"]);
 
-    let run = run.exits(0).says("`debug_assert!(result == a);`, which a generated call breaks");
+    let run = run.exits(0).says("`debug_assert!(result == a);`, which a test or a generated call breaks");
     let kept = Vec::from_iter(run.list("suggestions").iter().map(|it| format!("{} {}", it["function"], it["code"])));
     assert!(kept.contains(&r#""same" "debug_assert!(result == n);""#.into()), "{kept:?}");
     assert!(

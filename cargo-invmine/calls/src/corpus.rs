@@ -42,7 +42,7 @@ impl Corpus {
         let keys = api
             .calls
             .iter()
-            .map(|call| data_hash(&(&call.owner, &call.setup, &call.code, format!("{:?}", call.holes))))
+            .map(|call| data_hash(&(&call.owner, &call.setup, &call.code, &call.words, format!("{:?}", call.holes))))
             .collect();
         Self {
             path,

@@ -153,6 +153,11 @@ impl CargoOutput {
         if self.compiled { redact_output(&self.failure()) } else { self.failure() }
     }
 
+    /// Whether libtest names the test as passed.
+    pub fn has_passed(&self, test: &str) -> bool {
+        self.stdout.contains(&format!("test {test} ... ok"))
+    }
+
     /// The tests that libtest or nextest names as failed.
     pub fn failed_tests(&self) -> impl Iterator<Item = &str> {
         let by_libtest = self.stdout.lines().filter_map(|line| line.strip_prefix("test ")?.strip_suffix(" ... FAILED"));

@@ -4,7 +4,7 @@ use crate::{request::Request, workspace::Workspace};
 use anyhow::Result;
 use cargo_metadata::{Package, Target};
 use invmine_calls::Corpus;
-use invmine_calls::api::{self, TestModule, TestModules};
+use invmine_calls::api::{self, TestModule};
 use invmine_calls::driver::{DoesNotBuild, Driver, DriverBuilder, HoldsSecret};
 use invmine_calls::driver::{DoesNotStart, program_output};
 use invmine_calls::explore::{Effort, Explorer, Generator};
@@ -140,7 +140,8 @@ impl<'a> Tour<'a> {
                 self.attempt(|own| own.program(target, &keys))?;
             }
         }
-        let mut test_modules = TestModules::find(project, package, &BTreeSet::new()).all;
+        let mut test_modules = api::test_modules(project, package, &BTreeSet::new());
+        test_modules.retain(|module| !module.is_new() && !module.is_conditional);
         for _ in 0..MOST_TEST_MODULES {
             let left = Vec::from_iter(beyond_library.iter().filter(|it| is_left(&self, it)));
             let worth = |test_module: &TestModule| left.iter().filter(|it| self.may_run(test_module, it)).count();

@@ -2,7 +2,10 @@
 
 use crate::judge::{Judge, reuse::KnownVerdicts};
 use crate::locate::{probing::Prober, training};
-use crate::{accept::Acceptance, baseline::Baseline, learn::Learned, lock_secrets, mining::Mining, workspace::Traced};
+use crate::{
+    accept::Acceptance, baseline::Baseline, learn::Learned, lock_secrets, mining::Mining, workspace::Traced,
+    workspace::Workspace,
+};
 use anyhow::Result;
 use invmine_calls::explore::Generator;
 use invmine_model::{Event, Phase, Variables, Verdict};
@@ -44,23 +47,21 @@ pub struct Accepted {
     pub secrets: BTreeSet<String>,
 }
 
-impl Traced<'_> {
-    fn plain_judge(&self) -> Judge<'_> {
-        let events = self.workspace.request.events;
-        Judge { program: self.workspace.program, baseline: &self.baseline, mining: None, known: None, events }
-    }
+fn plain_judge<'a>(workspace: &'a Workspace, baseline: &'a Baseline) -> Judge<'a> {
+    Judge { program: workspace.program, baseline, mining: None, known: None, events: workspace.request.events }
+}
 
+impl Traced<'_> {
     /// With no diagnosis, and no cache.
     pub fn verdicts(self) -> Result<Vec<Verdict>> {
         let Self { workspace, builder, runner, ref baseline } = self;
-        let events = workspace.request.events;
-        let judge = Judge { program: workspace.program, baseline, mining: None, known: None, events };
+        let judge = plain_judge(workspace, baseline);
         let switched = judge.switched(&runner)?;
         judge.rebuilt(runner, &builder, switched)
     }
 
     pub fn judge(mut self, cache: &Cache, wanted: Wanted) -> Result<Judged> {
-        if self.plain_judge().needs_postponed(&self.runner)? {
+        if plain_judge(self.workspace, &self.baseline).needs_postponed(&self.runner)? {
             self = self.deepen()?;
         }
         let Self { workspace, builder, runner, baseline } = self;

@@ -10,7 +10,7 @@ use invmine_model::{Event, Fact, Facts, Phase, Plan, Program, TestName, data_has
 use invmine_run::{CargoTest, Launcher, ProcessLauncher, Runner};
 use invmine_source::{BUILD_FOLDER, Broken, Outline, TestSources, WorkingCopy};
 use invmine_store::{BuildHints, Cache};
-use invmine_system::{AllowedWrites, Limits, Supervisor, lock_file};
+use invmine_system::{Supervisor, lock_file};
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 /// Its fields are dropped in this order.
@@ -90,21 +90,9 @@ impl<'a> Request<'a> {
         self.protection()?.require()?;
         let bench = self.set_up("verify", self.project.plain_build_folder())?;
         let Workspace { supervisor, launcher, copy, toolchain, .. } = &self.open(bench, program)?;
-        let (lenient_rustc, doctests) = (toolchain.shim(shim::LENIENT_RUSTC), self.doctests);
-        let (project, limits) = (self.project, Limits::default());
-        job(
-            CargoTest {
-                launcher,
-                project,
-                copy,
-                lenient_rustc,
-                doctests,
-                limits,
-                allowed_writes: AllowedWrites::default(),
-                skips: Vec::new(),
-            },
-            supervisor.total_memory,
-        )
+        let mut cargo = CargoTest::new(launcher, self.project, copy, toolchain.shim(shim::LENIENT_RUSTC));
+        cargo.doctests = self.doctests;
+        job(cargo, supervisor.total_memory)
     }
 }
 

@@ -4,7 +4,7 @@ use super::document::Report;
 use super::terminal::Terminal;
 use super::text::{contrasted, count, printable};
 use annotate_snippets::{Group, Level};
-use invmine_calls::model::{Explored, Failure, Obstacle, code};
+use invmine_calls::model::{Code, Explored, Failure, Obstacle};
 use invmine_model::{Gave, Witness};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -41,7 +41,7 @@ pub struct UncalledRecord {
 
 fn words(gave: &Gave) -> String {
     match gave {
-        Gave::Value(value) => code::readable(value),
+        Gave::Value(value) => Code::shown(value).readable(),
         Gave::Panic(message) => format!("panics: {message}"),
         Gave::Return => "returns".into(),
         Gave::Printed(text) => format!("prints {text:?}"),

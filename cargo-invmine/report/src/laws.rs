@@ -2,7 +2,7 @@
 
 use super::document::Report;
 use super::text::{BOLD, printable, thousands};
-use invmine_calls::model::{Law, TriedLaw, code};
+use invmine_calls::model::{Law, TriedLaw};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use std::collections::{BTreeMap, BTreeSet};
@@ -45,7 +45,7 @@ fn words(law: &Law) -> String {
 
 impl LawRecord {
     pub fn new(TriedLaw { law, support, failures, examples, test, .. }: &TriedLaw) -> Self {
-        let broken_by = examples.first().filter(|_| *failures > 0).map(|it| code::readable(&it.lines.join(" ")));
+        let broken_by = examples.first().filter(|_| *failures > 0).map(|it| it.on_one_line());
         let test = broken_by.as_ref().map(|_| test.clone());
         Self {
             text: words(law),

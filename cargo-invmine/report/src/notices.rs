@@ -262,7 +262,7 @@ impl Events for Progress {
             Event::CannotFormat => {
                 return self.warn("rustfmt did not run, so the new tests are not formatted; run `cargo fmt`");
             }
-            Event::BrokeAssertion(code) => ("Dropping", format!("`{code}`, which a generated call breaks")),
+            Event::BrokeAssertion(code) => ("Dropping", format!("`{code}`, which a test or a generated call breaks")),
             Event::TracesTests(tests) => ("Tracing", count(tests, "test")),
             Event::Optimises { heavy: Some(test), with_dependencies: false } => {
                 ("Optimising", format!("the build, since test `{test}` computes for long"))

@@ -30,9 +30,21 @@ pub struct CargoTest<'a> {
     pub allowed_writes: AllowedWrites,
     /// What libtest must be told, to leave out the tests that need more than the sandbox gives.
     pub skips: Vec<String>,
+    /// What the compiler says of the project as it stands.
+    pub own_warnings: BTreeSet<String>,
 }
 
-impl CargoTest<'_> {
+impl<'a> CargoTest<'a> {
+    pub fn new(
+        launcher: &'a dyn Launcher,
+        project: &'a Project,
+        copy: &'a WorkingCopy,
+        lenient_rustc: PathBuf,
+    ) -> Self {
+        let (limits, allowed_writes, skips, own_warnings) = Default::default();
+        Self { launcher, project, copy, lenient_rustc, doctests: true, limits, allowed_writes, skips, own_warnings }
+    }
+
     /// Checks that the tests pass with no edit, and sets the limits from how long they take.
     pub fn calibrated(mut self, total_memory: u64, events: &dyn Events) -> Result<Self> {
         events.send(Event::TestsOriginal);
@@ -115,6 +127,7 @@ impl CargoTest<'_> {
         self.copy.restore()?;
         let output = self.cargo(command, self.limits, outside)?;
         self.allowed_writes.add(&output.effects.allowed_writes);
+        self.own_warnings.extend(output.diagnostics.iter().map(|warning| warning.message.clone()));
         Ok(output)
     }
 

@@ -8,13 +8,10 @@ use invmine_model::{End, Numbering, Program};
 use invmine_source::{Project, WorkingCopy};
 use invmine_store::{SLOTS_FOLDER, SlotFile};
 use invmine_system::{Access, Added, Conversation, Limits, Output, Outside, Protection, Runs, Sandbox};
-use invmine_system::{TEMP_VARIABLES, TempFolder, describes_the_build, empty_folder, limit_memory, locked};
+use invmine_system::{TEMP_VARIABLES, TempFolder, describes_the_build, empty_folder, locked};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::{ffi::OsStr, process::Command};
-
-/// For a process that makes generated calls, in case its allocator is not ours.
-const GENERATED_MEMORY: u64 = 768 << 20;
 
 pub struct ProcessLauncher {
     copy: Arc<WorkingCopy>,
@@ -67,7 +64,6 @@ impl ProcessLauncher {
             }
         }
         command.env("INVMINE_SLOT", "").envs(TEMP_VARIABLES.map(|name| (name, &self.scratch.0)));
-        limit_memory(&mut command, GENERATED_MEMORY);
         command
     }
 

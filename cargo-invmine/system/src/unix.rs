@@ -22,18 +22,6 @@ pub fn forbid_core_dumps() {
         process::setrlimit(Resource::Core, process::Rlimit { current: Some(0), ..process::getrlimit(Resource::Core) });
 }
 
-/// Caps what the program can allocate, where the system counts mapped memory too.
-pub fn limit_memory(command: &mut Command, bytes: u64) {
-    let limit = process::Rlimit { current: Some(bytes), maximum: Some(bytes) };
-    let apply = move || {
-        // A stricter limit may be in force already.
-        let _ = process::setrlimit(Resource::Data, limit);
-        Ok(())
-    };
-    // SAFETY: the closure only makes a system call.
-    unsafe { command.pre_exec(apply) };
-}
-
 /// It tries with a signal that nothing acts on.
 pub fn can_signal(process: u32) -> bool {
     process::Pid::from_raw(process as i32).is_some_and(|id| process::kill_process(id, process::Signal::URG).is_ok())

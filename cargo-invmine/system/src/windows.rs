@@ -15,9 +15,6 @@ pub fn adopt_orphans() {}
 /// Windows writes no dump unless asked to.
 pub fn forbid_core_dumps() {}
 
-/// A driver's own allocator has a cap too.
-pub fn limit_memory(_: &mut Command, _: u64) {}
-
 /// It asks only for the right to end the process.
 pub fn can_signal(process: u32) -> bool {
     use windows_sys::Win32::System::Threading::{OpenProcess, PROCESS_TERMINATE};

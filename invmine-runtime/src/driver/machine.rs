@@ -6,7 +6,7 @@ use std::{any::Any, fmt::Write, ptr::NonNull};
 pub const VARIABLES: usize = 64;
 
 pub struct Machine {
-    /// Each came from a box. They are no longer boxes, since moving one would end the borrows of its value.
+    /// Each came from a box, and is kept as a pointer, since moving a box would end the borrows of its value.
     variables: [Option<NonNull<dyn Any>>; VARIABLES],
     arguments: Reader<'static>,
     /// The variable that takes the call's result.
@@ -115,9 +115,8 @@ impl Machine {
         value.show(&mut self.seen, false);
     }
 
-    /// What has a meaning in generated code is made unreadable, so that no test pins it.
     pub fn debug(&mut self, value: &dyn std::fmt::Debug) {
-        self.seen += &format!("{value:.6?}").replace(['‹', '›', '§', '¶'], "\u{fffd}");
+        let _ = write!(self.seen, "{value:.6?}");
     }
 
     /// The last digits of a float are no behaviour.

@@ -1,6 +1,6 @@
 //! Writes a value as the Rust expression that a test would compare it with.
 //!
-//! A path stands between `‹` and `›`, so that the writer of the test can import it.
+//! A type goes by its whole path, so that the writer of the test can import it.
 
 use std::borrow::Cow;
 use std::fmt::Write;
@@ -25,7 +25,6 @@ pub trait Show<Tag> {
     }
 }
 
-/// The characters that have a meaning in the code around it are escaped.
 pub fn quoted(text: &str, quote: char, output: &mut String) {
     output.push(quote);
     for character in text.chars() {
@@ -33,7 +32,6 @@ pub fn quoted(text: &str, quote: char, output: &mut String) {
             '\'' | '"' if character != quote => output.push(character),
             // `\0` before a digit would read as octal.
             '\0' | '\x1b' => _ = write!(output, "\\x{:02x}", character as u8),
-            '‹' | '›' | '§' | '¶' => output.extend(character.escape_unicode()),
             _ => output.extend(character.escape_debug()),
         }
     }
@@ -69,22 +67,18 @@ shown! {
     i128 => |value, output| integer(value.unsigned_abs(), *value < 0, output);
     bool, () => |value, output| write!(output, "{value:?}");
     char => |value, output| quoted(value.encode_utf8(&mut [0; 4]), '\'', output);
-    std::cmp::Ordering => |value, output| write!(output, "‹std::cmp::Ordering›::{value:?}");
-    std::io::ErrorKind => |value, output| write!(output, "‹std::io::ErrorKind›::{value:?}");
+    std::cmp::Ordering => |value, output| write!(output, "std::cmp::Ordering::{value:?}");
+    std::io::ErrorKind => |value, output| write!(output, "std::io::ErrorKind::{value:?}");
     Duration => |value, output| duration(*value, output);
     SystemTime => |value, output| {
         let since = value.duration_since(SystemTime::UNIX_EPOCH);
-        *output += if since.is_ok() { "‹std::time::UNIX_EPOCH› + " } else { "‹std::time::UNIX_EPOCH› - " };
+        *output += if since.is_ok() { "std::time::UNIX_EPOCH + " } else { "std::time::UNIX_EPOCH - " };
         duration(since.unwrap_or_else(|before| before.duration()), output)
     };
 }
 
 fn duration(value: Duration, output: &mut String) {
-    *output += if value.subsec_nanos() == 0 {
-        "‹std::time::Duration›::from_secs("
-    } else {
-        "‹std::time::Duration›::new("
-    };
+    *output += if value.subsec_nanos() == 0 { "std::time::Duration::from_secs(" } else { "std::time::Duration::new(" };
     integer(value.as_secs().into(), false, output);
     if value.subsec_nanos() != 0 {
         *output += ", ";
@@ -240,7 +234,7 @@ fn values_read_as_the_expressions_that_compare_with_them() {
         value.show(&mut output, false);
         output
     }
-    assert_eq!(shown(vec![String::from("a'\0§")]), r#"["a'\x00\u{a7}"]"#);
+    assert_eq!(shown(vec![String::from("a'\0")]), r#"["a'\x00"]"#);
     assert_eq!(shown(Some((&-1_234_567, String::new()))), r#"Some((&-1_234_567, "".to_string()))"#);
     assert_eq!(shown(Ok::<_, ()>(&[100_000, 99_999][..])), "Ok(&[100_000, 99999][..])");
     assert_eq!([shown(b"a\n".to_vec()), shown(vec![0u8])], [r#"b"a\n""#, "[0]"]);

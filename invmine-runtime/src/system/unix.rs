@@ -4,6 +4,7 @@ use std::fs::File;
 use std::os::fd::{AsFd, AsRawFd};
 
 const RLIMIT_CPU: c_int = 0;
+const RLIMIT_DATA: c_int = 2;
 const RLIMIT_STACK: c_int = 3;
 const RLIMIT_NOFILE: c_int = if cfg!(any(target_os = "linux", target_os = "android")) { 7 } else { 8 };
 
@@ -93,6 +94,10 @@ pub fn limit_cpu(seconds: u64) {
     if let Ok(seconds @ 1..) = Amount::try_from(seconds as usize) {
         change_limit(RLIMIT_CPU, |limit| seconds.min(limit.soft));
     }
+}
+
+pub fn limit_memory(bytes: u32) {
+    change_limit(RLIMIT_DATA, |limit| limit.soft.min(bytes as Amount));
 }
 
 /// From now on, opening a file, pipe or socket fails.

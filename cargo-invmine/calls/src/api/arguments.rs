@@ -1,8 +1,8 @@
 //! Writes an argument of each type as code with holes, and the calls that build those which need a variable.
 
 use super::{Catalogue, ty::Ty, ty::integer};
-use crate::model::code::path;
-use crate::model::{Hole, Integer, Passed, Passing, Role, Scalar};
+use crate::code;
+use crate::model::{Code, Hole, Integer, Passed, Passing, Role, Scalar};
 
 /// The longest array that is written out item by item.
 const LONGEST_ARRAY: usize = 16;
@@ -25,12 +25,12 @@ pub struct Holes {
 }
 
 impl Holes {
-    pub fn add(&mut self, hole: Hole) -> String {
+    pub fn add(&mut self, hole: Hole) -> Code {
         self.all.push(hole);
-        format!("§{}", self.all.len() - 1)
+        Code::Argument(self.all.len() - 1)
     }
 
-    pub fn within(&mut self, name: &str, least: i128, most: i128) -> String {
+    pub fn within(&mut self, name: &str, least: i128, most: i128) -> Code {
         integer(name)
             .map(|it| self.add(Hole::Scalar(Scalar::Integer(Integer { least, most, ..it }))))
             .unwrap_or_default()
@@ -43,18 +43,20 @@ impl Holes {
         })
     }
 
-    fn duration(&mut self, most: i128) -> String {
+    fn duration(&mut self, most: i128) -> Code {
         let (seconds, nanoseconds) = (self.within("u64", 0, most), self.within("u32", 0, 999_999_999));
         if let Some(Hole::Scalar(Scalar::Integer(last))) = self.all.last_mut() {
             last.is_minor = true;
         }
-        format!("{}::new({seconds}, {nanoseconds})", path("std::time::Duration"))
+        Code::path("std::time::Duration").member("new").call([seconds, nanoseconds])
     }
 
-    fn list(&mut self, item: &Ty, is_owned: bool) -> Option<String> {
+    fn list(&mut self, item: &Ty, is_owned: bool) -> Option<Code> {
         Some(match self.scalar(item)? {
-            Scalar::Integer(Integer { name: "u8", .. }) if is_owned => format!("{}.to_vec()", self.add(Hole::Bytes)),
-            Scalar::Integer(Integer { name: "u8", .. }) if self.is_generic => format!("&{}[..]", self.add(Hole::Bytes)),
+            Scalar::Integer(Integer { name: "u8", .. }) if is_owned => self.add(Hole::Bytes).then(".to_vec()"),
+            Scalar::Integer(Integer { name: "u8", .. }) if self.is_generic => {
+                self.add(Hole::Bytes).then("[..]").prefixed("&")
+            }
             Scalar::Integer(Integer { name: "u8", .. }) => self.add(Hole::Bytes),
             item => self.add(Hole::List { item, is_owned }),
         })
@@ -62,17 +64,17 @@ impl Holes {
 }
 
 impl Catalogue<'_> {
-    pub fn variable(&mut self, ty: &Ty, by: Passing, is_bare: bool, holes: &mut Holes) -> Option<String> {
+    pub fn variable(&mut self, ty: &Ty, by: Passing, is_bare: bool, holes: &mut Holes) -> Option<Code> {
         let object = self.object(ty)?;
         Some(holes.add(Hole::Object(Passed { object, by, is_bare, is_kept: holes.is_kept })))
     }
 
-    pub fn each<'t>(&mut self, types: impl IntoIterator<Item = &'t Ty>, holes: &mut Holes) -> Option<Vec<String>> {
+    pub fn each<'t>(&mut self, types: impl IntoIterator<Item = &'t Ty>, holes: &mut Holes) -> Option<Vec<Code>> {
         types.into_iter().map(|ty| self.argument(ty, holes)).collect()
     }
 
     /// `None` if no value of the type can be written.
-    pub fn argument(&mut self, ty: &Ty, holes: &mut Holes) -> Option<String> {
+    pub fn argument(&mut self, ty: &Ty, holes: &mut Holes) -> Option<Code> {
         if let Some(scalar) = holes.scalar(ty) {
             return Some(holes.add(Hole::Scalar(scalar)));
         }
@@ -93,31 +95,29 @@ impl Catalogue<'_> {
                 }
                 (Ty::Slice(item), _) if item.scalar().is_some() => holes.list(item, false)?,
                 (Ty::Slice(item), _) => self.variable(&(**item).clone().vector(), Passing::Shared, false, holes)?,
-                (Ty::Standard(own, _), "Path" | "OsStr") => format!("{}::new({})", path(own), holes.add(Hole::Text)),
+                (Ty::Standard(own, _), "Path" | "OsStr") => Code::path(own).member("new").call([holes.add(Hole::Text)]),
                 (Ty::Own(..), _) | (_, "Option" | "Result" | "Vec" | "IpAddr") => {
                     self.variable(to, Passing::Shared, false, holes)?
                 }
-                _ => format!("&{}", self.argument(to, holes)?),
+                _ => self.argument(to, holes)?.prefixed("&"),
             },
-            Ty::Tuple(fields) => {
-                format!("({}{})", self.each(fields, holes)?.join(", "), if fields.len() == 1 { "," } else { "" })
-            }
+            Ty::Tuple(fields) => Code::tuple(self.each(fields, holes)?),
             Ty::Array(item, length) => match length.parse() {
                 Ok(count @ ..=LONGEST_ARRAY) => {
-                    format!("[{}]", self.each(std::iter::repeat_n(&**item, count), holes)?.join(", "))
+                    code!["[", Code::list(self.each(std::iter::repeat_n(&**item, count), holes)?), "]"]
                 }
-                _ => format!("[{}; {length}]", self.argument(item, holes)?),
+                _ => code!["[", self.argument(item, holes)?, "; ", length, "]"],
             },
             Ty::Closure(inputs, output) => self.closure(inputs, output, holes)?,
             Ty::Own(..) => self.variable(ty, Passing::Value, false, holes)?,
-            Ty::Standard(own, arguments) => self.standard(ty, &path(own), arguments, holes)?,
+            Ty::Standard(own, arguments) => self.standard(ty, &Code::path(own), arguments, holes)?,
             // As a hasher is; the compiler rejects any other.
             Ty::Defaulted => "Default::default()".into(),
             _ => return None,
         })
     }
 
-    fn closure(&mut self, inputs: &[Ty], output: &Ty, holes: &mut Holes) -> Option<String> {
+    fn closure(&mut self, inputs: &[Ty], output: &Ty, holes: &mut Holes) -> Option<Code> {
         let (star, input) = match inputs {
             [Ty::Reference { to, .. }] => ("*", Some(&**to)),
             _ => ("", inputs.first().filter(|_| inputs.len() == 1)),
@@ -125,104 +125,101 @@ impl Catalogue<'_> {
         let number = input.filter(|input| matches!(input.scalar(), Some(Scalar::Integer(_))));
         Some(match number {
             Some(number) if *output == Ty::Primitive("bool") => {
-                format!("¶|x| {star}x < {}", self.argument(number, holes)?)
+                Code::closure("x", code![star, "x"].binary(" < ", self.argument(number, holes)?))
             }
             Some(number) if output == number => {
-                format!("¶|x| {star}x / {}", holes.within(&number.name(self.items), 2, 9))
+                Code::closure("x", code![star, "x"].binary(" / ", holes.within(&number.name(self.items), 2, 9)))
             }
-            _ => format!(
-                "¶|{}| {}",
-                vec!["_"; inputs.len()].join(", "),
-                if *output == Ty::UNIT { "{}".into() } else { self.argument(output, holes)? }
-            ),
+            _ => {
+                let body = if *output == Ty::UNIT { "{}".into() } else { self.argument(output, holes)? };
+                Code::closure(&vec!["_"; inputs.len()].join(", "), body)
+            }
         })
     }
 
-    fn standard(&mut self, ty: &Ty, own: &str, arguments: &[Ty], holes: &mut Holes) -> Option<String> {
+    fn standard(&mut self, ty: &Ty, own: &Code, arguments: &[Ty], holes: &mut Holes) -> Option<Code> {
+        let made = |name: &str, argument: Code| own.member(name).call([argument]);
         Some(match (ty.as_standard().0, arguments) {
-            ("String" | "PathBuf" | "OsString", _) => format!("{own}::from({})", holes.add(Hole::Text)),
+            ("String" | "PathBuf" | "OsString", _) => made("from", holes.add(Hole::Text)),
             ("Vec", [item]) if item.scalar().is_some() => holes.list(item, true)?,
             ("Option" | "Result" | "Vec" | "IpAddr" | "Ordering" | "SeekFrom", _) => {
                 self.variable(ty, Passing::Value, false, holes)?
             }
-            ("Cow", [inner]) => format!("{own}::Borrowed({})", self.argument(&inner.clone().borrowed(false), holes)?),
-            ("Box" | "Rc" | "Arc", [Ty::Primitive("str")]) => format!("{own}::from({})", holes.add(Hole::Text)),
+            ("Cow", [inner]) => made("Borrowed", self.argument(&inner.clone().borrowed(false), holes)?),
+            ("Box" | "Rc" | "Arc", [Ty::Primitive("str")]) => made("from", holes.add(Hole::Text)),
             ("Box" | "Rc" | "Arc" | "Cursor" | "Cell" | "RefCell" | "Mutex", [inner]) => {
-                format!("{own}::new({})", self.argument(inner, holes)?)
+                made("new", self.argument(inner, holes)?)
             }
-            ("IntoIter", [item]) => format!("{}.into_iter()", self.argument(&item.clone().vector(), holes)?),
+            ("IntoIter", [item]) => self.argument(&item.clone().vector(), holes)?.then(".into_iter()"),
             ("HashSet" | "BTreeSet" | "VecDeque", [item]) => {
-                format!("{own}::from_iter({})", self.argument(&item.clone().vector(), holes)?)
+                made("from_iter", self.argument(&item.clone().vector(), holes)?)
             }
             ("HashMap" | "BTreeMap", [_, _]) => {
-                format!("{own}::from_iter({})", self.argument(&Ty::Tuple(arguments.into()).vector(), holes)?)
+                made("from_iter", self.argument(&Ty::Tuple(arguments.into()).vector(), holes)?)
             }
             (name @ ("Range" | "RangeInclusive"), [item]) => {
                 let Scalar::Integer(start) = holes.scalar(item)? else { return None };
                 let [start, end] = [start, Integer { is_end: true, needs_suffix: false, ..start }]
                     .map(|it| holes.add(Hole::Scalar(Scalar::Integer(it))));
-                format!("{start}..{}{end}", if name == "Range" { "" } else { "=" })
+                start.binary(if name == "Range" { ".." } else { "..=" }, end)
             }
-            ("RangeFrom", [item]) => format!("{}..", self.argument(item, holes)?),
-            ("RangeTo", [item]) => format!("..{}", self.argument(item, holes)?),
+            ("RangeFrom", [item]) => self.argument(item, holes)?.binary("..", ""),
+            ("RangeTo", [item]) => Code::default().binary("..", self.argument(item, holes)?),
             ("RangeFull", _) => "..".into(),
             ("Duration", _) => holes.duration(u64::MAX.into()),
-            ("SystemTime", _) => format!("{} + {}", path("std::time::UNIX_EPOCH"), holes.duration(LATEST_SECOND)),
-            ("Ipv4Addr", _) => format!("{own}::new({})", self.each(&vec![Ty::Primitive("u8"); 4], holes)?.join(", ")),
-            ("Ipv6Addr", _) => format!("{own}::new({})", self.each(&vec![Ty::Primitive("u16"); 8], holes)?.join(", ")),
-            ("RandomState" | "PhantomData", _) => format!("{own}::default()"),
+            ("SystemTime", _) => Code::path("std::time::UNIX_EPOCH").binary(" + ", holes.duration(LATEST_SECOND)),
+            ("Ipv4Addr", _) => own.member("new").call(self.each(&vec![Ty::Primitive("u8"); 4], holes)?),
+            ("Ipv6Addr", _) => own.member("new").call(self.each(&vec![Ty::Primitive("u16"); 8], holes)?),
+            ("RandomState" | "PhantomData", _) => own.member("default()"),
             (name, _) => {
                 let width = name.strip_prefix("NonZero")?.to_lowercase();
                 let number = integer(&arguments.first().map_or(width, |it| it.name(self.items)))?;
-                format!("{own}::new({}).unwrap()", holes.within(number.name, 1, number.most))
+                made("new", holes.within(number.name, 1, number.most)).then(".unwrap()")
             }
         })
     }
 
     /// The calls that make a value of a type that is not the project's.
     pub fn add_builders(&mut self, ty: &Ty) {
-        let own = if let Ty::Standard(own, _) = ty { path(own) } else { String::new() };
+        let own = if let Ty::Standard(own, _) = ty { Code::path(own) } else { Code::default() };
         let address = |version: &str| Ty::standard(&format!("net::Ip{version}Addr"), []);
-        let forms: Vec<(String, Vec<Ty>)> = match ty.as_standard() {
-            ("Option", [value]) => vec![("None".into(), vec![]), ("Some(@)".into(), vec![value.clone()])],
-            ("Result", [value, error]) => {
-                let typed = |name: &str| {
-                    Some(format!("{name}::<{}, {}>(@)", value.spelling(self.items)?, error.spelling(self.items)?))
-                };
-                [("Ok", value), ("Err", error)]
-                    .into_iter()
-                    .filter_map(|(name, it)| Some((typed(name)?, vec![it.clone()])))
-                    .collect()
+        let first = || Code::Argument(0);
+        let variant = |name: &str, field: Ty| (own.member(name).call([first()]), vec![field]);
+        let empty = ty.prefix(self.items).map(|prefix| (prefix.member("new()"), Vec::new()));
+        // In each, the argument stands for all the values.
+        let forms: Vec<(Code, Vec<Ty>)> = match ty.as_standard() {
+            ("Option", [value]) => vec![("None".into(), vec![]), (code!["Some(", first(), ")"], vec![value.clone()])],
+            ("Result", both @ [_, _]) => {
+                let types: Option<Vec<Code>> = both.iter().map(|part| part.spelling(self.items)).collect();
+                let typed = |name: &str| Some(code![name, "::<", Code::list(types.clone()?), ">"].call([first()]));
+                let variants = ["Ok", "Err"].into_iter().zip(both);
+                variants.filter_map(|(name, field)| Some((typed(name)?, vec![field.clone()]))).collect()
             }
             ("Vec", [item]) if item.scalar().is_none() => {
-                let empty = ty.spelling(self.items).map(|it| (format!("{it}::new()"), Vec::new()));
-                empty
-                    .into_iter()
-                    .chain((1..=LONGEST_LIST).map(|count| ("vec![@]".into(), vec![item.clone(); count])))
-                    .collect()
+                let filled = (1..=LONGEST_LIST)
+                    .map(|count| (code!["vec!", code!["[", first(), "]"]], vec![item.clone(); count]));
+                empty.into_iter().chain(filled).collect()
             }
-            ("IpAddr", _) => {
-                vec![(format!("{own}::V4(@)"), vec![address("v4")]), (format!("{own}::V6(@)"), vec![address("v6")])]
-            }
-            ("Ordering", _) => ["Less", "Equal", "Greater"].map(|it| (format!("{own}::{it}"), vec![])).into(),
+            ("IpAddr", _) => vec![variant("V4", address("v4")), variant("V6", address("v6"))],
+            ("Ordering", _) => ["Less", "Equal", "Greater"].map(|name| (own.member(name), vec![])).into(),
             ("SeekFrom", _) => [("Start", "u64"), ("End", "i64"), ("Current", "i64")]
-                .map(|(it, by)| (format!("{own}::{it}(@)"), vec![Ty::Primitive(by)]))
+                .map(|(name, by)| variant(name, Ty::Primitive(by)))
                 .into(),
-            ("String", _) => vec![(format!("{own}::new()"), vec![])],
+            ("String", _) => empty.into_iter().collect(),
             ("Vec", [Ty::Primitive("u8")]) => {
                 let mut holes = Holes::default();
-                let buffer = format!("vec![0u8; {}]", holes.within("usize", 1, LARGEST_BUFFER));
+                let buffer = code!["vec!", code!["[0u8; ", holes.within("usize", 1, LARGEST_BUFFER), "]"]];
                 self.add_plumbing(Role::Builder, buffer, holes, ty);
-                vec![("Vec::<u8>::new()".into(), vec![]), ("@".into(), vec![ty.clone()])]
+                empty.into_iter().chain([(first(), vec![ty.clone()])]).collect()
             }
-            _ => vec![("@".into(), vec![ty.clone()])],
+            _ => vec![(first(), vec![ty.clone()])],
         };
         for (form, parts) in forms {
             // Inside another value, nothing turns an array into a slice.
             let is_generic = parts.iter().any(|part| part.any(&|it| matches!(it, Ty::Slice(_)))) && !parts.contains(ty);
             let mut holes = Holes { is_generic, ..Holes::default() };
-            if let Some(parts) = self.each(&parts, &mut holes) {
-                self.add_plumbing(Role::Builder, form.replace('@', &parts.join(", ")), holes, ty);
+            if let Some(values) = self.each(&parts, &mut holes) {
+                self.add_plumbing(Role::Builder, form.with_arguments(|_| Code::list(values.clone())), holes, ty);
             }
         }
     }
@@ -235,7 +232,7 @@ impl Catalogue<'_> {
             let text = Ty::standard("borrow::Cow", [Ty::Primitive("str")]);
             self.add_plumbing(
                 Role::Reader,
-                format!("String::from_utf8_lossy(&{variable})"),
+                code!["String::from_utf8_lossy(&", &variable, ")"],
                 Holes { all: holes.all.clone(), ..holes },
                 &text,
             );

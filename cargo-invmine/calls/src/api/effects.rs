@@ -1,12 +1,13 @@
 //! Proposes laws on what a method does to its object, as a yes-or-no question such as `contains` shows it.
 
-use crate::model::{Api, Call, Hole, Law, Passed, Passing, Role, Standing};
+use crate::code;
+use crate::model::{Api, Call, Code, Hole, Law, Passed, Passing, Role, Standing};
 use std::collections::BTreeSet;
 
 const MOST_LAWS: usize = 200;
 
 fn receiver(call: &Call) -> Option<Passed> {
-    let is_plain = call.role == Role::Function && !call.is_async() && call.law.is_none();
+    let is_plain = call.role == Role::Function && !call.is_async && call.law.is_none();
     match call.holes.first() {
         Some(&Hole::Object(passed)) if is_plain && passed.is_bare && passed.by != Passing::Value => Some(passed),
         _ => None,
@@ -27,23 +28,23 @@ fn fits(question: &Call, method: &Call) -> bool {
         && method.holes[1..].iter().all(|hole| !matches!(hole, Hole::Object(_)))
 }
 
-fn law(law: Law, question: &Call, method: &Call, code: String) -> Call {
+fn law(law: Law, question: &Call, method: &Call, code: Code) -> Call {
     super::laws::law_call((law, Standing::Incidental), &[method, question], method.holes.clone(), code)
 }
 
 fn of_question(api: &Api, question: &Call) -> Vec<Call> {
     let mut laws = Vec::new();
     for answer in [true, false] {
-        let asked = format!("{}{}", if answer { "" } else { "!" }, question.code);
+        let asked = if answer { question.code.clone() } else { question.code.prefixed("!") };
         laws.push(law(Law::Always(question.title(), answer), question, question, asked.clone()));
         for method in api.calls.iter().filter(|method| fits(question, method)) {
             let names = [method.title(), question.title()];
             if method.changes_receiver() {
-                let code = format!("{{ let _ = {}; {asked} }}", method.code);
+                let code = code!["{ let _ = ", &method.code, "; ", &asked, " }"];
                 laws.push(law(Law::Leaves(names.clone(), answer), question, method, code));
             }
             if method.gives_option && (question.holes.len() > 1 || method.holes.len() == 1) {
-                let code = format!("{asked} == {}.is_some()", method.code);
+                let code = asked.binary(" == ", method.code.then(".is_some()"));
                 laws.push(law(Law::SomeIf(names, answer), question, method, code));
             }
         }

@@ -4,8 +4,8 @@ use super::arguments::Holes;
 use super::context::{Context, parameters};
 use super::items::{Declared, conditions};
 use super::{Catalogue, ty::Ty, views::TAKEN_ITEMS};
-use crate::model::code::{BLOCK_ON, path};
-use crate::model::{Call, Obstacle, Passing};
+use crate::code;
+use crate::model::{Call, Code, Form, Obstacle, Passing, helpers};
 use invmine_codegen::{marks, syntax::mentions};
 use quote::ToTokens;
 use syn::{Attribute, Block, FnArg, ReceiverKind, Signature, Type, visit::Visit};
@@ -19,9 +19,9 @@ pub struct Function<'a, 'b> {
     /// The type that it belongs to.
     pub owner: Option<&'b Ty>,
     /// What stands before its name if it takes no `self`; for a free function, its path.
-    pub prefix: String,
-    /// With `@0` and so on for its arguments, if it is not called by its name.
-    pub form: Option<&'b str>,
+    pub prefix: Code,
+    /// If it is not called by its name.
+    pub form: Option<&'b Code>,
     pub traits: Vec<String>,
 }
 
@@ -110,38 +110,31 @@ impl<'a> Catalogue<'a> {
             holes.is_kept = tokens.to_string().contains('\'');
             // A sequence's variables do not live for ever.
             let is_static = tokens.to_string().contains("'static") && ty.any(&|it| matches!(it, Ty::Own(..)));
-            let is_bare =
-                matches!(input, FnArg::Receiver(_)) || function.form.is_some_and(|it| it.contains("@0 == @1"));
+            let is_bare = matches!(input, FnArg::Receiver(_))
+                || function.form.is_some_and(|it| it.form() == Some(Form::Binary(" == ")));
             let argument =
                 if is_bare { self.receiver(&ty, context, &mut holes) } else { self.argument(&ty, &mut holes) };
             arguments.push(argument.filter(|_| !is_static).ok_or_else(|| Obstacle::Needs(ty.name(self.items)))?);
         }
-        let name = format!("{}{}", signature.ident, turbofish(signature, context).unwrap_or_default());
+        let type_arguments = turbofish(signature, context).unwrap_or_default();
+        let name = code![signature.ident.to_string(), &type_arguments];
         call.code = match (function.form, signature.receiver()) {
-            (Some(form), _) => {
-                (0..).zip(&arguments).fold(form.to_owned(), |code, (at, it)| code.replace(&format!("@{at}"), it))
-            }
-            (None, Some(_)) => format!("{}.{name}({})", arguments[0], arguments[1..].join(", ")),
-            (None, None) if function.owner.is_some() => {
-                format!("{}::{name}({})", function.prefix, arguments.join(", "))
-            }
-            (None, None) => format!(
-                "{}{}({})",
-                function.prefix,
-                turbofish(signature, context).unwrap_or_default(),
-                arguments.join(", ")
-            ),
+            (Some(form), _) => form.with_arguments(|index| arguments.get(index).cloned().unwrap_or_default()),
+            (None, Some(_)) => arguments.remove(0).method(name, arguments),
+            (None, None) if function.owner.is_some() => code![&function.prefix, "::", name].call(arguments),
+            (None, None) => code![&function.prefix, type_arguments].call(arguments),
         };
         let mut result = context.output(&signature.output);
         if signature.asyncness.is_some() || matches!(result, Ty::Future(_)) {
-            call.code = format!("{}({})", path(BLOCK_ON), call.code);
+            call.code = helpers::block_on().call([call.code]);
+            call.is_async = true;
             result = if let Ty::Future(output) = result { *output } else { result };
         }
         if let ("Box", [iterator @ Ty::Iterator(_)]) = result.as_standard() {
             result = iterator.clone();
         }
         if let Ty::Iterator(item) = result {
-            call.code += &format!(".take({TAKEN_ITEMS}).collect::<Vec<_>>()");
+            call.code = call.code.then(format!(".take({TAKEN_ITEMS}).collect::<Vec<_>>()"));
             result = item.vector();
         }
         self.add_call(Call { holes: holes.all, ..call }, &result);
@@ -149,20 +142,20 @@ impl<'a> Catalogue<'a> {
     }
 
     /// A method borrows its receiver by itself, unless it is implemented for the reference.
-    fn receiver(&mut self, ty: &Ty, context: &Context, holes: &mut Holes) -> Option<String> {
+    fn receiver(&mut self, ty: &Ty, context: &Context, holes: &mut Holes) -> Option<Code> {
         let (by, object) = match ty {
             Ty::Reference { is_mutable, to } => (if *is_mutable { Passing::Exclusive } else { Passing::Shared }, &**to),
             _ => (Passing::Value, ty),
         };
         match (object, context.known.get("Self")) {
             (Ty::Own(..), Some(Ty::Reference { .. })) => {
-                Some(format!("({})", self.variable(object, by, false, holes)?))
+                Some(code!["(", self.variable(object, by, false, holes)?, ")"])
             }
             (Ty::Own(..), _) => self.variable(object, by, true, holes),
             (Ty::Primitive("str"), _) => self.argument(ty, holes),
             _ => {
                 holes.is_generic = true;
-                Some(format!("({})", self.argument(object, holes)?))
+                Some(code!["(", self.argument(object, holes)?, ")"])
             }
         }
     }
@@ -181,7 +174,7 @@ fn input_type<'s>(input: &'s FnArg, context: &Context) -> (Ty, Option<&'s Type>)
 }
 
 /// The function's own type arguments, if its arguments leave one open.
-fn turbofish(signature: &Signature, context: &Context) -> Option<String> {
+fn turbofish(signature: &Signature, context: &Context) -> Option<Code> {
     let bounds = signature.generics.type_params().map(|it| it.bounds.to_token_stream());
     let predicates = signature.generics.where_clause.iter().flat_map(|it| &it.predicates).map(|it| match it {
         syn::WherePredicate::Type(it) => it.bounds.to_token_stream(),
@@ -194,5 +187,5 @@ fn turbofish(signature: &Signature, context: &Context) -> Option<String> {
     let spelled =
         |name: &String| if is_open(name) { context.parameter(name)?.spelling(context.items) } else { Some("_".into()) };
     names.iter().any(|name| is_open(name)).then_some(())?;
-    Some(format!("::<{}>", names.iter().map(spelled).collect::<Option<Vec<_>>>()?.join(", ")))
+    Some(code!["::<", Code::list(names.iter().map(spelled).collect::<Option<Vec<_>>>()?), ">"])
 }

@@ -6,32 +6,26 @@ use super::functions::Function;
 use super::items::{ItemId, Meaning, header, is_offered, is_public};
 use super::views::{TAKEN_ITEMS, derived};
 use super::{Catalogue, ty::Ty};
-use crate::model::{Call, Passing, Role, code};
+use crate::code;
+use crate::model::{Call, Code, Passing, Role, last_name};
 use invmine_codegen::{marks, syntax::mentions};
 use quote::ToTokens;
 use syn::{ImplItem, Item, ItemImpl, TraitItem};
 
-/// How users call the methods of these traits. `@T` is the type, and `@0` the first argument.
-const FORMS: [(&str, &str); 19] = [
-    ("FromStr", "@0.parse::<@T>()"),
-    ("PartialEq", "@0 == @1"),
-    ("Deref", "&*@0"),
-    ("Index", "&@0[@1]"),
-    ("Add", "@0 + @1"),
-    ("Sub", "@0 - @1"),
-    ("Mul", "@0 * @1"),
-    ("Div", "@0 / @1"),
-    ("Rem", "@0 % @1"),
-    ("BitAnd", "@0 & @1"),
-    ("BitOr", "@0 | @1"),
-    ("BitXor", "@0 ^ @1"),
-    ("Neg", "-@0"),
-    ("Not", "!@0"),
-    ("AddAssign", "@0 += @1"),
-    ("SubAssign", "@0 -= @1"),
-    ("MulAssign", "@0 *= @1"),
-    ("DivAssign", "@0 /= @1"),
-    ("AsRef", "AsRef::<@A>::as_ref(&@0)"),
+const OPERATORS: [(&str, &str); 13] = [
+    ("PartialEq", " == "),
+    ("Add", " + "),
+    ("Sub", " - "),
+    ("Mul", " * "),
+    ("Div", " / "),
+    ("Rem", " % "),
+    ("BitAnd", " & "),
+    ("BitOr", " | "),
+    ("BitXor", " ^ "),
+    ("AddAssign", " += "),
+    ("SubAssign", " -= "),
+    ("MulAssign", " *= "),
+    ("DivAssign", " /= "),
 ];
 /// Traits of the prelude, and others whose methods are called by name.
 const IN_PRELUDE: [&str; 10] = [
@@ -50,6 +44,24 @@ const IMPORTED: [&str; 6] =
     ["convert::TryFrom", "iter::FromIterator", "io::Read", "io::BufRead", "io::Write", "io::Seek"];
 const FORMATS: [(&str, &str); 6] =
     [("Display", ""), ("Debug", "?"), ("LowerHex", "x"), ("UpperHex", "X"), ("Binary", "b"), ("Octal", "o")];
+
+fn named(name: &str) -> Call {
+    Call { name: name.into(), ..Call::default() }
+}
+
+/// How users call the method of a trait, if not by its name.
+fn form_of(name: &str, ty: Code, type_argument: Code) -> Option<Code> {
+    let [first, second] = [0, 1].map(Code::Argument);
+    Some(match name {
+        "FromStr" => first.method(code!["parse::<", ty, ">"], []),
+        "Deref" => first.prefixed("*").prefixed("&"),
+        "Index" => first.then(code!["[", second, "]"]).prefixed("&"),
+        "Neg" => first.prefixed("-"),
+        "Not" => first.prefixed("!"),
+        "AsRef" => code!["AsRef::<", type_argument, ">::as_ref"].call([first.prefixed("&")]),
+        _ => first.binary(OPERATORS.iter().find(|(own, _)| *own == name)?.1, second),
+    })
+}
 
 impl<'a> Catalogue<'a> {
     /// `ty` may be a reference, or a type of `std` for which the project implements a trait.
@@ -81,31 +93,24 @@ impl<'a> Catalogue<'a> {
                     return self.add_formats(id, block, ty, flag);
                 }
                 let is_for_text = matches!(meaning, Some(Meaning::Foreign(path)) if path.iter().any(|it| it == "fmt"));
-                let imported = IMPORTED.iter().find(|it| code::last_name(it) == name && !is_for_text);
+                let imported = IMPORTED.iter().find(|it| last_name(it) == name && !is_for_text);
                 traits.extend(imported.map(|path| format!("std::{path}")));
                 let first = arguments.first().and_then(|it| it.spelling(self.items)).unwrap_or_default();
-                form = FORMS
-                    .iter()
-                    .find(|(own, _)| own == name)
-                    .map(|(_, it)| it.replace("@T", &spelling.replace("::<", "<")).replace("@A", &first));
+                form = form_of(name, spelling, first);
                 if form.is_none() && imported.is_none() && !IN_PRELUDE.contains(&&**name) {
                     return;
                 }
             }
         }
-        let prefix = if spelling.starts_with('‹') || matches!(ty, Ty::Primitive(_)) {
-            spelling
-        } else {
-            format!("<{spelling}>")
-        };
-        let function = |declared, signature, attributes, body, prefix: &str| Function {
+        let prefix = ty.prefix(self.items).unwrap_or_default();
+        let function = |declared, signature, attributes, body, prefix: &Code| Function {
             declared,
             signature,
             attributes,
             body,
             owner: Some(ty),
             prefix: prefix.into(),
-            form: form.as_deref(),
+            form: form.as_ref(),
             traits: traits.clone(),
         };
         for item in &block.items {
@@ -120,17 +125,15 @@ impl<'a> Catalogue<'a> {
                             context.known.get(&name) == Some(&Ty::Defaulted)
                                 || mentions(it.sig.inputs.to_token_stream(), &|word| *word == name)
                         });
-                    let short = prefix
-                        .split("::<")
-                        .next()
-                        .filter(|_| is_inferred && block.generics.type_params().next().is_some());
+                    let short =
+                        prefix.parts().first().filter(|_| is_inferred && block.generics.type_params().next().is_some());
                     self.add_function(
                         &function(declared, &it.sig, &it.attrs, &it.block, short.unwrap_or(&prefix)),
                         &context,
                     );
                 }
                 ImplItem::Const(it) if is_public(&it.vis, &it.attrs) && context.ty(&it.ty) == *ty => {
-                    self.add_plumbing(Role::Builder, format!("{prefix}::{}", it.ident), Holes::default(), ty);
+                    self.add_plumbing(Role::Builder, prefix.member(&it.ident.to_string()), Holes::default(), ty);
                 }
                 _ => {}
             }
@@ -162,48 +165,46 @@ impl<'a> Catalogue<'a> {
         })
     }
 
-    /// A call that takes the value first. `@` stands for it in `form`.
+    /// A call that takes the value first. `make` is given that argument.
     fn add_method(
         &mut self,
-        id: ItemId,
-        name: &str,
-        ty: &Ty,
+        (id, ty): (ItemId, &Ty),
+        call: Call,
         by: Passing,
-        form: impl FnOnce(&mut Self, &mut Holes) -> Option<String>,
+        make: impl FnOnce(&mut Self, Code, &mut Holes) -> Option<Code>,
         result: &Ty,
     ) {
-        let (declared, mut holes) = (&self.items.all[id], Holes::default());
-        let Some((receiver, form)) = self.variable(ty, by, true, &mut holes).zip(form(self, &mut holes)) else {
-            return;
-        };
+        let declared = &self.items.all[id];
+        let mut holes = Holes::default();
+        let receiver = self.variable(ty, by, true, &mut holes);
+        let Some(code) = receiver.and_then(|receiver| make(self, receiver, &mut holes)) else { return };
         let call = Call {
             owner: ty.name(self.items),
-            name: name.into(),
-            code: form.replace('@', &receiver),
+            code,
             holes: holes.all,
             conditions: declared.conditions.clone(),
             file: declared.source.name.clone(),
-            may_not_end: name == "collect",
-            is_debug: name == "debug",
-            ..Call::default()
+            ..call
         };
         self.add_call(call, result);
     }
 
-    fn add_formats(&mut self, id: ItemId, block: &ItemImpl, ty: &Ty, flag: &str) {
-        let (text, has) = (Ty::standard("string::String", []), |words: &[&str]| {
-            mentions(block.to_token_stream(), &|it| words.iter().any(|word| it == word))
-        });
-        let name = if flag == "?" { "debug" } else { "display" };
-        let mut forms =
-            vec![if flag.is_empty() { "@.to_string()".into() } else { format!("format!(\"{{:{flag}}}\", @)") }];
-        forms.extend(has(&["alternate"]).then(|| format!("format!(\"{{:#{flag}}}\", @)")));
-        forms.extend(has(&["precision"]).then(|| format!("format!(\"{{:.2{flag}}}\", @)")));
-        if has(&["pad", "width", "pad_integral"]) {
-            forms.extend(["8", ">16", "^32"].map(|width| format!("format!(\"{{:{width}{flag}}}\", @)")));
-        }
-        for form in forms {
-            self.add_method(id, name, ty, Passing::Shared, |_, _| Some(form), &text);
+    fn add_formats(&mut self, id: ItemId, block: &ItemImpl, ty: &Ty, kind: &str) {
+        let has = |words: &[&str]| mentions(block.to_token_stream(), &|it| words.iter().any(|word| it == word));
+        let pads = has(&["pad", "width", "pad_integral"]);
+        let options = [
+            ("", true),
+            ("#", has(&["alternate"])),
+            (".2", has(&["precision"])),
+            ("8", pads),
+            (">16", pads),
+            ("^32", pads),
+        ];
+        for (option, _) in options.into_iter().filter(|(_, is_read)| *is_read) {
+            let flags = format!("{option}{kind}");
+            let make = |_: &mut Self, value: Code, _: &mut Holes| Some(value.formatted(&flags));
+            let call = Call { format: Some(flags.clone()), ..named(if kind == "?" { "debug" } else { "display" }) };
+            self.add_method((id, ty), call, Passing::Shared, make, &Ty::standard("string::String", []));
         }
     }
 
@@ -213,34 +214,36 @@ impl<'a> Catalogue<'a> {
         let derives = |name: &str| derived.iter().any(|it| it == name);
         let order = Ty::standard("cmp::Ordering", []);
         let comparisons = [
-            ("PartialEq", "eq", "@ == #", Ty::Primitive("bool")),
-            ("Ord", "cmp", "@.cmp(#)", order.clone()),
-            ("PartialOrd", "partial_cmp", "@.partial_cmp(#)", Ty::standard("option::Option", [order])),
+            ("PartialEq", "eq", Ty::Primitive("bool")),
+            ("Ord", "cmp", order.clone()),
+            ("PartialOrd", "partial_cmp", Ty::standard("option::Option", [order])),
         ];
         let is_closed =
             self.views.shapes(ty).iter().any(|shape| {
                 !shape.is_open || shape.fields.iter().any(|(_, it)| it.any(&|it| matches!(it, Ty::Own(..))))
             });
-        for (required, name, form, result) in
+        for (_, name, result) in
             comparisons.into_iter().filter(|it| is_closed && derives(it.0) && !(it.0 == "PartialOrd" && derives("Ord")))
         {
-            let other = |all: &mut Self, holes: &mut Holes| {
-                Some(form.replace('#', &all.variable(ty, Passing::Shared, required == "PartialEq", holes)?))
+            let make = |all: &mut Self, own: Code, holes: &mut Holes| {
+                let other = all.variable(ty, Passing::Shared, name == "eq", holes)?;
+                Some(if name == "eq" { own.binary(" == ", other) } else { own.method(name, [other]) })
             };
-            self.add_method(id, name, ty, Passing::Shared, other, &result);
+            self.add_method((id, ty), named(name), Passing::Shared, make, &result);
         }
         if is_closed && derives("Clone") && !derives("Copy") {
-            self.add_method(id, "clone", ty, Passing::Shared, |_, _| Some("@.clone()".into()), ty);
+            self.add_method((id, ty), named("clone"), Passing::Shared, |_, own, _| Some(own.then(".clone()")), ty);
         }
-        if let Some(spelling) = ty.spelling(self.items).filter(|_| derives("Default")) {
-            self.add_plumbing(Role::Builder, format!("{spelling}::default()"), Holes::default(), ty);
+        if let Some(prefix) = ty.prefix(self.items).filter(|_| derives("Default")) {
+            self.add_plumbing(Role::Builder, prefix.member("default()"), Holes::default(), ty);
         }
         if let Some(items) = self.item_of(ty).map(Ty::vector) {
-            self.add_method(id, "collect", ty, Passing::Value, |_, _| Some("@.collect::<Vec<_>>()".into()), &items);
-            let some = |_: &mut Self, holes: &mut Holes| {
-                Some(format!("@.take({}).collect::<Vec<_>>()", holes.within("usize", 1, TAKEN_ITEMS as i128)))
+            let all = |_: &mut Self, own: Code, _: &mut Holes| Some(own.then(".collect::<Vec<_>>()"));
+            self.add_method((id, ty), Call { may_not_end: true, ..named("collect") }, Passing::Value, all, &items);
+            let some = |_: &mut Self, own: Code, holes: &mut Holes| {
+                Some(own.method("take", [holes.within("usize", 1, TAKEN_ITEMS as i128)]).then(".collect::<Vec<_>>()"))
             };
-            self.add_method(id, "take", ty, Passing::Value, some, &items);
+            self.add_method((id, ty), named("take"), Passing::Value, some, &items);
         }
         for shape in self.views.shapes(ty) {
             let mut holes = Holes { is_generic: !ty.parts().is_empty(), ..Holes::default() };
@@ -258,7 +261,7 @@ impl<'a> Catalogue<'a> {
                         holes: holes.all,
                         ..Call::default()
                     };
-                    self.add_call(Call { code: format!("{variable}.{name}"), ..read }, field);
+                    self.add_call(Call { code: variable.then(code![".", name]), ..read }, field);
                 }
                 let mut holes = Holes { is_kept: true, ..Holes::default() };
                 if let Some((variable, value)) = self
@@ -266,7 +269,12 @@ impl<'a> Catalogue<'a> {
                     .zip(self.argument(field, &mut holes))
                     .filter(|_| !shape.is_open)
                 {
-                    self.add_plumbing(Role::Builder, format!("{variable}.{name} = {value}"), holes, &Ty::UNIT);
+                    self.add_plumbing(
+                        Role::Builder,
+                        code![variable.then(code![".", name]), " = ", value],
+                        holes,
+                        &Ty::UNIT,
+                    );
                 }
             }
         }

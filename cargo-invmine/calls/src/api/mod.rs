@@ -16,10 +16,10 @@ mod views;
 
 pub use laws::add_laws;
 pub use options::{read_options, subcommands};
-pub use test_modules::{Naming, TestModule, TestModules};
+pub use test_modules::{Library, Naming, TestModule, test_modules};
 pub use variations::read_variations;
 
-use crate::model::{Api, Call, Hole, Made, Object, ObjectId, Passed, Passing, Role, Scalar, View};
+use crate::model::{Api, Call, Code, Hole, Made, Object, ObjectId, Passed, Passing, Role, Scalar, View};
 use arguments::Holes;
 use cargo_metadata::{Package, Target};
 use context::{Context, parameters};
@@ -96,7 +96,7 @@ impl<'a> Catalogue<'a> {
         for (id, declared) in self.items.all.iter_enumerated() {
             match (&declared.item, &declared.public_path) {
                 (Item::Fn(it), Some(path)) => {
-                    let (prefix, traits) = (crate::model::code::path(path), Vec::new());
+                    let (prefix, traits) = (Code::path(path), Vec::new());
                     let function = Function {
                         declared,
                         signature: &it.sig,
@@ -192,7 +192,7 @@ impl<'a> Catalogue<'a> {
         Some(self.types.push(ty.clone()))
     }
 
-    fn add_plumbing(&mut self, role: Role, code: String, holes: Holes, result: &Ty) {
+    fn add_plumbing(&mut self, role: Role, code: Code, holes: Holes, result: &Ty) {
         self.add_call(Call { role, code, holes: holes.all, ..Call::default() }, result);
     }
 
@@ -248,7 +248,7 @@ impl<'a> Catalogue<'a> {
         call.is_seen = returns_receiver || self.views.shows_all(result, call.makes.map(|_| value));
         // A builder that only passes its own type on makes nothing new.
         let is_idle = (call.role == Role::Reader && call.view == View::Nothing)
-            || (call.role == Role::Builder && call.code == "§0" && first.is_some());
+            || (call.role == Role::Builder && call.code == Code::Argument(0) && first.is_some());
         if !is_idle
             && !self.api.calls.iter().any(|known| {
                 known.code == call.code && known.holes == call.holes && known.makes.map(|it| it.object) == object

@@ -1,6 +1,7 @@
 //! A program's command line as calls. Its help and its tests propose the words, and the program judges each.
 
-use crate::model::{Api, Argument, Call, CallId, Hole, Made, NEXT_WORD, Object, ObjectId, Passed, Passing};
+use crate::code;
+use crate::model::{Api, Argument, Call, CallId, Code, Hole, Made, Object, ObjectId, Passed, Passing};
 use crate::model::{Row, Seeds, Sequence, Step, View, symbols_of};
 use cargo_metadata::{Package, Target};
 use invmine_model::Origin;
@@ -48,7 +49,7 @@ impl Visit<'_> for Texts {
     }
 
     fn visit_lit_str(&mut self, text: &syn::LitStr) {
-        let text = Some(text.value()).filter(|text| text.len() <= LONGEST_WORD && !text.contains(['§', NEXT_WORD]));
+        let text = Some(text.value()).filter(|text| text.len() <= LONGEST_WORD);
         self.0.last_mut().iter_mut().for_each(|texts| texts.extend(text.clone()));
     }
 }
@@ -113,7 +114,7 @@ fn read_tests(package: &Package, copy: &WorkingCopy) -> (Vec<String>, Texts) {
             continue;
         } else if path.metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST_FIXTURE) {
             let name = path.strip_prefix(&folder).ok().and_then(|it| it.to_str());
-            fixtures.extend(name.filter(|it| !it.contains(['§', NEXT_WORD])).map(|it| it.replace('\\', "/")));
+            fixtures.extend(name.map(|it| it.replace('\\', "/")));
         }
     }
     // Those that tests name come first.
@@ -140,7 +141,7 @@ pub fn read_options(
     let lines = Vec::from_iter(texts.0.iter().map(|texts| options.read_test(texts)));
 
     let (command, mut api, mut seeds) = (ObjectId::new(0), Api::default(), Seeds::default());
-    api.objects.push(Object { spelling: String::new(), variable: String::new(), has_drop: false });
+    api.objects.push(Object { spelling: Code::default(), variable: String::new(), has_drop: false });
     let start = Call {
         owner: target.name.clone(),
         file: project.relative(target.src_path.as_ref()),
@@ -149,29 +150,32 @@ pub fn read_options(
     };
     let made = Made { object: command, variant: None, is_reference: false, borrows: false, is_successor: false };
     api.calls.push(Call { makes: Some(made), ..start.clone() });
-    let mut add = |name: &str, code: String, value: Option<Hole>| {
+    let mut add = |name: &str, words: Vec<Code>, value: Option<Hole>| {
         let own = Hole::Object(Passed { object: command, by: Passing::Exclusive, is_bare: true, is_kept: false });
         api.calls.push(Call {
             name: name.into(),
-            code,
+            words,
             holes: [own].into_iter().chain(value).collect(),
             ..start.clone()
         })
     };
-    let input = add(INPUT, String::new(), Some(Hole::Bytes));
-    add(WORD, "§1".into(), Some(Hole::Text));
+    let input = add(INPUT, Vec::new(), Some(Hole::Bytes));
+    add(WORD, vec![Code::Argument(1)], Some(Hole::Text));
     let mut known = BTreeMap::<&str, CallId>::new();
     for (flag, values) in options.flags.iter().filter(|(flag, _)| !["--help", "-h", "--version"].contains(&&***flag)) {
-        let joint = if options.has_equals && flag.starts_with("--") { '=' } else { NEXT_WORD };
-        let code = if values.is_some() { format!("{flag}{joint}§1") } else { flag.clone() };
-        known.insert(flag, add(flag, code, values.as_ref().map(|_| Hole::Text)));
+        let words = match values {
+            None => vec![flag.into()],
+            Some(_) if options.has_equals && flag.starts_with("--") => vec![code![flag, "=", Code::Argument(1)]],
+            Some(_) => vec![flag.into(), Code::Argument(1)],
+        };
+        known.insert(flag, add(flag, words, values.as_ref().map(|_| Hole::Text)));
         let values = values.iter().flat_map(|all| all.iter().map(|it| &**it).chain(["0", "1", "2", "8", "10", "16"]));
         seeds.rows.extend(values.map(|value| Row { name: flag.clone(), texts: vec![symbols_of(value)] }));
     }
     for name in helps.first().into_iter().flat_map(|help| subcommands(help)) {
-        known.insert(name, add(name, name.into(), None));
+        known.insert(name, add(name, vec![name.into()], None));
     }
-    let files = Vec::from_iter(fixtures.iter().map(|path| (path, add("", path.clone(), None))));
+    let files = Vec::from_iter(fixtures.iter().map(|path| (path, add("", vec![path.into()], None))));
 
     let step = |&(flag, value): &(&str, Option<&str>)| {
         let text = value.unwrap_or_default();

@@ -2,7 +2,7 @@
 
 use super::items::{Items, Meaning, Scope, header};
 use super::{library, modules_of};
-use crate::model::code;
+use crate::model::last_name;
 use cargo_metadata::{Package, Target};
 use invmine_codegen::marks;
 use invmine_model::{SourceFile, TestModulePath, TestTarget};
@@ -26,6 +26,17 @@ pub enum Naming {
     InFull,
 }
 
+/// What a test must know of its package's library.
+#[derive(Clone, Default)]
+pub struct Library {
+    /// As other crates name it.
+    pub name: String,
+    pub edition: String,
+    /// Tests inside it must import what the prelude of `std` has.
+    pub is_no_std: bool,
+    pub names_std: bool,
+}
+
 /// A module that can take new tests.
 #[derive(Clone)]
 pub struct TestModule {
@@ -39,6 +50,11 @@ pub struct TestModule {
     /// The name of the module to make at `end`, if it is new.
     pub new_module: Option<String>,
     pub is_nested: bool,
+    /// It is built only under some `cfg`.
+    pub is_conditional: bool,
+    /// It has `use super::*`.
+    pub imports_parent: bool,
+    pub library: Library,
     /// Where imports go, and whether others stand before them.
     pub imports: (usize, bool),
     /// Where tests go.
@@ -50,6 +66,13 @@ pub struct TestModule {
 }
 
 impl TestModule {
+    /// One that is still to be made, at the end of the file that it tests. `path` ends in its name.
+    pub fn new_beside(source: &SourceFile, target: TestTarget, path: &[String]) -> Self {
+        let new =
+            Self { prefix: path.join("::") + "::", new_module: path.last().cloned(), ..empty(source.clone(), target) };
+        Self { tested: Some(source.name.clone()), is_nested: true, ..new }
+    }
+
     pub fn is_new(&self) -> bool {
         self.new_module.is_some() || self.source.text.is_empty()
     }
@@ -60,18 +83,9 @@ impl TestModule {
     }
 
     pub fn naming(&self, path: &str) -> Naming {
-        self.namings.get(path).copied().unwrap_or(Naming::Import)
+        let usual = if path == "super::*" && self.imports_parent { Naming::InScope } else { Naming::Import };
+        self.namings.get(path).copied().unwrap_or(usual)
     }
-}
-
-pub struct TestModules {
-    pub all: Vec<TestModule>,
-    /// As other crates name the library.
-    pub library: String,
-    pub edition: String,
-    /// Tests inside the library must import what the prelude of `std` has.
-    pub is_no_std: bool,
-    pub names_std: bool,
 }
 
 struct Reader<'a> {
@@ -81,39 +95,36 @@ struct Reader<'a> {
     paths: &'a BTreeSet<String>,
 }
 
-impl TestModules {
-    pub fn find(project: &Project, package: &Package, paths: &BTreeSet<String>) -> Self {
-        let modules = modules_of(project, package, library(package));
-        let name = library(package).map_or(&*package.name, |it| &it.name).replace('-', "_");
-        let mut items = Items::new(&modules);
-        items.name_root(&name);
-        let reader = Reader { project, items: &items, paths };
-        let manifest: toml::Table =
-            std::fs::read_to_string(&package.manifest_path).ok().and_then(|it| it.parse().ok()).unwrap_or_default();
-        let mut all = Vec::new();
-        for target in package.targets.iter().filter(|it| it.test && it.required_features.is_empty()) {
-            if target.is_test() {
-                all.extend(reader.integration_test(target, &manifest));
-            } else if target.is_bin() {
-                let own = TestTarget::Named { kind: "bin".into(), name: target.name.clone() };
-                all.extend(
-                    modules_of(project, package, Some(target)).iter().flat_map(|it| reader.unit_tests(it, &own)),
-                );
-            } else if library(package) == Some(target) {
-                all.extend(modules.iter().flat_map(|module| reader.unit_tests(module, &TestTarget::Lib)));
-            }
+pub fn test_modules(project: &Project, package: &Package, paths: &BTreeSet<String>) -> Vec<TestModule> {
+    let modules = modules_of(project, package, library(package));
+    let name = library(package).map_or(&*package.name, |it| &it.name).replace('-', "_");
+    let mut items = Items::new(&modules);
+    items.name_root(&name);
+    let reader = Reader { project, items: &items, paths };
+    let manifest: toml::Table =
+        std::fs::read_to_string(&package.manifest_path).ok().and_then(|it| it.parse().ok()).unwrap_or_default();
+    let mut all = Vec::new();
+    for target in package.targets.iter().filter(|it| it.test && it.required_features.is_empty()) {
+        if target.is_test() {
+            all.extend(reader.integration_test(target, &manifest));
+        } else if target.is_bin() {
+            let own = TestTarget::Named { kind: "bin".into(), name: target.name.clone() };
+            all.extend(modules_of(project, package, Some(target)).iter().flat_map(|it| reader.unit_tests(it, &own)));
+        } else if library(package) == Some(target) {
+            all.extend(modules.iter().flat_map(|module| reader.unit_tests(module, &TestTarget::Lib)));
         }
-        all.extend(new_file(project, package, &manifest));
-        // A new test should be among those that the user runs.
-        if all.iter().any(|test_module| project.runs(&test_module.target)) {
-            all.retain(|test_module| project.runs(&test_module.target));
-        }
-        let root = modules.iter().find(|module| module.lineage.path.len() == 1).map(|module| &module.syntax);
-        let is_no_std = root.is_some_and(|root| marks::has(&root.attrs, &["no_std"]));
-        let names_std = root
-            .is_some_and(|root| root.items.iter().any(|it| matches!(it, Item::ExternCrate(it) if it.ident == "std")));
-        Self { all, library: name, edition: package.edition.as_str().into(), is_no_std, names_std }
     }
+    all.extend(new_file(project, package, &manifest));
+    // A new test should be among those that the user runs.
+    if all.iter().any(|test_module| project.runs(&test_module.target)) {
+        all.retain(|test_module| project.runs(&test_module.target));
+    }
+    let root = modules.iter().find(|module| module.lineage.path.len() == 1).map(|module| &module.syntax);
+    let is_no_std = root.is_some_and(|root| marks::has(&root.attrs, &["no_std"]));
+    let names_std =
+        root.is_some_and(|root| root.items.iter().any(|it| matches!(it, Item::ExternCrate(it) if it.ident == "std")));
+    let library = Library { name, edition: package.edition.as_str().into(), is_no_std, names_std };
+    all.into_iter().map(|test_module| TestModule { library: library.clone(), ..test_module }).collect()
 }
 
 fn integration(name: &str) -> TestTarget {
@@ -139,6 +150,9 @@ fn empty(source: SourceFile, target: TestTarget) -> TestModule {
         tested: None,
         new_module: None,
         is_nested: false,
+        is_conditional: false,
+        imports_parent: false,
+        library: Library::default(),
         imports: (end, false),
         end,
         words,
@@ -163,7 +177,7 @@ impl Reader<'_> {
         self.test_module(&source, &file.items, &[String::new()], integration(&target.name)).filter(|_| is_plain)
     }
 
-    /// The test modules of a file, and in a library a new one.
+    /// The test modules of a file, and a new one.
     fn unit_tests(&self, module: &Module, target: &TestTarget) -> Vec<TestModule> {
         let (Module { source, syntax, lineage, .. }, mut all) = (module, Vec::new());
         let inner = syntax.items.iter().filter_map(|it| if let Item::Mod(inner) = it { Some(inner) } else { None });
@@ -185,14 +199,11 @@ impl Reader<'_> {
             });
         }
         let free = MODULE_NAMES.into_iter().find(|name| inner.clone().all(|it| it.ident != name));
-        all.extend(free.filter(|_| *target == TestTarget::Lib).map(|free| TestModule {
-            prefix: path(free).join("::") + "::",
-            new_module: Some(free.into()),
-            is_nested: true,
-            ..empty(source.clone(), TestTarget::Lib)
-        }));
-        all.retain(|_| marks::cfgs(&lineage.attributes).next().is_none());
-        all.into_iter().map(|test_module| TestModule { tested: Some(source.name.clone()), ..test_module }).collect()
+        all.extend(free.map(|name| TestModule::new_beside(source, target.clone(), &path(name))));
+        let is_conditional = marks::cfgs(&lineage.attributes).next().is_some();
+        all.into_iter()
+            .map(|test_module| TestModule { tested: Some(source.name.clone()), is_conditional, ..test_module })
+            .collect()
     }
 
     /// `None` if it has no item to put tests after. `module` is one empty name outside the library.
@@ -224,17 +235,19 @@ impl Reader<'_> {
                 *test_module.words.entry(word).or_default() += 1
             });
         }
+        test_module.imports_parent = items.iter().any(|item| source.text_of(item) == "use super::*;");
         let scope = Scope::of_imports(items);
         for path in self.paths {
-            let name = code::last_name(path);
+            let name = last_name(path);
             let wanted = self.items.resolve(&[], &Vec::from_iter(path.split("::").map(str::to_owned)));
             let is_it = |meaning: &Meaning| wanted.contains(meaning);
             let is_declared = items.iter().any(|item| header(item).1.is_some_and(|(_, own)| own == name));
             let is_imported = !is_declared && self.items.imported(&scope, module, name).iter().any(is_it);
+            let is_helper = is_declared && name == path;
             // An import hides what a glob or the prelude gives that name.
             let may_hide = scope.may_bind(name) || name.starts_with(char::is_lowercase) || PRELUDE.contains(&name);
             let naming = match test_module.words.contains_key(name) {
-                _ if is_imported || (is_declared && code::helper(path).is_some()) => Naming::InScope,
+                _ if is_imported || is_helper => Naming::InScope,
                 true if is_declared || may_hide => Naming::InFull,
                 _ => Naming::Import,
             };

@@ -1,8 +1,8 @@
 //! A type with its names resolved and its parameters filled in. Lifetimes are left out.
 
 use super::items::{ItemId, Items, header};
-use crate::model::code::{last_name, path};
-use crate::model::{Integer, Scalar};
+use crate::code;
+use crate::model::{Code, Integer, Scalar, last_name};
 use syn::{Generics, Item};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -147,37 +147,44 @@ impl Ty {
         }
     }
 
-    /// As code that serves in expressions too. `None` if another crate cannot name it.
-    pub fn spelling(&self, items: &Items) -> Option<String> {
-        let list = |all: &[Self]| -> Option<Vec<String>> {
-            all.iter().take_while(|it| **it != Self::Defaulted).map(|it| it.spelling(items)).collect()
-        };
-        let applied = |base: &str, arguments: Vec<String>| match &arguments[..] {
-            [] => path(base),
-            _ => format!("{}::<{}>", path(base), arguments.join(", ")),
-        };
-        Some(match self {
-            Self::Primitive(name) => (*name).into(),
-            Self::Constant(text) => text.clone(),
-            Self::Reference { is_mutable, to } => {
-                format!("&{}{}", if *is_mutable { "mut " } else { "" }, to.spelling(items)?)
-            }
-            Self::Slice(item) => format!("[{}]", item.spelling(items)?),
-            Self::Array(item, length) => format!("[{}; {length}]", item.spelling(items)?),
-            Self::Tuple(fields) if fields.len() == 1 => format!("({},)", fields[0].spelling(items)?),
-            Self::Tuple(fields) => format!("({})", list(fields)?.join(", ")),
-            Self::Own(id, arguments) => applied(items.all[*id].public_path.as_ref()?, list(arguments)?),
-            Self::Standard(base, arguments) => applied(base, list(arguments)?),
-            _ => return None,
-        })
+    /// `None` if another crate cannot name it.
+    pub fn spelling(&self, items: &Items) -> Option<Code> {
+        self.spelled(items, "<", false)
+    }
+
+    /// As it stands before `::` in an expression.
+    pub fn prefix(&self, items: &Items) -> Option<Code> {
+        match self {
+            Self::Own(..) | Self::Standard(..) | Self::Primitive(_) => self.spelled(items, "::<", false),
+            _ => Some(code!["<", self.spelling(items)?, ">"]),
+        }
     }
 
     /// As the header of an `impl` needs it, with its lifetimes.
-    pub fn spelling_in_full(&self, items: &Items) -> Option<String> {
-        let Self::Own(id, arguments) = self else { return self.spelling(items) };
-        let lifetimes = generics(&items.all[*id].item)?.lifetimes().map(|_| Some("'_".to_owned()));
-        let arguments = arguments.iter().take_while(|it| **it != Self::Defaulted).map(|it| it.spelling_in_full(items));
-        let all: Vec<String> = lifetimes.chain(arguments).collect::<Option<_>>()?;
-        Some(format!("{}<{}>", path(items.all[*id].public_path.as_ref()?), all.join(", ")))
+    pub fn spelling_in_full(&self, items: &Items) -> Option<Code> {
+        self.spelled(items, "<", true)
+    }
+
+    fn spelled(&self, items: &Items, opening: &str, with_lifetimes: bool) -> Option<Code> {
+        let given = self.parts().iter().take_while(|part| **part != Self::Defaulted);
+        let mut parts: Vec<Code> = given.map(|part| part.spelled(items, "<", with_lifetimes)).collect::<Option<_>>()?;
+        let path = match self {
+            Self::Primitive(name) => return Some(name.into()),
+            Self::Constant(text) => return Some(text.into()),
+            Self::Reference { is_mutable, .. } => {
+                return Some(code![if *is_mutable { "&mut " } else { "&" }, parts.pop()?]);
+            }
+            Self::Slice(_) => return Some(code!["[", parts.pop()?, "]"]),
+            Self::Array(_, length) => return Some(code!["[", parts.pop()?, "; ", length, "]"]),
+            Self::Tuple(_) => return Some(Code::tuple(parts)),
+            Self::Standard(path, _) => path,
+            Self::Own(id, _) => {
+                let lifetimes = generics(&items.all[*id].item)?.lifetimes().filter(|_| with_lifetimes);
+                parts.splice(..0, lifetimes.map(|_| "'_".into()));
+                items.all[*id].public_path.as_ref()?
+            }
+            _ => return None,
+        };
+        Some(if parts.is_empty() { Code::path(path) } else { code![Code::path(path), opening, Code::list(parts), ">"] })
     }
 }

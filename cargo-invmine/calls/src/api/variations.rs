@@ -1,7 +1,8 @@
 //! Existing tests as calls. Each value that a test has in hand becomes one, with a hole for each literal that leads to it.
 
 use super::{TestModule, context::last_of, ty::integer};
-use crate::model::{Api, Argument, Call, Hole, Integer, Role, Scalar, Sequence, Step, View};
+use crate::code;
+use crate::model::{Api, Argument, Call, Code, Form, Hole, Integer, Role, Scalar, Sequence, Step, View};
 use invmine_codegen::{marks, syntax};
 use invmine_model::{Origin, SourceFile, visit_words};
 use invmine_source::parse_source;
@@ -108,20 +109,28 @@ struct Variation<'a> {
 }
 
 impl Variation<'_> {
-    fn code(&mut self, range: Range<usize>, visit: impl FnOnce(&mut Literals)) -> String {
-        let (mut literals, mut code, mut copied) = (Literals(self.source, Vec::new()), String::new(), range.start);
+    fn code(&mut self, form: Form, range: Range<usize>, visit: impl FnOnce(&mut Literals)) -> Code {
+        let mut literals = Literals(self.source, Vec::new());
         visit(&mut literals);
+        let text = |range: Range<usize>| Code::from(self.source.text[range].replace("\r\n", "\n"));
+        let mut parts = Vec::new();
+        let mut copied = range.start;
         for (range, hole, argument) in literals.1 {
-            code += &format!("{}§{}", &self.source.text[copied..range.start], self.arguments.len());
+            parts.extend([text(copied..range.start), Code::Argument(self.arguments.len())]);
             copied = range.end;
             self.call.holes.push(hole);
             self.arguments.push(argument);
         }
-        (code + &self.source.text[copied..range.end]).replace("\r\n", "\n")
+        parts.push(text(copied..range.end));
+        Code::Node(form, parts)
     }
 
-    fn expression(&mut self, expression: &Expr) -> String {
-        self.code(self.source.range(expression), |literals| literals.visit_expr(expression))
+    fn expression(&mut self, expression: &Expr) -> Code {
+        let form = match expression {
+            Expr::Call(_) | Expr::MethodCall(_) | Expr::Path(_) | Expr::Field(_) | Expr::Macro(_) => Form::Joined,
+            _ => Form::Loose,
+        };
+        self.code(form, self.source.range(expression), |literals| literals.visit_expr(expression))
     }
 
     /// Keeps those of the earlier statements that the value depends on.
@@ -155,8 +164,10 @@ impl Variation<'_> {
         }
         for statement in kept.into_iter().rev() {
             let code = match asserted(statement) {
-                Some(value) => format!("let _ = {};", self.expression(&value)),
-                None => self.code(self.source.range(statement), |literals| literals.visit_stmt(statement)),
+                Some(value) => code!["let _ = ", self.expression(&value), ";"],
+                None => {
+                    self.code(Form::Joined, self.source.range(statement), |literals| literals.visit_stmt(statement))
+                }
             };
             self.call.setup.push(code);
         }
@@ -176,7 +187,7 @@ fn add_test(api: &mut Api, source: &SourceFile, test: &syn::ItemFn) {
             // The test has not said that all of this is behaviour, so it is looked at only if it is plain data.
             (Stmt::Local(syn::Local { pat: syn::Pat::Ident(it), .. }), _) if it.mutability.is_none() => {
                 variation.set_up(&test.block.stmts[..=at], [it.ident.to_string()].into());
-                (variation.call.code, variation.call.view) = (it.ident.to_string(), View::Literal);
+                (variation.call.code, variation.call.view) = (it.ident.to_string().into(), View::Literal);
             }
             _ => continue,
         }
@@ -197,7 +208,6 @@ pub fn read_variations(test_module: &TestModule) -> Option<Api> {
         if let Item::Fn(test) = item
             && marks::has(&test.attrs, &["test"])
             && !marks::has(&test.attrs, &["ignore", "should_panic", "cfg"])
-            && !test_module.source.text_of(test).contains(['§', '¶', '‹', '›'])
             && !words(test).contains("unsafe")
         {
             add_test(&mut api, &test_module.source, test);

@@ -3,7 +3,8 @@
 use super::context::{Context, last_of};
 use super::items::{ItemId, Items, Meaning, header, is_offered, is_public};
 use super::ty::Ty;
-use crate::model::{View, code};
+use crate::code;
+use crate::model::{Code, Form, View, last_name};
 use invmine_codegen::marks;
 use invmine_model::Names;
 use std::collections::{BTreeMap, BTreeSet};
@@ -29,8 +30,7 @@ const DISPLAYED: [&str; 10] = [
 
 /// A struct, or a variant of an enum.
 pub struct Shape {
-    /// Its path, as code.
-    pub path: String,
+    pub path: Code,
     pub name: String,
     /// Those that are public. A tuple's are named by their numbers.
     pub fields: Vec<(String, Ty)>,
@@ -42,12 +42,12 @@ pub struct Shape {
 
 impl Shape {
     /// As an expression or a pattern, with this for each field.
-    pub fn with(&self, values: &[String]) -> String {
-        let named = self.fields.iter().zip(values).map(|((name, _), value)| format!("{name}: {value}"));
+    pub fn with(&self, values: &[Code]) -> Code {
+        let named = self.fields.iter().zip(values).map(|((name, _), value)| code![name, ": ", value]);
         match (self.is_unit, self.has_names) {
             (true, _) => self.path.clone(),
-            (_, true) => format!("{} {{ {} }}", self.path, Vec::from_iter(named).join(", ")),
-            _ => format!("{}({})", self.path, values.join(", ")),
+            (_, true) => code![&self.path, " { ", Code::list(named), " }"],
+            _ => self.path.call(values.to_vec()),
         }
     }
 }
@@ -69,15 +69,25 @@ pub struct Views<'a> {
     with_methods: BTreeSet<ItemId>,
     /// If two revisions are compared: the types that they declare differently.
     reshaped: Option<&'a Names>,
-    pub literals: BTreeMap<String, String>,
+    pub literals: BTreeMap<Code, Code>,
 }
 
-const LENGTH: &str = "§0.len()";
-const VARIANT: &str = "format!(\"{:?}\", std::mem::discriminant(&§0))";
-const SORTED_ITEMS: &str = "§0.iter().map(|item| format!(\"{:?}\", item)).collect::<std::collections::BTreeSet<_>>().into_iter().collect::<Vec<_>>()";
+const SORTED_ITEMS: &str = ".iter().map(|item| format!(\"{:?}\", item)).collect::<std::collections::BTreeSet<_>>().into_iter().collect::<Vec<_>>()";
 
-fn through(code: &str) -> View {
-    View::Through(code.into(), View::Literal.into())
+fn through(code: Code) -> View {
+    View::Through(code, View::Literal.into())
+}
+
+fn value() -> Code {
+    Code::Argument(0)
+}
+
+fn length() -> Code {
+    value().then(".len()")
+}
+
+fn variant() -> Code {
+    code!["std::mem::discriminant(&", value(), ")"].formatted("?")
 }
 
 impl<'a> Views<'a> {
@@ -112,8 +122,8 @@ impl<'a> Views<'a> {
     pub fn shapes(&self, ty: &Ty) -> Vec<Shape> {
         let Ty::Own(id, arguments) = ty else { return Vec::new() };
         let (declared, context) = (&self.items.all[*id], Context::inside(self.items, *id, arguments));
-        let Some(base) = declared.public_path.as_deref().map(code::path) else { return Vec::new() };
-        let shape = |path: String, name: &syn::Ident, all: &Fields, attributes: &[Attribute], is_variant: bool| {
+        let Some(base) = declared.public_path.as_deref().map(Code::path) else { return Vec::new() };
+        let shape = |path: Code, name: &syn::Ident, all: &Fields, attributes: &[Attribute], is_variant: bool| {
             let mut fields = Vec::new();
             for (index, field) in all.iter().enumerate().filter(|(_, it)| is_variant || is_public(&it.vis, &it.attrs)) {
                 fields
@@ -136,7 +146,7 @@ impl<'a> Views<'a> {
             Item::Enum(all) => all
                 .variants
                 .iter()
-                .map(|it| shape(format!("{base}::{}", it.ident), &it.ident, &it.fields, &it.attrs, true))
+                .map(|it| shape(base.member(&it.ident.to_string()), &it.ident, &it.fields, &it.attrs, true))
                 .collect(),
             _ => Vec::new(),
         }
@@ -164,7 +174,7 @@ impl<'a> Views<'a> {
             Ty::Slice(_) | Ty::Array(..) => true,
             Ty::Tuple(fields) => fields.len() != 1 && fields.len() <= 4,
             Ty::Own(..) => self.has(ty, "PartialEq") && self.has(ty, "Debug"),
-            Ty::Standard(path, arguments) => match code::last_name(path) {
+            Ty::Standard(path, arguments) => match last_name(path) {
                 "Cow" => arguments[..] == [Ty::Primitive("str")],
                 "Ordering" => path.contains("cmp"),
                 name => ["Option", "Result", "Vec", "String", "Duration", "SystemTime", "Range", "ErrorKind"]
@@ -179,18 +189,17 @@ impl<'a> Views<'a> {
         let mut own = Vec::new();
         let is_literal = self.is_open(ty, &|part| self.is_literal_part(part), &mut own);
         for ty in own.iter().filter(|_| is_literal) {
-            let mut arms = String::new();
+            let mut arms = Vec::new();
             for shape in self.shapes(ty) {
-                let names = Vec::from_iter((0..shape.fields.len()).map(|index| format!("f{index}")));
-                // Its paths must reach the test unspelled, so they are escaped in the driver's strings.
-                let text = shape.with(&vec!["\0".to_owned(); names.len()]);
-                let quote = |piece: &str| format!("\"{}\"", piece.escape_default());
-                let fields = text.split('\0').zip(&names).map(|(before, name)| format!("({}, {name})", quote(before)));
-                let (fields, end) =
-                    (Vec::from_iter(fields).join(", "), quote(text.rsplit('\0').next().unwrap_or_default()));
-                arms += &format!("{} => fields::<__Tag>(output, &[{fields}], {end}), ", shape.with(&names));
+                let names = Vec::from_iter((0..shape.fields.len()).map(|index| Code::from(format!("f{index}"))));
+                let text = shape.with(&vec!["\0".into(); names.len()]).to_string();
+                let fields = text.split('\0').zip(&names).map(|(before, name)| code![format!("({before:?}, {name})")]);
+                let end = text.rsplit('\0').next().unwrap_or_default();
+                let shown = format!(" => fields::<__Tag>(output, &[{}], {end:?}), ", Code::list(fields));
+                arms.push(code![shape.with(&names), shown]);
             }
-            self.literals.extend(ty.spelling_in_full(self.items).map(|spelling| (spelling, arms)));
+            self.literals
+                .extend(ty.spelling_in_full(self.items).map(|spelling| (spelling, Code::Node(Form::Joined, arms))));
         }
         is_literal
     }
@@ -262,10 +271,12 @@ impl<'a> Views<'a> {
             (View::Literal | View::Float(_), _) => true,
             (_, Ty::Reference { to, .. }) => self.shows_all(to, kept),
             (View::Option(_) | View::Result { .. }, _) => ty.parts().iter().all(|part| self.shows_all(part, kept)),
-            (View::Through(code, _), _) if code == VARIANT => {
+            (View::Through(code, _), _) if code == variant() => {
                 self.comparable_enum(ty).is_some_and(|own| own.variants.iter().all(|it| it.fields.is_empty()))
             }
-            (View::Through(code, _), _) => code != LENGTH && !(matches!(ty, Ty::Tuple(_)) && code.starts_with("§0.")),
+            (View::Through(code, _), _) => {
+                code != length() && !(matches!(ty, Ty::Tuple(_)) && code.form() == Some(Form::Suffixed))
+            }
             _ => false,
         }
     }
@@ -290,13 +301,13 @@ impl<'a> Views<'a> {
             Ty::Primitive("f32") => View::Float(F32_DIGITS),
             _ if self.is_literal(ty) => View::Literal,
             _ if matches!((name, arguments.len()), ("Option", 1) | ("Result", 2)) => self.unwrapped(ty),
-            _ if name.starts_with("NonZero") => through("§0.get()"),
-            _ if self.is_displayed(ty) => through("§0.to_string()"),
+            _ if name.starts_with("NonZero") => through(value().then(".get()")),
+            _ if self.is_displayed(ty) => through(value().formatted("")),
             Ty::Reference { to, .. }
                 if !matches!(self.of(to), View::Literal | View::Option(_) | View::Result { .. }) =>
             {
                 match self.of(to) {
-                    float @ View::Float(_) => View::Through("*§0".into(), float.into()),
+                    float @ View::Float(_) => View::Through(value().prefixed("*"), float.into()),
                     other => other,
                 }
             }
@@ -306,23 +317,25 @@ impl<'a> Views<'a> {
                     &|part| !matches!(part.scalar(), Some(crate::model::Scalar::Float(_))),
                     &mut Vec::new(),
                 );
-                through(if has_floats { "format!(\"{:.4?}\", §0)" } else { "format!(\"{:?}\", §0)" })
+                through(value().formatted(if has_floats { ".4?" } else { "?" }))
             }
-            _ if self.is_comparable_in_debug(ty) => through("format!(\"{:?}\", §0)"),
+            _ if self.is_comparable_in_debug(ty) => through(value().formatted("?")),
             _ if name.starts_with("Hash") && arguments.iter().all(|it| self.is_comparable_in_debug(it)) => {
-                through(SORTED_ITEMS)
+                through(value().then(SORTED_ITEMS))
             }
-            _ if self.comparable_enum(ty).is_some() => through(VARIANT),
+            _ if self.comparable_enum(ty).is_some() => through(variant()),
             _ if name == "Vec" || matches!(ty, Ty::Slice(_)) => match ty.parts().iter().all(|it| self.is_displayed(it))
             {
-                true => through("§0.iter().map(|item| item.to_string()).collect::<Vec<_>>()"),
-                false => through(LENGTH),
+                true => through(value().then(".iter().map(|item| item.to_string()).collect::<Vec<_>>()")),
+                false => through(length()),
             },
-            _ if name.starts_with("Hash") || name.starts_with("BTree") => through(LENGTH),
+            _ if name.starts_with("Hash") || name.starts_with("BTree") => through(length()),
             Ty::Tuple(fields) => {
                 let mut views = fields.iter().map(|field| self.of(field)).enumerate();
                 let seen = views.find(|(_, view)| *view != View::Nothing);
-                seen.map_or(View::Nothing, |(index, view)| View::Through(format!("§0.{index}"), view.into()))
+                seen.map_or(View::Nothing, |(index, view)| {
+                    View::Through(value().then(format!(".{index}")), view.into())
+                })
             }
             _ => View::Nothing,
         }

@@ -79,7 +79,7 @@ fn is_told_apart(view: &View, before: &str, after: &str) -> bool {
 pub fn parting(api: &Api, sequence: &Sequence, [before, after]: [&Answer; 2], is_in_format: bool) -> Option<Parting> {
     let differs = |&step: &usize| match before.texts.get(step).zip(after.texts.get(step)) {
         _ if before.seen[step] == Answer::SKIPPED => false,
-        _ if api.calls[sequence.0[step].call].is_debug && !is_in_format => false,
+        _ if api.calls[sequence.0[step].call].is_debug() && !is_in_format => false,
         Some((before, after)) => is_told_apart(&api.calls[sequence.0[step].call].view, before, after),
         None => before.seen[step] != after.seen[step],
     };
@@ -108,7 +108,7 @@ pub fn first_other_value(
         before.seen[step] != Answer::SKIPPED
             && before.seen[step] != after.seen[step]
             && !is_float
-            && (is_in_format || !call.is_debug)
+            && (is_in_format || !call.is_debug())
     };
     (0..before.seen.len().min(after.seen.len())).find(differs)
 }

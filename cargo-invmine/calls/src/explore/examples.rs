@@ -4,7 +4,8 @@ use super::contrast::{Parting, gave};
 use super::cover::Exposure;
 use super::literals::literal;
 use super::{naming, statements::Statements};
-use crate::model::{Api, Call, CallId, CommandLine, Example, Hole, Sequence, Step, View, code};
+use crate::code;
+use crate::model::{Api, Call, CallId, Code, CommandLine, Example, Hole, Sequence, Step, View, helpers};
 use invmine_model::{Origin, Witness};
 use invmine_runtime::driver::{show, wire::Answer};
 use regex::Regex;
@@ -23,20 +24,20 @@ fn spelled_line(api: &Api, sequence: &Sequence) -> [String; 2] {
     [format!("[{words}]"), format!("b\"{}\"", input.escape_ascii())]
 }
 
-fn program_call(api: &Api, sequence: &Sequence) -> String {
+fn program_call(api: &Api, sequence: &Sequence) -> Code {
     let [words, input] = spelled_line(api, sequence);
-    format!("{}(&{words}, {input})", code::path(&code::program_helper(&api.name)))
+    helpers::program_output(&api.name).call([code!["&", words], input.into()])
 }
 
 /// A varied test's set-up, and the value that it looks at.
-fn spelled_test(api: &Api, Step { call, arguments, .. }: &Step) -> (Vec<String>, String) {
+fn spelled_test(api: &Api, Step { call, arguments, .. }: &Step) -> (Vec<Code>, Code) {
     let Call { setup, code, holes, .. } = &api.calls[*call];
-    let spell = |code: &String| code::with_arguments(code, |index| literal(holes[index], &arguments[index], false));
+    let spell = |code: &Code| code.with_arguments(|index| literal(holes[index], &arguments[index], false));
     (setup.iter().map(spell).collect(), spell(code))
 }
 
 /// As one call, with this code, which gave the last text of each answer.
-fn as_one_call(api: &Api, Exposure { sequence, before, kills }: &Exposure, code: String) -> Vec<String> {
+fn as_one_call(api: &Api, Exposure { sequence, before, kills }: &Exposure, code: Code) -> Vec<Code> {
     let view = api.calls[sequence.0[0].call].view.clone();
     let view = if view == View::Debug { View::Literal } else { view };
     let api = Api { calls: [Call { code, view, ..Call::default() }].into_iter().collect(), ..Api::default() };
@@ -49,38 +50,30 @@ fn as_one_call(api: &Api, Exposure { sequence, before, kills }: &Exposure, code:
     Statements::new(&api, &sequence, &last(before)).asserting(kills.iter(), &[]).lines
 }
 
+fn is_import(line: &Code) -> bool {
+    line.to_string().starts_with("use ")
+}
+
 /// The compiler tells whether a `Debug` text is an expression there, and whether the test's own imports are needed.
-fn varied(api: &Api, exposure: &Exposure) -> Vec<Vec<String>> {
+fn varied(api: &Api, exposure: &Exposure) -> Vec<Vec<Code>> {
     static ROUNDED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\d\.\d{6}").expect("a valid pattern"));
     let (step, text) = (&exposure.sequence.0[0], &exposure.before.texts[0]);
     let (setup, value) = spelled_test(api, step);
-    let is_compound = !matches!(
-        syn::parse_str(&value),
-        Ok(syn::Expr::Call(_)
-            | syn::Expr::MethodCall(_)
-            | syn::Expr::Path(_)
-            | syn::Expr::Field(_)
-            | syn::Expr::Macro(_))
-    );
-    let mut endings = match &**text {
-        "true" => vec![vec![format!("assert!({value});")]],
-        "false" if is_compound => vec![vec![format!("assert!(!({value}));")]],
-        _ if syn::parse_str::<syn::Expr>(&code::readable(text)).is_err() => Vec::new(),
-        _ => vec![as_one_call(api, exposure, value.clone())],
-    };
+    let is_expression = syn::parse_str::<syn::Expr>(text).is_ok();
+    let mut endings = Vec::from_iter(is_expression.then(|| as_one_call(api, exposure, value.clone())));
     if api.calls[step.call].view == View::Debug {
         let flags = if ROUNDED.is_match(text) { ".6?" } else { "?" };
-        let shown = format!("assert_eq!(format!(\"{{:{flags}}}\", result), {});", quoted(text));
-        endings.push(vec![format!("let result = {value};"), shown]);
+        let shown = code!["assert_eq!(", Code::from("result").formatted(flags), ", ", quoted(text), ");"];
+        endings.push(vec![code!["let result = ", value, ";"], shown]);
     }
-    let without_imports = Vec::from_iter(setup.iter().filter(|line| !line.starts_with("use ")).cloned());
-    let mut setups = vec![without_imports];
-    setups.extend(
-        setup.iter().filter(|line| line.starts_with("use ")).map(|only| {
-            Vec::from_iter(setup.iter().filter(|line| !line.starts_with("use ") || *line == only).cloned())
-        }),
-    );
-    setups.extend((setups.len() > 2).then_some(setup));
+    let keeping = |only: Option<&Code>| {
+        Vec::from_iter(setup.iter().filter(|line| !is_import(line) || Some(*line) == only).cloned())
+    };
+    let mut setups = vec![keeping(None)];
+    setups.extend(setup.iter().filter(|line| is_import(line)).map(|only| keeping(Some(only))));
+    if setups.len() > 2 {
+        setups.push(setup.clone());
+    }
     endings.iter().flat_map(|ending| setups.iter().map(move |setup| [&setup[..], ending].concat())).collect()
 }
 
@@ -104,7 +97,7 @@ pub fn failing(api: &Api, sequence: &Sequence, answer: &Answer) -> Example {
         return Statements::new(api, sequence, answer).failing();
     }
     let lines = vec![
-        format!("let (Ok(output) | Err(output)) = {};", program_call(api, sequence)),
+        code!["let (Ok(output) | Err(output)) = ", program_call(api, sequence), ";"],
         "assert!(!output.contains(\"panicked\"), \"{}\", output);".into(),
     ];
     Example { lines, origin: api.origin.clone(), ..naming::of_command_line(api, sequence, answer) }
@@ -122,8 +115,9 @@ pub fn shown(api: &Api, sequence: &Sequence, answer: &Answer) -> String {
         }
         Origin::Tests(_) => {
             let (mut lines, value) = spelled_test(api, &sequence.0[0]);
-            lines.retain(|line| !line.starts_with("use "));
-            Vec::from_iter(lines.iter().chain([&value]).flat_map(|code| code.lines()).map(str::trim)).join(" ")
+            lines.retain(|line| !is_import(line));
+            let text = Vec::from_iter(lines.iter().chain([&value]).map(Code::readable)).join("\n");
+            Vec::from_iter(text.lines().map(str::trim)).join(" ")
         }
     }
 }

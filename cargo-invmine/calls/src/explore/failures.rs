@@ -5,7 +5,7 @@ use super::search::{Search, Trouble};
 use super::shrink::{shrink, size};
 use super::{DETAILED, HANG_STEPS, Pair, cost, examples, job};
 use crate::driver::Job;
-use crate::model::{Api, Argument, Failure, Hole, Obstacle, Role, Scalar, Sequence, Step, code};
+use crate::model::{Api, Argument, Failure, Hole, Obstacle, Role, Scalar, Sequence, Step};
 use anyhow::Result;
 use invmine_model::{Origin, Program};
 use invmine_runtime::driver::wire::{Answer, Ending};
@@ -50,7 +50,7 @@ impl Search<'_> {
         let foreign = self.troubles.keys().filter(|((ending, file, _), call)| {
             *ending == Ending::Panicked && own_file(program, file).is_none() && self.successes[call.index()] == 0
         });
-        let calls = foreign.map(|(_, call)| &self.drivers.api.calls[*call]).filter(|call| call.is_async());
+        let calls = foreign.map(|(_, call)| &self.drivers.api.calls[*call]).filter(|call| call.is_async);
         calls.map(|call| (call.title(), Obstacle::NeedsRuntime)).collect()
     }
 
@@ -65,7 +65,7 @@ impl Search<'_> {
                     .preconditions
                     .iter()
                     .any(|(own, lines)| file == Some(own) && lines.contains(&(panic.line as usize)));
-                let is_ours = panic.file.ends_with("invmine_driver.rs") || (file.is_none() && call.is_async());
+                let is_ours = panic.file.ends_with("invmine_driver.rs") || (file.is_none() && call.is_async);
                 // A check in a macro's body is reported at the macro's call, which may lie in no function.
                 let is_checked = is_checked
                     || (call.checks && file.is_some_and(|file| !is_in_function(program, file, panic.line as usize)));
@@ -145,9 +145,7 @@ impl Search<'_> {
             answer.panic.as_ref().and_then(|it| Some((own_file(program, &it.file)?.to_owned(), it.line as usize)));
         let example = examples::failing(api, &sequence, &answer);
         let call = match api.origin {
-            Origin::Library => {
-                code::readable(&example.lines.join(" ")).replace("let _ = ", "").trim_end_matches(';').into()
-            }
+            Origin::Library => example.on_one_line().replace("let _ = ", "").trim_end_matches(';').into(),
             _ => examples::shown(api, &sequence, &answer),
         };
         Ok(Some(Failure { example, call, gave: gave(api, &sequence, &answer, 0, true), place, test: String::new() }))

@@ -1,6 +1,6 @@
 //! Writes a sequence's arguments as Rust literals.
 
-use crate::model::{Argument, Hole, Integer, Scalar, character, code, text_of};
+use crate::model::{Argument, Code, Form, Hole, Integer, Scalar, character, text_of};
 use invmine_runtime::driver::show;
 
 /// A longer run of one symbol is written with `repeat`.
@@ -40,7 +40,7 @@ fn scalar(kind: Scalar, value: i128) -> String {
 }
 
 /// `may_borrow` if a temporary value lives long enough.
-pub fn literal(hole: Hole, argument: &Argument, may_borrow: bool) -> String {
+pub fn literal(hole: Hole, argument: &Argument, may_borrow: bool) -> Code {
     let mut text = String::new();
     match (hole, argument) {
         (Hole::Scalar(kind), Argument::Scalar(value)) => text = scalar(kind, *value),
@@ -73,23 +73,26 @@ pub fn literal(hole: Hole, argument: &Argument, may_borrow: bool) -> String {
         (_, Argument::Sequence(symbols)) => show::quoted(&text_of(symbols), '"', &mut text),
         _ => {}
     }
-    text
+    text.into()
 }
 
 /// Says the same as a person would.
-pub fn tidied(expression: &str) -> String {
-    let (string, duration) = (code::path("std::string::String"), code::path("std::time::Duration"));
-    let mut text = expression
-        .replace(&format!("{string}::from(\"\")"), &format!("{string}::new()"))
-        .replace("(b\"\".to_vec()", "(Vec::<u8>::new()");
-    let start = format!("{duration}::new(");
-    for (at, _) in Vec::from_iter(text.clone().rmatch_indices(&start).map(|(at, _)| (at, ()))) {
-        let arguments = text[at + start.len()..].split(')').next().unwrap_or_default().to_owned();
-        if let Some(seconds) = arguments.strip_suffix(", 0") {
-            text.replace_range(at..at + start.len() + arguments.len(), &format!("{duration}::from_secs({seconds}"));
+pub fn tidied(node: Code) -> Code {
+    let string = Code::path("std::string::String");
+    let duration = Code::path("std::time::Duration");
+    match (node.form(), node.parts()) {
+        (Some(Form::Call), [function, text]) if *function == string.member("from") && *text == "\"\"".into() => {
+            string.member("new()")
         }
+        (Some(Form::Call), [function, seconds, rest]) if *function == duration.member("new") && *rest == "0".into() => {
+            duration.member("from_secs").call([seconds.clone()])
+        }
+        _ if node == Code::from("b\"\"").then(".to_vec()") => "Vec::<u8>::new()".into(),
+        (Some(Form::Prefix("&")), [list]) if list.parts().first() == Some(&"vec!".into()) => {
+            list.parts()[1].prefixed("&")
+        }
+        _ => node,
     }
-    text
 }
 
 /// A text of several lines, with each on a line of its own. `indent` stands before all but the first.

@@ -1,6 +1,6 @@
 //! The calls that can be made, and those that make or take each kind of value.
 
-use crate::model::{Api, CallId, Hole, ObjectId, Obstacle, Passed, Role, code};
+use crate::model::{Api, CallId, Hole, ObjectId, Obstacle, Passed, Role};
 use index_vec::{IndexVec, index_vec};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -48,8 +48,7 @@ impl Menu {
             // An error is displayed wherever a call gives it.
             let lacking =
                 objects(api, id).filter(|_| call.name != "display").find(|it| self.makers[it.object].is_empty());
-            let lacking =
-                lacking.map(|it| Obstacle::Needs(code::readable(&api.objects[it.object].spelling).replace("::<", "<")));
+            let lacking = lacking.map(|it| Obstacle::Needs(api.objects[it.object].spelling.readable()));
             // The compiler cannot find what `cfg` leaves out.
             let is_absent = |it: &Obstacle| matches!(it, Obstacle::DoesNotCompile(_)) && !call.conditions.is_empty();
             found.extend(barred.get(&id).cloned().or(lacking).filter(|it| !is_absent(it)).map(|it| (call.title(), it)));

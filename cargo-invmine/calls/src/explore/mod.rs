@@ -30,7 +30,7 @@ pub use {compose::Entry, generator::Generator};
 use crate::Corpus;
 use crate::driver::{Driver, DriverBuilder};
 use crate::driver::{Job, Session};
-use crate::model::{Api, Explored, Failure, Obstacle, Seeds, Sequence};
+use crate::model::{Api, Example, Explored, Failure, Obstacle, Seeds, Sequence};
 use anyhow::{Context, Result};
 use cargo_metadata::Package;
 use cover::Cover;
@@ -243,7 +243,11 @@ impl Explorer<'_> {
             let hosts = order.iter().filter_map(|(aim, _)| program.sites[switches[**aim].site].function);
             let hosts = Vec::from_iter(hosts.map(|it| &*program.functions[it].name));
             let kills = Vec::from_iter(order.iter().map(|(aim, _)| keys[**aim].clone()));
-            written.extend(examples::asserting(api, exposure, &hosts).into_iter().map(|it| (it, kills.clone())));
+            written.extend(
+                examples::asserting(api, exposure, &hosts)
+                    .into_iter()
+                    .map(|example| Example { kills: kills.clone(), ..example }),
+            );
         }
         if api.origin == Origin::Library {
             explored.uncalled.extend(search.menu.uncalled(api, &search.barred));

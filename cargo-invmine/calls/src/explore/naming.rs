@@ -1,6 +1,6 @@
 //! Names a test for the behaviour that it shows.
 
-use crate::model::{Api, Argument, Call, Example, Hole, Law, Role, Scalar, Sequence, View, code, text_of};
+use crate::model::{Api, Argument, Call, Example, Hole, Law, Role, Scalar, Sequence, View, last_name, text_of};
 use invmine_runtime::driver::wire::{Answer, Ending};
 use regex::Regex;
 use std::sync::LazyLock;
@@ -33,7 +33,8 @@ fn subject(call: &Call) -> String {
 
 /// A result that a word or two can say.
 fn outcome(text: &str) -> Option<String> {
-    static VARIANT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^S?‹[^›]*›::([A-Z]\w*)").expect("a valid pattern"));
+    static VARIANT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^S?\w+::[\w:]*?[A-Z]\w*::([A-Z]\w*)").expect("a valid pattern"));
     let word = match text {
         "N" | "None" => "none".into(),
         "0" => "zero".into(),
@@ -117,7 +118,7 @@ pub fn of_behaviour(api: &Api, sequence: &Sequence, answer: &Answer, hosts: &[&s
     }
     let call = calls.iter().rfind(|call| call.role == Role::Function).unwrap_or(&last);
     let (text, detail) = (answer.texts.last().map_or("", String::as_str), detail(api, sequence));
-    let is_format = ["display", "debug"].contains(&&*call.name);
+    let is_format = call.format.is_some();
     let is_for_display = hosts.iter().all(|host| host.ends_with("::fmt")) && !is_format;
     if let Some(owner) = hosts.first().and_then(|host| host.strip_suffix("::fmt")).filter(|_| is_for_display) {
         return about(call, format!("{}_display_output", snake_case(owner)), "", "");
@@ -128,7 +129,7 @@ pub fn of_behaviour(api: &Api, sequence: &Sequence, answer: &Answer, hosts: &[&s
     let is_result = matches!(last.view, View::Result { .. }) || text.starts_with("Ok(") || text.starts_with("Err(");
     let has_input = calls.iter().any(|call| call.holes.iter().any(|hole| !matches!(hole, Hole::Object(_))));
     match outcome(text) {
-        _ if is_format && call.code.contains("{:") && !call.code.contains("{:?}") => {
+        _ if call.format.as_ref().is_some_and(|flags| !["", "?"].contains(&&**flags)) => {
             named("follows_the_format", "", "")
         }
         _ if is_format => named("output", "", ""),
@@ -156,7 +157,11 @@ pub fn of_behaviour(api: &Api, sequence: &Sequence, answer: &Answer, hosts: &[&s
 
 /// For the options that it gives.
 pub fn of_command_line(api: &Api, sequence: &Sequence, answer: &Answer) -> Example {
-    let calls = sequence.0.iter().map(|step| &api.calls[step.call]).filter(|call| call.code.starts_with(&call.name));
+    let calls = sequence
+        .0
+        .iter()
+        .map(|step| &api.calls[step.call])
+        .filter(|call| call.words.first().is_some_and(|word| word.to_string().starts_with(&call.name)));
     let mut options =
         Vec::from_iter(calls.map(|call| snake_case(&call.name.replace('-', "_"))).filter(|it| !it.is_empty()));
     options.sort();
@@ -180,7 +185,7 @@ pub fn of_variation(api: &Api, sequence: &Sequence, hosts: &[&str]) -> Example {
 }
 
 pub fn of_law(call: &Call) -> String {
-    let name = |title: &str| snake_case(code::last_name(title)).replace("display", "to_string");
+    let name = |title: &str| snake_case(last_name(title)).replace("display", "to_string");
     match call.law.as_ref().map(|(law, _)| law) {
         Some(Law::Undoes([_, back])) => {
             format!("{}_undoes_{}", name(back), subject(call).replace("display", "to_string"))

@@ -1,7 +1,7 @@
 //! Makes a sequence as short and as plain as it can be while it still shows the same thing.
 
 use super::values::fit_all;
-use crate::model::{Api, Argument, CallId, Hole, Obstacle, Role, Scalar, Sequence};
+use crate::model::{Api, Argument, CallId, Code, Hole, Obstacle, Role, Scalar, Sequence};
 use anyhow::Result;
 use invmine_model::Origin;
 use std::collections::{BTreeMap, BTreeSet};
@@ -61,9 +61,9 @@ pub fn size(api: &Api, sequence: &Sequence) -> (u64, u64) {
         let call = &api.calls[step.call];
         oddness += match call.role {
             // A buffer is plainest if it starts empty, and is read as text.
-            Role::Reader if call.code == "§0" => STEP_SIZE * 4,
-            Role::Builder => call.code.len() as u64 + call.holes.len() as u64 * STEP_SIZE,
-            _ => call.code.len() as u64,
+            Role::Reader if call.code == Code::Argument(0) => STEP_SIZE * 4,
+            Role::Builder => call.code.size() as u64 + call.holes.len() as u64 * STEP_SIZE,
+            _ => call.words.iter().chain([&call.code]).map(Code::size).sum::<usize>() as u64,
         };
         for (hole, argument) in api.calls[step.call].holes.iter().zip(&step.arguments) {
             match (hole, argument) {

@@ -3,7 +3,9 @@
 use super::contrast::{Parting, pinned_float};
 use super::literals::{float, literal, tidied, unfolded};
 use super::naming;
-use crate::model::{Api, Argument, Borrows, Call, Example, Hole, Label, Passed, Passing, Role, Sequence, View, code};
+use crate::code;
+use crate::model::{Api, Argument, Borrows, Call, Code, Example, Form, Hole, Label};
+use crate::model::{Passed, Passing, Role, Sequence, View, last_name};
 use invmine_runtime::driver::wire::Answer;
 use std::collections::BTreeMap;
 
@@ -13,33 +15,13 @@ const CALL_WIDTH: usize = 60;
 const INLINE_WIDTH: usize = 40;
 const OTHER_NAMES: [&str; 4] = ["other", "third", "fourth", "fifth"];
 
+/// What stands for one of a sequence's variables.
 #[derive(Clone)]
-struct Expression {
-    code: String,
-    /// It needs brackets before a `.`.
-    is_compound: bool,
+struct Value {
+    code: Code,
     /// It names no variable, so it may be evaluated later.
     is_closed: bool,
     is_reference: bool,
-}
-
-impl Expression {
-    fn simple(code: String) -> Self {
-        Self { code, is_compound: false, is_closed: false, is_reference: false }
-    }
-
-    fn operand(&self) -> String {
-        if self.is_compound { format!("({})", self.code) } else { self.code.clone() }
-    }
-
-    fn then(&self, suffix: &str) -> Self {
-        Self { code: self.operand() + suffix, is_compound: false, ..*self }
-    }
-
-    fn through(&self, code: &str) -> Self {
-        let argument = if code.contains("§0.") { self.operand() } else { self.code.clone() };
-        Self { is_compound: code.starts_with('*'), ..Self::simple(code::with_arguments(code, |_| argument.clone())) }
-    }
 }
 
 /// What is done with the result of a step.
@@ -56,13 +38,17 @@ pub struct Statements<'a> {
     api: &'a Api,
     sequence: &'a Sequence,
     answer: &'a Answer,
-    lines: Vec<String>,
-    values: BTreeMap<Label, Expression>,
+    lines: Vec<Code>,
+    values: BTreeMap<Label, Value>,
     names: BTreeMap<Label, String>,
 }
 
-fn width(code: &str) -> usize {
-    code::readable(code).chars().count()
+fn width(code: &Code) -> usize {
+    code.readable().chars().count()
+}
+
+fn is_struct(code: &Code) -> bool {
+    code.parts().last() == Some(&" }".into())
 }
 
 /// The method that takes the value out, and its view.
@@ -107,7 +93,7 @@ impl<'a> Statements<'a> {
     /// On one line, and ending in the last call.
     pub fn shown(mut self) -> String {
         self.write(&[(self.sequence.0.len() - 1, Treatment::Show)].into());
-        code::readable(&self.lines.join(" "))
+        self.example(Example::default()).on_one_line()
     }
 
     fn example(self, named: Example) -> Example {
@@ -141,45 +127,30 @@ impl<'a> Statements<'a> {
         uses
     }
 
-    fn call(&mut self, at: usize) -> Expression {
-        let (step, mut is_closed) = (&self.sequence.0[at], true);
+    fn call(&self, at: usize) -> Value {
+        let step = &self.sequence.0[at];
         let call = &self.api.calls[step.call];
-        let spelled = code::with_arguments(&call.code, |index| match (call.holes[index], &step.arguments[index]) {
+        let mut is_closed = true;
+        let code = call.code.with_arguments(|index| match (call.holes[index], &step.arguments[index]) {
             (Hole::Object(passed), Argument::Variable(label)) => {
                 let value = &self.values[label];
                 is_closed &= value.is_closed;
+                let is_compared = call.code.nodes().iter().any(|node| node.form() == Some(Form::Binary(" == ")));
                 match passed.by {
-                    _ if passed.is_bare && value.is_reference && call.code.contains(" == ") => {
-                        format!("*{}", value.operand())
-                    }
-                    _ if passed.is_bare => value.operand(),
-                    Passing::Shared if value.is_reference => value.code.clone(),
-                    Passing::Shared => format!("&{}", value.operand().strip_prefix("vec!").unwrap_or(&value.operand())),
-                    Passing::Exclusive => format!("&mut {}", value.operand()),
-                    Passing::Value => value.code.clone(),
+                    _ if passed.is_bare && value.is_reference && is_compared => value.code.prefixed("*"),
+                    Passing::Shared if !passed.is_bare && !value.is_reference => value.code.prefixed("&"),
+                    Passing::Exclusive if !passed.is_bare => value.code.prefixed("&mut "),
+                    _ => value.code.clone(),
                 }
             }
             (hole, argument) => {
-                let is_plain_argument =
-                    [format!("§{index},"), format!("§{index})")].iter().any(|it| call.code.contains(it));
-                literal(
-                    hole,
-                    argument,
-                    is_plain_argument
-                        && call.makes.is_none()
-                        && !call.code.contains("::from(")
-                        && call.view != View::Literal,
-                )
+                let is_passed =
+                    call.code.form() == Some(Form::Call) && call.code.parts().contains(&Code::Argument(index));
+                literal(hole, argument, is_passed && call.makes.is_none() && call.view != View::Literal)
             }
         });
-        let is_compound =
-            call.code.starts_with(['&', '-', '!']) || call.code.starts_with("§0 ") || call.code.ends_with('}');
-        Expression {
-            code: tidied(&spelled.replace('¶', "")),
-            is_compound,
-            is_closed,
-            is_reference: call.makes.is_some_and(|it| it.is_reference),
-        }
+        let is_reference = call.makes.is_some_and(|made| made.is_reference);
+        Value { code: code.rewritten(&mut tidied), is_closed, is_reference }
     }
 
     fn write(&mut self, treatments: &BTreeMap<usize, Treatment>) {
@@ -190,7 +161,8 @@ impl<'a> Statements<'a> {
                 let has_drop = before
                     .iter()
                     .any(|it| it.label == label && !it.is_reference && self.api.objects[it.object].has_drop);
-                self.lines.extend(self.names.remove(&label).filter(|_| has_drop).map(|name| format!("drop({name});")));
+                self.lines
+                    .extend(self.names.remove(&label).filter(|_| has_drop).map(|name| code!["drop(", name, ");"]));
             }
             let (call, uses, treatment) = (&self.api.calls[step.call], self.uses(at), treatments.get(&at).copied());
             let (mut value, mut view) = (self.call(at), &call.view);
@@ -198,7 +170,9 @@ impl<'a> Statements<'a> {
             if !uses.is_empty() {
                 if let Some(mark) = call.makes.and_then(|made| made.variant) {
                     let Some((method, inner)) = unwrapping(view, mark) else { continue };
-                    (value, view, text) = (value.then(method), inner, text.get(1..).unwrap_or_default());
+                    value.code = value.code.then(method);
+                    view = inner;
+                    text = text.get(1..).unwrap_or_default();
                 }
                 let is_asserted = treatment.is_some() && *view != View::Nothing;
                 if is_asserted || !self.can_inline(at, &value, &uses) {
@@ -213,15 +187,15 @@ impl<'a> Statements<'a> {
             match treatment {
                 Some(Treatment::Show) => self.lines.push(value.code),
                 Some(Treatment::Assert(rivals)) if *view != View::Nothing => {
-                    self.assert(value, view, text, rivals, is_plain)
+                    self.assert(value.code, view, text, rivals, is_plain)
                 }
-                Some(Treatment::Evaluate) => self.evaluate(value, view, text),
-                _ => self.perform(value, call, text),
+                Some(Treatment::Evaluate) => self.evaluate(value.code, view, text),
+                _ => self.perform(value.code, call, text),
             }
         }
     }
 
-    fn can_inline(&self, at: usize, value: &Expression, uses: &[(usize, Passed)]) -> bool {
+    fn can_inline(&self, at: usize, value: &Value, uses: &[(usize, Passed)]) -> bool {
         let ([(user, passed)], own) = (uses, &self.api.calls[self.sequence.0[at].call]) else { return false };
         let taker = &self.api.calls[self.sequence.0[*user].call];
         // A temporary value ends with its statement.
@@ -236,62 +210,60 @@ impl<'a> Statements<'a> {
             (at + 1..*user).all(|between| self.api.calls[self.sequence.0[between].call].role == Role::Builder);
         (passed.by == Passing::Value || (passed.by == Passing::Shared && !is_outlived))
             && (value.is_closed || (is_next && (is_first || is_alone)))
-            && (is_chained || (own.role == Role::Builder && !value.is_compound) || width(&value.code) <= INLINE_WIDTH)
+            && (is_chained
+                || (own.role == Role::Builder && !value.code.is_compound() && !is_struct(&value.code))
+                || width(&value.code) <= INLINE_WIDTH)
     }
 
-    fn bind(&mut self, at: usize, value: &Expression, is_mutable: bool) -> Expression {
+    fn bind(&mut self, at: usize, value: &Value, is_mutable: bool) -> Value {
         let step = &self.sequence.0[at];
         let wanted = self.api.calls[step.call].makes.map_or("value", |made| &self.api.objects[made.object].variable);
         let is_function = |name: &str| {
-            self.sequence
-                .0
-                .iter()
-                .any(|it| code::paths(&self.api.calls[it.call].code).any(|path| code::last_name(path) == name))
+            self.sequence.0.iter().any(|it| self.api.calls[it.call].code.paths().any(|path| last_name(path) == name))
         };
         let is_free = |name: &&str| {
             !is_function(name) && !self.names.iter().any(|(label, taken)| taken == name && *label != step.label)
         };
         let name = [wanted].into_iter().chain(OTHER_NAMES).find(is_free).map_or(format!("{wanted}_{at}"), Into::into);
-        self.lines.push(format!("let {}{name} = {};", if is_mutable { "mut " } else { "" }, value.code));
+        self.lines.push(code![if is_mutable { "let mut " } else { "let " }, &name, " = ", &value.code, ";"]);
         self.names.insert(step.label, name.clone());
-        Expression { is_reference: value.is_reference, ..Expression::simple(name) }
+        Value { code: name.into(), is_closed: false, is_reference: value.is_reference }
     }
 
     /// A call that is made for its effect.
-    fn perform(&mut self, value: Expression, call: &Call, text: &str) {
+    fn perform(&mut self, value: Code, call: &Call, text: &str) {
         let is_result = matches!(call.view, View::Result { .. }) || text.starts_with("Ok(") || text.starts_with("Err(");
         let has_effect =
             call.holes.iter().any(|hole| matches!(hole, Hole::Object(Passed { by: Passing::Exclusive, .. })));
+        let is_only_a_value = !has_effect && (call.view != View::Nothing || call.makes.is_some());
         self.lines.push(match text.chars().next() {
             // rustfmt would give the `unwrap` of a wider call two more lines.
-            Some('O') if is_result && width(&value.code) + ".unwrap()".len() <= CALL_WIDTH => {
-                value.then(unwrapping(&call.view, "O").map_or(".unwrap()", |it| it.0)).code + ";"
+            Some('O') if is_result && width(&value) + ".unwrap()".len() <= CALL_WIDTH => {
+                code![value.then(unwrapping(&call.view, "O").map_or(".unwrap()", |it| it.0)), ";"]
             }
-            Some('E') if is_result => format!("assert!({}.is_err());", value.operand()),
-            _ if call.must_use
-                || is_result
-                || (!has_effect && (call.view != View::Nothing || call.makes.is_some())) =>
-            {
-                format!("let _ = {};", value.code)
-            }
-            _ => value.code + ";",
+            Some('E') if is_result => holds(value.then(".is_err()")),
+            _ if call.must_use || is_result || is_only_a_value => code!["let _ = ", value, ";"],
+            _ => code![value, ";"],
         });
     }
 
-    fn evaluate(&mut self, value: Expression, view: &View, text: &str) {
+    fn evaluate(&mut self, value: Code, view: &View, text: &str) {
         match (view, text.split_at_checked(1).and_then(|(mark, rest)| Some((unwrapping(view, mark)?, rest)))) {
             (_, Some(((method, inner), rest))) => self.evaluate(value.then(method), inner, rest),
-            (View::Through(code, _), _) => self.lines.push(format!("let _ = {};", value.through(code).code)),
-            _ => self.lines.push(format!("let _ = {};", value.code)),
+            (View::Through(code, _), _) => {
+                self.lines.push(code!["let _ = ", code.with_arguments(|_| value.clone()), ";"])
+            }
+            _ => self.lines.push(code!["let _ = ", value, ";"]),
         }
     }
 
     /// `may_bind` if the value borrows from nothing that ends with its statement.
-    fn assert(&mut self, value: Expression, view: &View, text: &str, rivals: &[&str], may_bind: bool) {
+    fn assert(&mut self, value: Code, view: &View, text: &str, rivals: &[&str], may_bind: bool) {
         let line = match (view, text) {
             (View::Nothing, _) => return,
             (View::Through(code, inner), _) => {
-                return self.assert(value.through(code), inner, text, rivals, may_bind || code.contains("to_string"));
+                let is_owned = *code == Code::Argument(0).formatted("");
+                return self.assert(code.with_arguments(|_| value.clone()), inner, text, rivals, may_bind || is_owned);
             }
             (View::Option(_) | View::Result { .. }, _) => {
                 let (mark, rest) = text.split_at_checked(1).unwrap_or(("N", ""));
@@ -300,54 +272,57 @@ impl<'a> Statements<'a> {
                 let is_worded = |inner: &View| mark == "E" && inside.is_empty() && *inner != View::Literal;
                 match unwrapping(view, mark).filter(|(_, inner)| **inner != View::Nothing && !is_worded(inner)) {
                     Some((method, inner)) => return self.assert(value.then(method), inner, rest, &inside, may_bind),
-                    None => {
-                        let test =
-                            [("S", "is_some"), ("O", "is_ok"), ("E", "is_err")].into_iter().find(|it| it.0 == mark);
-                        format!("assert!({}.{}());", value.operand(), test.map_or("is_none", |it| it.1))
-                    }
+                    None => holds(value.then(match mark {
+                        "S" => ".is_some()",
+                        "O" => ".is_ok()",
+                        "E" => ".is_err()",
+                        _ => ".is_none()",
+                    })),
                 }
             }
-            (View::Float(digits), _) => match pinned_float(text, *digits).unwrap_or_default() {
-                (pinned, _) if pinned.is_nan() => format!("assert!({}.is_nan());", value.operand()),
-                (pinned, _) if pinned.is_infinite() => format!(
-                    "assert!({0}.is_infinite() && {0} {1} 0.0);",
-                    value.operand(),
-                    if pinned > 0.0 { '>' } else { '<' }
-                ),
-                (0.0, tolerance) => format!("assert!({}.abs() < {tolerance:e});", value.operand()),
-                (pinned, tolerance) => {
-                    format!(
-                        "assert!(({} {} {}).abs() < {tolerance:e});",
-                        value.operand(),
-                        if pinned < 0.0 { '+' } else { '-' },
-                        float(pinned.abs(), "f64")
-                    )
-                }
-            },
-            (_, "true") => format!("assert!({});", value.code),
-            (_, "false") if value.is_compound && value.code.matches(" == ").count() == 1 => {
-                format!("assert!({});", value.code.replace(" == ", " != "))
+            (View::Float(digits), _) => holds(is_near(value, pinned_float(text, *digits).unwrap_or_default())),
+            (_, "true") => holds(value),
+            (_, "false") if value.form() == Some(Form::Binary(" == ")) => {
+                holds(Code::Node(Form::Binary(" != "), value.parts().into()))
             }
-            (_, "false") => format!("assert!(!{});", value.operand()),
-            (_, "[]") => format!("assert!({}.is_empty());", value.operand()),
-            _ if text.starts_with('"') && width(text) > CALL_WIDTH => {
-                let is_bound = may_bind && width(&value.code) > CALL_WIDTH;
-                self.lines.extend(is_bound.then(|| format!("let result = {};", value.code)));
-                format!(
-                    "assert_eq!(\n    {},\n    {}\n);",
-                    if is_bound { "result" } else { &value.code },
-                    unfolded(text, "     ")
-                )
-            }
-            _ if may_bind
-                && width(&value.code) + 2 + width(text) > CALL_WIDTH
-                && "result, ".len() + width(text) <= CALL_WIDTH =>
-            {
-                self.lines.push(format!("let result = {};", value.code));
-                format!("assert_eq!(result, {text});")
-            }
-            _ => format!("assert_eq!({}, {text});", value.code),
+            (_, "false") => holds(value.prefixed("!")),
+            (_, "[]") => holds(value.then(".is_empty()")),
+            _ => self.equality(value, text, may_bind),
         };
         self.lines.push(line);
     }
+
+    /// A value gets a variable where that spares rustfmt from breaking the assertion up.
+    fn equality(&mut self, mut value: Code, text: &str, may_bind: bool) -> Code {
+        let expected = Code::shown(text);
+        let is_long_text = text.starts_with('"') && width(&expected) > CALL_WIDTH;
+        let fits = |value: &Code| width(value) + ", ".len() + width(&expected) <= CALL_WIDTH;
+        let is_shorter =
+            if is_long_text { width(&value) > CALL_WIDTH } else { !fits(&value) && fits(&"result".into()) };
+        if may_bind && is_shorter {
+            self.lines.push(code!["let result = ", value, ";"]);
+            value = "result".into();
+        }
+        match is_long_text {
+            true => code!["assert_eq!(\n    ", value, ",\n    ", unfolded(text, "     "), "\n);"],
+            false => code!["assert_eq!(", value, ", ", expected, ");"],
+        }
+    }
+}
+
+fn holds(condition: Code) -> Code {
+    code!["assert!(", condition, ");"]
+}
+
+fn is_near(value: Code, (pinned, tolerance): (f64, f64)) -> Code {
+    let distance = match pinned {
+        _ if pinned.is_nan() => return value.then(".is_nan()"),
+        _ if pinned.is_infinite() => {
+            let sign = value.binary(if pinned > 0.0 { " > " } else { " < " }, "0.0");
+            return code![value.then(".is_infinite()"), " && ", sign];
+        }
+        0.0 => value,
+        _ => value.binary(if pinned < 0.0 { " + " } else { " - " }, float(pinned.abs(), "f64")),
+    };
+    distance.then(".abs()").binary(" < ", format!("{tolerance:e}"))
 }

@@ -3,7 +3,7 @@
 pub use super::naming::{snake_case, test_name};
 
 use crate::api::Naming;
-use crate::model::{Example, code};
+use crate::model::{Code, Example, last_name};
 use invmine_model::Origin;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,33 +21,13 @@ const PRELUDE: [&str; 5] =
 /// In the prelude since edition 2021.
 const NEWER_PRELUDE: [&str; 2] = ["std::convert::TryFrom", "std::iter::FromIterator"];
 
-const COMMON_VARIANTS: usize = 8;
-
-/// Every path that an example may have to import.
+/// Every path that an example may have to import, and the name of each helper.
 pub fn paths(example: &Example) -> impl Iterator<Item = String> {
-    let named = example.lines.iter().flat_map(|line| code::paths(line)).chain(ALLOCATING.map(|it| it.0));
-    named.map(str::to_owned).chain(example.traits.iter().cloned())
-}
-
-/// The enums whose variants are written so often that a test imports them.
-fn common_variants<'e>(examples: &[&'e Example]) -> BTreeMap<&'e str, BTreeSet<&'e str>> {
-    let mut found = BTreeMap::<&str, Vec<&str>>::new();
-    for (path, rest) in
-        examples.iter().flat_map(|it| &it.lines).flat_map(|line| line.split('‹').filter_map(|it| it.split_once("›::")))
-    {
-        let variant = rest
-            .split_once('(')
-            .map(|it| it.0)
-            .filter(|it| it.starts_with(char::is_uppercase) && it.chars().all(char::is_alphanumeric));
-        let is_free =
-            |name: &&str| !["Ok", "Err", "Some", "String", "Vec", "Box", code::last_name(path)].contains(name);
-        found.entry(path).or_default().extend(variant.filter(is_free));
-    }
-    found
-        .into_iter()
-        .filter(|(_, all)| all.len() >= COMMON_VARIANTS)
-        .map(|(path, all)| (path, all.into_iter().collect()))
-        .collect()
+    let named = example.lines.iter().flat_map(Code::nodes).filter_map(|node| match node {
+        Code::Path(path) | Code::Helper(path, _) => Some(&**path),
+        _ => None,
+    });
+    named.chain(ALLOCATING.map(|it| it.0)).map(str::to_owned).chain(example.traits.iter().cloned())
 }
 
 /// The imports of one module's new tests.
@@ -69,13 +49,13 @@ impl Imports<'_> {
     }
 
     fn name(&mut self, path: &str, is_trait: bool) -> String {
-        let (name, full) = (code::last_name(path), self.in_full(path));
+        let (name, full) = (last_name(path), self.in_full(path));
         let is_known = (PRELUDE.contains(&path) && !(self.is_no_std && ALLOCATING.iter().any(|it| it.0 == path)))
             || (NEWER_PRELUDE.contains(&path) && self.edition >= "2021");
         match (self.naming)(path) {
             _ if is_known => {}
             Naming::InScope => {}
-            _ if let Some(source) = code::helper(path) => _ = self.helpers.insert(source),
+            _ if name == "*" => _ = self.added.insert(full.clone(), full),
             Naming::Import if *self.added.entry(name.into()).or_insert(full.clone()) == full => {}
             _ if is_trait => _ = self.added.insert(format!("_{full}"), format!("{full} as _")),
             // There a path starts in the module that holds it.
@@ -84,45 +64,39 @@ impl Imports<'_> {
         name.into()
     }
 
+    fn line(&mut self, code: &Code) -> String {
+        for node in code.nodes() {
+            if let Code::Helper(name, source) = node
+                && (self.naming)(name) != Naming::InScope
+            {
+                self.helpers.insert(source.clone());
+            }
+        }
+        let mut line = code.with_paths(|path| self.name(path, false)).to_string();
+        for (path, sign) in ALLOCATING {
+            if self.is_no_std && line.contains(sign) && !line.contains(path) {
+                let name = self.name(path, path.ends_with("ToString"));
+                line = line.replace(sign, &sign.replacen(last_name(path), &name, 1));
+            }
+        }
+        line
+    }
+
     /// As a test function, unformatted.
     pub fn test(&mut self, name: &str, examples: &[&Example]) -> String {
         // Where `cfg` leaves a test out, its imports must go with it.
         let outer = (!examples[0].conditions.is_empty()).then(|| std::mem::take(&mut self.added));
-        let (mut body, common) = (String::new(), common_variants(examples));
-        for (path, variants) in &common {
-            let variants = Vec::from_iter(variants.iter().copied());
-            let list = if let [only] = variants[..] { only.into() } else { format!("{{{}}}", variants.join(", ")) };
-            let (name, is_relative) = (self.name(path, false), self.edition == "2015");
-            body += &format!(
-                "    use {}{name}::{list};\n\n",
-                if is_relative && !name.contains(':') { "self::" } else { "" }
-            );
-        }
+        let mut body = String::new();
+        let mut had_setup = false;
         for (index, example) in examples.iter().enumerate() {
-            let is_apart = index > 0
-                && [example, &examples[index - 1]].iter().any(|it| {
-                    it.lines.iter().any(|line| !line.starts_with("assert") && !line.starts_with("let result"))
-                });
-            body.extend(is_apart.then_some('\n'));
             example.traits.iter().for_each(|path| _ = self.name(path, true));
-            for line in &example.lines {
-                let mut line = line.clone();
-                for (path, variant) in
-                    common.iter().flat_map(|(path, variants)| variants.iter().map(move |it| (path, it)))
-                {
-                    line = line.replace(&format!("{}::{variant}(", code::path(path)), &format!("{variant}("));
-                }
-                let mut line = code::with_paths(&line, |path| self.name(path, false));
-                for (path, sign) in ALLOCATING
-                    .into_iter()
-                    .filter(|(path, sign)| self.is_no_std && line.contains(sign) && !line.contains(path))
-                    .collect::<Vec<_>>()
-                {
-                    let (name, own) = (self.name(path, path.ends_with("ToString")), code::last_name(path));
-                    line = line.replace(sign, &sign.replacen(own, &name, 1));
-                }
-                body.extend(line.lines().map(|line| format!("    {line}\n")));
+            let lines = Vec::from_iter(example.lines.iter().map(|line| self.line(line)));
+            let has_setup = lines.iter().any(|line| !line.starts_with("assert") && !line.starts_with("let result"));
+            if index > 0 && (has_setup || had_setup) {
+                body.push('\n');
             }
+            had_setup = has_setup;
+            body.extend(lines.iter().flat_map(|line| line.lines()).map(|line| format!("    {line}\n")));
         }
         let inner = outer.as_ref().map(|_| self.lines("    ")).unwrap_or_default();
         self.added = outer.unwrap_or(std::mem::take(&mut self.added));

@@ -2,7 +2,7 @@
 
 use super::{compose::Composer, compose::Entry, menu::Menu, shrink::shrink, statements::Statements, values::Values};
 use crate::api::api_of_text;
-use crate::model::{Api, Argument, Seeds, Sequence, Step, code, text_of};
+use crate::model::{Api, Argument, Seeds, Sequence, Step, text_of};
 use invmine_runtime::driver::wire::Answer;
 use std::collections::BTreeSet;
 
@@ -47,7 +47,10 @@ fn rustc_accepts_the_borrows_of_every_generated_sequence() {
     let all = sequences(api, 400);
     for (index, sequence) in all.iter().enumerate() {
         let lines = Statements::new(api, sequence, &Answer::default()).failing().lines;
-        text += &format!("pub fn script_{index}() {{\n{}\n}}\n", code::with_paths(&lines.join("\n"), str::to_owned));
+        text += &format!(
+            "pub fn script_{index}() {{\n{}\n}}\n",
+            Vec::from_iter(lines.iter().map(ToString::to_string)).join("\n")
+        );
     }
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("lib.rs"), &text).unwrap();

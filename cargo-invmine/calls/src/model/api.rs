@@ -1,6 +1,6 @@
 //! The calls that generated sequences can make.
 
-use super::{CallId, Law, ObjectId, Sequence, Standing};
+use super::{CallId, Code, Law, ObjectId, Sequence, Standing};
 use index_vec::IndexVec;
 use invmine_model::Origin;
 use std::{collections::BTreeMap, ops::RangeInclusive};
@@ -15,7 +15,7 @@ pub struct Api {
     pub calls: IndexVec<CallId, Call>,
     pub objects: IndexVec<ObjectId, Object>,
     /// For each of the project's types that a test can spell: the arms of a `match` that writes a value.
-    pub literals: BTreeMap<String, String>,
+    pub literals: BTreeMap<Code, Code>,
     pub uncalled: Vec<(String, Obstacle)>,
     /// The lines, by file, on which public functions check their arguments by panicking.
     pub preconditions: Vec<(String, RangeInclusive<usize>)>,
@@ -24,8 +24,7 @@ pub struct Api {
 /// A type whose values a sequence keeps in variables.
 #[derive(Clone)]
 pub struct Object {
-    /// As [`code`](super::code).
-    pub spelling: String,
+    pub spelling: Code,
     /// What a test calls such a variable.
     pub variable: String,
     pub has_drop: bool,
@@ -37,10 +36,11 @@ pub struct Call {
     pub owner: String,
     pub name: String,
     pub role: Role,
-    /// An expression, as [`code`](super::code) with a gap for each hole.
-    pub code: String,
-    /// The statements before it, likewise.
-    pub setup: Vec<String>,
+    /// An expression, and the statements before it.
+    pub code: Code,
+    pub setup: Vec<Code>,
+    /// In their place, what it adds to a program's command line.
+    pub words: Vec<Code>,
     pub holes: Vec<Hole>,
     pub view: View,
     /// Whether that view, or the value that it makes, holds all of its result.
@@ -65,8 +65,9 @@ pub struct Call {
     /// It drains an iterator, which may rightly have no end.
     pub may_not_end: bool,
     pub must_use: bool,
-    /// It formats a value with `Debug`.
-    pub is_debug: bool,
+    pub is_async: bool,
+    /// If it formats a value: what stands after the colon, such as `?`.
+    pub format: Option<String>,
 }
 
 impl Call {
@@ -83,8 +84,8 @@ impl Call {
         matches!(self.holes.first(), Some(Hole::Object(Passed { by: Passing::Exclusive, is_bare: true, .. })))
     }
 
-    pub fn is_async(&self) -> bool {
-        super::code::paths(&self.code).any(|path| path == super::code::BLOCK_ON)
+    pub fn is_debug(&self) -> bool {
+        self.format.as_ref().is_some_and(|flags| flags.ends_with('?'))
     }
 
     pub fn title(&self) -> String {
@@ -175,7 +176,7 @@ pub enum View {
     /// With the digits that are worth pinning.
     Float(i32),
     /// This code makes something of it that can be seen.
-    Through(String, Box<View>),
+    Through(Code, Box<View>),
     Option(Box<View>),
     /// `has_debug` tells which of `unwrap_err` and `unwrap` compile.
     Result {

@@ -1,9 +1,6 @@
 //! A sequence for one of the project's programs. Each step adds words to its command line, or gives it input.
 
-use super::{Api, Argument, Hole, Sequence, code, text_of};
-
-/// Stands between two words in the code of a call.
-pub const NEXT_WORD: char = '\u{1f}';
+use super::{Api, Argument, Hole, Sequence, text_of};
 
 #[derive(Default)]
 pub struct CommandLine {
@@ -23,8 +20,7 @@ impl CommandLine {
                 (_, Some(Argument::Sequence(symbols))) => value = text_of(symbols),
                 _ => {}
             }
-            let words = call.code.split(NEXT_WORD).filter(|word| !word.is_empty());
-            line.words.extend(words.map(|word| code::with_arguments(word, |_| value.clone())));
+            line.words.extend(call.words.iter().map(|word| word.with_arguments(|_| (&value).into()).to_string()));
         }
         line
     }

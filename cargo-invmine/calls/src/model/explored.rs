@@ -1,6 +1,6 @@
 //! What the explorer starts from, and what it finds.
 
-use super::Obstacle;
+use super::{Code, Obstacle};
 use invmine_model::{Gave, MutantKey, Origin, Witness};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -37,10 +37,12 @@ pub struct Row {
     pub texts: Vec<Arc<[i64]>>,
 }
 
-/// A sequence as statements of a test, in [`code`](super::code).
+/// A sequence as statements of a test.
 #[derive(Clone, Default)]
 pub struct Example {
-    pub lines: Vec<String>,
+    pub lines: Vec<Code>,
+    /// The mutants that it exposes, the surest first.
+    pub kills: Vec<MutantKey>,
     pub origin: Origin,
     pub traits: Vec<String>,
     pub conditions: Vec<String>,
@@ -52,6 +54,12 @@ pub struct Example {
     /// What is special about its input, and what stands for that where a test's examples differ.
     pub detail: String,
     pub any_detail: &'static str,
+}
+
+impl Example {
+    pub fn on_one_line(&self) -> String {
+        Vec::from_iter(self.lines.iter().map(Code::readable)).join(" ")
+    }
 }
 
 /// A generated call that the unmutated code does not return from.
@@ -69,9 +77,9 @@ pub struct Failure {
 
 #[derive(Default)]
 pub struct Explored {
-    /// By package: few examples that together kill the most, each with its kills, the surest first.
+    /// By package: few examples that together kill the most.
     /// Those with the same kills are ways to write one, the best first.
-    pub examples: BTreeMap<String, Vec<(Example, Vec<MutantKey>)>>,
+    pub examples: BTreeMap<String, Vec<Example>>,
     pub witnesses: BTreeMap<MutantKey, Witness>,
     /// For each mutant that was sought: the sequences that reached it, and those that were run with it.
     pub tries: BTreeMap<MutantKey, [u64; 2]>,

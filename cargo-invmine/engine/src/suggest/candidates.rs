@@ -1,76 +1,98 @@
 //! Proposes assertions and tests for missed mutants. None is trusted yet.
 
-use super::{CandidateId, Suggested, patch::Candidate, syntax::Trees};
-use index_vec::IndexVec;
+use super::placing::{NewTest, test_module_for};
+use super::{Suggested, syntax::Trees};
 use invmine_analysis::invariant::Claim;
-use invmine_model::{Event, Events, Expectation, FunctionId, Missed, Program};
+use invmine_calls::api::TestModule;
+use invmine_calls::model::Example;
+use invmine_model::{Expectation, FunctionId, Missed, MutantKey, Program};
 
-pub struct Proposals<'a> {
-    pub program: &'a Program,
-    pub missed: &'a [Missed],
-    pub candidates: IndexVec<CandidateId, Candidate>,
-    /// For each missed mutant, the best first.
-    pub for_mutants: Vec<Vec<CandidateId>>,
-    /// Those that the user asked for, whether or not they kill.
-    pub asked: Vec<CandidateId>,
-    /// Those that a generated call has broken.
-    refuted: Vec<CandidateId>,
+#[derive(Clone)]
+pub struct Candidate<'a> {
+    pub form: Form<'a>,
+    /// The mutants that it may catch, though nothing has seen it do so.
+    pub guesses: Vec<MutantKey>,
+    /// The user wants it, whether or not it catches any.
+    pub is_asked: bool,
 }
 
-impl<'a> Proposals<'a> {
-    /// Missed mutants get assertions in the library only if it `may_assert`.
-    pub fn new(program: &'a Program, missed: &'a [Missed], asked: &[(FunctionId, Claim)], may_assert: bool) -> Self {
-        let mut all = Self {
-            program,
-            missed,
-            candidates: IndexVec::new(),
-            for_mutants: Vec::new(),
-            asked: Vec::new(),
-            refuted: Vec::new(),
-        };
-        let trees = Trees::parse(program);
-        for mutant in missed {
-            let mut proposed = Vec::new();
-            for lead in &mutant.leads {
-                let Some(subject) = trees.subject(lead.function) else { continue };
-                if let (Expectation::Holds(claim), true) = (&lead.expectation, may_assert) {
-                    proposed.extend(subject.assertions(claim).into_iter().map(|candidate| all.add(candidate)));
-                }
-                let is_taken = |name: &str| all.candidates.iter().any(|it| it.test.as_deref() == Some(name));
-                proposed.extend(trees.test(&subject, lead, &is_taken).map(|candidate| all.add(candidate)));
+#[derive(Clone)]
+pub enum Form<'a> {
+    Test(NewTest<'a>),
+    Assertion(Suggested),
+}
+
+impl<'a> Candidate<'a> {
+    /// `None` if no module can hold it. An example that catches nothing is a law.
+    pub fn of_example(example: &Example, test_modules: &'a [TestModule]) -> Option<Self> {
+        let test = NewTest::of(test_module_for(test_modules, example)?, example.clone());
+        Some(Self { form: Form::Test(test), guesses: Vec::new(), is_asked: example.kills.is_empty() })
+    }
+
+    pub fn kills(&self) -> Vec<&MutantKey> {
+        match &self.form {
+            Form::Test(test) => test.examples.iter().flat_map(|example| &example.kills).collect(),
+            Form::Assertion(assertion) => assertion.kills.iter().collect(),
+        }
+    }
+
+    pub fn add_kill(&mut self, key: MutantKey) {
+        match &mut self.form {
+            Form::Test(test) => test.examples[0].kills.push(key),
+            Form::Assertion(assertion) => assertion.kills.push(key),
+        }
+    }
+}
+
+impl Form<'_> {
+    fn is_same(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Test(own), Self::Test(theirs)) => {
+                std::ptr::eq(own.test_module, theirs.test_module) && own.examples[0].lines == theirs.examples[0].lines
             }
-            all.for_mutants.push(proposed);
+            (Self::Assertion(own), Self::Assertion(theirs)) => {
+                own.source.path == theirs.source.path && own.insertions == theirs.insertions
+            }
+            _ => false,
         }
-        let firsts = asked.iter().filter_map(|(id, claim)| trees.subject(*id)?.assertions(claim).into_iter().next());
-        all.asked = firsts.map(|candidate| all.add(candidate)).collect();
-        all
     }
+}
 
-    pub fn standing(&self) -> impl Iterator<Item = CandidateId> {
-        self.candidates.indices().filter(|id| !self.refuted.contains(id))
-    }
-
-    pub fn is_worth_verifying(&self) -> bool {
-        self.standing().next().is_some()
-    }
-
-    /// Takes out every form of these assertions. Tells whether there was any.
-    pub fn refute(&mut self, broken: &[&Suggested], events: &dyn Events) -> bool {
-        for Suggested { function, code, .. } in broken {
-            events.send(Event::BrokeAssertion(code));
-            let is_it = |it: &Candidate| it.code == *code && self.program.functions[it.function].name == *function;
-            self.refuted.extend(self.candidates.indices().filter(|&id| is_it(&self.candidates[id])));
+/// Tests that repeat traced calls. If assertions are `asked` for, also those, and one for each broken invariant.
+pub fn from_traces<'a>(
+    program: &Program,
+    test_modules: &'a [TestModule],
+    missed: &[&Missed],
+    asked: Option<&[(FunctionId, Claim)]>,
+) -> Vec<Candidate<'a>> {
+    let trees = Trees::parse(program);
+    let mut all = Vec::<Candidate>::new();
+    let mut propose = |form: Form<'a>, guess: Option<&MutantKey>| {
+        let known = all.iter().position(|known| known.form.is_same(&form));
+        let candidate = match known {
+            Some(index) => &mut all[index],
+            None => all.push_mut(Candidate { form, guesses: Vec::new(), is_asked: false }),
+        };
+        candidate.guesses.extend(guess.cloned());
+        candidate.is_asked |= guess.is_none();
+    };
+    for mutant in missed {
+        for lead in &mutant.leads {
+            let Some(subject) = trees.subject(lead.function) else { continue };
+            if let (Expectation::Holds(claim), Some(_)) = (&lead.expectation, asked) {
+                for assertion in subject.assertions(claim) {
+                    propose(Form::Assertion(assertion), Some(&mutant.key));
+                }
+            }
+            if let Some(test) = trees.repeated_call(&subject, lead, test_modules) {
+                propose(Form::Test(test), Some(&mutant.key));
+            }
         }
-        !broken.is_empty()
     }
-
-    /// One that is proposed again keeps its first id.
-    fn add(&mut self, new: Candidate) -> CandidateId {
-        let body = |candidate: &Candidate| candidate.test.as_ref().map(|name| candidate.code.replace(name, ""));
-        let is_same =
-            |known: &Candidate| known.insertions == new.insertions || (new.test.is_some() && body(known) == body(&new));
-        self.candidates
-            .position(|known| known.file == new.file && is_same(known))
-            .unwrap_or_else(|| self.candidates.push(new))
+    for (function, claim) in asked.unwrap_or_default() {
+        if let Some(assertion) = trees.subject(*function).and_then(|it| it.assertions(claim).into_iter().next()) {
+            propose(Form::Assertion(assertion), None);
+        }
     }
+    all
 }

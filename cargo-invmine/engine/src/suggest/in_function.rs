@@ -1,7 +1,7 @@
 //! Puts a `debug_assert!` into a function, before its tail and its `return`s.
 
 use super::assertion::{Assertion, Style};
-use super::patch::{Candidate, Insertion};
+use super::patch::{Insertion, Patched, Suggested};
 use super::syntax::Subject;
 use invmine_analysis::invariant::{Claim, Term};
 use invmine_codegen::syntax;
@@ -67,7 +67,7 @@ impl Subject<'_> {
     }
 
     /// The assertion at the tail alone; then at each `return` too, if there is one.
-    pub fn assertions(&self, claim: &Claim) -> Vec<Candidate> {
+    pub fn assertions(&self, claim: &Claim) -> Vec<Suggested> {
         let mut body = Body::default();
         body.visit_block(self.body);
         let is_unstable =
@@ -85,14 +85,30 @@ impl Subject<'_> {
         let mut insertions: Vec<Insertion> = assertion.before.iter().map(keep).collect();
         insertions.extend(self.at_tail(&assertion, last));
         let code = Vec::from_iter(assertion.after.iter().map(|(_, line)| &**line)).join(" ");
-        let (file, function, scope) = (self.file, self.id, self.source.range(self.body));
-        let mut candidates = vec![Candidate { file, function, scope, code, test: None, insertions }];
-        let mut everywhere = candidates[0].clone();
+        let mut everywhere = insertions.clone();
         for &(statement, value) in body.returns.iter().filter(|(statement, _)| !std::ptr::eq(*statement, last)) {
-            everywhere.insertions.extend(self.at_return(&assertion, statement, value));
+            everywhere.extend(self.at_return(&assertion, statement, value));
         }
-        candidates.extend((everywhere.insertions != candidates[0].insertions).then_some(everywhere));
-        candidates
+        let mut ways = vec![insertions, everywhere];
+        ways.dedup();
+        ways.into_iter().map(|insertions| self.suggested(&code, insertions)).collect()
+    }
+
+    fn suggested(&self, code: &str, insertions: Vec<Insertion>) -> Suggested {
+        let Self { source, function, .. } = *self;
+        let patched = Patched::new(source, &[(0, &insertions)], &[]).text;
+        let line = source.line(function.range.start);
+        let whole_function = source.lines(line, line).start..function.range.end + patched.len() - source.text.len();
+        Suggested {
+            function: function.name.clone(),
+            source: source.clone(),
+            scope: source.range(self.body),
+            code: code.into(),
+            snippet: patched[whole_function].replace('\r', ""),
+            insertions,
+            alone: None,
+            kills: Vec::new(),
+        }
     }
 
     fn may_move_or_assign(&self, name: &str) -> bool {

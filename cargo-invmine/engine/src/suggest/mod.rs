@@ -1,21 +1,19 @@
 //! Turns findings into a patch.
 //!
-//! The explorer's examples become tests in `placing`, and `proving` keeps those that hold. From traced calls,
-//! `candidates` proposes unit tests and assertions, and `verification` keeps those that hold.
+//! Generated calls give examples, and `candidates` adds assertions and examples from traced calls. `placing` writes
+//! examples as tests, and `verification` keeps what plain builds bear out.
 
 mod assertion;
 pub(crate) mod candidates;
 mod in_function;
 mod literal;
-mod new_test;
 pub mod patch;
 mod placing;
-mod proving;
 mod steps;
 mod syntax;
+mod traced_call;
+pub(crate) mod trial;
 pub(crate) mod verification;
 
 pub use patch::{Patch, Suggested};
 pub use steps::Suggester;
-
-index_vec::define_index_type! { pub struct CandidateId = u32; }

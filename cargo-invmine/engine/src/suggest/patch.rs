@@ -1,11 +1,10 @@
 //! A patch is a set of insertions, so every byte of the user's own text stays as it is.
 
-use super::CandidateId;
 use anyhow::{Result, ensure};
-use invmine_model::{FileId, FunctionId, MutantKey, PlainEdit, SourceFile};
+use invmine_model::{MutantKey, PlainEdit, SourceFile};
 use invmine_system::write_in_checkout;
 use std::collections::{BTreeMap, BTreeSet};
-use std::{ops::Range, path::Path};
+use std::ops::Range;
 
 /// Equal insertions of several candidates are made once.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,24 +15,13 @@ pub struct Insertion {
     pub text: String,
 }
 
+/// A test or an assertion, as it stands in its file.
 #[derive(Clone)]
-pub struct Candidate {
-    pub file: FileId,
-    /// The function that it is about.
-    pub function: FunctionId,
-    /// The code in which an error with no other cause is its fault.
-    pub scope: Range<usize>,
-    /// The assertion or the test, as a reader is shown it.
-    pub code: String,
-    /// The name of the test, if it is one.
-    pub test: Option<String>,
-    pub insertions: Vec<Insertion>,
-}
-
-/// A test or an assertion that is verified.
 pub struct Suggested {
     pub function: String,
     pub source: SourceFile,
+    /// The code in which an error with no other cause is its fault.
+    pub scope: Range<usize>,
     pub code: String,
     /// The code with all that it needs, for a reader to paste.
     pub snippet: String,
@@ -61,74 +49,66 @@ impl Patch {
         write_in_checkout(&Vec::from_iter(texts.iter().map(|(source, text)| (&*source.path, &**text))))
     }
 
-    pub fn insertions(&self, path: &Path) -> Vec<Insertion> {
-        self.suggestions.iter().filter(|it| it.source.path == path).flat_map(|it| it.insertions.clone()).collect()
-    }
-
-    pub fn kills(&self, key: &MutantKey) -> bool {
-        self.suggestions.iter().any(|it| it.kills.contains(key))
-    }
-
-    /// A suggestion's id in each is its index.
-    fn files(&self) -> impl Iterator<Item = (&SourceFile, Patched)> {
-        let sources = BTreeMap::from_iter(self.suggestions.iter().map(|it| (&it.source.name, &it.source)));
-        sources.into_values().map(|source| {
-            let own = self.suggestions.iter().enumerate().filter(|(_, it)| it.source.path == source.path);
-            (
-                source,
-                Patched::new(
-                    source,
-                    &Vec::from_iter(own.map(|(id, it)| (CandidateId::new(id), &*it.insertions))),
-                    None,
-                ),
-            )
-        })
+    fn files(&self) -> Vec<(&SourceFile, Patched)> {
+        patched_files(self.suggestions.iter().map(|it| &it.source), &self.suggestions, &[])
     }
 
     /// Each file that it changes, with its new text.
     pub fn texts(&self) -> Vec<(&SourceFile, String)> {
-        self.files().map(|(source, patched)| (source, patched.text)).collect()
+        self.files().into_iter().map(|(source, patched)| (source, patched.text)).collect()
     }
 
-    /// The suggestions that wrote something on one of these lines of the new texts.
+    /// The suggestions that wrote an assertion on one of these lines of the new texts.
     pub fn at_lines(&self, places: &BTreeSet<(String, usize)>) -> Vec<&Suggested> {
-        let mut found = BTreeSet::<CandidateId>::new();
+        let mut found = BTreeSet::new();
         for (source, patched) in self.files() {
-            let new = SourceFile::new(String::new(), Default::default(), patched.text.clone());
-            for (_, line) in places.iter().filter(|(file, line)| *file == source.name && *line > 0) {
-                found.extend(
-                    new.lines(*line, *line)
-                        .filter(|&at| patched.text.get(at..).is_some_and(|it| it.starts_with("debug_assert")))
-                        .flat_map(|at| patched.owners(at)),
-                );
-            }
+            let own = places.iter().filter(|(file, _)| *file == source.name);
+            found.extend(own.flat_map(|(_, line)| patched.assertions_on(*line)));
         }
-        found.into_iter().map(|id| &self.suggestions[id.index()]).collect()
+        found.into_iter().map(|index| &self.suggestions[index]).collect()
     }
+}
+
+/// Each of the files once, with the suggestions and the edits that belong to it.
+pub fn patched_files<'a>(
+    sources: impl Iterator<Item = &'a SourceFile>,
+    suggestions: &[Suggested],
+    edits: &[(&SourceFile, &PlainEdit)],
+) -> Vec<(&'a SourceFile, Patched)> {
+    let patch = |source: &'a SourceFile| {
+        let own = suggestions.iter().enumerate().filter(|(_, it)| it.source.path == source.path);
+        let insertions = Vec::from_iter(own.map(|(index, it)| (index, &*it.insertions)));
+        let mut edits = Vec::from_iter(edits.iter().filter(|(own, _)| own.path == source.path).map(|(_, edit)| *edit));
+        edits.sort_by_key(|edit| edit.range.start);
+        (source, Patched::new(source, &insertions, &edits))
+    };
+    BTreeMap::from_iter(sources.map(|source| (&source.name, source))).into_values().map(patch).collect()
 }
 
 pub struct Patched {
     pub text: String,
-    /// Each insertion's bytes in the new text, with its offset in the old and its candidates.
-    inserted: Vec<(Range<usize>, usize, Vec<CandidateId>)>,
+    /// Each insertion's bytes in the new text, with its offset in the old and the positions of its suggestions.
+    inserted: Vec<(Range<usize>, usize, Vec<usize>)>,
 }
 
 impl Patched {
-    /// `edit` replaces a range first, as a mutant does; what is inserted inside it goes with it.
-    pub fn new(source: &SourceFile, candidates: &[(CandidateId, &[Insertion])], edit: Option<&PlainEdit>) -> Self {
-        let mut all: BTreeMap<&Insertion, Vec<CandidateId>> = BTreeMap::new();
+    /// The `edits` are in order. Each replaces a range as a mutant does, and what is inserted inside it goes with it.
+    pub fn new(source: &SourceFile, suggestions: &[(usize, &[Insertion])], edits: &[&PlainEdit]) -> Self {
+        let mut all: BTreeMap<&Insertion, Vec<usize>> = BTreeMap::new();
         let is_replaced =
-            |it: &Insertion| edit.is_some_and(|edit| edit.range.start < it.offset && it.offset < edit.range.end);
-        for &(id, insertions) in candidates.iter().filter(|(_, insertions)| !insertions.iter().any(is_replaced)) {
+            |it: &Insertion| edits.iter().any(|edit| edit.range.start < it.offset && it.offset < edit.range.end);
+        for &(index, insertions) in suggestions.iter().filter(|(_, insertions)| !insertions.iter().any(is_replaced)) {
             for insertion in insertions {
-                all.entry(insertion).or_default().push(id);
+                all.entry(insertion).or_default().push(index);
             }
         }
         let ending = if source.text.contains("\r\n") { "\r\n" } else { "\n" };
-        let (mut patched, mut copied, mut edit) = (Self { text: String::new(), inserted: Vec::new() }, 0, edit);
+        let mut patched = Self { text: String::new(), inserted: Vec::new() };
+        let mut copied = 0;
+        let mut edits = edits.iter().peekable();
         let end = Insertion { offset: source.text.len(), rank: usize::MAX, text: String::new() };
         for (insertion, owners) in all.into_iter().chain([(&end, Vec::new())]) {
-            if let Some(PlainEdit { range, to, .. }) = edit.take_if(|edit| edit.range.start < insertion.offset) {
+            while let Some(PlainEdit { range, to, .. }) = edits.next_if(|edit| edit.range.start < insertion.offset) {
                 patched.text += &(source.text[copied..range.start].to_owned() + to);
                 copied = range.end;
             }
@@ -141,8 +121,19 @@ impl Patched {
         patched
     }
 
-    /// The candidates that wrote the byte at an offset.
-    pub fn owners(&self, offset: usize) -> &[CandidateId] {
+    pub fn all_owners(&self) -> impl Iterator<Item = usize> {
+        self.inserted.iter().flat_map(|(.., owners)| owners).copied()
+    }
+
+    /// Those that wrote a `debug_assert!` on a line.
+    pub fn assertions_on(&self, line: usize) -> Vec<usize> {
+        let start: usize = self.text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+        let found = self.text[start..].lines().take(1).flat_map(|text| text.match_indices("debug_assert"));
+        found.flat_map(|(at, _)| self.owners(start + at)).copied().collect()
+    }
+
+    /// Those that wrote the byte at an offset.
+    pub fn owners(&self, offset: usize) -> &[usize] {
         self.inserted.iter().find(|(range, ..)| range.contains(&offset)).map_or(&[], |(_, _, owners)| owners)
     }
 

@@ -1,88 +1,114 @@
 //! Chooses a module for each new test, and writes the tests into it in the project's own format.
 
-use super::patch::Insertion;
+use super::candidates::{Candidate, Form};
+use super::patch::{Insertion, Suggested};
 use anyhow::Result;
-use invmine_calls::api::{TestModule, TestModules};
-use invmine_calls::explore::test_file::{Imports, snake_case};
+use invmine_calls::api::TestModule;
+use invmine_calls::explore::test_file::{Imports, snake_case, test_name};
 use invmine_calls::model::Example;
-use invmine_model::{End, MutantKey, Origin, TestTarget};
+use invmine_model::{End, Event, Events, Origin, TestTarget};
 use invmine_source::WorkingCopy;
 use invmine_system::Limits;
-use std::{collections::BTreeMap, process::Command};
+use std::collections::{BTreeMap, BTreeSet};
+use std::process::Command;
 
 /// Stands between the pieces that go to rustfmt together.
 const SEPARATOR: &str = "// ---";
+/// A test with more is hard to take in.
+const EXAMPLES_PER_TEST: usize = 16;
 
 #[derive(Clone)]
-pub struct NewTest {
+pub struct NewTest<'a> {
     pub name: String,
-    pub test_module: usize,
-    pub examples: Vec<(Example, Vec<MutantKey>)>,
+    pub test_module: &'a TestModule,
+    pub examples: Vec<Example>,
 }
 
-/// A test as it stands in its module.
-pub struct Placed {
-    pub code: String,
-    /// As `code`, with its imports and helpers inside it.
-    pub snippet: String,
-    /// Its own, and those that it shares with the module's other new tests.
-    pub insertions: Vec<Insertion>,
+impl<'a> NewTest<'a> {
+    /// Its name serves only until it is [`grouped`].
+    pub fn of(test_module: &'a TestModule, example: Example) -> Self {
+        let name = format!("example_{}", invmine_model::data_hash(&(&example.lines, &example.kills)));
+        Self { name, test_module, examples: vec![example] }
+    }
+
+    pub fn path(&self) -> String {
+        format!("{}{}", self.test_module.prefix, self.name)
+    }
+
+    fn text(&self, imports: &mut Imports) -> String {
+        imports.test(&self.name, &Vec::from_iter(&self.examples))
+    }
 }
 
 fn can_hold(test_module: &TestModule, example: &Example) -> bool {
     match &example.origin {
+        _ if test_module.is_conditional => false,
         Origin::Library => test_module.target == TestTarget::Lib || test_module.target.is_integration(),
         Origin::Program { .. } => test_module.target.is_integration(),
-        Origin::Tests(module) => *module == test_module.module() && !test_module.is_new(),
+        Origin::Tests(module) => *module == test_module.module(),
     }
 }
 
 /// The module whose tests speak most of the function. A new one is the last resort.
-pub fn test_module_for(
-    test_modules: &TestModules,
-    example: &Example,
-    is_open: impl Fn(&TestModule) -> bool,
-) -> Option<usize> {
-    let mentions = |test_module: &TestModule, name: &str| test_module.words.get(name).copied().unwrap_or(0);
+pub fn test_module_for<'m>(test_modules: &'m [TestModule], example: &Example) -> Option<&'m TestModule> {
     let (owner, name) = example.function.rsplit_once("::").unwrap_or(("", &example.function));
-    let worth = |test_module: &TestModule| {
-        let (is_beside, is_outside) =
-            (test_module.tested.as_ref() == Some(&example.file), test_module.tested.is_none());
-        let is_named_for_it = test_module
-            .source
-            .path
-            .file_stem()
-            .is_some_and(|it| it.to_string_lossy().ends_with(&format!("_{}", snake_case(owner))));
-        let subject = mentions(test_module, if owner.is_empty() { name } else { owner });
-        let fitness = if test_module.is_new() {
-            u8::from(is_outside) * 2 + u8::from(is_beside)
-        } else {
-            3 + u8::from(is_outside || is_beside)
+    let worth = |module: &&TestModule| {
+        let mentions = |name: &str| module.words.get(name).copied().unwrap_or(0);
+        let is_beside = module.tested.as_ref() == Some(&example.file);
+        let is_outside = module.tested.is_none();
+        let stem = module.source.path.file_stem().unwrap_or_default().to_string_lossy();
+        let is_named_for_it = stem.ends_with(&format!("_{}", snake_case(owner)));
+        let subject = mentions(if owner.is_empty() { name } else { owner });
+        let fitness = match module.is_new() {
+            true => u8::from(is_outside) * 2 + u8::from(is_beside),
+            false => 3 + u8::from(is_outside || is_beside),
         };
-        (
-            mentions(test_module, "test") > 0,
-            ["assert", "assert_eq"].iter().any(|it| mentions(test_module, it) > 0),
-            subject > 0 || is_beside,
-            fitness,
-            is_named_for_it,
-            is_outside,
-            subject,
-            mentions(test_module, "test"),
-        )
+        let style = (mentions("test") > 0, mentions("assert") + mentions("assert_eq") > 0);
+        (style, subject > 0 || is_beside, fitness, is_named_for_it, is_outside, subject, mentions("test"))
     };
-    test_modules
-        .all
-        .iter()
-        .enumerate()
-        .filter(|(_, test_module)| is_open(test_module) && can_hold(test_module, example))
-        .max_by_key(|(_, test_module)| worth(test_module))
-        .map(|(index, _)| index)
+    test_modules.iter().filter(|module| can_hold(module, example)).max_by_key(worth)
+}
+
+/// Examples of one topic share a test, with a name that its module does not have yet.
+pub fn grouped(singles: Vec<Candidate>) -> Vec<Candidate> {
+    let mut candidates = Vec::new();
+    let mut groups = BTreeMap::new();
+    for single in singles {
+        let Form::Test(NewTest { test_module, mut examples, .. }) = single.form else {
+            candidates.push(single);
+            continue;
+        };
+        let Example { function, topic, conditions, .. } = examples[0].clone();
+        let key = (test_module.module(), function, topic, conditions, single.is_asked);
+        groups.entry(key).or_insert((test_module, Vec::new())).1.append(&mut examples);
+    }
+    let mut taken = BTreeSet::new();
+    for ((.., is_asked), (test_module, mut all)) in groups {
+        all.sort_by_cached_key(|it| (it.detail.clone(), it.lines.len(), it.on_one_line().len()));
+        // A detail that several share is worth a name of its own.
+        let sharing = |detail: &str| all.iter().filter(|it| it.detail == detail && !detail.is_empty()).count();
+        let (common, rest): (Vec<_>, Vec<_>) = all.iter().partition(|it| sharing(&it.detail) >= EXAMPLES_PER_TEST / 4);
+        let kinds = common.chunk_by(|a, b| a.detail == b.detail).chain([&rest[..]]);
+        for examples in kinds.flat_map(|alike| alike.chunks(EXAMPLES_PER_TEST)) {
+            let wanted = test_name(examples);
+            let mut names = [wanted.clone()].into_iter().chain((2..).map(|number| format!("{wanted}_{number}")));
+            let name = names.find(|name| !test_module.words.contains_key(name) && taken.insert(name.clone()));
+            let examples = examples.iter().copied().cloned().collect();
+            let test = NewTest { name: name.unwrap_or(wanted), test_module, examples };
+            candidates.push(Candidate { form: Form::Test(test), guesses: Vec::new(), is_asked });
+        }
+    }
+    candidates
+}
+
+fn indented(test_module: &TestModule, text: &str) -> String {
+    let indent = if test_module.is_nested { "    " } else { "" };
+    Vec::from_iter(text.trim_end().lines().map(|line| format!("{indent}{line}").trim_end().to_owned())).join("\n")
 }
 
 /// Adds a test that holds its own imports. Where the test module is no module yet, the test gets one of its own.
-pub fn alone(test_module: &TestModule, name: &str, snippet: &str) -> Option<Insertion> {
-    let indent = |line: &str| format!("{}{line}", if test_module.is_nested && !line.is_empty() { "    " } else { "" });
-    let test = Vec::from_iter(snippet.lines().map(indent)).join("\n");
+fn alone(NewTest { name, test_module, .. }: &NewTest, snippet: &str) -> Option<Insertion> {
+    let test = indented(test_module, snippet);
     let text = match test_module.new_module {
         Some(_) => format!("\n\n#[cfg(test)]\nmod {name} {{\n{test}\n}}"),
         None => format!("\n\n{test}"),
@@ -90,119 +116,141 @@ pub fn alone(test_module: &TestModule, name: &str, snippet: &str) -> Option<Inse
     (!test_module.source.text.is_empty()).then_some(Insertion { offset: test_module.end, rank: 0, text })
 }
 
+/// The `extern crate` that these imports need, if any, and the imports as they must then be.
+fn with_crate(test_module: &TestModule, imports: &Imports) -> [String; 2] {
+    let lines = imports.lines("");
+    let is_old = imports.edition == "2015";
+    let lacks = |name: &str| lines.contains(&format!("use {name}::")) && !test_module.words.contains_key(name);
+    if imports.is_no_std && lacks("std") && !(test_module.library.names_std && is_old) {
+        ["extern crate std;\n\n".into(), if is_old { lines.replace("use std::", "use self::std::") } else { lines }]
+    } else if is_old && test_module.target.is_integration() && lacks(imports.root) {
+        [format!("extern crate {};\n\n", imports.root), lines]
+    } else {
+        [String::new(), lines]
+    }
+}
+
+/// What opens and closes a module's new tests.
+fn frame(test_module: &TestModule, head: &str) -> Vec<Insertion> {
+    let at = |offset: usize, rank: usize, text: String| Insertion { offset, rank, text };
+    let TestModule { source, end, .. } = test_module;
+    match (&test_module.new_module, test_module.imports) {
+        (Some(name), _) => {
+            let open = format!("\n\n#[cfg(test)]\nmod {name} {{\n{head}");
+            vec![at(*end, 0, open.trim_end().into()), at(*end, usize::MAX, "\n}".into())]
+        }
+        _ if test_module.is_new() => vec![at(*end, 0, head.into()), at(*end, usize::MAX, "\n".into())],
+        _ if head.is_empty() => Vec::new(),
+        // A blank line keeps rustfmt from sorting them in among the others.
+        (_, (offset, true)) => vec![at(offset, 0, format!("\n\n{head}"))],
+        (_, (offset, false)) => {
+            let line = source.line(offset);
+            let margin =
+                source.text[source.lines(line, line).start..offset].replace(|it: char| !it.is_whitespace(), "");
+            vec![at(offset, 0, format!("{}\n\n{margin}", head.trim_start()))]
+        }
+    }
+}
+
 pub struct Placer<'a> {
-    pub test_modules: &'a TestModules,
     pub copy: &'a WorkingCopy,
+    pub events: &'a dyn Events,
+    /// Whether rustfmt is to run.
+    pub formats: bool,
 }
 
 impl Placer<'_> {
-    /// The tests of one test module. Also tells whether rustfmt ran.
-    pub fn place(&self, tests: &[&NewTest], formats: bool) -> Result<(Vec<Placed>, bool)> {
-        let (test_modules, test_module) = (self.test_modules, &self.test_modules.all[tests[0].test_module]);
-        let is_inside = !test_module.target.is_integration();
-        let (root, is_no_std) = (
-            if is_inside { "crate" } else { &test_modules.library },
-            test_module.target == TestTarget::Lib && test_modules.is_no_std,
-        );
-        let naming = &|path: &str| test_module.naming(path);
-        let no_imports = || Imports {
-            root,
-            edition: &test_modules.edition,
-            is_no_std,
-            naming,
-            added: BTreeMap::new(),
-            helpers: Default::default(),
-        };
-        let mut imports = no_imports();
-        let mut pieces = Vec::from_iter(
-            tests.iter().map(|it| imports.test(&it.name, &Vec::from_iter(it.examples.iter().map(|it| &it.0)))),
-        );
-        let (is_old, mut head) = (test_modules.edition == "2015", imports.lines(""));
-        if is_no_std
-            && head.contains("use std::")
-            && !test_module.words.contains_key("std")
-            && !(test_modules.names_std && is_old)
-        {
-            head = format!(
-                "extern crate std;\n\n{}",
-                head.replace("use std::", if is_old { "use self::std::" } else { "use std::" })
-            );
-        } else if is_old && head.contains(&format!("{root}::")) && !is_inside && !test_module.words.contains_key(root) {
-            head.insert_str(0, &format!("extern crate {root};\n\n"));
-        }
-        let crates =
-            String::from_iter(head.lines().filter(|it| it.starts_with("extern crate")).map(|it| format!("{it}\n\n")));
-        pieces.extend([head, Vec::from_iter(imports.helpers).join("\n\n")]);
-        // rustfmt leaves alone a statement that it cannot fit, so each must stand right already.
-        let indent = if test_module.is_nested { "    " } else { "" };
-        for piece in &mut pieces {
-            *piece =
-                Vec::from_iter(piece.trim_end().lines().map(|line| format!("{indent}{line}").trim_end().to_owned()))
-                    .join("\n");
-        }
-        let formatted = if formats { self.formatted(test_module, &pieces)? } else { None };
-        let (was_formatted, mut pieces) = (formatted.is_some(), formatted.unwrap_or(pieces));
-        let (helper, head) = (pieces.pop().unwrap_or_default(), pieces.pop().unwrap_or_default());
-
-        let at_end = |rank: usize, text: String| Insertion { offset: test_module.end, rank, text };
-        let mut shared = Vec::from_iter((!helper.is_empty()).then(|| at_end(usize::MAX - 1, format!("\n\n{helper}"))));
-        let mut gap = if test_module.is_new() && head.is_empty() {
-            &"\n"[usize::from(test_module.new_module.is_none())..]
-        } else {
-            "\n\n"
-        };
-        shared.extend(match (&test_module.new_module, test_module.imports) {
-            (Some(name), _) => {
-                let open = format!("\n\n#[cfg(test)]\nmod {name} {{{}{head}", if head.is_empty() { "" } else { "\n" });
-                vec![at_end(0, open), at_end(usize::MAX, "\n}".into())]
+    /// In the same order.
+    pub fn place(&self, candidates: &[Candidate]) -> Result<Vec<Suggested>> {
+        let mut placed = BTreeMap::new();
+        let mut by_module = BTreeMap::<_, (Vec<usize>, Vec<&NewTest>)>::new();
+        for (index, candidate) in candidates.iter().enumerate() {
+            match &candidate.form {
+                Form::Assertion(assertion) => _ = placed.insert(index, assertion.clone()),
+                Form::Test(test) => by_module.entry(test.test_module.module()).or_default().extend([(index, test)]),
             }
-            _ if test_module.is_new() => vec![at_end(0, head), at_end(usize::MAX, "\n".into())],
-            _ if head.is_empty() => Vec::new(),
-            // A blank line keeps rustfmt from sorting them in among the others.
-            (_, (offset, true)) => vec![Insertion { offset, rank: 0, text: format!("\n\n{head}") }],
-            (_, (offset, false)) => {
-                let line = test_module.source.lines(test_module.source.line(offset), test_module.source.line(offset));
-                vec![Insertion {
-                    offset,
-                    rank: 0,
-                    text: format!(
-                        "{}\n\n{}",
-                        head.trim_start(),
-                        &test_module.source.text[line.start..offset].replace(|it: char| !it.is_whitespace(), "")
-                    ),
-                }]
-            }
-        });
-        let mut placed = Vec::new();
-        for (index, piece) in pieces.iter().enumerate() {
-            let own = at_end(index + 10, format!("{}{piece}", std::mem::replace(&mut gap, "\n\n")));
-            let margin = &piece[..piece.len() - piece.trim_start().len()];
-            let code = Vec::from_iter(piece.lines().map(|line| line.strip_prefix(margin).unwrap_or(line))).join("\n");
-            let mut alone = no_imports();
-            alone.test(&tests[index].name, &Vec::from_iter(tests[index].examples.iter().map(|it| &it.0)));
-            let snippet = crates.clone() + &alone.inside(&code);
-            placed.push(Placed { code, snippet, insertions: shared.iter().cloned().chain([own]).collect() });
         }
-        Ok((placed, was_formatted))
+        for (positions, tests) in by_module.into_values() {
+            placed.extend(positions.into_iter().zip(self.in_one_module(&tests)?));
+        }
+        Ok(placed.into_values().collect())
     }
 
-    /// `None` if there is no rustfmt. The file stands beside the test module, so that the same settings apply.
-    fn formatted(&self, test_module: &TestModule, pieces: &[String]) -> Result<Option<Vec<String>>> {
+    fn in_one_module(&self, tests: &[&NewTest]) -> Result<Vec<Suggested>> {
+        let test_module = tests[0].test_module;
+        let naming = &|path: &str| test_module.naming(path);
+        let no_imports = || Imports {
+            root: if test_module.target.is_integration() { &test_module.library.name } else { "crate" },
+            edition: &test_module.library.edition,
+            is_no_std: test_module.target == TestTarget::Lib && test_module.library.is_no_std,
+            naming,
+            added: BTreeMap::new(),
+            helpers: BTreeSet::new(),
+        };
+        let mut imports = no_imports();
+        let mut pieces = Vec::from_iter(tests.iter().map(|test| test.text(&mut imports)));
+        let [extern_crate, uses] = with_crate(test_module, &imports);
+        pieces.extend([extern_crate.clone() + &uses, Vec::from_iter(imports.helpers).join("\n\n")]);
+        // rustfmt leaves alone a statement that it cannot fit, so each must stand right already.
+        let mut pieces =
+            self.formatted(test_module, pieces.iter().map(|piece| indented(test_module, piece)).collect())?;
+        let helpers = pieces.pop().unwrap_or_default();
+        let head = pieces.pop().unwrap_or_default();
+
+        let at_end = |rank: usize, text: String| Insertion { offset: test_module.end, rank, text };
+        let mut shared = frame(test_module, &head);
+        if !helpers.is_empty() {
+            shared.push(at_end(usize::MAX - 1, format!("\n\n{helpers}")));
+        }
+        let mut gap = match (test_module.is_new() && head.is_empty(), &test_module.new_module) {
+            (true, None) => "",
+            (true, Some(_)) => "\n",
+            (false, _) => "\n\n",
+        };
+        let mut placed = Vec::new();
+        for (index, (test, piece)) in tests.iter().zip(pieces).enumerate() {
+            let own = at_end(index + 10, format!("{gap}{piece}"));
+            gap = "\n\n";
+            let margin = &piece[..piece.len() - piece.trim_start().len()];
+            let code = Vec::from_iter(piece.lines().map(|line| line.strip_prefix(margin).unwrap_or(line))).join("\n");
+            let mut own_imports = no_imports();
+            test.text(&mut own_imports);
+            let snippet = extern_crate.clone() + &own_imports.inside(&code);
+            placed.push(Suggested {
+                function: test.examples[0].function.clone(),
+                source: test_module.source.clone(),
+                scope: 0..0,
+                alone: alone(test, &snippet),
+                code,
+                snippet,
+                insertions: shared.iter().cloned().chain([own]).collect(),
+                kills: test.examples.iter().flat_map(|example| example.kills.clone()).collect(),
+            });
+        }
+        Ok(placed)
+    }
+
+    /// The file stands beside the test module, so that the same settings apply.
+    fn formatted(&self, test_module: &TestModule, pieces: Vec<String>) -> Result<Vec<String>> {
+        if !self.formats {
+            return Ok(pieces);
+        }
         let body = format!("{SEPARATOR}\n{}\n{SEPARATOR}\nfn end() {{}}\n", pieces.join(&format!("\n{SEPARATOR}\n")));
         let path = test_module.source.path.with_file_name("invmine_format.rs");
         self.copy.write(&path, Some(if test_module.is_nested { format!("mod tests {{\n{body}}}\n") } else { body }))?;
         let mut command = Command::new(std::env::var_os("RUSTFMT").unwrap_or("rustfmt".into()));
-        command.args(["--quiet", "--emit=stdout", "--edition", &self.test_modules.edition]).arg(self.copy.path(&path));
+        command
+            .args(["--quiet", "--emit=stdout", "--edition", &test_module.library.edition])
+            .arg(self.copy.path(&path));
         let output = invmine_system::output(command, Limits::default()).ok().filter(|it| it.end == End::Passed);
         self.copy.write(&path, None::<&str>)?;
         let text = output.map(|it| it.stdout.replace("\r\n", "\n")).unwrap_or_default();
         let lines = Vec::from_iter(text.lines());
-        let parts = Vec::from_iter(
-            lines
-                .split(|line| line.trim() == SEPARATOR)
-                .skip(1)
-                .map(|part| part.join("\n").trim_matches('\n').to_owned()),
-        );
-        Ok((parts.len() == pieces.len() + 1).then(|| parts[..pieces.len()].into()))
+        let parts = Vec::from_iter(lines.split(|line| line.trim() == SEPARATOR).skip(1));
+        if parts.len() != pieces.len() + 1 {
+            self.events.send(Event::CannotFormat);
+            return Ok(pieces);
+        }
+        Ok(parts[..pieces.len()].iter().map(|part| part.join("\n").trim_matches('\n').to_owned()).collect())
     }
 }

@@ -1,13 +1,14 @@
 //! The steps of `suggest`, in their order.
 
-use super::{Patch, candidates::Proposals, proving::Prover, verification};
+use super::candidates::{self, Candidate, Form};
+use super::{Patch, Suggested, trial::Trial, verification};
 use crate::exploring::{self, CallSettings, Sought, packages_of};
 use crate::request::Request;
 use anyhow::Result;
 use cargo_metadata::Package;
 use invmine_analysis::invariant::Claim;
-use invmine_calls::{api::TestModules, explore::test_file, model::Explored};
-use invmine_model::{Event, FunctionId, Missed, Phase, Program};
+use invmine_calls::{api, explore::test_file, model::Explored};
+use invmine_model::{Event, FileId, FunctionId, Missed, Phase, Program};
 use invmine_run::CargoTest;
 use invmine_source::WorkingCopy;
 use invmine_system::lock_file;
@@ -40,8 +41,10 @@ impl Suggester<'_> {
         let mut explored = exploring::explore(request, &packages, &sought, self.calls)?;
         self.add_laws(&mut explored)?;
         request.events.send(Event::Phase(Phase::Proving));
-        let mut patch = self.repeat_traced_calls(&self.left_to_traces(&explored))?;
-        self.add_examples(&explored, &mut patch)?;
+        let mut patch = Patch::default();
+        for package in &request.project.members {
+            patch.suggestions.extend(self.for_package(package, &explored)?);
+        }
         Ok((patch, explored))
     }
 
@@ -51,17 +54,16 @@ impl Suggester<'_> {
         let generators = exploring::generators(self.request, &packages, self.calls)?;
         for tried in generators.into_iter().flat_map(|generator| generator.laws) {
             if tried.failures == 0 && tried.law.functions().iter().any(|function| is_asked(function)) {
-                let examples = tried.examples.into_iter().map(|example| (example, Vec::new()));
-                explored.examples.entry(tried.package).or_default().extend(examples);
+                explored.examples.entry(tried.package).or_default().extend(tried.examples);
             }
         }
         Ok(())
     }
 
     /// The mutants that generated calls did not reach.
-    fn left_to_traces(&self, explored: &Explored) -> Vec<Missed> {
+    fn left_to_traces(&self, explored: &Explored) -> Vec<&Missed> {
         if self.invariants.is_some() {
-            return self.missed.to_vec();
+            return self.missed.iter().collect();
         }
         let is_out_of_reach = |mutant: &&Missed| {
             // What no switch holds was not sought, and the new tests may well catch it.
@@ -69,30 +71,51 @@ impl Suggester<'_> {
             !mutant.leads.is_empty() && was_sought && explored.is_out_of_reach(&mutant.key)
         };
         let limit = if explored.tries.is_empty() { usize::MAX } else { REPEATED_CALLS };
-        self.missed.iter().filter(is_out_of_reach).take(limit).cloned().collect()
+        self.missed.iter().filter(is_out_of_reach).take(limit).collect()
     }
 
-    /// Unit tests that repeat traced calls; and if asked for, assertions that nothing has broken.
-    fn repeat_traced_calls(&self, missed: &[Missed]) -> Result<Patch> {
-        let &Self { request, program, invariants, .. } = self;
-        let mut proposals = Proposals::new(program, missed, invariants.unwrap_or_default(), invariants.is_some());
-        let assertions = proposals.candidates.iter().filter(|candidate| candidate.test.is_none());
-        let packages = packages_of(request.project, assertions.map(|candidate| &*program.source(candidate.file).name));
-        let project = &request.project.with_dependents(&packages);
-        while proposals.is_worth_verifying() {
-            let verify = |cargo: &CargoTest| verification::verify(cargo, &proposals, request.events);
-            let patch = Request { project, ..request }.with_cargo_test(program, verify)?;
-            let broken = patch.at_lines(&self.panics_with(&packages, &patch)?);
-            if !proposals.refute(&broken, request.events) {
-                return Ok(patch);
+    fn for_package(&self, package: &Package, explored: &Explored) -> Result<Vec<Suggested>> {
+        let &Self { request, program, missed, .. } = self;
+        let is_own = |file: FileId| request.project.package_of(&program.source(file).path) == Some(package);
+        let mut traced = self.left_to_traces(explored);
+        traced.retain(|mutant| is_own(mutant.edit.file));
+        let mut asked = self.invariants.map(<[_]>::to_vec);
+        asked.iter_mut().for_each(|all| all.retain(|(function, _)| is_own(program.functions[*function].file)));
+        let examples = explored.examples.get(&*package.name).map_or(&[][..], Vec::as_slice);
+        if traced.is_empty() && examples.is_empty() && asked.as_ref().is_none_or(Vec::is_empty) {
+            return Ok(Vec::new());
+        }
+        let test_modules =
+            &mut api::test_modules(request.project, package, &examples.iter().flat_map(test_file::paths).collect());
+        test_modules.retain(|module| self.may_add_files || !module.source.text.is_empty());
+        let mut candidates = Vec::from_iter(examples.iter().filter_map(|it| Candidate::of_example(it, test_modules)));
+        candidates.extend(candidates::from_traces(program, test_modules, &traced, asked.as_deref()));
+        loop {
+            let verify = |cargo: &CargoTest| {
+                let trial = Trial { cargo, program, test_modules, events: request.events };
+                verification::verify(&trial, candidates.clone(), missed)
+            };
+            if candidates.iter().all(|candidate| matches!(candidate.form, Form::Test(_))) {
+                return if candidates.is_empty() { Ok(Vec::new()) } else { request.with_new_tests(program, verify) };
+            }
+            let project = &request.project.with_dependents(&[package]);
+            let patch = Patch { suggestions: Request { project, ..request }.with_cargo_test(program, verify)? };
+            let broken = patch.at_lines(&self.panics_with(package, &patch)?);
+            if broken.is_empty() {
+                return Ok(patch.suggestions);
+            }
+            for Suggested { function, code, .. } in broken {
+                request.events.send(Event::BrokeAssertion(code));
+                candidates.retain(
+                    |it| !matches!(&it.form, Form::Assertion(own) if own.code == *code && own.function == *function),
+                );
             }
         }
-        Ok(Patch::default())
     }
 
     /// The lines at which generated calls panic, once the patch is in.
-    fn panics_with(&self, packages: &[&Package], patch: &Patch) -> Result<BTreeSet<(String, usize)>> {
-        if !self.calls.is_enabled || packages.is_empty() {
+    fn panics_with(&self, package: &Package, patch: &Patch) -> Result<BTreeSet<(String, usize)>> {
+        if !self.calls.is_enabled {
             return Ok(BTreeSet::new());
         }
         let checkout = self.request.project;
@@ -102,25 +125,7 @@ impl Suggester<'_> {
             copy.write(&source.path, Some(text))?;
         }
         let project = &checkout.in_copy(&copy)?;
-        let is_patched = |member: &&Package| packages.iter().any(|package| package.name == member.name);
-        let packages = Vec::from_iter(project.members.iter().filter(is_patched));
+        let packages = Vec::from_iter(project.members.iter().filter(|member| member.name == package.name));
         Ok(exploring::explore(Request { project, ..self.request }, &packages, &Sought::new(), self.calls)?.panicked_at)
-    }
-
-    fn add_examples(&self, explored: &Explored, patch: &mut Patch) -> Result<()> {
-        let &Self { request, program, missed, may_add_files, .. } = self;
-        for package in &request.project.members {
-            let mut examples = explored.examples.get(&*package.name).cloned().unwrap_or_default();
-            examples.retain(|(_, kills)| kills.is_empty() || kills.iter().any(|key| !patch.kills(key)));
-            if !examples.is_empty() {
-                let paths = examples.iter().flat_map(|(example, _)| test_file::paths(example)).collect();
-                let test_modules = &TestModules::find(request.project, package, &paths);
-                request.with_new_tests(program, |cargo| {
-                    let prover = Prover { cargo, program, test_modules, missed, may_add_files, events: request.events };
-                    prover.prove(&examples, patch)
-                })?;
-            }
-        }
-        Ok(())
     }
 }

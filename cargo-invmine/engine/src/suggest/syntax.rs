@@ -2,7 +2,7 @@
 
 use index_vec::IndexVec;
 use invmine_codegen::marks;
-use invmine_model::{FileId, FunctionId, Program, SourceFile};
+use invmine_model::{FileId, Function, FunctionId, Program, SourceFile};
 use invmine_source::parse_source;
 use syn::visit::{self, Visit};
 use syn::{Block, Fields, ImplItemFn, Item, ItemFn, ItemImpl, Signature, TraitItemFn};
@@ -18,21 +18,20 @@ const INDENT_SAMPLE: usize = 400;
 /// A function, and what is around it.
 #[derive(Clone)]
 pub struct Subject<'a> {
-    pub id: FunctionId,
-    pub file: FileId,
+    pub function: &'a Function,
     pub source: &'a SourceFile,
     pub signature: &'a Signature,
     pub body: &'a Block,
     pub implementation: Option<&'a ItemImpl>,
-    /// The items of its module.
-    pub siblings: &'a [Item],
+    /// The modules around it in its file.
+    pub modules: Vec<String>,
 }
 
 struct Finder<'a> {
     program: &'a Program,
     id: FunctionId,
     implementation: Option<&'a ItemImpl>,
-    siblings: &'a [Item],
+    modules: Vec<String>,
     found: Option<Subject<'a>>,
 }
 
@@ -41,21 +40,22 @@ impl<'a> Finder<'a> {
         let function = &self.program.functions[self.id];
         let source = self.program.source(function.file);
         if source.range(body).end == function.range.end {
-            let Self { id, implementation, siblings, .. } = *self;
-            self.found = Some(Subject { id, file: function.file, source, signature, body, implementation, siblings });
+            let implementation = self.implementation;
+            self.found =
+                Some(Subject { function, source, signature, body, implementation, modules: self.modules.clone() });
         }
     }
 }
 
 impl<'a> Visit<'a> for Finder<'a> {
     fn visit_item(&mut self, item: &'a Item) {
-        let outer = (self.implementation, self.siblings);
+        let outer = (self.implementation, self.modules.clone());
         self.implementation = if let Item::Impl(implementation) = item { Some(implementation) } else { None };
-        if let Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) = item {
-            self.siblings = items;
+        if let Item::Mod(module) = item {
+            self.modules.push(module.ident.to_string());
         }
         visit::visit_item(self, item);
-        (self.implementation, self.siblings) = outer;
+        (self.implementation, self.modules) = outer;
     }
 
     fn visit_item_fn(&mut self, function: &'a ItemFn) {
@@ -82,7 +82,7 @@ impl<'a> Trees<'a> {
 
     pub fn subject(&self, id: FunctionId) -> Option<Subject<'_>> {
         let file = self.files[self.program.functions[id].file].as_ref()?;
-        let mut finder = Finder { program: self.program, id, implementation: None, siblings: &file.items, found: None };
+        let mut finder = Finder { program: self.program, id, implementation: None, modules: Vec::new(), found: None };
         finder.visit_file(file);
         finder.found
     }

@@ -1,5 +1,5 @@
 use super::{Silent, Subject};
-use crate::suggest::{candidates::Proposals, verification};
+use crate::suggest::{candidates, trial::Trial, verification};
 use anyhow::Result;
 use invmine_compile::Test;
 use invmine_model::*;
@@ -39,12 +39,16 @@ impl Launcher for Cargo {
             return failed(format!("{}\n{}\n", error_at(at), finished(false)));
         }
         let is_run = command.get_args().all(|argument| argument != "--no-run");
-        let Some(at) = (self.panics_at)(&source.text).filter(|_| is_run).and_then(|code| source.text.find(code)) else {
-            return Ok(Output { stdout: format!("{}\n", finished(true)), ..Output::default() });
-        };
-        let (line, column) = source.position(at);
-        let test = source.text[..at].rsplit("fn ").next().and_then(|rest| rest.split('(').next()).unwrap();
-        failed(format!("{}\nthread 'tests::{test}' panicked at lib.rs:{line}:{column}:\n", finished(true)))
+        let failing = (self.panics_at)(&source.text).filter(|_| is_run).and_then(|code| source.text.find(code));
+        let name_at = |at: usize| source.text[..at].rsplit("fn ").next().and_then(|rest| rest.split('(').next());
+        let mut output = Output { stdout: format!("{}\n", finished(true)), ..Output::default() };
+        for path in command.get_args().filter_map(|word| word.to_str()).filter(|word| word.starts_with("tests::")) {
+            if failing.and_then(name_at).is_none_or(|name| !path.ends_with(name)) {
+                output.stdout += &format!("test {path} ... ok\n");
+            }
+        }
+        output.end = if failing.is_some() { End::Failed } else { End::Passed };
+        Ok(output)
     }
 
     fn converse(&self, _: Command) -> Result<invmine_system::Conversation> {
@@ -91,21 +95,15 @@ fn verified(does_not_compile: &'static str, panics_at: fn(&str) -> Option<&'stat
 
     let copy = &WorkingCopy::create(project, "verify", "build")?;
     let launcher = &Cargo { file: copy.path(&program.source(file).path), does_not_compile, panics_at };
-    let cargo = CargoTest {
-        launcher,
-        project,
-        copy,
-        lenient_rustc: PathBuf::new(),
-        doctests: true,
-        limits: Limits::default(),
-        allowed_writes: Default::default(),
-        skips: Vec::new(),
-    };
-    let verified = verification::verify(&cargo, &Proposals::new(program, &missed, &[], false), &Silent)?;
+    let cargo = &CargoTest::new(launcher, project, copy, PathBuf::new());
+    let source = program.source(file);
+    let test_modules = &[invmine_calls::api::TestModule::new_beside(source, TestTarget::Lib, &["tests".into()])];
+    let candidates = candidates::from_traces(program, test_modules, &[&missed[0]], None);
+    let verified = verification::verify(&Trial { cargo, program, test_modules, events: &Silent }, candidates, &missed)?;
     assert_eq!(std::fs::read_to_string(&program.source(file).path)?, SOURCE);
-    assert!(verified.suggestions.iter().all(|it| it.kills == [key.clone()]));
+    assert!(verified.iter().all(|it| it.kills == [key.clone()]));
     let assertion = |code: &str| code.lines().rev().nth(1).unwrap().trim().to_owned();
-    Ok(verified.suggestions.iter().map(|candidate| assertion(&candidate.code)).collect())
+    Ok(verified.iter().map(|candidate| assertion(&candidate.code)).collect())
 }
 
 const SMALL: &str = "assert_eq!(result, 3);";

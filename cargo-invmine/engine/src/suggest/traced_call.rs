@@ -1,27 +1,31 @@
-//! Writes a small unit test that repeats one traced call, and asserts on what it does.
+//! Proposes a unit test that repeats one traced call, and asserts on what it does.
 
 use super::assertion::{Style, is_separator};
 use super::literal;
-use super::patch::{Candidate, Insertion};
+use super::placing::NewTest;
 use super::syntax::{Subject, Trees};
 use invmine_analysis::invariant::Term;
 use invmine_calls::explore::test_file::snake_case;
-use invmine_codegen::{marks, syntax};
-use invmine_model::{CandidateAssertion, Equality, Expectation, Literal};
-use syn::{FnArg, Item, ReturnType, Type};
+use invmine_calls::{api::TestModule, model::Example};
+use invmine_codegen::syntax;
+use invmine_model::{CandidateAssertion, Equality, Expectation, Literal, Origin};
+use syn::{FnArg, ReturnType, Type};
 
 /// What stands for `self`.
 const OBJECT: &str = "subject";
 
 impl Trees<'_> {
-    pub fn test(
+    /// It stands beside the function: in a test module that imports from there already, or else in a new one.
+    pub fn repeated_call<'m>(
         &self,
         subject: &Subject,
         lead: &CandidateAssertion,
-        is_taken: &dyn Fn(&str) -> bool,
-    ) -> Option<Candidate> {
-        let (arguments, is_unstable) =
-            (lead.arguments.as_ref()?, &|it: &Term| !it.root.by_reference && !it.path.is_empty());
+        test_modules: &'m [TestModule],
+    ) -> Option<NewTest<'m>> {
+        let beside = test_modules.iter().filter(|module| module.tested.as_ref() == Some(&subject.source.name));
+        let test_module = beside.max_by_key(|module| (module.imports_parent, module.is_new()))?;
+        let arguments = lead.arguments.as_ref()?;
+        let is_unstable = &|term: &Term| !term.root.by_reference && !term.path.is_empty();
         let style = Style { macro_name: "assert", object: OBJECT, success: subject.success(), is_unstable };
         let (before, after) = match &lead.expectation {
             Expectation::Holds(claim) => style.assertion(claim).map(|assertion| (assertion.before, assertion.after))?,
@@ -44,15 +48,16 @@ impl Trees<'_> {
         let binding = if is_used("result") { "let result = " } else { unused };
         lines.push((0, format!("{binding}{};", call(subject, &passed))));
         lines.extend(after);
-        let wanted = format!("{}_{}", snake_case(&subject.signature.ident.to_string()), behaviour(&lead.expectation));
-        let mut names = [wanted.clone()].into_iter().chain((2..).map(|number| format!("{wanted}_{number}")));
-        let test = names.find(|name| !is_taken(name) && !subject.source.text.contains(&format!("fn {name}(")))?;
-        let body = lines.into_iter().map(|(depth, line)| (depth + 1, line));
-        let all =
-            [(0, "#[test]".into()), (0, format!("fn {test}() {{"))].into_iter().chain(body).chain([(0, "}".into())]);
-        let lines: Vec<String> = all.map(|(depth, line)| subject.indent_unit().repeat(depth) + &line).collect();
-        let (file, code, insertions) = (subject.file, lines.join("\n"), placed(subject, &lines)?);
-        Some(Candidate { file, function: subject.id, scope: 0..0, code, insertions, test: Some(test) })
+        let glob = String::from_iter(subject.modules.iter().map(|module| format!("{module}::")));
+        let example = Example {
+            lines: lines.into_iter().map(|(depth, line)| ("    ".repeat(depth) + &line).into()).collect(),
+            origin: Origin::Tests(test_module.module()),
+            traits: vec![format!("super::{glob}*")],
+            function: subject.function.name.clone(),
+            topic: format!("{}_{}", snake_case(&subject.signature.ident.to_string()), behaviour(&lead.expectation)),
+            ..Example::default()
+        };
+        Some(NewTest::of(test_module, example))
     }
 
     /// The parameter's name, and the expression to pass.
@@ -104,44 +109,4 @@ fn equality(Equality { root, steps, value }: &Equality) -> Option<String> {
         Literal::Tuple(_) | Literal::Data { .. } => format!("assert!(matches!({term}, {}));", literal::pattern(value)),
         _ => format!("assert_eq!({term}, {});", literal::scalar(value)?),
     })
-}
-
-/// In the module's own test module if that imports everything; otherwise in a new one at its end.
-fn placed(subject: &Subject, lines: &[String]) -> Option<Vec<Insertion>> {
-    let (source, unit) = (subject.source, subject.indent_unit());
-    let modules =
-        subject.siblings.iter().filter_map(|item| if let Item::Mod(module) = item { Some(module) } else { None });
-    let of_tests = modules.clone().filter(|module| marks::is_test_code(&module.attrs));
-    let mut of_tests = of_tests.filter_map(|module| Some(&module.content.as_ref()?.1));
-    let existing = of_tests.find(|items| items.iter().any(|item| source.text_of(item) == "use super::*;"));
-    let last = source.range(existing.map_or(subject.siblings, |items| items).last()?);
-    // A comment after the last item stays beside it.
-    let line = source.line(last.end);
-    let line_end = source.lines(line, line).end;
-    let offset = if source.text[last.end..line_end].trim_start().starts_with("//") { line_end } else { last.end };
-    let outer = subject.indent_at(last.start);
-    let indent = if existing.is_some() { outer.to_owned() } else { format!("{outer}{unit}") };
-    let text = lines.iter().fold("\n".into(), |text, line| format!("{text}\n{indent}{line}"));
-    let mut insertions = vec![Insertion { offset, rank: 1, text }];
-    if existing.is_none() {
-        let name =
-            ["tests", "suggested_tests"].into_iter().find(|name| modules.clone().all(|module| module.ident != name))?;
-        let open = format!("\n\n{outer}#[cfg(test)]\n{outer}mod {name} {{\n{indent}use super::*;");
-        insertions.extend([
-            Insertion { offset, rank: 0, text: open },
-            Insertion { offset, rank: 2, text: format!("\n{outer}}}") },
-        ]);
-    }
-    Some(insertions)
-}
-
-/// What [`placed`] gave as one insertion, in which a new module has the test's name.
-pub fn alone(name: &str, insertions: &[Insertion]) -> Option<Insertion> {
-    let mut parts = insertions.to_vec();
-    parts.sort();
-    if let [open, _, ..] = &mut parts[..] {
-        let (before, after) = (open.text.split_once("mod ")?.0, open.text.split_once(" {")?.1);
-        open.text = format!("{before}mod {name} {{{after}");
-    }
-    Some(Insertion { text: parts.iter().map(|it| &*it.text).collect(), ..parts.first()?.clone() })
 }
