@@ -15,8 +15,8 @@ pub fn label(count: u8) -> String {
     if count == 1 { \"one\".into() } else { count.to_string() }
 }
 
-pub fn size(file: &std::fs::File) -> u64 {
-    file.metadata().map_or(0, |it| it.len())
+pub fn size(child: &mut std::process::Child) -> u32 {
+    child.wait().map_or(0, |it| it.success().into())
 }
 
 #[test]
@@ -35,7 +35,7 @@ fn a_refactoring_passes_and_a_bug_in_it_is_traced_to_its_line() {
     project.text(["check", "--against", "HEAD"]).exits(0).prints("no function that is built here was edited");
     project.text(["check", "--against", "absent"]).exits(1).says("cannot compare with `absent`");
     project.edit("src/lib.rs", "cents / RATE", "let fee = cents.div_euclid(RATE);\n    fee");
-    project.edit("src/lib.rs", "map_or(0, |it| it.len())", "map(|it| it.len()).unwrap_or(0)");
+    project.edit("src/lib.rs", "map_or(0, |it| it.success().into())", "map(|it| it.success().into()).unwrap_or(0)");
     project
         .text(["check", "--against", "HEAD"])
         .exits(1)

@@ -11,6 +11,8 @@
 
 #[doc(hidden)]
 pub mod capture;
+#[doc(hidden)]
+pub mod command;
 #[cfg(feature = "record")]
 #[doc(hidden)]
 pub mod constants;

@@ -20,6 +20,7 @@ pub fn flags(drives: bool) -> Vec<&'static str> {
 pub const FILES: &[(&str, &str)] = files![
     "lib.rs",
     "front.rs",
+    "command.rs",
     "constants.rs",
     "start.rs",
     "capture/mod.rs",
@@ -35,6 +36,7 @@ pub const FILES: &[(&str, &str)] = files![
     "driver/idle.rs",
     "driver/machine.rs",
     "driver/show.rs",
+    "driver/waiting.rs",
     "driver/wire.rs",
     "switch/mod.rs",
     "switch/inlined.rs",

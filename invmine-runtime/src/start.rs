@@ -83,6 +83,9 @@ fn join_run(path: Text) -> Option<()> {
         if writer::open(&folder, ordinal, None, settings).is_err() {
             header.trace_failed.store(1, Relaxed);
         }
+        if is_started_by_test {
+            let _ = crate::command::open(&folder, ordinal);
+        }
     }
     if let circle @ 1.. = header.describes.load(Relaxed) {
         if crate::describe::open(&format!("{}.traces", &*path), ordinal, circle).is_err() {

@@ -41,7 +41,7 @@ fn every_kind_of_function_gets_a_test_and_no_call_does_harm() {
     let reason = |name: &str| text(&uncalled.iter().find(|it| it["function"] == name).unwrap()["reason"]);
     assert_eq!(reason("peek"), "it is `unsafe`");
     for name in ["wipe", "start", "listen", "key"] {
-        assert_eq!(reason(name), "it writes files, reads untracked ones, uses sockets or starts a program");
+        assert_eq!(reason(name), "it uses a file, a port or a program that is not its own");
     }
     assert!(project.outside().join("kept").exists() && !project.outside().join("made").exists());
 

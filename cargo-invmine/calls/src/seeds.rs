@@ -1,6 +1,6 @@
 //! Gathers the literals of a package's tests, source and docs, as first inputs for generated calls.
 
-use crate::model::{Row, Seeds};
+use crate::model::{Row, Seeds, symbols_of};
 use cargo_metadata::Package;
 use invmine_source::{WorkingCopy, is_rust};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
@@ -21,6 +21,9 @@ struct Found {
     keywords: BTreeSet<Vec<Arc<[i64]>>>,
     integers: BTreeSet<i128>,
     symbols: BTreeSet<i64>,
+    words: BTreeSet<String>,
+    type_arguments: BTreeSet<(String, Vec<String>)>,
+    test_macros: BTreeSet<String>,
 }
 
 pub fn read_seeds(package: &Package, copy: &WorkingCopy) -> Seeds {
@@ -30,12 +33,15 @@ pub fn read_seeds(package: &Package, copy: &WorkingCopy) -> Seeds {
             found.read(&std::fs::read_to_string(path).unwrap_or_default(), 0);
         }
     }
-    let Found { rows, keywords, integers, symbols } = found;
+    let Found { rows, keywords, integers, symbols, words, type_arguments, test_macros } = found;
     Seeds {
         rows: rows.into_iter().collect(),
         keywords: keywords.into_iter().collect(),
         integers: integers.into_iter().collect(),
         symbols: symbols.into_iter().collect(),
+        words,
+        type_arguments,
+        test_macros,
     }
 }
 
@@ -44,12 +50,43 @@ impl Found {
         self.visit(code.trim_start_matches('\u{feff}').parse().unwrap_or_default(), "", depth);
     }
 
+    /// Notes `tokio::test`, and `Cache<u8, String>`.
+    fn note_forms(&mut self, trees: &[TokenTree]) {
+        let is_sign = |tree: &TokenTree, sign: char| matches!(tree, TokenTree::Punct(it) if it.as_char() == sign);
+        if let [TokenTree::Ident(krate), colon, _, TokenTree::Ident(last), ..] = trees
+            && is_sign(colon, ':')
+            && last == "test"
+        {
+            self.test_macros.insert(krate.to_string());
+        }
+        for (at, _) in trees.iter().enumerate().filter(|(_, tree)| is_sign(tree, '<')) {
+            let Some(TokenTree::Ident(name)) = trees[..at].iter().rev().take(3).find(|tree| !is_sign(tree, ':')) else {
+                continue;
+            };
+            if let Some(end) = trees[at..].iter().take(LONGEST_ROW * 2).position(|tree| is_sign(tree, '>')) {
+                let list = String::from_iter(trees[at + 1..at + end].iter().map(ToString::to_string));
+                self.type_arguments.insert((name.to_string(), list.split(',').map(String::from).collect()));
+            }
+        }
+    }
+
     /// `name` is the word before the brackets that hold the tokens.
     fn visit(&mut self, tokens: TokenStream, name: &str, depth: usize) {
         let (mut word, mut texts) = (String::new(), Vec::new());
-        for tree in tokens {
+        let trees = Vec::from_iter(tokens);
+        self.note_forms(&trees);
+        // Such as the body of a `json!`, which reads as a text of that format.
+        if let ([TokenTree::Group(only)], false) = (&trees[..], name.is_empty())
+            && only.delimiter() != Delimiter::Parenthesis
+        {
+            texts.push(symbols_of(&only.to_string().replace(" :", ":").replace(" ,", ",")));
+        }
+        for tree in trees {
             match tree {
-                TokenTree::Ident(it) => word = it.to_string(),
+                TokenTree::Ident(it) => {
+                    word = it.to_string();
+                    self.words.insert(word.clone());
+                }
                 TokenTree::Group(it) if depth < DEEPEST => self.visit(
                     it.stream(),
                     if it.delimiter() == Delimiter::Parenthesis { &word } else { "" },
@@ -57,7 +94,7 @@ impl Found {
                 ),
                 TokenTree::Literal(it) => match Lit::new(it) {
                     Lit::Str(it) if word == "doc" => self.read(&it.value(), depth + 1),
-                    Lit::Str(it) => texts.push(it.value().chars().map(|it| it as i64).collect()),
+                    Lit::Str(it) => texts.push(symbols_of(&it.value())),
                     Lit::ByteStr(it) => texts.push(it.value().into_iter().map(i64::from).collect()),
                     Lit::Char(it) => _ = self.symbols.insert(it.value() as i64),
                     Lit::Byte(it) => _ = self.symbols.insert(it.value().into()),

@@ -19,6 +19,7 @@ mod plain_check;
 mod rebuild;
 mod render;
 mod runtime;
+mod rustdoc;
 mod sandbox_settings;
 mod search;
 mod secrets;
@@ -30,6 +31,6 @@ mod statics;
 mod toolchain;
 
 pub use {
-    binaries::*, blame::Blame, builder::*, cargo::*, original::*, rebuild::*, render::Variant, sandbox_settings::*,
-    search::*, secrets::lists_variables, statics::Statics, toolchain::*,
+    binaries::*, blame::Blame, builder::*, cargo::*, original::*, rebuild::*, render::Variant, rustdoc::*,
+    sandbox_settings::*, search::*, secrets::lists_variables, statics::Statics, toolchain::*,
 };

@@ -18,13 +18,15 @@ pub const ANY_RUSTC: &str = "invmine-any";
 pub const PLAIN_RUSTC: &str = "invmine-plain";
 /// Only keeps lints from failing a build.
 pub const LENIENT_RUSTC: &str = "invmine-lenient";
+/// Likewise, with clippy in place of rustc.
+pub const CLIPPY: &str = "invmine-clippy";
 /// As [`RUSTC`]. Cargo keeps the builds of each wrapper apart.
 pub const DRIVER_RUSTC: &str = "invmine-driver";
 pub const RUSTDOC: &str = "invmine-rustdoc";
 /// Notes how cargo would have run a test binary, and does not run it.
 pub const RECORDER: &str = "invmine-record";
 
-pub const ALL: [&str; 7] = [RUSTC, DRIVER_RUSTC, ANY_RUSTC, PLAIN_RUSTC, LENIENT_RUSTC, RUSTDOC, RECORDER];
+pub const ALL: [&str; 8] = [RUSTC, CLIPPY, DRIVER_RUSTC, ANY_RUSTC, PLAIN_RUSTC, LENIENT_RUSTC, RUSTDOC, RECORDER];
 
 pub const RUNTIME_VARIABLE: &str = "INVMINE_RUNTIME";
 pub const RUSTC_VARIABLE: &str = "INVMINE_RUSTC";
@@ -86,6 +88,11 @@ pub fn dispatch() -> Option<Result<ExitCode>> {
         ANY_RUSTC => any_rustc(program, rest),
         PLAIN_RUSTC => run(Command::new(program).args(rest)),
         LENIENT_RUSTC => run_until_slow(Command::new(program).args(rest).arg("--cap-lints=warn")),
+        CLIPPY => {
+            // rustup puts it beside each toolchain's rustc, and on the `PATH` too.
+            let driver = program.with_file_name("clippy-driver").with_extension(env::consts::EXE_EXTENSION);
+            run(Command::new(driver).arg(program).args(rest).arg("--cap-lints=warn"))
+        }
         RUSTDOC => rustdoc(&own_name, &arguments),
         RECORDER => record(&own_name, program, rest),
         _ => return None,

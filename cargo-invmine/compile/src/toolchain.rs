@@ -25,6 +25,9 @@ pub struct Toolchain {
     pub runner: Option<Vec<OsString>>,
     /// Whether the configuration puts a program such as sccache before rustc.
     pub has_wrapper: bool,
+    /// The `--cfg` flags and the variables that the configuration gives to every crate.
+    pub cfg_flags: Vec<String>,
+    pub variables: Vec<(String, OsString)>,
     /// Holds this program under each of the names in [`shim`].
     pub shims: PathBuf,
 }
@@ -63,7 +66,11 @@ impl Toolchain {
         let triple = &triple.with_context(|| format!("`{} -vV` names no host", rustc.display()))?.to_owned();
         let runner = config.runner(triple)?.into_iter().flat_map(|it| [it.path.into()].into_iter().chain(it.args));
         let is_all_read = !cargo_config2::Walk::new(&std::env::current_dir()?).any(|file| has_include(&file));
+        let flags = config.rustflags(triple)?.map(|flags| flags.flags).unwrap_or_default();
+        let apart = flags.windows(2).filter(|pair| pair[0] == "--cfg").map(|pair| pair.join("="));
         let toolchain = Self {
+            cfg_flags: apart.chain(flags.iter().filter(|flag| flag.starts_with("--cfg=")).cloned()).collect(),
+            variables: config.env.iter().map(|(name, variable)| (name.clone(), variable.value.clone())).collect(),
             rustc,
             rustdoc: config.build.rustdoc.clone().unwrap_or_else(|| "rustdoc".into()),
             version,

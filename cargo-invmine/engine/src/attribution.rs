@@ -2,12 +2,16 @@
 
 use anyhow::Result;
 use cargo_metadata::Package;
+use invmine_calls::api::{finds_tests, with_item};
 use invmine_calls::driver::with_targets;
 use invmine_compile::CargoOutput;
-use invmine_model::{Change, Difference, End, Event, Events, HunkId, Program, Seen, Shown, Task, Uncompared};
+use invmine_model::{
+    Change, Difference, End, Event, Events, FileEdit, HunkId, Program, Seen, Shown, Task, TestModulePath, Uncompared,
+};
 use invmine_run::CargoTest;
 use invmine_source::Project;
 use invmine_source::change::{Files, undoing};
+use invmine_system::read_text;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
@@ -28,7 +32,11 @@ pub struct Attribution<'a> {
 }
 
 /// By the positions of their differences.
-type Tests = BTreeMap<usize, String>;
+type Tests = BTreeMap<usize, (String, Option<TestModulePath>)>;
+
+fn name_of(test: &str) -> &str {
+    test.split_once("fn ").and_then(|(_, rest)| rest.split_once('(')).map_or("difference", |(name, _)| name)
+}
 
 fn target(index: usize) -> String {
     format!("invmine_difference_{index}")
@@ -48,23 +56,43 @@ impl Attribution<'_> {
         for path in self.other.keys().chain(undoable.keys()).filter(|path| *path != manifest) {
             copy.write(path, text(path))?;
         }
-        for (&index, test) in tests {
+        let tests = BTreeMap::from_iter(tests.iter().filter(|(_, (_, module))| module.is_none()));
+        for (&&index, (test, _)) in &tests {
             copy.write(&self.test_file(index), Some(test))?;
         }
-        let names = Vec::from_iter(tests.keys().copied().map(target));
+        let names = Vec::from_iter(tests.keys().map(|&&index| target(index)));
         let targets = Vec::from_iter(names.iter().map(|name| ("test", &**name, true, self.package.edition.as_str())));
         let own = text(manifest).unwrap_or_default();
         copy.write(manifest, Some(with_targets(&String::from_utf8_lossy(&own), &targets)?))
     }
 
-    fn run(cargo: &CargoTest, index: usize) -> Result<CargoOutput> {
-        cargo.test_exactly(&[format!("--test={}", target(index))], &[])
+    fn run(cargo: &CargoTest, tests: &Tests, index: usize) -> Result<CargoOutput> {
+        let (test, Some(module)) = &tests[&index] else {
+            return cargo.test_exactly(&[format!("--test={}", target(index))], &[]);
+        };
+        let before = read_text(&cargo.copy.path(&module.path))?;
+        cargo.copy.write(&module.path, Some(with_item(module, &before, test)))?;
+        let output = cargo.test_exactly(&[module.target.flag()], &[module.prefix.clone() + name_of(test)]);
+        cargo.copy.write(&module.path, Some(before)).and(output)
+    }
+
+    /// What a patch must change to add a test, beside making its file.
+    fn edit_for(&self, test: &str, module: Option<&TestModulePath>) -> Result<Option<Box<FileEdit>>> {
+        let path = module.map_or(self.package.manifest_path.as_std_path(), |module| &module.path);
+        let before = read_text(path)?;
+        let after = match module {
+            Some(module) => with_item(module, &before, test),
+            None if finds_tests(self.package) => return Ok(None),
+            None => format!("{before}\n[[test]]\nname = \"{}\"\n", name_of(test)),
+        };
+        let name = self.cargo.project.in_repository(&self.cargo.project.relative(path));
+        Ok(Some(FileEdit { name, path: path.into(), before, after }.into()))
     }
 
     /// Adds the differences to `seen`. One whose test does not compile stays without it.
     pub fn settle(&self, mut found: Vec<Difference>, seen: &mut Seen) -> Result<()> {
         let test_of = |(index, it): (usize, &mut Difference)| match &mut it.sign {
-            Shown::Generated { test, .. } => Some((index, test.take()?)),
+            Shown::Generated { test, module, .. } => Some((index, (test.take()?, module.clone()))),
             _ => None,
         };
         let tests = Tests::from_iter(found.iter_mut().enumerate().filter_map(test_of));
@@ -75,9 +103,9 @@ impl Attribution<'_> {
         for (files, cargo, must_pass) in [(self.other, earlier, true), (&Files::new(), self.cargo, false)] {
             self.write(files, &tests)?;
             for index in proved.clone() {
-                let output = Self::run(cargo, index)?;
+                let output = Self::run(cargo, &tests, index)?;
                 if !output.compiled || (output.end == End::Passed) != must_pass {
-                    self.events.send(Event::DroppedCandidate { code: &tests[&index], diagnostic: &output.failure() });
+                    self.events.send(Event::DroppedCandidate { code: &tests[&index].0, diagnostic: &output.failure() });
                     refuted.extend(output.compiled.then_some(index));
                     proved.remove(&index);
                 }
@@ -86,8 +114,9 @@ impl Attribution<'_> {
         self.find_causes(&mut found, &tests, proved.clone())?;
         for (index, mut difference) in found.into_iter().enumerate() {
             self.events.send(Event::Advanced);
-            let Shown::Generated { witness, test, .. } = &mut difference.sign else { continue };
-            *test = tests.get(&index).filter(|_| proved.contains(&index)).cloned();
+            let Shown::Generated { witness, test, module, edit, .. } = &mut difference.sign else { continue };
+            *test = tests.get(&index).filter(|_| proved.contains(&index)).map(|(test, _)| test.clone());
+            *edit = test.as_ref().map_or(Ok(None), |test| self.edit_for(test, module.as_ref()))?;
             if !refuted.contains(&index) {
                 seen.differences.push(difference);
                 continue;
@@ -111,7 +140,7 @@ impl Attribution<'_> {
             let files = undoing(self.change, self.program, &[hunk]);
             for index in Vec::from_iter(open.iter().copied().filter(|&index| found[index].hunks.contains(&hunk))) {
                 self.write(&files, tests)?;
-                let output = Self::run(self.cargo, index)?;
+                let output = Self::run(self.cargo, &tests, index)?;
                 if !output.compiled {
                     break;
                 } else if output.end == End::Passed {

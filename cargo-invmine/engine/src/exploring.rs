@@ -3,17 +3,15 @@
 use crate::{request::Request, workspace::Workspace};
 use anyhow::Result;
 use cargo_metadata::{Package, Target};
-use invmine_calls::Corpus;
-use invmine_calls::api::{self, TestModule};
-use invmine_calls::driver::{DoesNotBuild, Driver, DriverBuilder, HoldsSecret};
-use invmine_calls::driver::{DoesNotStart, program_output};
+use invmine_calls::api::{self, ApiReader, Dependencies, TestModule, Usage};
+use invmine_calls::driver::{DoesNotBuild, DoesNotStart, Driver, DriverBuilder, HoldsSecret, adapted, program_output};
 use invmine_calls::explore::{Effort, Explorer, Generator};
-use invmine_calls::model::{Api, Call, Explored};
-use invmine_calls::model::{Role, Seeds};
-use invmine_calls::read_seeds;
-use invmine_compile::Purpose;
+use invmine_calls::model::{Api, Call, Explored, Role, Seeds};
+use invmine_calls::{Corpus, read_seeds};
+use invmine_compile::{Purpose, Undocumented};
 use invmine_model::{Event, Form, Keys, Mutant, MutantKey, Operation, Origin, Phase, Program, data_hash};
 use invmine_source::{OperatorChoice, Project, is_product, scan};
+use invmine_store::program_runs;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Duration;
 
@@ -58,8 +56,11 @@ pub fn explore(request: Request, packages: &[&Package], sought: &Sought, setting
         let program = &guided_program(project, sought);
         let workspace = &Request { project, ..request }.for_drivers(program)?;
         let (builder, seeds) = (&workspace.builder(Purpose::Drivers)?, &read_seeds(package, &workspace.copy));
-        let drivers = DriverBuilder::new(builder, package, request.events)?;
-        Tour { workspace, package, drivers, seeds, sought, settings, explored: &mut explored }.run()?;
+        let mut drivers = DriverBuilder::new(builder, package, request.events)?;
+        let Some(rustdoc) = &unless_impossible(drivers.rustdoc(), request)? else { continue };
+        let dependencies = &Dependencies::new(rustdoc, package);
+        let reader = ApiReader { project, package, dependencies, seeds, reshaped: None };
+        Tour { workspace, reader, drivers, sought, settings, explored: &mut explored }.run()?;
     }
     Ok(explored)
 }
@@ -84,21 +85,25 @@ fn generators_with(
     if !settings.is_enabled || packages.is_empty() || !is_possible(request)? {
         return Ok(generators);
     }
-    for &package in packages {
+    for &package in packages.iter().filter(|package| invmine_source::library(package).is_some()) {
         let project = &Project { packages: vec![package.clone()], ..request.project.clone() };
-        let has_functions = |api: &Api| api.calls.iter().any(|call| call.role == Role::Function);
-        let Some(mut api) = api::read_api(project, package).filter(has_functions) else { continue };
         let program = &guided_program(project, &Sought::new());
         let workspace = &Request { project, ..request }.for_drivers(program)?;
         let (builder, seeds) = (&workspace.builder(Purpose::Drivers)?, read_seeds(package, &workspace.copy));
-        announce(workspace, &api);
-        api::add_laws(&mut api);
-        let effort = scaled(Effort::new(request.seed, settings.budget, program, &api.origin));
-        let driver = DriverBuilder::new(builder, package, events)?.with_probes().for_library(&api);
-        let made = driver.and_then(|driver| {
-            Generator::new(api, driver, seeds, (package, program), effort, workspace.launcher(), events)
-        });
-        generators.extend(unless_impossible(made, request)?);
+        let mut drivers = DriverBuilder::new(builder, package, events)?.with_probes();
+        let make = || {
+            let rustdoc = &drivers.rustdoc()?;
+            let dependencies = &Dependencies::new(rustdoc, package);
+            let api = ApiReader { project, package, dependencies, seeds: &seeds, reshaped: None }.library()?;
+            let Some(mut api) = api.filter(Api::has_functions) else { return Ok(None) };
+            announce(workspace, &api);
+            api::add_laws(&mut api);
+            let effort = scaled(Effort::new(request.seed, settings.budget, program, &api.origin));
+            let driver = drivers.for_library(&api)?;
+            let api = adapted(api, &[&driver], workspace.launcher())?;
+            Generator::new(api, driver, seeds, (package, program), effort, workspace.launcher(), events).map(Some)
+        };
+        generators.extend(unless_impossible(make(), request)?.flatten());
     }
     Ok(generators)
 }
@@ -110,6 +115,9 @@ pub fn unless_impossible<T>(result: Result<T>, request: Request) -> Result<Optio
         _ if let Some(HoldsSecret(secret)) = error.downcast_ref() => {
             request.events.send(Event::BuildHoldsSecret(secret))
         }
+        _ if let Some(Undocumented { name, failure }) = error.downcast_ref() => {
+            request.events.send(Event::DriverDoesNotBuild { name, failure })
+        }
         (Some(DoesNotStart(name)), _) => request.events.send(Event::DriverDoesNotStart(name)),
         (_, Some(DoesNotBuild { name, failure })) => request.events.send(Event::DriverDoesNotBuild { name, failure }),
         _ => return Err(error),
@@ -120,9 +128,8 @@ pub fn unless_impossible<T>(result: Result<T>, request: Request) -> Result<Optio
 /// Explores one package: its library, and for what that does not reach its programs and then its tests.
 struct Tour<'a> {
     workspace: &'a Workspace<'a>,
-    package: &'a Package,
+    reader: ApiReader<'a>,
     drivers: DriverBuilder<'a>,
-    seeds: &'a Seeds,
     sought: &'a Sought,
     settings: CallSettings,
     explored: &'a mut Explored,
@@ -130,7 +137,7 @@ struct Tour<'a> {
 
 impl<'a> Tour<'a> {
     fn run(mut self) -> Result<()> {
-        let (project, package) = (self.workspace.request.project, self.package);
+        let ApiReader { project, package, .. } = self.reader;
         self.attempt(Self::library)?;
         let beyond_library = Vec::from_iter(self.left().filter(|it| self.explored.is_out_of_reach(&it.key)));
         let is_left = |own: &Self, it: &Mutant| !own.explored.witnesses.contains_key(&it.key);
@@ -140,12 +147,17 @@ impl<'a> Tour<'a> {
                 self.attempt(|own| own.program(target, &keys))?;
             }
         }
-        let mut test_modules = api::test_modules(project, package, &BTreeSet::new());
+        let mut test_modules = api::test_modules(project, package);
         test_modules.retain(|module| !module.is_new() && !module.is_conditional);
         for _ in 0..MOST_TEST_MODULES {
             let left = Vec::from_iter(beyond_library.iter().filter(|it| is_left(&self, it)));
-            let worth = |test_module: &TestModule| left.iter().filter(|it| self.may_run(test_module, it)).count();
-            test_modules.sort_by_key(worth);
+            // What its tests set up may lead to the neighbours of what they run, too.
+            let worth = |test_module: &TestModule| {
+                let files =
+                    HashSet::<_>::from_iter(self.left().filter(|it| self.may_run(test_module, it)).map(|it| it.file));
+                left.iter().filter(|mutant| files.contains(&mutant.file)).count()
+            };
+            test_modules.sort_by_cached_key(worth);
             let Some(test_module) = test_modules.pop().filter(|test_module| worth(test_module) > 0) else { break };
             self.attempt(|own| own.tests(&test_module, &left.iter().map(|it| it.key.clone()).collect()))?;
         }
@@ -169,36 +181,41 @@ impl<'a> Tour<'a> {
     }
 
     fn library(&mut self) -> Result<()> {
-        let Some(api) = &api::read_api(self.workspace.request.project, self.package) else { return Ok(()) };
-        if !api.calls.iter().any(|call| call.role == Role::Function) {
-            self.explored.uncalled.extend(api.uncalled.iter().cloned());
+        let Some(api) = self.reader.library()? else { return Ok(()) };
+        if !api.has_functions() {
+            self.explored.uncalled.extend(api.uncalled);
             return Ok(());
         }
-        announce(self.workspace, api);
-        let driver = self.drivers.for_library(api)?;
-        self.search(api, &driver, self.seeds, &self.sought.keys().cloned().collect())
+        announce(self.workspace, &api);
+        let driver = self.drivers.for_library(&api)?;
+        self.search(api, &driver, self.reader.seeds, &self.sought.keys().cloned().collect())
     }
 
     fn program(&mut self, target: &Target, keys: &Keys) -> Result<()> {
-        let (api, seeds, driver) = read_program(self.workspace, &mut self.drivers, self.package, target, self.seeds)?;
-        self.search(&api, &driver, &seeds, keys)
+        let ApiReader { package, seeds, .. } = self.reader;
+        let (api, seeds, driver) = read_program(self.workspace, &mut self.drivers, package, target, seeds)?;
+        self.search(api, &driver, &seeds, keys)
     }
 
     fn tests(&mut self, test_module: &TestModule, keys: &Keys) -> Result<()> {
-        let Some(api) = &api::read_variations(test_module) else { return Ok(()) };
-        announce(self.workspace, api);
-        let driver = self.drivers.for_tests(api, &test_module.module())?;
-        self.search(api, &driver, self.seeds, keys)
+        let api = self.reader.test_module(test_module)?;
+        if api.starts.is_empty() {
+            return Ok(());
+        }
+        announce(self.workspace, &api);
+        let driver = self.drivers.for_tests(&api, &test_module.module())?;
+        self.search(api, &driver, self.reader.seeds, keys)
     }
 
-    fn search(&mut self, api: &Api, driver: &Driver, seeds: &Seeds, keys: &Keys) -> Result<()> {
+    fn search(&mut self, api: Api, driver: &Driver, seeds: &Seeds, keys: &Keys) -> Result<()> {
         let Request { project, seed, events, .. } = self.workspace.request;
         let program = self.workspace.program;
         let time = self.settings.budget;
         let occasion = time.is_none().then(|| data_hash(&(seed, BTreeSet::from_iter(keys), program.source_hashes())));
         let launcher = self.workspace.launcher();
+        let api = &adapted(api, &[driver], launcher)?;
         let explorer =
-            Explorer { package: self.package, api, program, builder: &self.drivers, driver, launcher, events };
+            Explorer { package: self.reader.package, api, program, builder: &self.drivers, driver, launcher, events };
         let effort = Effort::new(seed, time, program, &api.origin);
         explorer.run(keys, seeds, Corpus::open(project, api, occasion), effort, self.explored)
     }
@@ -209,7 +226,7 @@ pub fn programs(package: &Package) -> impl Iterator<Item = &Target> {
 }
 
 pub fn announce(workspace: &Workspace, Api { name, origin, calls, .. }: &Api) {
-    let is_counted = |call: &&Call| call.role == Role::Function || *origin != Origin::Library;
+    let is_counted = |call: &&Call| call.role == Role::Function;
     let (calls, events) =
         (HashSet::<_>::from_iter(calls.iter().filter(is_counted).map(Call::title)).len(), workspace.request.events);
     events.send(Event::Phase(Phase::DriverBuild));
@@ -232,7 +249,10 @@ pub fn read_program(
     for name in api::subcommands(&helps[0].clone()) {
         helps.push(help(&[name])?);
     }
-    let (api, seeds) = api::read_options(workspace.request.project, package, target, &workspace.copy, &helps, literals);
+    let project = workspace.request.project;
+    let mut runs = program_runs::load(project);
+    runs.retain(|run| run.program == target.name);
+    let (api, seeds) = Usage { project, package, target, copy: &workspace.copy, helps, runs }.read(literals);
     Ok((api, seeds, driver))
 }
 

@@ -9,7 +9,7 @@ use invmine_compile::{Builder, Compiled, Original, Purpose, SandboxSettings, Too
 use invmine_model::{Event, Fact, Facts, Phase, Plan, Program, TestName, data_hash};
 use invmine_run::{CargoTest, Launcher, ProcessLauncher, Runner};
 use invmine_source::{BUILD_FOLDER, Broken, Outline, TestSources, WorkingCopy};
-use invmine_store::{BuildHints, Cache};
+use invmine_store::{BuildHints, Cache, program_runs};
 use invmine_system::{Supervisor, lock_file};
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
@@ -182,6 +182,10 @@ impl Workspace<'_> {
             Preparation { program, outline: &outline, facts: &facts, builder: &builder, survey, unwanted, events };
         let (runner, mut baseline) = preparation.run(compiled, doctests && project.has_doctests())?;
         baseline.affected = program.edited.as_ref().map(|edited| baseline.used_beside(program, edited));
+        program_runs::save(
+            project,
+            baseline.tests.all.iter().filter(|test| test.secret.is_none()).flat_map(|test| &test.program_runs),
+        )?;
         let facts_hash = data_hash(&Vec::from_iter(&facts));
         hints.save(&self.hints_file(), &baseline.compiling_plan, program, &outline, &facts_hash)?;
         Ok(Traced { workspace: self, builder, runner, baseline })

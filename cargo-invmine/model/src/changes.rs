@@ -1,6 +1,6 @@
 //! A change to the product's code, and what comparing its two revisions shows.
 
-use super::{BlockId, Function, Names, Program, Refusal, TestName, Witness};
+use super::{BlockId, FileEdit, Function, Names, Program, Refusal, TestModulePath, TestName, Witness};
 use index_vec::IndexVec;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -106,8 +106,15 @@ pub struct Difference {
 /// What shows a difference.
 #[derive(Clone)]
 pub enum Shown {
-    /// `test` is a file for `tests/` in this folder, which passes before the change and fails after it.
-    Generated { witness: Witness, test: Option<String>, folder: String },
+    /// `test` passes before the change and fails after it. It is a file for `tests/` in this folder, or else it goes
+    /// into `module`. Adding it may take an `edit` to that module, or to the manifest.
+    Generated {
+        witness: Witness,
+        test: Option<String>,
+        folder: String,
+        module: Option<TestModulePath>,
+        edit: Option<Box<FileEdit>>,
+    },
     /// A call in one of the project's tests. Without a witness, its values may be secrets.
     InTest { witness: Option<Witness>, test: TestName },
     /// A branch is gone that nothing ran, with this condition.

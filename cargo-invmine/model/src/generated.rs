@@ -1,6 +1,7 @@
 //! What the other steps are told of generated calls.
 
 use super::TestTarget;
+use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
 /// What is called.
@@ -11,7 +12,7 @@ pub enum Origin {
     Library,
     /// Each call is a part of its command line, which may name these files.
     Program { name: String, fixtures: Vec<String> },
-    /// Each call is a part of one of them, with other literals.
+    /// What can be called from there, and parts of those tests with other literals.
     Tests(TestModulePath),
 }
 
@@ -37,6 +38,25 @@ impl TestModulePath {
             _ => None,
         })
     }
+}
+
+/// One run of a program of the project's, by one of its tests.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ProgramRun {
+    pub program: String,
+    /// Each with what its file held, if it names one.
+    pub words: Vec<(String, Option<Vec<u8>>)>,
+    pub input: Vec<u8>,
+}
+
+/// A file's text before and after a patch. A new file has none before.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct FileEdit {
+    /// As a patch names it.
+    pub name: String,
+    pub path: PathBuf,
+    pub before: String,
+    pub after: String,
 }
 
 /// What a call gave.

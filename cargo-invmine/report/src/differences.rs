@@ -1,6 +1,7 @@
 //! What a change does: its differences, and the functions that were and were not compared.
 
 use super::explored::WitnessRecord;
+use super::suggestions;
 use super::terminal::Terminal;
 use super::text::{count, printable};
 use super::unjudged;
@@ -23,7 +24,7 @@ pub struct DifferenceRecord {
     pub function: String,
     #[serde(flatten)]
     pub witness: WitnessRecord,
-    /// A file for `tests/` that holds the old result, and the patch that adds it.
+    /// A test that holds the old result: as a file for `tests/` if one can show it, and as a patch.
     pub test: Option<String>,
     pub patch: Option<String>,
     /// The project's test that makes the call, if it is not generated.
@@ -86,11 +87,10 @@ fn place(Span { file, lines, .. }: &Span) -> PlaceRecord {
 }
 
 /// One that adds a file for `tests/`, named for its test.
-fn patch(folder: &str, test: &str) -> String {
+fn new_file(folder: &str, test: &str) -> String {
     let name = test.split_once("fn ").and_then(|(_, rest)| rest.split_once('(')).map_or("difference", |(name, _)| name);
-    let (path, mut options) = (format!("{folder}tests/{name}.rs"), diffy::DiffOptions::new());
-    options.set_original_filename("/dev/null").set_modified_filename(format!("b/{path}"));
-    format!("diff --git a/{path} b/{path}\nnew file mode 100644\n{}", options.create_patch("", test))
+    let name = format!("{folder}tests/{name}.rs");
+    format!("diff --git a/{name} b/{name}\nnew file mode 100644\n{}", suggestions::diff(&name, "", test))
 }
 
 fn reason(uncompared: &Uncompared) -> String {
@@ -142,10 +142,14 @@ impl DifferenceRecord {
             pinned_by: pinned_by.as_ref().map(ToString::to_string),
         };
         match &difference.sign {
-            Shown::Generated { witness, test, folder } => {
+            Shown::Generated { witness, test, folder, module, edit } => {
                 record.witness = WitnessRecord::new(witness);
-                record.patch = test.as_ref().map(|test| patch(folder, test));
-                record.test.clone_from(test);
+                record.test = test.clone().filter(|_| module.is_none());
+                let file = record.test.iter().map(|test| new_file(folder, test));
+                let edit = edit.iter().map(|it| {
+                    format!("diff --git a/{0} b/{0}\n{1}", it.name, suggestions::diff(&it.name, &it.before, &it.after))
+                });
+                record.patch = test.as_ref().map(|_| file.chain(edit).collect());
             }
             Shown::InTest { witness, test } => {
                 record.witness = witness.as_ref().map_or(record.witness, WitnessRecord::new);

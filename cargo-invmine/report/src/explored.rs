@@ -45,7 +45,7 @@ fn words(gave: &Gave) -> String {
         Gave::Panic(message) => format!("panics: {message}"),
         Gave::Return => "returns".into(),
         Gave::Printed(text) => format!("prints {text:?}"),
-        Gave::Refused => "writes files, uses sockets or starts a program".into(),
+        Gave::Refused => "uses a file, a port or a program that is not its own".into(),
         Gave::Hang => "does not return".into(),
         Gave::Crash => "crashes".into(),
     }
@@ -54,12 +54,19 @@ fn words(gave: &Gave) -> String {
 fn reason(obstacle: &Obstacle) -> String {
     match obstacle {
         Obstacle::Unsafe => "it is `unsafe`".into(),
-        Obstacle::Needs(name) => format!("no value of `{name}` can be made"),
+        Obstacle::Hidden => "it is deprecated, or hidden from the docs".into(),
+        Obstacle::NeedsFormat => "there is no format to try it with; add `serde_json` as a dev-dependency".into(),
+        Obstacle::Needs(name) => format!("no value of `{name}` can be made; bind one with `let` in a test"),
+        Obstacle::NeverGiven(name) => format!("no generated call gave a `{name}`; bind one with `let` in a test"),
+        Obstacle::AlwaysPanics => {
+            "each generated call of it panicked; add a test with arguments that it accepts".into()
+        }
+        Obstacle::ChangesStatic => "it changes a static, which would disturb the other tests".into(),
         Obstacle::DoesNotCompile(error) => format!("the call does not compile: {error}"),
-        Obstacle::Refused => "it writes files, reads untracked ones, uses sockets or starts a program".into(),
+        Obstacle::Refused => "it uses a file, a port or a program that is not its own".into(),
         Obstacle::Stalls => "it waits for something".into(),
         Obstacle::NeedsRuntime => "it needs an async runtime".into(),
-        Obstacle::Varies => "its result depends on chance, the date, files or variables".into(),
+        Obstacle::Varies => "its result depends on chance, the date, files, variables or standard input".into(),
     }
 }
 

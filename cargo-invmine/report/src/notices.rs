@@ -244,7 +244,7 @@ impl Events for Progress {
             Event::BuildsDriver { name, origin, calls } => match origin {
                 Origin::Library => ("Building", format!("calls to {} of `{name}`", count(calls, "public function"))),
                 Origin::Program { .. } => ("Building", format!("the program `{name}`, for generated command lines")),
-                Origin::Tests(_) => ("Building", format!("variations of {} in {name}", count(calls, "test"))),
+                Origin::Tests(_) => ("Building", format!("calls among the tests in {name}")),
             },
             Event::Explored { sequences, runs, elapsed, is_cut_short } => {
                 if is_cut_short {

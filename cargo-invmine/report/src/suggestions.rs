@@ -4,7 +4,7 @@ use super::text::{count, printable};
 use super::{document::Report, findings, mutant::MutantRecord, progress::Progress};
 use anyhow::Result;
 use invmine_engine::suggest::{Patch, Suggested};
-use invmine_model::{MutantKey, Program, SourceFile};
+use invmine_model::{FileEdit, MutantKey, Program};
 use invmine_system::write_output;
 use serde::{Deserialize, Serialize};
 
@@ -34,16 +34,24 @@ pub fn report(verified: &Patch, wanted: &[&MutantRecord]) -> Report {
             kills: kills.clone(),
         });
     }
-    for (SourceFile { name, text, path, .. }, new) in verified.texts() {
-        let (old_name, mut options) =
-            (if path.exists() { format!("a/{name}") } else { "/dev/null".into() }, diffy::DiffOptions::new());
-        options.set_original_filename(old_name).set_modified_filename(format!("b/{name}"));
-        let formatter = diffy::PatchFormatter::new().suppress_blank_empty(false);
-        patch += &formatter.fmt_patch(&options.create_patch(text, &new)).to_string();
+    for FileEdit { name, before, after, .. } in verified.edits() {
+        patch += &diff(&name, &before, &after);
     }
     let left = wanted.iter().filter(|mutant| !suggestions.iter().any(|it| it.kills.contains(&mutant.id)));
-    let mutants = Some(left.copied().cloned().collect());
+    let explained = |mutant: &&MutantRecord| {
+        let why = verified.dropped.get(&mutant.id).map(|reason| format!("a test for it was dropped: {reason}"));
+        MutantRecord { help: why.or(mutant.help.clone()), ..(*mutant).clone() }
+    };
+    let mutants = Some(left.map(explained).collect());
     Report { suggestions: Some(suggestions), mutants, patch: Some(patch), ..Report::new() }
+}
+
+/// A file with no text `before` is new.
+pub fn diff(name: &str, before: &str, after: &str) -> String {
+    let mut options = diffy::DiffOptions::new();
+    options.set_original_filename(if before.is_empty() { "/dev/null".into() } else { format!("a/{name}") });
+    options.set_modified_filename(format!("b/{name}"));
+    diffy::PatchFormatter::new().suppress_blank_empty(false).fmt_patch(&options.create_patch(before, after)).to_string()
 }
 
 /// A patch must stay as it is when piped, but a terminal must not obey the code in it.

@@ -2,7 +2,7 @@
 
 use super::Launcher;
 use anyhow::{Result, ensure};
-use invmine_compile::{CargoOutput, cargo_test_command, suite_command};
+use invmine_compile::{CargoOutput, cargo_test_command, shim, suite_command};
 use invmine_model::{End, Event, Events};
 use invmine_source::{Broken, Project, WorkingCopy, library};
 use invmine_system::{AllowedWrites, Limits, Outside, adopt_orphans};
@@ -98,10 +98,24 @@ impl<'a> CargoTest<'a> {
         Ok(Self { limits: Limits { time: Some(TIME_MARGIN), memory: Some(total_memory / MEMORY_PARTS) }, ..self })
     }
 
+    /// It builds the project's own crates with clippy. `None` if that is not installed.
+    pub fn with_clippy(&self) -> Option<Self> {
+        let mut command = Command::new("clippy-driver");
+        command.arg("--version").current_dir(self.copy.path(&self.project.root));
+        invmine_system::output(command, Limits::default()).ok().filter(|output| output.end == End::Passed)?;
+        let lenient_rustc =
+            self.lenient_rustc.with_file_name(shim::CLIPPY).with_extension(std::env::consts::EXE_EXTENSION);
+        Some(Self { lenient_rustc, ..self.clone() })
+    }
+
+    pub fn build_exactly(&self, targets: &[String]) -> Result<CargoOutput> {
+        self.compile(self.command(&[targets, &["--no-run".into()]].concat()), Limits::default())
+    }
+
     /// Builds these targets, and runs the tests with these paths.
     pub fn test_exactly(&self, targets: &[String], paths: &[String]) -> Result<CargoOutput> {
+        let built = self.build_exactly(targets)?;
         let [targets, paths] = [targets, paths].map(|words| Vec::from_iter(words.iter().map(String::as_str)));
-        let built = self.compile(self.command(&[&targets[..], &["--no-run"]].concat()), Limits::default())?;
         if !built.compiled {
             return Ok(built);
         }

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use invmine_compile::Test;
-use invmine_model::{End, Reach, Secret, Switch};
+use invmine_model::{End, ProgramRun, Reach, Secret, Switch};
 use invmine_runtime::describe::Circle;
 use invmine_store::Traces;
 use invmine_system::{Conversation, Effects, Limits, Output, Outside, Protection, check_interrupt, locked};
-use std::{collections::BTreeMap, process::Command, sync::Mutex, time::Duration};
+use std::{collections::BTreeMap, path::Path, process::Command, sync::Mutex, time::Duration};
 
 pub trait Launcher: Sync {
     /// How many runs may be under way at once.
@@ -18,8 +18,8 @@ pub trait Launcher: Sync {
     fn command(&self, command: Command, limits: Limits, outside: Outside) -> Result<Output>;
     /// Starts a driver of generated calls.
     fn converse(&self, command: Command) -> Result<Conversation>;
-    /// Runs other generated code.
-    fn confined(&self, command: Command, input: &[u8], limits: Limits) -> Result<Output>;
+    /// Runs other generated code, which may write only in `temp`.
+    fn confined(&self, command: Command, input: &[u8], limits: Limits, temp: &Path) -> Result<Output>;
     /// Undoes what runs did to the project's files.
     fn reset_files(&self) -> Result<()>;
 }
@@ -100,6 +100,8 @@ pub struct Ran {
     pub output: String,
     pub traces: Traces,
     pub effects: Effects,
+    /// How it ran the project's programs, if it was traced and has no secret.
+    pub program_runs: Vec<ProgramRun>,
     /// If it was to describe calls: the log of each process, and its output. Neither is redacted, and neither is stored.
     pub described: (Vec<Vec<u8>>, String),
     /// If there is one, its traces, output and operands are redacted.

@@ -8,16 +8,14 @@ use invmine_model::{End, Numbering, Program};
 use invmine_source::{Project, WorkingCopy};
 use invmine_store::{SLOTS_FOLDER, SlotFile};
 use invmine_system::{Access, Added, Conversation, Limits, Output, Outside, Protection, Runs, Sandbox};
-use invmine_system::{TEMP_VARIABLES, TempFolder, describes_the_build, empty_folder, locked};
+use invmine_system::{TEMP_VARIABLES, describes_the_build, empty_folder, locked};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
-use std::{ffi::OsStr, process::Command};
+use std::{ffi::OsStr, path::Path, process::Command};
 
 pub struct ProcessLauncher {
     copy: Arc<WorkingCopy>,
     sandbox: Sandbox,
-    /// Where generated calls run.
-    scratch: TempFolder,
     workers: usize,
     idle: Mutex<Vec<Worker>>,
     /// Whether the copy may differ from how a run should find it.
@@ -42,7 +40,6 @@ impl ProcessLauncher {
         Ok(Self {
             sandbox: sandbox_settings.around(project, &copy),
             copy,
-            scratch: TempFolder::new()?,
             workers,
             idle: idle.into(),
             is_dirty: false.into(),
@@ -63,7 +60,7 @@ impl ProcessLauncher {
                 command.env_remove(name);
             }
         }
-        command.env("INVMINE_SLOT", "").envs(TEMP_VARIABLES.map(|name| (name, &self.scratch.0)));
+        command.env("INVMINE_SLOT", "");
         command
     }
 
@@ -129,13 +126,14 @@ impl Launcher for ProcessLauncher {
         self.with_worker(|worker| self.sandbox.cargo(command, limits, &worker.temp.0, outside))
     }
 
-    fn converse(&self, mut command: Command) -> Result<Conversation> {
-        command.current_dir(&self.scratch.0);
-        Conversation::start(self.for_generated_calls(command), &self.sandbox, &self.scratch.0)
+    fn converse(&self, command: Command) -> Result<Conversation> {
+        Conversation::start(self.for_generated_calls(command), &self.sandbox)
     }
 
-    fn confined(&self, command: Command, input: &[u8], limits: Limits) -> Result<Output> {
-        self.sandbox.generated(self.for_generated_calls(command), input, limits, &self.scratch.0)
+    fn confined(&self, command: Command, input: &[u8], limits: Limits, temp: &Path) -> Result<Output> {
+        let mut command = self.for_generated_calls(command);
+        command.envs(TEMP_VARIABLES.map(|name| (name, temp)));
+        self.sandbox.generated(command, input, limits, temp)
     }
 
     fn reset_files(&self) -> Result<()> {

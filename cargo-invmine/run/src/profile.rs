@@ -5,7 +5,7 @@ use anyhow::Result;
 use index_vec::IndexVec;
 use invmine_analysis::change::Usual;
 use invmine_compile::Test;
-use invmine_model::{End, Reach, Refusal, Secret, SiteView, Switch, TestId, TestName, was_read};
+use invmine_model::{End, ProgramRun, Reach, Refusal, Secret, SiteView, Switch, TestId, TestName, was_read};
 use invmine_runtime::{switch::slot::ANY_FILE, trace::Invocation};
 use invmine_store::Traces;
 use invmine_system::{AllowedWrites, Effects, locked};
@@ -80,6 +80,7 @@ pub struct Profile {
     pub stack_bytes: u64,
     /// The trace of each correct run: one if the test never varies.
     pub traces: Vec<Traces>,
+    pub program_runs: Vec<ProgramRun>,
     pub io: Io,
     /// Those of its first run that held instrumented code.
     pub processes: u64,

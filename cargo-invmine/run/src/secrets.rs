@@ -44,6 +44,7 @@ pub fn redact(ran: &mut Ran) -> Result<()> {
     for view in ran.reach.sites.values_mut() {
         view.ranges.take_if(|ranges| !ranges.as_flattened().iter().all(is_small));
     }
+    ran.program_runs.clear();
     ran.output = redact_output(&ran.output);
     ran.traces.redact()
 }

@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use invmine_compile::Test;
 use invmine_model::{Case, End, Refusal, was_read};
 use invmine_runtime::switch::slot::{ANY_FILE, Slot, variable_bits};
-use invmine_store::{SlotFile, Traces};
+use invmine_store::{SlotFile, Traces, program_runs};
 use invmine_system::{Access, Finished, Forks, NULL_DEVICE, Process, Sandbox};
 use invmine_system::{TEMP_VARIABLES, TempFolder, empty_folder, tail, used_up_cpu};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -221,6 +221,7 @@ impl Worker {
         ensure!(is_traced, "cannot write a trace in {}; is the disk full?", trace_folder.display());
 
         let traces = if orders.trace { Traces::in_folder(&trace_folder)? } else { Traces::default() };
+        let program_runs = if orders.trace { program_runs::take(&trace_folder)? } else { Vec::new() };
         let active = orders.switch.map(|switch| switch.site);
         let (steps, had_no_io) = (header.steps.load(Relaxed), header.had_no_io.load(Relaxed) != 0);
         let reach = self.slot.reach((!orders.observe).then_some(active.as_slice()));
@@ -240,6 +241,7 @@ impl Worker {
             output,
             traces,
             effects,
+            program_runs,
             described,
             secret: None,
         })

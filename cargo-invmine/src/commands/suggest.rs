@@ -3,25 +3,51 @@
 use crate::last_run::{LastRun, is_named};
 use crate::{Format, console::Console, options::SuggestOptions};
 use anyhow::{Context, Result, ensure};
-use invmine_engine::{request::Request, suggest::Patch, suggest::Suggester};
-use invmine_model::Status;
+use invmine_engine::{request::Request, suggest::Patch, suggest::Suggester, suggest::patch};
+use invmine_model::{Status, data_hash};
 use invmine_report::mutant::{MutantRecord, find_by_id};
 use invmine_report::{document::Report, explored, files, recall, suggestions, text::print};
+use invmine_store::ShownPatch;
 
 pub fn suggest(options: &SuggestOptions, console: &Console) -> Result<Status> {
     let last = &LastRun::load(options.manifest_path.clone(), &options.sandbox)?;
-    let (result, patch) = propose(last, options, console)?;
+    let wanted = chosen(&last.report, options)?;
+    let calls = options.explore.settings();
+    let asked = (Vec::from_iter(wanted.iter().map(|mutant| &mutant.id)), &options.invariants, calls.is_enabled);
+    let occasion = data_hash(&(env!("CARGO_PKG_VERSION"), last.program.source_hashes(), &last.report.settings, asked));
+    let effort = (options.seed.is_some() || calls.budget.is_some()).then(|| data_hash(&(options.seed, calls.budget)));
+    let earlier =
+        ShownPatch::load(&last.project, &occasion, &effort).filter(|_| options.apply && !console.prints_messages);
+    let (shown, patch) = match earlier {
+        Some(shown) => (shown, Patch::default()),
+        None => {
+            let (report, patch) = propose(last, options, console)?;
+            (ShownPatch { occasion, effort, edits: patch.edits(), report }, patch)
+        }
+    };
+    if options.apply {
+        patch::apply(&shown.edits)?;
+    } else if !console.prints_messages {
+        shown.save(&last.project)?;
+    }
+    let result = shown.report;
     match console.format {
         _ if console.prints_messages => _ = console.publish_with(&last.report, &patch, String::new)?,
         Format::Text => suggestions::print_patch(&result)?,
         _ => print(&result.to_json()?)?,
     }
-    let (wanted, are_named) = (chosen(&last.report, options)?.len(), !options.ids.is_empty());
-    suggestions::explain(&result, &last.program, wanted, are_named, options.apply, &console.progress);
+    suggestions::explain(
+        &result,
+        &last.program,
+        wanted.len(),
+        !options.ids.is_empty(),
+        options.apply,
+        &console.progress,
+    );
     Ok(Status::Done)
 }
 
-/// Finds and verifies the patch, and applies it if that is asked for.
+/// Finds and verifies the patch.
 pub fn propose(last: &LastRun, options: &SuggestOptions, console: &Console) -> Result<(Report, Patch)> {
     let LastRun { project, program, report, tests } = last;
     let seed = options.seed.or(report.settings.as_ref().map(|settings| settings.seed)).unwrap_or_default();
@@ -50,9 +76,7 @@ pub fn propose(last: &LastRun, options: &SuggestOptions, console: &Console) -> R
 
     let mut result = suggestions::report(&patch, &wanted);
     explored::add(&mut result, &explored);
-    if options.apply {
-        patch.apply()?;
-    } else if !patch.suggestions.is_empty() || !explored.tries.is_empty() {
+    if !options.apply && (!patch.suggestions.is_empty() || !explored.tries.is_empty()) {
         files::amend(project, |report| {
             report.suggestions.clone_from(&result.suggestions);
             explored::add(report, &explored);

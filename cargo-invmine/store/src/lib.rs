@@ -6,7 +6,9 @@ mod chains;
 mod inputs;
 pub mod lock;
 mod lock_part;
+pub mod program_runs;
 pub mod redaction;
+mod shown_patch;
 mod slot;
 mod survivors;
 mod traces;
@@ -25,3 +27,4 @@ pub fn check_format(found: u32, known: u32) -> anyhow::Result<()> {
     anyhow::ensure!(found == known, "it has format {found}, and this release reads format {known}");
     Ok(())
 }
+pub use shown_patch::ShownPatch;

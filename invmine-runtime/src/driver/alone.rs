@@ -5,7 +5,7 @@ use super::wire::{Answer, Ending, Manner};
 use crate::system;
 use std::fmt::Write as _;
 use std::io::Write as _;
-use std::sync::OnceLock;
+use std::{path::PathBuf, sync::OnceLock};
 
 /// Holds the numbers of blocks and of sites.
 pub const SIZES: &std::ffi::CStr = c"INVMINE_SIZES";
@@ -15,6 +15,8 @@ pub const ORDERS: &std::ffi::CStr = c"INVMINE_ORDERS";
 pub const MARK: &str = "\n\u{1}answer:";
 
 static RUN: OnceLock<(&Feedback, Manner, u64)> = OnceLock::new();
+/// The temporary folder, and whether the process stands in it.
+static TEMP: OnceLock<(PathBuf, bool)> = OnceLock::new();
 
 fn numbers<const COUNT: usize>(name: &std::ffi::CStr) -> Option<[u64; COUNT]> {
     Vec::from_iter(system::variable(name)?.split(' ').filter_map(|word| word.parse().ok())).try_into().ok()
@@ -24,6 +26,9 @@ fn numbers<const COUNT: usize>(name: &std::ffi::CStr) -> Option<[u64; COUNT]> {
 ///
 /// It must be called before `main`.
 pub unsafe fn join() -> Option<()> {
+    let temp = std::env::temp_dir();
+    let is_inside = std::env::current_dir().is_ok_and(|folder| folder == temp);
+    TEMP.set((temp, is_inside)).ok()?;
     let ([blocks, sites], [site, alternative, budget, is_watched, is_detailed]) = (numbers(SIZES)?, numbers(ORDERS)?);
     // SAFETY: no other thread runs yet.
     let feedback = unsafe { Feedback::connect(blocks as usize, sites as usize) };
@@ -35,10 +40,17 @@ pub unsafe fn join() -> Option<()> {
     RUN.set((feedback, manner, budget)).ok()
 }
 
+fn is_temporary(file: &[u8]) -> bool {
+    let is_below = |(temp, is_inside): &(PathBuf, bool)| {
+        file.starts_with(temp.as_os_str().as_encoded_bytes()) || (*is_inside && !file.starts_with(b"/"))
+    };
+    TEMP.get().is_some_and(is_below) && !file.windows(2).any(|pair| pair == b"..")
+}
+
 /// Its test runs it with no variables, so only a file that its command line does not name can change its result.
 pub fn note_look(file: Option<&[u8]>) {
     let is_named = |file: &[u8]| std::env::args_os().any(|word| word.as_encoded_bytes().ends_with(file));
-    if RUN.get().is_none() || file.is_some_and(|file| !is_named(file)) {
+    if !file.is_some_and(is_temporary) && (RUN.get().is_none() || file.is_some_and(|file| !is_named(file))) {
         feedback::note_outside();
     }
 }

@@ -46,6 +46,11 @@ pub fn count_text(bytes: usize) {
     COUNT.store(COUNT.load(Relaxed) + bytes as u64 / TEXT_BYTES_PER_COUNT, Relaxed);
 }
 
+/// Variables that are never dropped may hold sockets. Counting those as memory has the driver replaced in time.
+pub fn count_lost_sockets() {
+    HELD.store(held() + (1 << 20), Relaxed);
+}
+
 pub fn held() -> u64 {
     HELD.load(Relaxed)
 }

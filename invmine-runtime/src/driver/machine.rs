@@ -1,7 +1,7 @@
 //! What a generated call works with: its arguments, the sequence's variables, and a record of what it gave.
 
 use super::{Show, wire::Reader};
-use std::{any::Any, fmt::Write, ptr::NonNull};
+use std::{any::Any, any::TypeId, fmt::Write, ptr::NonNull};
 
 pub const VARIABLES: usize = 64;
 
@@ -12,11 +12,13 @@ pub struct Machine {
     /// The variable that takes the call's result.
     target: usize,
     pub(super) seen: String,
+    /// What a test would keep in scope until its end, such as a guard.
+    pub(super) held: Vec<Box<dyn Any>>,
 }
 
 impl Default for Machine {
     fn default() -> Self {
-        Self { variables: [None; VARIABLES], arguments: Reader(&[]), target: 0, seen: String::new() }
+        Self { variables: [None; VARIABLES], arguments: Reader(&[]), target: 0, seen: String::new(), held: Vec::new() }
     }
 }
 
@@ -40,6 +42,7 @@ impl Machine {
 
     pub(super) fn forget_variables(&mut self) {
         self.variables = [None; VARIABLES];
+        std::mem::forget(std::mem::take(&mut self.held));
     }
 
     /// One of 64 rough classes of what the call gave.
@@ -91,7 +94,8 @@ impl Machine {
     pub unsafe fn shared<T: Any>(&mut self) -> Option<&'static T> {
         // SAFETY: the value lives, and is not changed, for as long as the sequence uses the borrow.
         let value = unsafe { self.next_variable()?.as_ref() };
-        value.downcast_ref().or_else(|| value.downcast_ref::<&'static T>().copied())
+        let lent = || value.downcast_ref::<&'static mut T>().map(|it| &**it);
+        value.downcast_ref().or_else(|| value.downcast_ref::<&'static T>().copied()).or_else(lent)
     }
 
     /// # Safety
@@ -99,11 +103,28 @@ impl Machine {
     /// See [`owned`](Self::owned).
     pub unsafe fn exclusive<T: Any>(&mut self) -> Option<&'static mut T> {
         // SAFETY: the value lives, and nothing else uses it, for as long as the sequence uses the borrow.
-        unsafe { self.next_variable()?.as_mut() }.downcast_mut()
+        let value = unsafe { self.next_variable()?.as_mut() };
+        if value.is::<T>() { value.downcast_mut() } else { value.downcast_mut::<&'static mut T>().map(|it| &mut **it) }
     }
 
     pub fn keep<T: Any>(&mut self, value: T) {
         self.variables[self.target] = Some(NonNull::from(Box::leak(Box::new(value) as Box<dyn Any>)));
+    }
+
+    /// For a value from a test, whose type only the compiler knows. Notes which of the `types` it has.
+    pub fn keep_one_of<T: Any>(&mut self, value: T, types: &[(usize, TypeId)]) {
+        if let Some((index, _)) = types.iter().find(|(_, id)| *id == TypeId::of::<T>()) {
+            let _ = write!(self.seen, "{index}");
+        }
+        self.keep(value);
+    }
+
+    pub fn hold<T: Any>(&mut self, value: T) {
+        self.held.push(Box::new(value));
+    }
+
+    pub fn say(&mut self, text: &str) {
+        self.seen += text;
     }
 
     /// Notes which variant of an `Option` or a `Result` the call gave.

@@ -6,6 +6,9 @@ use std::borrow::Cow;
 use std::fmt::Write;
 use std::time::{Duration, SystemTime};
 
+/// A project may have a `String` of its own.
+pub type Text = String;
+
 /// `Tag` is a type of the driver's own, which lets it implement this for the project's types.
 pub trait Show<Tag> {
     /// Unless `is_exact`, the expression need only compare with the value, as `"a"` does with a `String`.
@@ -49,6 +52,18 @@ pub fn integer(magnitude: u128, is_negative: bool, output: &mut String) {
     }
 }
 
+/// Stands before a number that only some targets can hold. Texts have it escaped.
+pub const WIDE: char = '\u{1}';
+/// More bytes than this are shorter as a text, even with escapes.
+const LONGEST_BYTE_LIST: usize = 12;
+
+/// A test must pass where pointers have 32 bits too.
+fn note_width(fits_everywhere: bool, output: &mut String) {
+    if !fits_everywhere {
+        output.push(WIDE);
+    }
+}
+
 macro_rules! shown {
     ($($($kind:ty),* => |$value:ident, $output:ident| $body:expr;)*) => { $($(
         impl<Tag> Show<Tag> for $kind {
@@ -61,9 +76,14 @@ macro_rules! shown {
 }
 
 shown! {
-    u16, u32, u64, usize => |value, output| integer(*value as u128, false, output);
+    usize => |value, output| { note_width(u32::try_from(*value).is_ok(), output); integer(*value as u128, false, output) };
+    isize => |value, output| {
+        note_width(i32::try_from(*value).is_ok(), output);
+        integer(value.unsigned_abs() as u128, *value < 0, output)
+    };
+    u16, u32, u64 => |value, output| integer(*value as u128, false, output);
     u128 => |value, output| integer(*value, false, output);
-    i8, i16, i32, i64, isize => |value, output| integer(value.unsigned_abs() as u128, *value < 0, output);
+    i8, i16, i32, i64 => |value, output| integer(value.unsigned_abs() as u128, *value < 0, output);
     i128 => |value, output| integer(value.unsigned_abs(), *value < 0, output);
     bool, () => |value, output| write!(output, "{value:?}");
     char => |value, output| quoted(value.encode_utf8(&mut [0; 4]), '\'', output);
@@ -149,8 +169,9 @@ fn items<Tag, T: Show<Tag>>(items: &[T], output: &mut String, is_exact: bool) {
 }
 
 fn as_text<Tag, T: Show<Tag>>(items: &[T]) -> Option<&[u8]> {
-    T::as_bytes(items)
-        .filter(|bytes| !bytes.is_empty() && bytes.iter().all(|it| matches!(it, b'\t' | b'\n' | b'\r' | 32..127)))
+    let is_text =
+        |bytes: &[u8]| !bytes.is_empty() && bytes.iter().all(|it| matches!(it, b'\t' | b'\n' | b'\r' | 32..127));
+    T::as_bytes(items).filter(|bytes| is_text(bytes) || bytes.len() > LONGEST_BYTE_LIST)
 }
 
 impl<Tag, T: Show<Tag>> Show<Tag> for [T] {

@@ -1,6 +1,6 @@
 //! What the subcommand and a driver say to each other.
 //!
-//! A request is a [`Manner`], the wanted sites and blocks, and sequences. A sequence is its switch and its budget, and
+//! A request is a [`Manner`], the wanted sites and blocks, and sequences. A sequence is its switch, its budget and its patience, and
 //! then by turns the variables to drop and a call. Each sequence gets one [`Answer`].
 
 use std::io::{self, Read, Write};
@@ -122,6 +122,8 @@ pub enum Ending {
     #[default]
     Finished,
     Panicked,
+    /// An async call waited in vain.
+    Waited,
     OutOfSteps,
     // The driver lives through none of the rest, so the caller tells them from its end.
     Stalled,
@@ -174,10 +176,7 @@ impl Answer {
     pub fn to_bytes(&self) -> Vec<u8> {
         let (mut output, outside) =
             (Writer(Vec::with_capacity(128)), self.looked_outside.map_or(0, |at| at as u64 + 1));
-        let is = |ending| u64::from(self.ending == ending);
-        for number in
-            [is(Ending::Panicked), is(Ending::OutOfSteps), self.steps, self.allocations, self.held_bytes, outside]
-        {
+        for number in [self.ending as u64, self.steps, self.allocations, self.held_bytes, outside] {
             output.number(number);
         }
         output.list(self.panic.as_slice(), |output, Panic { message, file, line }| {
@@ -201,18 +200,15 @@ impl Answer {
 
     pub fn from_bytes(bytes: &[u8]) -> Self {
         let mut input = Reader(bytes);
-        let [panicked, ran_out, steps, allocations, held_bytes, outside] = std::array::from_fn(|_| input.number());
+        let [ending, steps, allocations, held_bytes, outside] = std::array::from_fn(|_| input.number());
         let panic =
             input.list(|it| Panic { message: it.text().into(), file: it.text().into(), line: it.number() as u32 });
         let seen = input.list(Reader::number);
         let [texts, words] = std::array::from_fn(|_| input.list(|it| it.text().to_owned()));
         let [features, sites] = std::array::from_fn(|_| input.list(|it| (it.number() as u32, it.number())));
         let (blocks, compared) = (input.list(|it| it.number() as u32), input.list(|it| [it.wide(), it.wide()]));
-        let ending = match (panicked, ran_out) {
-            (0, 0) => Ending::Finished,
-            (0, _) => Ending::OutOfSteps,
-            _ => Ending::Panicked,
-        };
+        let told = [Ending::Finished, Ending::Panicked, Ending::Waited, Ending::OutOfSteps];
+        let ending = told.into_iter().find(|it| *it as u64 == ending).unwrap_or(Ending::Crashed);
         let (panic, looked_outside) = (panic.into_iter().next(), (outside as usize).checked_sub(1));
         Self {
             ending,

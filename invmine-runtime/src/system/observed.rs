@@ -11,20 +11,23 @@ const SYS_STATX: c_long = if cfg!(target_arch = "x86_64") { 332 } else { 291 };
 unsafe extern "C" {
     static environ: *const *const c_char;
     fn openat64(folder: c_int, path: *const c_char, flags: c_int, ...) -> c_int;
+    fn __read(file: c_int, bytes: *mut u8, len: usize) -> isize;
     fn syscall(number: c_long, ...) -> c_long;
 }
 
 // The names are weak, so that they yield to the project's own, or to a C library that is linked statically.
 std::arch::global_asm!(
-    ".weak getenv, open64, statx, pipe2",
+    ".weak getenv, open64, statx, pipe2, read",
     ".set getenv, {}",
     ".set open64, {}",
     ".set statx, {}",
     ".set pipe2, {}",
+    ".set read, {}",
     sym variable,
     sym open,
     sym status,
     sym pipe,
+    sym read,
 );
 
 unsafe extern "C" fn variable(name: *const c_char) -> *const c_char {
@@ -34,7 +37,8 @@ unsafe extern "C" fn variable(name: *const c_char) -> *const c_char {
         let (name, mut entry) = (CStr::from_ptr(name).to_bytes(), environ);
         note_variable(name);
         // The standard library's own settings, such as `RUST_BACKTRACE`, change no result.
-        if !name.starts_with(b"RUST_") {
+        // Each driver has its own temporary folder, so a result that names it is seen to vary.
+        if !name.starts_with(b"RUST_") && name != b"TMPDIR" {
             note_look(None);
         }
         while !entry.is_null() && !(*entry).is_null() {
@@ -106,4 +110,17 @@ unsafe extern "C" fn pipe(ends: *mut c_int, flags: c_int) -> c_int {
     note_variable(ANY_FILE.as_bytes());
     // SAFETY: the caller's arguments are passed on, to the call that the C library would make.
     unsafe { syscall(SYS_PIPE2, ends, flags) as c_int }
+}
+
+unsafe extern "C" fn read(file: c_int, bytes: *mut u8, len: usize) -> isize {
+    // SAFETY: the caller's arguments are passed on.
+    let count = unsafe { __read(file, bytes, len) };
+    if file == 0 {
+        note_look(None);
+        if count > 0 {
+            // SAFETY: so many bytes were just written there.
+            crate::command::note_input(unsafe { std::slice::from_raw_parts(bytes, count as usize) });
+        }
+    }
+    count
 }

@@ -1,144 +1,139 @@
-//! Turns a function's signature into a call.
+//! Turns a function's signature into calls.
 
 use super::arguments::Holes;
-use super::context::{Context, parameters};
-use super::items::{Declared, conditions};
-use super::{Catalogue, ty::Ty, views::TAKEN_ITEMS};
+use super::declarations::{Bound, Function};
+use super::{catalogue::Catalogue, context::Context, generics::MOST_CHOICES, ty::Ty, views::TAKEN_ITEMS};
 use crate::code;
-use crate::model::{Call, Code, Form, Obstacle, Passing, helpers};
-use invmine_codegen::{marks, syntax::mentions};
-use quote::ToTokens;
-use syn::{Attribute, Block, FnArg, ReceiverKind, Signature, Type, visit::Visit};
+use crate::model::{Call, Code, Form, Obstacle, Passing, Role, escaped};
 
 /// A function, and how it is named in a call.
-pub struct Function<'a, 'b> {
-    pub declared: &'a Declared<'a>,
-    pub signature: &'a Signature,
-    pub attributes: &'a [Attribute],
-    pub body: &'a Block,
+pub struct Callee<'a> {
+    pub function: &'a Function,
     /// The type that it belongs to.
-    pub owner: Option<&'b Ty>,
+    pub owner: Option<&'a Ty>,
     /// What stands before its name if it takes no `self`; for a free function, its path.
     pub prefix: Code,
     /// If it is not called by its name.
-    pub form: Option<&'b Code>,
-    pub traits: Vec<String>,
-}
-
-/// The lines on which a body panics on purpose.
-struct Checks<'a>(&'a Declared<'a>, Vec<(String, std::ops::RangeInclusive<usize>)>);
-
-impl Checks<'_> {
-    fn add(&mut self, node: &impl syn::spanned::Spanned) {
-        let (source, range) = (self.0.source, self.0.source.range(node));
-        self.1.push((source.name.clone(), source.line(range.start)..=source.line(range.end)));
-    }
-}
-
-impl Visit<'_> for Checks<'_> {
-    fn visit_macro(&mut self, call: &syn::Macro) {
-        let name = super::context::last_of(&call.path);
-        if name.starts_with("assert") || ["panic", "unimplemented", "todo"].contains(&&*name) {
-            self.add(call);
-        }
-    }
-
-    fn visit_expr_method_call(&mut self, call: &syn::ExprMethodCall) {
-        if call.method == "expect" {
-            self.add(&call.method);
-        }
-        syn::visit::visit_expr_method_call(self, call);
-    }
-}
-
-fn documents_panic(attributes: &[Attribute]) -> bool {
-    let docs = attributes
-        .iter()
-        .filter(|it| it.path().is_ident("doc"))
-        .map(|it| it.to_token_stream().to_string().to_lowercase());
-    docs.filter(|line| !["not panic", "never panic", "panic!"].iter().any(|it| line.contains(it)))
-        .any(|line| line.contains("panic"))
+    pub form: Option<&'a Code>,
+    pub traits: &'a [String],
+    pub role: Role,
 }
 
 impl<'a> Catalogue<'a> {
-    pub fn add_function(&mut self, function: &Function<'a, '_>, outer: &Context<'a>) {
-        let Function { declared, signature, attributes, owner, .. } = *function;
-        let (mut context, mut checks) = (outer.clone(), Checks(declared, Vec::new()));
-        context.declare(&signature.generics);
-        checks.visit_block(function.body);
-        self.api.preconditions.extend_from_slice(&checks.1);
-        let call = Call {
-            owner: owner.map(|it| it.name(self.items)).unwrap_or_default(),
-            name: signature.ident.to_string(),
-            traits: function.traits.clone(),
-            conditions: declared.conditions.iter().cloned().chain(conditions(attributes)).collect(),
-            file: declared.source.name.clone(),
-            may_panic: documents_panic(attributes) || signature.ident == "index",
-            checks: !checks.1.is_empty(),
-            must_use: marks::has(attributes, &["must_use"]),
-            ..Call::default()
-        };
-        context.had_choice.set(false);
-        let mut added = self.add_instance(call.clone(), function, &context);
-        if context.had_choice.get() {
-            context.is_second = true;
-            added = added.or(self.add_instance(call.clone(), function, &context));
-        }
-        self.api.uncalled.extend(added.err().map(|obstacle| (call.title(), obstacle)));
+    /// A private function is called only from a module whose tests call it.
+    pub fn is_callable(&self, function: &Function) -> bool {
+        function.is_public || self.crates.is_used_inside(&function.name)
     }
 
-    fn add_instance(&mut self, mut call: Call, function: &Function, context: &Context) -> Result<(), Obstacle> {
-        let (signature, mut holes, mut arguments) = (function.signature, Holes::default(), Vec::new());
-        if matches!(signature.safety, syn::Safety::Unsafe(_)) {
-            return Err(Obstacle::Unsafe);
-        }
-        let is_for_writer = mentions(signature.to_token_stream(), &|word| word == "Write");
-        holes.is_unsized = mentions(signature.to_token_stream(), &|word| word == "Sized");
-        for input in &signature.inputs {
-            let (mut ty, written) = input_type(input, context);
-            let tokens = written.map(ToTokens::to_token_stream).unwrap_or_default();
-            holes.is_generic = mentions(tokens.clone(), &|word| {
-                word == "impl"
-                    || (context.is_parameter(&word.to_string()) && !context.known.contains_key(&word.to_string()))
-            });
-            // A writer that the call would only drop is lent, so that the sequence can look at it.
-            let is_buffer = matches!(ty.as_standard(), ("String", _) | ("Vec", [Ty::Primitive("u8")]));
-            if holes.is_generic && is_buffer && is_for_writer && !context.output(&signature.output).any(&|it| *it == ty)
-            {
-                ty = ty.borrowed(true);
-            }
-            holes.is_kept = tokens.to_string().contains('\'');
-            // A sequence's variables do not live for ever.
-            let is_static = tokens.to_string().contains("'static") && ty.any(&|it| matches!(it, Ty::Own(..)));
-            let is_bare = matches!(input, FnArg::Receiver(_))
-                || function.form.is_some_and(|it| it.form() == Some(Form::Binary(" == ")));
-            let argument =
-                if is_bare { self.receiver(&ty, context, &mut holes) } else { self.argument(&ty, &mut holes) };
-            arguments.push(argument.filter(|_| !is_static).ok_or_else(|| Obstacle::Needs(ty.name(self.items)))?);
-        }
-        let type_arguments = turbofish(signature, context).unwrap_or_default();
-        let name = code![signature.ident.to_string(), &type_arguments];
-        call.code = match (function.form, signature.receiver()) {
-            (Some(form), _) => form.with_arguments(|index| arguments.get(index).cloned().unwrap_or_default()),
-            (None, Some(_)) => arguments.remove(0).method(name, arguments),
-            (None, None) if function.owner.is_some() => code![&function.prefix, "::", name].call(arguments),
-            (None, None) => code![&function.prefix, type_arguments].call(arguments),
+    pub fn add_function(&mut self, callee: &Callee, outer: &Context<'a>) {
+        let function = callee.function;
+        let body = self.bodies.at(&function.place);
+        let call = Call {
+            owner: callee.owner.map(Ty::name).unwrap_or_default(),
+            name: function.name.clone(),
+            role: callee.role,
+            traits: callee.traits.into(),
+            conditions: body.conditions,
+            may_panic: function.documents_panic || function.name.starts_with("index"),
+            checks: !body.checks.is_empty(),
+            must_use: function.must_use,
+            is_async: body.words.contains("spawn") && self.crates.dependencies.known_as("tokio").is_some(),
+            file: body.file,
+            ..Call::default()
         };
-        let mut result = context.output(&signature.output);
-        if signature.asyncness.is_some() || matches!(result, Ty::Future(_)) {
-            call.code = helpers::block_on().call([call.code]);
-            call.is_async = true;
-            result = if let Ty::Future(output) = result { *output } else { result };
+        self.api.preconditions.extend(body.checks.into_iter().map(|lines| (call.file.clone(), lines)));
+        let mut context = outer.clone().with(&function.generics);
+        let mut added = Err(if function.is_unsafe { Obstacle::Unsafe } else { Obstacle::Hidden });
+        if function.is_offered && !function.is_unsafe {
+            if let Some(arguments) = self.type_arguments(&function.name, &function.generics) {
+                let given = Context::inside(self.crates, &function.generics, &arguments).known;
+                let mut context = context.clone();
+                context.known.extend(given);
+                added = added.or(self.add_instance(call.clone(), callee, &context));
+            }
+            context.choices.set(1);
+            while context.choice < context.choices.get().min(MOST_CHOICES) {
+                added = added.or(self.add_instance(call.clone(), callee, &context));
+                context.choice += 1;
+            }
         }
-        if let ("Box", [iterator @ Ty::Iterator(_)]) = result.as_standard() {
-            result = iterator.clone();
+        if let (Err(obstacle), Role::Function) = (added, callee.role) {
+            self.api.uncalled.push((call.title(), obstacle));
+        }
+    }
+
+    fn add_instance(&mut self, mut call: Call, callee: &Callee, context: &Context) -> Result<(), Obstacle> {
+        let function = callee.function;
+        let mut holes = Holes { choice: context.choice, ..Holes::default() };
+        let arguments = self.arguments(callee, context, &mut holes);
+        context.choices.set(context.choices.get().max(holes.choices));
+        let mut arguments = arguments?;
+        let type_arguments = turbofish(function, context).unwrap_or_default();
+        let name = code![escaped(&function.name), &type_arguments];
+        call.code = match callee.form {
+            Some(form) => form.with_arguments(|index| arguments.get(index).cloned().unwrap_or_default()),
+            None if function.has_receiver() => arguments.remove(0).method(name, arguments),
+            None if callee.owner.is_some() => code![&callee.prefix, "::", name].call(arguments),
+            None => code![&callee.prefix, type_arguments].call(arguments),
+        };
+        call.holes = holes.all;
+        let mut result = unboxed(context.output(&function.output));
+        if function.is_async || matches!(result, Ty::Future(_)) {
+            call.is_async = true;
+            call.code = call.code.then(".await");
+            result = if let Ty::Future(output) = result { *output } else { result };
         }
         if let Ty::Iterator(item) = result {
             call.code = call.code.then(format!(".take({TAKEN_ITEMS}).collect::<Vec<_>>()"));
             result = item.vector();
         }
-        self.add_call(Call { holes: holes.all, ..call }, &result);
+        self.add_call(call.clone(), &result);
+        // No variable can be a slice, so its items are taken from the call itself.
+        if let Ty::Slice(item) = result.referent()
+            && item.is_own()
+        {
+            let mut holes = Holes { all: call.holes, ..Holes::default() };
+            call.code = call.code.method("get", [holes.position()]);
+            self.add_call(
+                Call { holes: holes.all, ..call },
+                &Ty::standard("option::Option", [item.clone().borrowed(false)]),
+            );
+        }
         Ok(())
+    }
+
+    fn arguments(&mut self, callee: &Callee, context: &Context, holes: &mut Holes) -> Result<Vec<Code>, Obstacle> {
+        let function = callee.function;
+        let has_bound = |test: &dyn Fn(&Bound) -> bool| {
+            let is_bounded = |ty: &Ty| matches!(ty, Ty::Bounded(bounds) if bounds.iter().any(test));
+            function.generics.bounds.iter().any(|(_, bound)| test(bound))
+                || function.inputs.iter().any(|input| input.ty.any(&is_bounded))
+        };
+        let takes_writer = has_bound(&|bound| bound.name() == "Write");
+        holes.is_unsized = has_bound(&|bound| bound.path == Bound::UNSIZED);
+        let is_compared = callee.form.is_some_and(|form| form.form() == Some(Form::Binary(" == ")));
+        let mut arguments = Vec::new();
+        for input in &function.inputs {
+            let mut ty = context.ty(&input.ty);
+            holes.is_generic = input.ty.any(&|part| match part {
+                Ty::Parameter(name) => !context.known.contains_key(name),
+                _ => matches!(part, Ty::Bounded(_)),
+            });
+            holes.is_kept = input.names_lifetime && !input.is_receiver;
+            // A writer that the call would only drop is lent, so that the sequence can look at it.
+            let is_buffer = matches!(ty.as_standard(), ("String", _) | ("Vec", [Ty::Primitive("u8")]));
+            if holes.is_generic && is_buffer && takes_writer && !context.output(&function.output).any(&|it| *it == ty) {
+                ty = ty.borrowed(true);
+            }
+            let argument = match input.is_receiver || is_compared {
+                // A sequence's variables do not live for ever.
+                _ if input.is_borrowed_for_ever && ty.any(&|part| part.named().is_some()) => None,
+                true => self.receiver(&ty, context, holes),
+                false => self.argument(&ty, holes),
+            };
+            arguments.push(argument.ok_or_else(|| Obstacle::Needs(ty.name()))?);
+        }
+        Ok(arguments)
     }
 
     /// A method borrows its receiver by itself, unless it is implemented for the reference.
@@ -148,10 +143,8 @@ impl<'a> Catalogue<'a> {
             _ => (Passing::Value, ty),
         };
         match (object, context.known.get("Self")) {
-            (Ty::Own(..), Some(Ty::Reference { .. })) => {
-                Some(code!["(", self.variable(object, by, false, holes)?, ")"])
-            }
-            (Ty::Own(..), _) => self.variable(object, by, true, holes),
+            (Ty::Named(..), Some(Ty::Reference { .. })) => self.wanted_variable(object, by, false, holes),
+            (Ty::Named(..) | Ty::Helper(..), _) => self.wanted_variable(object, by, true, holes),
             (Ty::Primitive("str"), _) => self.argument(ty, holes),
             _ => {
                 holes.is_generic = true;
@@ -161,31 +154,29 @@ impl<'a> Catalogue<'a> {
     }
 }
 
-fn input_type<'s>(input: &'s FnArg, context: &Context) -> (Ty, Option<&'s Type>) {
-    let own = || context.known.get("Self").cloned().unwrap_or(Ty::Unknown("Self".into()));
-    match input {
-        FnArg::Typed(it) => (context.ty(&it.ty), Some(&it.ty)),
-        FnArg::Receiver(it) => match &it.kind {
-            ReceiverKind::Reference(_, _, mutability) => (own().borrowed(mutability.is_some()), None),
-            ReceiverKind::Typed(_, ty) => (context.ty(ty), Some(ty)),
-            _ => (own(), None),
-        },
+/// A future or an iterator in a box is used as one that is in none.
+fn unboxed(ty: Ty) -> Ty {
+    match ty.as_standard() {
+        ("Box" | "Pin", [inner]) if let found @ (Ty::Future(_) | Ty::Iterator(_)) = unboxed(inner.clone()) => found,
+        _ => ty,
     }
 }
 
 /// The function's own type arguments, if its arguments leave one open.
-fn turbofish(signature: &Signature, context: &Context) -> Option<Code> {
-    let bounds = signature.generics.type_params().map(|it| it.bounds.to_token_stream());
-    let predicates = signature.generics.where_clause.iter().flat_map(|it| &it.predicates).map(|it| match it {
-        syn::WherePredicate::Type(it) => it.bounds.to_token_stream(),
-        _ => Default::default(),
-    });
-    let settling: proc_macro2::TokenStream =
-        bounds.chain(predicates).chain([signature.inputs.to_token_stream()]).collect();
-    let is_open = |name: &str| !mentions(settling.clone(), &|word| word == name);
-    let names = Vec::from_iter(parameters(&signature.generics).map(|(name, _)| name));
-    let spelled =
-        |name: &String| if is_open(name) { context.parameter(name)?.spelling(context.items) } else { Some("_".into()) };
+fn turbofish(function: &Function, context: &Context) -> Option<Code> {
+    let is_open = |name: &String| {
+        let is_it = |ty: &Ty| match ty {
+            Ty::Parameter(own) | Ty::Constant(own) | Ty::Array(_, own) => own == name,
+            _ => false,
+        };
+        let is_in_bound = function.generics.bounds.iter().any(|(_, bound)| bound.mentions(&is_it));
+        !is_in_bound && !function.inputs.iter().any(|input| input.ty.any(&is_it))
+    };
+    let names = Vec::from_iter(function.generics.parameters.iter().map(|parameter| &parameter.name));
     names.iter().any(|name| is_open(name)).then_some(())?;
-    Some(code!["::<", Code::list(names.iter().map(spelled).collect::<Option<Vec<_>>>()?), ">"])
+    let spelled = |name: &String| match is_open(name) {
+        true => context.ty(&Ty::Parameter(name.clone())).spelling(context.crates),
+        false => Some("_".into()),
+    };
+    Some(code!["::<", Code::list(names.into_iter().map(spelled).collect::<Option<Vec<_>>>()?), ">"])
 }

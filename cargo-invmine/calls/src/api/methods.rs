@@ -1,61 +1,37 @@
-//! The calls on one type: those of its `impl` blocks, of what it derives, and on its public fields.
+//! The calls of the project's `impl` blocks.
 
 use super::arguments::Holes;
-use super::context::{Context, last_of};
-use super::functions::Function;
-use super::items::{ItemId, Meaning, header, is_offered, is_public};
-use super::views::{TAKEN_ITEMS, derived};
-use super::{Catalogue, ty::Ty};
+use super::declarations::{Bound, Impl};
+use super::{catalogue::Catalogue, context::Context, functions::Callee, ty::Ty, views::TAKEN_ITEMS};
 use crate::code;
-use crate::model::{Call, Code, Passing, Role, last_name};
-use invmine_codegen::{marks, syntax::mentions};
-use quote::ToTokens;
-use syn::{ImplItem, Item, ItemImpl, TraitItem};
+use crate::model::{Call, Code, Obstacle, Passing, Role};
 
-const OPERATORS: [(&str, &str); 13] = [
-    ("PartialEq", " == "),
-    ("Add", " + "),
-    ("Sub", " - "),
-    ("Mul", " * "),
-    ("Div", " / "),
-    ("Rem", " % "),
-    ("BitAnd", " & "),
-    ("BitOr", " | "),
-    ("BitXor", " ^ "),
-    ("AddAssign", " += "),
-    ("SubAssign", " -= "),
-    ("MulAssign", " *= "),
-    ("DivAssign", " /= "),
+#[rustfmt::skip]
+const OPERATORS: [(&str, &str); 21] = [
+    ("PartialEq", " == "), ("Add", " + "), ("Sub", " - "), ("Mul", " * "), ("Div", " / "), ("Rem", " % "),
+    ("BitAnd", " & "), ("BitOr", " | "), ("BitXor", " ^ "), ("Shl", " << "), ("Shr", " >> "),
+    ("AddAssign", " += "), ("SubAssign", " -= "), ("MulAssign", " *= "), ("DivAssign", " /= "), ("RemAssign", " %= "),
+    ("BitAndAssign", " &= "), ("BitOrAssign", " |= "), ("BitXorAssign", " ^= "), ("ShlAssign", " <<= "), ("ShrAssign", " >>= "),
 ];
-/// Traits of the prelude, and others whose methods are called by name.
-const IN_PRELUDE: [&str; 10] = [
-    "Default",
-    "Clone",
-    "From",
-    "Iterator",
-    "DoubleEndedIterator",
-    "ExactSizeIterator",
-    "IntoIterator",
-    "Extend",
-    "Ord",
-    "PartialOrd",
+#[rustfmt::skip]
+const IN_PRELUDE: [&str; 14] = [
+    "Default", "Clone", "From", "Into", "ToString", "ToOwned", "AsMut", "Ord", "PartialOrd",
+    "Iterator", "DoubleEndedIterator", "ExactSizeIterator", "IntoIterator", "Extend",
 ];
-const IMPORTED: [&str; 6] =
-    ["convert::TryFrom", "iter::FromIterator", "io::Read", "io::BufRead", "io::Write", "io::Seek"];
+/// Other code calls these, and a test does not.
+const CALLED_FOR_US: [&str; 4] = ["Drop", "Hash", "Eq", "Future"];
 const FORMATS: [(&str, &str); 6] =
     [("Display", ""), ("Debug", "?"), ("LowerHex", "x"), ("UpperHex", "X"), ("Binary", "b"), ("Octal", "o")];
 
-fn named(name: &str) -> Call {
-    Call { name: name.into(), ..Call::default() }
-}
-
-/// How users call the method of a trait, if not by its name.
-fn form_of(name: &str, ty: Code, type_argument: Code) -> Option<Code> {
+/// How users call the method of one of the traits of `std`, if not by its name.
+pub fn form_of(name: &str, ty: Code, type_argument: Code) -> Option<Code> {
     let [first, second] = [0, 1].map(Code::Argument);
     Some(match name {
         "FromStr" => first.method(code!["parse::<", ty, ">"], []),
         "Deref" => first.prefixed("*").prefixed("&"),
+        "DerefMut" => first.prefixed("*").prefixed("&mut "),
         "Index" => first.then(code!["[", second, "]"]).prefixed("&"),
+        "IndexMut" => first.then(code!["[", second, "]"]).prefixed("&mut "),
         "Neg" => first.prefixed("-"),
         "Not" => first.prefixed("!"),
         "AsRef" => code!["AsRef::<", type_argument, ">::as_ref"].call([first.prefixed("&")]),
@@ -64,219 +40,185 @@ fn form_of(name: &str, ty: Code, type_argument: Code) -> Option<Code> {
 }
 
 impl<'a> Catalogue<'a> {
-    /// `ty` may be a reference, or a type of `std` for which the project implements a trait.
-    pub fn add_impl(&mut self, id: ItemId, block: &'a ItemImpl, ty: &Ty) {
-        let (declared, mut context) = (&self.items.all[id], Context::at(self.items, id));
-        context.declare(&block.generics);
-        let Some(spelling) = ty.spelling(self.items).filter(|_| context.unify(&block.self_ty, ty)) else { return };
-        context.known.insert("Self".into(), ty.clone());
-        for item in &block.items {
-            if let ImplItem::Type(it) = item {
-                context.known.insert(format!("Self::{}", it.ident), context.ty(&it.ty));
-            }
+    /// `ty` may be a reference, or another crate's type for which the project implements a trait.
+    pub fn add_impl(&mut self, block: &'a Impl, ty: &Ty) {
+        let mut context = Context::new(self.crates, &block.generics);
+        let Some(spelling) = ty.spelling(self.crates).filter(|_| context.unify(&block.ty, ty)) else { return };
+        for (name, associated) in &block.types {
+            context.known.insert(format!("Self::{name}"), context.output(associated));
         }
-        // `DoubleEndedIterator` speaks of the `Item` of another block.
-        if let Some(item) = self.item_of(ty) {
-            context.known.entry("Self::Item".into()).or_insert(item);
-        }
-        let implemented =
-            block.trait_.as_ref().map(|(path, _)| (last_of(path), context.meaning(path), context.arguments(path)));
-        let (mut traits, mut form, mut own_trait) = (Vec::new(), None, None);
-        match &implemented {
-            None => {}
-            Some((_, Some(Meaning::Item(own)), _)) => {
-                let Some(path) = &self.items.all[*own].public_path else { return };
-                (traits, own_trait) = (vec![path.clone()], Some(*own));
-            }
-            Some((name, meaning, arguments)) => {
-                if let Some((_, flag)) = FORMATS.iter().find(|(own, _)| own == name) {
-                    return self.add_formats(id, block, ty, flag);
-                }
-                let is_for_text = matches!(meaning, Some(Meaning::Foreign(path)) if path.iter().any(|it| it == "fmt"));
-                let imported = IMPORTED.iter().find(|it| last_name(it) == name && !is_for_text);
-                traits.extend(imported.map(|path| format!("std::{path}")));
-                let first = arguments.first().and_then(|it| it.spelling(self.items)).unwrap_or_default();
-                form = form_of(name, spelling, first);
-                if form.is_none() && imported.is_none() && !IN_PRELUDE.contains(&&**name) {
-                    return;
-                }
-            }
-        }
-        let prefix = ty.prefix(self.items).unwrap_or_default();
-        let function = |declared, signature, attributes, body, prefix: &Code| Function {
-            declared,
-            signature,
-            attributes,
-            body,
-            owner: Some(ty),
-            prefix: prefix.into(),
-            form: form.as_ref(),
-            traits: traits.clone(),
-        };
-        for item in &block.items {
-            match item {
-                ImplItem::Fn(it)
-                    if !marks::is_test_code(&it.attrs)
-                        && (is_public(&it.vis, &it.attrs) || (implemented.is_some() && is_offered(&it.attrs))) =>
-                {
-                    let is_inferred = implemented.is_none()
-                        && block.generics.type_params().all(|parameter| {
-                            let name = parameter.ident.to_string();
-                            context.known.get(&name) == Some(&Ty::Defaulted)
-                                || mentions(it.sig.inputs.to_token_stream(), &|word| *word == name)
-                        });
-                    let short =
-                        prefix.parts().first().filter(|_| is_inferred && block.generics.type_params().next().is_some());
-                    self.add_function(
-                        &function(declared, &it.sig, &it.attrs, &it.block, short.unwrap_or(&prefix)),
-                        &context,
-                    );
-                }
-                ImplItem::Const(it) if is_public(&it.vis, &it.attrs) && context.ty(&it.ty) == *ty => {
-                    self.add_plumbing(Role::Builder, prefix.member(&it.ident.to_string()), Holes::default(), ty);
-                }
+        let mut traits = Vec::new();
+        let mut form = None;
+        let mut role = Role::Function;
+        if let Some(bound) = &block.implements {
+            let name = bound.name();
+            match FORMATS.iter().find(|(own, _)| *own == name) {
+                _ if ["Serialize", "Deserialize"].contains(&name) => return self.add_serde(block, ty),
+                _ if block.is_derived && !self.is_worth_deriving(bound, ty) => return,
+                Some((_, kind)) if bound.is_standard() => return self.add_formats(block, ty, kind),
+                _ if bound.is_standard() && CALLED_FOR_US.contains(&name) => return,
+                _ if block.is_derived && name == "Default" => role = Role::Builder,
                 _ => {}
             }
-        }
-        if let Some((own, Item::Trait(whole))) = own_trait.map(|own| (own, &self.items.all[own].item)) {
-            let mut inside = Context::inside(self.items, own, implemented.as_ref().map_or(&[], |it| &it.2));
-            inside.known.extend(context.known.into_iter().filter(|(name, _)| name.starts_with("Self")));
-            for item in &whole.items {
-                if let TraitItem::Fn(it @ syn::TraitItemFn { default: Some(body), .. }) = item
-                    && is_offered(&it.attrs)
-                    && !block.items.iter().any(|own| matches!(own, ImplItem::Fn(own) if own.sig.ident == it.sig.ident))
-                {
-                    self.add_function(&function(&self.items.all[own], &it.sig, &it.attrs, body, &prefix), &inside);
-                }
+            let argument = bound.arguments.first().and_then(|argument| context.ty(argument).spelling(self.crates));
+            form = form_of(name, spelling, argument.unwrap_or_default()).filter(|_| bound.is_standard());
+            if form.is_none() && !(bound.is_standard() && IN_PRELUDE.contains(&name)) {
+                let Some(path) = self.crates.path(&bound.path) else { return };
+                traits.push(path);
             }
+        }
+        let prefix = ty.prefix(self.crates).unwrap_or_default();
+        let callee = |function| Callee {
+            function,
+            owner: Some(ty),
+            prefix: prefix.clone(),
+            form: form.as_ref(),
+            traits: &traits,
+            role,
+        };
+        for function in &block.functions {
+            // The arguments may settle those of the type.
+            let is_settled = |name: &String| {
+                context.known.get(name) == Some(&Ty::Defaulted)
+                    || function.inputs.iter().any(|input| input.ty.any(&|part| *part == Ty::Parameter(name.clone())))
+            };
+            let mut parameters = block.generics.parameters.iter().map(|parameter| &parameter.name).peekable();
+            let is_inferred = block.implements.is_none() && parameters.peek().is_some() && parameters.all(is_settled);
+            let short = prefix.parts().first().filter(|_| is_inferred).unwrap_or(&prefix);
+            if self.is_callable(function) {
+                self.add_function(&Callee { prefix: short.clone(), ..callee(function) }, &context);
+            }
+        }
+        self.add_constants(block, ty, &context);
+        if let Some((bound, whole)) =
+            block.implements.as_ref().and_then(|it| Some((it, self.crates.own.traits.get(&it.path)?)))
+        {
+            let arguments = Vec::from_iter(bound.arguments.iter().map(|argument| context.ty(argument)));
+            let mut inside = Context::inside(self.crates, &whole.generics, &arguments);
+            inside.known.extend(context.known.clone().into_iter().filter(|(name, _)| name.starts_with("Self")));
+            for function in whole.functions.iter().filter(|it| block.functions.iter().all(|own| own.name != it.name)) {
+                self.add_function(&callee(function), &inside);
+            }
+        }
+        if block.trait_name() == "Iterator"
+            && let Some(item) = context.known.get("Self::Item")
+        {
+            self.add_draining(block, ty, &item.clone().vector());
         }
     }
 
-    /// What it yields, if it is an iterator.
-    fn item_of(&self, ty: &Ty) -> Option<Ty> {
-        self.impls().filter(|_| self.views.has(ty, "Iterator")).find_map(|(id, block)| {
-            let mut context = Context::at(self.items, id);
-            context.declare(&block.generics);
-            (last_of(&block.trait_.as_ref()?.0) == "Iterator" && context.unify(&block.self_ty, ty)).then_some(())?;
-            block
-                .items
+    pub fn add_constants(&mut self, block: &Impl, ty: &Ty, context: &Context) {
+        let own = block.constants.iter().filter(|(_, own)| block.implements.is_none() && context.ty(own) == *ty);
+        for ((name, _), prefix) in own.zip(ty.prefix(self.crates).iter().cycle()) {
+            self.add_plumbing(Role::Builder, prefix.member(name), Holes::default(), ty);
+        }
+    }
+
+    /// What is derived for plain data runs none of the project's code.
+    fn is_worth_deriving(&self, bound: &Bound, ty: &Ty) -> bool {
+        let has_own_code = || {
+            let shapes = self.views.shapes(ty);
+            shapes
                 .iter()
-                .find_map(|item| if let ImplItem::Type(it) = item { Some(context.ty(&it.ty)) } else { None })
-        })
+                .any(|(shape, _)| !shape.is_open || shape.fields.iter().any(|(_, field)| field.any(&Ty::is_own)))
+        };
+        match bound.name() {
+            _ if !bound.is_standard() => false,
+            "Debug" => false,
+            "Clone" => !self.crates.has(ty, "Copy") && has_own_code(),
+            "PartialOrd" => !self.crates.has(ty, "Ord") && has_own_code(),
+            "PartialEq" | "Ord" => has_own_code(),
+            _ => true,
+        }
+    }
+
+    /// For a call that stands for no one function of the block.
+    fn call_of(&self, block: &Impl, ty: &Ty, name: &str) -> Call {
+        let body = self.bodies.at(&block.place);
+        Call { owner: ty.name(), name: name.into(), conditions: body.conditions, file: body.file, ..Call::default() }
     }
 
     /// A call that takes the value first. `make` is given that argument.
-    fn add_method(
+    pub fn add_method(
         &mut self,
-        (id, ty): (ItemId, &Ty),
         call: Call,
-        by: Passing,
-        make: impl FnOnce(&mut Self, Code, &mut Holes) -> Option<Code>,
+        (ty, by): (&Ty, Passing),
+        make: impl FnOnce(Code, &mut Holes) -> Code,
         result: &Ty,
     ) {
-        let declared = &self.items.all[id];
         let mut holes = Holes::default();
-        let receiver = self.variable(ty, by, true, &mut holes);
-        let Some(code) = receiver.and_then(|receiver| make(self, receiver, &mut holes)) else { return };
-        let call = Call {
-            owner: ty.name(self.items),
-            code,
-            holes: holes.all,
-            conditions: declared.conditions.clone(),
-            file: declared.source.name.clone(),
-            ..call
-        };
-        self.add_call(call, result);
-    }
-
-    fn add_formats(&mut self, id: ItemId, block: &ItemImpl, ty: &Ty, kind: &str) {
-        let has = |words: &[&str]| mentions(block.to_token_stream(), &|it| words.iter().any(|word| it == word));
-        let pads = has(&["pad", "width", "pad_integral"]);
-        let options = [
-            ("", true),
-            ("#", has(&["alternate"])),
-            (".2", has(&["precision"])),
-            ("8", pads),
-            (">16", pads),
-            ("^32", pads),
-        ];
-        for (option, _) in options.into_iter().filter(|(_, is_read)| *is_read) {
-            let flags = format!("{option}{kind}");
-            let make = |_: &mut Self, value: Code, _: &mut Holes| Some(value.formatted(&flags));
-            let call = Call { format: Some(flags.clone()), ..named(if kind == "?" { "debug" } else { "display" }) };
-            self.add_method((id, ty), call, Passing::Shared, make, &Ty::standard("string::String", []));
+        if let Some(receiver) = self.variable(ty, by, true, &mut holes) {
+            let code = make(receiver, &mut holes);
+            self.add_call(Call { code, holes: holes.all, ..call }, result);
         }
     }
 
-    /// All that is not written in an `impl` block.
-    pub fn add_implicit(&mut self, id: ItemId, ty: &Ty) {
-        let derived = derived(header(&self.items.all[id].item).0);
-        let derives = |name: &str| derived.iter().any(|it| it == name);
-        let order = Ty::standard("cmp::Ordering", []);
-        let comparisons = [
-            ("PartialEq", "eq", Ty::Primitive("bool")),
-            ("Ord", "cmp", order.clone()),
-            ("PartialOrd", "partial_cmp", Ty::standard("option::Option", [order])),
-        ];
-        let is_closed =
-            self.views.shapes(ty).iter().any(|shape| {
-                !shape.is_open || shape.fields.iter().any(|(_, it)| it.any(&|it| matches!(it, Ty::Own(..))))
+    fn add_formats(&mut self, block: &Impl, ty: &Ty, kind: &str) {
+        let words = block.functions.first().map(|function| self.bodies.at(&function.place).words).unwrap_or_default();
+        let pads = ["pad", "width", "pad_integral"].iter().any(|word| words.contains(*word));
+        let mut options = vec![""];
+        options.extend(words.contains("alternate").then_some("#"));
+        options.extend(words.contains("precision").then_some(".2"));
+        options.extend(["8", ">16", "^32"].into_iter().filter(|_| pads));
+        for flags in options.into_iter().map(|option| format!("{option}{kind}")) {
+            let name = if kind == "?" { "debug" } else { "display" };
+            let call = Call { format: Some(flags.clone()), ..self.call_of(block, ty, name) };
+            self.add_method(
+                call,
+                (ty, Passing::Shared),
+                |value, _| value.formatted(&flags),
+                &Ty::standard("string::String", []),
+            );
+        }
+    }
+
+    /// A type that shows nothing else is looked at through its `Debug`.
+    pub fn add_last_look(&mut self, ty: &Ty) {
+        let Some(block) = self.crates.implementation(ty, "Debug") else { return };
+        let has_fields = self.views.shapes(ty).iter().any(|(shape, _)| !shape.fields.is_empty());
+        let shows = |block: &Impl| {
+            let gives = block.functions.iter().any(|function| {
+                function.is_public
+                    && function.has_receiver()
+                    && ![Ty::UNIT, Ty::Parameter("Self".into())].contains(function.output.referent())
             });
-        for (_, name, result) in
-            comparisons.into_iter().filter(|it| is_closed && derives(it.0) && !(it.0 == "PartialOrd" && derives("Ord")))
-        {
-            let make = |all: &mut Self, own: Code, holes: &mut Holes| {
-                let other = all.variable(ty, Passing::Shared, name == "eq", holes)?;
-                Some(if name == "eq" { own.binary(" == ", other) } else { own.method(name, [other]) })
-            };
-            self.add_method((id, ty), named(name), Passing::Shared, make, &result);
+            gives && (!block.is_derived || block.trait_name() == "Display")
+        };
+        if !has_fields && !self.views.of(ty).shows_a_value() && !self.crates.impls(ty).any(shows) {
+            let call = self.call_of(block, ty, "debug");
+            self.add_method(
+                call,
+                (ty, Passing::Shared),
+                |value, _| value.formatted("?"),
+                &Ty::standard("string::String", []),
+            );
         }
-        if is_closed && derives("Clone") && !derives("Copy") {
-            self.add_method((id, ty), named("clone"), Passing::Shared, |_, own, _| Some(own.then(".clone()")), ty);
+    }
+
+    fn add_serde(&mut self, block: &Impl, ty: &Ty) {
+        let is_writing = block.trait_name() == "Serialize";
+        let call = self.call_of(block, ty, &block.trait_name().to_lowercase());
+        let Some(function) = self.crates.of_dependency("serde_json", if is_writing { "to_string" } else { "from_str" })
+        else {
+            return self.api.uncalled.extend((!block.is_derived).then(|| (call.title(), Obstacle::NeedsFormat)));
+        };
+        let result = |value: Ty| Ty::standard("result::Result", [value, Ty::Displayed]);
+        if is_writing {
+            let make = |value: Code, _: &mut Holes| function.call([value.prefixed("&")]);
+            self.add_method(call, (ty, Passing::Shared), make, &result(Ty::standard("string::String", [])));
+        } else if let Some(spelling) = ty.spelling(self.crates) {
+            let mut holes = Holes::default();
+            let code = code![function, "::<", spelling, ">"].call([holes.add(crate::model::Hole::Text)]);
+            self.add_call(Call { code, holes: holes.all, ..call }, &result(ty.clone()));
         }
-        if let Some(prefix) = ty.prefix(self.items).filter(|_| derives("Default")) {
-            self.add_plumbing(Role::Builder, prefix.member("default()"), Holes::default(), ty);
-        }
-        if let Some(items) = self.item_of(ty).map(Ty::vector) {
-            let all = |_: &mut Self, own: Code, _: &mut Holes| Some(own.then(".collect::<Vec<_>>()"));
-            self.add_method((id, ty), Call { may_not_end: true, ..named("collect") }, Passing::Value, all, &items);
-            let some = |_: &mut Self, own: Code, holes: &mut Holes| {
-                Some(own.method("take", [holes.within("usize", 1, TAKEN_ITEMS as i128)]).then(".collect::<Vec<_>>()"))
-            };
-            self.add_method((id, ty), named("take"), Passing::Value, some, &items);
-        }
-        for shape in self.views.shapes(ty) {
-            let mut holes = Holes { is_generic: !ty.parts().is_empty(), ..Holes::default() };
-            if let Some(fields) = self.each(shape.fields.iter().map(|(_, ty)| ty), &mut holes).filter(|_| shape.is_open)
-            {
-                self.add_plumbing(Role::Builder, shape.with(&fields), holes, ty);
-            }
-            for (name, field) in shape.fields.iter().filter(|_| matches!(self.items.all[id].item, Item::Struct(_))) {
-                let mut holes = Holes::default();
-                if let Some(variable) = self.variable(ty, Passing::Shared, true, &mut holes) {
-                    let read = Call {
-                        owner: shape.name.clone(),
-                        name: name.clone(),
-                        role: Role::Reader,
-                        holes: holes.all,
-                        ..Call::default()
-                    };
-                    self.add_call(Call { code: variable.then(code![".", name]), ..read }, field);
-                }
-                let mut holes = Holes { is_kept: true, ..Holes::default() };
-                if let Some((variable, value)) = self
-                    .variable(ty, Passing::Exclusive, true, &mut holes)
-                    .zip(self.argument(field, &mut holes))
-                    .filter(|_| !shape.is_open)
-                {
-                    self.add_plumbing(
-                        Role::Builder,
-                        code![variable.then(code![".", name]), " = ", value],
-                        holes,
-                        &Ty::UNIT,
-                    );
-                }
-            }
-        }
+    }
+
+    fn add_draining(&mut self, block: &Impl, ty: &Ty, items: &Ty) {
+        let call = Call { may_not_end: true, ..self.call_of(block, ty, "collect") };
+        self.add_method(call, (ty, Passing::Value), |own, _| own.then(".collect::<Vec<_>>()"), items);
+        let some = |own: Code, holes: &mut Holes| {
+            own.method("take", [holes.within("usize", 1, TAKEN_ITEMS as i128)]).then(".collect::<Vec<_>>()")
+        };
+        self.add_method(self.call_of(block, ty, "take"), (ty, Passing::Value), some, items);
     }
 }

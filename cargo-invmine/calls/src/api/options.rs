@@ -1,27 +1,26 @@
-//! A program's command line as calls. Its help and its tests propose the words, and the program judges each.
+//! A program's command line as calls. Its help and its tests' runs propose the words, and the program judges each.
 
 use crate::code;
 use crate::model::{Api, Argument, Call, CallId, Code, Hole, Made, Object, ObjectId, Passed, Passing};
 use crate::model::{Row, Seeds, Sequence, Step, View, symbols_of};
 use cargo_metadata::{Package, Target};
-use invmine_model::Origin;
+use invmine_model::{Origin, ProgramRun};
+use invmine_runtime::command::LARGEST_INPUT;
 use invmine_source::{Project, WorkingCopy, is_rust};
 use regex::Regex;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
-use syn::visit::{self, Visit};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
 
-/// A longer text in a test is an output, and no argument.
-const LONGEST_WORD: usize = 60;
 /// Of the texts in its source, those up to this length may be the values of options.
 const LONGEST_VALUE: usize = 12;
-/// The output on a larger file is too long to pin.
-const LARGEST_FIXTURE: u64 = 4_096;
 const MOST_FIXTURES: usize = 24;
 const MOST_SUBCOMMANDS: usize = 16;
-/// The calls that stand for a word of its own, and for the input.
+const USUAL_NUMBERS: [&str; 6] = ["0", "1", "2", "8", "10", "16"];
+/// The calls that stand for a word of its own, for the input, and for a file that the test writes.
 const WORD: &str = "argument";
 const INPUT: &str = "input";
+const FILE: &str = "file";
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("a valid pattern")
@@ -36,28 +35,12 @@ pub fn subcommands(help: &str) -> Vec<&str> {
     names.filter(|name| *name != "help").take(MOST_SUBCOMMANDS).collect()
 }
 
-/// The short texts of each test function, in order.
-#[derive(Default)]
-struct Texts(Vec<Vec<String>>);
-
-impl Visit<'_> for Texts {
-    fn visit_attribute(&mut self, _: &syn::Attribute) {}
-
-    fn visit_item_fn(&mut self, function: &syn::ItemFn) {
-        self.0.push(Vec::new());
-        visit::visit_item_fn(self, function);
-    }
-
-    fn visit_lit_str(&mut self, text: &syn::LitStr) {
-        let text = Some(text.value()).filter(|text| text.len() <= LONGEST_WORD);
-        self.0.last_mut().iter_mut().for_each(|texts| texts.extend(text.clone()));
-    }
-}
-
 #[derive(Default)]
 struct Options {
     /// Each with the values that it may take, if it takes any.
     flags: BTreeMap<String, Option<BTreeSet<String>>>,
+    /// The long form of each flag that has both.
+    short: BTreeMap<String, String>,
     /// Whether `--flag=value` is understood.
     has_equals: bool,
 }
@@ -65,7 +48,7 @@ struct Options {
 impl Options {
     fn read_help(&mut self, help: &str) {
         static FLAG: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(r"^\s*(?:-\w(?: <?[A-Z]\w*>?)?,\s*)?(--?[A-Za-z][\w-]*)(\[?=| <| \[<| [A-Z]{2})?")
+            pattern(r"^\s*(?:(-\w)(?: <?[A-Z]\w*>?)?,\s*)?(--?[A-Za-z][\w-]*)(\[?=| <| \[<| [A-Z]{2})?")
         });
         static VALUE: LazyLock<Regex> = LazyLock::new(|| {
             pattern(r#"^\s*- ([\w-]+)|\[(?:possible values|default): ([^\]]+)\]|['"`]([^\s'"`]{1,20})['"`]"#)
@@ -73,7 +56,8 @@ impl Options {
         let mut values = None;
         for line in help.lines() {
             if let Some(found) = FLAG.captures(line) {
-                values = self.flags.entry(found[1].into()).or_insert(found.get(2).map(|_| BTreeSet::new())).as_mut();
+                self.short.extend(found.get(1).map(|short| (short.as_str().into(), found[2].into())));
+                values = self.flags.entry(found[2].into()).or_insert(found.get(3).map(|_| BTreeSet::new())).as_mut();
             }
             for found in VALUE.captures_iter(line) {
                 let words = found.iter().skip(1).flatten().flat_map(|it| it.as_str().split(", "));
@@ -82,125 +66,181 @@ impl Options {
         }
     }
 
-    /// The flags in a test's texts, with their values. Any other text has no flag.
-    fn read_test<'t>(&mut self, texts: &'t [String]) -> Vec<(&'t str, Option<&'t str>)> {
+    /// Each flag with its value. Any other word has no flag, and is given by its position.
+    fn read_run<'r>(&mut self, run: &'r ProgramRun) -> Vec<(String, Option<&'r str>, usize)> {
         static FLAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(--?[A-Za-z][\w-]*)(?:=(.*))?$"));
-        let (mut texts, mut line) = (texts.iter(), Vec::new());
-        while let Some(text) = texts.next() {
-            let Some((flag, attached)) = FLAG.captures(text).and_then(|it| Some((it.get(1)?.as_str(), it.get(2))))
+        let mut words = run.words.iter().map(|(word, _)| &**word).enumerate();
+        let mut line = Vec::new();
+        while let Some((position, word)) = words.next() {
+            let Some((flag, attached)) = FLAG.captures(word).and_then(|it| Some((it.get(1)?.as_str(), it.get(2))))
             else {
-                line.push(("", Some(&**text)));
+                line.push((String::new(), Some(word), position));
                 continue;
             };
             self.has_equals |= attached.is_some();
-            let values = self.flags.entry(flag.into()).or_insert(attached.map(|_| BTreeSet::new()));
-            let value = values.as_ref().and_then(|_| attached.map(|it| it.as_str()).or_else(|| Some(texts.next()?)));
+            let flag = self.short.get(flag).cloned().unwrap_or(flag.into());
+            let values = self.flags.entry(flag.clone()).or_insert(attached.map(|_| BTreeSet::new()));
+            let value = values.as_ref().and_then(|_| attached.map(|it| it.as_str()).or_else(|| Some(words.next()?.1)));
             values.iter_mut().for_each(|all| all.extend(value.map(str::to_owned)));
-            line.push((flag, value));
+            line.push((flag, value, position));
         }
         line
     }
 }
 
-/// The small data files that git tracks under `tests/`, from the package's folder, and the texts of the tests there.
-fn read_tests(package: &Package, copy: &WorkingCopy) -> (Vec<String>, Texts) {
-    let (folder, mut fixtures, mut texts) =
-        (package.manifest_path.as_std_path().with_file_name(""), Vec::new(), Texts::default());
-    for path in copy.files().iter().filter(|path| path.starts_with(folder.join("tests"))) {
-        if is_rust(path) {
-            let code = std::fs::read_to_string(path).unwrap_or_default();
-            syn::parse_file(&code).iter().for_each(|file| texts.visit_file(file));
-        } else if copy.untracked.all.contains(&copy.path(path)) {
-            continue;
-        } else if path.metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST_FIXTURE) {
-            let name = path.strip_prefix(&folder).ok().and_then(|it| it.to_str());
-            fixtures.extend(name.map(|it| it.replace('\\', "/")));
-        }
+/// The small files of a package that git tracks, but for its source.
+fn data_files<'c>(folder: &'c Path, copy: &'c WorkingCopy) -> impl Iterator<Item = &'c PathBuf> {
+    copy.files().iter().filter(move |path| {
+        let is_small = path.metadata().is_ok_and(|file| file.is_file() && file.len() <= LARGEST_INPUT as u64);
+        path.starts_with(folder) && !is_rust(path) && !copy.untracked.all.contains(&copy.path(path)) && is_small
+    })
+}
+
+fn bytes_of(bytes: &[u8]) -> Arc<[i64]> {
+    bytes.iter().copied().map(i64::from).collect()
+}
+
+/// What a package's program is known to take.
+pub struct Usage<'a> {
+    pub project: &'a Project,
+    pub package: &'a Package,
+    pub target: &'a Target,
+    pub copy: &'a WorkingCopy,
+    /// What it prints for `--help`, and then for that of each subcommand.
+    pub helps: Vec<String>,
+    pub runs: Vec<ProgramRun>,
+}
+
+impl Usage<'_> {
+    fn folder(&self) -> PathBuf {
+        self.package.manifest_path.as_std_path().with_file_name("")
     }
-    // Those that tests name come first.
-    fixtures.sort_by_cached_key(|path| (!texts.0.iter().flatten().any(|text| is_named(path, text)), path.clone()));
-    fixtures.truncate(MOST_FIXTURES);
-    (fixtures, texts)
-}
 
-fn is_named(fixture: &str, text: &str) -> bool {
-    !text.is_empty() && std::path::Path::new(fixture).ends_with(text)
-}
+    /// The data under `tests/`, from the package's folder. Those that tests name come first.
+    fn fixtures(&self) -> Vec<String> {
+        let folder = self.folder();
+        let own = data_files(&folder, self.copy).filter_map(|path| path.strip_prefix(&folder).ok());
+        let mut fixtures = Vec::from_iter(
+            own.filter(|path| path.starts_with("tests")).filter_map(Path::to_str).map(|it| it.replace('\\', "/")),
+        );
+        let is_named =
+            |fixture: &str| self.runs.iter().flat_map(|run| &run.words).any(|(word, _)| word.ends_with(fixture));
+        fixtures.sort_by_cached_key(|fixture| (!is_named(fixture), fixture.clone()));
+        fixtures.truncate(MOST_FIXTURES);
+        fixtures
+    }
 
-/// `helps` are what it prints for `--help`, and then for that of each subcommand.
-pub fn read_options(
-    project: &Project,
-    package: &Package,
-    target: &Target,
-    copy: &WorkingCopy,
-    helps: &[String],
-    literals: &Seeds,
-) -> (Api, Seeds) {
-    let ((fixtures, texts), mut options) = (read_tests(package, copy), Options::default());
-    helps.iter().for_each(|help| options.read_help(help));
-    let lines = Vec::from_iter(texts.0.iter().map(|texts| options.read_test(texts)));
+    /// With the extension of the files that its tests give it.
+    fn file_name(&self) -> PathBuf {
+        let mut files = self.runs.iter().flat_map(|run| &run.words).filter(|(_, contents)| contents.is_some());
+        let extension = files.find_map(|(word, _)| Path::new(word).extension());
+        Path::new("input").with_extension(extension.unwrap_or("txt".as_ref()))
+    }
 
-    let (command, mut api, mut seeds) = (ObjectId::new(0), Api::default(), Seeds::default());
-    api.objects.push(Object { spelling: Code::default(), variable: String::new(), has_drop: false });
-    let start = Call {
-        owner: target.name.clone(),
-        file: project.relative(target.src_path.as_ref()),
-        view: View::Result { views: [View::Literal, View::Literal].into(), has_debug: [true; 2] },
-        ..Call::default()
-    };
-    let made = Made { object: command, variant: None, is_reference: false, borrows: false, is_successor: false };
-    api.calls.push(Call { makes: Some(made), ..start.clone() });
-    let mut add = |name: &str, words: Vec<Code>, value: Option<Hole>| {
-        let own = Hole::Object(Passed { object: command, by: Passing::Exclusive, is_bare: true, is_kept: false });
-        api.calls.push(Call {
-            name: name.into(),
-            words,
-            holes: [own].into_iter().chain(value).collect(),
-            ..start.clone()
-        })
-    };
-    let input = add(INPUT, Vec::new(), Some(Hole::Bytes));
-    add(WORD, vec![Code::Argument(1)], Some(Hole::Text));
-    let mut known = BTreeMap::<&str, CallId>::new();
-    for (flag, values) in options.flags.iter().filter(|(flag, _)| !["--help", "-h", "--version"].contains(&&***flag)) {
-        let words = match values {
-            None => vec![flag.into()],
-            Some(_) if options.has_equals && flag.starts_with("--") => vec![code![flag, "=", Code::Argument(1)]],
-            Some(_) => vec![flag.into(), Code::Argument(1)],
+    pub fn read(&self, literals: &Seeds) -> (Api, Seeds) {
+        let mut options = Options::default();
+        self.helps.iter().for_each(|help| options.read_help(help));
+        let lines = Vec::from_iter(self.runs.iter().map(|run| (run, options.read_run(run))));
+        let fixtures = self.fixtures();
+        let name = self.target.name.clone();
+        let mut api =
+            Api { origin: Origin::Program { name: name.clone(), fixtures: fixtures.clone() }, name, ..Api::default() };
+        let named = self.add_calls(&mut api, &options, fixtures);
+
+        let step = |call: CallId, symbols: Arc<[i64]>| {
+            let arguments = [Argument::Variable(0), Argument::Sequence(symbols)];
+            Step { call, arguments: arguments[..api.calls[call].holes.len()].into(), label: 0 }
         };
-        known.insert(flag, add(flag, words, values.as_ref().map(|_| Hole::Text)));
-        let values = values.iter().flat_map(|all| all.iter().map(|it| &**it).chain(["0", "1", "2", "8", "10", "16"]));
-        seeds.rows.extend(values.map(|value| Row { name: flag.clone(), texts: vec![symbols_of(value)] }));
+        let mut starts = BTreeSet::new();
+        for (run, line) in lines {
+            let mut steps = vec![step(CallId::new(0), Arc::default())];
+            steps.extend(line.into_iter().filter_map(|(flag, value, position)| {
+                let text = value.unwrap_or_default();
+                Some(match &run.words[position].1 {
+                    _ if !flag.is_empty() => step(*named.get(&flag)?, symbols_of(text)),
+                    Some(contents) => step(named[FILE], bytes_of(contents)),
+                    None => step(
+                        *named.get(text).filter(|call| api.calls[**call].holes.len() == 1).unwrap_or(&named[WORD]),
+                        symbols_of(text),
+                    ),
+                })
+            }));
+            steps.extend((!run.input.is_empty()).then(|| step(named[INPUT], bytes_of(&run.input))));
+            starts.insert(Sequence(steps));
+        }
+        api.starts = starts.into_iter().collect();
+        let seeds = self.seeds(&api, &options, literals);
+        (api, seeds)
     }
-    for name in helps.first().into_iter().flat_map(|help| subcommands(help)) {
-        known.insert(name, add(name, vec![name.into()], None));
-    }
-    let files = Vec::from_iter(fixtures.iter().map(|path| (path, add("", vec![path.into()], None))));
 
-    let step = |&(flag, value): &(&str, Option<&str>)| {
-        let text = value.unwrap_or_default();
-        let file = || files.iter().find(|(path, _)| is_named(path, text)).map(|it| it.1);
-        let call =
-            if flag.is_empty() { known.get(text).copied().or_else(file).unwrap_or(input) } else { *known.get(flag)? };
-        let arguments = [Argument::Variable(0), Argument::Sequence(symbols_of(text))];
-        Some(Step { call, arguments: arguments[..api.calls[call].holes.len()].into(), label: 0 })
-    };
-    let first = Step { call: CallId::new(0), arguments: Vec::new(), label: 0 };
-    let sequences =
-        lines.iter().map(|line| Sequence([first.clone()].into_iter().chain(line.iter().filter_map(step)).collect()));
-    api.starts = BTreeSet::from_iter(sequences).into_iter().collect();
-    for (_, word) in lines.iter().flatten().filter(|(flag, _)| flag.is_empty()) {
-        let texts = Vec::from_iter(word.map(symbols_of));
-        seeds.rows.extend([WORD, INPUT].map(|name| Row { name: name.into(), texts: texts.clone() }));
+    /// Gives the call for each name.
+    fn add_calls(&self, api: &mut Api, options: &Options, fixtures: Vec<String>) -> BTreeMap<String, CallId> {
+        let command = ObjectId::new(0);
+        api.objects.push(Object { spelling: Code::default(), variable: String::new(), has_drop: false, is_own: true });
+        let start = Call {
+            owner: self.target.name.clone(),
+            file: self.project.relative(self.target.src_path.as_ref()),
+            view: View::Result { views: [View::Literal, View::Literal].into(), has_debug: [true; 2] },
+            ..Call::default()
+        };
+        let made = Made { object: command, variant: None, lent: None, borrows: false, is_successor: false };
+        api.calls.push(Call { makes: Some(made), ..start.clone() });
+        let mut named = BTreeMap::new();
+        let mut add = |name: &str, words: Vec<Code>, value: Option<Hole>| {
+            let own = Hole::Object(Passed { object: command, by: Passing::Exclusive, is_bare: true, is_kept: false });
+            let call =
+                Call { name: name.into(), words, holes: [own].into_iter().chain(value).collect(), ..start.clone() };
+            named.entry(name.to_owned()).or_insert(api.calls.push(call));
+        };
+        add(INPUT, Vec::new(), Some(Hole::Bytes));
+        add(WORD, vec![Code::Argument(1)], Some(Hole::Text));
+        add(FILE, vec![self.file_name().to_string_lossy().into()], Some(Hole::Bytes));
+        for (flag, values) in
+            options.flags.iter().filter(|(flag, _)| !["--help", "-h", "--version"].contains(&&***flag))
+        {
+            let words = match values {
+                None => vec![flag.into()],
+                Some(_) if options.has_equals && flag.starts_with("--") => vec![code![flag, "=", Code::Argument(1)]],
+                Some(_) => vec![flag.into(), Code::Argument(1)],
+            };
+            add(flag, words, values.as_ref().map(|_| Hole::Text));
+        }
+        for name in self.helps.first().into_iter().flat_map(|help| subcommands(help)) {
+            add(name, vec![name.into()], None);
+        }
+        for fixture in fixtures {
+            add("", vec![fixture.into()], None);
+        }
+        named
     }
-    for text in literals.rows.iter().flat_map(|row| &row.texts).filter(|text| text.len() <= LONGEST_VALUE) {
-        seeds.rows.push(Row { name: String::new(), texts: vec![text.clone()] });
+
+    fn seeds(&self, api: &Api, options: &Options, literals: &Seeds) -> Seeds {
+        let mut rows = BTreeSet::new();
+        let mut add = |name: &str, text: Arc<[i64]>| rows.insert(Row { name: name.into(), texts: vec![text] });
+        for step in api.starts.iter().flat_map(|start| &start.0) {
+            if let Some(Argument::Sequence(text)) = step.arguments.get(1) {
+                add(&api.calls[step.call].name, text.clone());
+            }
+        }
+        for (flag, values) in &options.flags {
+            for value in values.iter().flat_map(|all| all.iter().map(String::as_str).chain(USUAL_NUMBERS)) {
+                add(flag, symbols_of(value));
+            }
+        }
+        // The source's own texts and letters may be what it compares a value with.
+        let texts = literals.rows.iter().flat_map(|row| &row.texts).cloned();
+        for text in texts.chain(literals.symbols.iter().map(|&symbol| [symbol].into())) {
+            add(if text.len() <= LONGEST_VALUE { "" } else { WORD }, text);
+        }
+        // Other files of that kind show more of its syntax.
+        let extension = self.file_name().extension().map(ToOwned::to_owned);
+        for path in data_files(&self.folder(), self.copy).filter(|path| path.extension() == extension.as_deref()) {
+            for paragraph in std::fs::read_to_string(path).unwrap_or_default().split_inclusive("\n\n") {
+                add(FILE, bytes_of(paragraph.as_bytes()));
+            }
+        }
+        Seeds { rows: rows.into_iter().collect(), ..literals.clone() }
     }
-    seeds.rows.sort();
-    seeds.rows.dedup();
-    seeds.keywords.clone_from(&literals.keywords);
-    (seeds.integers, seeds.symbols) = (literals.integers.clone(), literals.symbols.clone());
-    (Api { name: target.name.clone(), origin: Origin::Program { name: target.name.clone(), fixtures }, ..api }, seeds)
 }
 
 #[test]

@@ -1,21 +1,20 @@
-//! The places where a package keeps its tests, and what each name means there.
+//! The places where a package keeps its tests, and the names that are taken there.
 
-use super::items::{Items, Meaning, Scope, header};
-use super::{library, modules_of};
+use super::{crates::PRELUDE_TYPES, library, modules_of, passages::add_imports};
 use crate::model::last_name;
 use cargo_metadata::{Package, Target};
 use invmine_codegen::marks;
 use invmine_model::{SourceFile, TestModulePath, TestTarget};
 use invmine_source::{Project, modules::Module, parse_source, read_source};
+use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use std::collections::{BTreeMap, BTreeSet};
-use syn::Item;
+use syn::{Item, visit::Visit};
 
 /// What a new test module is called, if the name is free.
 const MODULE_NAMES: [&str; 2] = ["tests", "api_tests"];
 
-const PRELUDE: [&str; 10] =
-    ["Result", "Option", "String", "Vec", "Box", "Iterator", "Default", "From", "Into", "ToString"];
+const PRELUDE_TRAITS: [&str; 5] = ["Iterator", "Default", "From", "Into", "ToString"];
 
 /// How a test in some test module can name an item.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,8 +51,6 @@ pub struct TestModule {
     pub is_nested: bool,
     /// It is built only under some `cfg`.
     pub is_conditional: bool,
-    /// It has `use super::*`.
-    pub imports_parent: bool,
     pub library: Library,
     /// Where imports go, and whether others stand before them.
     pub imports: (usize, bool),
@@ -61,8 +58,10 @@ pub struct TestModule {
     pub end: usize,
     /// How often each name occurs in it.
     pub words: BTreeMap<String, usize>,
-    /// For the paths that the new tests name.
-    namings: BTreeMap<String, Naming>,
+    /// The path of each name that it imports; or for one that it declares, nothing.
+    names: BTreeMap<String, String>,
+    /// The names that its code uses with no path before them, and that no test imports for itself.
+    unqualified: BTreeSet<String>,
 }
 
 impl TestModule {
@@ -82,27 +81,90 @@ impl TestModule {
         TestModulePath { file: source.name, path: source.path, target, prefix, is_nested }
     }
 
+    pub fn imports_parent(&self) -> bool {
+        self.names.contains_key("super::*")
+    }
+
+    /// Only the compiler knows what a glob brings in, so a name that the module uses is taken to mean the project's item.
     pub fn naming(&self, path: &str) -> Naming {
-        let usual = if path == "super::*" && self.imports_parent { Naming::InScope } else { Naming::Import };
-        self.namings.get(path).copied().unwrap_or(usual)
+        let name = last_name(path);
+        let root = |path: &str| match path.split("::").next().unwrap_or_default() {
+            first if ["super", "self", &*self.library.name].contains(&first) => "crate".to_owned(),
+            "core" | "alloc" => "std".into(),
+            first => first.into(),
+        };
+        let has_glob_of_it = self.names.keys().any(|glob| glob.ends_with('*') && root(glob) == root(path));
+        match self.names.get(if name == "*" { path } else { name }) {
+            // It is a helper that an earlier patch added.
+            Some(own) if own.is_empty() && name == path => Naming::InScope,
+            Some(own) if root(own) == root(path) && last_name(own) == name => Naming::InScope,
+            Some(_) => Naming::InFull,
+            None if root(path) != "std" && (PRELUDE_TYPES.contains(&name) || PRELUDE_TRAITS.contains(&name)) => {
+                Naming::InFull
+            }
+            None if self.unqualified.contains(name) => {
+                if has_glob_of_it {
+                    Naming::InScope
+                } else {
+                    Naming::InFull
+                }
+            }
+            None => Naming::Import,
+        }
+    }
+}
+
+/// The names that start a path, a call or a type. A variable is in none of those.
+fn add_unqualified(tokens: TokenStream, names: &mut BTreeSet<String>) {
+    let trees = Vec::from_iter(tokens);
+    let is_sign = |tree: Option<&TokenTree>, signs: &str| matches!(tree, Some(TokenTree::Punct(it)) if signs.contains(it.as_char()));
+    for (at, tree) in trees.iter().enumerate() {
+        let before = |count: usize| trees.get(at.wrapping_sub(count));
+        match tree {
+            TokenTree::Group(group) => add_unqualified(group.stream(), names),
+            TokenTree::Ident(_) if is_sign(before(1), ".") || (is_sign(before(1), ":") && is_sign(before(2), ":")) => {}
+            TokenTree::Ident(word) => {
+                let name = word.to_string();
+                if name.starts_with(char::is_uppercase) || matches!(trees.get(at + 1), Some(TokenTree::Group(_))) {
+                    names.insert(name);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// All that is imported anywhere in some items.
+struct InnerImports(BTreeMap<String, String>);
+
+impl Visit<'_> for InnerImports {
+    fn visit_item_use(&mut self, import: &syn::ItemUse) {
+        add_imports(&import.tree, "", &mut self.0);
+    }
+}
+
+fn declared_name(item: &Item) -> Option<&syn::Ident> {
+    match item {
+        Item::Fn(own) => Some(&own.sig.ident),
+        Item::Struct(own) => Some(&own.ident),
+        Item::Enum(own) => Some(&own.ident),
+        Item::Type(own) => Some(&own.ident),
+        Item::Trait(own) => Some(&own.ident),
+        Item::Const(own) => Some(&own.ident),
+        Item::Mod(own) => Some(&own.ident),
+        _ => None,
     }
 }
 
 struct Reader<'a> {
     project: &'a Project,
-    items: &'a Items<'a>,
-    /// The paths that the new tests name.
-    paths: &'a BTreeSet<String>,
 }
 
-pub fn test_modules(project: &Project, package: &Package, paths: &BTreeSet<String>) -> Vec<TestModule> {
+pub fn test_modules(project: &Project, package: &Package) -> Vec<TestModule> {
     let modules = modules_of(project, package, library(package));
     let name = library(package).map_or(&*package.name, |it| &it.name).replace('-', "_");
-    let mut items = Items::new(&modules);
-    items.name_root(&name);
-    let reader = Reader { project, items: &items, paths };
-    let manifest: toml::Table =
-        std::fs::read_to_string(&package.manifest_path).ok().and_then(|it| it.parse().ok()).unwrap_or_default();
+    let reader = Reader { project };
+    let manifest = manifest_of(package);
     let mut all = Vec::new();
     for target in package.targets.iter().filter(|it| it.test && it.required_features.is_empty()) {
         if target.is_test() {
@@ -114,7 +176,7 @@ pub fn test_modules(project: &Project, package: &Package, paths: &BTreeSet<Strin
             all.extend(modules.iter().flat_map(|module| reader.unit_tests(module, &TestTarget::Lib)));
         }
     }
-    all.extend(new_file(project, package, &manifest));
+    all.extend(new_file(project, package));
     // A new test should be among those that the user runs.
     if all.iter().any(|test_module| project.runs(&test_module.target)) {
         all.retain(|test_module| project.runs(&test_module.target));
@@ -131,10 +193,30 @@ fn integration(name: &str) -> TestTarget {
     TestTarget::Named { kind: "test".into(), name: name.into() }
 }
 
-/// Cargo finds a new file by itself, unless the manifest lists the tests.
-fn new_file(project: &Project, package: &Package, manifest: &toml::Table) -> Option<TestModule> {
+fn manifest_of(package: &Package) -> toml::Table {
+    std::fs::read_to_string(&package.manifest_path).ok().and_then(|text| text.parse().ok()).unwrap_or_default()
+}
+
+/// Whether cargo finds a new file in `tests/` by itself.
+pub fn finds_tests(package: &Package) -> bool {
+    let manifest = manifest_of(package);
     let asked = manifest.get("package").and_then(|it| it.get("autotests")?.as_bool());
-    asked.unwrap_or(package.edition.as_str() != "2015" || !manifest.contains_key("test")).then_some(())?;
+    asked.unwrap_or(package.edition.as_str() != "2015" || !manifest.contains_key("test"))
+}
+
+/// The text of a module's file, with an item after the module's last.
+pub fn with_item(module: &TestModulePath, text: &str, item: &str) -> String {
+    let source = SourceFile::new(String::new(), module.path.clone(), text.into());
+    let last = parse_source(&source).ok().and_then(|(file, _)| Some(source.range(module.items(&file)?.last()?).end));
+    let (before, after) = text.split_at(last.unwrap_or(text.len()));
+    let indent = if module.is_nested { "    " } else { "" };
+    let lines = item.lines().map(|line| format!("\n{}", format!("{indent}{line}").trim_end()));
+    let added = "\n".to_owned() + &String::from_iter(lines);
+    [before, &if text.contains("\r\n") { added.replace('\n', "\r\n") } else { added }, after].concat()
+}
+
+fn new_file(project: &Project, package: &Package) -> Option<TestModule> {
+    finds_tests(package).then_some(())?;
     let file = |name: &str| package.manifest_path.as_std_path().with_file_name("tests").join(format!("{name}.rs"));
     let names = if library(package).is_some() { ["api", "public_api"] } else { ["cli", "command_line"] };
     let free = names.into_iter().find(|name| !file(name).exists() && !file(name).with_extension("").exists())?;
@@ -142,7 +224,8 @@ fn new_file(project: &Project, package: &Package, manifest: &toml::Table) -> Opt
 }
 
 fn empty(source: SourceFile, target: TestTarget) -> TestModule {
-    let (end, (prefix, words, namings)) = (source.text.trim_end().len(), Default::default());
+    let end = source.text.trim_end().len();
+    let (prefix, words, names, unqualified) = Default::default();
     TestModule {
         source,
         target,
@@ -151,12 +234,12 @@ fn empty(source: SourceFile, target: TestTarget) -> TestModule {
         new_module: None,
         is_nested: false,
         is_conditional: false,
-        imports_parent: false,
         library: Library::default(),
         imports: (end, false),
         end,
         words,
-        namings,
+        names,
+        unqualified,
     }
 }
 
@@ -235,24 +318,17 @@ impl Reader<'_> {
                 *test_module.words.entry(word).or_default() += 1
             });
         }
-        test_module.imports_parent = items.iter().any(|item| source.text_of(item) == "use super::*;");
-        let scope = Scope::of_imports(items);
-        for path in self.paths {
-            let name = last_name(path);
-            let wanted = self.items.resolve(&[], &Vec::from_iter(path.split("::").map(str::to_owned)));
-            let is_it = |meaning: &Meaning| wanted.contains(meaning);
-            let is_declared = items.iter().any(|item| header(item).1.is_some_and(|(_, own)| own == name));
-            let is_imported = !is_declared && self.items.imported(&scope, module, name).iter().any(is_it);
-            let is_helper = is_declared && name == path;
-            // An import hides what a glob or the prelude gives that name.
-            let may_hide = scope.may_bind(name) || name.starts_with(char::is_lowercase) || PRELUDE.contains(&name);
-            let naming = match test_module.words.contains_key(name) {
-                _ if is_imported || is_helper => Naming::InScope,
-                true if is_declared || may_hide => Naming::InFull,
-                _ => Naming::Import,
-            };
-            test_module.namings.insert(path.clone(), naming);
+        let mut everywhere = InnerImports(BTreeMap::new());
+        for item in items {
+            everywhere.visit_item(item);
+            test_module.names.extend(declared_name(item).map(|name| (name.to_string(), String::new())));
+            match item {
+                Item::Use(import) => add_imports(&import.tree, "", &mut test_module.names),
+                Item::Mod(_) => {}
+                _ => add_unqualified(item.to_token_stream(), &mut test_module.unqualified),
+            }
         }
+        test_module.unqualified.retain(|name| !everywhere.0.contains_key(name));
         Some(test_module)
     }
 }

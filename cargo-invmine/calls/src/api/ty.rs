@@ -1,9 +1,8 @@
-//! A type with its names resolved and its parameters filled in. Lifetimes are left out.
+//! A type, without its lifetimes.
 
-use super::items::{ItemId, Items, header};
+use super::{crates::Crates, declarations::Bound};
 use crate::code;
-use crate::model::{Code, Integer, Scalar, last_name};
-use syn::{Generics, Item};
+use crate::model::{Code, Integer, Scalar, helpers, last_name};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Ty {
@@ -17,7 +16,8 @@ pub enum Ty {
     /// With its length as code.
     Array(Box<Ty>, String),
     Tuple(Vec<Ty>),
-    Own(ItemId, Vec<Ty>),
+    /// A struct or an enum of the project's or of a dependency's, by the path at which it is defined.
+    Named(String, Vec<Ty>),
     /// A type of `std`, by its path.
     Standard(String, Vec<Ty>),
     Closure(Vec<Ty>, Box<Ty>),
@@ -31,6 +31,18 @@ pub enum Ty {
     Defaulted,
     /// With its name.
     Unknown(String),
+    /// A tuple struct that a test's file declares, with its fields.
+    Helper(Code, Vec<Ty>),
+    TemporaryFile,
+    /// What stands for a parameter that only one value suits.
+    Given(Code),
+    // Only declarations have the rest. A `Context` fills them in.
+    Alias(String, Vec<Ty>),
+    Parameter(String),
+    /// An associated type.
+    Projection(Box<Ty>, String),
+    /// `impl Trait` or `dyn Trait`.
+    Bounded(Vec<Bound>),
 }
 
 pub const INTEGERS: [(&str, i128, i128); 12] = [
@@ -53,16 +65,6 @@ pub fn integer(name: &str) -> Option<Integer> {
     Some(Integer { name, least, most, needs_suffix: false, is_end: false, is_minor: false })
 }
 
-pub fn generics(item: &Item) -> Option<&Generics> {
-    match item {
-        Item::Struct(it) => Some(&it.generics),
-        Item::Enum(it) => Some(&it.generics),
-        Item::Type(it) => Some(&it.generics),
-        Item::Trait(it) => Some(&it.generics),
-        _ => None,
-    }
-}
-
 impl Ty {
     pub const UNIT: Self = Self::Tuple(Vec::new());
 
@@ -81,6 +83,28 @@ impl Ty {
 
     pub fn borrowed(self, is_mutable: bool) -> Self {
         Self::Reference { is_mutable, to: self.into() }
+    }
+
+    /// Itself, unless it is a reference.
+    pub fn referent(&self) -> &Self {
+        if let Self::Reference { to, .. } = self { to } else { self }
+    }
+
+    pub fn named(&self) -> Option<&str> {
+        if let Self::Named(path, _) = self { Some(path) } else { None }
+    }
+
+    pub fn is_own(&self) -> bool {
+        self.named().is_some_and(|path| path.starts_with("crate::"))
+    }
+
+    /// The value in an `Option` or a `Result`, with the mark that a driver gives that variant; or else itself.
+    pub fn unwrapped(&self) -> (Option<&'static str>, &Self) {
+        match self.as_standard() {
+            ("Option", [value]) => (Some("S"), value),
+            ("Result", [value, _]) => (Some("O"), value),
+            _ => (None, self),
+        }
     }
 
     /// The last name and the arguments of a type of `std`.
@@ -104,14 +128,19 @@ impl Ty {
             | Self::Slice(one)
             | Self::Array(one, _)
             | Self::Iterator(one)
+            | Self::Projection(one, _)
             | Self::Future(one) => std::slice::from_ref(one),
-            Self::Tuple(all) | Self::Own(_, all) | Self::Standard(_, all) => all,
+            Self::Tuple(all) | Self::Named(_, all) | Self::Alias(_, all) | Self::Standard(_, all) => all,
             _ => &[],
         }
     }
 
     pub fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
-        test(self) || self.parts().iter().any(|part| part.any(test))
+        match self {
+            _ if test(self) => true,
+            Self::Bounded(bounds) => bounds.iter().any(|bound| bound.mentions(test)),
+            _ => self.parts().iter().any(|part| part.any(test)),
+        }
     }
 
     pub fn depth(&self) -> usize {
@@ -127,47 +156,49 @@ impl Ty {
         }
     }
 
-    pub fn may_borrow(&self, items: &Items) -> bool {
+    pub fn may_borrow(&self, crates: &Crates) -> bool {
         self.any(&|ty| match ty {
-            Self::Own(id, _) => generics(&items.all[*id].item).is_some_and(|it| it.lifetimes().next().is_some()),
+            Self::Named(path, _) => crates.data(path).is_none_or(|data| data.generics.lifetimes > 0),
+            Self::Helper(..) | Self::TemporaryFile => false,
             Self::Primitive(_) | Self::Tuple(_) | Self::Array(..) | Self::Constant(_) | Self::Defaulted => false,
-            Self::Standard(..) => !["Vec", "Option", "Result", "String"].contains(&ty.as_standard().0),
+            Self::Standard(..) => !["Vec", "Option", "Result", "String", "SocketAddr"].contains(&ty.as_standard().0),
             _ => true,
         })
     }
 
-    pub fn name(&self, items: &Items) -> String {
+    pub fn name(&self) -> String {
         match self {
-            Self::Own(id, _) => header(&items.all[*id].item).1.map(|(_, name)| name.to_string()).unwrap_or_default(),
-            Self::Standard(path, _) => last_name(path).into(),
+            Self::Named(path, _) | Self::Standard(path, _) => last_name(path).into(),
+            Self::Helper(name, _) => name.to_string(),
             Self::Primitive(name) => (*name).into(),
             Self::Unknown(name) => name.clone(),
             Self::Closure(..) => "Fn".into(),
-            _ => self.parts().first().map_or("_".into(), |part| part.name(items)),
+            _ => self.parts().first().map_or("_".into(), |part| part.name()),
         }
     }
 
     /// `None` if another crate cannot name it.
-    pub fn spelling(&self, items: &Items) -> Option<Code> {
-        self.spelled(items, "<", false)
+    pub fn spelling(&self, crates: &Crates) -> Option<Code> {
+        self.spelled(crates, "<", false)
     }
 
     /// As it stands before `::` in an expression.
-    pub fn prefix(&self, items: &Items) -> Option<Code> {
+    pub fn prefix(&self, crates: &Crates) -> Option<Code> {
         match self {
-            Self::Own(..) | Self::Standard(..) | Self::Primitive(_) => self.spelled(items, "::<", false),
-            _ => Some(code!["<", self.spelling(items)?, ">"]),
+            Self::Named(..) | Self::Standard(..) | Self::Primitive(_) => self.spelled(crates, "::<", false),
+            _ => Some(code!["<", self.spelling(crates)?, ">"]),
         }
     }
 
     /// As the header of an `impl` needs it, with its lifetimes.
-    pub fn spelling_in_full(&self, items: &Items) -> Option<Code> {
-        self.spelled(items, "<", true)
+    pub fn spelling_in_full(&self, crates: &Crates) -> Option<Code> {
+        self.spelled(crates, "<", true)
     }
 
-    fn spelled(&self, items: &Items, opening: &str, with_lifetimes: bool) -> Option<Code> {
+    fn spelled(&self, crates: &Crates, opening: &str, with_lifetimes: bool) -> Option<Code> {
         let given = self.parts().iter().take_while(|part| **part != Self::Defaulted);
-        let mut parts: Vec<Code> = given.map(|part| part.spelled(items, "<", with_lifetimes)).collect::<Option<_>>()?;
+        let mut parts: Vec<Code> =
+            given.map(|part| part.spelled(crates, "<", with_lifetimes)).collect::<Option<_>>()?;
         let path = match self {
             Self::Primitive(name) => return Some(name.into()),
             Self::Constant(text) => return Some(text.into()),
@@ -177,14 +208,16 @@ impl Ty {
             Self::Slice(_) => return Some(code!["[", parts.pop()?, "]"]),
             Self::Array(_, length) => return Some(code!["[", parts.pop()?, "; ", length, "]"]),
             Self::Tuple(_) => return Some(Code::tuple(parts)),
-            Self::Standard(path, _) => path,
-            Self::Own(id, _) => {
-                let lifetimes = generics(&items.all[*id].item)?.lifetimes().filter(|_| with_lifetimes);
-                parts.splice(..0, lifetimes.map(|_| "'_".into()));
-                items.all[*id].public_path.as_ref()?
+            Self::Helper(name, _) => return Some(name.clone()),
+            Self::TemporaryFile => return Some(helpers::temporary_file()),
+            Self::Standard(path, _) => crates.code(path)?,
+            Self::Named(path, _) => {
+                let lifetimes = if with_lifetimes { crates.data(path)?.generics.lifetimes } else { 0 };
+                parts.splice(..0, vec!["'_".into(); lifetimes]);
+                crates.code(path)?
             }
             _ => return None,
         };
-        Some(if parts.is_empty() { Code::path(path) } else { code![Code::path(path), opening, Code::list(parts), ">"] })
+        Some(if parts.is_empty() { path } else { code![path, opening, Code::list(parts), ">"] })
     }
 }

@@ -1,14 +1,10 @@
-//! Decides what a test can assert of a value of each type. Private state is never looked at.
+//! Decides what a test can assert of a value of each type.
 
-use super::context::{Context, last_of};
-use super::items::{ItemId, Items, Meaning, header, is_offered, is_public};
-use super::ty::Ty;
+use super::{context::Context, crates::Crates, declarations::Shape, ty::Ty};
 use crate::code;
 use crate::model::{Code, Form, View, last_name};
-use invmine_codegen::marks;
 use invmine_model::Names;
-use std::collections::{BTreeMap, BTreeSet};
-use syn::{Attribute, Fields, Item, Meta, Path, Token, punctuated::Punctuated};
+use std::collections::BTreeMap;
 
 /// The digits of an `f64` and an `f32` that another order of operations leaves alone.
 const F64_DIGITS: i32 = 6;
@@ -28,45 +24,8 @@ const DISPLAYED: [&str; 10] = [
     "TryFromIntError",
 ];
 
-/// A struct, or a variant of an enum.
-pub struct Shape {
-    pub path: Code,
-    pub name: String,
-    /// Those that are public. A tuple's are named by their numbers.
-    pub fields: Vec<(String, Ty)>,
-    pub has_names: bool,
-    pub is_unit: bool,
-    /// Whether other crates can write it out.
-    pub is_open: bool,
-}
-
-impl Shape {
-    /// As an expression or a pattern, with this for each field.
-    pub fn with(&self, values: &[Code]) -> Code {
-        let named = self.fields.iter().zip(values).map(|((name, _), value)| code![name, ": ", value]);
-        match (self.is_unit, self.has_names) {
-            (true, _) => self.path.clone(),
-            (_, true) => code![&self.path, " { ", Code::list(named), " }"],
-            _ => self.path.call(values.to_vec()),
-        }
-    }
-}
-
-pub fn derived(attributes: &[Attribute]) -> Vec<String> {
-    let paths = |meta| match meta {
-        Meta::List(it) if it.path.is_ident("derive") => {
-            it.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated).ok()
-        }
-        _ => None,
-    };
-    attributes.iter().flat_map(marks::metas).filter_map(paths).flatten().map(|path| last_of(&path)).collect()
-}
-
 pub struct Views<'a> {
-    items: &'a Items<'a>,
-    /// Each type with the name of a trait that it implements.
-    traits: BTreeSet<(ItemId, String)>,
-    with_methods: BTreeSet<ItemId>,
+    crates: &'a Crates<'a>,
     /// If two revisions are compared: the types that they declare differently.
     reshaped: Option<&'a Names>,
     pub literals: BTreeMap<Code, Code>,
@@ -86,77 +45,50 @@ fn length() -> Code {
     value().then(".len()")
 }
 
-fn variant() -> Code {
-    code!["std::mem::discriminant(&", value(), ")"].formatted("?")
-}
-
 impl<'a> Views<'a> {
-    pub fn new(items: &'a Items<'a>, reshaped: Option<&'a Names>) -> Self {
-        let (mut traits, mut with_methods) = (BTreeSet::new(), BTreeSet::new());
-        for (id, declared) in items.all.iter_enumerated() {
-            for name in derived(header(&declared.item).0) {
-                // Error-deriving crates write `Display` too.
-                traits.extend((name == "Error").then(|| (id, "Display".to_owned())).into_iter().chain([(id, name)]));
-            }
-            if let Item::Impl(syn::ItemImpl { trait_, self_ty, .. }) = &declared.item
-                && let syn::Type::Path(own) = &**self_ty
-                && let Some(Meaning::Item(own)) = Context::at(items, id).meaning(&own.path)
-            {
-                let name = trait_.as_ref().map(|(path, _)| last_of(path)).unwrap_or_default();
-                with_methods.extend(["", "Debug"].contains(&&*name).then_some(own));
-                traits.insert((own, name));
-            }
-        }
-        Self { items, traits, with_methods, reshaped, literals: BTreeMap::new() }
+    pub fn new(crates: &'a Crates<'a>, reshaped: Option<&'a Names>) -> Self {
+        Self { crates, reshaped, literals: BTreeMap::new() }
     }
 
-    pub fn has(&self, ty: &Ty, name: &str) -> bool {
-        matches!(ty, Ty::Own(id, _) if self.traits.contains(&(*id, name.into())))
+    fn has(&self, ty: &Ty, name: &str) -> bool {
+        self.crates.has(ty, name)
     }
 
-    /// Whether it has inherent methods, or a `Debug` that is written by hand.
-    pub fn has_methods(&self, id: ItemId) -> bool {
-        self.with_methods.contains(&id)
+    /// Whether it has methods that are written by hand, beside those of an error.
+    pub fn has_methods(&self, ty: &Ty) -> bool {
+        self.crates
+            .impls(ty)
+            .any(|block| !block.is_derived && !["Display", "Error", "From"].contains(&block.trait_name()))
     }
 
-    pub fn shapes(&self, ty: &Ty) -> Vec<Shape> {
-        let Ty::Own(id, arguments) = ty else { return Vec::new() };
-        let (declared, context) = (&self.items.all[*id], Context::inside(self.items, *id, arguments));
-        let Some(base) = declared.public_path.as_deref().map(Code::path) else { return Vec::new() };
-        let shape = |path: Code, name: &syn::Ident, all: &Fields, attributes: &[Attribute], is_variant: bool| {
-            let mut fields = Vec::new();
-            for (index, field) in all.iter().enumerate().filter(|(_, it)| is_variant || is_public(&it.vis, &it.attrs)) {
-                fields
-                    .push((field.ident.as_ref().map_or(index.to_string(), ToString::to_string), context.ty(&field.ty)));
-            }
-            let is_hidden = marks::has(attributes, &["non_exhaustive"])
-                || (is_variant && (!is_offered(attributes) || marks::cfgs(attributes).next().is_some()));
-            let (has_names, is_unit) = (matches!(all, Fields::Named(_)), matches!(all, Fields::Unit));
-            Shape {
-                path,
-                name: name.to_string(),
-                is_open: fields.len() == all.len() && !is_hidden,
-                fields,
-                has_names,
-                is_unit,
-            }
+    /// Each with its path, and with the types that a caller finds in its fields.
+    pub fn shapes(&self, ty: &Ty) -> Vec<(Shape, Code)> {
+        self.shapes_by(ty, Context::output)
+    }
+
+    /// Likewise, with the types that a caller puts there.
+    pub fn shapes_to_build(&self, ty: &Ty) -> Vec<(Shape, Code)> {
+        self.shapes_by(ty, Context::ty)
+    }
+
+    fn shapes_by(&self, ty: &Ty, read: fn(&Context<'a>, &Ty) -> Ty) -> Vec<(Shape, Code)> {
+        let Some((data, base)) = ty.named().and_then(|path| self.crates.data(path).zip(self.crates.code(path))) else {
+            return Vec::new();
         };
-        match &declared.item {
-            Item::Struct(it) => vec![shape(base, &it.ident, &it.fields, &it.attrs, false)],
-            Item::Enum(all) => all
-                .variants
-                .iter()
-                .map(|it| shape(base.member(&it.ident.to_string()), &it.ident, &it.fields, &it.attrs, true))
-                .collect(),
-            _ => Vec::new(),
-        }
+        let mut context = Context::inside(self.crates, &data.generics, ty.parts());
+        context.known.insert("Self".into(), ty.clone());
+        let filled = |shape: &Shape| {
+            let fields = shape.fields.iter().map(|(name, field)| (name.clone(), read(&context, field))).collect();
+            (Shape { fields, ..shape.clone() }, if data.is_enum { base.member(&shape.name) } else { base.clone() })
+        };
+        data.shapes.iter().map(filled).collect()
     }
 
     /// The project's types in it, if all of it is public and `is_fit`. `within` are those found so far.
     fn is_open(&self, ty: &Ty, is_fit: &impl Fn(&Ty) -> bool, within: &mut Vec<Ty>) -> bool {
         if !is_fit(ty) || ty.depth() > 6 {
             return false;
-        } else if !matches!(ty, Ty::Own(..)) {
+        } else if !ty.is_own() {
             return ty.parts().iter().all(|part| self.is_open(part, is_fit, within));
         } else if within.contains(ty) {
             return true;
@@ -164,7 +96,9 @@ impl<'a> Views<'a> {
         within.push(ty.clone());
         let shapes = self.shapes(ty);
         !shapes.is_empty()
-            && shapes.iter().all(|it| it.is_open && it.fields.iter().all(|(_, ty)| self.is_open(ty, is_fit, within)))
+            && shapes
+                .iter()
+                .all(|(it, _)| it.is_open && it.fields.iter().all(|(_, ty)| self.is_open(ty, is_fit, within)))
     }
 
     fn is_literal_part(&self, ty: &Ty) -> bool {
@@ -173,7 +107,7 @@ impl<'a> Views<'a> {
             Ty::Reference { is_mutable, to } => !(*is_mutable && matches!(**to, Ty::Slice(_) | Ty::Primitive("str"))),
             Ty::Slice(_) | Ty::Array(..) => true,
             Ty::Tuple(fields) => fields.len() != 1 && fields.len() <= 4,
-            Ty::Own(..) => self.has(ty, "PartialEq") && self.has(ty, "Debug"),
+            Ty::Named(..) => ty.is_own() && self.has(ty, "PartialEq") && self.has(ty, "Debug"),
             Ty::Standard(path, arguments) => match last_name(path) {
                 "Cow" => arguments[..] == [Ty::Primitive("str")],
                 "Ordering" => path.contains("cmp"),
@@ -190,16 +124,16 @@ impl<'a> Views<'a> {
         let is_literal = self.is_open(ty, &|part| self.is_literal_part(part), &mut own);
         for ty in own.iter().filter(|_| is_literal) {
             let mut arms = Vec::new();
-            for shape in self.shapes(ty) {
+            for (shape, path) in self.shapes(ty) {
                 let names = Vec::from_iter((0..shape.fields.len()).map(|index| Code::from(format!("f{index}"))));
-                let text = shape.with(&vec!["\0".into(); names.len()]).to_string();
+                let text = shape.with(&path, &vec!["\0".into(); names.len()]).to_string();
                 let fields = text.split('\0').zip(&names).map(|(before, name)| code![format!("({before:?}, {name})")]);
                 let end = text.rsplit('\0').next().unwrap_or_default();
                 let shown = format!(" => fields::<__Tag>(output, &[{}], {end:?}), ", Code::list(fields));
-                arms.push(code![shape.with(&names), shown]);
+                arms.push(code![shape.with(&path, &names), shown]);
             }
             self.literals
-                .extend(ty.spelling_in_full(self.items).map(|spelling| (spelling, Code::Node(Form::Joined, arms))));
+                .extend(ty.spelling_in_full(self.crates).map(|spelling| (spelling, Code::Node(Form::Joined, arms))));
         }
         is_literal
     }
@@ -207,7 +141,8 @@ impl<'a> Views<'a> {
     /// Whether its `Debug` shows only what is public, in an order that is fixed.
     fn is_plain_in_debug(&self, ty: &Ty) -> bool {
         let is_fit = |part: &Ty| match part {
-            Ty::Own(..) => self.has(part, "Debug"),
+            Ty::Named(..) => self.has(part, "Debug"),
+            Ty::Helper(..) => true,
             Ty::Standard(..) => !part.as_standard().0.starts_with("Hash") && part.as_standard().0 != "Error",
             Ty::Primitive(_) | Ty::Reference { .. } | Ty::Slice(_) | Ty::Array(..) | Ty::Tuple(_) => true,
             _ => false,
@@ -237,23 +172,40 @@ impl<'a> Views<'a> {
 
     fn has_debug(&self, ty: &Ty) -> bool {
         !ty.any(&|part| match part {
-            Ty::Own(..) => !self.has(part, "Debug"),
+            Ty::Named(..) => !self.has(part, "Debug"),
             Ty::Closure(..) | Ty::Iterator(_) | Ty::Future(_) => true,
             _ => false,
         })
     }
 
-    fn comparable_enum(&self, ty: &Ty) -> Option<&syn::ItemEnum> {
-        let (Ty::Own(id, _), reshaped) = (ty, self.reshaped?) else { return None };
-        let Item::Enum(own) = &self.items.all[*id].item else { return None };
-        (!reshaped.contains(&own.ident.to_string())).then_some(own)
+    fn is_enum(&self, ty: &Ty) -> bool {
+        ty.is_own() && ty.named().and_then(|path| self.crates.data(path)).is_some_and(|data| data.is_enum)
+    }
+
+    fn is_comparable_enum(&self, ty: &Ty) -> bool {
+        self.is_enum(ty) && self.reshaped.is_some_and(|reshaped| !reshaped.contains(&ty.name()))
+    }
+
+    /// The arms of a `match` that gives the pattern of each variant.
+    fn variants(&self, ty: &Ty) -> View {
+        let arms = self.shapes(ty).into_iter().map(|(shape, path)| {
+            let pattern = shape.any(&path);
+            code![&pattern, format!(" => {:?}, ", pattern.to_string())]
+        });
+        View::Variant(Code::Node(Form::Joined, arms.collect()))
+    }
+
+    /// As `Bytes` is.
+    fn is_list_of_bytes(&self, ty: &Ty) -> bool {
+        let targets = self.crates.implementation(ty, "Deref").into_iter().flat_map(|block| &block.types);
+        !ty.is_own() && targets.into_iter().any(|(_, target)| *target == Ty::Slice(Ty::Primitive("u8").into()))
     }
 
     /// Whether its `Debug` tells two revisions' values apart just if a caller could.
     fn is_comparable_in_debug(&self, ty: &Ty) -> bool {
         let is_unfit = |part: &Ty| match part {
-            Ty::Own(..) => {
-                !self.is_plain_in_debug(part) && (self.comparable_enum(part).is_none() || !self.has(part, "Debug"))
+            Ty::Named(..) => {
+                !self.is_plain_in_debug(part) && (!self.is_comparable_enum(part) || !self.has(part, "Debug"))
             }
             Ty::Standard(..) => {
                 part.as_standard().0.starts_with("Hash") || (part.parts().is_empty() && !self.is_plain_in_debug(part))
@@ -271,9 +223,7 @@ impl<'a> Views<'a> {
             (View::Literal | View::Float(_), _) => true,
             (_, Ty::Reference { to, .. }) => self.shows_all(to, kept),
             (View::Option(_) | View::Result { .. }, _) => ty.parts().iter().all(|part| self.shows_all(part, kept)),
-            (View::Through(code, _), _) if code == variant() => {
-                self.comparable_enum(ty).is_some_and(|own| own.variants.iter().all(|it| it.fields.is_empty()))
-            }
+            (View::Variant(_), _) => self.shapes(ty).iter().all(|(shape, _)| shape.is_unit),
             (View::Through(code, _), _) => {
                 code != length() && !(matches!(ty, Ty::Tuple(_)) && code.form() == Some(Form::Suffixed))
             }
@@ -303,11 +253,13 @@ impl<'a> Views<'a> {
             _ if matches!((name, arguments.len()), ("Option", 1) | ("Result", 2)) => self.unwrapped(ty),
             _ if name.starts_with("NonZero") => through(value().then(".get()")),
             _ if self.is_displayed(ty) => through(value().formatted("")),
+            _ if self.is_list_of_bytes(ty) => through(value().then("[..]").prefixed("&")),
             Ty::Reference { to, .. }
                 if !matches!(self.of(to), View::Literal | View::Option(_) | View::Result { .. }) =>
             {
                 match self.of(to) {
                     float @ View::Float(_) => View::Through(value().prefixed("*"), float.into()),
+                    variant @ View::Variant(_) => View::Through(value().prefixed("*"), variant.into()),
                     other => other,
                 }
             }
@@ -320,10 +272,12 @@ impl<'a> Views<'a> {
                 through(value().formatted(if has_floats { ".4?" } else { "?" }))
             }
             _ if self.is_comparable_in_debug(ty) => through(value().formatted("?")),
-            _ if name.starts_with("Hash") && arguments.iter().all(|it| self.is_comparable_in_debug(it)) => {
+            _ if name.starts_with("Hash")
+                && arguments.iter().all(|it| self.is_plain_in_debug(it) || self.is_comparable_in_debug(it)) =>
+            {
                 through(value().then(SORTED_ITEMS))
             }
-            _ if self.comparable_enum(ty).is_some() => through(variant()),
+            _ if self.is_enum(ty) && (self.reshaped.is_none() || self.is_comparable_enum(ty)) => self.variants(ty),
             _ if name == "Vec" || matches!(ty, Ty::Slice(_)) => match ty.parts().iter().all(|it| self.is_displayed(it))
             {
                 true => through(value().then(".iter().map(|item| item.to_string()).collect::<Vec<_>>()")),

@@ -1,15 +1,16 @@
 //! Builds what runs generated calls against the switched code, and drops the calls that the compiler rejects.
 
 use super::text::{self, Part};
+use crate::api::with_item;
 use crate::model::{Api, CallId};
 use anyhow::{Context, Result, ensure};
 use cargo_metadata::{Package, Target};
-use invmine_compile::{Blame, Builder, CargoOutput, Launch, Variant, outermost_call};
-use invmine_model::{Event, Events, Form, Instrumentation, Plan, Program, Secret, SourceFile, TestModulePath, Unit};
+use invmine_compile::{Blame, Builder, CargoOutput, Launch, Rustdoc, Variant, outermost_call};
+use invmine_model::{Event, Events, Form, Instrumentation, Plan, Program, Secret, TestModulePath, Unit};
 use invmine_runtime::driver::alone::SIZES;
-use invmine_source::parse_source;
+use invmine_source::is_product;
 use invmine_system::read_text;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::{sync::Arc, time::Instant};
 
@@ -24,6 +25,8 @@ pub struct Driver {
     pub instrumentation: Instrumentation,
     /// With the compiler's message.
     pub rejected: BTreeMap<CallId, String>,
+    /// The calls whose views do not compile.
+    pub unseen: BTreeSet<CallId>,
 }
 
 /// The compiler rejects something that is neither a call nor a switch.
@@ -111,6 +114,8 @@ pub struct DriverBuilder<'a> {
     events: &'a dyn Events,
     /// What the builds so far have shown to compile.
     plan: Plan,
+    /// That of the last driver.
+    output: Option<CargoOutput>,
 }
 
 impl<'a> DriverBuilder<'a> {
@@ -126,7 +131,7 @@ impl<'a> DriverBuilder<'a> {
             [("example", DRIVER, false, "2021"), ("example", TRIAL, true, "2021"), ("test", PROGRAMS, true, "2021")];
         targets.iter().try_for_each(|(_, name, ..)| files.write(&file_of(package, name), Some("")))?;
         files.write(path, Some(with_targets(&read_text(&files.path(path))?, &targets)?))?;
-        Ok(Self { builder, package, events, plan })
+        Ok(Self { builder, package, events, plan, output: None })
     }
 
     pub fn with_probes(self) -> Self {
@@ -147,20 +152,13 @@ impl<'a> DriverBuilder<'a> {
         self.builder.copy.files.write(&file_of(self.package, target), Some(text))
     }
 
-    /// Builds with more text in one file, at the place that `offset` finds there.
-    fn cargo_with(
-        &self,
-        path: &Path,
-        offset: impl Fn(&SourceFile) -> Option<usize>,
-        added: &str,
-        targets: &[&str],
-    ) -> Result<Built> {
+    /// Builds with another text in one file.
+    fn cargo_with(&self, path: &Path, change: impl Fn(&str) -> String, targets: &[&str]) -> Result<Built> {
         let files = self.builder.copy.files;
-        let source = SourceFile::new(String::new(), path.into(), read_text(&files.path(path))?);
-        let (before, after) = source.text.split_at(offset(&source).unwrap_or(source.text.len()));
-        files.write(path, Some(format!("{before}\n{added}\n{after}")))?;
+        let text = read_text(&files.path(path))?;
+        files.write(path, Some(change(&text)))?;
         let built = self.cargo(targets);
-        files.write(path, Some(&source.text)).and(built)
+        files.write(path, Some(text)).and(built)
     }
 
     /// `build` gets the driver's text, without what has failed to compile.
@@ -193,6 +191,8 @@ impl<'a> DriverBuilder<'a> {
                 );
                 continue;
             }
+            let unseen =
+                left_out.keys().filter_map(|part| if let Part::View(id) = part { Some(*id) } else { None }).collect();
             let rejected = left_out
                 .into_iter()
                 .filter_map(|(part, error)| if let Part::Call(id) = part { Some((id, error)) } else { None });
@@ -201,12 +201,24 @@ impl<'a> DriverBuilder<'a> {
             let run_in_build = copy.slot.reach(None);
             let instrumentation = Instrumentation { plan, compiled, run_in_build, ..Instrumentation::default() };
             self.builder.keep_stamp()?;
+            self.output = Some(output);
             return Ok(Driver {
                 launch: launch.ok_or(DoesNotBuild { name, failure })?,
                 instrumentation,
                 rejected: rejected.collect(),
+                unseen,
             });
         }
+    }
+
+    /// It builds a driver with no call, if rustdoc needs what that build makes or tells.
+    pub fn rustdoc(&mut self) -> Result<Rustdoc<'a>> {
+        let Package { name, dependencies, features, targets, .. } = self.package;
+        let compiled_first = targets.iter().filter(|target| target.is_custom_build() || is_product(target));
+        if !dependencies.is_empty() || !features.is_empty() || compiled_first.count() > 1 {
+            self.for_library(&Api { name: name.to_string(), ..Api::default() })?;
+        }
+        Ok(Rustdoc { copy: &self.builder.copy, build: self.output.take() })
     }
 
     pub fn for_library(&mut self, api: &Api) -> Result<Driver> {
@@ -217,10 +229,10 @@ impl<'a> DriverBuilder<'a> {
     pub fn for_tests(&mut self, api: &Api, module: &TestModulePath) -> Result<Driver> {
         let path = self.builder.copy.files.path(&file_of(self.package, DRIVER));
         let declaration = format!("#[path = {:?}] mod {DRIVER};", path.to_string_lossy());
-        let end = |source: &SourceFile| Some(source.range(module.items(&parse_source(source).ok()?.0)?.last()?).end);
         self.settle(api, |own, text| {
             own.write(DRIVER, text)?;
-            let (output, launch) = own.cargo_with(&module.path, end, &declaration, &[&module.target.flag()])?;
+            let (output, launch) =
+                own.cargo_with(&module.path, |text| with_item(module, text, &declaration), &[&module.target.flag()])?;
             let mut launch = launch.map(Arc::unwrap_or_clone);
             let words = ["--exact", &format!("{}{DRIVER}::main", module.prefix), "--nocapture", "--test-threads=1"]
                 .map(Into::into);
@@ -235,7 +247,8 @@ impl<'a> DriverBuilder<'a> {
         let sizes = (SIZES.to_str()?.into(), format!("{} {}", program.blocks.len(), program.sites.len()).into());
         let origin = invmine_model::Origin::Program { name: name.clone(), fixtures: Vec::new() };
         self.settle(&Api { name, origin, ..Api::default() }, |own, text| {
-            let (output, test) = own.cargo_with(target.src_path.as_ref(), |_| None, text, &["--test", PROGRAMS])?;
+            let (output, test) =
+                own.cargo_with(target.src_path.as_ref(), |own| format!("{own}\n{text}\n"), &["--test", PROGRAMS])?;
             let built = output.artifacts.iter().filter(|it| it.target.name == target.name && it.target.is_bin());
             let launch = built.filter_map(|it| it.executable.clone()).next().zip(test).map(|(program, test)| {
                 let (folder, environment) = (test.folder.clone(), vec![sizes.clone()]);

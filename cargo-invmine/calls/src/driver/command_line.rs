@@ -8,8 +8,8 @@ use invmine_model::End;
 use invmine_run::Launcher;
 use invmine_runtime::driver::wire::{self, Answer, Ending, Manner};
 use invmine_runtime::driver::{alone, show};
-use invmine_system::{Limits, Output};
-use std::time::Duration;
+use invmine_system::{Limits, Output, TempFolder};
+use std::{path::Path, time::Duration};
 
 /// A program that takes longer waits for something.
 const LIMITS: Limits = Limits { time: Some(Duration::from_secs(2)), memory: None };
@@ -20,15 +20,14 @@ const PANIC_CODE: i32 = 101;
 
 /// What a program prints when it is given these words.
 pub fn program_output(launcher: &dyn Launcher, launch: &Launch, words: &[&str]) -> Result<String> {
-    let Output { stdout, stderr, .. } = launcher.confined(launch.command(words), &[], LIMITS)?;
+    let Output { stdout, stderr, .. } = launcher.confined(launch.command(words), &[], LIMITS, &TempFolder::new()?.0)?;
     Ok(stdout + &stderr)
 }
 
 /// Whether a word leads to a file that is no fixture, and so may be another tomorrow.
-fn names_stray_file(launch: &Launch, fixtures: &[String], word: &str) -> bool {
+fn names_stray_file(folder: &Path, fixtures: &[String], word: &str) -> bool {
     let value = word.split_once('=').map_or(word, |(_, value)| value);
-    let is_stray =
-        |path: &str| !path.is_empty() && launch.folder.join(path).exists() && !fixtures.iter().any(|it| it == path);
+    let is_stray = |path: &str| !path.is_empty() && folder.join(path).exists() && !fixtures.iter().any(|it| it == path);
     is_stray(word) || is_stray(value)
 }
 
@@ -40,17 +39,27 @@ pub(super) fn run_program(
     Job { sequence, switch, budget }: &Job,
     manner: Manner,
 ) -> Result<Answer> {
-    let (CommandLine { words, input }, last) = (CommandLine::of(api, sequence), sequence.0.len().saturating_sub(1));
+    let CommandLine { words, input, file } = CommandLine::of(api, sequence);
+    let last = sequence.0.len().saturating_sub(1);
+    let temp = TempFolder::new()?;
+    // A test that gives it a file runs it beside that, and so not where the fixtures are.
+    let folder = if file.is_some() { &temp.0 } else { &launch.folder };
     // The version is another after each release.
     let asks_version = words.iter().any(|word| word == "--version" || word == "-V");
-    if asks_version || words.iter().any(|word| word.contains('\0') || names_stray_file(launch, fixtures, word)) {
+    if asks_version || words.iter().any(|word| word.contains('\0') || names_stray_file(folder, fixtures, word)) {
         return Ok(Answer { looked_outside: Some(last), ..Answer::default() });
     }
     let (site, alternative) = switch.map_or((u32::MAX, 0), |it| (it.site.raw(), it.alternative));
     let [is_watched, is_detailed] = [manner.is_watched, manner.is_detailed].map(u8::from);
     let mut command = launch.command(&Vec::from_iter(words.iter().map(String::as_str)));
     command.env(alone::ORDERS.to_str()?, format!("{site} {alternative} {budget} {is_watched} {is_detailed}"));
-    let Output { end, status, stdout, stderr, effects } = launcher.confined(command, &input, LIMITS)?;
+    command.current_dir(folder);
+    file.iter().try_for_each(|(name, contents)| std::fs::write(folder.join(name), contents))?;
+    let Output { end, status, mut stdout, stderr, effects } = launcher.confined(command, &input, LIMITS, &temp.0)?;
+    if let Some((name, contents)) = &file {
+        let now = std::fs::read(folder.join(name)).unwrap_or_default();
+        stdout += &String::from_utf8_lossy(if now == *contents { &[] } else { &now });
+    }
 
     let told = stderr.rsplit_once(alone::MARK).and_then(|(own, answer)| Some((own, hex::decode(answer).ok()?)));
     let (stderr, mut answer) = told.as_ref().map_or(("", Answer::default()), |(own, it)| (own, Answer::from_bytes(it)));
@@ -62,7 +71,7 @@ pub(super) fn run_program(
         Some(_) => answer.ending,
     };
     let (mark, printed) = if end == End::Passed { ("O", &*stdout) } else { ("E", stderr) };
-    let is_local = [launch.program.with_file_name(""), launch.folder.clone()]
+    let is_local = [launch.program.with_file_name(""), launch.folder.clone(), temp.0.clone()]
         .iter()
         .any(|path| [&*stdout, stderr].iter().any(|text| text.contains(&*path.to_string_lossy())));
     answer.looked_outside = (is_local || answer.looked_outside.is_some()).then_some(last);

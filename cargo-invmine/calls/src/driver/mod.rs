@@ -1,8 +1,9 @@
 //! A driver is a generated program that holds every call, and runs any sequence of them.
 
+mod adapting;
 mod builder;
 mod command_line;
 mod session;
 mod text;
 
-pub use {builder::*, command_line::program_output, session::*};
+pub use {adapting::adapted, builder::*, command_line::program_output, session::*};

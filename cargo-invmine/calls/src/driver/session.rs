@@ -14,6 +14,14 @@ use std::io::{BufRead, Read, Write};
 
 /// A driver never frees a request, and calls may leak. Past this it is replaced.
 const HELD_BYTES: u64 = 48 << 20;
+/// How long an async sequence may wait for one thing, in milliseconds. One with a budget of so many steps is being
+/// confirmed, and a busy machine must not make it seem to hang.
+const PATIENCE: u64 = 40;
+const LONG_PATIENCE: u64 = 1_000;
+const LONG_BUDGET: u64 = 10_000_000;
+/// Starting a runtime takes about as long as so many allocations. A test's set-up may start a server too.
+const RUNTIME_COST: u64 = 1_000;
+const SERVER_COST: u64 = 15_000;
 
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
@@ -80,6 +88,11 @@ impl<'a> Session<'a> {
             (answer.seen, answer.texts) = (seen, texts);
             self.restart();
         }
+        for (job, answer) in jobs.iter().zip(&mut answers) {
+            let waiting = job.sequence.0.iter().map(|step| &self.api.calls[step.call]).filter(|call| call.is_async);
+            answer.allocations +=
+                waiting.map(|call| if call.is_excerpt { SERVER_COST } else { RUNTIME_COST }).sum::<u64>();
+        }
         Ok(answers)
     }
 
@@ -141,6 +154,8 @@ fn encode(api: &Api, Job { sequence, switch, budget }: &Job, drops: bool) -> Vec
     output.number(switch.map_or(u32::MAX, |it| it.site.raw()).into());
     output.number(switch.map_or(0, |it| it.alternative as u64));
     output.number(*budget);
+    let patience = if *budget >= LONG_BUDGET { LONG_PATIENCE } else { PATIENCE };
+    output.number(if sequence.0.iter().any(|step| api.calls[step.call].is_async) { patience } else { 0 });
     for step in &sequence.0 {
         // The driver trusts the borrows, so it must never get a step that breaks them.
         let Some(dropped) = borrows.step(api, step) else { break };

@@ -1,24 +1,30 @@
 //! Writes a driver's source. Each call has lines to itself, so that an error names the call at fault.
 
 use crate::code;
-use crate::model::{Api, Call, CallId, Code, Form, Hole, Passing, Role, Scalar, View};
+use crate::model::{Api, Call, CallId, Code, Form, Hole, ObjectId, Passing, Role, Scalar, View};
 use invmine_model::{Origin, Program};
 use invmine_source::RUNTIME_CRATE;
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 /// What a line of the driver is for.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Part {
     Call(CallId),
+    /// How it looks at a call's result, and how it holds on to one of the call's variables.
+    View(CallId),
+    Held(CallId, String),
+    Object(ObjectId),
+    Helper(String),
     Literal(Code),
     /// The project may have its own of each.
     Allocator,
     Clock,
 }
 
-/// What an example needs, which links the library; and what a module among the tests needs, in any edition.
-const EXAMPLE_HEADER: &str = "use @LIBRARY as _;";
+/// What a module among the tests needs, in any edition.
 const MODULE_HEADER: &str = "use super::*; extern crate std; use self::std::format;";
+
+type Parts = Vec<(Option<Part>, Code)>;
 
 /// Its lines, without the parts that are left out. A program needs no driver but the clock.
 pub fn lines(api: &Api, program: &Program, is_left_out: impl Fn(&Part) -> bool) -> Vec<(Option<Part>, String)> {
@@ -33,7 +39,7 @@ pub fn lines(api: &Api, program: &Program, is_left_out: impl Fn(&Part) -> bool) 
         parts.extend(driver(api, program, &is_left_out));
     }
     parts.retain(|(part, _)| !part.as_ref().is_some_and(&is_left_out));
-    let spell = |path: &str| path.strip_prefix("crate::").map_or(path.into(), |rest| format!("::{}::{rest}", api.name));
+    let spell = |path: &str| path.strip_prefix("crate::").map_or(path.into(), |rest| format!("{}::{rest}", api.root));
     let mut lines = Vec::new();
     for (part, text) in parts {
         lines.extend(text.with_paths(spell).to_string().lines().map(|line| (part.clone(), line.to_owned())));
@@ -42,32 +48,54 @@ pub fn lines(api: &Api, program: &Program, is_left_out: impl Fn(&Part) -> bool) 
 }
 
 /// Its own names start with `__`, since those of the tests are in scope.
-fn driver(api: &Api, program: &Program, is_left_out: impl Fn(&Part) -> bool) -> Vec<(Option<Part>, Code)> {
-    let (header, mark) = if api.origin == Origin::Library { (EXAMPLE_HEADER, "") } else { (MODULE_HEADER, "#[test]") };
+fn driver(api: &Api, program: &Program, is_left_out: &impl Fn(&Part) -> bool) -> Parts {
+    let (header, mark) = match api.origin {
+        Origin::Library if api.root.is_empty() => (String::new(), ""),
+        Origin::Library => (format!("use {} as _;", api.root), ""),
+        _ => (MODULE_HEADER.into(), "#[test]"),
+    };
     let imports =
         format!("extern crate {RUNTIME_CRATE} as __runtime; use self::__runtime::driver as __driver; struct __Tag;");
     let mut parts = vec![
-        (None, code![header.replace("@LIBRARY", &api.name), imports]),
+        (None, code![header, imports]),
         (Some(Part::Allocator), "#[global_allocator] static __HEAP: __driver::Heap = __driver::Heap;".into()),
     ];
-    for node in BTreeSet::from_iter(api.calls.iter().flat_map(|call| call.code.nodes())) {
-        if let Code::Helper(_, source) = node {
-            parts.push((None, source.into()));
-        }
+    let executor = match api.calls.iter().any(|call| call.is_async) {
+        true => code!["|future| ", &api.runtime.executor, "(future)"],
+        false => "__driver::poll_once".into(),
+    };
+    let all =
+        api.calls.iter().map(|call| &call.code).chain(api.objects.iter().map(|it| &it.spelling)).chain([&executor]);
+    for (name, source) in BTreeMap::from_iter(all.flat_map(Code::helpers)) {
+        parts.push((Some(Part::Helper(name.into())), source.clone()));
     }
     for (ty, arms) in &api.literals {
         let body = code!["use __driver::show::fields; match self { ", arms, " _ => output.push('_') }"];
-        let show = code!["fn show(&self, output: &mut String, _: bool) { ", body, " }"];
+        let show = code!["fn show(&self, output: &mut __driver::show::Text, _: bool) { ", body, " }"];
         parts.push((Some(Part::Literal(ty.clone())), code!["impl __driver::Show<__Tag> for ", ty, " { ", show, " }"]));
+    }
+    if api.calls.iter().any(|call| call.code == Code::Binding) {
+        parts.push((
+            None,
+            "fn __keep<T: 'static>(__m: &mut __driver::Machine, value: T) { __m.keep_one_of(value, &[".into(),
+        ));
+        for (id, object) in api.objects.iter_enumerated() {
+            let entry = code![format!("({}, __driver::TypeId::of::<", id.index()), &object.spelling, ">()),"];
+            parts.push((Some(Part::Object(id)), entry));
+        }
+        parts.push((None, "]) }".into()));
     }
     let mut table = String::new();
     for (id, call) in api.calls.iter_enumerated() {
-        table += &if is_left_out(&Part::Call(id)) { "|_| None, ".into() } else { format!("__call_{id}, ") };
-        let signature = format!("fn __call_{id}(__m: &mut __driver::Machine) -> Option<()>");
-        parts.push((Some(Part::Call(id)), code![signature, " { ", body(api, call), " Some(()) }"]));
+        if is_left_out(&Part::Call(id)) {
+            table += "__driver::Call::Plain(__driver::absent), ";
+        } else {
+            table += &format!("__driver::Call::{}(__call_{id}), ", if call.is_async { "Async" } else { "Plain" });
+            parts.extend(function(api, id, is_left_out(&Part::View(id))));
+        }
     }
-    let main = format!("__driver::serve(&[{table}], {}, {})", program.blocks.len(), program.sites.len());
-    parts.push((None, code![mark, " fn main() { ", main, " }"]));
+    let sizes = format!("{}, {}", program.blocks.len(), program.sites.len());
+    parts.push((None, code![mark, " fn main() { __driver::serve(&[", table, "], ", executor, ", ", sizes, ") }"]));
     parts
 }
 
@@ -99,8 +127,31 @@ fn read_argument(api: &Api, hole: Hole) -> Code {
     }
 }
 
-fn body(api: &Api, call: &Call) -> Code {
-    let mut parts = Vec::from_iter(call.traits.iter().map(|path| code!["use ", Code::path(path), " as _; "]));
+/// If its view does not compile, it `is_unseen`.
+fn function(api: &Api, id: CallId, is_unseen: bool) -> Parts {
+    let call = &api.calls[id];
+    let (opening, closing) = match call.is_async {
+        true => ("__driver::Pending<'_> { __driver::boxed(async move {", "}) }"),
+        false => ("__driver::Made {", "}"),
+    };
+    let own = || Some(Part::Call(id));
+    let signature = format!("fn __call_{id}(__m: &mut __driver::Machine) -> ");
+    let mut parts = vec![(own(), code![signature, opening, evaluation(api, call)])];
+    parts.push(match call.is_excerpt {
+        _ if is_unseen => (own(), code!["{ ", look(&call.view.bare()), " }"]),
+        true => (own(), code!["{ ", look(&call.view), " }"]),
+        false => (Some(Part::View(id)), code!["{ ", look(&call.view), " }"]),
+    });
+    parts.push((own(), keeping(api, call)));
+    parts.extend(call.held.iter().map(|name| (Some(Part::Held(id, name.clone())), code!["__m.hold(", name, ");"])));
+    parts.push((own(), code!["__driver::MADE ", closing]));
+    parts
+}
+
+/// Statements after which `v` refers to the result.
+fn evaluation(api: &Api, call: &Call) -> Code {
+    let import = |path: &String| code!["use ", Code::path(path), if path.ends_with('*') { "; " } else { " as _; " }];
+    let mut parts = Vec::from_iter(call.traits.iter().map(import));
     for (index, &hole) in call.holes.iter().enumerate() {
         parts.push(code![format!("let mut __a{index} = "), read_argument(api, hole), "; "]);
     }
@@ -108,24 +159,29 @@ fn body(api: &Api, call: &Call) -> Code {
         Hole::Object(passed) if passed.is_bare && passed.by != Passing::Value => format!("(*__a{index})").into(),
         _ => format!("__a{index}").into(),
     };
-    parts.extend(call.setup.iter().map(|statement| code![statement.with_arguments(argument), "\n"]));
+    parts
+        .extend(call.setup.iter().map(|statement| code![statement.with_arguments(argument).with_binding("__r"), "\n"]));
     // A closure takes its literals from variables here, and may outlive them.
     let mut moving = |node: Code| if node.form() == Some(Form::Closure) { code!["move ", node] } else { node };
-    let expression = call.code.rewritten(&mut moving).with_arguments(argument);
+    let expression = call.code.rewritten(&mut moving).with_arguments(argument).with_binding("__r");
     parts.push(match call.role {
-        Role::Reader => code!["let v = &(", expression, "); ", look(&call.view)],
-        _ => code!["let r = ", expression, "; { let v = &r; ", look(&call.view), " }"],
+        Role::Reader if !call.takes_part => code!["let v = &(", expression, ");"],
+        _ => code!["let __r = ", expression, "; let v = &__r;"],
     });
-    if let Some(made) = call.makes {
-        let borrow = if made.is_reference { "&" } else { "" };
-        let keep = code!["__m.keep::<", borrow, &api.objects[made.object].spelling, ">(r);"];
-        parts.push(match made.variant {
-            None => keep,
-            Some("E") => code![" if let Err(r) = r { ", keep, " }"],
-            Some(_) => code![" for r in r { ", keep, " }"],
-        });
-    }
     Code::Node(Form::Joined, parts)
+}
+
+fn keeping(api: &Api, call: &Call) -> Code {
+    let Some(made) = call.makes else {
+        return if call.code == Code::Binding { "__keep(__m, __r);" } else { "" }.into();
+    };
+    let borrow = made.lent.map_or("", |by| if by == Passing::Shared { "&" } else { "&mut " });
+    let keep = code!["__m.keep::<", borrow, &api.objects[made.object].spelling, ">(__r);"];
+    match made.variant {
+        None => keep,
+        Some("E") => code!["if let Err(__r) = __r { ", keep, " }"],
+        Some(_) => code!["for __r in __r { ", keep, " }"],
+    }
 }
 
 /// Statements that record what `v` refers to.
@@ -136,6 +192,7 @@ fn look(view: &View) -> Code {
         View::Literal => "__m.literal::<__Tag, _>(v);".into(),
         View::Debug => "__m.debug(v);".into(),
         View::Float(_) => "__m.rounded(*v as f64);".into(),
+        View::Variant(arms) => code!["__m.say(match *v { ", arms, " _ => \"_\" });"],
         View::Through(code, inner) => code!["let v = &", code.with_arguments(|_| "(*v)".into()), "; ", look(inner)],
         View::Option(inner) => code!["match v { Some(v) => ", marked('S', inner), " None => __m.mark('N') }"],
         View::Result { views, .. } => {

@@ -18,6 +18,8 @@ pub struct Entry {
     pub cost: u64,
     pub compared: Vec<[i128; 2]>,
     pub compared_texts: Vec<[Arc<[i64]>; 2]>,
+    /// The texts that its calls gave.
+    pub results: Vec<Arc<[i64]>>,
 }
 
 pub struct Composer<'a> {
@@ -60,7 +62,7 @@ impl Composer<'_> {
         self.finished(sequence)
     }
 
-    pub fn changed(&mut self, entry: &Entry, other: &Sequence) -> Option<Sequence> {
+    pub fn changed(&mut self, entry: &Entry, other: &Entry) -> Option<Sequence> {
         let mut sequence = entry.sequence.clone();
         for _ in 0..self.values.count(4) {
             let (length, has_variables) =
@@ -192,8 +194,8 @@ impl Composer<'_> {
         let simplest = self.menu.depths[*makers.first()?];
         let is_free = depth < FREE_DEPTH && self.values.one_in(3);
         let is_fit = |id: &&CallId| {
-            let is_owned = self.api.calls[**id].makes.is_some_and(|it| !it.is_reference);
-            (is_free || self.menu.depths[**id] == simplest) && (is_owned || passed.by == Passing::Shared)
+            let is_usable = self.api.calls[**id].makes.is_some_and(|made| passed.by.is_allowed_by(made.lent));
+            (is_free || self.menu.depths[**id] == simplest) && is_usable
         };
         let maker = **self.values.pick(&Vec::from_iter(makers.iter().filter(is_fit)))?;
         self.insert(sequence, at, maker, None, depth)
@@ -213,7 +215,9 @@ impl Composer<'_> {
     }
 
     fn change_literal(&mut self, sequence: &mut Sequence, entry: &Entry) {
-        let (scalars, sequences) = literals(sequence);
+        let (scalars, mut sequences) = literals(sequence);
+        let has_several_texts = sequences.len() > 1;
+        sequences.extend_from_slice(&entry.results);
         let Entry { compared, compared_texts, .. } = entry;
         let nearby = Nearby { compared, compared_texts, scalars: &scalars, sequences: &sequences };
         let all =
@@ -234,7 +238,7 @@ impl Composer<'_> {
                 }
             }
         }
-        if sequences.len() > 1 && self.values.one_in(5) {
+        if has_several_texts && self.values.one_in(5) {
             // Functions of two texts care most about what the two share.
             let (piece, place) = (self.values.piece(Hole::Text, nearby), self.values.rng.u32(..4));
             for (&hole, argument) in all {
@@ -294,8 +298,8 @@ impl Composer<'_> {
         step.call = self.values.pick(&Vec::from_iter(calls.indices().filter(is_alike))).copied().unwrap_or(step.call);
     }
 
-    fn take_literals(&mut self, sequence: &mut Sequence, other: &Sequence) {
-        let (_, theirs) = literals(other);
+    fn take_literals(&mut self, sequence: &mut Sequence, other: &Entry) {
+        let theirs = [&literals(&other.sequence).1[..], &other.results].concat();
         for step in &mut sequence.0 {
             for (&hole, argument) in self.api.calls[step.call].holes.iter().zip(&mut step.arguments) {
                 if let (Argument::Sequence(own), Some(taken)) =

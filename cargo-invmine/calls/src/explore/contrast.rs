@@ -2,14 +2,14 @@
 
 use crate::model::{Api, Sequence, View};
 use invmine_model::Gave;
-use invmine_runtime::driver::wire::{Answer, Ending};
+use invmine_runtime::driver::{show, wire::Answer, wire::Ending};
 
 /// Nobody would read a longer expected value.
 const LONGEST_VALUE: usize = 1_000;
 const MOST_ITEMS: usize = 32;
 
 /// Lossy text hides what it stands for, and `usize::MAX` depends on the machine.
-const UNPINNED: [&str; 3] = ["\u{fffd}", "18446744073709551615", "18_446_744_073_709_551_615"];
+const UNPINNED: [&str; 2] = ["\u{fffd}", "18446744073709551615"];
 
 /// The first step at which two runs part.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,7 +58,8 @@ pub fn innermost<'v, 't>(view: &'v View, text: &'t str) -> (&'v View, &'t str) {
 
 fn can_pin(text: &str) -> bool {
     let has_many_items = !text.ends_with('"') && text.matches(", ").count() > MOST_ITEMS;
-    text.chars().count() <= LONGEST_VALUE && !has_many_items && !UNPINNED.iter().any(|it| text.contains(it))
+    let is_stable = !UNPINNED.iter().any(|it| text.contains(it)) && !text.contains(show::WIDE) && !text.ends_with('_');
+    text.chars().count() <= LONGEST_VALUE && !has_many_items && is_stable
 }
 
 /// Whether an assertion of the first text would fail on the second.
@@ -86,7 +87,7 @@ pub fn parting(api: &Api, sequence: &Sequence, [before, after]: [&Answer; 2], is
     let (shared, last) = (before.seen.len().min(after.seen.len()), before.seen.len().checked_sub(1)?);
     match ((0..shared).find(differs), after.ending) {
         (Some(step), _) => Some(Parting { step, sign: Sign::Value }),
-        (None, Ending::Finished | Ending::Refused | Ending::Stalled) => None,
+        (None, Ending::Finished | Ending::Refused | Ending::Stalled | Ending::Waited) => None,
         _ if before.texts.get(shared.min(last)).is_some_and(|text| !can_pin(text)) => None,
         (None, Ending::Panicked) => Some(Parting { step: shared.min(last), sign: Sign::Panic }),
         (None, Ending::OutOfSteps) => Some(Parting { step: shared.min(last), sign: Sign::Weak }),
@@ -132,7 +133,7 @@ pub fn gave(api: &Api, sequence: &Sequence, answer: &Answer, step: usize, is_at_
         (Some(_), _) if api.calls[sequence.0[step].call].view == View::Nothing => Gave::Return,
         (Some(text), _) => Gave::Value(value(&api.calls[sequence.0[step].call].view, text)),
         (None, Ending::Panicked) => Gave::Panic(answer.panic.as_ref().map(|it| it.message.clone()).unwrap_or_default()),
-        (None, Ending::OutOfSteps | Ending::Stalled | Ending::OutOfMemory) => Gave::Hang,
+        (None, Ending::OutOfSteps | Ending::Stalled | Ending::Waited | Ending::OutOfMemory) => Gave::Hang,
         (None, Ending::Refused) => Gave::Refused,
         (None, _) => Gave::Crash,
     }

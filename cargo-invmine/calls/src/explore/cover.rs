@@ -3,11 +3,11 @@
 use super::contrast::{Parting, Sign, is_whole};
 use super::search::Aim;
 use super::shrink::{shrink, size};
-use super::{DETAILED, Drivers, HANG_STEPS, Pair, cost, job, mutant_job};
+use super::{DETAILED, Drivers, HANG_STEPS, Pair, WATCHED, cost, job, mutant_job};
 use crate::driver::Job;
 use crate::model::{Api, Sequence};
 use anyhow::Result;
-use invmine_model::Origin;
+use invmine_model::BlockId;
 use invmine_runtime::driver::wire::Answer;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -24,6 +24,8 @@ pub struct Exposure {
     pub sequence: Sequence,
     pub before: Answer,
     pub kills: BTreeMap<usize, (Parting, Answer)>,
+    /// The aims whose sites it runs.
+    pub reached: Vec<usize>,
 }
 
 impl Exposure {
@@ -38,6 +40,8 @@ pub struct Cover<'a> {
     pub barred: &'a super::shrink::Barred,
     /// A difference then counts only in a new process.
     pub is_fragile: bool,
+    /// No test may run these.
+    pub unportable: &'a BTreeSet<BlockId>,
 }
 
 impl Cover<'_> {
@@ -120,17 +124,25 @@ impl Cover<'_> {
 
     /// Runs a sequence in new processes, with no mutant and with each of these, of which it must give as good a sign.
     pub fn exposure(&self, pair: &mut Pair, sequence: Sequence, aims: &[(usize, Sign)]) -> Result<Option<Exposure>> {
-        let (mut controls, is_program) = (Vec::new(), matches!(self.drivers.api.origin, Origin::Program { .. }));
+        let (mut controls, is_program) = (Vec::new(), self.drivers.api.is_program());
         let repeats = if is_program { REPEATS / 4 } else { REPEATS };
         for session in [&mut pair.plain, &mut pair.mutated] {
             session.restart();
             controls.extend(session.run(&vec![job(&sequence); repeats], DETAILED, &[])?);
         }
-        let Some(before) =
-            controls.pop().filter(|last| is_whole(last) && controls.iter().all(|it| it.texts == last.texts))
+        let Some(before) = controls
+            .pop()
+            .filter(|last| is_whole(last) && controls.iter().all(|it| is_whole(it) && it.texts == last.texts))
         else {
             return Ok(None);
         };
+        let sites = Vec::from_iter(self.aims.iter().map(|aim| aim.switch.site));
+        let watched = pair.plain.run(&[job(&sequence)], WATCHED, &sites)?.remove(0);
+        if watched.blocks.iter().any(|&block| self.unportable.contains(&BlockId::from_raw(block))) {
+            return Ok(None);
+        }
+        let reached =
+            (0..sites.len()).filter(|&aim| watched.sites.iter().any(|(site, _)| *site == sites[aim].raw())).collect();
         let jobs = Vec::from_iter(aims.iter().map(|&(aim, _)| mutant_job(&sequence, &before, self.aims[aim].switch)));
         let outcomes = if self.is_fragile {
             pair.mutated.run_apart(&jobs, DETAILED)?
@@ -143,7 +155,7 @@ impl Cover<'_> {
                 self.aims[aim].parting(self.drivers.api, &sequence, &before, &outcome).filter(|it| it.sign <= sign);
             kills.extend(found.map(|parting| (aim, (parting, outcome))));
         }
-        Ok(Some(Exposure { sequence, before, kills }))
+        Ok(Some(Exposure { sequence, before, kills, reached }))
     }
 
     /// Shrinks it for the kills that it is needed for.

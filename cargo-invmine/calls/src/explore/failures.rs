@@ -3,13 +3,13 @@
 use super::contrast::gave;
 use super::search::{Search, Trouble};
 use super::shrink::{shrink, size};
-use super::{DETAILED, HANG_STEPS, Pair, cost, examples, job};
+use super::{DETAILED, HANG_STEPS, Pair, cost, examples, job, menu::objects};
 use crate::driver::Job;
-use crate::model::{Api, Argument, Failure, Hole, Obstacle, Role, Scalar, Sequence, Step};
+use crate::model::{Api, Argument, Call, Failure, Hole, Obstacle, Passed, Role, Scalar, Sequence, Step};
 use anyhow::Result;
 use invmine_model::{Origin, Program};
-use invmine_runtime::driver::wire::{Answer, Ending};
-use std::collections::BTreeMap;
+use invmine_runtime::driver::wire::{Answer, Ending, Panic};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Past these, a maintainer has enough to do.
 const MOST_FAILURES: usize = 12;
@@ -44,14 +44,45 @@ fn is_at(answer: &Answer, (ending, file, line): &Trouble) -> bool {
         && answer.panic.as_ref().is_none_or(|it| it.file == *file && it.line == *line)
 }
 
+/// A future that panics outside the project wants a runtime, and tokio says so wherever it is called.
+fn lacks_runtime(program: &Program, call: &Call, answer: &Answer) -> bool {
+    let is_outside = |panic: &Panic| call.is_async && own_file(program, &panic.file).is_none();
+    answer.panic.as_ref().is_some_and(|panic| is_outside(panic) || panic.message.contains("runtime"))
+}
+
 impl Search<'_> {
-    /// A future that panics outside the project wants a runtime.
-    pub fn needing_runtime(&self, program: &Program) -> Vec<(String, Obstacle)> {
-        let foreign = self.troubles.keys().filter(|((ending, file, _), call)| {
-            *ending == Ending::Panicked && own_file(program, file).is_none() && self.successes[call.index()] == 0
-        });
-        let calls = foreign.map(|(_, call)| &self.drivers.api.calls[*call]).filter(|call| call.is_async);
-        calls.map(|call| (call.title(), Obstacle::NeedsRuntime)).collect()
+    /// The functions that ran soundly, and may be called in a test.
+    pub fn called(&self) -> BTreeSet<String> {
+        let calls = self.drivers.api.calls.iter_enumerated();
+        calls
+            .filter(|(id, _)| self.successes[id.index()] > 0 && !self.barred.contains_key(id))
+            .map(|(_, it)| it.title())
+            .collect()
+    }
+
+    /// The others, each with a reason.
+    pub fn uncalled(&self, program: &Program) -> Vec<(String, Obstacle)> {
+        let api = self.drivers.api;
+        let mut found = BTreeMap::from_iter(self.menu.uncalled(api, &self.barred));
+        let is_given =
+            |passed: &&Passed| self.menu.makers[passed.object].iter().any(|&maker| self.given.contains(&maker));
+        for &id in self
+            .menu
+            .calls
+            .iter()
+            .filter(|id| api.calls[**id].role == Role::Function && api.calls[**id].format.is_none())
+        {
+            let trouble = self.troubles.iter().find(|((_, call), _)| *call == id);
+            let obstacle = match (trouble, objects(api, id).find(|passed| !is_given(passed))) {
+                (Some((_, (_, answer))), _) if lacks_runtime(program, &api.calls[id], answer) => Obstacle::NeedsRuntime,
+                (Some((((Ending::Panicked, ..), _), _)), _) => Obstacle::AlwaysPanics,
+                (Some(_), _) => Obstacle::Stalls,
+                (None, Some(passed)) => Obstacle::NeverGiven(api.objects[passed.object].spelling.readable()),
+                (None, None) => continue,
+            };
+            found.entry(api.calls[id].title()).or_insert(obstacle);
+        }
+        found.into_iter().collect()
     }
 
     /// Whether the last call of a sequence may not end so.
@@ -59,13 +90,15 @@ impl Search<'_> {
         let (api, Some(last)) = (self.drivers.api, sequence.0.last()) else { return false };
         let call = &api.calls[last.call];
         match (answer.ending, &answer.panic) {
+            // What only builds an argument may reject it.
+            _ if call.role != Role::Function => false,
             (Ending::Panicked, Some(panic)) => {
                 let file = own_file(program, &panic.file);
                 let is_checked = api
                     .preconditions
                     .iter()
                     .any(|(own, lines)| file == Some(own) && lines.contains(&(panic.line as usize)));
-                let is_ours = panic.file.ends_with("invmine_driver.rs") || (file.is_none() && call.is_async);
+                let is_ours = panic.file.ends_with("invmine_driver.rs") || lacks_runtime(program, call, answer);
                 // A check in a macro's body is reported at the macro's call, which may lie in no function.
                 let is_checked = is_checked
                     || (call.checks && file.is_some_and(|file| !is_in_function(program, file, panic.line as usize)));

@@ -8,7 +8,7 @@ use super::values::Values;
 use super::{Drivers, Effort, PLAIN, WATCHED, cost, job};
 use crate::driver::Driver;
 use crate::driver::{Job, Session};
-use crate::model::{Api, CallId, Obstacle, Seeds, Sequence, TriedLaw};
+use crate::model::{Api, CallId, Seeds, Sequence, TriedLaw};
 use anyhow::Result;
 use cargo_metadata::Package;
 use invmine_model::{BlockId, Event, Events, Phase, Program};
@@ -16,7 +16,7 @@ use invmine_run::Launcher;
 use invmine_runtime::driver::wire::Manner;
 use invmine_runtime::trace::{Invocation, Reader, format::MAGIC};
 use invmine_system::TempFolder;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::{cell::Cell, io::Read, sync::Arc};
 
 /// A longer sequence fills a trace with one function's loop.
@@ -66,12 +66,10 @@ impl Generator {
     ) -> Result<Self> {
         let _folder = TempFolder::new()?;
         let driver = driver.set_aside(&_folder.0)?;
-        let barred: BTreeMap<_, _> =
-            driver.rejected.iter().map(|(&call, error)| (call, Obstacle::DoesNotCompile(error.clone()))).collect();
         events.send(Event::Phase(Phase::Search));
         let (laws, corpus, menu, modest) = {
             let drivers = Drivers::new(&api, launcher, &driver);
-            let mut search = Search::new(&drivers, &seeds, barred, program, &[]);
+            let mut search = Search::new(&drivers, &seeds, program, &[]);
             search.run(&[], effort, events)?;
             (
                 search.laws(package)?,
@@ -104,7 +102,7 @@ impl Generator {
         let mut composer =
             Composer { api, menu, modest, values: Values { seeds, rng: fastrand::Rng::with_seed(seed) } };
         let compose = |_| match composer.values.pick(parents).zip(composer.values.pick(&self.corpus)) {
-            Some((parent, other)) if !composer.values.one_in(FRESH) => composer.changed(parent, &other.sequence),
+            Some((parent, other)) if !composer.values.one_in(FRESH) => composer.changed(parent, other),
             _ => composer.values.pick(&menu.calls).and_then(|&call| composer.fresh(call)),
         };
         let sequences =

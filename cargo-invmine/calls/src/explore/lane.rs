@@ -6,11 +6,12 @@ use super::laws::{self, Trials};
 use super::search::{Search, Trouble};
 use super::versus::Cause;
 use super::{DETAILED, PLAIN, Pair, SEQUENCE_STEPS, WATCHED, cost, job, mutant_job, shrink::length, values::Values};
-use crate::model::{CallId, Obstacle, Sequence, symbols_of};
+use crate::model::{Argument, CallId, Obstacle, Sequence, Step, symbols_of};
 use anyhow::Result;
 use invmine_model::{Seen, SiteId};
 use invmine_runtime::driver::wire::{Answer, Ending, Manner};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 /// A sequence that shows nothing new is run with so many of the mutants that it infects: those least tried.
 const MUTANTS_PER_SEQUENCE: usize = 2;
@@ -24,6 +25,8 @@ const UNFOCUSED: u32 = 4;
 const CONTEST: usize = 3;
 /// A new sequence is run with every mutant that it infects, unless it costs more than so many usual runs.
 const CHEAP: u64 = 8;
+/// A call's result may be the argument of a later one, up to this length.
+const LONGEST_RESULT: usize = 300;
 const KEPT_COMPARISONS: usize = 96;
 /// One mutant's crashes in a lane cost a process each.
 const CRASHY_TRIES: u64 = 2;
@@ -48,6 +51,7 @@ pub struct Harvest {
     /// For each aim, the sequences that reached it and those that were run with it.
     pub counts: Vec<[u64; 2]>,
     pub successes: Vec<u64>,
+    pub given: BTreeSet<CallId>,
     pub finds: Vec<Find>,
     /// Each with its aim.
     pub witnesses: Vec<(usize, Sign, Sequence)>,
@@ -109,7 +113,7 @@ impl<'a, 'd> Lane<'a, 'd> {
             }
             None => usual,
         };
-        Some((self.composer.changed(entry, &other.sequence)?, aim))
+        Some((self.composer.changed(entry, other)?, aim))
     }
 
     pub fn charge<'s>(&mut self, sequences: impl Iterator<Item = (&'s Sequence, &'s Answer)>) {
@@ -200,6 +204,17 @@ impl<'a, 'd> Lane<'a, 'd> {
             sequence.0.iter().zip(&answer.seen).enumerate().filter(|it| *it.1.1 != Answer::SKIPPED)
         {
             self.harvest.successes[step.call.index()] += 1;
+            let is_used = |later: &Step| later.arguments.contains(&Argument::Variable(step.label));
+            if !self.search.given.contains(&step.call)
+                && sequence
+                    .0
+                    .iter()
+                    .zip(&answer.seen)
+                    .skip(at + 1)
+                    .any(|(later, seen)| is_used(later) && *seen != Answer::SKIPPED)
+            {
+                self.harvest.given.insert(step.call);
+            }
             if self.search.drivers.api.calls[step.call].law.is_some() && !answer.seen[..at].contains(&Answer::SKIPPED) {
                 self.harvest.trials.entry(step.call).or_default().note(laws::holds(seen), || sequence.up_to(at));
             }
@@ -259,7 +274,7 @@ impl<'a, 'd> Lane<'a, 'd> {
         &mut self,
         sequence: &Sequence,
         answer: &Answer,
-        Answer { mut compared, words, seen, .. }: Answer,
+        Answer { mut compared, words, seen, texts, .. }: Answer,
     ) -> Entry {
         compared.sort_unstable();
         compared.dedup();
@@ -276,6 +291,7 @@ impl<'a, 'd> Lane<'a, 'd> {
             cost: cost(sequence, answer),
             compared,
             compared_texts,
+            results: texts.iter().filter_map(|text| quoted_in(text)).collect(),
         }
     }
 
@@ -300,7 +316,7 @@ impl<'a, 'd> Lane<'a, 'd> {
                 return Ok(());
             }
             Ending::Refused => Some(Some(Obstacle::Refused)),
-            Ending::Stalled => Some(Some(Obstacle::Stalls)),
+            Ending::Stalled | Ending::Waited => Some(Some(Obstacle::Stalls)),
             Ending::OutOfSteps | Ending::OutOfMemory => Some(None),
             _ => None,
         };
@@ -311,5 +327,15 @@ impl<'a, 'd> Lane<'a, 'd> {
             .entry(((answer.ending, place.0, place.1), call))
             .or_insert_with(|| (sequence.up_to(step), answer.clone()));
         Ok(())
+    }
+}
+
+/// The text or the bytes that a call gave, if that is what it gave.
+fn quoted_in(shown: &str) -> Option<Arc<[i64]>> {
+    let literal = shown.trim_start_matches(|mark: char| mark.is_ascii_uppercase() || mark == '(').trim_end_matches(')');
+    match syn::parse_str(Some(literal).filter(|it| it.ends_with('"') && it.len() <= LONGEST_RESULT)?).ok()? {
+        syn::Lit::Str(text) => Some(symbols_of(&text.value())),
+        syn::Lit::ByteStr(bytes) => Some(bytes.value().into_iter().map(i64::from).collect()),
+        _ => None,
     }
 }

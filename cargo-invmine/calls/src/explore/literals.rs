@@ -6,6 +6,12 @@ use invmine_runtime::driver::show;
 /// A longer run of one symbol is written with `repeat`.
 const LONGEST_RUN: usize = 24;
 
+pub fn quoted(text: &str) -> String {
+    let mut output = String::new();
+    show::quoted(text, '"', &mut output);
+    output
+}
+
 pub fn float(value: f64, name: &str) -> String {
     match value {
         _ if value.is_nan() => format!("{name}::NAN"),
@@ -86,6 +92,16 @@ pub fn tidied(node: Code) -> Code {
         }
         (Some(Form::Call), [function, seconds, rest]) if *function == duration.member("new") && *rest == "0".into() => {
             duration.member("from_secs").call([seconds.clone()])
+        }
+        (Some(Form::Call), [method, position])
+            if *position == "0".into()
+                && let [list, name] = method.parts() =>
+        {
+            match &*name.to_string() {
+                ".get" => list.then(".first()"),
+                ".nth" => list.then(".next()"),
+                _ => node,
+            }
         }
         _ if node == Code::from("b\"\"").then(".to_vec()") => "Vec::<u8>::new()".into(),
         (Some(Form::Prefix("&")), [list]) if list.parts().first() == Some(&"vec!".into()) => {

@@ -47,7 +47,7 @@ impl Menu {
         for (id, call) in api.calls.iter_enumerated().filter(|(_, call)| call.role == Role::Function) {
             // An error is displayed wherever a call gives it.
             let lacking =
-                objects(api, id).filter(|_| call.name != "display").find(|it| self.makers[it.object].is_empty());
+                objects(api, id).filter(|_| call.format.is_none()).find(|it| self.makers[it.object].is_empty());
             let lacking = lacking.map(|it| Obstacle::Needs(api.objects[it.object].spelling.readable()));
             // The compiler cannot find what `cfg` leaves out.
             let is_absent = |it: &Obstacle| matches!(it, Obstacle::DoesNotCompile(_)) && !call.conditions.is_empty();

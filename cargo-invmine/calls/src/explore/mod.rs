@@ -18,6 +18,7 @@ mod naming;
 mod search;
 mod shrink;
 mod statements;
+mod statics;
 pub mod test_file;
 #[cfg(test)]
 mod tests;
@@ -30,16 +31,19 @@ pub use {compose::Entry, generator::Generator};
 use crate::Corpus;
 use crate::driver::{Driver, DriverBuilder};
 use crate::driver::{Job, Session};
-use crate::model::{Api, Example, Explored, Failure, Obstacle, Seeds, Sequence};
+use crate::model::{Api, Example, Explored, Failure, Seeds, Sequence};
 use anyhow::{Context, Result};
 use cargo_metadata::Package;
 use cover::Cover;
-use invmine_model::{End, Event, Events, Gave, Keys, Mark, MutantKey, Origin, Phase, Program, Switch};
+use index_vec::IndexVec;
+use invmine_model::{
+    BlockId, End, Event, Events, Function, FunctionId, Gave, Keys, MutantKey, Origin, Phase, Program, Switch,
+};
 use invmine_run::Launcher;
 use invmine_runtime::driver::wire::{Answer, Ending, Manner};
-use invmine_system::{Limits, locked};
+use invmine_system::{Limits, TempFolder, locked};
 use search::Search;
-use std::{sync::Mutex, time::Duration};
+use std::{collections::BTreeSet, sync::Mutex, time::Duration};
 
 const PLAIN: Manner = Manner { is_watched: false, is_detailed: false, is_careful: false, is_traced: false };
 const WATCHED: Manner = Manner { is_watched: true, ..PLAIN };
@@ -49,10 +53,11 @@ const DETAILED: Manner = Manner { is_detailed: true, ..PLAIN };
 const SEQUENCE_STEPS: u64 = 300_000;
 /// A sequence that outlasts this is taken to hang, as a small test would be.
 const HANG_STEPS: u64 = 30_000_000;
-/// In steps, what it costs to make a call, to allocate, and to replace a driver.
+/// In steps, what it costs to make a call, to allocate, to replace a driver, and to wait in vain.
 const CALL_COST: u64 = 150;
 const ALLOCATION_COST: u64 = 40;
 const RESTART_COST: u64 = 400_000;
+const WAITING_COST: u64 = 10_000_000;
 
 /// The effort for each pair of a library's blocks, since paths grow faster than code; and the least and the most in all.
 const COST_PER_PAIR: u64 = 200_000;
@@ -63,8 +68,8 @@ const CHANGE_COST: u64 = 3_000_000_000;
 const LEAST_CHANGE_COST: u64 = 150_000_000;
 const UNWATCHED_CHANGE_COST: u64 = 1_000_000_000;
 const VALIDATING: u32 = 10;
-/// Only their literals change, so varied tests get one such part.
-const VARIATIONS_SHARE: u64 = 8;
+/// Several modules of tests may be searched, so each gets one such part.
+const MODULE_SHARE: u64 = 4;
 /// Code that spends no steps can be slow, so the clock ends a search that the count of steps would not.
 const LONGEST_SEARCH: Duration = Duration::from_secs(40);
 /// A test of a failure that runs for longer hangs.
@@ -86,7 +91,7 @@ impl Effort {
         let cost = match origin {
             Origin::Library => cost,
             Origin::Program { .. } => cost.clamp(PROGRAM_COST[0], PROGRAM_COST[1]),
-            Origin::Tests(_) => cost / VARIATIONS_SHARE,
+            Origin::Tests(_) => cost / MODULE_SHARE,
         };
         Self { seed, time, cost, longest: LONGEST_SEARCH }
     }
@@ -143,8 +148,20 @@ fn mutant_job<'a>(sequence: &'a Sequence, unmutated: &Answer, switch: Switch) ->
 }
 
 fn cost(sequence: &Sequence, answer: &Answer) -> u64 {
-    let restart = if answer.ending > Ending::OutOfSteps { RESTART_COST } else { 0 };
-    answer.steps + answer.allocations * ALLOCATION_COST + (sequence.0.len() as u64 + 1) * CALL_COST + restart
+    let delay = match answer.ending {
+        Ending::Waited | Ending::Stalled => WAITING_COST,
+        ending if ending > Ending::OutOfSteps => RESTART_COST,
+        _ => 0,
+    };
+    answer.steps + answer.allocations * ALLOCATION_COST + (sequence.0.len() as u64 + 1) * CALL_COST + delay
+}
+
+/// Those of the functions whose results a release of Rust may change.
+fn unportable_blocks(program: &Program) -> BTreeSet<BlockId> {
+    let hashes =
+        |function: &Function| program.source(function.file).text[function.body.clone()].contains("DefaultHasher");
+    let is_unportable = IndexVec::<FunctionId, _>::from_iter(program.functions.iter().map(hashes));
+    program.blocks.indices().filter(|&block| is_unportable[program.blocks[block].function]).collect()
 }
 
 /// Mutants get a process of their own, since they may corrupt it.
@@ -161,15 +178,14 @@ struct Drivers<'a> {
 
 impl<'a> Drivers<'a> {
     fn new(api: &'a Api, launcher: &'a dyn Launcher, driver: &'a Driver) -> Self {
-        Self::of(api, launcher, [(driver, &[]); 2])
+        Self::of(api, launcher, [(driver, BTreeSet::new()), (driver, BTreeSet::new())])
     }
 
     /// The plain driver and the mutated one, each with the blocks that it tells of.
-    fn of(api: &'a Api, launcher: &'a dyn Launcher, sides: [(&'a Driver, &[Mark]); 2]) -> Self {
+    fn of(api: &'a Api, launcher: &'a dyn Launcher, sides: [(&'a Driver, BTreeSet<BlockId>); 2]) -> Self {
         let pair = |_| {
-            let [plain, mutated] = sides.map(|(driver, marks)| {
-                Session::new(launcher, &driver.launch, api, marks.iter().map(|it| it.0).collect())
-            });
+            let [plain, mutated] =
+                sides.clone().map(|(driver, marked)| Session::new(launcher, &driver.launch, api, marked));
             Pair { plain, mutated }
         };
         Self { api, launcher, idle: Mutex::new((0..launcher.workers()).map(pair).collect()) }
@@ -215,17 +231,21 @@ impl Explorer<'_> {
         let mutants = program.mutants.iter_enumerated().filter(|(_, it)| sought.contains(&it.key));
         let (keys, switches): (Vec<&MutantKey>, Vec<Switch>) =
             mutants.filter_map(|(id, it)| Some((&it.key, driver.instrumentation.switch(program, id)?))).unzip();
-        let barred =
-            driver.rejected.iter().map(|(&call, error)| (call, Obstacle::DoesNotCompile(error.clone()))).collect();
         events.send(Event::Phase(Phase::Search));
-        let drivers = Drivers::new(api, self.launcher, driver);
-        let mut search = Search::new(&drivers, seeds, barred, program, &switches);
+        let unportable = &unportable_blocks(program);
+        let drivers = Drivers::of(api, self.launcher, [(driver, unportable.clone()), (driver, BTreeSet::new())]);
+        let mut search = Search::new(&drivers, seeds, program, &switches);
         search.run(&[corpus.sequences(api), api.starts.clone()].concat(), effort, events)?;
 
         events.send(Event::Phase(Phase::Shrinking));
-        let (all, chosen) =
-            Cover { drivers: &drivers, aims: &search.aims, barred: &search.barred, is_fragile: search.is_fragile }
-                .find()?;
+        let (all, chosen) = Cover {
+            drivers: &drivers,
+            aims: &search.aims,
+            barred: &search.barred,
+            is_fragile: search.is_fragile,
+            unportable,
+        }
+        .find()?;
         corpus
             .keep(chosen.iter().map(|it| &it.sequence).chain(search.corpus.iter().map(|(entry, _)| &entry.sequence)))?;
         for (aim, key) in keys.iter().enumerate() {
@@ -243,16 +263,15 @@ impl Explorer<'_> {
             let hosts = order.iter().filter_map(|(aim, _)| program.sites[switches[**aim].site].function);
             let hosts = Vec::from_iter(hosts.map(|it| &*program.functions[it].name));
             let kills = Vec::from_iter(order.iter().map(|(aim, _)| keys[**aim].clone()));
-            written.extend(
-                examples::asserting(api, exposure, &hosts)
-                    .into_iter()
-                    .map(|example| Example { kills: kills.clone(), ..example }),
-            );
+            let reached = Keys::from_iter(exposure.reached.iter().map(|&aim| keys[aim].clone()));
+            let ways = examples::asserting(api, exposure, &hosts);
+            written.extend(ways.into_iter().map(|way| Example {
+                kills: kills.clone(),
+                reached: reached.clone(),
+                ..way
+            }));
         }
-        if api.origin == Origin::Library {
-            explored.uncalled.extend(search.menu.uncalled(api, &search.barred));
-            explored.uncalled.extend(search.needing_runtime(program));
-        }
+        explored.add_uncalled(api, search.uncalled(program), search.called());
         // A test may call a private function as no real caller would.
         if !matches!(api.origin, Origin::Tests(_)) {
             for ((_, file, line), _) in search.troubles.keys() {
@@ -266,7 +285,7 @@ impl Explorer<'_> {
     /// Those whose test compiles and fails. That of a program repeats what was seen, and may not run in the sandbox.
     fn proved(&self, mut failures: Vec<Failure>) -> Result<Vec<Failure>> {
         for failure in &mut failures {
-            failure.test = test_file::standalone(&failure.example, &self.api.name, self.package.edition.as_str());
+            failure.test = test_file::standalone(&failure.example, self.api, self.package.edition.as_str());
         }
         if failures.is_empty() || self.api.origin != Origin::Library {
             return Ok(failures);
@@ -277,7 +296,7 @@ impl Explorer<'_> {
         let proved = self.launcher.map(failures.into_iter().enumerate(), |(index, failure)| {
             let time = Some(if failure.gave == Gave::Hang { TRIAL_TIME } else { TRIAL_TIME * 10 });
             let command = launch.command(&[&format!("t{index}::")]);
-            let end = self.launcher.confined(command, &[], Limits { time, memory: None })?.end;
+            let end = self.launcher.confined(command, &[], Limits { time, memory: None }, &TempFolder::new()?.0)?.end;
             Ok((end != End::Passed).then_some(failure))
         })?;
         Ok(proved.into_iter().flatten().collect())

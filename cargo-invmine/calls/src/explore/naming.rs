@@ -15,7 +15,7 @@ pub fn snake_case(name: &str) -> String {
         text.extend(character.to_lowercase());
         was_lower = character.is_lowercase() || character.is_numeric();
     }
-    text.trim_matches('_').into()
+    text.replace(|it: char| !it.is_alphanumeric(), "_").trim_matches('_').into()
 }
 
 fn verb(call: &Call) -> String {
@@ -116,7 +116,14 @@ pub fn of_behaviour(api: &Api, sequence: &Sequence, answer: &Answer, hosts: &[&s
             "",
         );
     }
-    let call = calls.iter().rfind(|call| call.role == Role::Function).unwrap_or(&last);
+    // A part of a test is named for the function that it exposes, since its test's own case may be gone.
+    let (owner, name) = hosts.first().map_or(("", &*last.name), |host| host.rsplit_once("::").unwrap_or(("", host)));
+    let host = &Call { owner: owner.into(), name: name.into(), file: last.file.clone(), ..Call::default() };
+    let call = calls.iter().copied().rfind(|call| call.role == Role::Function).unwrap_or(if last.is_excerpt {
+        host
+    } else {
+        last
+    });
     let (text, detail) = (answer.texts.last().map_or("", String::as_str), detail(api, sequence));
     let is_format = call.format.is_some();
     let is_for_display = hosts.iter().all(|host| host.ends_with("::fmt")) && !is_format;
@@ -175,13 +182,6 @@ pub fn of_command_line(api: &Api, sequence: &Sequence, answer: &Answer) -> Examp
         _ => format!("{program}_does_not_panic"),
     };
     Example { function: api.name.clone(), ..about(&api.calls[sequence.0[0].call], topic, "", "") }
-}
-
-/// For the test that it varies.
-pub fn of_variation(api: &Api, sequence: &Sequence, hosts: &[&str]) -> Example {
-    let call = &api.calls[sequence.0[0].call];
-    let example = about(call, format!("{}_with", call.name), detail(api, sequence), "other_values");
-    Example { function: hosts.first().map_or(call.name.clone(), |host| (*host).into()), ..example }
 }
 
 pub fn of_law(call: &Call) -> String {

@@ -35,6 +35,7 @@ const WEAK_WEIGHT: u32 = 6;
 const CHEAPER: u64 = 2;
 /// So many sequences must go wrong in a call before it is held back.
 const STRIKES: u32 = 3;
+const WAITS: u32 = 20;
 /// The parts of the progress bar.
 const PARTS: u64 = 100;
 
@@ -98,7 +99,9 @@ pub struct Search<'a> {
     pub is_fragile: bool,
     /// For each call, how often it ran soundly.
     pub successes: Vec<u64>,
-    strikes: BTreeMap<(CallId, Option<Obstacle>), u32>,
+    /// The calls that have given a value to later ones.
+    pub given: BTreeSet<CallId>,
+    pub strikes: BTreeMap<(CallId, Option<Obstacle>), u32>,
 }
 
 fn features(word: u32, bits: u64) -> impl Iterator<Item = usize> {
@@ -117,13 +120,7 @@ fn add_to_pool(pool: &mut Vec<Arc<Entry>>, entry: &Arc<Entry>, room: usize, rng:
 }
 
 impl<'a> Search<'a> {
-    pub fn new(
-        drivers: &'a Drivers<'a>,
-        seeds: &'a Seeds,
-        barred: BTreeMap<CallId, Obstacle>,
-        program: &Program,
-        switches: &[Switch],
-    ) -> Self {
+    pub fn new(drivers: &'a Drivers<'a>, seeds: &'a Seeds, program: &Program, switches: &[Switch]) -> Self {
         let aim = |&switch: &Switch| Aim {
             switch,
             is_in_format: program.sites[switch.site]
@@ -137,6 +134,7 @@ impl<'a> Search<'a> {
             witnesses: Vec::new(),
             poor_signs: 0,
         };
+        let barred = drivers.api.barred.clone();
         let (modest, corpus, features, open, open_at, troubles, strikes) = Default::default();
         let (menu, aims, successes) =
             (Menu::new(drivers.api, &barred), switches.iter().map(aim).collect(), vec![0; drivers.api.calls.len()]);
@@ -162,6 +160,7 @@ impl<'a> Search<'a> {
             cost: 0,
             is_fragile: false,
             successes,
+            given: BTreeSet::new(),
             strikes,
         }
     }
@@ -233,11 +232,14 @@ impl<'a> Search<'a> {
             let mut rng = fastrand::Rng::with_seed(round);
             harvests.into_iter().for_each(|harvest| self.merge(harvest, &mut rng));
             self.weigh();
+            if round == 0 {
+                self.bar_changes_of_statics()?;
+            }
             if self.gains() > before {
                 last_gain = self.cost;
             }
         }
-        Ok(())
+        self.bar_changes_of_statics()
     }
 
     /// Whether a sequence has a feature that none had, and whether it has one for less.
@@ -265,6 +267,7 @@ impl<'a> Search<'a> {
         for (aim, [reached, tried]) in self.aims.iter_mut().zip(harvest.counts) {
             (aim.reached, aim.tried) = (aim.reached + reached, aim.tried + tried);
         }
+        self.given.extend(harvest.given);
         self.is_fragile |= harvest.has_crashed;
         self.successes.iter_mut().zip(harvest.successes).for_each(|(total, count)| *total += count);
         for found in harvest.finds {
@@ -318,7 +321,7 @@ impl<'a> Search<'a> {
             }
         }
         // A command line goes wrong as a whole, and not in its last word.
-        if !matches!(self.drivers.api.origin, Origin::Program { .. }) {
+        if !self.drivers.api.is_program() {
             harvest.strikes.into_iter().for_each(|(call, obstacle)| self.strike(call, obstacle));
         }
     }
@@ -330,6 +333,9 @@ impl<'a> Search<'a> {
         match obstacle {
             None if *count >= STRIKES => _ = self.modest.insert(call),
             // What a call may not do even once, it may not do in a test.
+            // Another call may be what it waits for.
+            Some(Obstacle::Stalls)
+                if self.drivers.api.calls[call].is_async && (*count < WAITS || self.successes[call.index()] > 0) => {}
             Some(obstacle) if *count >= STRIKES || matches!(obstacle, Obstacle::Refused | Obstacle::Stalls) => {
                 self.barred.insert(call, obstacle);
                 self.menu = Menu::new(self.drivers.api, &self.barred);

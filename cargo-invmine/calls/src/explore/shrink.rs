@@ -3,7 +3,6 @@
 use super::values::fit_all;
 use crate::model::{Api, Argument, CallId, Code, Hole, Obstacle, Role, Scalar, Sequence};
 use anyhow::Result;
-use invmine_model::Origin;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub type Barred = BTreeMap<CallId, Obstacle>;
@@ -62,8 +61,11 @@ pub fn size(api: &Api, sequence: &Sequence) -> (u64, u64) {
         oddness += match call.role {
             // A buffer is plainest if it starts empty, and is read as text.
             Role::Reader if call.code == Code::Argument(0) => STEP_SIZE * 4,
-            Role::Builder => call.code.size() as u64 + call.holes.len() as u64 * STEP_SIZE,
-            _ => call.words.iter().chain([&call.code]).map(Code::size).sum::<usize>() as u64,
+            Role::Builder => {
+                call.setup.iter().chain([&call.code]).map(Code::size).sum::<usize>() as u64
+                    + call.holes.len() as u64 * STEP_SIZE
+            }
+            _ => call.words.iter().chain(&call.setup).chain([&call.code]).map(Code::size).sum::<usize>() as u64,
         };
         for (hole, argument) in api.calls[step.call].holes.iter().zip(&step.arguments) {
             match (hole, argument) {
@@ -264,7 +266,7 @@ pub fn shrink(
     mut allowance: u64,
     mut first_showing: impl FnMut(&[Sequence]) -> Result<(Option<usize>, u64)>,
 ) -> Result<Sequence> {
-    let is_program = matches!(api.origin, Origin::Program { .. });
+    let is_program = api.is_program();
     allowance *= if is_program { PROGRAM_FACTOR } else { 1 };
     let (mut is_cutting, mut skipped, mut idle_passes) = (true, 0, 0);
     while idle_passes < 2 && allowance > 0 {

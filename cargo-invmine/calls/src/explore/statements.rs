@@ -1,19 +1,21 @@
 //! Writes a sequence as the statements that a person would: few variables, and an assertion where it matters.
 
 use super::contrast::{Parting, pinned_float};
-use super::literals::{float, literal, tidied, unfolded};
+use super::literals::{float, literal, quoted, tidied, unfolded};
 use super::naming;
 use crate::code;
 use crate::model::{Api, Argument, Borrows, Call, Code, Example, Form, Hole, Label};
 use crate::model::{Passed, Passing, Role, Sequence, View, last_name};
 use invmine_runtime::driver::wire::Answer;
-use std::collections::BTreeMap;
+use regex::Regex;
+use std::{collections::BTreeMap, sync::LazyLock};
 
 /// rustfmt gives each argument a line of its own if together they are wider.
 const CALL_WIDTH: usize = 60;
 /// A wider value gets a variable, even if it is used once.
 const INLINE_WIDTH: usize = 40;
 const OTHER_NAMES: [&str; 4] = ["other", "third", "fourth", "fifth"];
+static ROUNDED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\d\.\d{6}").expect("a valid pattern"));
 
 /// What stands for one of a sequence's variables.
 #[derive(Clone)]
@@ -41,6 +43,8 @@ pub struct Statements<'a> {
     lines: Vec<Code>,
     values: BTreeMap<Label, Value>,
     names: BTreeMap<Label, String>,
+    /// Whether a value that only has `Debug` is compared as text, and not with what that text spells.
+    pub pins_debug: bool,
 }
 
 fn width(code: &Code) -> usize {
@@ -67,7 +71,15 @@ fn unwrapping<'v>(view: &'v View, mark: &str) -> Option<(&'static str, &'v View)
 
 impl<'a> Statements<'a> {
     pub fn new(api: &'a Api, sequence: &'a Sequence, answer: &'a Answer) -> Self {
-        Self { api, sequence, answer, lines: Vec::new(), values: BTreeMap::new(), names: BTreeMap::new() }
+        Self {
+            api,
+            sequence,
+            answer,
+            lines: Vec::new(),
+            values: BTreeMap::new(),
+            names: BTreeMap::new(),
+            pins_debug: false,
+        }
     }
 
     /// With an assertion wherever a mutant parts from the original. `hosts` are the functions that hold the mutants.
@@ -104,6 +116,13 @@ impl<'a> Statements<'a> {
         Example {
             traits: all(|call| &call.traits),
             conditions: all(|call| &call.conditions),
+            origin: self.api.origin.clone(),
+            runtime: self
+                .sequence
+                .0
+                .iter()
+                .any(|step| self.api.calls[step.call].is_async)
+                .then(|| self.api.runtime.clone()),
             lines: self.lines,
             ..named
         }
@@ -135,21 +154,29 @@ impl<'a> Statements<'a> {
             (Hole::Object(passed), Argument::Variable(label)) => {
                 let value = &self.values[label];
                 is_closed &= value.is_closed;
-                let is_compared = call.code.nodes().iter().any(|node| node.form() == Some(Form::Binary(" == ")));
+                let is_whole_value = |node: &&Code| match node.form() {
+                    Some(Form::Call) => node.parts()[1..].contains(&Code::Argument(index)),
+                    form => form == Some(Form::Binary(" == ")) && node.parts().contains(&Code::Argument(index)),
+                };
+                let is_taken_whole = call.code.nodes().iter().any(is_whole_value);
                 match passed.by {
-                    _ if passed.is_bare && value.is_reference && is_compared => value.code.prefixed("*"),
+                    _ if passed.is_bare && value.is_reference && is_taken_whole => value.code.prefixed("*"),
                     Passing::Shared if !passed.is_bare && !value.is_reference => value.code.prefixed("&"),
-                    Passing::Exclusive if !passed.is_bare => value.code.prefixed("&mut "),
+                    Passing::Exclusive if !passed.is_bare && !value.is_reference => value.code.prefixed("&mut "),
                     _ => value.code.clone(),
                 }
             }
             (hole, argument) => {
                 let is_passed =
                     call.code.form() == Some(Form::Call) && call.code.parts().contains(&Code::Argument(index));
-                literal(hole, argument, is_passed && call.makes.is_none() && call.view != View::Literal)
+                literal(
+                    hole,
+                    argument,
+                    is_passed && call.makes.is_none() && call.view != View::Literal && !call.is_excerpt,
+                )
             }
         });
-        let is_reference = call.makes.is_some_and(|made| made.is_reference);
+        let is_reference = call.makes.is_some_and(|made| made.lent.is_some());
         Value { code: code.rewritten(&mut tidied), is_closed, is_reference }
     }
 
@@ -160,14 +187,23 @@ impl<'a> Statements<'a> {
             for label in borrows.step(self.api, step).unwrap_or_default() {
                 let has_drop = before
                     .iter()
-                    .any(|it| it.label == label && !it.is_reference && self.api.objects[it.object].has_drop);
+                    .any(|it| it.label == label && it.lent.is_none() && self.api.objects[it.object].has_drop);
                 self.lines
                     .extend(self.names.remove(&label).filter(|_| has_drop).map(|name| code!["drop(", name, ");"]));
             }
             let (call, uses, treatment) = (&self.api.calls[step.call], self.uses(at), treatments.get(&at).copied());
             let (mut value, mut view) = (self.call(at), &call.view);
             let mut text = self.answer.texts.get(at).map_or("", String::as_str);
-            if !uses.is_empty() {
+            let is_mutable = uses.iter().any(|(_, passed)| passed.by == Passing::Exclusive) && !value.is_reference;
+            if call.code == Code::Binding || (call.pattern.is_some() && text.starts_with('S')) {
+                value = self.bind_by_pattern(at, value, is_mutable, !uses.is_empty() || treatment.is_some());
+                self.values.insert(step.label, value.clone());
+                let (View::Option(inner), Some(_)) = (view, treatment) else { continue };
+                view = inner;
+                text = &text[1..];
+            } else if call.is_excerpt {
+                self.set_up(at, "");
+            } else if !uses.is_empty() {
                 if let Some(mark) = call.makes.and_then(|made| made.variant) {
                     let Some((method, inner)) = unwrapping(view, mark) else { continue };
                     value.code = value.code.then(method);
@@ -176,7 +212,7 @@ impl<'a> Statements<'a> {
                 }
                 let is_asserted = treatment.is_some() && *view != View::Nothing;
                 if is_asserted || !self.can_inline(at, &value, &uses) {
-                    value = self.bind(at, &value, uses.iter().any(|(_, passed)| passed.by == Passing::Exclusive));
+                    value = self.bind(at, &value, is_mutable);
                 }
                 self.values.insert(step.label, value.clone());
                 if !is_asserted {
@@ -206,28 +242,71 @@ impl<'a> Statements<'a> {
         let is_alone = arguments.iter().all(|it| *it == label || !matches!(it, Argument::Variable(_)));
         let is_first = arguments[0] == label && passed.by == Passing::Value && !own.makes.is_some_and(|it| it.borrows);
         let is_chained = passed.by == Passing::Value && passed.is_bare;
-        let is_next =
-            (at + 1..*user).all(|between| self.api.calls[self.sequence.0[between].call].role == Role::Builder);
-        (passed.by == Passing::Value || (passed.by == Passing::Shared && !is_outlived))
-            && (value.is_closed || (is_next && (is_first || is_alone)))
-            && (is_chained
-                || (own.role == Role::Builder && !value.code.is_compound() && !is_struct(&value.code))
-                || width(&value.code) <= INLINE_WIDTH)
+        let is_next = (at + 1..*user)
+            .all(|between| self.api.calls[self.sequence.0[between].call].role == Role::Builder && !own.is_async);
+        let is_lent_on = value.is_reference && passed.is_bare && arguments[0] == label && is_next;
+        is_lent_on
+            || (passed.by == Passing::Value || (passed.by == Passing::Shared && !is_outlived))
+                && ((value.is_closed && !own.is_async) || (is_next && (is_first || is_alone)))
+                && (is_chained
+                    || (own.role == Role::Builder && !value.code.is_compound() && !is_struct(&value.code))
+                    || width(&value.code) <= INLINE_WIDTH)
+    }
+
+    /// A new name for what a step makes.
+    fn name(&mut self, at: usize) -> String {
+        let step = &self.sequence.0[at];
+        let own = &self.api.calls[step.call];
+        let usual = own.makes.map_or("value", |made| &self.api.objects[made.object].variable);
+        let wanted = if own.is_excerpt { &own.name } else { usual };
+        let is_taken = |name: &str| {
+            let is_in = |call: &Call| {
+                call.code.paths().any(|path| last_name(path) == name) || call.held.iter().any(|held| held == name)
+            };
+            self.sequence.0.iter().any(|step| is_in(&self.api.calls[step.call]))
+                || self.names.iter().any(|(label, taken)| taken == name && *label != step.label)
+        };
+        let name = [wanted]
+            .into_iter()
+            .chain(OTHER_NAMES)
+            .find(|name| !is_taken(name))
+            .map_or(format!("{wanted}_{at}"), Into::into);
+        self.names.insert(step.label, name.clone());
+        name
     }
 
     fn bind(&mut self, at: usize, value: &Value, is_mutable: bool) -> Value {
-        let step = &self.sequence.0[at];
-        let wanted = self.api.calls[step.call].makes.map_or("value", |made| &self.api.objects[made.object].variable);
-        let is_function = |name: &str| {
-            self.sequence.0.iter().any(|it| self.api.calls[it.call].code.paths().any(|path| last_name(path) == name))
-        };
-        let is_free = |name: &&str| {
-            !is_function(name) && !self.names.iter().any(|(label, taken)| taken == name && *label != step.label)
-        };
-        let name = [wanted].into_iter().chain(OTHER_NAMES).find(is_free).map_or(format!("{wanted}_{at}"), Into::into);
+        let name = self.name(at);
         self.lines.push(code![if is_mutable { "let mut " } else { "let " }, &name, " = ", &value.code, ";"]);
-        self.names.insert(step.label, name.clone());
         Value { code: name.into(), is_closed: false, is_reference: value.is_reference }
+    }
+
+    /// For a value that a test's statement binds, or that is taken out of an enum.
+    fn bind_by_pattern(&mut self, at: usize, value: Value, is_mutable: bool, is_used: bool) -> Value {
+        let name = if is_used { self.name(at) } else { "_unused".into() };
+        let binding = if is_mutable { format!("mut {name}") } else { name.clone() };
+        match &self.api.calls[self.sequence.0[at].call].pattern {
+            Some(pattern) => {
+                let pattern = pattern.with_arguments(|_| (&binding).into());
+                self.lines.push(code![
+                    "let ",
+                    pattern,
+                    " = ",
+                    &value.code.parts()[1],
+                    " else { panic!(\"another variant\") };"
+                ]);
+            }
+            None => self.set_up(at, &binding),
+        }
+        Value { code: name.into(), is_closed: false, ..value }
+    }
+
+    /// The statements that a step takes from a test.
+    fn set_up(&mut self, at: usize, binding: &str) {
+        let step = &self.sequence.0[at];
+        let call = &self.api.calls[step.call];
+        let spelled = |index: usize| literal(call.holes[index], &step.arguments[index], false);
+        self.lines.extend(call.setup.iter().map(|line| line.with_arguments(spelled).with_binding(binding)));
     }
 
     /// A call that is made for its effect.
@@ -269,7 +348,9 @@ impl<'a> Statements<'a> {
                 let (mark, rest) = text.split_at_checked(1).unwrap_or(("N", ""));
                 let inside = Vec::from_iter(rivals.iter().filter_map(|it| it.strip_prefix(mark)));
                 // An error's wording is pinned only where nothing else tells a mutant apart.
-                let is_worded = |inner: &View| mark == "E" && inside.is_empty() && *inner != View::Literal;
+                let is_worded = |inner: &View| {
+                    mark == "E" && inside.is_empty() && *inner != View::Literal && !matches!(inner, View::Variant(_))
+                };
                 match unwrapping(view, mark).filter(|(_, inner)| **inner != View::Nothing && !is_worded(inner)) {
                     Some((method, inner)) => return self.assert(value.then(method), inner, rest, &inside, may_bind),
                     None => holds(value.then(match mark {
@@ -279,6 +360,12 @@ impl<'a> Statements<'a> {
                         _ => ".is_none()",
                     })),
                 }
+            }
+            (View::Variant(_), _) => holds(code!["matches!(", value, ", ", Code::shown(text), ")"]),
+            (View::Debug, _) if self.pins_debug => {
+                let flags = if ROUNDED.is_match(text) { ".6?" } else { "?" };
+                self.lines.push(code!["let result = ", value, ";"]);
+                code!["assert_eq!(", Code::from("result").formatted(flags), ", ", quoted(text), ");"]
             }
             (View::Float(digits), _) => holds(is_near(value, pinned_float(text, *digits).unwrap_or_default())),
             (_, "true") => holds(value),

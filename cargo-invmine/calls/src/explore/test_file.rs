@@ -3,8 +3,7 @@
 pub use super::naming::{snake_case, test_name};
 
 use crate::api::Naming;
-use crate::model::{Code, Example, last_name};
-use invmine_model::Origin;
+use crate::model::{Api, Code, Example, Runtime, last_name};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What the prelude of `std` has and that of `core` lacks, with the code that shows a use of each.
@@ -20,15 +19,6 @@ const PRELUDE: [&str; 5] =
     ["std::option::Option", "std::result::Result", "std::vec::Vec", "std::string::String", "std::boxed::Box"];
 /// In the prelude since edition 2021.
 const NEWER_PRELUDE: [&str; 2] = ["std::convert::TryFrom", "std::iter::FromIterator"];
-
-/// Every path that an example may have to import, and the name of each helper.
-pub fn paths(example: &Example) -> impl Iterator<Item = String> {
-    let named = example.lines.iter().flat_map(Code::nodes).filter_map(|node| match node {
-        Code::Path(path) | Code::Helper(path, _) => Some(&**path),
-        _ => None,
-    });
-    named.chain(ALLOCATING.map(|it| it.0)).map(str::to_owned).chain(example.traits.iter().cloned())
-}
 
 /// The imports of one module's new tests.
 pub struct Imports<'a> {
@@ -56,6 +46,7 @@ impl Imports<'_> {
             _ if is_known => {}
             Naming::InScope => {}
             _ if name == "*" => _ = self.added.insert(full.clone(), full),
+            Naming::Import if !path.contains("::") => {}
             Naming::Import if *self.added.entry(name.into()).or_insert(full.clone()) == full => {}
             _ if is_trait => _ = self.added.insert(format!("_{full}"), format!("{full} as _")),
             // There a path starts in the module that holds it.
@@ -65,11 +56,10 @@ impl Imports<'_> {
     }
 
     fn line(&mut self, code: &Code) -> String {
-        for node in code.nodes() {
-            if let Code::Helper(name, source) = node
-                && (self.naming)(name) != Naming::InScope
-            {
-                self.helpers.insert(source.clone());
+        for (name, source) in code.helpers() {
+            if (self.naming)(name) != Naming::InScope {
+                let source = self.line(source);
+                self.helpers.insert(source);
             }
         }
         let mut line = code.with_paths(|path| self.name(path, false)).to_string();
@@ -100,9 +90,21 @@ impl Imports<'_> {
         }
         let inner = outer.as_ref().map(|_| self.lines("    ")).unwrap_or_default();
         self.added = outer.unwrap_or(std::mem::take(&mut self.added));
-        let conditions: String =
-            examples[0].conditions.iter().map(|it| it.replace("# [cfg (", "#[cfg(") + "\n").collect();
-        format!("{conditions}#[test]\nfn {name}() {{\n{inner}{body}}}\n")
+        let attributes =
+            String::from_iter(examples[0].conditions.iter().chain(&examples[0].allowances).map(|it| format!("{it}\n")));
+        match examples.iter().find_map(|example| example.runtime.as_ref()) {
+            None => format!("{attributes}#[test]\nfn {name}() {{\n{inner}{body}}}\n"),
+            Some(Runtime { attribute: Some(test), .. }) => {
+                format!("{attributes}{test}\nasync fn {name}() {{\n{inner}{body}}}\n")
+            }
+            Some(Runtime { executor, .. }) => {
+                let body = String::from_iter(body.lines().map(|line| format!("    {line}\n")));
+                format!(
+                    "{attributes}#[test]\nfn {name}() {{\n{inner}    {}(async {{\n{body}    }});\n}}\n",
+                    self.line(executor)
+                )
+            }
+        }
     }
 
     /// Puts the imports and helpers at the start of a test's body.
@@ -125,21 +127,17 @@ impl Imports<'_> {
     }
 }
 
-/// A whole file for `tests/`. It starts with its test, and imports inside it.
-pub fn standalone(example: &Example, library: &str, edition: &str) -> String {
-    let mut imports = Imports {
-        root: library,
-        edition,
-        is_no_std: false,
-        naming: &|_| Naming::Import,
-        added: BTreeMap::new(),
-        helpers: BTreeSet::new(),
-    };
+/// A test that holds its own imports. Unless it belongs in a module of the project's, it is a whole file for `tests/`.
+pub fn standalone(example: &Example, api: &Api, edition: &str) -> String {
+    let root = api.root.trim_start_matches(':');
+    let (added, helpers) = Default::default();
+    let mut imports = Imports { root, edition, is_no_std: false, naming: &|_| Naming::Import, added, helpers };
     let test = imports.test(&test_name(&[example]), &[&Example { conditions: Vec::new(), ..example.clone() }]);
+    if api.module().is_some() {
+        return imports.inside(&test);
+    }
     let mut text = test.replacen("() {\n", &format!("() {{\n{}", imports.lines("    ")), 1);
     text.extend(imports.helpers.iter().map(|source| format!("\n{source}\n")));
-    text.extend(
-        (edition == "2015" && example.origin == Origin::Library).then(|| format!("\nextern crate {library};\n")),
-    );
+    text.extend((edition == "2015" && !root.is_empty()).then(|| format!("\nextern crate {root};\n")));
     text
 }

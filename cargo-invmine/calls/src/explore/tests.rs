@@ -35,7 +35,7 @@ fn sequences(api: &Api, count: usize) -> Vec<Sequence> {
     while all.len() < count {
         let entry =
             Entry { sequence: all[composer.values.rng.usize(all.len() / 2..all.len())].clone(), ..Entry::default() };
-        all.extend(composer.changed(&entry, &all[0].clone()));
+        all.extend(composer.changed(&entry, &Entry::default()));
     }
     all
 }

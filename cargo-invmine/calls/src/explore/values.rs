@@ -1,6 +1,6 @@
 //! Draws numbers, texts and lists, and makes small changes to them.
 
-use crate::model::{Hole, Integer, Scalar, Seeds};
+use crate::model::{Hole, Integer, Scalar, Seeds, character};
 use fastrand::Rng;
 use std::sync::Arc;
 
@@ -122,7 +122,9 @@ impl Values<'_> {
     }
 
     pub fn sequence(&mut self, hole: Hole, nearby: Nearby) -> Arc<[i64]> {
-        match (self.rng.u32(..8), self.pick(nearby.sequences)) {
+        match (self.rng.u32(..9), self.pick(nearby.sequences)) {
+            // A name or a key in one argument is often a word of another.
+            (8, Some(other)) => fit_all(hole, &other[self.word_in(other)]),
             (0, Some(other)) => fit_all(hole, other),
             (1 | 2, Some(other)) => self.changed_sequence(hole, other, nearby),
             (3..6, _) if !matches!(hole, Hole::List { .. }) => fit_all(hole, &self.seed_text()),
@@ -164,7 +166,10 @@ impl Values<'_> {
     pub fn changed_sequence(&mut self, hole: Hole, old: &[i64], nearby: Nearby) -> Arc<[i64]> {
         let (mut new, span) = (old.to_vec(), self.span(old.len()));
         let at = [0, old.len(), span.start, span.start, span.start][self.rng.usize(..5)];
-        match self.rng.u32(..18) {
+        match self.rng.u32(..23) {
+            18 | 19 => drop(new.splice(self.word_in(old), self.word(hole, nearby))),
+            20 => self.add_line(hole, &mut new),
+            21 | 22 if hole == Hole::Bytes => self.change_field(&mut new, nearby),
             16.. if self.swap_keyword(hole, &mut new).is_some() => {}
             0..4 => drop(new.splice(at..at, self.piece(hole, nearby))),
             4 | 5 => drop(new.drain(span)),
@@ -179,8 +184,64 @@ impl Values<'_> {
             13 => self.meet_comparison(hole, &mut new, nearby),
             _ => self.change_number(&mut new, nearby),
         }
-        new.truncate(LONGEST);
+        new.truncate(LONGEST.max(old.len() + LONGEST / 4));
         new.into()
+    }
+
+    /// A run of letters and digits, or one other symbol.
+    fn word_in(&mut self, symbols: &[i64]) -> std::ops::Range<usize> {
+        let is_letter = |at: &usize| character(symbols[*at].into()).is_alphanumeric() || symbols[*at] == '_' as i64;
+        let inside = self.rng.usize(..symbols.len().max(1));
+        let start = (0..symbols.len().min(inside + 1)).rev().take_while(is_letter).last().unwrap_or(inside);
+        let end = (inside..symbols.len()).take_while(is_letter).last().unwrap_or(inside) + 1;
+        start..end.min(symbols.len())
+    }
+
+    /// Of another argument or of a seed; or a whole seed.
+    fn word(&mut self, hole: Hole, nearby: Nearby) -> Vec<i64> {
+        let source =
+            self.pick(nearby.sequences).filter(|_| self.one_in(2)).cloned().unwrap_or_else(|| self.seed_text());
+        let span =
+            if source.len() <= LARGEST_GROUP && self.one_in(2) { 0..source.len() } else { self.word_in(&source) };
+        fit_all(hole, &source[span]).to_vec()
+    }
+
+    /// Puts some whole lines of a seed between two of its own.
+    fn add_line(&mut self, hole: Hole, symbols: &mut Vec<i64>) {
+        let is_break = |symbol: &i64| *symbol == '\n' as i64;
+        let seed = (0..KEYWORD_TRIES)
+            .map(|_| self.seed_text())
+            .max_by_key(|text| text.iter().any(is_break))
+            .unwrap_or_default();
+        let lines = Vec::from_iter(seed.split_inclusive(is_break));
+        let starts = Vec::from_iter((0..=symbols.len()).filter(|&at| at == 0 || is_break(&symbols[at - 1])));
+        let at = starts[self.rng.usize(..starts.len())];
+        symbols.splice(at..at, fit_all(hole, &lines[self.span(lines.len())].concat()).iter().copied());
+    }
+
+    /// Treats some bytes as a binary number. If it was compared with another, it becomes that; or else it becomes a length.
+    fn change_field(&mut self, bytes: &mut Vec<i64>, nearby: Nearby) {
+        let width = [2, 4, 4, 8][self.rng.usize(..4)];
+        let is_big_endian = !self.one_in(3);
+        let encoded = |number: i128| {
+            let mut field = Vec::from_iter(number.to_le_bytes()[..width].iter().copied().map(i64::from));
+            if is_big_endian {
+                field.reverse();
+            }
+            field
+        };
+        let side = self.rng.usize(..2);
+        let found = self.pick(nearby.compared).and_then(|pair| {
+            let old = encoded(pair[side]);
+            Some((bytes.windows(width).position(|field| field == old)?, pair[1 - side]))
+        });
+        let (at, number) = found.unwrap_or_else(|| {
+            let at = self.count(bytes.len() + 1) - 1;
+            let rest = (bytes.len() - at) as i128;
+            (at, [rest, rest - width as i128, self.rng.i128(-1..4)][self.rng.usize(..3)])
+        });
+        let replaced = if found.is_some() || self.one_in(2) { width.min(bytes.len() - at) } else { 0 };
+        bytes.splice(at..at + replaced, encoded(number.saturating_add(self.rng.i128(-1..=1) * self.rng.i128(0..2))));
     }
 
     /// Replaces a keyword with one that stands beside it in the source. No switch sees what a `match` compares.

@@ -10,13 +10,13 @@ use super::lane::{Find, Harvest, Lane};
 use super::search::Search;
 use super::shrink::{Barred, shrink, size};
 use super::{DETAILED, Drivers, Effort, HANG_STEPS, Pair, WATCHED, cost, examples, job, test_file};
-use crate::model::{Api, Argument, Hole, Obstacle};
+use crate::model::{Api, Argument, Hole};
 use crate::model::{Role, Seeds, Sequence, View};
 use crate::{driver::Driver, driver::Job};
 use anyhow::Result;
 use cargo_metadata::Package;
 use invmine_model::{Change, ChangeId, Difference, Event, Events, Gave, HunkId, Mark, NEW, OLD};
-use invmine_model::{Origin, Phase, Program, Seen, Shown, Uncompared, Witness};
+use invmine_model::{Phase, Program, Seen, Shown, Uncompared, Witness};
 use invmine_run::{Launcher, normalised};
 use invmine_runtime::driver::wire::{Answer, Ending, Manner};
 use std::collections::{BTreeMap, BTreeSet};
@@ -87,7 +87,7 @@ impl Versus<'_> {
             let is_gone = new.ending == Ending::Finished || new.seen.len() > old.seen.len();
             let step = old.seen.len();
             let is_made = step < sequence.0.len() && new.seen.get(step) != Some(&Answer::SKIPPED);
-            let sign = if self.api.origin == Origin::Library { Sign::Panic } else { Sign::Untestable };
+            let sign = if self.api.is_program() { Sign::Untestable } else { Sign::Panic };
             return (is_gone && is_made).then_some(Parting { step, sign });
         }
         let last = sequence.0.len() - 1;
@@ -109,13 +109,13 @@ impl Versus<'_> {
             let mut objects =
                 call.holes.iter().zip(&step.arguments).filter(|(hole, _)| matches!(hole, Hole::Object(_)));
             match call.makes {
-                _ if call.role != Role::Function => true,
+                _ if call.role != Role::Function => !call.is_excerpt,
                 _ if !call.is_seen || old.seen.get(at) == Some(&Answer::SKIPPED) => false,
                 Some(_) => call.view.shows_a_value() || is_used_after(at, &Argument::Variable(step.label)),
                 None => call.view != View::Nothing || objects.all(|(_, variable)| is_used_after(at, variable)),
             }
         };
-        self.api.origin != Origin::Library || (0..sequence.0.len()).all(is_seen)
+        self.api.is_program() || (0..sequence.0.len()).all(is_seen)
     }
 
     fn hunks(&self, marks: &[usize], side: Option<usize>) -> BTreeSet<HunkId> {
@@ -132,13 +132,13 @@ impl Versus<'_> {
 
     fn difference(
         &self,
-        exposure @ Exposure { sequence, before, kills }: &Exposure,
+        exposure @ Exposure { sequence, before, kills, .. }: &Exposure,
         (marks, function): Cause,
     ) -> Difference {
         let (api, (parting, after)) = (self.api, &kills[&0]);
-        let file = |example| test_file::standalone(example, &api.name, self.package.edition.as_str());
+        let file = |example| test_file::standalone(example, api, self.package.edition.as_str());
         let mut witness = examples::witness(api, exposure, 0);
-        let function = if api.origin == Origin::Library { function } else { api.name.clone() };
+        let function = if api.is_program() { api.name.clone() } else { function };
         let test = if parting.sign == Sign::Untestable {
             if after.ending == Ending::Finished && after.seen == before.seen {
                 let [before, after] = [before, after].map(|answer| Gave::Printed(printed(answer)));
@@ -149,14 +149,20 @@ impl Versus<'_> {
             witness.after = gave(api, sequence, after, parting.step, false);
             let mut example = examples::failing(api, &sequence.up_to(parting.step), before);
             example.topic = example.topic.replace("does_not_panic", "panics");
-            Some(file(&example).replacen("#[test]", "#[test]\n#[should_panic]", 1))
+            Some(format!("#[should_panic]\n{}", file(&example)))
         } else {
             Some(file(&examples::asserting(api, exposure, &[]).remove(0)))
         };
         let own = self.marks().enumerate().filter(|(at, (side, _))| *side == NEW && marks.contains(at));
         Difference {
             function,
-            sign: Shown::Generated { witness, test, folder: self.folder.clone() },
+            sign: Shown::Generated {
+                witness,
+                test,
+                folder: self.folder.clone(),
+                module: api.module().cloned(),
+                edit: None,
+            },
             hunks: self.hunks(&marks, None),
             is_cause_known: false,
             blocks: own.map(|(_, (_, (block, _)))| self.revisions[NEW].program.block_place(*block)).collect(),
@@ -205,7 +211,15 @@ impl Versus<'_> {
             return Ok(Ok(None));
         };
         let cause = (self.reached([&old, &new]), self.api.calls[sequence.0[parting.step].call].title());
-        Ok(Ok(Some((Exposure { sequence: sequence.clone(), before: old, kills: [(0, (parting, new))].into() }, cause))))
+        Ok(Ok(Some((
+            Exposure {
+                sequence: sequence.clone(),
+                before: old,
+                kills: [(0, (parting, new))].into(),
+                reached: Vec::new(),
+            },
+            cause,
+        ))))
     }
 
     fn shrunk(
@@ -243,11 +257,10 @@ impl Versus<'_> {
     /// Its differences are not proved yet.
     pub fn run(&self, launcher: &dyn Launcher, seeds: &Seeds, effort: Effort, events: &dyn Events) -> Result<Seen> {
         let (api, [old, new]) = (self.api, &self.revisions);
-        let rejected = old.driver.rejected.iter().chain(&new.driver.rejected);
-        let barred = rejected.map(|(&call, error)| (call, Obstacle::DoesNotCompile(error.clone()))).collect();
-        let drivers = Drivers::of(api, launcher, [(old.driver, old.marks), (new.driver, new.marks)]);
+        let sides = [old, new].map(|side| (side.driver, side.marks.iter().map(|(block, _)| *block).collect()));
+        let drivers = Drivers::of(api, launcher, sides);
         events.send(Event::Phase(Phase::Search));
-        let mut search = Search::new(&drivers, seeds, barred, old.program, &[]).comparing(self);
+        let mut search = Search::new(&drivers, seeds, old.program, &[]).comparing(self);
         search.run(&api.starts, effort, events)?;
         let mut seen = Seen { sequences: search.sequences, ..std::mem::take(&mut search.seen) };
 

@@ -2,23 +2,51 @@
 
 use super::{CallId, Code, Law, ObjectId, Sequence, Standing};
 use index_vec::IndexVec;
-use invmine_model::Origin;
+use invmine_model::{Origin, TestModulePath};
 use std::{collections::BTreeMap, ops::RangeInclusive};
 
 #[derive(Clone, Default)]
 pub struct Api {
     /// The library as other crates name it, the program, or the tests' file.
     pub name: String,
+    /// What a driver writes for `crate` in a path. Empty if there is no crate to call.
+    pub root: String,
     pub origin: Origin,
+    pub runtime: Runtime,
     /// What the project's tests do.
     pub starts: Vec<Sequence>,
     pub calls: IndexVec<CallId, Call>,
     pub objects: IndexVec<ObjectId, Object>,
     /// For each of the project's types that a test can spell: the arms of a `match` that writes a value.
     pub literals: BTreeMap<Code, Code>,
+    /// The calls that a driver turned out not to make.
+    pub barred: BTreeMap<CallId, Obstacle>,
     pub uncalled: Vec<(String, Obstacle)>,
     /// The lines, by file, on which public functions check their arguments by panicking.
     pub preconditions: Vec<(String, RangeInclusive<usize>)>,
+}
+
+impl Api {
+    pub fn has_functions(&self) -> bool {
+        self.calls.iter().any(|call| call.role == Role::Function)
+    }
+
+    pub fn is_program(&self) -> bool {
+        matches!(self.origin, Origin::Program { .. })
+    }
+
+    pub fn module(&self) -> Option<&TestModulePath> {
+        if let Origin::Tests(module) = &self.origin { Some(module) } else { None }
+    }
+}
+
+/// How the project's tests run async code.
+#[derive(Clone, Default, PartialEq)]
+pub struct Runtime {
+    /// Such as `#[tokio::test]`, if they use one.
+    pub attribute: Option<String>,
+    /// A function that runs a future.
+    pub executor: Code,
 }
 
 /// A type whose values a sequence keeps in variables.
@@ -28,6 +56,8 @@ pub struct Object {
     /// What a test calls such a variable.
     pub variable: String,
     pub has_drop: bool,
+    /// It is the project's.
+    pub is_own: bool,
 }
 
 #[derive(Clone, Default)]
@@ -65,7 +95,14 @@ pub struct Call {
     /// It drains an iterator, which may rightly have no end.
     pub may_not_end: bool,
     pub must_use: bool,
+    /// It needs a runtime.
     pub is_async: bool,
+    /// It is a part of one of the project's tests, whose statements bind the variables that are `held` to the end.
+    pub is_excerpt: bool,
+    pub held: Vec<String>,
+    /// It takes a part out of its argument, for later calls. If that is in an enum, this is the variant's pattern.
+    pub takes_part: bool,
+    pub pattern: Option<Code>,
     /// If it formats a value: what stands after the colon, such as `?`.
     pub format: Option<String>,
 }
@@ -110,7 +147,8 @@ pub struct Made {
     pub object: ObjectId,
     /// The variant that holds it, if the call gives an `Option` or a `Result`: `S`, `O` or `E`, as drivers mark them.
     pub variant: Option<&'static str>,
-    pub is_reference: bool,
+    /// If it is a reference.
+    pub lent: Option<Passing>,
     /// Whether it may borrow from the call's arguments.
     pub borrows: bool,
     /// The call takes such a value first, and gives this in its place, as a builder's methods do.
@@ -175,6 +213,8 @@ pub enum View {
     Debug,
     /// With the digits that are worth pinning.
     Float(i32),
+    /// Which variant of an enum it is. These arms of a `match` give the pattern of each.
+    Variant(Code),
     /// This code makes something of it that can be seen.
     Through(Code, Box<View>),
     Option(Box<View>),
@@ -186,6 +226,15 @@ pub enum View {
 }
 
 impl View {
+    /// Only whether it is `Some`, or `Ok`.
+    pub fn bare(&self) -> Self {
+        match self {
+            Self::Option(_) => Self::Option(Box::default()),
+            Self::Result { has_debug, .. } => Self::Result { views: Box::default(), has_debug: *has_debug },
+            _ => Self::Nothing,
+        }
+    }
+
     /// Whether it shows more than the variant of an `Option` or a `Result`.
     pub fn shows_a_value(&self) -> bool {
         match self {
@@ -201,11 +250,19 @@ impl View {
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Obstacle {
     Unsafe,
+    /// It is deprecated, or hidden from the docs.
+    Hidden,
+    /// It is of `serde`, and the package has no format to try it with.
+    NeedsFormat,
     /// No value of this type can be made.
     Needs(String),
     /// With the compiler's message.
     DoesNotCompile(String),
-    /// It writes files, uses the network, starts a program or sends a signal.
+    /// No call gave a value of this type, though some should.
+    NeverGiven(String),
+    AlwaysPanics,
+    ChangesStatic,
+    /// It reaches outside its temporary folder and its own servers.
     Refused,
     Stalls,
     NeedsRuntime,

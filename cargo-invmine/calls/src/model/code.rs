@@ -1,5 +1,6 @@
 //! Generated code as a small tree, which a driver and a written test each print in their own way.
 
+use invmine_runtime::driver::show;
 use regex::Regex;
 use serde::Serialize;
 use std::fmt::{self, Display};
@@ -12,9 +13,11 @@ pub enum Code {
     /// A test may import it. It starts with `crate` if it is the project's.
     Path(String),
     /// The name of an item that a test's file must hold, and that item's source.
-    Helper(String, String),
+    Helper(String, Box<Code>),
     /// What fills the hole with this number.
     Argument(usize),
+    /// The variable for the value that a test's statement binds.
+    Binding,
     Node(Form, Vec<Code>),
 }
 
@@ -65,7 +68,16 @@ pub fn last_name(path: &str) -> &str {
     path.rsplit("::").next().unwrap_or(path)
 }
 
+/// As code must write it, even if it is a keyword.
+pub fn escaped(name: &str) -> String {
+    if syn::parse_str::<syn::Ident>(name).is_ok() { name.into() } else { format!("r#{name}") }
+}
+
 impl Code {
+    pub fn helper(name: &str, source: impl Into<Self>) -> Self {
+        Self::Helper(name.into(), Box::new(source.into()))
+    }
+
     pub fn path(path: &str) -> Self {
         Self::Path(path.into())
     }
@@ -76,6 +88,7 @@ impl Code {
             let pattern = r#""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\b((?:crate|std)(?:::(?:r#)?\p{Ll}\w*)*::\p{Lu}\w*)"#;
             Regex::new(pattern).expect("a valid pattern")
         });
+        let text = &text.replace(show::WIDE, "");
         let mut parts = Vec::new();
         let mut copied = 0;
         for path in TOKEN.captures_iter(text).filter_map(|token| token.get(1)) {
@@ -164,6 +177,22 @@ impl Code {
         self.rewritten(&mut |node| if let Self::Argument(index) = node { argument(index) } else { node })
     }
 
+    pub fn with_binding(&self, variable: &str) -> Self {
+        self.rewritten(&mut |node| if node == Self::Binding { variable.into() } else { node })
+    }
+
+    /// The name and source of each helper that it needs, and that those need.
+    pub fn helpers(&self) -> Vec<(&str, &Self)> {
+        let mut all = Vec::new();
+        for node in self.nodes() {
+            if let Self::Helper(name, source) = node {
+                all.push((&**name, &**source));
+                all.extend(source.helpers());
+            }
+        }
+        all
+    }
+
     pub fn with_paths(&self, mut spell: impl FnMut(&str) -> String) -> Self {
         self.rewritten(&mut |node| if let Self::Path(path) = &node { spell(path).into() } else { node })
     }
@@ -177,7 +206,7 @@ impl Code {
     pub fn size(&self) -> usize {
         match self {
             Self::Text(text) | Self::Path(text) | Self::Helper(text, _) => text.len(),
-            Self::Argument(_) => 3,
+            Self::Argument(_) | Self::Binding => 3,
             Self::Node(_, parts) => parts.iter().map(Self::size).sum(),
         }
     }
@@ -192,7 +221,7 @@ impl Display for Code {
         };
         match self {
             Self::Text(text) | Self::Path(text) | Self::Helper(text, _) => output.write_str(text),
-            Self::Argument(_) => output.write_str("_"),
+            Self::Argument(_) | Self::Binding => output.write_str("_"),
             Self::Node(Form::Suffixed, parts) => write!(output, "{}{}", bracketed(&parts[0]), parts[1]),
             Self::Node(Form::Call, parts) => write!(output, "{}({})", parts[0], Self::list(parts[1..].to_vec())),
             Self::Node(Form::Prefix(operator), parts) => write!(output, "{operator}{}", operand(&parts[0])),

@@ -1,4 +1,4 @@
-//! A sequence for one of the project's programs. Each step adds words to its command line, or gives it input.
+//! A sequence for one of the project's programs. Each step adds words to its command line, or gives it input or a file.
 
 use super::{Api, Argument, Hole, Sequence, text_of};
 
@@ -6,6 +6,8 @@ use super::{Api, Argument, Hole, Sequence, text_of};
 pub struct CommandLine {
     pub words: Vec<String>,
     pub input: Vec<u8>,
+    /// The name and contents of a file that one of the words names.
+    pub file: Option<(String, Vec<u8>)>,
 }
 
 impl CommandLine {
@@ -15,7 +17,11 @@ impl CommandLine {
             let (call, mut value) = (&api.calls[step.call], String::new());
             match (call.holes.last(), step.arguments.last()) {
                 (Some(Hole::Bytes), Some(Argument::Sequence(bytes))) => {
-                    line.input = bytes.iter().map(|&byte| byte as u8).collect()
+                    let bytes = bytes.iter().map(|&byte| byte as u8).collect();
+                    match call.words.first() {
+                        Some(name) => line.file = Some((name.to_string(), bytes)),
+                        None => line.input = bytes,
+                    }
                 }
                 (_, Some(Argument::Sequence(symbols))) => value = text_of(symbols),
                 _ => {}

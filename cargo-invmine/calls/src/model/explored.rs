@@ -1,7 +1,7 @@
 //! What the explorer starts from, and what it finds.
 
-use super::{Code, Obstacle};
-use invmine_model::{Gave, MutantKey, Origin, Witness};
+use super::{Api, Code, Obstacle, Runtime};
+use invmine_model::{Gave, Keys, MutantKey, Origin, Witness};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -13,6 +13,12 @@ pub struct Seeds {
     pub integers: Vec<i128>,
     /// Characters and bytes.
     pub symbols: Vec<i64>,
+    /// Every name in the package's code and docs.
+    pub words: BTreeSet<String>,
+    /// The names that stand before `<`, each with what follows if that is plain.
+    pub type_arguments: BTreeSet<(String, Vec<String>)>,
+    /// The crates whose `test` attribute it uses.
+    pub test_macros: BTreeSet<String>,
 }
 
 impl Seeds {
@@ -25,6 +31,7 @@ impl Seeds {
             keywords: both(&self.keywords, &other.keywords),
             integers: both(&self.integers, &other.integers),
             symbols: both(&self.symbols, &other.symbols),
+            ..self.clone()
         }
     }
 }
@@ -43,9 +50,15 @@ pub struct Example {
     pub lines: Vec<Code>,
     /// The mutants that it exposes, the surest first.
     pub kills: Vec<MutantKey>,
+    /// Those whose code it runs, whether or not it exposes them.
+    pub reached: Keys,
     pub origin: Origin,
+    /// If it is async.
+    pub runtime: Option<Runtime>,
     pub traits: Vec<String>,
+    /// Attributes: those of `cfg`, and those that allow lints.
     pub conditions: Vec<String>,
+    pub allowances: Vec<String>,
     /// The function that it is about, and the file that declares it.
     pub function: String,
     pub file: String,
@@ -58,7 +71,8 @@ pub struct Example {
 
 impl Example {
     pub fn on_one_line(&self) -> String {
-        Vec::from_iter(self.lines.iter().map(Code::readable)).join(" ")
+        let text = Vec::from_iter(self.lines.iter().map(Code::readable)).join("\n");
+        Vec::from_iter(text.lines().map(str::trim)).join(" ")
     }
 }
 
@@ -90,6 +104,14 @@ pub struct Explored {
 }
 
 impl Explored {
+    /// What one search could not call, the next may. The first reason for each is kept.
+    pub fn add_uncalled(&mut self, api: &Api, uncalled: Vec<(String, Obstacle)>, called: BTreeSet<String>) {
+        if api.origin == Origin::Library {
+            self.uncalled.extend(uncalled);
+        }
+        self.uncalled.retain(|(function, _)| !called.contains(function));
+    }
+
     /// Whether no generated call is known to have run its code.
     pub fn is_out_of_reach(&self, key: &MutantKey) -> bool {
         self.tries.get(key).is_none_or(|[reached, _]| *reached == 0)

@@ -55,6 +55,11 @@ impl Scalar {
             Self::Bool => value & 1,
             Self::Char => u32::from(character(value)).into(),
             Self::Float(_) => value,
+            // A test must compile where pointers have 32 bits, and `MAX` does.
+            Self::Integer(Integer { name: "usize" | "isize", most, .. }) if (1 << 31..most - 1).contains(&value) => {
+                most
+            }
+            Self::Integer(Integer { name: "isize", least, .. }) if value < -(1 << 31) => least,
             Self::Integer(Integer { least, most, .. }) => value.clamp(least, most),
         }
     }
@@ -65,14 +70,21 @@ impl Scalar {
 pub struct Variable {
     pub label: Label,
     pub object: super::ObjectId,
-    pub is_reference: bool,
+    pub lent: Option<Passing>,
     shared: u64,
     exclusive: u64,
 }
 
+impl Passing {
+    /// Whether a value can be passed so, if it is `lent` in some way or else owned.
+    pub fn is_allowed_by(self, lent: Option<Self>) -> bool {
+        lent.is_none_or(|lent| self == lent || self == Self::Shared)
+    }
+}
+
 impl Variable {
     pub fn can_be(&self, passed: &Passed) -> bool {
-        self.object == passed.object && (!self.is_reference || passed.by == Passing::Shared)
+        self.object == passed.object && passed.by.is_allowed_by(self.lent)
     }
 }
 
@@ -119,13 +131,7 @@ impl Borrows {
         if let Some(made) = call.makes {
             (usize::from(step.label) < VARIABLES && self.live.iter().all(|it| it.label != step.label)).then_some(())?;
             let (shared, exclusive) = lent(&|_, _| made.borrows);
-            self.live.push(Variable {
-                label: step.label,
-                object: made.object,
-                is_reference: made.is_reference,
-                shared,
-                exclusive,
-            });
+            self.live.push(Variable { label: step.label, object: made.object, lent: made.lent, shared, exclusive });
         }
         Some(dropped)
     }

@@ -6,17 +6,20 @@ use crate::{attribution::Attribution, earlier::Tree};
 use crate::{request::Request, workspace::Workspace};
 use anyhow::Result;
 use cargo_metadata::{Package, Target};
-use invmine_calls::driver::{Driver, DriverBuilder};
+use invmine_calls::api::{self, ApiReader, Dependencies, TestModule};
+use invmine_calls::driver::{Driver, DriverBuilder, adapted};
 use invmine_calls::explore::{Effort, Revision, Versus};
-use invmine_calls::model::{Api, Role, Seeds};
-use invmine_calls::{api, read_seeds};
+use invmine_calls::model::{Api, Seeds};
+use invmine_calls::read_seeds;
 use invmine_compile::Purpose;
-use invmine_model::{Change, ChangeId, Event, Mark, NEW, OLD, Origin, Phase, Program, Seen, Shown};
+use invmine_model::{Change, ChangeId, Event, Mark, NEW, OLD, Origin, Phase, Program, Seen, Shown, TestName};
 use invmine_source::{Broken, Project, change};
 use std::{path::PathBuf, sync::Arc};
 
 /// A quick search has one such part of the steps.
 const QUICK_PARTS: u64 = 20;
+/// Each costs a build of each revision.
+const MOST_TEST_MODULES: usize = 2;
 
 /// One revision of a package, with its drivers about to be built.
 struct Bench<'a> {
@@ -29,15 +32,55 @@ struct Bench<'a> {
 /// What both revisions are given to run, and their drivers.
 type Subject = (Api, Seeds, [Driver; 2]);
 
-fn library([old, new]: &mut [Bench; 2], change: &Change, seeds: &Seeds) -> Result<Option<Subject>> {
-    let api = api::read_api_to_compare(old.workspace.request.project, old.package, &change.reshaped());
-    let has_functions = |api: &Api| api.calls.iter().any(|call| call.role == Role::Function);
-    let Some(api) = api.filter(has_functions).filter(|_| invmine_source::library(new.package).is_some()) else {
+/// The ways in to a package's code, in the order in which they are tried.
+enum Way<'a> {
+    Library,
+    Program(&'a Target),
+    Tests(TestModule),
+}
+
+fn library([old, new]: &mut [Bench; 2], reader: &ApiReader) -> Result<Option<Subject>> {
+    let Some(api) =
+        reader.library()?.filter(|api| api.has_functions() && invmine_source::library(new.package).is_some())
+    else {
         return Ok(None);
     };
     exploring::announce(new.workspace, &api);
     let (then, now) = rayon::join(|| old.drivers.for_library(&api), || new.drivers.for_library(&api));
-    Ok(Some((api.clone(), seeds.clone(), [then?, now?])))
+    Ok(Some((api, reader.seeds.clone(), [then?, now?])))
+}
+
+/// `module` is the working tree's. The calls come from the earlier revision's.
+fn tests([old, new]: &mut [Bench; 2], reader: &ApiReader, module: &TestModule) -> Result<Option<Subject>> {
+    let is_it = |other: &TestModule| {
+        (&other.source.name, &other.prefix) == (&module.source.name, &module.prefix) && !other.is_new()
+    };
+    let Some(former) = api::test_modules(reader.project, reader.package).into_iter().find(is_it) else {
+        return Ok(None);
+    };
+    let api = Api { origin: Origin::Tests(module.module()), ..reader.test_module(&former)? };
+    if api.starts.is_empty() {
+        return Ok(None);
+    }
+    exploring::announce(new.workspace, &api);
+    let modules = [former.module(), module.module()];
+    let (then, now) =
+        rayon::join(|| old.drivers.for_tests(&api, &modules[OLD]), || new.drivers.for_tests(&api, &modules[NEW]));
+    Ok(Some((api, reader.seeds.clone(), [then?, now?])))
+}
+
+/// The modules that hold most of these tests.
+fn modules_of(tests: &[TestName], project: &Project, package: &Package) -> Vec<TestModule> {
+    let held = |module: &TestModule| {
+        let is_there =
+            |path: &str| path.strip_prefix(&module.prefix).is_some_and(|name| module.words.contains_key(name));
+        tests.iter().filter(|test| test.target == module.target && test.function().is_some_and(is_there)).count()
+    };
+    let mut modules = api::test_modules(project, package);
+    modules.retain(|module| held(module) > 0 && !module.is_conditional);
+    modules.sort_by_key(|module| std::cmp::Reverse(held(module)));
+    modules.truncate(MOST_TEST_MODULES);
+    modules
 }
 
 fn program([old, new]: &mut [Bench; 2], target: &Target, seeds: &Seeds) -> Result<Option<Subject>> {
@@ -51,14 +94,14 @@ fn program([old, new]: &mut [Bench; 2], target: &Target, seeds: &Seeds) -> Resul
 }
 
 impl Revisions<'_> {
-    /// `inputs` are the changed files that the build reads, and `known` is what the tests have shown.
+    /// `inputs` are the changed files that the build reads, and `known` is what the `tests` that run the change have shown.
     pub(super) fn through_calls(
         &self,
         other: &Tree,
         change: &Change,
         inputs: &[PathBuf],
         search: Search,
-        known: &Seen,
+        (known, tests): (&Seen, &[TestName]),
     ) -> Result<Seen> {
         let (project, mut seen) = (self.request.project, Seen::default());
         for package in &project.packages {
@@ -91,6 +134,7 @@ impl Revisions<'_> {
                 change,
                 (&edited, has_inputs),
                 search,
+                tests,
             ) {
                 // The working tree has built already.
                 Err(error) if error.is::<Broken>() => self.unbuilt(),
@@ -102,13 +146,14 @@ impl Revisions<'_> {
         Ok(seen)
     }
 
-    /// A program is run only for what its library's calls leave open.
+    /// Each way is tried only for what those before it leave open.
     fn search(
         &self,
         projects: [&Project; 2],
         change: &Change,
         (edited, has_inputs): (&[ChangeId], bool),
         search: Search,
+        running: &[TestName],
     ) -> Result<Seen> {
         let (events, mut seen) = (self.request.events, Seen::default());
         let [old, new]: &[Program; 2] = &projects.map(|project| guided_program(project, &Sought::new()));
@@ -127,18 +172,40 @@ impl Revisions<'_> {
         let folder = projects[NEW].in_repository(&projects[NEW].relative(package.manifest_path.as_ref()));
         let folder = folder.trim_end_matches("Cargo.toml");
 
-        for target in [None].into_iter().chain(exploring::programs(package).map(Some)) {
+        let rustdoc = benches[OLD].drivers.rustdoc();
+        if rustdoc.is_err() {
+            builders[OLD].original()?;
+        }
+        let Some(rustdoc) = &unless_impossible(rustdoc, self.request)? else { return Ok(seen) };
+        let former = benches[OLD].package;
+        let dependencies = &Dependencies::new(rustdoc, former);
+        let reshaped = &change.reshaped();
+        let reader = &ApiReader {
+            project: projects[OLD],
+            package: former,
+            dependencies,
+            seeds: &literals,
+            reshaped: Some(reshaped),
+        };
+        let modules = if search.is_quick { Vec::new() } else { modules_of(running, projects[NEW], package) };
+        let ways = [Way::Library].into_iter().chain(exploring::programs(package).map(Way::Program));
+
+        for way in ways.chain(modules.into_iter().map(Way::Tests)) {
             if seen.sequences > 0 && !edited.is_empty() && edited.iter().all(|&id| seen.has_judged(id, change)) {
                 break;
             }
-            let subject = match target {
-                None => library(&mut benches, change, &literals),
-                Some(target) => program(&mut benches, target, &literals),
+            let subject = match way {
+                Way::Library => library(&mut benches, reader),
+                Way::Program(target) => program(&mut benches, target, &literals),
+                Way::Tests(module) => tests(&mut benches, reader, &module),
             };
             if subject.is_err() {
                 builders[OLD].original()?;
             }
-            let Some((api, seeds, drivers)) = &unless_impossible(subject, self.request)?.flatten() else { continue };
+            let Some((api, seeds, drivers)) = unless_impossible(subject, self.request)?.flatten() else { continue };
+            let Some(api) = &unless_impossible(adapted(api, &drivers.each_ref(), now.launcher()), self.request)? else {
+                continue;
+            };
             let revisions = [OLD, NEW].map(|side| Revision {
                 program: [old, new][side],
                 driver: &drivers[side],
@@ -149,7 +216,7 @@ impl Revisions<'_> {
             let effort = if is_quick { effort.divided(QUICK_PARTS) } else { effort };
             let found = Versus { api, revisions, change, package, folder: folder.into() }.run(
                 now.launcher(),
-                seeds,
+                &seeds,
                 effort,
                 events,
             );

@@ -98,12 +98,12 @@ impl<'a> Revisions<'a> {
 
     /// Adds generated calls to what the tests have shown.
     pub fn conclude(&self, witnessed: Witnessed, search: Search) -> Result<Compared> {
-        let Witnessed { mut seen, unneeded, intent, build, compiled_then, inputs, .. } = witnessed;
-        seen.absorb(self.through_calls(&self.old, &self.change, &inputs, search, &seen)?);
+        let Witnessed { mut seen, unneeded, intent, build, compiled_then, inputs, running, .. } = witnessed;
+        seen.absorb(self.through_calls(&self.old, &self.change, &inputs, search, (&seen, &running))?);
         let unneeded = match unneeded {
             Some((tree, change, mut own)) => {
                 if intent.as_ref().is_some_and(|it| !it.needed.is_empty() || !it.stuck.is_empty()) {
-                    own.absorb(self.through_calls(&tree, &change, &[], search, &own)?);
+                    own.absorb(self.through_calls(&tree, &change, &[], search, (&own, &running))?);
                 }
                 own.translated(&change, &self.change)
             }

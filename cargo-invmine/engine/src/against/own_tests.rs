@@ -10,7 +10,7 @@ use invmine_compile::{Purpose, Test};
 use invmine_model::{
     BlockId, Case, Change, ConditionId, End, Event, Fact, Instrumentation, NEW, Names, Phase, Plan, Program, Seen,
 };
-use invmine_model::{TestId, Uncompared, first_difference, was_read};
+use invmine_model::{TestId, TestName, Uncompared, first_difference, was_read};
 use invmine_run::{Orders, Patience, Profile, Runner, list_tests};
 use invmine_runtime::switch::slot::ANY_FILE;
 use invmine_source::change::{self, Files};
@@ -27,6 +27,8 @@ pub struct Witnessed {
     /// The conditions that `cfg` kept in the earlier revision, if that was built.
     pub(super) compiled_then: Option<HashSet<ConditionId>>,
     pub(super) inputs: Vec<PathBuf>,
+    /// The tests that run the change.
+    pub(super) running: Vec<TestName>,
     /// The functions and constants whose tests are not as they were. `None` stands for all.
     less_tested: Option<Names>,
 }
@@ -177,6 +179,7 @@ impl Revisions<'_> {
             build: baseline.instrumentation.clone(),
             compiled_then: None,
             inputs: inputs.clone(),
+            running: Vec::new(),
             less_tested: Some(readers.flat_map(|test| self.new.used_by(&test.reach.blocks)).collect()),
         };
 
@@ -195,6 +198,7 @@ impl Revisions<'_> {
             let marked = test.reach.blocks.intersection(&self.new.marked);
             witnessed.seen.reached[NEW].extend(marked.map(|&block| self.new.block_place(block)));
         }
+        witnessed.running = affected.iter().map(|test| test.name().clone()).collect();
         let may_weaken = comparison.may_weaken_tests && (comparison.edits_test_code || !inputs.is_empty());
         if self.old.project.packages.is_empty() || (affected.is_empty() && !may_weaken) {
             return Ok(witnessed);

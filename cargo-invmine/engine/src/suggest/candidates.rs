@@ -4,7 +4,7 @@ use super::placing::{NewTest, test_module_for};
 use super::{Suggested, syntax::Trees};
 use invmine_analysis::invariant::Claim;
 use invmine_calls::api::TestModule;
-use invmine_calls::model::Example;
+use invmine_calls::model::{Example, last_name};
 use invmine_model::{Expectation, FunctionId, Missed, MutantKey, Program};
 
 #[derive(Clone)]
@@ -36,6 +36,23 @@ impl<'a> Candidate<'a> {
         }
     }
 
+    pub fn reaches(&self, key: &MutantKey) -> bool {
+        match &self.form {
+            Form::Test(test) => test.examples.iter().any(|example| example.reached.contains(key)),
+            Form::Assertion(_) => true,
+        }
+    }
+
+    /// Tells whether it had the trait, or the glob.
+    pub fn forget_import(&mut self, name: &str) -> bool {
+        let Form::Test(test) = &mut self.form else { return false };
+        let all = test
+            .examples
+            .iter_mut()
+            .map(|example| example.traits.extract_if(.., |path| last_name(path) == name).count());
+        all.sum::<usize>() > 0
+    }
+
     pub fn add_kill(&mut self, key: MutantKey) {
         match &mut self.form {
             Form::Test(test) => test.examples[0].kills.push(key),
@@ -45,7 +62,7 @@ impl<'a> Candidate<'a> {
 }
 
 impl Form<'_> {
-    fn is_same(&self, other: &Self) -> bool {
+    pub fn is_same(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Test(own), Self::Test(theirs)) => {
                 std::ptr::eq(own.test_module, theirs.test_module) && own.examples[0].lines == theirs.examples[0].lines

@@ -9,6 +9,7 @@ mod in_function;
 mod literal;
 pub mod patch;
 mod placing;
+mod portability;
 mod steps;
 mod syntax;
 mod traced_call;

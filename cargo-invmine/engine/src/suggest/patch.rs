@@ -1,7 +1,7 @@
 //! A patch is a set of insertions, so every byte of the user's own text stays as it is.
 
 use anyhow::{Result, ensure};
-use invmine_model::{MutantKey, PlainEdit, SourceFile};
+use invmine_model::{FileEdit, MutantKey, PlainEdit, SourceFile};
 use invmine_system::write_in_checkout;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -35,27 +35,33 @@ pub struct Suggested {
 #[derive(Default)]
 pub struct Patch {
     pub suggestions: Vec<Suggested>,
+    /// For each mutant that lost a candidate: why.
+    pub dropped: BTreeMap<MutantKey, String>,
+}
+
+/// Writes no file unless every one is still as it was read.
+pub fn apply(edits: &[FileEdit]) -> Result<()> {
+    for FileEdit { name, path, before, .. } in edits {
+        let is_same =
+            std::fs::read(path).map_or(before.is_empty() && !path.exists(), |bytes| bytes == before.as_bytes());
+        ensure!(is_same, "{name} changed since the last run, so nothing is applied; run `cargo invmine` again");
+    }
+    write_in_checkout(&Vec::from_iter(edits.iter().map(|edit| (&*edit.path, &*edit.after))))
 }
 
 impl Patch {
-    /// Writes no file unless every one is still as it was read.
-    pub fn apply(&self) -> Result<()> {
-        let texts = self.texts();
-        for (SourceFile { name, path, text, .. }, _) in &texts {
-            let is_same =
-                std::fs::read(path).map_or(text.is_empty() && !path.exists(), |bytes| bytes == text.as_bytes());
-            ensure!(is_same, "{name} changed since the last run, so nothing is applied; run `cargo invmine` again");
-        }
-        write_in_checkout(&Vec::from_iter(texts.iter().map(|(source, text)| (&*source.path, &**text))))
-    }
-
     fn files(&self) -> Vec<(&SourceFile, Patched)> {
         patched_files(self.suggestions.iter().map(|it| &it.source), &self.suggestions, &[])
     }
 
-    /// Each file that it changes, with its new text.
-    pub fn texts(&self) -> Vec<(&SourceFile, String)> {
-        self.files().into_iter().map(|(source, patched)| (source, patched.text)).collect()
+    pub fn edits(&self) -> Vec<FileEdit> {
+        let edit = |(source, patched): (&SourceFile, Patched)| FileEdit {
+            name: source.name.clone(),
+            path: source.path.clone(),
+            before: source.text.clone(),
+            after: patched.text,
+        };
+        self.files().into_iter().map(edit).collect()
     }
 
     /// The suggestions that wrote an assertion on one of these lines of the new texts.

@@ -22,13 +22,15 @@ pub struct NewTest<'a> {
     pub name: String,
     pub test_module: &'a TestModule,
     pub examples: Vec<Example>,
+    /// Its place among the new tests.
+    pub order: usize,
 }
 
 impl<'a> NewTest<'a> {
     /// Its name serves only until it is [`grouped`].
     pub fn of(test_module: &'a TestModule, example: Example) -> Self {
         let name = format!("example_{}", invmine_model::data_hash(&(&example.lines, &example.kills)));
-        Self { name, test_module, examples: vec![example] }
+        Self { name, test_module, examples: vec![example], order: 0 }
     }
 
     pub fn path(&self) -> String {
@@ -78,8 +80,8 @@ pub fn grouped(singles: Vec<Candidate>) -> Vec<Candidate> {
             candidates.push(single);
             continue;
         };
-        let Example { function, topic, conditions, .. } = examples[0].clone();
-        let key = (test_module.module(), function, topic, conditions, single.is_asked);
+        let Example { function, topic, conditions, runtime, .. } = examples[0].clone();
+        let key = (test_module.module(), function, topic, conditions, runtime.is_some(), single.is_asked);
         groups.entry(key).or_insert((test_module, Vec::new())).1.append(&mut examples);
     }
     let mut taken = BTreeSet::new();
@@ -94,7 +96,7 @@ pub fn grouped(singles: Vec<Candidate>) -> Vec<Candidate> {
             let mut names = [wanted.clone()].into_iter().chain((2..).map(|number| format!("{wanted}_{number}")));
             let name = names.find(|name| !test_module.words.contains_key(name) && taken.insert(name.clone()));
             let examples = examples.iter().copied().cloned().collect();
-            let test = NewTest { name: name.unwrap_or(wanted), test_module, examples };
+            let test = NewTest { name: name.unwrap_or(wanted), test_module, examples, order: candidates.len() };
             candidates.push(Candidate { form: Form::Test(test), guesses: Vec::new(), is_asked });
         }
     }

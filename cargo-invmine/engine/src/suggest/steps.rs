@@ -7,15 +7,12 @@ use crate::request::Request;
 use anyhow::Result;
 use cargo_metadata::Package;
 use invmine_analysis::invariant::Claim;
-use invmine_calls::{api, explore::test_file, model::Explored};
+use invmine_calls::{api, model::Explored};
 use invmine_model::{Event, FileId, FunctionId, Missed, Phase, Program};
 use invmine_run::CargoTest;
 use invmine_source::WorkingCopy;
 use invmine_system::lock_file;
-use std::collections::BTreeSet;
-
-/// Each costs a build. After exploring, so many of the mutants that it could not reach get a traced call repeated.
-const REPEATED_CALLS: usize = 8;
+use std::{cell::RefCell, collections::BTreeSet};
 
 pub struct Suggester<'a> {
     pub request: Request<'a>,
@@ -43,7 +40,9 @@ impl Suggester<'_> {
         request.events.send(Event::Phase(Phase::Proving));
         let mut patch = Patch::default();
         for package in &request.project.members {
-            patch.suggestions.extend(self.for_package(package, &explored)?);
+            let own = self.for_package(package, &explored)?;
+            patch.suggestions.extend(own.suggestions);
+            patch.dropped.extend(own.dropped);
         }
         Ok((patch, explored))
     }
@@ -60,49 +59,41 @@ impl Suggester<'_> {
         Ok(())
     }
 
-    /// The mutants that generated calls did not reach.
-    fn left_to_traces(&self, explored: &Explored) -> Vec<&Missed> {
-        if self.invariants.is_some() {
-            return self.missed.iter().collect();
-        }
-        let is_out_of_reach = |mutant: &&Missed| {
-            // What no switch holds was not sought, and the new tests may well catch it.
-            let was_sought = explored.tries.is_empty() || explored.tries.contains_key(&mutant.key);
-            !mutant.leads.is_empty() && was_sought && explored.is_out_of_reach(&mutant.key)
-        };
-        let limit = if explored.tries.is_empty() { usize::MAX } else { REPEATED_CALLS };
-        self.missed.iter().filter(is_out_of_reach).take(limit).collect()
-    }
-
-    fn for_package(&self, package: &Package, explored: &Explored) -> Result<Vec<Suggested>> {
+    fn for_package(&self, package: &Package, explored: &Explored) -> Result<Patch> {
         let &Self { request, program, missed, .. } = self;
         let is_own = |file: FileId| request.project.package_of(&program.source(file).path) == Some(package);
-        let mut traced = self.left_to_traces(explored);
-        traced.retain(|mutant| is_own(mutant.edit.file));
+        let traced = Vec::from_iter(missed.iter().filter(|mutant| is_own(mutant.edit.file)));
         let mut asked = self.invariants.map(<[_]>::to_vec);
         asked.iter_mut().for_each(|all| all.retain(|(function, _)| is_own(program.functions[*function].file)));
         let examples = explored.examples.get(&*package.name).map_or(&[][..], Vec::as_slice);
         if traced.is_empty() && examples.is_empty() && asked.as_ref().is_none_or(Vec::is_empty) {
-            return Ok(Vec::new());
+            return Ok(Patch::default());
         }
-        let test_modules =
-            &mut api::test_modules(request.project, package, &examples.iter().flat_map(test_file::paths).collect());
+        let test_modules = &mut api::test_modules(request.project, package);
         test_modules.retain(|module| self.may_add_files || !module.source.text.is_empty());
         let mut candidates = Vec::from_iter(examples.iter().filter_map(|it| Candidate::of_example(it, test_modules)));
-        candidates.extend(candidates::from_traces(program, test_modules, &traced, asked.as_deref()));
+        let mut from_traces = candidates::from_traces(program, test_modules, &traced, asked.as_deref());
+        // A traced call may depend on the day or the user, which only generated calls are watched for.
+        from_traces.retain(|candidate| !self.calls.is_enabled || matches!(candidate.form, Form::Assertion(_)));
+        candidates.extend(from_traces);
         loop {
             let verify = |cargo: &CargoTest| {
-                let trial = Trial { cargo, program, test_modules, events: request.events };
-                verification::verify(&trial, candidates.clone(), missed)
+                let trial =
+                    Trial { cargo, program, test_modules, events: request.events, dropped: &RefCell::default() };
+                verification::verify(&trial, candidates.clone(), missed, Some(package))
             };
             if candidates.iter().all(|candidate| matches!(candidate.form, Form::Test(_))) {
-                return if candidates.is_empty() { Ok(Vec::new()) } else { request.with_new_tests(program, verify) };
+                return if candidates.is_empty() {
+                    Ok(Patch::default())
+                } else {
+                    request.with_new_tests(program, verify)
+                };
             }
             let project = &request.project.with_dependents(&[package]);
-            let patch = Patch { suggestions: Request { project, ..request }.with_cargo_test(program, verify)? };
+            let patch = Request { project, ..request }.with_cargo_test(program, verify)?;
             let broken = patch.at_lines(&self.panics_with(package, &patch)?);
             if broken.is_empty() {
-                return Ok(patch.suggestions);
+                return Ok(patch);
             }
             for Suggested { function, code, .. } in broken {
                 request.events.send(Event::BrokeAssertion(code));
@@ -121,8 +112,8 @@ impl Suggester<'_> {
         let checkout = self.request.project;
         let _lock = lock_file(&checkout.output_folder.join("patched.lock"), || ())?;
         let copy = WorkingCopy::create(checkout, "patched", "patched-build")?;
-        for (source, text) in patch.texts() {
-            copy.write(&source.path, Some(text))?;
+        for edit in patch.edits() {
+            copy.write(&edit.path, Some(edit.after))?;
         }
         let project = &checkout.in_copy(&copy)?;
         let packages = Vec::from_iter(project.members.iter().filter(|member| member.name == package.name));

@@ -23,7 +23,7 @@ impl Trees<'_> {
         test_modules: &'m [TestModule],
     ) -> Option<NewTest<'m>> {
         let beside = test_modules.iter().filter(|module| module.tested.as_ref() == Some(&subject.source.name));
-        let test_module = beside.max_by_key(|module| (module.imports_parent, module.is_new()))?;
+        let test_module = beside.max_by_key(|module| (module.imports_parent(), module.is_new()))?;
         let arguments = lead.arguments.as_ref()?;
         let is_unstable = &|term: &Term| !term.root.by_reference && !term.path.is_empty();
         let style = Style { macro_name: "assert", object: OBJECT, success: subject.success(), is_unstable };

@@ -5,20 +5,22 @@ use super::candidates::{Candidate, Form};
 use super::patch::{Patched, patched_files};
 use super::placing::{NewTest, Placer};
 use anyhow::{Result, ensure};
-use cargo_metadata::diagnostic::DiagnosticLevel;
-use invmine_calls::api::TestModule;
+use cargo_metadata::diagnostic::{DiagnosticLevel, DiagnosticSpan};
+use invmine_calls::{api::TestModule, model::last_name};
 use invmine_compile::{CargoOutput, outermost_call};
-use invmine_model::{End, Event, Events, Missed, PlainEdit, Program, SourceFile};
+use invmine_model::{End, Event, Events, Missed, MutantKey, PlainEdit, Program, SourceFile};
 use invmine_run::CargoTest;
 use regex::Regex;
 use std::collections::{BTreeMap, BTreeSet};
-use std::{path::Path, sync::LazyLock};
+use std::{cell::RefCell, path::Path, sync::LazyLock};
 
 pub struct Trial<'a> {
     pub cargo: &'a CargoTest<'a>,
     pub program: &'a Program,
     pub test_modules: &'a [TestModule],
     pub events: &'a dyn Events,
+    /// Why each mutant has lost a candidate.
+    pub dropped: &'a RefCell<BTreeMap<MutantKey, String>>,
 }
 
 type Files<'a> = Vec<(&'a SourceFile, Patched)>;
@@ -28,6 +30,22 @@ type Faults = BTreeMap<usize, String>;
 fn tests<'c>(candidates: &'c [Candidate]) -> impl Iterator<Item = (usize, &'c NewTest<'c>)> {
     let all = candidates.iter().enumerate();
     all.filter_map(|(index, it)| if let Form::Test(test) = &it.form { Some((index, test)) } else { None })
+}
+
+fn targets(tests: &[&NewTest]) -> Vec<String> {
+    BTreeSet::from_iter(tests.iter().map(|test| test.test_module.target.flag())).into_iter().collect()
+}
+
+/// The imports that the compiler finds unused, each with the candidates that wrote it.
+fn unused_imports<'f>(output: &CargoOutput, files: &'f Files) -> Vec<(&'f str, &'f [usize])> {
+    let unused =
+        output.diagnostics.iter().filter(|it| it.code.as_ref().is_some_and(|lint| lint.code == "unused_imports"));
+    let read = |span: &DiagnosticSpan| {
+        let patched = file(files, &span.file_name)?;
+        let path = patched.text.get(span.byte_start as usize..span.byte_end as usize)?.trim_end_matches(" as _");
+        Some((last_name(path), patched.owners(span.byte_start as usize)))
+    };
+    unused.flat_map(|diagnostic| &diagnostic.spans).filter_map(read).collect()
 }
 
 /// The file that the compiler calls so. `--remap-path-prefix` leaves only the end of a path.
@@ -63,11 +81,11 @@ impl Trial<'_> {
     }
 
     /// Gives every file that a candidate or a mutant could change.
-    fn write<'f>(&'f self, placed: &'f [Suggested], edit: Option<&PlainEdit>) -> Result<Files<'f>> {
+    fn write<'f>(&'f self, placed: &'f [Suggested], edits: &[&PlainEdit]) -> Result<Files<'f>> {
         let product = self.program.files.iter().map(|file| &file.source);
         let sources = product.chain(self.test_modules.iter().map(|module| &module.source));
-        let edit = edit.map(|edit| (self.program.source(edit.file), edit));
-        let files = patched_files(sources, placed, edit.as_slice());
+        let edits = Vec::from_iter(edits.iter().map(|&edit| (self.program.source(edit.file), edit)));
+        let files = patched_files(sources, placed, &edits);
         self.cargo.copy.restore()?;
         for (source, Patched { text, .. }) in &files {
             self.cargo.copy.write(&source.path, Some(text).filter(|text| !text.is_empty() || source.path.exists()))?;
@@ -76,8 +94,12 @@ impl Trial<'_> {
     }
 
     fn run(&self, tests: &[&NewTest]) -> Result<CargoOutput> {
-        let targets = BTreeSet::from_iter(tests.iter().map(|test| test.test_module.target.flag()));
-        self.cargo.test_exactly(&Vec::from_iter(targets), &Vec::from_iter(tests.iter().map(|test| test.path())))
+        self.cargo.test_exactly(&targets(tests), &Vec::from_iter(tests.iter().map(|test| test.path())))
+    }
+
+    fn note_dropped(&self, candidate: &Candidate, code: &str, diagnostic: &str) {
+        self.events.send(Event::DroppedCandidate { code, diagnostic });
+        self.dropped.borrow_mut().extend(candidate.kills().into_iter().map(|key| (key.clone(), diagnostic.into())));
     }
 
     /// Drops candidates until the rest build with no new warning, and pass `runs` times.
@@ -85,22 +107,56 @@ impl Trial<'_> {
         let mut passes = 0;
         while passes < runs && !candidates.is_empty() {
             let placed = self.unformatted(candidates)?;
-            let faults = self.faults(candidates, &placed)?;
+            let files = &self.write(&placed, &[])?;
+            let tests = Vec::from_iter(tests(candidates).map(|(_, test)| test));
+            // Any test may break an assertion.
+            let output = if tests.len() < candidates.len() { self.cargo.build()? } else { self.run(&tests)? };
+            let mut is_pruned = false;
+            for (name, owners) in unused_imports(&output, files) {
+                for &owner in owners {
+                    is_pruned |= candidates[owner].forget_import(name);
+                }
+            }
+            if is_pruned {
+                continue;
+            }
+            let faults = self.faults(candidates, &placed, files, output)?;
             passes += usize::from(faults.is_empty());
             for (&index, diagnostic) in faults.iter().rev() {
-                self.events.send(Event::DroppedCandidate { code: &placed[index].code, diagnostic });
-                candidates.remove(index);
+                self.note_dropped(&candidates.remove(index), &placed[index].code, diagnostic);
             }
         }
         Ok(())
     }
 
-    fn faults(&self, candidates: &[Candidate], placed: &[Suggested]) -> Result<Faults> {
-        let files = &self.write(placed, None)?;
-        let (positions, tests): (Vec<usize>, Vec<&NewTest>) = tests(candidates).unzip();
-        // Any test may break an assertion.
-        let has_assertions = tests.len() < candidates.len();
-        let mut output = if has_assertions { self.cargo.build()? } else { self.run(&tests)? };
+    /// Those of clippy's that each test draws, by its position.
+    pub fn lints(&self, candidates: &[Candidate]) -> Result<BTreeMap<usize, BTreeSet<String>>> {
+        let tests = Vec::from_iter(tests(candidates).map(|(_, test)| test));
+        let mut lints = BTreeMap::<_, BTreeSet<_>>::new();
+        if tests.is_empty() {
+            return Ok(lints);
+        }
+        let placed = self.unformatted(candidates)?;
+        let files = &self.write(&placed, &[])?;
+        for diagnostic in self.cargo.build_exactly(&targets(&tests))?.diagnostics {
+            let Some(lint) = diagnostic.code.filter(|lint| lint.code.starts_with("clippy::")) else { continue };
+            for span in diagnostic.spans.iter().filter(|span| span.is_primary).map(outermost_call) {
+                if let Some(&[owner]) = file(files, &span.file_name).map(|it| it.owners(span.byte_start as usize)) {
+                    lints.entry(owner).or_default().insert(lint.code.clone());
+                }
+            }
+        }
+        Ok(lints)
+    }
+
+    fn faults(
+        &self,
+        candidates: &[Candidate],
+        placed: &[Suggested],
+        files: &Files,
+        mut output: CargoOutput,
+    ) -> Result<Faults> {
+        let has_assertions = tests(candidates).count() < candidates.len();
         let mut faults = self.blamed_by_compiler(&output, files, placed);
         if faults.is_empty() && output.compiled && has_assertions {
             output = self.cargo.test(&["--no-fail-fast"])?;
@@ -108,7 +164,7 @@ impl Trial<'_> {
             faults.keys().for_each(|&index| self.events.send(Event::BrokeAssertion(&placed[index].code)));
         }
         if faults.is_empty() && output.compiled {
-            for (index, test) in positions.into_iter().zip(tests) {
+            for (index, test) in tests(candidates) {
                 // Another test may have brought the process down.
                 if !output.has_passed(&test.path()) && !self.run(&[test])?.has_passed(&test.path()) {
                     faults.insert(index, "it does not pass".into());
@@ -144,20 +200,29 @@ impl Trial<'_> {
         faults
     }
 
-    /// Whether it fails by itself once the mutant is made as a plain edit.
-    pub fn catches(&self, candidate: &Candidate, mutant: &Missed) -> Result<bool> {
-        let placed = self.unformatted(std::slice::from_ref(candidate))?;
-        let files = &self.write(&placed, Some(&mutant.edit))?;
-        let is_caught = match (&candidate.form, &mutant.test_function) {
-            (Form::Test(test), _) => self.run(&[test]).map(|output| output.compiled && output.end != End::Passed)?,
-            _ if !self.cargo.build()?.compiled => false,
-            (_, Some(name)) => !failed_assertions(&self.cargo.test_named(&[name])?, files).is_empty(),
-            (_, None) => !failed_assertions(&self.cargo.test(&["--no-fail-fast"])?, files).is_empty(),
+    /// Whether each fails once all their mutants are made as plain edits. An assertion must come alone.
+    pub fn catches(&self, batch: &[(&Candidate, &Missed)]) -> Result<Vec<bool>> {
+        let candidates = Vec::from_iter(batch.iter().map(|(candidate, _)| (*candidate).clone()));
+        let placed = self.unformatted(&candidates)?;
+        let files = &self.write(&placed, &Vec::from_iter(batch.iter().map(|(_, mutant)| &mutant.edit)))?;
+        let tests = Vec::from_iter(tests(&candidates).map(|(_, test)| test));
+        let is_caught = match (&tests[..], &batch[0].1.test_function) {
+            ([], _) if !self.cargo.build()?.compiled => false,
+            ([], Some(name)) => !failed_assertions(&self.cargo.test_named(&[name])?, files).is_empty(),
+            ([], None) => !failed_assertions(&self.cargo.test(&["--no-fail-fast"])?, files).is_empty(),
+            ([_], _) => self.run(&tests).map(|output| output.compiled && output.end != End::Passed)?,
+            _ => {
+                // One edit may break the build, or end the process, for all of them.
+                let output = self.run(&tests)?;
+                let has_failed = |test: &NewTest| output.failed_tests().any(|name| name == test.path());
+                let each =
+                    batch.iter().zip(tests).map(|(pair, test)| Ok(has_failed(test) || self.catches(&[*pair])?[0]));
+                return each.collect();
+            }
         };
         if !is_caught {
-            self.events
-                .send(Event::DroppedCandidate { code: &placed[0].code, diagnostic: "it passes under the plain edit" });
+            self.note_dropped(&candidates[0], &placed[0].code, "it passes under the plain edit");
         }
-        Ok(is_caught)
+        Ok(vec![is_caught])
     }
 }

@@ -61,7 +61,7 @@ impl Launcher for Scripted<'_> {
         panic!("calls were generated")
     }
 
-    fn confined(&self, _: Command, _: &[u8], _: Limits) -> Result<Output> {
+    fn confined(&self, _: Command, _: &[u8], _: Limits, _: &std::path::Path) -> Result<Output> {
         panic!("calls were generated")
     }
 

@@ -55,7 +55,7 @@ impl Launcher for Cargo {
         panic!("calls were generated")
     }
 
-    fn confined(&self, _: Command, _: &[u8], _: Limits) -> Result<Output> {
+    fn confined(&self, _: Command, _: &[u8], _: Limits, _: &std::path::Path) -> Result<Output> {
         panic!("calls were generated")
     }
 
@@ -99,7 +99,13 @@ fn verified(does_not_compile: &'static str, panics_at: fn(&str) -> Option<&'stat
     let source = program.source(file);
     let test_modules = &[invmine_calls::api::TestModule::new_beside(source, TestTarget::Lib, &["tests".into()])];
     let candidates = candidates::from_traces(program, test_modules, &[&missed[0]], None);
-    let verified = verification::verify(&Trial { cargo, program, test_modules, events: &Silent }, candidates, &missed)?;
+    let verified = verification::verify(
+        &Trial { cargo, program, test_modules, events: &Silent, dropped: &Default::default() },
+        candidates,
+        &missed,
+        None,
+    )?
+    .suggestions;
     assert_eq!(std::fs::read_to_string(&program.source(file).path)?, SOURCE);
     assert!(verified.iter().all(|it| it.kills == [key.clone()]));
     let assertion = |code: &str| code.lines().rev().nth(1).unwrap().trim().to_owned();

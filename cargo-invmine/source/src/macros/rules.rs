@@ -1,4 +1,4 @@
-//! Matches and expands calls of the project's own `macro_rules!`, since stable rustc will not show its work.
+//! Matches calls of the project's own `macro_rules!`, since stable rustc will not show its work.
 //! A wrong guess costs little: the compiler judges all that comes of it.
 
 use super::{is, name_of};
@@ -7,10 +7,7 @@ use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use quote::ToTokens;
 use std::collections::BTreeMap;
 use syn::parse::{ParseStream, Parser, discouraged::Speculative};
-use syn::{ImplItem, Item, ItemMacro, visit::Visit};
-
-/// An expansion with more tokens at its top is given up.
-const MOST_TOKENS: usize = 20_000;
+use syn::{Item, ItemMacro, visit::Visit};
 
 /// The patterns and the bodies of each macro's rules.
 #[derive(Default)]
@@ -191,31 +188,6 @@ fn bind(input: ParseStream, pattern: &[Piece], bindings: &mut Bindings) -> syn::
     Ok(())
 }
 
-fn fill(body: &[Piece], bindings: &Bindings) -> Option<TokenStream> {
-    let mut output = Vec::<TokenTree>::new();
-    for piece in body {
-        match piece {
-            Piece::Token(tree) => output.push(tree.clone()),
-            Piece::Group(delimiter, inner) => output.push(Group::new(*delimiter, fill(inner, bindings)?).into()),
-            Piece::Variable(name, _) => {
-                let Bound::One(tokens) = bindings.get(name)? else { return None };
-                output.extend(tokens.clone());
-            }
-            Piece::Repeated(inner, separator) => {
-                let rounds = names(inner)
-                    .into_iter()
-                    .find_map(|name| if let Bound::Many(it) = bindings.get(name)? { Some(it) } else { None })?;
-                for (index, own) in rounds.iter().enumerate() {
-                    output.extend(separator.iter().filter(|_| index > 0).cloned());
-                    output.extend(fill(inner, &bindings.clone().into_iter().chain(own.clone()).collect())?);
-                }
-            }
-        }
-        (output.len() <= MOST_TOKENS).then_some(())?;
-    }
-    Some(output.into_iter().collect())
-}
-
 impl Visit<'_> for Macros {
     fn visit_item_macro(&mut self, item: &ItemMacro) {
         let read = |[pattern, body]: [Group; 2]| [pieces(pattern.stream(), true), pieces(body.stream(), false)];
@@ -245,10 +217,6 @@ impl Macros {
         })
     }
 
-    fn tokens(&self, call: &syn::Macro) -> Option<TokenStream> {
-        self.matching(call).find_map(|([_, body], bindings)| fill(body, &bindings))
-    }
-
     /// `None` if no rule fits. There are none if the rule makes a test, whose data they are.
     pub fn arguments(&self, call: &syn::Macro) -> Option<Vec<Argument>> {
         let (([pattern, body], bindings), mut all) = (self.matching(call).next()?, Vec::new());
@@ -257,22 +225,5 @@ impl Macros {
             add_arguments(pattern, body, &bindings, &mut all);
         }
         Some(all)
-    }
-
-    pub fn expand(&self, call: &syn::Macro) -> Option<syn::File> {
-        syn::parse2(self.tokens(call)?).ok()
-    }
-
-    /// An `impl` block with the methods that the macros in it make.
-    pub fn with_methods(&self, item: &Item) -> Item {
-        let Item::Impl(mut block) = item.clone() else { return item.clone() };
-        let made = |item: &ImplItem| {
-            let ImplItem::Macro(call) = item else { return None };
-            let (tokens, attributes) = (self.tokens(&call.mac)?, &call.attrs);
-            syn::parse2::<syn::ItemImpl>(quote::quote!(impl Own { #(#attributes)* #tokens })).ok()
-        };
-        block.items =
-            block.items.iter().flat_map(|item| made(item).map_or(vec![item.clone()], |it| it.items)).collect();
-        Item::Impl(block)
     }
 }

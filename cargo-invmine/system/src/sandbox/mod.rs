@@ -124,7 +124,7 @@ pub enum Runs {
     Test,
     /// Cargo, whose work in the build folder stays.
     Cargo,
-    /// They are of use only if they have no effect at all, so the first ends them. They read no untracked file.
+    /// Their tests will run with no sandbox, so the first attempt on anything outside ends them. They read no untracked file.
     GeneratedCalls,
 }
 

@@ -47,6 +47,7 @@ impl Measured<'_, '_> {
     fn keep(&self, profile: &mut Profile, ran: Ran) -> Result<()> {
         profile.absorb(&ran);
         let prefix = format!("{}-{}", profile.id.index(), profile.traces.len());
+        profile.program_runs = ran.program_runs;
         profile.traces.push(ran.traces.keep(&self.trace_folder, &prefix)?);
         Ok(())
     }

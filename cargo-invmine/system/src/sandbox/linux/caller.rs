@@ -30,6 +30,8 @@ pub enum Attempt {
     Meet,
     /// It lets others reach the socket with this descriptor.
     Listen(i32),
+    /// It asks for this address.
+    Bind(SocketAddr),
     Reach(i32, Address),
     /// As `kill` takes its target.
     Signal(i32),
@@ -216,8 +218,10 @@ impl Caller<'_> {
 
     fn bind(&self) -> io::Result<Vec<Attempt>> {
         let mut attempts = vec![Attempt::Listen(self.integer(0))];
-        if let Some(Address::File(path)) = self.address(self.argument(1), self.integer(2))? {
-            attempts.push(Attempt::Change(Change::Make, path));
+        match self.address(self.argument(1), self.integer(2))? {
+            Some(Address::File(path)) => attempts.push(Attempt::Change(Change::Make, path)),
+            Some(Address::Internet(address)) => attempts.push(Attempt::Bind(address)),
+            _ => {}
         }
         Ok(attempts)
     }

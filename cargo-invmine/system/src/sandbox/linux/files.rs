@@ -7,7 +7,7 @@ use super::paths::{copy_on_write, target};
 use super::supervisor::{Objection, Ruling};
 use invmine_model::Refusal;
 use rustix::io::Errno;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 /// Writing to these changes no file.
 pub const DEVICES: [&str; 8] =
@@ -34,6 +34,12 @@ impl<'a> Files<'a> {
             || path.starts_with(self.access.temp)
             || is_in(path, &self.sandbox.build)
             || self.access.added.contains(path)
+    }
+
+    /// Whether a change stays in the run's temporary folder, even if it fails here.
+    pub fn is_temporary(&self, change: Change, named: &Path) -> bool {
+        let path = target(change, named).unwrap_or(named.into());
+        path.starts_with(self.access.temp) && path.components().all(|part| part != Component::ParentDir)
     }
 
     pub fn is_in_copy(&self, path: &Path) -> bool {

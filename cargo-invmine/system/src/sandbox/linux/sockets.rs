@@ -73,6 +73,13 @@ impl Sockets {
         }
     }
 
+    /// Whether one of the run's sockets is at an address, and no other.
+    pub fn is_own(&self, caller: &Caller, descriptor: i32, address: SocketAddr) -> bool {
+        let table = table_of(caller, descriptor).filter(|_| address.ip().is_loopback());
+        let holders = table.and_then(|table| port_holders(caller, table, address).ok()).unwrap_or_default();
+        !holders.is_empty() && holders.iter().all(|holder| self.own.contains(holder))
+    }
+
     /// The connections that a listener has accepted go by its name too.
     fn owns_any(&self, holders: &[Inode]) -> bool {
         holders.iter().any(|holder| self.own.contains(holder))
@@ -83,13 +90,7 @@ impl Sockets {
         if !is_local(address).map_err(Objection::Fails)? {
             return refused();
         }
-        let mut name = [0; 32];
-        let len = rustix::fs::getxattr(caller.entry(&format!("fd/{descriptor}")), "system.sockprotoname", &mut name);
-        let table = match &name[..len.unwrap_or(0)] {
-            [b'T', b'C', b'P', ..] | [b'M', b'P', b'T', b'C', b'P', ..] => "tcp",
-            [b'U', b'D', b'P', 0 | b'v', ..] => "udp",
-            _ => return refused(),
-        };
+        let Some(table) = table_of(caller, descriptor) else { return refused() };
         let Ok(mut holders) = port_holders(caller, table, address) else { return refused() };
         let is_held = !holders.is_empty();
         holders.retain(|holder| !self.own.contains(holder));
@@ -102,6 +103,17 @@ impl Sockets {
             (others, _) if is_of_any_run(others) => Err(Objection::Fails(Errno::CONNREFUSED)),
             _ => refused(),
         }
+    }
+}
+
+/// Where the kernel lists such sockets.
+fn table_of(caller: &Caller, descriptor: i32) -> Option<&'static str> {
+    let mut name = [0; 32];
+    let len = rustix::fs::getxattr(caller.entry(&format!("fd/{descriptor}")), "system.sockprotoname", &mut name);
+    match &name[..len.unwrap_or(0)] {
+        [b'T', b'C', b'P', ..] | [b'M', b'P', b'T', b'C', b'P', ..] => Some("tcp"),
+        [b'U', b'D', b'P', 0 | b'v', ..] => Some("udp"),
+        _ => None,
     }
 }
 

@@ -1,7 +1,8 @@
 //! Answers each attempt of one run, and notes what it did.
 
 use super::super::{Access, Effects, Outside, Runs, Sandbox};
-use super::caller::{Attempt, Caller};
+use super::caller::{Address, Attempt, Caller};
+use super::calls::Change;
 use super::files::Files;
 use super::processes::Processes;
 use super::reads;
@@ -108,7 +109,7 @@ impl<'a> Supervisor<'a> {
                 }
             }
             Attempt::Signal(target) => return self.processes.signal(target),
-            Attempt::Probe => {}
+            Attempt::Probe | Attempt::Bind(_) => {}
             Attempt::SetGroup { process, group } => return self.processes.set_group(process, group),
             Attempt::System => {
                 self.note(Secret::Unseen);
@@ -125,6 +126,20 @@ impl<'a> Supervisor<'a> {
             Attempt::Execute(_) => !std::mem::replace(&mut self.has_started, true),
             Attempt::SetGroup { process, group } => {
                 !self.has_started && self.processes.set_group(*process, *group).is_ok()
+            }
+            Attempt::Change(change, path) => self.files.is_temporary(*change, path),
+            Attempt::Move { from, to } => {
+                self.files.is_temporary(Change::Remove, from) && self.files.is_temporary(Change::Replace, to)
+            }
+            Attempt::Meet => true,
+            // Another program may have any one port, when the test runs.
+            Attempt::Bind(address) => address.ip().is_loopback() && address.port() == 0,
+            Attempt::Listen(descriptor) => {
+                self.sockets.adopt(caller, *descriptor);
+                true
+            }
+            Attempt::Reach(descriptor, Address::Internet(address)) => {
+                self.sockets.is_own(caller, *descriptor, *address)
             }
             Attempt::Signal(target) => caller.entry(&format!("task/{target}")).exists(),
             _ => false,
