@@ -72,7 +72,9 @@ impl Found {
 
     /// `name` is the word before the brackets that hold the tokens.
     fn visit(&mut self, tokens: TokenStream, name: &str, depth: usize) {
-        let (mut word, mut texts) = (String::new(), Vec::new());
+        let mut word = String::new();
+        let mut texts = Vec::new();
+        let mut letters = BTreeSet::new();
         let trees = Vec::from_iter(tokens);
         self.note_forms(&trees);
         // Such as the body of a `json!`, which reads as a text of that format.
@@ -96,8 +98,8 @@ impl Found {
                     Lit::Str(it) if word == "doc" => self.read(&it.value(), depth + 1),
                     Lit::Str(it) => texts.push(symbols_of(&it.value())),
                     Lit::ByteStr(it) => texts.push(it.value().into_iter().map(i64::from).collect()),
-                    Lit::Char(it) => _ = self.symbols.insert(it.value() as i64),
-                    Lit::Byte(it) => _ = self.symbols.insert(it.value().into()),
+                    Lit::Char(it) => _ = letters.insert(it.value() as i64),
+                    Lit::Byte(it) => _ = letters.insert(it.value().into()),
                     Lit::Int(it) => self.integers.extend(it.base10_parse::<i128>()),
                     _ => {}
                 },
@@ -107,6 +109,8 @@ impl Found {
         texts.retain(|text: &Arc<[i64]>| text.len() <= LONGEST_TEXT);
         let short = Vec::from_iter(texts.iter().filter(|text| (1..=LONGEST_KEYWORD).contains(&text.len())).cloned());
         self.keywords.extend((short.len() > 1 && name.is_empty()).then_some(short));
+        self.keywords.extend((letters.len() > 1).then(|| letters.iter().map(|&letter| [letter].into()).collect()));
+        self.symbols.extend(letters);
         self.rows.extend(texts.chunks(LONGEST_ROW).map(|texts| Row { name: name.into(), texts: texts.into() }));
     }
 }

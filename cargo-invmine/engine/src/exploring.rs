@@ -125,7 +125,7 @@ pub fn unless_impossible<T>(result: Result<T>, request: Request) -> Result<Optio
     Ok(None)
 }
 
-/// Explores one package: its library, and for what that does not reach its programs and then its tests.
+/// Explores one package: its library, and for what that does not reach its tests and then its programs.
 struct Tour<'a> {
     workspace: &'a Workspace<'a>,
     reader: ApiReader<'a>,
@@ -141,12 +141,6 @@ impl<'a> Tour<'a> {
         self.attempt(Self::library)?;
         let beyond_library = Vec::from_iter(self.left().filter(|it| self.explored.is_out_of_reach(&it.key)));
         let is_left = |own: &Self, it: &Mutant| !own.explored.witnesses.contains_key(&it.key);
-        for target in programs(package) {
-            let keys = Keys::from_iter(beyond_library.iter().filter(|it| is_left(&self, it)).map(|it| it.key.clone()));
-            if !keys.is_empty() {
-                self.attempt(|own| own.program(target, &keys))?;
-            }
-        }
         let mut test_modules = api::test_modules(project, package);
         test_modules.retain(|module| !module.is_new() && !module.is_conditional);
         for _ in 0..MOST_TEST_MODULES {
@@ -160,6 +154,12 @@ impl<'a> Tour<'a> {
             test_modules.sort_by_cached_key(worth);
             let Some(test_module) = test_modules.pop().filter(|test_module| worth(test_module) > 0) else { break };
             self.attempt(|own| own.tests(&test_module, &left.iter().map(|it| it.key.clone()).collect()))?;
+        }
+        for target in programs(package) {
+            let keys = Keys::from_iter(beyond_library.iter().filter(|it| is_left(&self, it)).map(|it| it.key.clone()));
+            if !keys.is_empty() {
+                self.attempt(|own| own.program(target, &keys))?;
+            }
         }
         Ok(())
     }

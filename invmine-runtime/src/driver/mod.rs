@@ -60,6 +60,7 @@ const STACK_BYTES: usize = 8 << 20;
 
 /// The number of the running sequence, or 0 between two requests.
 static RUNNING: AtomicU64 = AtomicU64::new(0);
+static TICKS: AtomicU64 = AtomicU64::new(0);
 static LAST_PANIC: Mutex<Option<Panic>> = Mutex::new(None);
 
 /// Answers requests until its input ends.
@@ -75,6 +76,7 @@ pub fn serve(calls: &'static [Call], executor: Executor, blocks: usize, sites: u
     let (mut last, mut ticks) = ((0, 0), 0);
     while ticks < STALL_TICKS {
         std::thread::sleep(STALL_TICK);
+        TICKS.fetch_add(1, Relaxed);
         waiting::wake_if_overdue();
         let now = (RUNNING.load(Relaxed), feedback.steps() >> 16);
         (last, ticks) = (now, if now == last && now.0 != 0 { ticks + 1 } else { 0 });
@@ -135,6 +137,7 @@ fn run(
     }
     feedback.begin(site, alternative, budget, manner);
     let allocations = heap::begin();
+    let ticks = TICKS.load(Relaxed);
     let steps = async {
         loop {
             machine.drop_variables(sequence.bytes());
@@ -167,6 +170,7 @@ fn run(
         has_ended
     }));
     (answer.steps, answer.allocations, answer.held_bytes) = (feedback.end(), heap::end() - allocations, heap::held());
+    answer.ticks = TICKS.load(Relaxed) - ticks;
     answer.printed = feedback.take_printed();
     let panic = LAST_PANIC.lock().ok().and_then(|mut last| last.take());
     if !matches!(ended, Ok(true)) {

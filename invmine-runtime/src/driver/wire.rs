@@ -147,6 +147,8 @@ pub struct Answer {
     pub steps: u64,
     pub allocations: u64,
     pub held_bytes: u64,
+    /// How often the driver's clock ticked while it ran.
+    pub ticks: u64,
     /// A hash of what each call that returned gave.
     pub seen: Vec<u64>,
     /// What those hashes are of. A call that did not return adds as much as was seen of it.
@@ -176,7 +178,7 @@ impl Answer {
     pub fn to_bytes(&self) -> Vec<u8> {
         let (mut output, outside) =
             (Writer(Vec::with_capacity(128)), self.looked_outside.map_or(0, |at| at as u64 + 1));
-        for number in [self.ending as u64, self.steps, self.allocations, self.held_bytes, outside] {
+        for number in [self.ending as u64, self.steps, self.allocations, self.held_bytes, self.ticks, outside] {
             output.number(number);
         }
         output.list(self.panic.as_slice(), |output, Panic { message, file, line }| {
@@ -200,7 +202,7 @@ impl Answer {
 
     pub fn from_bytes(bytes: &[u8]) -> Self {
         let mut input = Reader(bytes);
-        let [ending, steps, allocations, held_bytes, outside] = std::array::from_fn(|_| input.number());
+        let [ending, steps, allocations, held_bytes, ticks, outside] = std::array::from_fn(|_| input.number());
         let panic =
             input.list(|it| Panic { message: it.text().into(), file: it.text().into(), line: it.number() as u32 });
         let seen = input.list(Reader::number);
@@ -216,6 +218,7 @@ impl Answer {
             steps,
             allocations,
             held_bytes,
+            ticks,
             seen,
             texts,
             looked_outside,

@@ -200,7 +200,7 @@ impl Catalogue<'_> {
                 code!["std::io::Error::other(", holes.add(Hole::Text), ")"]
             }
             ("Ready", [output]) => code!["std::future::ready(", self.argument(output, holes)?, ")"],
-            ("BufReader", [inner]) => made("new", self.argument(inner, holes)?),
+
             ("String" | "PathBuf" | "OsString", _) => made("from", holes.add(Hole::Text)),
             ("Vec", [item]) if item.scalar().is_some() => holes.list(item, true)?,
             ("Option" | "Result" | "Vec" | "IpAddr" | "SocketAddr" | "Ordering" | "SeekFrom", _) => {
@@ -208,7 +208,8 @@ impl Catalogue<'_> {
             }
             ("Cow", [inner]) => made("Borrowed", self.argument(&inner.clone().borrowed(false), holes)?),
             ("Box" | "Rc" | "Arc", [Ty::Primitive("str")]) => made("from", holes.add(Hole::Text)),
-            ("Box" | "Rc" | "Arc" | "Cursor" | "Cell" | "RefCell" | "Mutex" | "RwLock", [inner]) => {
+            ("Box" | "Rc" | "Arc" | "BufReader" | "Cursor" | "Cell" | "RefCell" | "Mutex" | "RwLock", [inner]) => {
+                holes.is_generic |= inner.is_slice();
                 made("new", self.argument(inner, holes)?)
             }
             ("IntoIter", [item]) => self.argument(&item.clone().vector(), holes)?.then(".into_iter()"),
@@ -285,9 +286,8 @@ impl Catalogue<'_> {
         };
         for (form, parts) in forms {
             // Inside another value, nothing turns an array into a slice.
-            let is_generic = parts.iter().any(|part| part.any(&|it| matches!(it, Ty::Slice(_))))
-                && !parts.contains(ty)
-                && *ty != Ty::TemporaryFile;
+            let is_generic =
+                parts.iter().any(|part| part.any(&Ty::is_slice)) && !parts.contains(ty) && *ty != Ty::TemporaryFile;
             let mut holes = Holes { is_generic, ..Holes::default() };
             if let Some(values) = self.each(&parts, &mut holes) {
                 self.add_plumbing(Role::Builder, form.with_arguments(|_| Code::list(values.clone())), holes, ty);

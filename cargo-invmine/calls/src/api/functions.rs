@@ -119,6 +119,8 @@ impl<'a> Catalogue<'a> {
                 Ty::Parameter(name) => !context.known.contains_key(name),
                 _ => matches!(part, Ty::Bounded(_)),
             });
+            // A type may convert from several, so nothing turns an array into a slice.
+            holes.is_generic |= ty.is_slice() && (is_compared || ["from", "try_from"].contains(&&*function.name));
             holes.is_kept = input.names_lifetime && !input.is_receiver;
             // A writer that the call would only drop is lent, so that the sequence can look at it.
             let is_buffer = matches!(ty.as_standard(), ("String", _) | ("Vec", [Ty::Primitive("u8")]));

@@ -92,7 +92,7 @@ impl Context<'_> {
         let is_text = |ty: &Ty| ty.named().is_none() && ty.depth() == 1 && TEXTS.contains(&&*ty.name());
         match (&target, target.as_standard()) {
             _ if is_text(&target) => vec![text()],
-            (_, ("Cow", [inner])) if is_text(inner) => vec![text()],
+            (_, ("Cow", [inner])) if is_text(inner) => vec![text(), Ty::standard("string::String", [])],
             (_, ("Path" | "PathBuf", _)) => vec![text(), Ty::standard("path::Path", []).borrowed(false)],
             (Ty::Slice(_), _) => vec![target.borrowed(false)],
             _ => vec![target],

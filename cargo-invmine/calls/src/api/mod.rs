@@ -4,6 +4,7 @@
 mod arguments;
 mod bodies;
 mod catalogue;
+mod checkers;
 mod context;
 mod crates;
 mod declarations;
@@ -18,6 +19,7 @@ mod options;
 mod parts;
 mod passages;
 mod rustdoc;
+mod templates;
 mod test_modules;
 mod ty;
 mod views;

@@ -15,6 +15,7 @@ use std::sync::{Arc, LazyLock};
 /// Of the texts in its source, those up to this length may be the values of options.
 const LONGEST_VALUE: usize = 12;
 const MOST_FIXTURES: usize = 24;
+const MOST_DOCUMENTED: usize = 32;
 const MOST_SUBCOMMANDS: usize = 16;
 const USUAL_NUMBERS: [&str; 6] = ["0", "1", "2", "8", "10", "16"];
 /// The calls that stand for a word of its own, for the input, and for a file that the test writes.
@@ -88,6 +89,25 @@ impl Options {
     }
 }
 
+/// The words and the input of a line such as `$ echo text | program --flag`.
+fn command_in(line: &str, program: &str) -> Option<(Vec<String>, String)> {
+    let words = shlex::split(line.trim_start_matches([' ', '$', '>', '❯']))?;
+    let mut input = String::new();
+    for command in words.split(|word| word == "|") {
+        match command.split_first()? {
+            (name, rest) if name == "echo" => input = rest.join(" ") + "\n",
+            (name, rest) if name == program => {
+                return Some((
+                    rest.iter().take_while(|word| !["<", ">"].contains(&&***word)).cloned().collect(),
+                    input,
+                ));
+            }
+            _ => {}
+        }
+    }
+    None
+}
+
 /// The small files of a package that git tracks, but for its source.
 fn data_files<'c>(folder: &'c Path, copy: &'c WorkingCopy) -> impl Iterator<Item = &'c PathBuf> {
     copy.files().iter().filter(move |path| {
@@ -137,10 +157,28 @@ impl Usage<'_> {
         Path::new("input").with_extension(extension.unwrap_or("txt".as_ref()))
     }
 
+    /// The commands in its README. A word like a file's name stands for that file, or else for one that a test gives.
+    fn documented_runs(&self) -> Vec<ProgramRun> {
+        let folder = self.folder();
+        let text = self.package.readme().and_then(|path| std::fs::read_to_string(path).ok()).unwrap_or_default();
+        let sample = self.runs.iter().flat_map(|run| &run.words).find_map(|(_, contents)| contents.clone());
+        let contents = |word: &str| match data_files(&folder, self.copy).find(|path| **path == folder.join(word)) {
+            Some(path) => std::fs::read(path).ok(),
+            None => sample.clone().filter(|_| Path::new(word).extension() == self.file_name().extension()),
+        };
+        let run = |(words, input): (Vec<String>, String)| ProgramRun {
+            program: self.target.name.clone(),
+            words: words.into_iter().map(|word| (word.clone(), contents(&word))).collect(),
+            input: input.into(),
+        };
+        text.lines().filter_map(|line| command_in(line, &self.target.name)).take(MOST_DOCUMENTED).map(run).collect()
+    }
+
     pub fn read(&self, literals: &Seeds) -> (Api, Seeds) {
         let mut options = Options::default();
         self.helps.iter().for_each(|help| options.read_help(help));
-        let lines = Vec::from_iter(self.runs.iter().map(|run| (run, options.read_run(run))));
+        let documented = self.documented_runs();
+        let lines = Vec::from_iter(self.runs.iter().chain(&documented).map(|run| (run, options.read_run(run))));
         let fixtures = self.fixtures();
         let name = self.target.name.clone();
         let mut api =
@@ -169,6 +207,7 @@ impl Usage<'_> {
             starts.insert(Sequence(steps));
         }
         api.starts = starts.into_iter().collect();
+        api.templates = super::templates::of_tests(&api, &super::test_modules(self.project, self.package));
         let seeds = self.seeds(&api, &options, literals);
         (api, seeds)
     }
@@ -251,4 +290,11 @@ fn help_gives_flags_with_their_values_and_subcommands() {
     options.read_help(help);
     let expected = r#"{"--color": Some({"always"}), "--length": Some({"2kB", "8"}), "--out": Some({}), "-q": None}"#;
     assert_eq!((format!("{:?}", options.flags), subcommands(help)), (expected.into(), vec!["add"]));
+}
+
+#[test]
+fn a_documented_command_gives_its_words_and_input() {
+    let found = command_in("  $ echo 'a b' | cut -d ' ' > out | less", "cut");
+    assert_eq!(found, Some((vec!["-d".into(), " ".into()], "a b\n".into())));
+    assert_eq!(command_in("Use cut -d to cut", "cut"), None);
 }

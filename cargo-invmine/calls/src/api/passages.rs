@@ -25,17 +25,17 @@ const UNTYPED: Integer =
 /// The macros whose literals must stay literals, by the starts of their names.
 const FORMATTING: [&str; 9] = ["format", "print", "eprint", "write", "panic", "assert", "concat", "include", "env"];
 
-fn arguments(call: &syn::Macro) -> Option<Vec<Expr>> {
+pub fn arguments(call: &syn::Macro) -> Option<Vec<Expr>> {
     call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).ok().map(Vec::from_iter)
 }
 
-fn words(node: &impl ToTokens) -> BTreeSet<String> {
+pub fn words(node: &impl ToTokens) -> BTreeSet<String> {
     let mut words = BTreeSet::new();
     visit_words(node.to_token_stream(), &mut |word| _ = words.insert(word));
     words
 }
 
-fn bound(statement: &Stmt) -> Vec<String> {
+pub fn bound(statement: &Stmt) -> Vec<String> {
     let Stmt::Local(local) = statement else { return Vec::new() };
     syntax::bindings(&local.pat).iter().map(ToString::to_string).collect()
 }
@@ -85,9 +85,9 @@ pub struct Passage<'a> {
 }
 
 /// One call that is made of a passage, and the arguments that the passage gives it.
-struct Excerpt<'a> {
+pub struct Excerpt<'a> {
     passage: &'a Passage<'a>,
-    call: Call,
+    pub call: Call,
     arguments: Vec<Argument>,
     /// What replaces parts of the statement that is being read.
     edits: Vec<(Range<usize>, Code)>,
@@ -102,7 +102,7 @@ impl Excerpt<'_> {
         self.edits.push((self.passage.source.range(node), code));
     }
 
-    fn fixed(&mut self, visit: impl FnOnce(&mut Self)) {
+    pub fn fixed(&mut self, visit: impl FnOnce(&mut Self)) {
         let varied = std::mem::replace(&mut self.varies, false);
         visit(self);
         self.varies = varied;
@@ -134,13 +134,17 @@ impl Excerpt<'_> {
         Code::Node(form, parts)
     }
 
-    fn expression(&mut self, expression: &Expr) -> Code {
+    pub fn expression(&mut self, expression: &Expr) -> Code {
         let form = match expression {
             Expr::Call(_) | Expr::MethodCall(_) | Expr::Path(_) | Expr::Field(_) | Expr::Macro(_) => Form::Joined,
             Expr::Try(_) | Expr::Await(_) | Expr::Index(_) => Form::Joined,
             _ => Form::Loose,
         };
         self.code(form, expression, |own| own.visit_expr(expression))
+    }
+
+    pub fn statement(&mut self, statement: &Stmt) -> Code {
+        self.code(Form::Joined, statement, |own| own.visit_stmt(statement))
     }
 
     /// Keeps those of the statements that the `needed` names depend on.
@@ -178,7 +182,7 @@ impl Excerpt<'_> {
                 (Stmt::Item(item), _) => {
                     self.code(Form::Joined, item, |own| own.fixed(|own| visit::visit_item(own, item)))
                 }
-                _ => self.code(Form::Joined, statement, |own| own.visit_stmt(statement)),
+                _ => self.statement(statement),
             };
             self.call.setup.push(code);
         }
@@ -310,7 +314,7 @@ fn hole_for(literal: &Lit) -> Option<(Hole, Argument)> {
 }
 
 impl Passage<'_> {
-    fn excerpt(&self, role: Role, name: &str) -> Excerpt<'_> {
+    pub fn excerpt(&self, role: Role, name: &str) -> Excerpt<'_> {
         // The compiler tells later which of these the statements need.
         let may_be_trait =
             |path: &&String| crate::model::last_name(path).starts_with(|it: char| it == '*' || it.is_uppercase());
@@ -365,11 +369,11 @@ impl Passage<'_> {
     }
 }
 
-fn add(api: &mut Api, Excerpt { call, arguments, .. }: Excerpt) {
+pub fn add(api: &mut Api, Excerpt { call, arguments, .. }: Excerpt) {
     let is_same = |known: &Call| (&known.code, &known.setup, &known.holes) == (&call.code, &call.setup, &call.holes);
     let alike = api.calls.iter().filter(|known| known.is_excerpt && known.role == call.role).count();
     let is_safe = call.setup.iter().chain([&call.code]).all(|code| !code.to_string().contains("unsafe"));
-    let has_room = call.setup.len() <= LONGEST_SETUP && alike < MOST_CALLS && is_safe;
+    let has_room = (call.setup.len() <= LONGEST_SETUP || call.checker.is_some()) && alike < MOST_CALLS && is_safe;
     let id = api.calls.position(is_same).or_else(|| has_room.then(|| api.calls.push(call)));
     api.starts.extend(id.map(|call| Sequence(vec![Step { call, arguments, label: 0 }])));
 }
@@ -387,7 +391,8 @@ pub fn imports_of(statements: &[Stmt]) -> BTreeMap<String, String> {
 /// The test functions that stand directly in a module.
 pub fn add_tests(api: &mut Api, test_module: &TestModule) {
     let Ok((file, _)) = parse_source(&test_module.source) else { return };
-    for item in test_module.module().items(&file).unwrap_or_default() {
+    let items = test_module.module().items(&file).unwrap_or_default();
+    for item in items {
         let is_test =
             |attribute: &syn::Attribute| attribute.path().segments.last().is_some_and(|it| it.ident == "test");
         if let Item::Fn(test) = item
@@ -403,6 +408,7 @@ pub fn add_tests(api: &mut Api, test_module: &TestModule) {
             };
             passage.add_values(api);
             passage.add_looks(api);
+            passage.add_checks(api, items);
         }
     }
 }

@@ -9,10 +9,14 @@ use invmine_source::{Project, modules::Module, parse_source, read_source};
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use std::collections::{BTreeMap, BTreeSet};
-use syn::{Item, visit::Visit};
+use syn::{Item, ItemMod, visit::Visit};
 
 /// What a new test module is called, if the name is free.
 const MODULE_NAMES: [&str; 2] = ["tests", "api_tests"];
+
+const TEST_CONDITION: &str = "cfg (test)";
+/// Files that declare each other must not be followed for ever.
+const DEEPEST: usize = 16;
 
 const PRELUDE_TRAITS: [&str; 5] = ["Iterator", "Default", "From", "Into", "ToString"];
 
@@ -156,6 +160,14 @@ fn declared_name(item: &Item) -> Option<&syn::Ident> {
     }
 }
 
+fn inner_modules(file: &syn::File) -> impl Iterator<Item = &ItemMod> {
+    file.items.iter().filter_map(|item| if let Item::Mod(inner) = item { Some(inner) } else { None })
+}
+
+fn conditions(module: &ItemMod) -> impl Iterator<Item = String> {
+    marks::cfgs(&module.attrs).map(|it| it.meta.to_token_stream().to_string())
+}
+
 struct Reader<'a> {
     project: &'a Project,
 }
@@ -249,39 +261,49 @@ impl Reader<'_> {
         Some((parse_source(&source).ok()?.0, source))
     }
 
-    fn integration_test(&self, target: &Target, manifest: &toml::Table) -> Option<TestModule> {
+    fn integration_test(&self, target: &Target, manifest: &toml::Table) -> Vec<TestModule> {
         let declared = manifest.get("test").and_then(toml::Value::as_array).into_iter().flatten();
         let has_own_main = declared
             .filter(|it| it.get("name").and_then(toml::Value::as_str) == Some(&target.name))
             .any(|it| it.get("harness").is_some());
-        let (file, source) = self.read(target.src_path.as_ref())?;
-        let is_plain =
-            marks::cfgs(&file.attrs).next().is_none() && !marks::has(&file.attrs, &["no_std"]) && !has_own_main;
-        self.test_module(&source, &file.items, &[String::new()], integration(&target.name)).filter(|_| is_plain)
+        let is_plain = |file: &syn::File| {
+            marks::cfgs(&file.attrs).next().is_none() && !marks::has(&file.attrs, &["no_std"]) && !has_own_main
+        };
+        let found = self.read(target.src_path.as_ref()).filter(|(file, _)| is_plain(file));
+        found.map(|(file, source)| self.in_file(&source, &file, &[], &integration(&target.name))).unwrap_or_default()
+    }
+
+    /// A file of tests, and the modules of tests that it declares.
+    fn in_file(&self, source: &SourceFile, file: &syn::File, path: &[String], target: &TestTarget) -> Vec<TestModule> {
+        let inner = inner_modules(file).filter(|inner| conditions(inner).all(|it| it == TEST_CONDITION));
+        let declared = inner.flat_map(|inner| self.declared(source, inner, path, target));
+        let own = self.test_module(source, &file.items, path, target.clone());
+        own.into_iter().chain(declared.filter(|module| module.words.contains_key("test"))).collect()
+    }
+
+    /// `outer` is the path of the module that declares it.
+    fn declared(&self, source: &SourceFile, inner: &ItemMod, outer: &[String], target: &TestTarget) -> Vec<TestModule> {
+        let name = inner.ident.to_string();
+        let path = [outer, std::slice::from_ref(&name)].concat();
+        if let Some((_, items)) = &inner.content {
+            let module = self.test_module(source, items, &path, target.clone());
+            return Vec::from_iter(module.map(|it| TestModule { is_nested: true, ..it }));
+        }
+        let folders = [source.path.with_extension(""), source.path.with_file_name("")];
+        let files = folders.iter().flat_map(|it| [it.join(format!("{name}.rs")), it.join(&name).join("mod.rs")]);
+        let found = files.filter(|file| *file != source.path).find_map(|file| self.read(&file));
+        let plain = found.filter(|(file, _)| outer.len() < DEEPEST && marks::cfgs(&file.attrs).next().is_none());
+        plain.map(|(file, source)| self.in_file(&source, &file, &path, target)).unwrap_or_default()
     }
 
     /// The test modules of a file, and a new one.
     fn unit_tests(&self, module: &Module, target: &TestTarget) -> Vec<TestModule> {
         let (Module { source, syntax, lineage, .. }, mut all) = (module, Vec::new());
-        let inner = syntax.items.iter().filter_map(|it| if let Item::Mod(inner) = it { Some(inner) } else { None });
         let path = |name: &str| [&lineage.path[1..], &[name.to_owned()]].concat();
-        for inner in inner.clone() {
-            if !marks::cfgs(&inner.attrs).map(|it| it.meta.to_token_stream().to_string()).eq(["cfg (test)"]) {
-                continue;
-            }
-            let path = path(&inner.ident.to_string());
-            let beside = [source.path.with_extension(""), source.path.with_file_name("")];
-            all.extend(match &inner.content {
-                Some((_, items)) => self
-                    .test_module(source, items, &path, target.clone())
-                    .map(|it| TestModule { is_nested: true, ..it }),
-                None => beside
-                    .iter()
-                    .find_map(|folder| self.read(&folder.join(format!("{}.rs", inner.ident))))
-                    .and_then(|(file, source)| self.test_module(&source, &file.items, &path, target.clone())),
-            });
+        for inner in inner_modules(syntax).filter(|inner| conditions(inner).eq([TEST_CONDITION])) {
+            all.extend(self.declared(source, inner, &lineage.path[1..], target));
         }
-        let free = MODULE_NAMES.into_iter().find(|name| inner.clone().all(|it| it.ident != name));
+        let free = MODULE_NAMES.into_iter().find(|name| inner_modules(syntax).all(|it| it.ident != name));
         all.extend(free.map(|name| TestModule::new_beside(source, target.clone(), &path(name))));
         let is_conditional = marks::cfgs(&lineage.attributes).next().is_some();
         all.into_iter()
@@ -289,7 +311,7 @@ impl Reader<'_> {
             .collect()
     }
 
-    /// `None` if it has no item to put tests after. `module` is one empty name outside the library.
+    /// `None` if it has no item to put tests after.
     fn test_module(
         &self,
         source: &SourceFile,
@@ -312,7 +334,7 @@ impl Reader<'_> {
             .take_while(is_import)
             .last()
             .map_or((source.range(&items[0]).start, false), |it| (after(it), true));
-        test_module.prefix = module.iter().filter(|it| !it.is_empty()).map(|name| format!("{name}::")).collect();
+        test_module.prefix = module.iter().map(|name| format!("{name}::")).collect();
         for item in items {
             invmine_model::visit_words(item.to_token_stream(), &mut |word| {
                 *test_module.words.entry(word).or_default() += 1

@@ -66,6 +66,10 @@ pub fn integer(name: &str) -> Option<Integer> {
 }
 
 impl Ty {
+    pub fn is_slice(&self) -> bool {
+        matches!(self.referent(), Self::Slice(_))
+    }
+
     pub const UNIT: Self = Self::Tuple(Vec::new());
 
     pub fn primitive(name: &str) -> Option<Self> {

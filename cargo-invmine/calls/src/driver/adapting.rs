@@ -1,9 +1,10 @@
 //! Brings the proposed calls into line with what the compiler made of them.
 
 use super::{Driver, Job, Session};
-use crate::model::{Api, Call, Code, Hole, Made, ObjectId, Obstacle, Sequence};
+use crate::model::{Api, Call, Code, Hole, Made, ObjectId, Obstacle, Sequence, Template};
 use anyhow::Result;
 use invmine_run::Launcher;
+use invmine_runtime::driver::show;
 use invmine_runtime::driver::wire::{Ending, Manner};
 use std::collections::BTreeSet;
 
@@ -26,7 +27,18 @@ pub fn adapted(mut api: Api, drivers: &[&Driver], launcher: &dyn Launcher) -> Re
     let values = Vec::from_iter(api.starts.iter().filter(is_value).cloned());
     let jobs = Vec::from_iter(values.iter().map(|sequence| Job { sequence, switch: None, budget: STEPS }));
     let manner = Manner { is_detailed: true, ..Manner::default() };
-    let answers = Session::new(launcher, &drivers[0].launch, &api, BTreeSet::new()).run(&jobs, manner, &[])?;
+    let mut session = Session::new(launcher, &drivers[0].launch, &api, BTreeSet::new());
+    let answers = session.run(&jobs, manner, &[])?;
+    let mut templates = Vec::new();
+    for template in &api.templates {
+        let shown = session.run_one(Job { sequence: &template.run, switch: None, budget: STEPS }, manner)?.texts.pop();
+        let mut expected = String::new();
+        show::quoted(&template.output, '"', &mut expected);
+        let output = shown.filter(|shown| shown.get(1..) == Some(&expected));
+        templates.extend(output.map(|output| Template { output, ..template.clone() }));
+    }
+    drop(session);
+    api.templates = templates;
     for (value, answer) in values.iter().zip(answers) {
         let id = value.0[0].call;
         let is_sound = answer.ending == Ending::Finished && answer.looked_outside.is_none();

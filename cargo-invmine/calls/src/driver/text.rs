@@ -142,13 +142,13 @@ fn function(api: &Api, id: CallId, is_unseen: bool) -> Parts {
         true => (own(), code!["{ ", look(&call.view), " }"]),
         false => (Some(Part::View(id)), code!["{ ", look(&call.view), " }"]),
     });
-    parts.push((own(), keeping(api, call)));
+    parts.push((own(), code!["}}; ", keeping(api, call)]));
     parts.extend(call.held.iter().map(|name| (Some(Part::Held(id, name.clone())), code!["__m.hold(", name, ");"])));
     parts.push((own(), code!["__driver::MADE ", closing]));
     parts
 }
 
-/// Statements after which `v` refers to the result.
+/// Statements that open two blocks, in which `v` refers to the result.
 fn evaluation(api: &Api, call: &Call) -> Code {
     let import = |path: &String| code!["use ", Code::path(path), if path.ends_with('*') { "; " } else { " as _; " }];
     let mut parts = Vec::from_iter(call.traits.iter().map(import));
@@ -165,8 +165,9 @@ fn evaluation(api: &Api, call: &Call) -> Code {
     let mut moving = |node: Code| if node.form() == Some(Form::Closure) { code!["move ", node] } else { node };
     let expression = call.code.rewritten(&mut moving).with_arguments(argument).with_binding("__r");
     parts.push(match call.role {
-        Role::Reader if !call.takes_part => code!["let v = &(", expression, ");"],
-        _ => code!["let __r = ", expression, "; let v = &__r;"],
+        // Its temporary values live while it is looked at, as in an assertion.
+        Role::Reader if !call.takes_part => code!["match &(", expression, ") { v => {"],
+        _ => code!["let __r = ", expression, "; { let v = &__r; {"],
     });
     Code::Node(Form::Joined, parts)
 }

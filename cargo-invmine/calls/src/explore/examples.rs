@@ -6,7 +6,7 @@ use super::literals::quoted;
 use super::{naming, statements::Statements};
 use crate::code;
 use crate::model::{Api, Call, CallId, Code, CommandLine, Example, Sequence, Step, View, helpers};
-use invmine_model::Witness;
+use invmine_model::{Origin, Witness};
 use invmine_runtime::driver::wire::Answer;
 
 fn array(words: &[String]) -> String {
@@ -43,21 +43,42 @@ pub fn asserting(api: &Api, exposure: &Exposure, hosts: &[&str]) -> Vec<Example>
     let Exposure { sequence, before, kills, .. } = exposure;
     if api.is_program() {
         let named = naming::of_command_line(api, sequence, before);
-        return vec![Example { lines: program_lines(api, exposure), origin: api.origin.clone(), ..named }];
+        let plain = Example { lines: program_lines(api, exposure), origin: api.origin.clone(), ..named };
+        return like_a_test(api, exposure, &plain).into_iter().chain([plain]).collect();
     }
-    let write = |pins_debug: bool| {
+    let write = |uses_checkers: bool, pins_debug: bool| {
         let mut statements = Statements::new(api, sequence, before);
+        statements.uses_checkers = uses_checkers;
         statements.pins_debug = pins_debug;
         statements.asserting(kills.values(), hosts)
     };
     // The compiler tells whether a `Debug` text is an expression there.
     let mut in_debug =
         sequence.0.iter().zip(&before.texts).filter(|(step, _)| api.calls[step.call].view == View::Debug);
-    match in_debug.next() {
-        None => vec![write(false)],
-        Some((_, text)) if syn::parse_str::<syn::Expr>(text).is_ok() => vec![write(false), write(true)],
-        Some(_) => vec![write(true)],
+    let mut ways = match in_debug.next() {
+        None => vec![write(false, false)],
+        Some((_, text)) if syn::parse_str::<syn::Expr>(text).is_ok() => vec![write(false, false), write(false, true)],
+        Some(_) => vec![write(false, true)],
+    };
+    if sequence.0.iter().any(|step| api.calls[step.call].checker.is_some()) {
+        ways.insert(0, write(true, true));
     }
+    ways
+}
+
+/// As a copy of one of the project's tests of its program, if one fits the run.
+fn like_a_test(api: &Api, Exposure { sequence, before, kills, .. }: &Exposure, plain: &Example) -> Option<Example> {
+    let line = CommandLine::of(api, sequence);
+    let (mark, output) = before.texts.last()?.split_at_checked(1)?;
+    // Such a test may only look for its text in the output.
+    let inside = output.strip_prefix('"')?.strip_suffix('"')?.trim_end_matches("\\n").trim();
+    let mut rivals = kills.values().filter_map(|(_, after)| after.texts.get(sequence.0.len() - 1));
+    (!rivals.any(|text| text.contains(inside))).then_some(())?;
+    let template = api.templates.iter().find(|template| template.output.starts_with(mark) && template.fits(&line))?;
+    let words = array(&line.words[template.leading.len()..]);
+    let values = [words, output.into(), quoted(&String::from_utf8_lossy(&line.input))];
+    let lines = template.lines.iter().map(|line| line.with_arguments(|index| (&values[index]).into())).collect();
+    Some(Example { lines, is_item: template.is_item, origin: Origin::Tests(template.module.clone()), ..plain.clone() })
 }
 
 /// Up to the call that does not return.

@@ -4,8 +4,9 @@ use super::compose::{Composer, Entry};
 use super::contrast::{Sign, is_sound};
 use super::laws::{self, Trials};
 use super::search::{Search, Trouble};
+use super::slow_calls::Timings;
 use super::versus::Cause;
-use super::{DETAILED, PLAIN, Pair, SEQUENCE_STEPS, WATCHED, cost, job, mutant_job, shrink::length, values::Values};
+use super::{DETAILED, PLAIN, Pair, SEQUENCE_STEPS, WATCHED, job, mutant_job, shrink::length, values::Values};
 use crate::model::{Argument, CallId, Obstacle, Sequence, Step, symbols_of};
 use anyhow::Result;
 use invmine_model::{Seen, SiteId};
@@ -23,6 +24,8 @@ const RECENT: u32 = 6;
 const UNFOCUSED: u32 = 4;
 /// Of so many sequences that are drawn, the cheapest is changed.
 const CONTEST: usize = 3;
+/// So many mutants before and after one count as beside it.
+const NEIGHBOURS: usize = 32;
 /// A new sequence is run with every mutant that it infects, unless it costs more than so many usual runs.
 const CHEAP: u64 = 8;
 /// A call's result may be the argument of a later one, up to this length.
@@ -46,6 +49,7 @@ pub struct Harvest {
     pub sequences: u64,
     pub runs: u64,
     pub cost: u64,
+    pub timings: Timings,
     /// Whether a mutant brought a driver down.
     pub has_crashed: bool,
     /// For each aim, the sequences that reached it and those that were run with it.
@@ -89,7 +93,12 @@ impl<'a, 'd> Lane<'a, 'd> {
         }
         let aim =
             [values.pick(open), values.pick(open)].into_iter().flatten().copied().min_by_key(|&aim| aims[aim].tried);
-        let aim = aim.filter(|&aim| !aims[aim].pool.is_empty() && values.one_in(2));
+        // What runs the code beside a mutant is the best start for reaching it.
+        let aim = aim.filter(|_| values.one_in(2)).and_then(|aim| {
+            let reach = values.count(NEIGHBOURS);
+            let beside = values.rng.usize(aim.saturating_sub(reach)..aims.len().min(aim + reach + 1));
+            [aim, beside].into_iter().find(|&aim| !aims[aim].pool.is_empty())
+        });
         let (total, recent) = (corpus.last()?.1, &corpus[corpus.len() - values.count(corpus.len())..]);
         let mut by_weight = || {
             corpus
@@ -116,16 +125,28 @@ impl<'a, 'd> Lane<'a, 'd> {
         Some((self.composer.changed(entry, other)?, aim))
     }
 
+    /// A slow call is made the less often, the more it outweighs the usual run.
+    fn can_afford(&mut self, sequence: &Sequence) -> bool {
+        let surcharge = self.search.prices.surcharge(sequence);
+        surcharge == 0 || self.composer.values.rng.u64(..surcharge) <= self.search.cost / self.search.runs.max(1)
+    }
+
     pub fn charge<'s>(&mut self, sequences: impl Iterator<Item = (&'s Sequence, &'s Answer)>) {
         for (sequence, answer) in sequences {
-            (self.harvest.runs, self.harvest.cost) =
-                (self.harvest.runs + 1, self.harvest.cost + cost(sequence, answer));
+            let cost = self.search.prices.cost(sequence, answer);
+            self.harvest.runs += 1;
+            self.harvest.cost += cost;
+            self.harvest.timings.note(sequence, cost, answer.ticks);
         }
     }
 
     pub fn run(mut self, pair: &mut Pair, given: &[Sequence], count: usize) -> Result<Harvest> {
         let mut sequences = Vec::from_iter(given.iter().map(|sequence| (sequence.clone(), None)));
-        sequences.extend((0..count * 3).filter_map(|_| self.compose()).take(count - given.len()));
+        sequences.extend(
+            (0..count * 3)
+                .filter_map(|_| self.compose().filter(|(sequence, _)| self.can_afford(sequence)))
+                .take(count - given.len()),
+        );
         let (search, api) = (self.search, self.search.drivers.api);
         // A driver tells each feature only of the first sequence that has it.
         sequences[given.len()..].sort_by_cached_key(|(sequence, _)| length(sequence));
@@ -144,7 +165,7 @@ impl<'a, 'd> Lane<'a, 'd> {
             if !self.accepts(pair, sequence, answer)? {
                 continue;
             }
-            let [is_new, is_cheaper] = search.novelty(&answer.features, cost(sequence, answer));
+            let [is_new, is_cheaper] = search.novelty(&answer.features, search.prices.cost(sequence, answer));
             let reached = self.reached(answer);
             if is_new
                 || is_cheaper
@@ -154,7 +175,7 @@ impl<'a, 'd> Lane<'a, 'd> {
             {
                 finds.insert(index, Vec::from_iter(reached.iter().map(|&(aim, is_infected)| (aim, is_infected, 0))));
             }
-            let is_cheap = cost(sequence, answer) <= CHEAP * search.cost / search.runs.max(1);
+            let is_cheap = search.prices.cost(sequence, answer) <= CHEAP * search.cost / search.runs.max(1);
             let chosen = self.choose(&reached, *made_for, (is_new && is_cheap) || index < given.len());
             trials.extend(chosen.into_iter().map(|aim| (index, aim)));
         }
@@ -288,7 +309,7 @@ impl<'a, 'd> Lane<'a, 'd> {
             sequence.0.iter().zip(&seen).filter(|(_, seen)| **seen != Answer::SKIPPED).map(|(step, _)| step.clone());
         Entry {
             sequence: Sequence(steps.collect()).repaired(self.search.drivers.api),
-            cost: cost(sequence, answer),
+            cost: self.search.prices.cost(sequence, answer),
             compared,
             compared_texts,
             results: texts.iter().filter_map(|text| quoted_in(text)).collect(),

@@ -103,6 +103,14 @@ pub fn tidied(node: Code) -> Code {
                 _ => node,
             }
         }
+        (Some(Form::Binary(_)), [left, right])
+            if let [open, inner, _] = right.parts()
+                && *open == "(".into()
+                && !inner.is_compound()
+                && let Some(form) = node.form() =>
+        {
+            Code::Node(form, vec![left.clone(), inner.clone()])
+        }
         _ if node == Code::from("b\"\"").then(".to_vec()") => "Vec::<u8>::new()".into(),
         (Some(Form::Prefix("&")), [list]) if list.parts().first() == Some(&"vec!".into()) => {
             list.parts()[1].prefixed("&")

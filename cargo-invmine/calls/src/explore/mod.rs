@@ -17,6 +17,7 @@ mod menu;
 mod naming;
 mod search;
 mod shrink;
+mod slow_calls;
 mod statements;
 mod statics;
 pub mod test_file;

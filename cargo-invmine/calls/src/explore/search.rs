@@ -5,6 +5,7 @@
 use super::lane::{Harvest, Lane};
 use super::laws::Trials;
 use super::menu::Menu;
+use super::slow_calls::Prices;
 use super::versus::{Cause, Versus};
 use super::{Drivers, Effort, shrink::size};
 use super::{
@@ -95,6 +96,7 @@ pub struct Search<'a> {
     pub sequences: u64,
     pub runs: u64,
     pub cost: u64,
+    pub prices: Prices,
     /// Whether mutants can corrupt a driver, as those of `unsafe` code do.
     pub is_fragile: bool,
     /// For each call, how often it ran soundly.
@@ -158,6 +160,7 @@ impl<'a> Search<'a> {
             sequences: 0,
             runs: 0,
             cost: 0,
+            prices: Prices::default(),
             is_fragile: false,
             successes,
             given: BTreeSet::new(),
@@ -232,6 +235,7 @@ impl<'a> Search<'a> {
             let mut rng = fastrand::Rng::with_seed(round);
             harvests.into_iter().for_each(|harvest| self.merge(harvest, &mut rng));
             self.weigh();
+            self.prices.revise();
             if round == 0 {
                 self.bar_changes_of_statics()?;
             }
@@ -268,6 +272,7 @@ impl<'a> Search<'a> {
             (aim.reached, aim.tried) = (aim.reached + reached, aim.tried + tried);
         }
         self.given.extend(harvest.given);
+        self.prices.absorb(harvest.timings);
         self.is_fragile |= harvest.has_crashed;
         self.successes.iter_mut().zip(harvest.successes).for_each(|(total, count)| *total += count);
         for found in harvest.finds {

@@ -45,10 +45,12 @@ fn number_rank(value: i128) -> u64 {
     }
 }
 
+fn symbols_in(argument: &Argument) -> u64 {
+    if let Argument::Sequence(symbols) = argument { symbols.len() as u64 } else { 0 }
+}
+
 pub fn length(sequence: &Sequence) -> u64 {
-    let symbols =
-        sequence.arguments().map(|it| if let Argument::Sequence(symbols) = it { symbols.len() as u64 } else { 0 });
-    sequence.0.len() as u64 * STEP_SIZE + symbols.sum::<u64>()
+    sequence.0.len() as u64 * STEP_SIZE + sequence.arguments().map(symbols_in).sum::<u64>()
 }
 
 /// How hard it is to read: first its length, and then how odd its values are.
@@ -87,7 +89,15 @@ pub fn size(api: &Api, sequence: &Sequence) -> (u64, u64) {
             }
         }
     }
-    (length(sequence), oddness)
+    // A file that the project's tests hold already need not be read again.
+    let is_known = |argument: &&Argument| known_files(api).any(|file| file == **argument);
+    let known = sequence.arguments().filter(is_known).map(symbols_in).sum::<u64>();
+    (length(sequence) - known, oddness)
+}
+
+fn known_files(api: &Api) -> impl Iterator<Item = Argument> {
+    let files = api.templates.iter().filter_map(|template| template.file.as_ref());
+    files.map(|text| Argument::Sequence(text.iter().copied().map(i64::from).collect()))
 }
 
 fn plainer_scalars(kind: Scalar, value: i128) -> Vec<i128> {
@@ -132,7 +142,10 @@ fn shorter<'s>(api: &'s Api, sequence: &'s Sequence) -> impl Iterator<Item = Seq
                 .for_each(|it| *it = new.clone());
         }))
     });
-    let lengths = sequence.arguments().map(|it| if let Argument::Sequence(symbols) = it { symbols.len() } else { 0 });
+    let with_files = steps.clone().filter(|&at| api.calls[sequence.0[at].call].holes.last() == Some(&Hole::Bytes));
+    let with_known_files = with_files
+        .flat_map(move |at| known_files(api).map(move |file| with(&|it| it.0[at].arguments[1] = file.clone())));
+    let lengths = sequence.arguments().map(|it| symbols_in(it) as usize);
     let longest = lengths.clone().max().unwrap_or(0);
     let widths = std::iter::successors(Some(longest).filter(|&it| it > 0), |&width| {
         (width > 1).then(|| width.div_ceil(2).min(width - 1))
@@ -165,7 +178,7 @@ fn shorter<'s>(api: &'s Api, sequence: &'s Sequence) -> impl Iterator<Item = Seq
             both
         })
     });
-    without_steps.chain(merged).chain(cuts)
+    without_steps.chain(merged).chain(with_known_files).chain(cuts)
 }
 
 /// With another call in one step. A method gets the step's receiver, and as many of its other arguments as fit.

@@ -45,6 +45,8 @@ pub struct Statements<'a> {
     names: BTreeMap<Label, String>,
     /// Whether a value that only has `Debug` is compared as text, and not with what that text spells.
     pub pins_debug: bool,
+    /// Whether the tests' own helpers make the assertions, where they can.
+    pub uses_checkers: bool,
 }
 
 fn width(code: &Code) -> usize {
@@ -79,6 +81,7 @@ impl<'a> Statements<'a> {
             values: BTreeMap::new(),
             names: BTreeMap::new(),
             pins_debug: false,
+            uses_checkers: false,
         }
     }
 
@@ -201,6 +204,9 @@ impl<'a> Statements<'a> {
                 let (View::Option(inner), Some(_)) = (view, treatment) else { continue };
                 view = inner;
                 text = &text[1..];
+            } else if let (Some(Treatment::Assert(_)), Some(line)) = (treatment, self.checked(at, text)) {
+                self.lines.push(line);
+                continue;
             } else if call.is_excerpt {
                 self.set_up(at, "");
             } else if !uses.is_empty() {
@@ -299,6 +305,17 @@ impl<'a> Statements<'a> {
             None => self.set_up(at, &binding),
         }
         Value { code: name.into(), is_closed: false, ..value }
+    }
+
+    /// The call of a helper that asserts that a step gives this.
+    fn checked(&self, at: usize, text: &str) -> Option<Code> {
+        static QUOTED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""(\\.|[^"\\])*""#).expect("a valid pattern"));
+        let step = &self.sequence.0[at];
+        let call = &self.api.calls[step.call];
+        let checker = call.checker.as_ref().filter(|_| self.uses_checkers)?;
+        let expected = if checker.expects_text { QUOTED.find(text)?.as_str() } else { text };
+        let spelled = |index: usize| literal(call.holes[index], &step.arguments[index], false);
+        Some(code![checker.code.with_arguments(spelled).with_binding(expected), ";"])
     }
 
     /// The statements that a step takes from a test.

@@ -74,6 +74,10 @@ impl Imports<'_> {
 
     /// As a test function, unformatted.
     pub fn test(&mut self, name: &str, examples: &[&Example]) -> String {
+        if examples[0].is_item {
+            let call = examples[0].lines[0].with_binding(name).to_string();
+            return examples[0].conditions.iter().chain([&call]).map(|line| format!("{line}\n")).collect();
+        }
         // Where `cfg` leaves a test out, its imports must go with it.
         let outer = (!examples[0].conditions.is_empty()).then(|| std::mem::take(&mut self.added));
         let mut body = String::new();
@@ -90,8 +94,9 @@ impl Imports<'_> {
         }
         let inner = outer.as_ref().map(|_| self.lines("    ")).unwrap_or_default();
         self.added = outer.unwrap_or(std::mem::take(&mut self.added));
-        let attributes =
-            String::from_iter(examples[0].conditions.iter().chain(&examples[0].allowances).map(|it| format!("{it}\n")));
+        let lints = BTreeSet::from_iter(examples.iter().flat_map(|example| &example.allowed_lints).cloned());
+        let allowance = (!lints.is_empty()).then(|| format!("#[allow({})]", Vec::from_iter(lints).join(", ")));
+        let attributes = String::from_iter(examples[0].conditions.iter().chain(&allowance).map(|it| format!("{it}\n")));
         match examples.iter().find_map(|example| example.runtime.as_ref()) {
             None => format!("{attributes}#[test]\nfn {name}() {{\n{inner}{body}}}\n"),
             Some(Runtime { attribute: Some(test), .. }) => {

@@ -166,7 +166,8 @@ impl Values<'_> {
     pub fn changed_sequence(&mut self, hole: Hole, old: &[i64], nearby: Nearby) -> Arc<[i64]> {
         let (mut new, span) = (old.to_vec(), self.span(old.len()));
         let at = [0, old.len(), span.start, span.start, span.start][self.rng.usize(..5)];
-        match self.rng.u32(..23) {
+        match self.rng.u32(..24) {
+            23 if hole != Hole::Bytes || self.one_in(2) => new[span].iter_mut().for_each(change_case),
             18 | 19 => drop(new.splice(self.word_in(old), self.word(hole, nearby))),
             20 => self.add_line(hole, &mut new),
             21 | 22 if hole == Hole::Bytes => self.change_field(&mut new, nearby),
@@ -302,6 +303,12 @@ impl Values<'_> {
         let new = met.filter(|_| self.one_in(2)).unwrap_or_else(|| self.changed_scalar(kind, old, nearby));
         let width = if self.one_in(2) { end - start } else { 0 };
         symbols.splice(start..end, format!("{new:0width$}").bytes().map(i64::from));
+    }
+}
+
+fn change_case(symbol: &mut i64) {
+    if u8::try_from(*symbol).is_ok_and(|byte| byte.is_ascii_alphabetic()) {
+        *symbol ^= 0x20;
     }
 }
 

@@ -151,7 +151,7 @@ impl Versus<'_> {
             example.topic = example.topic.replace("does_not_panic", "panics");
             Some(format!("#[should_panic]\n{}", file(&example)))
         } else {
-            Some(file(&examples::asserting(api, exposure, &[]).remove(0)))
+            examples::asserting(api, exposure, &[]).iter().find(|way| way.origin == api.origin).map(file)
         };
         let own = self.marks().enumerate().filter(|(at, (side, _))| *side == NEW && marks.contains(at));
         Difference {
@@ -330,7 +330,7 @@ impl Lane<'_, '_> {
             }
             let features = versus.features(sequence, [old, new], &marks);
             let is_first = marks.iter().any(|&mark| self.search.focus[mark].is_empty());
-            if is_first || self.search.novelty(&features, cost(sequence, old)).contains(&true) {
+            if is_first || self.search.novelty(&features, self.search.prices.cost(sequence, old)).contains(&true) {
                 let entry = self.entry_of_both(pair, sequence, old)?;
                 self.harvest.finds.push(Find { entry, features, aims: Vec::new(), marks });
             }

@@ -15,6 +15,7 @@ pub struct Api {
     pub runtime: Runtime,
     /// What the project's tests do.
     pub starts: Vec<Sequence>,
+    pub templates: Vec<super::Template>,
     pub calls: IndexVec<CallId, Call>,
     pub objects: IndexVec<ObjectId, Object>,
     /// For each of the project's types that a test can spell: the arms of a `match` that writes a value.
@@ -100,6 +101,7 @@ pub struct Call {
     /// It is a part of one of the project's tests, whose statements bind the variables that are `held` to the end.
     pub is_excerpt: bool,
     pub held: Vec<String>,
+    pub checker: Option<Checker>,
     /// It takes a part out of its argument, for later calls. If that is in an enum, this is the variant's pattern.
     pub takes_part: bool,
     pub pattern: Option<Code>,
@@ -128,6 +130,15 @@ impl Call {
     pub fn title(&self) -> String {
         if self.owner.is_empty() { self.name.clone() } else { format!("{}::{}", self.owner, self.name) }
     }
+}
+
+/// A call of the tests' own helper, which does what an excerpt does and asserts on the result.
+#[derive(Clone)]
+pub struct Checker {
+    /// What is expected stands at the binding.
+    pub code: Code,
+    /// That is only the text inside the result.
+    pub expects_text: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

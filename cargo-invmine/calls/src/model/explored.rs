@@ -48,6 +48,8 @@ pub struct Row {
 #[derive(Clone, Default)]
 pub struct Example {
     pub lines: Vec<Code>,
+    /// Its one line is the call of a macro that makes a test. The name stands at the binding.
+    pub is_item: bool,
     /// The mutants that it exposes, the surest first.
     pub kills: Vec<MutantKey>,
     /// Those whose code it runs, whether or not it exposes them.
@@ -56,9 +58,9 @@ pub struct Example {
     /// If it is async.
     pub runtime: Option<Runtime>,
     pub traits: Vec<String>,
-    /// Attributes: those of `cfg`, and those that allow lints.
+    /// Its `cfg` attributes.
     pub conditions: Vec<String>,
-    pub allowances: Vec<String>,
+    pub allowed_lints: BTreeSet<String>,
     /// The function that it is about, and the file that declares it.
     pub function: String,
     pub file: String,

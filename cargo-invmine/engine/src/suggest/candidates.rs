@@ -53,6 +53,12 @@ impl<'a> Candidate<'a> {
         all.sum::<usize>() > 0
     }
 
+    /// Tells whether that is new.
+    pub fn allow(&mut self, lint: &str) -> bool {
+        let Form::Test(test) = &mut self.form else { return false };
+        test.examples[0].allowed_lints.insert(lint.into())
+    }
+
     pub fn add_kill(&mut self, key: MutantKey) {
         match &mut self.form {
             Form::Test(test) => test.examples[0].kills.push(key),

@@ -80,18 +80,18 @@ pub fn grouped(singles: Vec<Candidate>) -> Vec<Candidate> {
             candidates.push(single);
             continue;
         };
-        let Example { function, topic, conditions, runtime, .. } = examples[0].clone();
-        let key = (test_module.module(), function, topic, conditions, runtime.is_some(), single.is_asked);
+        let Example { function, topic, conditions, runtime, is_item, .. } = examples[0].clone();
+        let key = (test_module.module(), function, topic, conditions, runtime.is_some(), is_item, single.is_asked);
         groups.entry(key).or_insert((test_module, Vec::new())).1.append(&mut examples);
     }
     let mut taken = BTreeSet::new();
-    for ((.., is_asked), (test_module, mut all)) in groups {
+    for ((.., is_item, is_asked), (test_module, mut all)) in groups {
         all.sort_by_cached_key(|it| (it.detail.clone(), it.lines.len(), it.on_one_line().len()));
         // A detail that several share is worth a name of its own.
         let sharing = |detail: &str| all.iter().filter(|it| it.detail == detail && !detail.is_empty()).count();
         let (common, rest): (Vec<_>, Vec<_>) = all.iter().partition(|it| sharing(&it.detail) >= EXAMPLES_PER_TEST / 4);
         let kinds = common.chunk_by(|a, b| a.detail == b.detail).chain([&rest[..]]);
-        for examples in kinds.flat_map(|alike| alike.chunks(EXAMPLES_PER_TEST)) {
+        for examples in kinds.flat_map(|alike| alike.chunks(if is_item { 1 } else { EXAMPLES_PER_TEST })) {
             let wanted = test_name(examples);
             let mut names = [wanted.clone()].into_iter().chain((2..).map(|number| format!("{wanted}_{number}")));
             let name = names.find(|name| !test_module.words.contains_key(name) && taken.insert(name.clone()));

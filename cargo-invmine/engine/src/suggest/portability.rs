@@ -65,9 +65,7 @@ pub fn gate_by_features(trial: &Trial, package: &Package, candidates: &mut Vec<C
 pub fn allow_lints(trial: &Trial, candidates: &mut [Candidate]) -> Result<()> {
     let Some(cargo) = &trial.cargo.with_clippy() else { return Ok(()) };
     for (index, lints) in (Trial { cargo, ..*trial }).lints(candidates)? {
-        if let Form::Test(test) = &mut candidates[index].form {
-            test.examples[0].allowances.push(format!("#[allow({})]", Vec::from_iter(lints).join(", ")));
-        }
+        lints.iter().for_each(|lint| _ = candidates[index].allow(lint));
     }
     Ok(())
 }

@@ -14,6 +14,8 @@ use regex::Regex;
 use std::collections::{BTreeMap, BTreeSet};
 use std::{cell::RefCell, path::Path, sync::LazyLock};
 
+const DEPRECATED: &str = "deprecated";
+
 pub struct Trial<'a> {
     pub cargo: &'a CargoTest<'a>,
     pub program: &'a Program,
@@ -46,6 +48,15 @@ fn unused_imports<'f>(output: &CargoOutput, files: &'f Files) -> Vec<(&'f str, &
         Some((last_name(path), patched.owners(span.byte_start as usize)))
     };
     unused.flat_map(|diagnostic| &diagnostic.spans).filter_map(read).collect()
+}
+
+/// Each lint that points at one candidate alone, with that candidate.
+fn lints_in<'o>(output: &'o CargoOutput, files: &'o Files) -> impl Iterator<Item = (usize, &'o str)> {
+    output.diagnostics.iter().filter_map(|diagnostic| {
+        let span = diagnostic.spans.iter().find(|span| span.is_primary).map(outermost_call)?;
+        let &[owner] = file(files, &span.file_name)?.owners(span.byte_start as usize) else { return None };
+        Some((owner, &*diagnostic.code.as_ref()?.code))
+    })
 }
 
 /// The file that the compiler calls so. `--remap-path-prefix` leaves only the end of a path.
@@ -111,13 +122,17 @@ impl Trial<'_> {
             let tests = Vec::from_iter(tests(candidates).map(|(_, test)| test));
             // Any test may break an assertion.
             let output = if tests.len() < candidates.len() { self.cargo.build()? } else { self.run(&tests)? };
-            let mut is_pruned = false;
+            let mut is_mended = false;
             for (name, owners) in unused_imports(&output, files) {
                 for &owner in owners {
-                    is_pruned |= candidates[owner].forget_import(name);
+                    is_mended |= candidates[owner].forget_import(name);
                 }
             }
-            if is_pruned {
+            // Only a function of the project's own that its trait has given up draws this.
+            for (owner, _) in lints_in(&output, files).filter(|(_, lint)| *lint == DEPRECATED) {
+                is_mended |= candidates[owner].allow(DEPRECATED);
+            }
+            if is_mended {
                 continue;
             }
             let faults = self.faults(candidates, &placed, files, output)?;
@@ -138,13 +153,9 @@ impl Trial<'_> {
         }
         let placed = self.unformatted(candidates)?;
         let files = &self.write(&placed, &[])?;
-        for diagnostic in self.cargo.build_exactly(&targets(&tests))?.diagnostics {
-            let Some(lint) = diagnostic.code.filter(|lint| lint.code.starts_with("clippy::")) else { continue };
-            for span in diagnostic.spans.iter().filter(|span| span.is_primary).map(outermost_call) {
-                if let Some(&[owner]) = file(files, &span.file_name).map(|it| it.owners(span.byte_start as usize)) {
-                    lints.entry(owner).or_default().insert(lint.code.clone());
-                }
-            }
+        let output = self.cargo.build_exactly(&targets(&tests))?;
+        for (owner, lint) in lints_in(&output, files).filter(|(_, lint)| lint.starts_with("clippy::")) {
+            lints.entry(owner).or_default().insert(lint.to_owned());
         }
         Ok(lints)
     }
