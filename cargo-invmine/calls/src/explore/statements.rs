@@ -269,7 +269,9 @@ impl<'a> Statements<'a> {
             let is_in = |call: &Call| {
                 call.code.paths().any(|path| last_name(path) == name) || call.held.iter().any(|held| held == name)
             };
-            self.sequence.0.iter().any(|step| is_in(&self.api.calls[step.call]))
+            // Another example of the same test may call a function of that name.
+            self.api.calls.iter().any(|call| call.owner.is_empty() && !call.is_excerpt && call.name == name)
+                || self.sequence.0.iter().any(|step| is_in(&self.api.calls[step.call]))
                 || self.names.iter().any(|(label, taken)| taken == name && *label != step.label)
         };
         let name = [wanted]

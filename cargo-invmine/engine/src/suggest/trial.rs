@@ -217,11 +217,18 @@ impl Trial<'_> {
         let placed = self.unformatted(&candidates)?;
         let files = &self.write(&placed, &Vec::from_iter(batch.iter().map(|(_, mutant)| &mutant.edit)))?;
         let tests = Vec::from_iter(tests(&candidates).map(|(_, test)| test));
+        let mut reason = "it passes under the plain edit";
         let is_caught = match (&tests[..], &batch[0].1.test_function) {
             ([], _) if !self.cargo.build()?.compiled => false,
             ([], Some(name)) => !failed_assertions(&self.cargo.test_named(&[name])?, files).is_empty(),
             ([], None) => !failed_assertions(&self.cargo.test(&["--no-fail-fast"])?, files).is_empty(),
-            ([_], _) => self.run(&tests).map(|output| output.compiled && output.end != End::Passed)?,
+            ([_], _) => {
+                let output = self.run(&tests)?;
+                if !output.compiled {
+                    reason = "it does not compile with the plain edit";
+                }
+                output.compiled && output.end != End::Passed
+            }
             _ => {
                 // One edit may break the build, or end the process, for all of them.
                 let output = self.run(&tests)?;
@@ -232,7 +239,7 @@ impl Trial<'_> {
             }
         };
         if !is_caught {
-            self.note_dropped(&candidates[0], &placed[0].code, "it passes under the plain edit");
+            self.note_dropped(&candidates[0], &placed[0].code, reason);
         }
         Ok(vec![is_caught])
     }
