@@ -113,7 +113,7 @@ pub fn key() -> usize {
 }
 
 pub fn listen() -> bool {
-    std::net::TcpListener::bind("127.0.0.1:0").is_ok()
+    std::net::TcpListener::bind("127.0.0.1:47311").is_ok()
 }
 
 #[cfg(test)]

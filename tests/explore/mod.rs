@@ -1,5 +1,7 @@
 //! Generated calls: what they reach, what they may not do, and the tests that are written from them.
 
+mod ordinary;
+
 use crate::support::{Project, Run, manifest, text};
 use serde_json::Value;
 use std::collections::BTreeSet;
@@ -46,6 +48,7 @@ fn every_kind_of_function_gets_a_test_and_no_call_does_harm() {
     assert!(project.outside().join("kept").exists() && !project.outside().join("made").exists());
 
     let patch = project.text(["suggest", "-j1"]).exits(0).says("possible bug: `initial`").stdout;
+    std::fs::remove_file(project.root.join("target/invmine/cache/patch.json")).unwrap();
     assert_eq!(project.writing(&["suggest", "-j2", "--apply"]).exits(0).stdout, patch, "one seed gives one result");
 
     let (patched, library) = (project.read("src/lib.rs"), source.split("#[cfg(test)]").next().unwrap());

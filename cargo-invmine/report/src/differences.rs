@@ -189,7 +189,8 @@ impl DifferenceRecord {
             None => "this change may cause it",
         };
         let snippets = self.places.iter().take(SHOWN_PLACES).filter_map(|it| terminal.lines(&it.file, it.lines, label));
-        let holding = self.test.as_ref().map(|test| format!("; this one holds the old:\n{}", test.trim_end()));
+        let holding = self.test.as_ref().or(self.patch.as_ref());
+        let holding = holding.map(|test| format!("; this one holds the old:\n{}", test.trim_end()));
         let help = format!("if that is meant, pin the new result in a test{}", holding.unwrap_or_default());
         let title = Level::ERROR.primary_title(printable(&self.title()));
         terminal.render(Group::with_title(title).elements(snippets), &self.notes(), Some(&help))

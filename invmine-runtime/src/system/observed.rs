@@ -36,9 +36,9 @@ unsafe extern "C" fn variable(name: *const c_char) -> *const c_char {
     unsafe {
         let (name, mut entry) = (CStr::from_ptr(name).to_bytes(), environ);
         note_variable(name);
-        // The standard library's own settings, such as `RUST_BACKTRACE`, change no result.
+        // The settings of the standard library and of the runtime, such as `RUST_BACKTRACE`, change no result.
         // Each driver has its own temporary folder, so a result that names it is seen to vary.
-        if !name.starts_with(b"RUST_") && name != b"TMPDIR" {
+        if !name.starts_with(b"RUST_") && !name.starts_with(b"TOKIO_") && name != b"TMPDIR" {
             note_look(None);
         }
         while !entry.is_null() && !(*entry).is_null() {

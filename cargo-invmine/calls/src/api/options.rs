@@ -16,6 +16,7 @@ use std::sync::{Arc, LazyLock};
 const LONGEST_VALUE: usize = 12;
 const MOST_FIXTURES: usize = 24;
 const MOST_DOCUMENTED: usize = 32;
+const MOST_WITH_FLAGS: usize = 300;
 const MOST_SUBCOMMANDS: usize = 16;
 const USUAL_NUMBERS: [&str; 6] = ["0", "1", "2", "8", "10", "16"];
 /// The calls that stand for a word of its own, for the input, and for a file that the test writes.
@@ -87,6 +88,24 @@ impl Options {
         }
         line
     }
+}
+
+/// The known runs with one more flag. Chance would be slow to get through these.
+fn with_each_flag(api: &Api, options: &Options, named: &BTreeMap<String, CallId>) -> Vec<Sequence> {
+    let mut steps = Vec::new();
+    for (&call, values) in options.flags.iter().filter_map(|(flag, values)| Some((named.get(flag)?, values))) {
+        let step = |value: Option<&String>| {
+            let value = value.map(|value| Argument::Sequence(symbols_of(value)));
+            Step { call, arguments: [Argument::Variable(0)].into_iter().chain(value).collect(), label: 0 }
+        };
+        match values {
+            None => steps.push(step(None)),
+            Some(values) => steps.extend(values.iter().map(Some).map(step)),
+        }
+    }
+    let pairs = steps.iter().flat_map(|step| api.starts.iter().map(move |start| (start, step)));
+    let stride = (steps.len() * api.starts.len()).div_ceil(MOST_WITH_FLAGS).max(1);
+    pairs.step_by(stride).map(|(start, step)| Sequence([&start.0[..], std::slice::from_ref(step)].concat())).collect()
 }
 
 /// The words and the input of a line such as `$ echo text | program --flag`.
@@ -208,6 +227,7 @@ impl Usage<'_> {
         }
         api.starts = starts.into_iter().collect();
         api.templates = super::templates::of_tests(&api, &super::test_modules(self.project, self.package));
+        api.starts.extend(with_each_flag(&api, &options, &named));
         let seeds = self.seeds(&api, &options, literals);
         (api, seeds)
     }

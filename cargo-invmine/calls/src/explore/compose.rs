@@ -16,6 +16,8 @@ const MODEST: i128 = 300;
 pub struct Entry {
     pub sequence: Sequence,
     pub cost: u64,
+    /// It is a command line on which the program fails.
+    pub is_rejected: bool,
     pub compared: Vec<[i128; 2]>,
     pub compared_texts: Vec<[Arc<[i64]>; 2]>,
     /// The texts that its calls gave.

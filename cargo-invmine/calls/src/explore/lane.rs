@@ -157,6 +157,11 @@ impl<'a, 'd> Lane<'a, 'd> {
         (self.harvest.sequences, self.harvest.cost) = (sequences.len() as u64, count as u64);
         self.charge(sequences.iter().map(|(sequence, _)| sequence).zip(&answers));
 
+        // A `LazyLock` looks only once in each process, and would then pass for a constant.
+        if answers.iter().any(|answer| answer.looked_outside.is_some()) {
+            pair.plain.restart();
+        }
+
         if let Some(versus) = search.versus {
             return self.compare(pair, versus, &Vec::from_iter(sequences.iter().map(|it| &it.0)), &answers);
         }
@@ -310,9 +315,26 @@ impl<'a, 'd> Lane<'a, 'd> {
         Entry {
             sequence: Sequence(steps.collect()).repaired(self.search.drivers.api),
             cost: self.search.prices.cost(sequence, answer),
+            is_rejected: self.search.drivers.api.is_program() && texts.last().is_some_and(|it| it.starts_with('E')),
             compared,
             compared_texts,
             results: texts.iter().filter_map(|text| quoted_in(text)).collect(),
+        }
+    }
+
+    /// Where the tests offer a real value of another crate's, such as an address, a refusal is not the fault of the call
+    /// that takes one: that of a made-up value is its maker's, and a test's server may have ended.
+    fn blame_for_refusal(&self, sequence: &Sequence, step: usize) -> (CallId, Obstacle) {
+        let api = self.search.drivers.api;
+        let is_offered = |earlier: &&Step| {
+            let makers = api.calls[earlier.call].makes.filter(|made| !api.objects[made.object].is_own);
+            let mut makers = makers.into_iter().flat_map(|made| &self.search.menu.makers[made.object]);
+            sequence.0[step].arguments.contains(&Argument::Variable(earlier.label))
+                && makers.any(|&maker| api.calls[maker].is_excerpt && api.calls[maker].is_async)
+        };
+        match sequence.0[..step].iter().rfind(is_offered).map(|earlier| earlier.call) {
+            Some(maker) if api.calls[maker].is_excerpt => (sequence.0[step].call, Obstacle::Stalls),
+            maker => (maker.unwrap_or(sequence.0[step].call), Obstacle::Refused),
         }
     }
 
@@ -336,12 +358,15 @@ impl<'a, 'd> Lane<'a, 'd> {
                 self.harvest.strikes.push((call, Some(Obstacle::Varies)));
                 return Ok(());
             }
-            Ending::Refused => Some(Some(Obstacle::Refused)),
-            Ending::Stalled | Ending::Waited => Some(Some(Obstacle::Stalls)),
-            Ending::OutOfSteps | Ending::OutOfMemory => Some(None),
+            Ending::Refused => {
+                let (culprit, obstacle) = self.blame_for_refusal(sequence, step);
+                Some((culprit, Some(obstacle)))
+            }
+            Ending::Stalled | Ending::Waited => Some((call, Some(Obstacle::Stalls))),
+            Ending::OutOfSteps | Ending::OutOfMemory => Some((call, None)),
             _ => None,
         };
-        self.harvest.strikes.extend(strike.map(|obstacle| (call, obstacle)));
+        self.harvest.strikes.extend(strike);
         let place = answer.panic.as_ref().map_or((String::new(), 0), |it| (it.file.clone(), it.line));
         self.harvest
             .troubles

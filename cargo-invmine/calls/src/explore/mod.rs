@@ -71,6 +71,8 @@ const UNWATCHED_CHANGE_COST: u64 = 1_000_000_000;
 const VALIDATING: u32 = 10;
 /// Several modules of tests may be searched, so each gets one such part.
 const MODULE_SHARE: u64 = 4;
+/// Their set-up may start a server, however small the crate is.
+const LEAST_MODULE_COST: u64 = 400_000_000;
 /// Code that spends no steps can be slow, so the clock ends a search that the count of steps would not.
 const LONGEST_SEARCH: Duration = Duration::from_secs(40);
 /// A test of a failure that runs for longer hangs.
@@ -92,7 +94,7 @@ impl Effort {
         let cost = match origin {
             Origin::Library => cost,
             Origin::Program { .. } => cost.clamp(PROGRAM_COST[0], PROGRAM_COST[1]),
-            Origin::Tests(_) => cost / MODULE_SHARE,
+            Origin::Tests(_) => (cost / MODULE_SHARE).max(LEAST_MODULE_COST),
         };
         Self { seed, time, cost, longest: LONGEST_SEARCH }
     }

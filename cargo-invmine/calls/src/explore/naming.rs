@@ -51,7 +51,9 @@ fn detail(api: &Api, sequence: &Sequence) -> &'static str {
     for step in &sequence.0 {
         for pair in api.calls[step.call].holes.iter().zip(&step.arguments) {
             match pair {
-                (Hole::Text | Hole::Bytes, Argument::Sequence(symbols)) => texts.push(text_of(symbols)),
+                (Hole::Text, Argument::Sequence(symbols)) => texts.push(text_of(symbols)),
+                // Line breaks and the like say nothing of binary data.
+                (Hole::Bytes, Argument::Sequence(bytes)) => texts.push("ab".repeat(bytes.len().div_ceil(2))),
                 (Hole::Scalar(Scalar::Integer(_)), Argument::Scalar(value)) => numbers.push(*value),
                 _ => {}
             }
@@ -59,7 +61,8 @@ fn detail(api: &Api, sequence: &Sequence) -> &'static str {
     }
     let any = |test: &dyn Fn(&str) -> bool| texts.iter().any(|text| test(text));
     let traits = [
-        (any(&str::is_empty), "empty_input"),
+        // Shrinking empties each text that does not matter.
+        (!texts.is_empty() && texts.iter().all(String::is_empty), "empty_input"),
         (any(&|text| !text.is_ascii()), "non_ascii_text"),
         (any(&|text| text.contains('\n')), "line_breaks"),
         (any(&|text| text.trim() != text), "surrounding_space"),
@@ -178,7 +181,7 @@ pub fn of_command_line(api: &Api, sequence: &Sequence, answer: &Answer) -> Examp
         (Ending::Finished, true, "") => "output_with_no_options".into(),
         (Ending::Finished, true, _) => format!("output_with_{named}"),
         (Ending::Finished, false, "") => "rejects_invalid_input".into(),
-        (Ending::Finished, false, _) => format!("rejects_invalid_{named}"),
+        (Ending::Finished, false, _) => format!("fails_with_{named}"),
         _ => format!("{program}_does_not_panic"),
     };
     Example { function: api.name.clone(), ..about(&api.calls[sequence.0[0].call], topic, "", "") }

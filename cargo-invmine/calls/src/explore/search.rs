@@ -34,6 +34,8 @@ const POOR_SIGNS: u32 = 120;
 const WEAK_WEIGHT: u32 = 6;
 /// A sequence replaces the one that has a feature if it costs less by this factor.
 const CHEAPER: u64 = 2;
+/// A program gets few runs, and most changes to a command line that it rejects are rejected too.
+const REJECTED_WEIGHT: f64 = 0.125;
 /// So many sequences must go wrong in a call before it is held back.
 const STRIKES: u32 = 3;
 const WAITS: u32 = 20;
@@ -192,7 +194,11 @@ impl<'a> Search<'a> {
 
     /// Starts with the sequences that an earlier search kept.
     pub fn run(&mut self, mut kept: &[Sequence], effort: Effort, events: &dyn Events) -> Result<()> {
-        let (started, mut parts, mut last_gain) = (Instant::now(), 0, 0);
+        let started = Instant::now();
+        let mut parts = 0;
+        let mut last_gain = 0;
+        // A round that bars a call may have spent nearly all on that call, so it is not counted.
+        let mut counted = 0;
         events.send(Event::Started(Task::Exploring(&self.drivers.api.name), PARTS as usize));
         for round in 0.. {
             self.open = (0..self.aims.len()).filter(|&aim| self.aims[aim].is_open()).collect();
@@ -201,7 +207,7 @@ impl<'a> Search<'a> {
             let done = if self.menu.calls.is_empty() {
                 1.0
             } else {
-                effort.spent(self.cost, last_gain, self.is_idle(), started.elapsed())
+                effort.spent(counted, last_gain, self.is_idle(), started.elapsed())
             };
             while parts < PARTS.min((done * PARTS as f64) as u64) {
                 events.send(Event::Advanced);
@@ -232,6 +238,8 @@ impl<'a> Search<'a> {
             let harvests =
                 self.drivers.map(lanes, |pair, (rng, given)| Lane::new(self, rng).run(pair, given, count))?;
             let before = self.gains();
+            let barred = self.barred.len();
+            let cost = harvests.iter().map(|harvest| harvest.cost).sum::<u64>();
             let mut rng = fastrand::Rng::with_seed(round);
             harvests.into_iter().for_each(|harvest| self.merge(harvest, &mut rng));
             self.weigh();
@@ -239,8 +247,11 @@ impl<'a> Search<'a> {
             if round == 0 {
                 self.bar_changes_of_statics()?;
             }
+            if self.barred.len() <= barred {
+                counted += cost;
+            }
             if self.gains() > before {
-                last_gain = self.cost;
+                last_gain = counted;
             }
         }
         self.bar_changes_of_statics()
@@ -260,7 +271,7 @@ impl<'a> Search<'a> {
         let (owners, mut total) = (HashSet::<_>::from_iter(self.features.iter().flatten().map(Arc::as_ptr)), 0.0);
         self.corpus.retain(|(entry, _)| owners.contains(&Arc::as_ptr(entry)));
         for (entry, sum) in &mut self.corpus {
-            total += 1.0 / entry.cost as f64;
+            total += if entry.is_rejected { REJECTED_WEIGHT } else { 1.0 } / entry.cost as f64;
             *sum = total;
         }
     }

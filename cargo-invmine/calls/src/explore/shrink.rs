@@ -1,7 +1,7 @@
 //! Makes a sequence as short and as plain as it can be while it still shows the same thing.
 
 use super::values::fit_all;
-use crate::model::{Api, Argument, CallId, Code, Hole, Obstacle, Role, Scalar, Sequence};
+use crate::model::{Api, Argument, Call, CallId, Code, Hole, Obstacle, Role, Scalar, Sequence};
 use anyhow::Result;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -61,6 +61,8 @@ pub fn size(api: &Api, sequence: &Sequence) -> (u64, u64) {
     for step in &sequence.0 {
         let call = &api.calls[step.call];
         oddness += match call.role {
+            // That is how the project's own tests read.
+            _ if call.checker.is_some() => 0,
             // A buffer is plainest if it starts empty, and is read as text.
             Role::Reader if call.code == Code::Argument(0) => STEP_SIZE * 4,
             Role::Builder => {
@@ -181,6 +183,15 @@ fn shorter<'s>(api: &'s Api, sequence: &'s Sequence) -> impl Iterator<Item = Seq
     without_steps.chain(merged).chain(with_known_files).chain(cuts)
 }
 
+/// A test's number has no type of its own, and the driver skips one that does not fit.
+fn has_like_literals(old: &Call, excerpt: &Call) -> bool {
+    let is_alike = |pair: (&Hole, &Hole)| match pair {
+        (Hole::Scalar(Scalar::Integer(_)), Hole::Scalar(Scalar::Integer(untyped))) => untyped.name.is_empty(),
+        (own, theirs) => own == theirs,
+    };
+    old.holes.len() == excerpt.holes.len() && old.holes.iter().zip(&excerpt.holes).all(is_alike)
+}
+
 /// With another call in one step. A method gets the step's receiver, and as many of its other arguments as fit.
 fn with_call(api: &Api, sequence: &Sequence, at: usize, id: CallId) -> Option<Sequence> {
     let (step, new) = (&sequence.0[at], &api.calls[id]);
@@ -190,7 +201,7 @@ fn with_call(api: &Api, sequence: &Sequence, at: usize, id: CallId) -> Option<Se
     changed.0[at].call = id;
     if new.holes.is_empty() {
         changed.0[at].arguments.clear();
-    } else if !new.takes_like(old) {
+    } else if !new.takes_like(old) && !(new.checker.is_some() && has_like_literals(old, new)) {
         let (Some(Hole::Object(own)), Some(Hole::Object(theirs))) = (old.holes.first(), new.holes.first()) else {
             return None;
         };

@@ -61,7 +61,8 @@ impl Search<'_> {
                 .map(|(victim, _)| culprits(&mut pair.plain, &sample, victim))
                 .collect::<Result<Vec<_>>>()
         })?;
-        let found = found.concat().concat();
+        let mut found = found.concat().concat();
+        found.retain(|call| self.barred.get(call) != Some(&Obstacle::ChangesStatic));
         if found.is_empty() {
             return Ok(());
         }

@@ -110,6 +110,11 @@ impl Explored {
     pub fn add_uncalled(&mut self, api: &Api, uncalled: Vec<(String, Obstacle)>, called: BTreeSet<String>) {
         if api.origin == Origin::Library {
             self.uncalled.extend(uncalled);
+        } else {
+            // Values from the tests may have got further than the library's own.
+            for (function, obstacle) in self.uncalled.iter_mut().filter(|it| matches!(it.1, Obstacle::Needs(_))) {
+                uncalled.iter().filter(|it| it.0 == *function).for_each(|it| *obstacle = it.1.clone());
+            }
         }
         self.uncalled.retain(|(function, _)| !called.contains(function));
     }
