@@ -125,7 +125,7 @@ pub fn fits(text: &str) -> bool { text.len() <= 6_553_600 }"#;
             .find(|it| it["function"] == name)
             .unwrap_or_else(|| panic!("{name}: {found}"))
     };
-    assert!(about("counts")["test"].is_string());
+    assert!(text(&about("counts")["test"]).contains("#[test]"));
     assert!(text(&about("show")["after"]).starts_with("prints"));
     assert_eq!(about("size")["call"], "size(9)");
     assert!(text(&about("withdraw")["test"]).contains("#[should_panic]"));

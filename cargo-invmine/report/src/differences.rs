@@ -24,8 +24,9 @@ pub struct DifferenceRecord {
     pub function: String,
     #[serde(flatten)]
     pub witness: WitnessRecord,
-    /// A test that holds the old result: as a file for `tests/` if one can show it, and as a patch.
-    pub test: Option<String>,
+    /// A test that holds the old result: as a file for `tests/`, which is empty if none can show it, and as a patch.
+    #[serde(default)]
+    pub test: String,
     pub patch: Option<String>,
     /// The project's test that makes the call, if it is not generated.
     pub called_by: Option<String>,
@@ -132,7 +133,7 @@ impl DifferenceRecord {
         let mut record = Self {
             function: difference.function.clone(),
             witness: worded([&difference.function, "(hidden: it may be a secret)", "(hidden)"]),
-            test: None,
+            test: String::new(),
             patch: None,
             called_by: None,
             deleted_branch: None,
@@ -144,8 +145,9 @@ impl DifferenceRecord {
         match &difference.sign {
             Shown::Generated { witness, test, folder, module, edit } => {
                 record.witness = WitnessRecord::new(witness);
-                record.test = test.clone().filter(|_| module.is_none());
-                let file = record.test.iter().map(|test| new_file(folder, test));
+                let whole_file = test.as_ref().filter(|_| module.is_none());
+                record.test = whole_file.cloned().unwrap_or_default();
+                let file = whole_file.into_iter().map(|test| new_file(folder, test));
                 let edit = edit.iter().map(|it| {
                     format!("diff --git a/{0} b/{0}\n{1}", it.name, suggestions::diff(&it.name, &it.before, &it.after))
                 });
@@ -189,7 +191,7 @@ impl DifferenceRecord {
             None => "this change may cause it",
         };
         let snippets = self.places.iter().take(SHOWN_PLACES).filter_map(|it| terminal.lines(&it.file, it.lines, label));
-        let holding = self.test.as_ref().or(self.patch.as_ref());
+        let holding = Some(&self.test).filter(|test| !test.is_empty()).or(self.patch.as_ref());
         let holding = holding.map(|test| format!("; this one holds the old:\n{}", test.trim_end()));
         let help = format!("if that is meant, pin the new result in a test{}", holding.unwrap_or_default());
         let title = Level::ERROR.primary_title(printable(&self.title()));

@@ -39,7 +39,7 @@ pub enum Stability {
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Io {
     None,
-    /// It makes no socket, takes no lock, and writes only in its own temporary folder.
+    /// It takes no lock, writes only in its own temporary folder, and reaches only its own servers on ports that the system picks.
     Private,
     /// Another process may get in its way.
     #[default]

@@ -178,7 +178,10 @@ impl<'a> Search<'a> {
     fn is_idle(&self) -> bool {
         let is_in_vain =
             self.drivers.api.origin != Origin::Library && self.open.iter().all(|&aim| self.aims[aim].reached == 0);
-        let is_astray = self.drivers.api.origin != Origin::Library && self.focus.iter().all(Vec::is_empty);
+        // With no library, a program is the only way in.
+        let has_library = self.versus.is_some_and(|versus| invmine_source::library(versus.package).is_some());
+        let is_detour = self.drivers.api.module().is_some() || (self.drivers.api.is_program() && has_library);
+        let is_astray = is_detour && self.focus.iter().all(Vec::is_empty);
         if self.versus.is_some() {
             !self.differences.is_empty() || is_astray
         } else {

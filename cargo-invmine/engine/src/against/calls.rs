@@ -134,7 +134,7 @@ impl Revisions<'_> {
                 change,
                 (&edited, has_inputs),
                 search,
-                tests,
+                (known, tests),
             ) {
                 // The working tree has built already.
                 Err(error) if error.is::<Broken>() => self.unbuilt(),
@@ -153,7 +153,7 @@ impl Revisions<'_> {
         change: &Change,
         (edited, has_inputs): (&[ChangeId], bool),
         search: Search,
-        running: &[TestName],
+        (known, running): (&Seen, &[TestName]),
     ) -> Result<Seen> {
         let (events, mut seen) = (self.request.events, Seen::default());
         let [old, new]: &[Program; 2] = &projects.map(|project| guided_program(project, &Sought::new()));
@@ -191,7 +191,10 @@ impl Revisions<'_> {
         let ways = [Way::Library].into_iter().chain(exploring::programs(package).map(Way::Program));
 
         for way in ways.chain(modules.into_iter().map(Way::Tests)) {
-            if seen.sequences > 0 && !edited.is_empty() && edited.iter().all(|&id| seen.has_judged(id, change)) {
+            let is_judged = !edited.is_empty() && edited.iter().all(|&id| seen.has_judged(id, change));
+            // A difference that one of the tests passes over still needs a test that shows it.
+            let lacks_test = !known.differences.is_empty() && seen.differences.is_empty();
+            if seen.sequences > 0 && is_judged && !lacks_test {
                 break;
             }
             let subject = match way {

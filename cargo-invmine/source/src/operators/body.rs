@@ -21,7 +21,7 @@ pub fn replace(node: Node, context: &Context) -> Vec<Edit> {
         }
         ReturnType::Type(_, ty) => maker.of(ty),
     };
-    // The switched function is no longer `const`, and so would take any value.
+    // The switched function is not `const`, and so would take any value.
     let fits = |value: &Value| value.is_literal || signature.constness.is_none();
     let is_wanted =
         |value: &Value| value.code != context.source.text[statements.clone()] && (value.is_simple || fits(value));

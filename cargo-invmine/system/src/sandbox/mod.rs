@@ -158,7 +158,7 @@ pub struct Effects {
     pub refused: Option<Refusal>,
     /// What an open run did that its mutants may do too.
     pub allowed_writes: AllowedWrites,
-    /// Whether it made a socket, took a lock, or wrote where not every run may.
+    /// Whether it used an address that is not its own alone, took a lock, or wrote where not every run may.
     pub meets_others: bool,
     /// The first thing that it read which may hold a secret.
     pub secret: Option<Secret>,

@@ -26,8 +26,9 @@ pub enum Attempt {
         to: PathBuf,
     },
     Execute(PathBuf),
-    /// It makes a socket or takes a lock, through which processes can get in each other's way.
+    /// It takes a lock or a name, through which processes can get in each other's way.
     Meet,
+    MakeSocket,
     /// It lets others reach the socket with this descriptor.
     Listen(i32),
     /// It asks for this address.
@@ -104,7 +105,8 @@ impl Caller<'_> {
             Call::Move(from, to) => Attempt::Move { from: self.path(from)?, to: self.path(to)? },
             Call::Link(from, to) => Attempt::Link { from: self.path(from)?, to: self.path(to)? },
             Call::Execute(name) => Attempt::Execute(self.path(name)?),
-            Call::Socket | Call::Lock => Attempt::Meet,
+            Call::Socket => Attempt::MakeSocket,
+            Call::Lock => Attempt::Meet,
             Call::Listen => Attempt::Listen(self.integer(0)),
             Call::Kill if self.integer(1) == 0 => Attempt::Probe,
             Call::Kill | Call::Signal => Attempt::Signal(self.integer(0)),
@@ -221,7 +223,7 @@ impl Caller<'_> {
         match self.address(self.argument(1), self.integer(2))? {
             Some(Address::File(path)) => attempts.push(Attempt::Change(Change::Make, path)),
             Some(Address::Internet(address)) => attempts.push(Attempt::Bind(address)),
-            _ => {}
+            _ => attempts.push(Attempt::Meet),
         }
         Ok(attempts)
     }

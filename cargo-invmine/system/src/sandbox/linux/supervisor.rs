@@ -102,6 +102,8 @@ impl<'a> Supervisor<'a> {
             Attempt::Listen(descriptor) => self.sockets.adopt(caller, descriptor),
             Attempt::Reach(descriptor, address) => {
                 let ruling = self.sockets.reach(caller, descriptor, &address, &self.files);
+                self.effects.meets_others = self.effects.meets_others
+                    || !matches!(address, Address::Internet(it) if self.sockets.is_own(caller, descriptor, it));
                 if !self.sandbox.allows_network {
                     return ruling;
                 } else if matches!(ruling, Err(Objection::Outside(_))) {
@@ -109,7 +111,9 @@ impl<'a> Supervisor<'a> {
                 }
             }
             Attempt::Signal(target) => return self.processes.signal(target),
-            Attempt::Probe | Attempt::Bind(_) => {}
+            // The system gives each run a port of its own for port 0.
+            Attempt::Bind(address) => self.effects.meets_others |= address.port() != 0,
+            Attempt::Probe | Attempt::MakeSocket => {}
             Attempt::SetGroup { process, group } => return self.processes.set_group(process, group),
             Attempt::System => {
                 self.note(Secret::Unseen);
@@ -131,7 +135,7 @@ impl<'a> Supervisor<'a> {
             Attempt::Move { from, to } => {
                 self.files.is_temporary(Change::Remove, from) && self.files.is_temporary(Change::Replace, to)
             }
-            Attempt::Meet => true,
+            Attempt::Meet | Attempt::MakeSocket => true,
             // Another program may have any one port, when the test runs.
             Attempt::Bind(address) => address.ip().is_loopback() && address.port() == 0,
             Attempt::Listen(descriptor) => {
