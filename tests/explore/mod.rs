@@ -101,7 +101,8 @@ mod tests {
 
 #[test]
 fn a_program_gets_command_lines_and_private_code_a_varied_test() {
-    let project = Project::empty().file("Cargo.toml", manifest("2021", ""));
+    let unlisted = manifest("2021", "").replace("[package]", "[package]\nautotests = false");
+    let project = Project::empty().file("Cargo.toml", unlisted);
     project.write("src/main.rs", with_outside(&project, PROGRAM));
     std::fs::write(project.outside().join("kept"), "").unwrap();
     project.invmine(["--operators", "AOR,ROR"]).exits(0);

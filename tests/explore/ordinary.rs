@@ -35,6 +35,7 @@ pub fn is_long(packet: units::Packet) -> bool { packet.size() > 3 }
 pub trait Scale { fn reading(&self) -> u8; }
 pub fn is_loaded(scale: &dyn Scale) -> bool { scale.reading() > 40 }
 
+pub fn is_more(input: &mut impl std::io::BufRead) -> bool { input.fill_buf().is_ok_and(|bytes| bytes.len() > 2) }
 pub fn is_full(path: &std::path::Path) -> bool { std::fs::read(path).is_ok_and(|bytes| bytes.len() > 5) }
 pub fn is_bare(triple: &str) -> bool { triple.split('-').nth(2).is_some_and(|system| system == "freestanding") }
 

@@ -140,7 +140,7 @@ impl Attribution<'_> {
             let files = undoing(self.change, self.program, &[hunk]);
             for index in Vec::from_iter(open.iter().copied().filter(|&index| found[index].hunks.contains(&hunk))) {
                 self.write(&files, tests)?;
-                let output = Self::run(self.cargo, &tests, index)?;
+                let output = Self::run(self.cargo, tests, index)?;
                 if !output.compiled {
                     break;
                 } else if output.end == End::Passed {

@@ -286,8 +286,7 @@ impl Catalogue<'_> {
         };
         for (form, parts) in forms {
             // Inside another value, nothing turns an array into a slice.
-            let is_generic =
-                parts.iter().any(|part| part.any(&Ty::is_slice)) && !parts.contains(ty) && *ty != Ty::TemporaryFile;
+            let is_generic = parts.iter().any(|part| part.any(&Ty::is_slice)) && *ty != Ty::TemporaryFile;
             let mut holes = Holes { is_generic, ..Holes::default() };
             if let Some(values) = self.each(&parts, &mut holes) {
                 self.add_plumbing(Role::Builder, form.with_arguments(|_| Code::list(values.clone())), holes, ty);

@@ -19,6 +19,10 @@ struct Helper<'a> {
     value: Expr,
 }
 
+fn typed(input: &FnArg) -> Option<&PatType> {
+    if let FnArg::Typed(parameter) = input { Some(parameter) } else { None }
+}
+
 fn helper(function: &ItemFn) -> Option<Helper<'_>> {
     let (last, body) = function.block.stmts.split_last()?;
     let (Stmt::Macro(syn::StmtMacro { mac, .. }) | Stmt::Expr(Expr::Macro(syn::ExprMacro { mac, .. }), _)) = last
@@ -27,7 +31,6 @@ fn helper(function: &ItemFn) -> Option<Helper<'_>> {
     };
     let sides = arguments(mac).filter(|_| name_of(mac) == "assert_eq")?;
     let [left, right, ..] = &sides[..] else { return None };
-    let typed = |input| if let &FnArg::Typed(ref parameter) = input { Some(parameter) } else { None };
     let parameters = function.sig.inputs.iter().map(typed).collect::<Option<Vec<_>>>()?;
     let in_body = BTreeSet::from_iter(body.iter().flat_map(words));
     [[left, right], [right, left]].into_iter().find_map(|[value, wanted]| {

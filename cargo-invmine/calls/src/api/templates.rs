@@ -67,7 +67,8 @@ fn template(api: &Api, module: &TestModule, item: &Item, run: &Sequence) -> Opti
             literals.read(source, call.mac.tokens.clone());
             let name = call.mac.tokens.clone().into_iter().next().filter(|it| matches!(it, TokenTree::Ident(_)))?;
             holes.push((source.range(&name), Code::Binding));
-            vec![source.range(&call.mac).start..source.range(call).end]
+            let without_attributes = source.range(&call.mac).start..source.range(call).end;
+            vec![without_attributes]
         }
         _ => return None,
     };

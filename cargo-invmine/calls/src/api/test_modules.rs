@@ -4,7 +4,7 @@ use super::{crates::PRELUDE_TYPES, library, modules_of, passages::add_imports};
 use crate::model::last_name;
 use cargo_metadata::{Package, Target};
 use invmine_codegen::marks;
-use invmine_model::{SourceFile, TestModulePath, TestTarget};
+use invmine_model::{FileEdit, SourceFile, TestModulePath, TestTarget};
 use invmine_source::{Project, modules::Module, parse_source, read_source};
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
@@ -52,6 +52,8 @@ pub struct TestModule {
     pub tested: Option<String>,
     /// The name of the module to make at `end`, if it is new.
     pub new_module: Option<String>,
+    /// What tells cargo of its file, if that is new and cargo does not look for tests.
+    pub manifest_entry: Option<Box<FileEdit>>,
     pub is_nested: bool,
     /// It is built only under some `cfg`.
     pub is_conditional: bool,
@@ -228,11 +230,21 @@ pub fn with_item(module: &TestModulePath, text: &str, item: &str) -> String {
 }
 
 fn new_file(project: &Project, package: &Package) -> Option<TestModule> {
-    finds_tests(package).then_some(())?;
     let file = |name: &str| package.manifest_path.as_std_path().with_file_name("tests").join(format!("{name}.rs"));
     let names = if library(package).is_some() { ["api", "public_api"] } else { ["cli", "command_line"] };
     let free = names.into_iter().find(|name| !file(name).exists() && !file(name).with_extension("").exists())?;
-    Some(empty(SourceFile::new(project.relative(&file(free)), file(free), String::new()), integration(free)))
+    let source = SourceFile::new(project.relative(&file(free)), file(free), String::new());
+    let manifest_entry = if finds_tests(package) { None } else { Some(test_entry(project, package, free)?.into()) };
+    Some(TestModule { manifest_entry, ..empty(source, integration(free)) })
+}
+
+fn test_entry(project: &Project, package: &Package, name: &str) -> Option<FileEdit> {
+    package.targets.iter().all(|target| !target.is_test() || target.name != name).then_some(())?;
+    let path = package.manifest_path.as_std_path();
+    let before = std::fs::read_to_string(path).ok()?;
+    let entry = format!("\n[[test]]\nname = \"{name}\"\n");
+    let after = before.clone() + &if before.contains("\r\n") { entry.replace('\n', "\r\n") } else { entry };
+    Some(FileEdit { name: project.relative(path), path: path.into(), before, after })
 }
 
 fn empty(source: SourceFile, target: TestTarget) -> TestModule {
@@ -244,6 +256,7 @@ fn empty(source: SourceFile, target: TestTarget) -> TestModule {
         prefix,
         tested: None,
         new_module: None,
+        manifest_entry: None,
         is_nested: false,
         is_conditional: false,
         library: Library::default(),

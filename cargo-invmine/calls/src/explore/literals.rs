@@ -82,6 +82,13 @@ pub fn literal(hole: Hole, argument: &Argument, may_borrow: bool) -> Code {
     text.into()
 }
 
+/// Whether it needs no brackets before a `.`.
+fn is_tight(code: &Code) -> bool {
+    use syn::Expr::{Call, Lit, Macro, MethodCall, Path};
+    let text = code.to_string();
+    !text.starts_with('-') && matches!(syn::parse_str(&text), Ok(Lit(_) | Call(_) | MethodCall(_) | Macro(_) | Path(_)))
+}
+
 /// Says the same as a person would.
 pub fn tidied(node: Code) -> Code {
     let string = Code::path("std::string::String");
@@ -103,13 +110,10 @@ pub fn tidied(node: Code) -> Code {
                 _ => node,
             }
         }
-        (Some(Form::Binary(_)), [left, right])
-            if let [open, inner, _] = right.parts()
-                && *open == "(".into()
-                && !inner.is_compound()
-                && let Some(form) = node.form() =>
+        (Some(Form::Joined), [open, inner, close])
+            if [open, close] == [&"(".into(), &")".into()] && is_tight(inner) =>
         {
-            Code::Node(form, vec![left.clone(), inner.clone()])
+            inner.clone()
         }
         _ if node == Code::from("b\"\"").then(".to_vec()") => "Vec::<u8>::new()".into(),
         (Some(Form::Prefix("&")), [list]) if list.parts().first() == Some(&"vec!".into()) => {

@@ -184,12 +184,14 @@ fn shorter<'s>(api: &'s Api, sequence: &'s Sequence) -> impl Iterator<Item = Seq
 }
 
 /// A test's number has no type of its own, and the driver skips one that does not fit.
-fn has_like_literals(old: &Call, excerpt: &Call) -> bool {
+fn checks_like_literals(old: &Call, excerpt: &Call) -> bool {
     let is_alike = |pair: (&Hole, &Hole)| match pair {
         (Hole::Scalar(Scalar::Integer(_)), Hole::Scalar(Scalar::Integer(untyped))) => untyped.name.is_empty(),
         (own, theirs) => own == theirs,
     };
-    old.holes.len() == excerpt.holes.len() && old.holes.iter().zip(&excerpt.holes).all(is_alike)
+    excerpt.checker.is_some()
+        && old.holes.len() == excerpt.holes.len()
+        && old.holes.iter().zip(&excerpt.holes).all(is_alike)
 }
 
 /// With another call in one step. A method gets the step's receiver, and as many of its other arguments as fit.
@@ -201,7 +203,7 @@ fn with_call(api: &Api, sequence: &Sequence, at: usize, id: CallId) -> Option<Se
     changed.0[at].call = id;
     if new.holes.is_empty() {
         changed.0[at].arguments.clear();
-    } else if !new.takes_like(old) && !(new.checker.is_some() && has_like_literals(old, new)) {
+    } else if !new.takes_like(old) && !checks_like_literals(old, new) {
         let (Some(Hole::Object(own)), Some(Hole::Object(theirs))) = (old.holes.first(), new.holes.first()) else {
             return None;
         };

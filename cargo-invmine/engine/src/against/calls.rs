@@ -36,7 +36,7 @@ type Subject = (Api, Seeds, [Driver; 2]);
 enum Way<'a> {
     Library,
     Program(&'a Target),
-    Tests(TestModule),
+    Tests(&'a TestModule),
 }
 
 fn library([old, new]: &mut [Bench; 2], reader: &ApiReader) -> Result<Option<Subject>> {
@@ -190,7 +190,7 @@ impl Revisions<'_> {
         let modules = if search.is_quick { Vec::new() } else { modules_of(running, projects[NEW], package) };
         let ways = [Way::Library].into_iter().chain(exploring::programs(package).map(Way::Program));
 
-        for way in ways.chain(modules.into_iter().map(Way::Tests)) {
+        for way in ways.chain(modules.iter().map(Way::Tests)) {
             let is_judged = !edited.is_empty() && edited.iter().all(|&id| seen.has_judged(id, change));
             // A difference that one of the tests passes over still needs a test that shows it.
             let lacks_test = !known.differences.is_empty() && seen.differences.is_empty();
@@ -200,7 +200,7 @@ impl Revisions<'_> {
             let subject = match way {
                 Way::Library => library(&mut benches, reader),
                 Way::Program(target) => program(&mut benches, target, &literals),
-                Way::Tests(module) => tests(&mut benches, reader, &module),
+                Way::Tests(module) => tests(&mut benches, reader, module),
             };
             if subject.is_err() {
                 builders[OLD].original()?;

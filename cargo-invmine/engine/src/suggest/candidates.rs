@@ -19,7 +19,7 @@ pub struct Candidate<'a> {
 #[derive(Clone)]
 pub enum Form<'a> {
     Test(NewTest<'a>),
-    Assertion(Suggested),
+    Assertion(Box<Suggested>),
 }
 
 impl<'a> Candidate<'a> {
@@ -104,7 +104,7 @@ pub fn from_traces<'a>(
             let Some(subject) = trees.subject(lead.function) else { continue };
             if let (Expectation::Holds(claim), Some(_)) = (&lead.expectation, asked) {
                 for assertion in subject.assertions(claim) {
-                    propose(Form::Assertion(assertion), Some(&mutant.key));
+                    propose(Form::Assertion(assertion.into()), Some(&mutant.key));
                 }
             }
             if let Some(test) = trees.repeated_call(&subject, lead, test_modules) {
@@ -114,7 +114,7 @@ pub fn from_traces<'a>(
     }
     for (function, claim) in asked.unwrap_or_default() {
         if let Some(assertion) = trees.subject(*function).and_then(|it| it.assertions(claim).into_iter().next()) {
-            propose(Form::Assertion(assertion), None);
+            propose(Form::Assertion(assertion.into()), None);
         }
     }
     all

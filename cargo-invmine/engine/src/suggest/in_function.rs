@@ -100,6 +100,7 @@ impl Subject<'_> {
         let line = source.line(function.range.start);
         let whole_function = source.lines(line, line).start..function.range.end + patched.len() - source.text.len();
         Suggested {
+            manifest_entry: None,
             function: function.name.clone(),
             source: source.clone(),
             scope: source.range(self.body),

@@ -28,6 +28,8 @@ pub struct Suggested {
     pub insertions: Vec<Insertion>,
     /// For a test in a file that exists: one insertion that adds it, whichever others are made.
     pub alone: Option<Insertion>,
+    /// What tells cargo of its file.
+    pub manifest_entry: Option<Box<FileEdit>>,
     /// The mutants that it was seen to catch.
     pub kills: Vec<MutantKey>,
 }
@@ -61,7 +63,9 @@ impl Patch {
             before: source.text.clone(),
             after: patched.text,
         };
-        self.files().into_iter().map(edit).collect()
+        let entries = self.suggestions.iter().filter_map(|it| it.manifest_entry.as_deref());
+        let entries = BTreeMap::from_iter(entries.map(|entry| (&entry.path, entry.clone())));
+        self.files().into_iter().map(edit).chain(entries.into_values()).collect()
     }
 
     /// The suggestions that wrote an assertion on one of these lines of the new texts.

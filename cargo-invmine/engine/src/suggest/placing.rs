@@ -45,6 +45,8 @@ impl<'a> NewTest<'a> {
 fn can_hold(test_module: &TestModule, example: &Example) -> bool {
     match &example.origin {
         _ if test_module.is_conditional => false,
+        // A module beside the code needs no change to the manifest.
+        Origin::Library if test_module.manifest_entry.is_some() => false,
         Origin::Library => test_module.target == TestTarget::Lib || test_module.target.is_integration(),
         Origin::Program { .. } => test_module.target.is_integration(),
         Origin::Tests(module) => *module == test_module.module(),
@@ -168,7 +170,7 @@ impl Placer<'_> {
         let mut by_module = BTreeMap::<_, (Vec<usize>, Vec<&NewTest>)>::new();
         for (index, candidate) in candidates.iter().enumerate() {
             match &candidate.form {
-                Form::Assertion(assertion) => _ = placed.insert(index, assertion.clone()),
+                Form::Assertion(assertion) => _ = placed.insert(index, (**assertion).clone()),
                 Form::Test(test) => by_module.entry(test.test_module.module()).or_default().extend([(index, test)]),
             }
         }
@@ -223,6 +225,7 @@ impl Placer<'_> {
                 source: test_module.source.clone(),
                 scope: 0..0,
                 alone: alone(test, &snippet),
+                manifest_entry: test_module.manifest_entry.clone(),
                 code,
                 snippet,
                 insertions: shared.iter().cloned().chain([own]).collect(),

@@ -101,6 +101,10 @@ impl Trial<'_> {
         for (source, Patched { text, .. }) in &files {
             self.cargo.copy.write(&source.path, Some(text).filter(|text| !text.is_empty() || source.path.exists()))?;
         }
+        for entry in self.test_modules.iter().filter_map(|module| module.manifest_entry.as_ref()) {
+            let is_needed = placed.iter().any(|it| it.manifest_entry.is_some());
+            self.cargo.copy.write(&entry.path, Some(if is_needed { &entry.after } else { &entry.before }))?;
+        }
         Ok(files)
     }
 
