@@ -91,6 +91,14 @@ impl TestModule {
         self.names.contains_key("super::*")
     }
 
+    /// Whether a glob names the very module of a public item.
+    fn imports_all_of(&self, path: &str) -> bool {
+        let Some((module, _)) = path.strip_prefix("crate").and_then(|rest| rest.rsplit_once("::")) else {
+            return false;
+        };
+        self.target.is_integration() && self.names.contains_key(&format!("{}{module}::*", self.library.name))
+    }
+
     /// Only the compiler knows what a glob brings in, so a name that the module uses is taken to mean the project's item.
     pub fn naming(&self, path: &str) -> Naming {
         let name = last_name(path);
@@ -115,6 +123,7 @@ impl TestModule {
                     Naming::InFull
                 }
             }
+            None if self.imports_all_of(path) => Naming::InScope,
             None => Naming::Import,
         }
     }
