@@ -1,7 +1,7 @@
 //! Tests that hand their inputs and the expected result to a helper. The helper's body becomes a call, and a new test
 //! calls the helper as they do.
 
-use super::passages::{Passage, add, arguments, bound, words};
+use super::passages::{Passage, add, arguments, bound, macro_call, words};
 use crate::code;
 use crate::model::{Api, Checker, Code, Role, View};
 use invmine_source::macros::name_of;
@@ -25,10 +25,7 @@ fn typed(input: &FnArg) -> Option<&PatType> {
 
 fn helper(function: &ItemFn) -> Option<Helper<'_>> {
     let (last, body) = function.block.stmts.split_last()?;
-    let (Stmt::Macro(syn::StmtMacro { mac, .. }) | Stmt::Expr(Expr::Macro(syn::ExprMacro { mac, .. }), _)) = last
-    else {
-        return None;
-    };
+    let mac = macro_call(last)?;
     let sides = arguments(mac).filter(|_| name_of(mac) == "assert_eq")?;
     let [left, right, ..] = &sides[..] else { return None };
     let parameters = function.sig.inputs.iter().map(typed).collect::<Option<Vec<_>>>()?;

@@ -40,12 +40,29 @@ pub fn bound(statement: &Stmt) -> Vec<String> {
     syntax::bindings(&local.pat).iter().map(ToString::to_string).collect()
 }
 
+/// A part of the source, with code in place of those of the `holes` that lie in it. They are in order.
+pub fn with_holes(source: &SourceFile, whole: Range<usize>, holes: &[(Range<usize>, Code)]) -> Vec<Code> {
+    let text = |range: Range<usize>| Code::from(source.text[range].replace("\r\n", "\n"));
+    let mut parts = Vec::new();
+    let mut copied = whole.start;
+    for (range, hole) in holes.iter().filter(|(range, _)| whole.contains(&range.start)) {
+        parts.extend([text(copied..range.start), hole.clone()]);
+        copied = range.end;
+    }
+    parts.push(text(copied..whole.end));
+    parts
+}
+
+pub fn macro_call(statement: &Stmt) -> Option<&syn::Macro> {
+    match statement {
+        Stmt::Macro(syn::StmtMacro { mac, .. }) | Stmt::Expr(Expr::Macro(syn::ExprMacro { mac, .. }), _) => Some(mac),
+        _ => None,
+    }
+}
+
 /// What an assertion looks at, and not what it expects.
 fn asserted(statement: &Stmt) -> Option<Expr> {
-    let (Stmt::Macro(syn::StmtMacro { mac, .. }) | Stmt::Expr(Expr::Macro(syn::ExprMacro { mac, .. }), _)) = statement
-    else {
-        return None;
-    };
+    let mac = macro_call(statement)?;
     let is_computed = |it: &Expr| {
         let is_plumbing =
             |word: &str| ["vec", "to_string", "to_owned", "into", "from", "new", "true", "false"].contains(&word);
@@ -122,16 +139,7 @@ impl Excerpt<'_> {
         visit(self);
         self.edits.sort_by_key(|(range, _)| range.start);
         let source = self.passage.source;
-        let text = |range: Range<usize>| Code::from(source.text[range].replace("\r\n", "\n"));
-        let whole = source.range(node);
-        let mut parts = Vec::new();
-        let mut copied = whole.start;
-        for (range, code) in self.edits.drain(..) {
-            parts.extend([text(copied..range.start), code]);
-            copied = range.end;
-        }
-        parts.push(text(copied..whole.end));
-        Code::Node(form, parts)
+        Code::Node(form, with_holes(source, source.range(node), &std::mem::take(&mut self.edits)))
     }
 
     pub fn expression(&mut self, expression: &Expr) -> Code {

@@ -1,6 +1,6 @@
 //! Finds the tests of a program that a new test can copy: those that spell out the last words of a run, and one text more.
 
-use super::TestModule;
+use super::{TestModule, passages::with_holes};
 use crate::model::{Api, Code, CommandLine, Form, Sequence, Template};
 use invmine_model::SourceFile;
 use invmine_source::parse_source;
@@ -40,18 +40,6 @@ impl Literals {
     }
 }
 
-fn with_holes(source: &SourceFile, whole: Range<usize>, holes: &[(Range<usize>, Code)]) -> Code {
-    let text = |range: Range<usize>| Code::from(source.text[range].replace("\r\n", "\n"));
-    let mut parts = Vec::new();
-    let mut copied = whole.start;
-    for (range, hole) in holes.iter().filter(|(range, _)| whole.contains(&range.start)) {
-        parts.extend([text(copied..range.start), hole.clone()]);
-        copied = range.end;
-    }
-    parts.push(text(copied..whole.end));
-    Code::Node(Form::Joined, parts)
-}
-
 fn template(api: &Api, module: &TestModule, item: &Item, run: &Sequence) -> Option<Template> {
     let source = &module.source;
     let mut literals = Literals::default();
@@ -82,7 +70,7 @@ fn template(api: &Api, module: &TestModule, item: &Item, run: &Sequence) -> Opti
     holes.sort_by_key(|(range, _)| range.start);
     Some(Template {
         module: module.module(),
-        lines: parts.into_iter().map(|part| with_holes(source, part, &holes)).collect(),
+        lines: parts.into_iter().map(|part| Code::Node(Form::Joined, with_holes(source, part, &holes))).collect(),
         is_item: matches!(item, Item::Macro(_)),
         run: run.clone(),
         output: output.clone(),
