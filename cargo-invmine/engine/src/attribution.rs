@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use cargo_metadata::Package;
-use invmine_calls::api::{finds_tests, with_item};
+use invmine_calls::api::{finds_tests, test_entry, with_item};
 use invmine_calls::driver::with_targets;
 use invmine_compile::CargoOutput;
 use invmine_model::{
-    Change, Difference, End, Event, Events, FileEdit, HunkId, Program, Seen, Shown, Task, TestModulePath, Uncompared,
+    Change, Difference, End, Event, Events, FileEdit, HunkId, Program, Seen, Shown, Task, TestModulePath, TestText, Uncompared,
 };
 use invmine_run::CargoTest;
 use invmine_source::Project;
@@ -32,11 +32,7 @@ pub struct Attribution<'a> {
 }
 
 /// By the positions of their differences.
-type Tests = BTreeMap<usize, (String, Option<TestModulePath>)>;
-
-fn name_of(test: &str) -> &str {
-    test.split_once("fn ").and_then(|(_, rest)| rest.split_once('(')).map_or("difference", |(name, _)| name)
-}
+type Tests = BTreeMap<usize, (TestText, Option<TestModulePath>)>;
 
 fn target(index: usize) -> String {
     format!("invmine_difference_{index}")
@@ -58,7 +54,7 @@ impl Attribution<'_> {
         }
         let tests = BTreeMap::from_iter(tests.iter().filter(|(_, (_, module))| module.is_none()));
         for (&&index, (test, _)) in &tests {
-            copy.write(&self.test_file(index), Some(test))?;
+            copy.write(&self.test_file(index), Some(&test.text))?;
         }
         let names = Vec::from_iter(tests.keys().map(|&&index| target(index)));
         let targets = Vec::from_iter(names.iter().map(|name| ("test", &**name, true, self.package.edition.as_str())));
@@ -71,22 +67,24 @@ impl Attribution<'_> {
             return cargo.test_exactly(&[format!("--test={}", target(index))], &[]);
         };
         let before = read_text(&cargo.copy.path(&module.path))?;
-        cargo.copy.write(&module.path, Some(with_item(module, &before, test)))?;
-        let output = cargo.test_exactly(&[module.target.flag()], &[module.prefix.clone() + name_of(test)]);
+        cargo.copy.write(&module.path, Some(with_item(module, &before, &test.text)))?;
+        let output = cargo.test_exactly(&[module.target.flag()], &[module.prefix.clone() + &test.name]);
         cargo.copy.write(&module.path, Some(before)).and(output)
     }
 
     /// What a patch must change to add a test, beside making its file.
-    fn edit_for(&self, test: &str, module: Option<&TestModulePath>) -> Result<Option<Box<FileEdit>>> {
-        let path = module.map_or(self.package.manifest_path.as_std_path(), |module| &module.path);
-        let before = read_text(path)?;
-        let after = match module {
-            Some(module) => with_item(module, &before, test),
-            None if finds_tests(self.package) => return Ok(None),
-            None => format!("{before}\n[[test]]\nname = \"{}\"\n", name_of(test)),
+    fn edit_for(&self, test: &TestText, module: Option<&TestModulePath>) -> Result<Option<Box<FileEdit>>> {
+        let project = self.cargo.project;
+        let edit = match module {
+            Some(module) => {
+                let before = read_text(&module.path)?;
+                let after = with_item(module, &before, &test.text);
+                Some(FileEdit { name: project.relative(&module.path), path: module.path.clone(), before, after })
+            }
+            None if finds_tests(self.package) => None,
+            None => test_entry(project, self.package, &test.name),
         };
-        let name = self.cargo.project.in_repository(&self.cargo.project.relative(path));
-        Ok(Some(FileEdit { name, path: path.into(), before, after }.into()))
+        Ok(edit.map(|edit| FileEdit { name: project.in_repository(&edit.name), ..edit }.into()))
     }
 
     /// Adds the differences to `seen`. One whose test does not compile stays without it.
@@ -105,7 +103,7 @@ impl Attribution<'_> {
             for index in proved.clone() {
                 let output = Self::run(cargo, &tests, index)?;
                 if !output.compiled || (output.end == End::Passed) != must_pass {
-                    self.events.send(Event::DroppedCandidate { code: &tests[&index].0, diagnostic: &output.failure() });
+                    self.events.send(Event::DroppedCandidate { code: &tests[&index].0.text, diagnostic: &output.failure() });
                     refuted.extend(output.compiled.then_some(index));
                     proved.remove(&index);
                 }

@@ -1,6 +1,6 @@
 //! A change to the product's code, and what comparing its two revisions shows.
 
-use super::{BlockId, FileEdit, Function, Names, Program, Refusal, TestModulePath, TestName, Witness};
+use super::{BlockId, FileEdit, Function, Names, Program, Refusal, TestModulePath, TestName, TestText, Witness};
 use index_vec::IndexVec;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -110,7 +110,7 @@ pub enum Shown {
     /// into `module`. Adding it may take an `edit` to that module, or to the manifest.
     Generated {
         witness: Witness,
-        test: Option<String>,
+        test: Option<TestText>,
         folder: String,
         module: Option<TestModulePath>,
         edit: Option<Box<FileEdit>>,

@@ -59,6 +59,13 @@ pub struct FileEdit {
     pub after: String,
 }
 
+/// The source of one new test, which holds its own imports.
+#[derive(Clone)]
+pub struct TestText {
+    pub name: String,
+    pub text: String,
+}
+
 /// What a call gave.
 #[derive(Clone, PartialEq, Eq)]
 pub enum Gave {

@@ -6,7 +6,7 @@ use super::terminal::Terminal;
 use super::text::{count, printable};
 use super::unjudged;
 use annotate_snippets::{Group, Level};
-use invmine_model::{ChangedItem, Compared, Likeness, NEW, Placed, Shown, Span, Uncompared};
+use invmine_model::{ChangedItem, Compared, Likeness, NEW, Placed, Shown, Span, TestText, Uncompared};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
@@ -88,10 +88,9 @@ fn place(Span { file, lines, .. }: &Span) -> PlaceRecord {
 }
 
 /// One that adds a file for `tests/`, named for its test.
-fn new_file(folder: &str, test: &str) -> String {
-    let name = test.split_once("fn ").and_then(|(_, rest)| rest.split_once('(')).map_or("difference", |(name, _)| name);
-    let name = format!("{folder}tests/{name}.rs");
-    format!("diff --git a/{name} b/{name}\nnew file mode 100644\n{}", suggestions::diff(&name, "", test))
+fn new_file(folder: &str, test: &TestText) -> String {
+    let name = format!("{folder}tests/{}.rs", test.name);
+    format!("diff --git a/{name} b/{name}\nnew file mode 100644\n{}", suggestions::diff(&name, "", &test.text))
 }
 
 fn reason(uncompared: &Uncompared) -> String {
@@ -146,7 +145,7 @@ impl DifferenceRecord {
             Shown::Generated { witness, test, folder, module, edit } => {
                 record.witness = WitnessRecord::new(witness);
                 let whole_file = test.as_ref().filter(|_| module.is_none());
-                record.test = whole_file.cloned().unwrap_or_default();
+                record.test = whole_file.map(|test| test.text.clone()).unwrap_or_default();
                 let file = whole_file.into_iter().map(|test| new_file(folder, test));
                 let edit = edit.iter().map(|it| {
                     format!("diff --git a/{0} b/{0}\n{1}", it.name, suggestions::diff(&it.name, &it.before, &it.after))

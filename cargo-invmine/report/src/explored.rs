@@ -42,6 +42,8 @@ pub struct UncalledRecord {
 fn words(gave: &Gave) -> String {
     match gave {
         Gave::Value(value) => Code::shown(value).readable(),
+        // A program's own hook may keep the message.
+        Gave::Panic(message) if message.is_empty() => "panics".into(),
         Gave::Panic(message) => format!("panics: {message}"),
         Gave::Return => "returns".into(),
         Gave::Printed(text) => format!("prints {text:?}"),
@@ -73,7 +75,10 @@ fn reason(obstacle: &Obstacle) -> String {
 }
 
 fn panic_record(Failure { example, call, gave, place, test }: &Failure) -> PanicRecord {
-    let message = if let Gave::Panic(message) = gave { message.clone() } else { format!("it {}", words(gave)) };
+    let message = match gave {
+        Gave::Panic(message) if !message.is_empty() => message.clone(),
+        _ => format!("it {}", words(gave)),
+    };
     let (file, line) = place.clone().unzip();
     PanicRecord { function: example.function.clone(), message, file, line, call: call.clone(), test: test.clone() }
 }

@@ -27,7 +27,7 @@ mod views;
 pub use crates::Dependencies;
 pub use laws::add_laws;
 pub use options::{Usage, subcommands};
-pub use test_modules::{Library, Naming, TestModule, finds_tests, test_modules, with_item};
+pub use test_modules::{Library, Naming, TestModule, finds_tests, test_entry, test_modules, with_item};
 
 use crate::model::{Api, Runtime, Seeds, helpers};
 use anyhow::Result;

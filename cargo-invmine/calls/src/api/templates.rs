@@ -40,7 +40,8 @@ impl Literals {
     }
 }
 
-fn template(api: &Api, module: &TestModule, item: &Item, run: &Sequence) -> Option<Template> {
+/// From the first of the tests' runs that the item spells out.
+fn template(api: &Api, module: &TestModule, item: &Item) -> Option<Template> {
     let source = &module.source;
     let mut literals = Literals::default();
     let mut holes = Vec::new();
@@ -60,8 +61,13 @@ fn template(api: &Api, module: &TestModule, item: &Item, run: &Sequence) -> Opti
         }
         _ => return None,
     };
-    let CommandLine { words, input, file } = CommandLine::of(api, run);
     let [(list, last)] = &literals.lists[..] else { return None };
+    let is_spelled_out = |line: &CommandLine| {
+        let has_input = literals.texts.iter().any(|(_, text)| text.as_bytes() == line.input && !text.is_empty());
+        line.words.ends_with(last) && literals.texts.len() == 1 + usize::from(has_input)
+    };
+    let mut runs = api.starts.iter().map(|run| (run, CommandLine::of(api, run)));
+    let (run, CommandLine { words, input, file }) = runs.find(|(_, line)| is_spelled_out(line))?;
     let leading = words.strip_suffix(&last[..])?.to_vec();
     let given = literals.texts.iter().position(|(_, text)| text.as_bytes() == input && !input.is_empty());
     holes.extend(given.map(|at| (literals.texts.remove(at).0, Code::Argument(2))));
@@ -86,7 +92,7 @@ pub fn of_tests(api: &Api, modules: &[TestModule]) -> Vec<Template> {
     for module in modules.iter().filter(|module| module.target.is_integration()) {
         let Ok((file, _)) = parse_source(&module.source) else { continue };
         for item in module.module().items(&file).unwrap_or_default() {
-            all.extend(api.starts.iter().find_map(|run| template(api, module, item, run)));
+            all.extend(template(api, module, item));
         }
     }
     all

@@ -247,7 +247,8 @@ fn new_file(project: &Project, package: &Package) -> Option<TestModule> {
     Some(TestModule { manifest_entry, ..empty(source, integration(free)) })
 }
 
-fn test_entry(project: &Project, package: &Package, name: &str) -> Option<FileEdit> {
+/// Names a new file of `tests/` in the manifest. `None` if it has a test of that name.
+pub fn test_entry(project: &Project, package: &Package, name: &str) -> Option<FileEdit> {
     package.targets.iter().all(|target| !target.is_test() || target.name != name).then_some(())?;
     let path = package.manifest_path.as_std_path();
     let before = std::fs::read_to_string(path).ok()?;

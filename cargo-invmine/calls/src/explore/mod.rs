@@ -288,7 +288,7 @@ impl Explorer<'_> {
     /// Those whose test compiles and fails. That of a program repeats what was seen, and may not run in the sandbox.
     fn proved(&self, mut failures: Vec<Failure>) -> Result<Vec<Failure>> {
         for failure in &mut failures {
-            failure.test = test_file::standalone(&failure.example, self.api, self.package.edition.as_str());
+            failure.test = test_file::standalone(&failure.example, self.api, self.package.edition.as_str()).text;
         }
         if failures.is_empty() || self.api.origin != Origin::Library {
             return Ok(failures);

@@ -4,6 +4,7 @@ pub use super::naming::{snake_case, test_name};
 
 use crate::api::Naming;
 use crate::model::{Api, Code, Example, Runtime, last_name};
+use invmine_model::TestText;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What the prelude of `std` has and that of `core` lacks, with the code that shows a use of each.
@@ -133,16 +134,17 @@ impl Imports<'_> {
 }
 
 /// A test that holds its own imports. Unless it belongs in a module of the project's, it is a whole file for `tests/`.
-pub fn standalone(example: &Example, api: &Api, edition: &str) -> String {
+pub fn standalone(example: &Example, api: &Api, edition: &str) -> TestText {
+    let name = test_name(&[example]);
     let root = api.root.trim_start_matches(':');
     let (added, helpers) = Default::default();
     let mut imports = Imports { root, edition, is_no_std: false, naming: &|_| Naming::Import, added, helpers };
-    let test = imports.test(&test_name(&[example]), &[&Example { conditions: Vec::new(), ..example.clone() }]);
+    let test = imports.test(&name, &[&Example { conditions: Vec::new(), ..example.clone() }]);
     if api.module().is_some() {
-        return imports.inside(&test);
+        return TestText { name, text: imports.inside(&test) };
     }
     let mut text = test.replacen("() {\n", &format!("() {{\n{}", imports.lines("    ")), 1);
     text.extend(imports.helpers.iter().map(|source| format!("\n{source}\n")));
     text.extend((edition == "2015" && !root.is_empty()).then(|| format!("\nextern crate {root};\n")));
-    text
+    TestText { name, text }
 }

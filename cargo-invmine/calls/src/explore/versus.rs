@@ -149,7 +149,9 @@ impl Versus<'_> {
             witness.after = gave(api, sequence, after, parting.step, false);
             let mut example = examples::failing(api, &sequence.up_to(parting.step), before);
             example.topic = example.topic.replace("does_not_panic", "panics");
-            Some(format!("#[should_panic]\n{}", file(&example)))
+            let mut test = file(&example);
+            test.text.insert_str(0, "#[should_panic]\n");
+            Some(test)
         } else {
             examples::asserting(api, exposure, &[]).iter().find(|way| way.origin == api.origin).map(file)
         };
