@@ -18,6 +18,24 @@ pub struct PageOptions {
 }
 
 #[derive(Args)]
+pub struct LimitOptions {
+    /// End within this time, with what has been judged; the next run goes on from there
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..=1_000_000))]
+    pub time_limit: Option<u64>,
+}
+
+impl LimitOptions {
+    pub fn start_clock(&self) {
+        /// One such part of the time is kept for the report.
+        const PARTS: u32 = 20;
+        const KEPT: [Duration; 2] = [Duration::from_millis(300), Duration::from_secs(20)];
+        if let Some(limit) = self.time_limit.map(Duration::from_secs) {
+            invmine_system::stop_after(limit - (limit / PARTS).clamp(KEPT[0], KEPT[1]));
+        }
+    }
+}
+
+#[derive(Args)]
 pub struct TraceOptions {
     #[command(flatten)]
     pub tests: TestOptions,
@@ -103,6 +121,13 @@ impl GateOptions {
             progress::error(&failure);
             status = Status::GateFailed;
         }
+        if let Some(summary) = summary.filter(|_| status == Status::Done) {
+            gates::check_estimate(summary.estimate, self.min_kill_rate)?;
+            gates::check_estimate(summary.detection_estimate, self.min_detection_rate)?;
+            if self.deny_new_survivors {
+                gates::check_finished(report)?;
+            }
+        }
         if self.has_gate() && !self.allow_unjudged {
             gates::check_judged(report)?;
         }
@@ -132,7 +157,7 @@ pub struct ChoiceOptions {
 #[command(next_help_heading = "Many machines")]
 pub struct ClusterOptions {
     /// Run the mutants as a job array, on nodes that share this folder
-    #[arg(long, value_name = "SCHEDULER", conflicts_with = "shard")]
+    #[arg(long, value_name = "SCHEDULER", conflicts_with_all = ["shard", "time_limit"])]
     pub on: Option<Scheduler>,
     /// The size of the array
     #[arg(long, value_name = "N", default_value_t = 8, value_parser = clap::value_parser!(u16).range(1..=1000))]

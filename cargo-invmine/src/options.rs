@@ -2,7 +2,7 @@
 
 use super::cargo_options::CargoOptions;
 use super::groups::{BorrowedOptions, ChoiceOptions, ClusterOptions, ExploreOptions, GateOptions};
-use super::groups::{MutantOptions, PageOptions, SandboxOptions, TestOptions, TraceOptions};
+use super::groups::{LimitOptions, MutantOptions, PageOptions, SandboxOptions, TestOptions, TraceOptions};
 use clap::{Args, ValueEnum};
 use std::{num::NonZeroUsize, path::PathBuf};
 
@@ -23,6 +23,8 @@ pub struct RunOptions {
     /// The folder for the build, the cache and the reports [default: target/invmine]
     #[arg(long, value_name = "DIR")]
     pub work_dir: Option<PathBuf>,
+    #[command(flatten)]
+    pub limit: LimitOptions,
     #[command(flatten)]
     pub page: PageOptions,
     #[command(flatten)]
@@ -57,6 +59,8 @@ pub struct ReviewOptions {
     /// Search with generated calls for this long, and not for a number of steps
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(..=1_000_000))]
     pub budget: Option<u64>,
+    #[command(flatten)]
+    pub limit: LimitOptions,
     #[command(flatten)]
     pub page: PageOptions,
     #[command(flatten)]

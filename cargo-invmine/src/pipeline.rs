@@ -4,8 +4,8 @@ use crate::console::Console;
 use anyhow::Result;
 use invmine_engine::mutation::{Accepted, Wanted};
 use invmine_engine::workspace::{Prepared, Traced, Workspace};
-use invmine_engine::{baseline::Depth, learn};
-use invmine_model::{Event, Events, Phase, data_hash};
+use invmine_engine::{baseline::Depth, learn, request::Request};
+use invmine_model::{Event, Events, Phase, Program, data_hash};
 use invmine_report::document::{Report, Settings};
 use invmine_report::{assemble, files, notices::Notice, suspects, terminal::Terminal};
 use invmine_source::Project;
@@ -14,7 +14,7 @@ use invmine_store::{Cache, TrainedModel};
 /// When the project's own tests fail, a run names so many suspects.
 const QUICK_SUSPECTS: usize = 5;
 
-/// A run in which every mutant has its verdict.
+/// A run in which every mutant has its verdict, or is pending.
 #[derive(Default)]
 pub struct Finished {
     pub report: Report,
@@ -38,6 +38,11 @@ pub fn run(workspace: &Workspace, fresh: bool, wanted: Wanted, console: &Console
         return pipeline.print_suspects(traced).map(|()| None);
     }
     pipeline.judge(traced).map(Some)
+}
+
+/// For a run that the time limit stopped before its first mutant.
+pub fn all_pending(request: Request, program: &Program) -> Report {
+    Report { settings: Some(Settings::new(request, program)), ..assemble::pending(program) }
 }
 
 pub struct Pipeline<'a> {
@@ -77,6 +82,9 @@ impl<'a> Pipeline<'a> {
                 assemble::unmined(program, baseline, &calls, &judged.verdicts)
             }
         };
+        if let Some(estimates) = judged.estimates {
+            report.set_estimates(estimates);
+        }
         report.settings = Some(self.settings);
         self.console.progress.explain_reduced_tracing(&report);
         self.cache.keep_finished(&report, &judged.verdicts, judged.variables)?;

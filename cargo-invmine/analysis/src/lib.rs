@@ -6,6 +6,7 @@ pub mod by_function;
 pub mod change;
 pub mod cluster;
 pub mod daikon;
+pub mod estimate;
 pub mod history;
 pub mod holdout;
 pub mod invariant;

@@ -6,7 +6,7 @@ use super::Toolchain;
 use anyhow::{Context, Result};
 use filetime::FileTime;
 use invmine_source::Project;
-use invmine_system::{check_interrupt, remove};
+use invmine_system::{check_stop, remove};
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -33,7 +33,7 @@ pub fn borrow(project: &Project, toolchain: &Toolchain, build_folder: &Path) -> 
             remove(&ours).with_context(|| format!("cannot remove {}", ours.display()))?;
         }
     }
-    check_interrupt()
+    check_stop()
 }
 
 /// The dependencies from registries and git, which are the same for any copy of the project.
@@ -73,7 +73,7 @@ fn copy_units(theirs: &Path, ours: &Path, packages: &HashSet<String>) -> Result<
     let folders = ["deps", "build", FINGERPRINTS].map(|kind| theirs.join(kind));
     let wanted = folders.iter().flat_map(|folder| units(folder));
     for entry in wanted.filter(|(.., hash)| hashes.contains(hash)).flat_map(|(path, ..)| WalkDir::new(path)) {
-        check_interrupt()?;
+        check_stop()?;
         let entry = entry?;
         let (copy, metadata) = (ours.join(entry.path().strip_prefix(theirs)?), entry.path().metadata()?);
         if !metadata.is_dir() {

@@ -121,6 +121,7 @@ impl<'a> Rebuilder<'a> {
         let (program, mut open, mut values) = (self.copy.program, mutants.to_vec(), BTreeMap::new());
         let kind = |id: MutantId| program.mutants[id].constant.map(|constant| &program.constants[constant].kind);
         open.retain(|&id| kind(id).is_some());
+        open.sort();
         for _ in 0..EVALUATIONS {
             if open.len() <= EVALUATIONS {
                 break;

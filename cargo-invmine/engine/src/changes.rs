@@ -8,10 +8,11 @@ use invmine_model::{
     Event, Evidence, Fact, Inclusion, ItemKind, Mutant, MutantKey, Program, TestName, first_difference,
 };
 use invmine_run::Suite;
-use invmine_source::{Broken, Comparison, Diff, Filter, OperatorChoice, Project, change, is_rust, scan, scan_with};
+use invmine_source::{Broken, Comparison, Diff, Filter, OperatorChoice, Project, change, default_branch};
+use invmine_source::{is_rust, scan, scan_with};
 use invmine_store::{Lock, lock::Survivors};
-use invmine_system::side_by_side;
-use std::collections::{HashMap, HashSet};
+use invmine_system::{side_by_side, time_left, within_time_limit};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
 /// Mutants whose verdict from before a change need not hold, each with the test that killed it then.
@@ -27,7 +28,13 @@ pub fn select(
 ) -> Result<(Program, Questioned)> {
     let Request { project, events, .. } = request;
     let present = || filter.scan(project);
-    let Some(diff) = diff else { return Ok((present()?, Questioned::new())) };
+    let Some(diff) = diff else {
+        let mut program = present()?;
+        if time_left().is_some() {
+            mark_recent(&mut program, project);
+        }
+        return Ok((program, Questioned::new()));
+    };
     let (program, before) = side_by_side(present, || before(project, diff, filter))?;
     let mut program = program?;
     let questioned = before.and_then(|before| question(request, &mut program, diff, filter, before));
@@ -36,7 +43,7 @@ pub fn select(
             events.send(Event::CannotRewind);
             everything(&program)
         }
-        questioned => questioned?,
+        questioned => within_time_limit(questioned)?.unwrap_or_else(|| everything(&program)),
     };
     events.send(Event::Selects { of: program.mutants.len() });
     Ok((narrowed(&program, &questioned, |mutant| rechecks(&program, mutant)), questioned))
@@ -71,6 +78,24 @@ fn narrowed(program: &Program, questioned: &Questioned, rechecks: impl Fn(&Mutan
     Program { is_for_change: true, ..chosen }
 }
 
+/// Marks the mutants in the functions that this branch has edited, as far as git tells.
+fn mark_recent(program: &mut Program, project: &Project) {
+    let since_branching = default_branch(project).and_then(|branch| Diff::since(&branch, project));
+    let Ok(diff) = since_branching.or_else(|_| Diff::against("HEAD", project)) else { return };
+    let changed = changed_lines(program, &diff);
+    for mutant in &mut program.mutants {
+        let source = &program.files[mutant.file].source;
+        let range = mutant.function.map_or(&mutant.range, |id| &program.functions[id].range);
+        let lines = source.line(range.start)..=source.line(range.end);
+        mutant.is_recent = changed[mutant.file.index()].range(lines).next().is_some();
+    }
+}
+
+/// For each file.
+fn changed_lines(program: &Program, diff: &Diff) -> Vec<BTreeSet<usize>> {
+    program.files.iter().map(|file| diff.changed_lines(&file.source.path, &file.source.text)).collect()
+}
+
 /// The survivors that a lock excuses, by the keys that they have now.
 pub fn excused(lock: Option<Lock>, project: &Project, names_operators: bool) -> Survivors {
     let whole = || scan(&project.with_all_members(), &OperatorChoice::every());
@@ -103,7 +128,7 @@ fn rewind<'a>(project: &'a Project, diff: &Diff, filter: &Filter) -> Result<Box<
 /// Marks the mutants whose own code a diff edits. Gives those, and the ones in functions that it affects.
 fn edited(program: &mut Program, then: &Program, diff: &Diff, comparison: &Comparison) -> Questioned {
     let lines =
-        Vec::from_iter(program.files.iter().map(|file| diff.changed_lines(&file.source.path, &file.source.text)));
+        changed_lines(program, diff);
     let identity = |it: &Mutant| (it.key.clone(), it.anchor.clone(), it.ruled_out.is_some());
     let (unedited, affected) =
         (HashSet::<_>::from_iter(then.mutants.iter().map(identity)), comparison.affected_functions(program));

@@ -8,8 +8,9 @@ use crate::{
 };
 use anyhow::Result;
 use invmine_calls::explore::Generator;
-use invmine_model::{Event, Phase, Variables, Verdict};
+use invmine_model::{Estimates, Event, Phase, Variables, Verdict};
 use invmine_store::{Cache, Lock, TrainedModel};
+use invmine_system::{check_stop, time_left};
 use std::collections::BTreeSet;
 
 /// What is wanted beside the verdicts.
@@ -31,6 +32,8 @@ impl Wanted<'_> {
 pub struct Judged {
     pub baseline: Baseline,
     pub verdicts: Vec<Verdict>,
+    /// `None` if no mutant is pending.
+    pub estimates: Option<Estimates>,
     /// `None` for a change whose mutants are all caught, since a kill needs no invariant.
     pub learned: Option<Learned>,
     /// All that the tests read. `None` if they may depend on more than variables.
@@ -48,16 +51,20 @@ pub struct Accepted {
 }
 
 fn plain_judge<'a>(workspace: &'a Workspace, baseline: &'a Baseline) -> Judge<'a> {
-    Judge { program: workspace.program, baseline, mining: None, known: None, events: workspace.request.events }
+    Judge::new(workspace.program, baseline, workspace.request.seed, workspace.request.events)
 }
 
 impl Traced<'_> {
-    /// With no diagnosis, and no cache.
+    /// With no diagnosis, and no cache. It fails if it is stopped.
     pub fn verdicts(self) -> Result<Vec<Verdict>> {
         let Self { workspace, builder, runner, ref baseline } = self;
         let judge = plain_judge(workspace, baseline);
         let switched = judge.switched(&runner)?;
-        judge.rebuilt(runner, &builder, switched)
+        let verdicts = judge.rebuilt(runner, &builder, switched)?;
+        if verdicts.iter().any(Verdict::is_pending) {
+            check_stop()?;
+        }
+        Ok(verdicts)
     }
 
     pub fn judge(mut self, cache: &Cache, wanted: Wanted) -> Result<Judged> {
@@ -82,8 +89,11 @@ impl Traced<'_> {
         let model = wanted.model.then(|| training::train(&prober)).transpose()?;
 
         events.send(Event::Phase(Phase::Cache));
-        let known = KnownVerdicts::open(cache, program, &baseline, &mining)?;
-        let judge = Judge { program, baseline: &baseline, mining: Some(&mining), known: Some(&known), events };
+        // A test with no secret reads no file that git does not track.
+        let reads_untracked = baseline.tests.all.iter().any(|test| test.secret.is_some());
+        let tree = if reads_untracked { &workspace.copy.digest } else { &workspace.copy.tracked_digest };
+        let known = KnownVerdicts::open(cache, tree, program, &baseline, &mining)?;
+        let judge = plain_judge(workspace, &baseline).with_diagnoses(&mining, &known);
         let switched = judge.switched(&runner)?;
 
         // Accepting runs the tests, which it must do before the rebuilds put a mutant into them.
@@ -96,7 +106,9 @@ impl Traced<'_> {
             accepted.lock = acceptance.behaviour(&runner, mining.learned()?, old)?;
         }
         let verdicts = judge.rebuilt(runner, &builder, switched)?;
+        let estimates = judge.estimates(&verdicts);
         if let Some(acceptance) = acceptance {
+            check_stop()?;
             accepted.lock = acceptance.with_unasserted(accepted.lock, &verdicts)?;
         }
         // A test with no secret has just given these again.
@@ -106,7 +118,11 @@ impl Traced<'_> {
         if verdicts.iter().any(|verdict| verdict.outcome().is_missed()) {
             mining.learned()?;
         }
-        let variables = known.variables();
-        Ok(Judged { learned: mining.into_learned(), baseline, verdicts, variables, model, accepted })
+        let variables = known.variables().filter(|_| estimates.is_none());
+        // Runs under a limit add up, unless the tests may read what is not in the tree.
+        if estimates.is_none() && (reads_untracked || time_left().is_none()) {
+            cache.end_series()?;
+        }
+        Ok(Judged { learned: mining.into_learned(), baseline, verdicts, estimates, variables, model, accepted })
     }
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use invmine_model::{Event, Events, Keys, Program, Shard, Status};
 use invmine_source::{Broken, Project};
 use invmine_store::REPORT_FILE;
-use invmine_system::{Supervisor, TICK, check_interrupt, lock_file, tail, write_atomically};
+use invmine_system::{Supervisor, TICK, check_stop, lock_file, tail, write_atomically};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -175,7 +175,7 @@ impl Array<'_> {
         loop {
             let next = Instant::now() + (started.elapsed() / POLL_PARTS).clamp(POLL_INTERVAL[0], POLL_INTERVAL[1]);
             while Instant::now() < next {
-                check_interrupt()?;
+                check_stop()?;
                 std::thread::sleep(TICK);
             }
             let queue = match self.queue() {

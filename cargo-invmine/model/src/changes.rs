@@ -126,6 +126,8 @@ pub enum Shown {
 /// Why a changed item was not compared. A later one says more, and takes the place of an earlier.
 #[derive(Clone)]
 pub enum Uncompared {
+    /// The time limit came first.
+    Stopped,
     NotRun,
     OldDoesNotBuild,
     /// The tests that run it are new, flaky, or fail while their calls are described.
@@ -300,4 +302,6 @@ pub struct Compared {
     pub unreached: Vec<(Span, String)>,
     pub changed_blocks: usize,
     pub sequences: u64,
+    /// Whether the time limit ended the comparison.
+    pub is_stopped: bool,
 }

@@ -21,6 +21,11 @@ pub enum Event<'a> {
     Phase(Phase),
     Started(Task<'a>, usize),
     Advanced,
+    /// About how long the mutants will take, and the time that a limit leaves.
+    Expects {
+        time: Duration,
+        left: Option<Duration>,
+    },
     /// About how long what follows the next task will take.
     ExpectsAfterwards(Duration),
     Survives(&'a Program, &'a Mutant),

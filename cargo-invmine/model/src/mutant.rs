@@ -69,6 +69,8 @@ pub struct Mutant {
     /// What syntax alone settles.
     pub ruled_out: Option<RuledOut>,
     pub inclusion: Inclusion,
+    /// Whether its function has been edited on this branch. Such mutants are judged first.
+    pub is_recent: bool,
     pub harmless: Option<Harmless>,
     /// For a swapped operator: its operands.
     pub operands: Option<[Range<usize>; 2]>,

@@ -25,6 +25,10 @@ impl Outcome {
         matches!(self, Self::Killed | Self::Hung)
     }
 
+    pub fn is_detected(self) -> bool {
+        self.is_kill() || self == Self::Statistical
+    }
+
     pub fn is_missed(self) -> bool {
         matches!(self, Self::Statistical | Self::Survived | Self::Unreached)
     }
@@ -52,6 +56,8 @@ pub enum Evidence {
     TestLeftOut(LeftOut),
     /// Not judged: the change is to code that needs these features.
     NeedsFeatures(Vec<String>),
+    /// The run was stopped before it had a verdict.
+    Pending,
     Unviable,
     TestFailed,
     DoctestDoesNotCompile,
@@ -113,7 +119,7 @@ impl Verdict {
     pub fn outcome(&self) -> Outcome {
         use Evidence::*;
         match self.evidence {
-            Skipped(_) | TestNeeds(_) | Refused(_) | TestLeftOut(_) | NeedsFeatures(_) => Outcome::Skipped,
+            Skipped(_) | TestNeeds(_) | Refused(_) | TestLeftOut(_) | NeedsFeatures(_) | Pending => Outcome::Skipped,
             Unviable => Outcome::Unviable,
             TestFailed | DoctestDoesNotCompile => Outcome::Killed,
             TestRanOut(_) | BuildRanOut => Outcome::Hung,
@@ -125,12 +131,23 @@ impl Verdict {
     }
 
     pub fn is_unjudged(&self) -> bool {
-        self.outcome() == Outcome::Skipped && !matches!(self.evidence, Evidence::Skipped(_))
+        self.outcome() == Outcome::Skipped && !matches!(self.evidence, Evidence::Skipped(_) | Evidence::Pending)
+    }
+
+    pub fn is_pending(&self) -> bool {
+        matches!(self.evidence, Evidence::Pending)
     }
 
     pub fn killer(&self) -> Option<&TestName> {
         self.test.as_ref().filter(|_| self.outcome().is_kill())
     }
+}
+
+/// The 95% intervals of both rates, as shares, for a run that left mutants pending.
+#[derive(Clone, Copy)]
+pub struct Estimates {
+    pub kill_rate: [f64; 2],
+    pub detection_rate: [f64; 2],
 }
 
 /// An invariant, and the first call to break it.

@@ -25,6 +25,15 @@ pub fn unjudged(program: &Program) -> Vec<MutantRecord> {
     )
 }
 
+/// For a run that was stopped before it came to the mutants.
+pub fn pending(program: &Program) -> Report {
+    let mutants = in_order(program.mutants.iter().map(|mutant| MutantRecord::pending(program, mutant)));
+    let mut warnings = warnings(program);
+    warnings.push("the time limit came before the first mutant; the next run starts from what was built".into());
+    let summary = Some(Summary::default().with_outcomes(&mutants));
+    Report { summary, mutants: Some(mutants), functions: Some(Vec::new()), warnings, ..Report::new() }
+}
+
 pub fn warnings(program: &Program) -> Vec<String> {
     let word = |(file, warning): &(String, ScanWarning)| match warning {
         ScanWarning::Unreadable { error } => format!("{file} is neither traced nor mutated: {error}"),

@@ -81,6 +81,9 @@ pub struct Against {
     /// The changed lines of types and imports, which no call can be seen to run.
     pub unwatched: Vec<PlaceRecord>,
     pub scripts: u64,
+    /// Whether the time limit ended the comparison.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_stopped: bool,
 }
 
 fn place(Span { file, lines, .. }: &Span) -> PlaceRecord {
@@ -95,6 +98,7 @@ fn new_file(folder: &str, test: &TestText) -> String {
 
 fn reason(uncompared: &Uncompared) -> String {
     match uncompared {
+        Uncompared::Stopped => "the time limit came first".into(),
         Uncompared::NotRun => "no test and no generated call runs its change; add a test that does".into(),
         Uncompared::OldDoesNotBuild => "the earlier revision does not build".into(),
         Uncompared::NoUsableTest => "no test that runs its change can run on the earlier code too".into(),
@@ -265,6 +269,7 @@ impl Against {
             unreached: unreached.collect(),
             unwatched: declarations.filter_map(|hunk| hunk.spans[NEW].as_ref().map(place)).collect(),
             scripts: found.sequences,
+            is_stopped: found.is_stopped,
         }
     }
 }

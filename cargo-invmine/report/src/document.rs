@@ -9,13 +9,14 @@ use super::{laws::LawRecord, rules::RuleRecord, shards::ShardLabel};
 use super::{study::StudyTable, suggestions::Suggestion, suspects::SuspectRecord};
 use anyhow::{Context, Result};
 use invmine_engine::request::Request;
-use invmine_model::{Harmless, Inclusion, Keys, Outcome, Program, TestChoice};
+use invmine_model::{Estimates, Harmless, Inclusion, Keys, Outcome, Program, TestChoice};
 use invmine_source::{Input, Outline, Project, WorkingCopy, is_rust};
 use invmine_store::{REPORT_FILE, check_format, lock::Survivors};
 use invmine_system::read_input;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
-use std::{collections::BTreeMap, path::Path};
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 
 pub const FORMAT: u32 = 1;
 const MAX_BYTES: u64 = 2 << 30;
@@ -108,12 +109,19 @@ impl Settings {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Summary {
-    /// Percentages, rounded down to a tenth. 100 if no mutant counts.
+    /// Percentages, rounded down to a tenth. 100 if no mutant counts. While any is pending, the low ends of the estimates.
     pub kill_rate: f64,
     pub detection_rate: f64,
     pub outcomes: BTreeMap<Outcome, usize>,
     /// Those of the `skipped` that were to be judged, and could not be.
     pub unjudged: usize,
+    /// Those of the `skipped` that a time limit or an interrupt left.
+    pub pending: usize,
+    /// For the kill rate and the detection rate, while any mutant is pending.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub estimate: Option<Interval>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detection_estimate: Option<Interval>,
     pub tests: usize,
     pub flaky_tests: Vec<String>,
     /// Functions that the tests call, and how many of those are traced.
@@ -124,6 +132,22 @@ pub struct Summary {
     /// The macros whose code is neither traced nor mutated.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub out_of_reach: Vec<MacroRecord>,
+}
+
+/// Percentages between which a rate lies, with 95% confidence.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Interval {
+    pub low: f64,
+    pub high: f64,
+}
+
+impl Interval {
+    pub const UNKNOWN: Self = Self { low: 0.0, high: 100.0 };
+
+    /// Rounded outward to a tenth.
+    pub fn of_shares([low, high]: [f64; 2]) -> Self {
+        Self { low: (low * 1000.0).floor() / 10.0, high: (high * 1000.0).ceil().min(1000.0) / 10.0 }
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -228,7 +252,7 @@ impl Report {
 
     pub fn mark_known(&mut self, survivors: &Survivors) {
         for mutant in self.mutants.iter_mut().flatten() {
-            mutant.known = mutant.is_missed() && survivors.contains_key(&mutant.id);
+            mutant.known = (mutant.is_missed() || mutant.pending) && survivors.contains_key(&mutant.id);
         }
     }
 
@@ -236,12 +260,29 @@ impl Report {
         self.mutants.iter_mut().flatten().for_each(|mutant| mutant.known |= keys.contains(&mutant.id));
     }
 
-    /// Takes out the mutants that a change leaves alone, unless they are new survivors.
+    /// Takes out the mutants that a change leaves alone, unless they are new survivors or may yet be.
     pub fn drop_rechecked(&mut self, program: &Program) {
         let rechecked = program.mutants.iter().filter(|mutant| mutant.inclusion == Inclusion::Recheck);
         let idle = &Keys::from_iter(rechecked.map(|mutant| mutant.key.clone())) - &self.new_survivor_keys();
         if let Some(mutants) = &mut self.mutants {
-            mutants.retain(|mutant| !idle.contains(&mutant.id));
+            mutants.retain(|mutant| mutant.pending || !idle.contains(&mutant.id));
+        }
+        self.summary = self.summary.take().map(|summary| summary.with_outcomes(self.mutants()));
+    }
+
+    pub fn set_estimates(&mut self, Estimates { kill_rate, detection_rate }: Estimates) {
+        let estimate = Some(Interval::of_shares(kill_rate));
+        let detection_estimate = Some(Interval::of_shares(detection_rate));
+        let summary = self.summary.take().map(|summary| Summary { estimate, detection_estimate, ..summary });
+        self.summary = summary.map(|summary| summary.with_outcomes(self.mutants()));
+    }
+
+    /// For a run that was stopped before it could tell whether its survivors are new.
+    pub fn put_off_new_survivors(&mut self, program: &Program) {
+        let new = self.new_survivor_keys();
+        let mutants = HashMap::<_, _>::from_iter(program.mutants.iter().map(|mutant| (&mutant.key, mutant)));
+        for record in self.mutants.iter_mut().flatten().filter(|record| new.contains(&record.id)) {
+            *record = MutantRecord::pending(program, mutants[&record.id]);
         }
         self.summary = self.summary.take().map(|summary| summary.with_outcomes(self.mutants()));
     }
@@ -282,7 +323,13 @@ impl Summary {
         let count = |outcome| mutants.iter().filter(|mutant| mutant.outcome == Some(outcome)).count();
         self.outcomes = Outcome::ALL.map(|outcome| (outcome, count(outcome))).into();
         self.unjudged = mutants.iter().filter(|mutant| mutant.unjudged.is_some()).count();
-        Self { kill_rate: self.rate(self.killed()), detection_rate: self.rate(self.detected()), ..self }
+        self.pending = mutants.iter().filter(|mutant| mutant.pending).count();
+        for estimate in [&mut self.estimate, &mut self.detection_estimate] {
+            *estimate = (self.pending > 0).then(|| estimate.unwrap_or(Interval::UNKNOWN));
+        }
+        self.kill_rate = self.estimate.map_or(self.rate(self.killed()), |estimate| estimate.low);
+        self.detection_rate = self.detection_estimate.map_or(self.rate(self.detected()), |estimate| estimate.low);
+        self
     }
 
     pub fn count(&self, wanted: impl Fn(Outcome) -> bool) -> usize {
@@ -299,7 +346,7 @@ impl Summary {
     }
 
     pub fn detected(&self) -> usize {
-        self.count(|outcome| outcome.is_kill() || outcome == Outcome::Statistical)
+        self.count(Outcome::is_detected)
     }
 
     /// Rounded down, so that the figure shown never meets a gate that the run does not.

@@ -1,6 +1,6 @@
 //! The conditions that fail a run with exit status 2. Each gives its reason if it fails.
 
-use super::document::{Report, Summary};
+use super::document::{Interval, Report, Summary};
 use super::text::count;
 use anyhow::{Result, ensure};
 use invmine_model::{Outcome, Status};
@@ -9,13 +9,28 @@ use invmine_model::{Outcome, Status};
 const LISTED: usize = 20;
 /// Keeps a float's error from asking for one mutant too many.
 const ROUNDING: f64 = 1e-9;
+const GO_ON: &str = "run again to go on from here, or raise `--time-limit`";
 
 pub fn kill_rate(summary: &Summary, least: f64) -> Option<String> {
-    rate("kill", least, summary.killed(), summary)
+    rate("kill", least, summary.killed(), summary.estimate, summary)
 }
 
 pub fn detection_rate(summary: &Summary, least: f64) -> Option<String> {
-    rate("detection", least, summary.detected(), summary)
+    rate("detection", least, summary.detected(), summary.detection_estimate, summary)
+}
+
+/// A gate on a rate passes only if the whole estimate meets it.
+pub fn check_estimate(estimate: Option<Interval>, least: Option<f64>) -> Result<()> {
+    let Some((Interval { low, high }, least)) = estimate.zip(least) else { return Ok(()) };
+    ensure!(low >= least, "the gate at {least}% cannot decide on a rate between {low:.1}% and {high:.1}%; {GO_ON}");
+    Ok(())
+}
+
+/// A pending mutant may be a new survivor, unless the lock has it.
+pub fn check_finished(report: &Report) -> Result<()> {
+    let pending = report.mutants().iter().filter(|mutant| mutant.pending && !mutant.known).count();
+    ensure!(pending == 0, "the gate cannot decide, with {} pending; {GO_ON}", count(pending, "mutant"));
+    Ok(())
 }
 
 /// A gate knows nothing of a mutant that was not judged.
@@ -33,7 +48,10 @@ pub fn review(report: &Report, allows_unjudged: bool) -> Result<Status> {
     if has_violations || against.is_some_and(|it| !it.differences.is_empty()) || report.new_survivors().next().is_some()
     {
         return Ok(Status::GateFailed);
-    } else if allows_unjudged {
+    }
+    check_finished(report)?;
+    ensure!(!against.is_some_and(|it| it.is_stopped), "the time limit came before the comparison ended; raise it");
+    if allows_unjudged {
         return Ok(Status::Done);
     }
     let names = Vec::from_iter(
@@ -52,7 +70,7 @@ pub fn check_measured(report: &Report, is_whole: bool, would_pass_gate: bool) ->
     let (Some(summary), mutants) = (&report.summary, report.mutants()) else { return Ok(()) };
     let is_left_out = summary.judged() == 0
         && mutants.iter().any(|it| it.is_left_out)
-        && mutants.iter().all(|it| it.outcome == Some(Outcome::Skipped) && it.unjudged.is_none());
+        && mutants.iter().all(|it| it.outcome == Some(Outcome::Skipped) && it.unjudged.is_none() && !it.pending);
     ensure!(
         !(is_whole && is_left_out),
         "`cfg` leaves out every mutant; choose features or a target that build the code"
@@ -68,7 +86,10 @@ pub fn check_measured(report: &Report, is_whole: bool, would_pass_gate: bool) ->
     Ok(())
 }
 
-fn rate(name: &str, least: f64, caught: usize, summary: &Summary) -> Option<String> {
+fn rate(name: &str, least: f64, caught: usize, estimate: Option<Interval>, summary: &Summary) -> Option<String> {
+    if let Some(Interval { high, .. }) = estimate {
+        return (high < least).then(|| format!("the {name} rate is at most {high:.1}%, below `--min-{name}-rate {least}`"));
+    }
     let needed = (least * summary.judged() as f64 / 100.0 - ROUNDING).ceil() as usize;
     let (rate, lacking) =
         (summary.rate(caught), count(needed.checked_sub(caught).filter(|&it| it > 0)?, "more mutant"));

@@ -28,7 +28,7 @@ pub struct MutantRecord {
     pub label: String,
     /// From `list`: its line in the words of cargo-mutants, which that tool's patterns match.
     pub cargo_mutants_name: Option<String>,
-    /// Whether the tests miss it, and `invmine.lock` knows that.
+    /// Whether the tests miss it or it is pending, and `invmine.lock` knows that.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub known: bool,
     /// It is skipped by `cfg`, and not by the user.
@@ -44,6 +44,9 @@ pub struct MutantRecord {
     pub outcome: Option<Outcome>,
     /// Why it was not judged. Its outcome is then `skipped`.
     pub unjudged: Option<String>,
+    /// The run was stopped before it had a verdict. Its outcome is then `skipped`.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub pending: bool,
     pub diagnosis: Option<Diagnosis>,
     /// The test that caught it, or the one that the diagnosis speaks of.
     pub test: Option<String>,
@@ -161,6 +164,15 @@ impl MutantRecord {
                 (to, _) => format!("{body}replaced with `{}`", excerpt(to)),
             },
             ..Self::default()
+        }
+    }
+
+    pub fn pending(program: &Program, mutant: &Mutant) -> Self {
+        Self {
+            outcome: Some(Outcome::Skipped),
+            pending: true,
+            help: Some("the run was stopped before it got there; the next run goes on".into()),
+            ..Self::new(program, mutant)
         }
     }
 

@@ -2,6 +2,7 @@
 
 use super::document::{FunctionRecord, MacroRecord, Report};
 use super::{mutant::describe, progress::Progress, suspects::SuspectRecord, text::count};
+use indicatif::HumanDuration;
 use invmine_engine::conformance::Unfit;
 use invmine_model::{Doubt, Event, Events, Fact, Origin, Phase, Shard, Task};
 use invmine_store::TrainedModel;
@@ -10,6 +11,10 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 const FIRST_SUSPECTS: usize = 3;
+const MINUTE: Duration = Duration::from_secs(60);
+const LONG_RUN: Duration = Duration::from_secs(600);
+const SOONER: &str = "for a result sooner, pass `--time-limit 300` or `-f FILE`, or run `review` on a change. \
+    Ctrl-C reports what is done";
 const NO_SANDBOX: &str = "`--no-sandbox` makes them with all your rights";
 const CANNOT_REWIND: &str =
     "the diff changes tests, and the project did not build or pass before it, so every mutant is run";
@@ -151,6 +156,15 @@ fn doubted((doubt, verdicts): (&Doubt, &usize)) -> String {
     }
 }
 
+fn expectation(time: Duration, left: Option<Duration>) -> String {
+    let whole = if time < MINUTE { "under a minute".into() } else { format!("about {}", HumanDuration(time)) };
+    match left {
+        Some(left) if left < time => format!("{whole} for all mutants, so the time limit will leave some pending"),
+        None if time > LONG_RUN => format!("{whole} for the mutants; {SOONER}"),
+        _ => format!("{whole} for the mutants"),
+    }
+}
+
 fn name(phase: Phase) -> &'static str {
     match phase {
         Phase::OriginalBuild => "plain build",
@@ -179,6 +193,8 @@ impl Events for Progress {
             Event::DoubtsVerdicts(doubts) => ("Redoing", Vec::from_iter(doubts.iter().map(doubted)).join("; ")),
             Event::Started(task, total) => return self.start(task, total),
             Event::Advanced => return self.advance(),
+            Event::Expects { time, .. } if time.is_zero() => return,
+            Event::Expects { time, left } => ("Expecting", expectation(time, left)),
             Event::ExpectsAfterwards(time) => return *locked(&self.afterwards) = time,
             Event::Survives(_, mutant) if mutant.harmless.is_some() => return,
             Event::Survives(program, mutant) => return self.preview(&mutant.item, || describe(program, mutant)),

@@ -62,6 +62,7 @@ pub fn summary(report: &Report, against: &Against, all: bool) -> String {
         ("Differences", printable(&differences)),
         ("Mutants", mutants(report)),
         ("Not judged", lines(unjudged::reasons(report))),
+        ("Pending", report.summary.as_ref().map(unjudged::pending).unwrap_or_default()),
         ("Invariants", invariants(report)),
     ])
 }

@@ -1,6 +1,7 @@
 //! Labels the report of each shard, and joins those of one run.
 
-use super::{document::Report, mutant::in_order};
+use super::document::{Interval, Report, Summary};
+use super::mutant::in_order;
 use anyhow::{Context, Result, bail, ensure};
 use invmine_model::{Program, Shard, text_hash};
 use invmine_source::{Project, is_rust};
@@ -80,6 +81,20 @@ fn check(shards: &mut [(String, Report)]) -> Result<Vec<ShardLabel>> {
     Ok(labels)
 }
 
+/// The mean of the shards' intervals, which is wider than it need be. `rate` gives a shard's, and what it has caught.
+fn joined(shards: &[&Summary], rate: impl Fn(&Summary) -> (Option<Interval>, usize)) -> Option<Interval> {
+    let size = |shard: &Summary| (shard.judged() + shard.pending) as f64;
+    let all: f64 = shards.iter().map(|shard| size(shard)).sum();
+    let share = |end: fn(Interval) -> f64| {
+        let caught = |shard: &&Summary| match rate(shard) {
+            (Some(estimate), _) => end(estimate) / 100.0 * size(shard),
+            (None, caught) => caught as f64,
+        };
+        shards.iter().map(caught).sum::<f64>() / all
+    };
+    (all > 0.0).then(|| Interval::of_shares([share(|it| it.low), share(|it| it.high)]))
+}
+
 /// One report from the named reports of all shards, and their trained models.
 pub fn join(mut shards: Vec<(String, Report)>) -> Result<(Report, Vec<TrainedModel>)> {
     let mut parts: Vec<_> = check(&mut shards)?.into_iter().zip(shards).collect();
@@ -88,6 +103,9 @@ pub fn join(mut shards: Vec<(String, Report)>) -> Result<(Report, Vec<TrainedMod
         parts.into_iter().map(|(label, (_, it))| (label, it)).unzip();
     // A shard of a change has invariants only if one of its mutants is missed.
     reports.sort_by_key(|report| !report.mutants().iter().any(|mutant| mutant.is_missed()));
+    let summaries = Vec::from_iter(reports.iter().flat_map(|report| &report.summary));
+    let estimate = joined(&summaries, |summary| (summary.estimate, summary.killed()));
+    let detection_estimate = joined(&summaries, |summary| (summary.detection_estimate, summary.detected()));
     let mut reports = reports.into_iter();
     let mut whole = reports.next().unwrap_or_default();
     let (mut mutants, mut summary) =
@@ -102,7 +120,7 @@ pub fn join(mut shards: Vec<(String, Report)>) -> Result<(Report, Vec<TrainedMod
         list.dedup();
     }
     let mutants = in_order(mutants);
-    let summary = Some(summary.with_outcomes(&mutants));
+    let summary = Some(Summary { estimate, detection_estimate, ..summary }.with_outcomes(&mutants));
     let report = Report { mutants: Some(mutants), summary, timings: Vec::new(), ..whole };
     Ok((report, labels.into_iter().filter_map(|label| label.model).collect()))
 }

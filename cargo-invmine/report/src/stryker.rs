@@ -18,6 +18,7 @@ fn mutant(mutant: &MutantRecord, outcome: Outcome, source: &SourceFile) -> Value
         Outcome::Statistical | Outcome::Survived => "Survived",
         Outcome::Unreached => "NoCoverage",
         Outcome::Unviable => "CompileError",
+        Outcome::Skipped if mutant.pending => "Pending",
         Outcome::Skipped => "Ignored",
     };
     let killer = mutant.test.iter().filter(|_| mutant.is_caught()).map(|test| format!("test `{test}` catches it"));

@@ -1,6 +1,6 @@
 //! The report as text, in the style of rustc's diagnostics.
 
-use super::document::{FunctionRecord, Report, Summary};
+use super::document::{FunctionRecord, Interval, Report, Summary};
 use super::findings::{self, Finding};
 use super::mutant::{Diagnosis, MutantRecord, describe};
 use super::text::{BOLD, count, json_name, printable, thousands};
@@ -71,6 +71,7 @@ impl<'a> Terminal<'a> {
         let (level, title) = match (mutant.outcome, findings::group([mutant]).pop(), &mutant.test) {
             (None, ..) => (Level::NOTE, format!("a {} mutant, with no verdict yet", mutant.operator)),
             _ if let Some(reason) = &mutant.harmless => (Level::NOTE, format!("harmless: {reason}")),
+            _ if mutant.pending => (Level::NOTE, "this mutant is pending".into()),
             _ if mutant.unjudged.is_some() => (Level::WARNING, "this mutant was not judged".into()),
             (Some(Outcome::Unreached), ..) => (Level::WARNING, "no test runs this mutant".into()),
             (_, Some(finding), _) => (Level::WARNING, finding.title()),
@@ -119,7 +120,7 @@ impl<'a> Terminal<'a> {
                 .iter()
                 .map(|line| format!("{BOLD}{:>14}{BOLD:#}  {}\n", "Cannot call", printable(line))),
         );
-        let known = report.mutants().iter().filter(|mutant| mutant.known).count();
+        let known = report.mutants().iter().filter(|mutant| mutant.known && !mutant.pending).count();
         if known > 0 && !all {
             text +=
                 &format!("\nNot shown: {} that invmine.lock knows; `--all` shows them.\n", count(known, "survivor"));
@@ -140,10 +141,11 @@ fn tally(counts: impl IntoIterator<Item = (usize, impl std::fmt::Display)>) -> S
 
 pub fn summary(report: &Report, summary: &Summary) -> String {
     let counted = |outcome| {
-        let unjudged = if outcome == Outcome::Skipped { summary.unjudged } else { 0 };
+        let unjudged = if outcome == Outcome::Skipped { summary.unjudged + summary.pending } else { 0 };
         (summary.count(|it| it == outcome).saturating_sub(unjudged), json_name(outcome))
     };
-    let outcomes = tally(Outcome::ALL.map(counted).into_iter().chain([(summary.unjudged, "not judged".into())]));
+    let undecided = [(summary.unjudged, "not judged".into()), (summary.pending, "pending".into())];
+    let outcomes = tally(Outcome::ALL.map(counted).into_iter().chain(undecided));
     let with = |diagnosis| report.mutants().iter().filter(|mutant| mutant.diagnosis == Some(diagnosis)).count();
     let reasons = tally([
         (with(Diagnosis::BrokeInvariant), "broke an invariant"),
@@ -159,22 +161,24 @@ pub fn summary(report: &Report, summary: &Summary) -> String {
     }
     let harmless = report.mutants().iter().filter(|mutant| mutant.harmless.is_some()).count();
     let judged = thousands(summary.judged() as u64);
-    let rate = |rate: f64, count: usize, what: &str| {
-        let text = format!("{BOLD}{rate:.1}%{BOLD:#} ({} of {judged} {what})", thousands(count as u64));
-        if summary.judged() == 0 { String::new() } else { text }
+    let rate = |rate: f64, estimate: Option<Interval>, count: usize, what: &str| match estimate {
+        Some(Interval { low, high }) => format!("{BOLD}{low:.1}% to {high:.1}%{BOLD:#} {what}, with 95% confidence"),
+        None if summary.judged() == 0 => String::new(),
+        None => format!("{BOLD}{rate:.1}%{BOLD:#} ({} of {judged} {what})", thousands(count as u64)),
     };
     let lines = count(summary.out_of_reach.iter().map(|it| it.lines[1].saturating_sub(it.lines[0]) + 1).sum(), "line");
     let unread = format!("{lines} in {}, not mutated (`-v` says where)", count(summary.out_of_reach.len(), "macro"));
     let rows = [
-        ("Traced", traced),
+        ("Traced", if summary.tests == 0 && summary.pending > 0 { String::new() } else { traced }),
         ("Mutants", if outcomes.is_empty() { "none".into() } else { outcomes }),
         ("Missed", reasons),
         ("Not judged", printable(&unjudged::reasons(report).join("\n"))),
+        ("Pending", unjudged::pending(summary)),
         ("Not built", printable(&unjudged::left_out(report).join("\n"))),
         ("Harmless", tally([(harmless, "of those, not among the findings (`--all` lists them)")])),
         ("Out of reach", if summary.out_of_reach.is_empty() { String::new() } else { unread }),
-        ("Kill rate", rate(summary.kill_rate, summary.killed(), "fail a test")),
-        ("Detection rate", rate(summary.detection_rate, summary.detected(), "fail a test or break an invariant")),
+        ("Kill rate", rate(summary.kill_rate, summary.estimate, summary.killed(), "fail a test")),
+        ("Detection rate", rate(summary.detection_rate, summary.detection_estimate, summary.detected(), "fail a test or break an invariant")),
     ];
     table(&rows)
 }

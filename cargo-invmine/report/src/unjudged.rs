@@ -1,6 +1,6 @@
 //! Words why mutants were not judged or not built, and sums those up.
 
-use super::document::Report;
+use super::document::{Report, Summary};
 use super::text::count;
 use invmine_model::Refusal;
 use std::cmp::Reverse;
@@ -65,6 +65,13 @@ pub fn left_out(report: &Report) -> Vec<String> {
         }
     };
     by_features.into_iter().map(line).take(LISTED).collect()
+}
+
+pub fn pending(summary: &Summary) -> String {
+    match summary.pending {
+        0 => String::new(),
+        pending => format!("{}; run again to go on from here", count(pending, "mutant")),
+    }
 }
 
 /// A line for each, the commonest first.

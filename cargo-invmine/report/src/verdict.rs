@@ -115,6 +115,7 @@ impl Wording<'_> {
                 self.note(format!("it {}", unjudged::needing(names)))
             }
             Evidence::Skipped(Skip::Unaffected) => {}
+            Evidence::Pending => self.record = MutantRecord::pending(self.program, self.mutant),
             Evidence::NeedsFeatures(names) => {
                 self.record.features.clone_from(names);
                 self.unjudged(format!("it {}", unjudged::needing(names)), unjudged::turning_on(names))

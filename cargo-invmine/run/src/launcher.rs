@@ -5,12 +5,16 @@ use invmine_compile::Test;
 use invmine_model::{End, ProgramRun, Reach, Secret, Switch};
 use invmine_runtime::describe::Circle;
 use invmine_store::Traces;
-use invmine_system::{Conversation, Effects, Limits, Output, Outside, Protection, check_interrupt, locked};
-use std::{collections::BTreeMap, path::Path, process::Command, sync::Mutex, time::Duration};
+use invmine_system::{Conversation, Effects, Limits, Output, Outside, Protection};
+use std::{path::Path, process::Command, time::Duration};
 
 pub trait Launcher: Sync {
-    /// How many runs may be under way at once.
+    /// How many runs may be at work at once.
     fn workers(&self) -> usize;
+    /// How many more are under way, and only wait.
+    fn idle_runs(&self) -> usize {
+        0
+    }
     fn protection(&self) -> Protection;
     /// Runs an instrumented test once.
     fn test(&self, test: &Test, orders: &Orders, rights: Rights) -> Result<Ran>;
@@ -33,6 +37,9 @@ pub struct Rights<'a> {
     pub does_io: bool,
     /// Whether a fork of a waiting process will do.
     pub may_fork: bool,
+    /// Whether other runs may start in its place while it waits.
+    pub may_overlap: bool,
+    pub has_own_network: bool,
     pub outside: Outside<'a>,
 }
 
@@ -71,6 +78,8 @@ pub struct Orders {
     /// Lift the budget while there is another thread, for which the test may be spinning.
     pub may_spin: bool,
     pub limits: Limits,
+    /// After a sleep this long, it runs out of time at once if nothing can wake it within its limit.
+    pub deadlock_after: Option<Duration>,
     pub stack_bytes: u64,
 }
 
@@ -106,31 +115,4 @@ pub struct Ran {
     pub described: (Vec<Vec<u8>>, String),
     /// If there is one, its traces, output and operands are redacted.
     pub secret: Option<Secret>,
-}
-
-impl dyn Launcher + '_ {
-    /// The pool: does the job for each item, on all workers. The results keep the items' order.
-    pub fn map<T: Send, R: Send>(
-        &self,
-        items: impl IntoIterator<Item = T>,
-        job: impl Fn(T) -> Result<R> + Sync,
-    ) -> Result<Vec<R>> {
-        let queue = Mutex::new(Vec::from_iter(items.into_iter().enumerate()).into_iter());
-        let results = Mutex::new(BTreeMap::new());
-        let work = || {
-            while let Some((index, item)) = { locked(&queue).next() } {
-                let result = check_interrupt().and_then(|()| job(item));
-                if result.is_err() {
-                    *locked(&queue) = Default::default();
-                }
-                locked(&results).insert(index, result);
-            }
-        };
-        std::thread::scope(|scope| {
-            for _ in 0..self.workers() {
-                scope.spawn(work);
-            }
-        });
-        std::mem::take(&mut *locked(&results)).into_values().collect()
-    }
 }

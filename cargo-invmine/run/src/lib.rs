@@ -4,6 +4,7 @@ mod cargo_test;
 mod launcher;
 mod listing;
 mod normalise;
+mod pool;
 mod processes;
 mod profile;
 mod runner;

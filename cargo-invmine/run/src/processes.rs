@@ -1,13 +1,13 @@
 //! The real launcher: a process for each run, in the sandbox.
 
-use super::worker::{Worker, empty_if_used};
+use super::worker::{Setting, Worker, empty_if_used};
 use super::{Launcher, Orders, Ran, Rights};
-use anyhow::{Context, Result};
+use anyhow::Result;
 use invmine_compile::{SandboxSettings, Test};
 use invmine_model::{End, Numbering, Program};
 use invmine_source::{Project, WorkingCopy};
 use invmine_store::{SLOTS_FOLDER, SlotFile};
-use invmine_system::{Access, Added, Conversation, Limits, Output, Outside, Protection, Runs, Sandbox};
+use invmine_system::{Access, Added, Conversation, Cores, Limits, Output, Outside, Protection, Runs, Sandbox, Waiting};
 use invmine_system::{TEMP_VARIABLES, describes_the_build, empty_folder, locked};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
@@ -17,7 +17,12 @@ pub struct ProcessLauncher {
     copy: Arc<WorkingCopy>,
     sandbox: Sandbox,
     workers: usize,
-    idle: Mutex<Vec<Worker>>,
+    cores: Arc<Cores>,
+    project: Project,
+    numbering: Arc<Numbering>,
+    /// Those that no run uses, and how many were ever made.
+    free: Mutex<Vec<Worker>>,
+    made: AtomicUsize,
     /// Whether the copy may differ from how a run should find it.
     is_dirty: AtomicBool,
     /// How often it had to be put right.
@@ -33,15 +38,15 @@ impl ProcessLauncher {
         workers: usize,
     ) -> Result<Self> {
         empty_folder(&project.output_folder.join(SLOTS_FOLDER))?;
-        let (mut idle, numbering) = (Vec::new(), Arc::new(Numbering::spaced(program)));
-        for index in 0..workers {
-            idle.push(Worker::new(SlotFile::create(project, numbering.clone(), &index.to_string())?)?);
-        }
         Ok(Self {
             sandbox: sandbox_settings.around(project, &copy),
             copy,
             workers,
-            idle: idle.into(),
+            cores: Cores::new(workers),
+            project: project.clone(),
+            numbering: Numbering::spaced(program).into(),
+            free: Mutex::default(),
+            made: 0.into(),
             is_dirty: false.into(),
             resets: 0.into(),
         })
@@ -64,10 +69,17 @@ impl ProcessLauncher {
         command
     }
 
+    fn new_worker(&self) -> Result<Worker> {
+        let number = self.made.fetch_add(1, SeqCst);
+        let slot = SlotFile::create(&self.project, self.numbering.clone(), &number.to_string())?;
+        Worker::new(slot, number >= self.workers)
+    }
+
     fn with_worker<T>(&self, job: impl FnOnce(&mut Worker) -> Result<T>) -> Result<T> {
-        let mut worker = locked(&self.idle).pop().context("more tests were started than there are workers")?;
+        let free = locked(&self.free).pop();
+        let mut worker = free.map_or_else(|| self.new_worker(), Ok)?;
         let done = empty_if_used(&worker.temp.0).and_then(|()| job(&mut worker));
-        locked(&self.idle).push(worker);
+        locked(&self.free).push(worker);
         done
     }
 }
@@ -75,6 +87,10 @@ impl ProcessLauncher {
 impl Launcher for ProcessLauncher {
     fn workers(&self) -> usize {
         self.workers
+    }
+
+    fn idle_runs(&self) -> usize {
+        self.cores.idle_runs()
     }
 
     fn protection(&self) -> Protection {
@@ -85,7 +101,7 @@ impl Launcher for ProcessLauncher {
         &self,
         test: &Test,
         orders: &Orders,
-        Rights { is_alone, does_io, may_fork, outside }: Rights,
+        Rights { is_alone, does_io, may_fork, may_overlap, has_own_network, outside }: Rights,
     ) -> Result<Ran> {
         // With no supervisor a refusal would go unseen, so the write is let through and looked for afterwards.
         let is_watched = self.sandbox.protection.is_supervised();
@@ -93,6 +109,8 @@ impl Launcher for ProcessLauncher {
         let may_write_copy = is_alone || orders.is_original || !is_watched;
         let leaves_nothing = self.sandbox.allowed.is_empty() && !self.sandbox.allows_network;
         let may_fork = may_fork && !self.sandbox.hides_refusals(outside);
+        let core = self.cores.take();
+        let waiting = &Waiting { core: may_overlap.then(|| core.clone()), deadlock_after: orders.deadlock_after };
         let mut ran = self.with_worker(|worker| {
             let (temp, added) = (worker.temp.0.clone(), Added::default());
             let access = Access {
@@ -100,10 +118,12 @@ impl Launcher for ProcessLauncher {
                 // An original is then run again outside, and a mutant may get on without what it was refused.
                 ends_at_refusal: orders.is_original && leaves_nothing && matches!(outside, Outside::Shut(_)),
                 watches_reads: orders.shows_values(),
+                has_own_network: has_own_network && !self.sandbox.allows_network,
                 ..Access::new(Runs::Test, &temp, outside, &added)
             };
-            let forked = may_fork.then(|| worker.fork(test, orders, &self.sandbox, &access, self.resets.load(SeqCst)));
-            forked.transpose()?.flatten().map_or_else(|| worker.run(test, orders, &self.sandbox, &access), Ok)
+            let setting = Setting { sandbox: &self.sandbox, access: &access, waiting };
+            let forked = may_fork.then(|| worker.fork(test, orders, setting, self.resets.load(SeqCst)));
+            forked.transpose()?.flatten().map_or_else(|| worker.run(test, orders, setting), Ok)
         })?;
         // What one test may write, any other may read.
         ran.effects.meets_others |= !is_watched || !self.sandbox.allowed.is_empty();

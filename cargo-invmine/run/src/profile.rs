@@ -39,7 +39,7 @@ pub enum Stability {
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Io {
     None,
-    /// It takes no lock, writes only in its own temporary folder, and reaches only its own servers on ports that the system picks.
+    /// It takes no lock, writes only in its own temporary folder, and reaches only its own servers, on ports that no other run can want.
     Private,
     /// Another process may get in its way.
     #[default]
@@ -56,6 +56,18 @@ impl Io {
             _ => Self::Private,
         }
     }
+}
+
+/// Which ports a test listens on.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Ports {
+    /// None, or those that the system picks.
+    #[default]
+    Any,
+    /// Some that it names, on the machine's network.
+    Fixed,
+    /// Likewise, on a network that each of its runs has to itself.
+    Own,
 }
 
 /// The runs that a test has had, to confirm its failures.
@@ -82,6 +94,7 @@ pub struct Profile {
     pub traces: Vec<Traces>,
     pub program_runs: Vec<ProgramRun>,
     pub io: Io,
+    pub ports: Ports,
     /// Those of its first run that held instrumented code.
     pub processes: u64,
     pub allowed_writes: AllowedWrites,
@@ -110,9 +123,9 @@ impl Profile {
 
     /// For the same test in another revision, with this one's limits and rights.
     pub fn for_other_revision(&self, test: Test) -> Self {
-        let &Self { elapsed, peak_memory, stack_bytes, io, .. } = self;
+        let &Self { elapsed, peak_memory, stack_bytes, io, ports, .. } = self;
         let allowed_writes = self.allowed_writes.clone();
-        Self { elapsed, peak_memory, stack_bytes, io: io.max(Io::Private), allowed_writes, ..Self::new(test) }
+        Self { elapsed, peak_memory, stack_bytes, io: io.max(Io::Private), ports, allowed_writes, ..Self::new(test) }
     }
 
     pub fn name(&self) -> &TestName {
@@ -216,6 +229,7 @@ impl Profile {
             self.reach = ran.reach.clone();
             self.processes = ran.processes;
             self.io = Io::of(&ran.effects);
+            self.ports = if ran.effects.binds_port { Ports::Fixed } else { Ports::Any };
         } else {
             self.reach.widen(&ran.reach);
             if ran.steps != self.steps {

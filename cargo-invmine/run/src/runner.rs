@@ -1,6 +1,6 @@
 //! Runs the tests of one build: gives each its limits, and keeps them from disturbing each other.
 
-use super::{Launcher, Orders, Profile, Ran, Rights, Stability};
+use super::{Launcher, Orders, Ports, Profile, Ran, Rights, Stability};
 use anyhow::Result;
 use invmine_compile::Test;
 use invmine_model::Switch;
@@ -43,6 +43,8 @@ const LONG_STEPS: [Allowance; 2] = [Allowance(100, 1_000_000), Allowance(3, 30_0
 const LONG_TIME: Allowance = Allowance(20, 10);
 /// The clock alone judges a test that may spin while it waits, so every hang waits this long.
 const UNCOUNTED_TIME: Allowance = Allowance(10, 5);
+/// Longer than the system holds back a packet, beside twice what the test takes.
+const DEADLOCK_MARGIN: Duration = Duration::from_millis(250);
 /// Memory is only sampled, and a vector that grows needs both its old buffer and its new.
 const MEMORY_FACTOR: u64 = 4;
 /// Any test may use its worker's share of the machine, within these bounds.
@@ -77,7 +79,8 @@ impl<'a> Runner<'a> {
         let memory = Some(self.memory_share.max(profile.peak_memory * MEMORY_FACTOR));
         let (limits, patient) = (Limits { time: Some(time.time(profile.elapsed)), memory }, patience == Patience::Long);
         let may_spin = patient && steps_vary;
-        Orders { switch, budget, patient, may_spin, limits, stack_bytes: profile.stack_bytes, ..Orders::default() }
+        let deadlock_after = Some(profile.elapsed * 2 + DEADLOCK_MARGIN);
+        Orders { switch, budget, patient, may_spin, limits, deadlock_after, stack_bytes: profile.stack_bytes, ..Orders::default() }
     }
 
     /// The test with its doctests, if any, as they were last built.
@@ -101,7 +104,9 @@ impl<'a> Runner<'a> {
         let is_any_process_alike = profile.is_deterministic() || !orders.patient;
         let is_alike = is_any_process_alike && !profile.test.reads_own_variable(&profile.reach.variables);
         let may_fork = !profile.does_io() && is_alike && !is_alone;
-        let rights = Rights { is_alone, does_io: profile.does_io(), may_fork, outside };
+        let may_overlap = !profile.may_collide() && !is_alone;
+        let has_own_network = profile.ports == Ports::Own && matches!(outside, Outside::Shut(_));
+        let rights = Rights { is_alone, does_io: profile.does_io(), may_fork, may_overlap, has_own_network, outside };
         let orders = Orders { redact: profile.secret.is_some(), ..*orders };
         reset()?;
         let ran = self.launcher.test(&self.current(&profile.test), &orders, rights)?;
@@ -110,7 +115,7 @@ impl<'a> Runner<'a> {
 
     /// Runs a test beside others, unless it is known or found to change files.
     pub fn run(&self, profile: &Profile, orders: &Orders) -> Result<Ran> {
-        if !(profile.writes() || profile.need.is_some() || (profile.does_io() && self.takes_turns)) {
+        if !(profile.writes() || profile.need.is_some() || (profile.may_collide() && self.takes_turns)) {
             // Two runs of one test would be sure to want the same file or port.
             let _own = profile.may_collide().then(|| locked(&profile.running));
             let _shared = self.outside_world.read().unwrap_or_else(PoisonError::into_inner);

@@ -6,7 +6,7 @@ use invmine_compile::Test;
 use invmine_model::{Case, End, Refusal, was_read};
 use invmine_runtime::switch::slot::{ANY_FILE, Slot, variable_bits};
 use invmine_store::{SlotFile, Traces, program_runs};
-use invmine_system::{Access, Finished, Forks, NULL_DEVICE, Process, Sandbox};
+use invmine_system::{Access, Finished, Forks, NULL_DEVICE, Process, Sandbox, Waiting};
 use invmine_system::{TEMP_VARIABLES, TempFolder, empty_folder, tail, used_up_cpu};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::{fs::File, io::Seek, path::Path, path::PathBuf, process::Command, time::SystemTime};
@@ -25,6 +25,15 @@ pub struct Worker {
     log: File,
     /// The one used last comes last. `None` for a binary that cannot be forked.
     waiting: Vec<(Image, Option<Forks>)>,
+    most_waiting: usize,
+}
+
+/// Where one run takes place.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    pub sandbox: &'a Sandbox,
+    pub access: &'a Access<'a>,
+    pub waiting: &'a Waiting,
 }
 
 /// What all forks of one process have in common.
@@ -45,9 +54,11 @@ pub fn empty_if_used(folder: &Path) -> Result<()> {
 }
 
 impl Worker {
-    pub fn new(slot: SlotFile) -> Result<Self> {
+    /// One that `is_spare` stands in for a worker whose run is idle. There may be many of those.
+    pub fn new(slot: SlotFile, is_spare: bool) -> Result<Self> {
+        let most_waiting = if is_spare { 1 } else { WAITING_BINARIES };
         let (temp, null) = (TempFolder::new()?, File::options().write(true).open(NULL_DEVICE)?);
-        Ok(Self { log: tempfile::tempfile_in(&temp.0)?, slot, temp, null, waiting: Vec::new() })
+        Ok(Self { log: tempfile::tempfile_in(&temp.0)?, slot, temp, null, waiting: Vec::new(), most_waiting })
     }
 
     fn trace_folder(&self) -> PathBuf {
@@ -123,7 +134,7 @@ impl Worker {
         Finished { end, ..finished }
     }
 
-    pub fn run(&self, test: &Test, orders: &Orders, sandbox: &Sandbox, access: &Access) -> Result<Ran> {
+    pub fn run(&self, test: &Test, orders: &Orders, Setting { sandbox, access, waiting }: Setting) -> Result<Ran> {
         let log = (orders.keeps_output() || sandbox.hides_refusals(access.outside))
             .then(|| tempfile::tempfile_in(&self.temp.0))
             .transpose()?;
@@ -132,7 +143,8 @@ impl Worker {
         for part in if test.parts.is_empty() { std::slice::from_ref(test) } else { &test.parts } {
             if whole.end == End::Passed {
                 let (command, log) = (self.command(part, orders, &part.name.case), log.as_ref().unwrap_or(&self.null));
-                let process = Process::new(command, [log.try_clone()?, log.try_clone()?], orders.limits);
+                let mut process = Process::new(command, [log.try_clone()?, log.try_clone()?], orders.limits);
+                process.waiting = waiting.clone();
                 group.store(Slot::STARTING, SeqCst);
                 let finished = sandbox.run(process, access, |id| group.store(id.into(), SeqCst));
                 group.store(0, SeqCst);
@@ -151,8 +163,7 @@ impl Worker {
         &mut self,
         test: &Test,
         orders: &Orders,
-        sandbox: &Sandbox,
-        access: &Access,
+        Setting { sandbox, access, waiting }: Setting,
         resets: usize,
     ) -> Result<Option<Ran>> {
         let prints = orders.keeps_output();
@@ -167,7 +178,7 @@ impl Worker {
         let forks = match self.waiting.iter().position(|(other, _)| *other == image) {
             Some(index) => self.waiting.remove(index).1,
             None => {
-                self.waiting.drain(..self.waiting.len().saturating_sub(WAITING_BINARIES - 1));
+                self.waiting.drain(..self.waiting.len().saturating_sub(self.most_waiting - 1));
                 self.give(&Orders { budget: None, trace: false, ..*orders })?;
                 header.serves.store(1, Relaxed);
                 // A binary that does not wait must run no test.
@@ -185,7 +196,7 @@ impl Worker {
         if prints {
             self.log.set_len(0).and_then(|()| self.log.rewind())?;
         }
-        let finished = forks.as_ref().map(|forks| forks.run(path, orders.limits, &header.group));
+        let finished = forks.as_ref().map(|forks| forks.run(path, orders.limits, waiting, &header.group));
         if let Some(None) = finished {
             drop(forks);
             return empty_if_used(access.temp).map(|()| None);

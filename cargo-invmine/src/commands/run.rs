@@ -11,9 +11,11 @@ use invmine_model::{Mutant, Program, Shard, Status};
 use invmine_report::shards::{self, ShardLabel};
 use invmine_report::{cargo_mutants, document::Report, explored, files, notices::Notice, terminal::Terminal};
 use invmine_source::{Project, scan};
+use invmine_system::{check_interrupt, unless_stopped, within_time_limit};
 use std::{path::Path, time::Instant};
 
 pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
+    options.limit.start_clock();
     let (started, filter, mut project) =
         (Instant::now(), options.mutants.filter()?, options.mutants.project(&options.cargo)?);
     let (lock, task) = (options.gates.lock(&project)?, SlurmTask::current()?);
@@ -53,13 +55,18 @@ pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
     let mut report = if options.cluster.on.is_some() && task.is_none() {
         Some(on_slurm(request, program, &options.cluster, console)?)
     } else {
-        judge_here(request, program, shard.zip(Some(&whole)), if explores { packages } else { &[] }, options, console)?
+        let explored = if explores { &packages[..] } else { &[] };
+        let judged = judge_here(request, program, shard.zip(Some(&whole)), explored, options, console);
+        within_time_limit(judged)?.unwrap_or_else(|| Some(pipeline::all_pending(request, program)))
     };
     if let Some(report) = &mut report {
         report.mark_known(&known);
         if let Some(lock) = lock.as_ref().filter(|_| options.gates.deny_new_survivors && task.is_none()) {
             let missed = report.new_survivor_keys();
-            report.add_known(&against::accepted_before_rewrite(request, lock, &filter.operators, &missed)?);
+            match unless_stopped(against::accepted_before_rewrite(request, lock, &filter.operators, &missed))? {
+                Some(accepted) => report.add_known(&accepted),
+                None => report.put_off_new_survivors(program),
+            }
         }
         report.drop_rechecked(program);
         for mutant in report.mutants.iter_mut().flatten().filter(|mutant| mutant.is_missed()) {
@@ -74,14 +81,15 @@ pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
                 .iter()
                 .filter(|mutant| mutant.is_missed())
                 .map(|mutant| (mutant.id.clone(), mutant.evidence.test_function.clone()));
-            let found = exploring::explore(request, packages, &missed.collect(), options.exploring.settings())?;
-            explored::add(report, &found);
+            let found = exploring::explore(request, packages, &missed.collect(), options.exploring.settings());
+            explored::add(report, &unless_stopped(found)?.unwrap_or_default());
         }
         report.timings = console.progress.timings();
         let page = &files::save(report, &project, program)?;
         console.progress.notice(Notice::Finished { elapsed: started.elapsed(), page });
     }
     if task.is_some() {
+        check_interrupt()?;
         return Ok(report.map_or(Status::Broken, |_| Status::Done));
     }
     console.open_if_asked(&options.page, &project);
@@ -92,6 +100,7 @@ pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
         true => console.publish_with(&report, &patch, String::new)?,
         false => console.publish_run(&report, program, || Terminal(program).run(&report, options.all))?,
     };
+    check_interrupt()?;
     console.annotate(&report, &project)?;
     if let Some(folder) = &options.borrowed.output {
         cargo_mutants::write_lists(folder, &report, program)?;
@@ -137,7 +146,8 @@ fn with_tests(
     let (project, tests) = (project.clone(), options.tests.clone());
     let options = SuggestOptions { ids, explore, jobs: tests.jobs, ..SuggestOptions::default() };
     let last = LastRun { project, program: program.with_mutants(|_| false), report, tests };
-    super::suggest::propose(&last, &options, console).map(|(_, patch)| (last.report, patch))
+    let proposed = unless_stopped(super::suggest::propose(&last, &options, console))?;
+    Ok((last.report, proposed.map(|(_, patch)| patch).unwrap_or_default()))
 }
 
 fn on_slurm(request: Request, program: &Program, cluster: &ClusterOptions, console: &Console) -> Result<Report> {

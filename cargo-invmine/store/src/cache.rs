@@ -7,17 +7,18 @@ use anyhow::Result;
 use invmine_model::{Facts, Program, TestName, Variables, Verdict, data_hash, was_read};
 use invmine_runtime::switch::slot::PROOF;
 use invmine_source::Outline;
-use invmine_system::{TEMP_VARIABLES, empty_folder, write_atomically};
+use invmine_system::{TEMP_VARIABLES, empty_folder, remove, write_atomically};
 use serde::{Serialize, de::DeserializeOwned};
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-const FORMAT: &str = "4-";
+const FORMAT: &str = "5-";
 /// So many contexts are kept, for those who switch between packages or features.
 const CONTEXTS: usize = 4;
 const STEADY_TESTS: &str = "steady.json";
+const SERIES: &str = "series.json";
 /// It is rewritten whenever its context is opened.
 const LAST_USE: &str = "used";
 
@@ -80,6 +81,18 @@ impl Cache {
 
     fn inputs(&self, variables: &Variables) -> String {
         data_hash(&(&self.exact, environment_hash(variables)))
+    }
+
+    /// Runs on one tree form a series until one of them ends it. This names the present one, which it may begin.
+    pub fn series(&self, tree: &str) -> Result<u64> {
+        let tree = data_hash(&(tree, &self.outline.exact, Vec::from_iter(&self.facts)));
+        let earlier = self.read::<(String, u64)>(SERIES).filter(|(earlier, _)| *earlier == tree);
+        let series = earlier.unwrap_or_else(|| (tree, fastrand::u64(..)));
+        self.write(SERIES, &series).map(|()| series.1)
+    }
+
+    pub fn end_series(&self) -> Result<()> {
+        Ok(remove(&self.folder.join(SERIES))?)
     }
 
     /// The tests that killed a mutant in a run that finished, and so were tried for flakiness.

@@ -38,6 +38,8 @@ pub struct LogEntry {
     pub variables: Variables,
     /// A hash of all else that the verdict rests on. `None` if it is only a hint.
     pub grounds: Option<String>,
+    /// A hash of the series of runs that gave it, and of the variables. Within that, it holds whatever its tests open.
+    pub series: String,
 }
 
 fn write_set<S: Serializer>(set: &FixedBitSet, output: S) -> Result<S::Ok, S::Error> {

@@ -2,7 +2,7 @@
 
 use super::background::Background;
 use super::process::{Finished, Limits, Process};
-use super::{NULL_DEVICE, Runs, Sandbox, TEMP_VARIABLES, TempFolder, check_interrupt};
+use super::{NULL_DEVICE, Runs, Sandbox, TEMP_VARIABLES, TempFolder, check_stop};
 use anyhow::Result;
 use std::io::{BufReader, PipeReader, PipeWriter};
 use std::{process::Command, process::Stdio};
@@ -21,7 +21,7 @@ pub struct Conversation {
 impl Conversation {
     /// The child must end by itself if it stalls, or if its input is closed.
     pub fn start(mut command: Command, sandbox: &Sandbox) -> Result<Self> {
-        check_interrupt()?;
+        check_stop()?;
         // It may not write where it stands, since its tests will stand in the checkout.
         let _folder = TempFolder::new()?;
         let temp = &_folder.0.join("temp");

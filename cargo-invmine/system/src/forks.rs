@@ -2,7 +2,7 @@
 
 use super::background::Background;
 use super::process::{Finished, Limits, Process, TICK, watch};
-use super::{Runs, Sandbox};
+use super::{Runs, Sandbox, Waiting};
 use anyhow::Result;
 use rustix::process::{Pid, Signal, kill_process_group};
 use std::io::{self, ErrorKind, Read, Write};
@@ -49,17 +49,17 @@ impl Forks {
     }
 
     /// Runs one test, whose process tells its id in `group`. After `None`, the run says nothing and this is of no more use.
-    pub fn run(&self, test: &str, limits: Limits, group: &AtomicU64) -> Option<Finished> {
+    pub fn run(&self, test: &str, limits: Limits, waiting: &Waiting, group: &AtomicU64) -> Option<Finished> {
         (&self.socket).write_all(&[&(test.len() as u32).to_ne_bytes(), test.as_bytes()].concat()).ok()?;
         let id = || group.load(SeqCst) as u32;
-        let finished = watch(|| self.answer(), id, limits, &self.binary.abandoned);
+        let finished = watch(|| self.answer(), id, limits, waiting, &self.binary.flags);
         let mut has_ended = finished.as_ref().is_ok_and(|it| it.status.is_some());
         while !has_ended {
             // It fails only if the test has ended meanwhile.
             Pid::from_raw(id() as i32).map(|group| kill_process_group(group, Signal::KILL));
             has_ended = self.answer().ok()?.is_some();
         }
-        finished.ok().filter(|_| !self.binary.abandoned.load(SeqCst))
+        finished.ok().filter(|_| !self.binary.flags.abandoned.load(SeqCst))
     }
 }
 

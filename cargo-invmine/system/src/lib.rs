@@ -2,6 +2,7 @@
 
 mod background;
 mod conversation;
+mod cores;
 mod files;
 #[cfg_attr(not(target_os = "linux"), path = "no_forks.rs")]
 mod forks;
@@ -12,10 +13,15 @@ mod platform;
 mod process;
 mod process_table;
 mod sandbox;
+#[cfg_attr(not(target_os = "linux"), path = "no_sleepers.rs")]
+mod sleepers;
+mod stopping;
 mod threads;
 mod variables;
+mod waiting;
 
-pub use {conversation::*, files::*, forks::*, git::*, platform::*, process::*, sandbox::*, threads::*, variables::*};
+pub use {conversation::*, cores::*, files::*, forks::*, git::*, platform::*, process::*, sandbox::*};
+pub use {stopping::*, threads::*, variables::*, waiting::Waiting};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

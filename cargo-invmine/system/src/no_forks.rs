@@ -1,6 +1,6 @@
 //! Where a process cannot safely be forked, each run of a test is a plain start.
 
-use super::{Finished, Limits, Sandbox};
+use super::{Finished, Limits, Sandbox, Waiting};
 use std::{path::Path, process::Command, sync::atomic::AtomicU64};
 
 pub enum Forks {}
@@ -10,7 +10,7 @@ impl Forks {
         Ok(None)
     }
 
-    pub fn run(&self, _: &str, _: Limits, _: &AtomicU64) -> Option<Finished> {
+    pub fn run(&self, _: &str, _: Limits, _: &Waiting, _: &AtomicU64) -> Option<Finished> {
         match *self {}
     }
 }

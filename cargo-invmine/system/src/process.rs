@@ -1,7 +1,9 @@
 //! Runs child processes under limits, and sees to it that none outlives us.
 
-use super::{Effects, forbid_core_dumps, in_own_group, keeping_nohup, locked, process_table::ProcessTable, tail};
-use anyhow::{Context, Result, ensure};
+use super::waiting::{Sleep, Waiting};
+use super::{Effects, check_stop, forbid_core_dumps, handle_interrupts, in_own_group, locked};
+use super::{process_table::ProcessTable, tail};
+use anyhow::{Context, Result};
 use invmine_model::End;
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
@@ -48,18 +50,27 @@ pub struct Process {
     /// Its stdout and stderr. A stray child could hold a pipe open.
     output: [Stdio; 2],
     limits: Limits,
+    pub waiting: Waiting,
+    pub(super) flags: Arc<Flags>,
+}
+
+/// What a run's supervisor tells the thread that watches it.
+#[derive(Default)]
+pub(super) struct Flags {
     /// Ends the run early, once nothing can come of it.
-    pub(super) abandoned: Arc<AtomicBool>,
+    pub abandoned: AtomicBool,
+    /// Whether it is known to have no peer outside, and no socket with a time limit.
+    pub is_enclosed: AtomicBool,
 }
 
 impl Process {
     pub fn new(command: Command, output: [impl Into<Stdio>; 2], limits: Limits) -> Self {
-        Self { command, input: Stdio::null(), output: output.map(Into::into), limits, abandoned: Arc::default() }
+        let output = output.map(Into::into);
+        Self { command, input: Stdio::null(), output, limits, waiting: Waiting::default(), flags: Arc::default() }
     }
 }
 
-// Signals and children belong to the whole process.
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+// Children belong to the whole process.
 static TABLE: Mutex<Option<ProcessTable>> = Mutex::new(None);
 static SUPERVISORS: AtomicUsize = AtomicUsize::new(0);
 
@@ -72,8 +83,7 @@ impl Supervisor {
     pub fn start() -> Result<Self> {
         let mut table = locked(&TABLE);
         if table.is_none() {
-            keeping_nohup(|| ctrlc::set_handler(|| INTERRUPTED.store(true, SeqCst)))
-                .context("cannot handle interrupts")?;
+            handle_interrupts()?;
             forbid_core_dumps();
         }
         let total_memory = table.insert(ProcessTable::new()?).total_memory();
@@ -90,15 +100,10 @@ impl Drop for Supervisor {
     }
 }
 
-pub fn check_interrupt() -> Result<()> {
-    ensure!(!INTERRUPTED.load(SeqCst), "interrupted; the next run picks up from here");
-    Ok(())
-}
-
 /// Runs a process to its end. `started` gets its id, which is also that of its group.
 pub(super) fn run_process(process: Process, started: impl FnOnce(u32)) -> Result<Finished> {
-    check_interrupt()?;
-    let Process { mut command, input, output: [stdout, stderr], limits, abandoned } = process;
+    check_stop()?;
+    let Process { mut command, input, output: [stdout, stderr], limits, waiting, flags } = process;
     command.stdout(stdout).stderr(stderr);
     let name = command.stdin(input).get_program().to_owned();
     let mut group = in_own_group(command).spawn().with_context(|| format!("cannot run {}", name.display()))?;
@@ -106,13 +111,13 @@ pub(super) fn run_process(process: Process, started: impl FnOnce(u32)) -> Result
     // SAFETY: the leader is only waited for. It keeps its status, which the group's `wait` asks it for.
     let finished = unsafe { group.try_inner_child_mut() }.map(|leader| {
         let id = leader.id();
-        watch(|| leader.wait_timeout(TICK), || id, limits, &abandoned)
+        watch(|| leader.wait_timeout(TICK), || id, limits, &waiting, &flags)
     });
     // It fails only if the group is empty. Waiting frees the files and ports of what was left in it.
     let _ = group.start_kill();
     group.wait()?;
     // A child that the interrupt reached says nothing about its test.
-    check_interrupt()?;
+    check_stop()?;
     finished.context("a process group has no leader")?
 }
 
@@ -121,23 +126,26 @@ pub(super) fn watch(
     mut wait: impl FnMut() -> std::io::Result<Option<ExitStatus>>,
     id: impl Fn() -> u32,
     limits: Limits,
-    abandoned: &AtomicBool,
+    waiting: &Waiting,
+    flags: &Flags,
 ) -> Result<Finished> {
     let (start, mut peak_memory, mut status) = (Instant::now(), 0, None);
+    let mut sleep = Sleep::new(waiting);
     let end = loop {
         status = status.or(wait()?);
         if let Some(status) = status {
             break if status.success() { End::Passed } else { End::Failed };
         }
-        check_interrupt()?;
+        check_stop()?;
         if let Some(id) = limits.memory.map(|_| id()).filter(|&id| id != 0) {
             peak_memory = locked(&TABLE).as_mut().map_or(0, |table| table.memory_of(id)).max(peak_memory);
         }
+        let is_deadlocked = sleep.outlasts(id(), limits.time) && flags.is_enclosed.load(SeqCst);
         if limits.memory.is_some_and(|limit| peak_memory > limit) {
             break End::OutOfMemory;
-        } else if limits.time.is_some_and(|limit| start.elapsed() > limit) {
+        } else if is_deadlocked || limits.time.is_some_and(|limit| start.elapsed() > limit) {
             break End::OutOfTime;
-        } else if abandoned.load(SeqCst) {
+        } else if flags.abandoned.load(SeqCst) {
             break End::Failed;
         }
     };

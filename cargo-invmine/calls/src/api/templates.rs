@@ -1,7 +1,7 @@
 //! Finds the tests of a program that a new test can copy: those that spell out the last words of a run, and one text more.
 
 use super::{TestModule, passages::with_holes};
-use crate::model::{Api, Code, CommandLine, Form, Sequence, Template};
+use crate::model::{Api, Code, CommandLine, Form, Template};
 use invmine_model::SourceFile;
 use invmine_source::parse_source;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};

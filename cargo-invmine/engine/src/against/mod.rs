@@ -9,10 +9,10 @@ pub use {own_tests::Witnessed, survivors::accepted_before_rewrite};
 use crate::earlier::{Earlier, Tree};
 use crate::{baseline::Baseline, baseline::Depth, compare::Evidence, request::Request};
 use anyhow::{Result, anyhow, bail};
-use invmine_model::{Change, Compared, Event, Events, MutantKey, Program, Seen};
+use invmine_model::{Change, Compared, Event, Events, Likeness, MutantKey, Program, Uncompared};
 use invmine_source::{Comparison, Diff, OperatorChoice, Project, change, is_rust, scan, steers_build};
 use invmine_store::Lock;
-use invmine_system::side_by_side;
+use invmine_system::{check_stop, side_by_side, unless_stopped};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -96,21 +96,35 @@ impl<'a> Revisions<'a> {
         self.diff.before.iter().filter(is_input).map(|(path, _)| path).collect()
     }
 
-    /// Adds generated calls to what the tests have shown.
+    /// Adds generated calls to what the tests have shown. If those are stopped, no function counts as the same.
     pub fn conclude(&self, witnessed: Witnessed, search: Search) -> Result<Compared> {
-        let Witnessed { mut seen, unneeded, intent, build, compiled_then, inputs, running, .. } = witnessed;
-        seen.absorb(self.through_calls(&self.old, &self.change, &inputs, search, (&seen, &running))?);
-        let unneeded = match unneeded {
-            Some((tree, change, mut own)) => {
-                if intent.as_ref().is_some_and(|it| !it.needed.is_empty() || !it.stuck.is_empty()) {
-                    own.absorb(self.through_calls(&tree, &change, &[], search, (&own, &running))?);
-                }
-                own.translated(&change, &self.change)
+        let Witnessed { mut seen, mut unneeded, intent, build, compiled_then, inputs, running, .. } = witnessed;
+        let has_needed_edits = intent.as_ref().is_some_and(|it| !it.needed.is_empty() || !it.stuck.is_empty());
+        let mut add_calls = || {
+            seen.absorb(self.through_calls(&self.old, &self.change, &inputs, search, (&seen, &running))?);
+            if let Some((tree, change, own)) = unneeded.as_mut().filter(|_| has_needed_edits) {
+                own.absorb(self.through_calls(tree, change, &[], search, (own, &running))?);
             }
-            None => Seen::default(),
+            Ok(())
         };
+        let is_stopped = unless_stopped(add_calls())?.is_none();
+        let unneeded = unneeded.map(|(_, change, own)| own.translated(&change, &self.change)).unwrap_or_default();
         let programs = [&self.old.program, &self.new];
-        Ok(Evidence { change: &self.change, programs, build: &build, compiled_then, seen, unneeded, intent }.conclude())
+        let evidence = Evidence { change: &self.change, programs, build: &build, compiled_then, seen, unneeded, intent };
+        let mut compared = Compared { is_stopped, ..evidence.conclude() };
+        for (likeness, _) in compared.items.values_mut() {
+            if is_stopped && matches!(likeness, Likeness::Same | Likeness::Uncompared(_)) {
+                *likeness = Likeness::Uncompared(Uncompared::Stopped);
+            }
+        }
+        Ok(compared)
+    }
+
+    /// For a comparison that was stopped before the tests had shown anything.
+    pub fn stopped(&self) -> Compared {
+        let edited = self.change.items.iter_enumerated().filter(|(_, item)| item.is_code() && item.is_edited());
+        let items = edited.map(|(id, _)| (id, (Likeness::Uncompared(Uncompared::Stopped), Default::default())));
+        Compared { change: self.change.clone(), items: items.collect(), is_stopped: true, ..Compared::default() }
     }
 
     /// Both steps, with no mutant. Fails unless the project's tests pass.
@@ -120,7 +134,11 @@ impl<'a> Revisions<'a> {
             let workspace = &self.request.instrumented(program)?;
             self.through_tests(&workspace.trace_passing(Depth::Postponing)?)?
         };
-        self.conclude(witnessed, search)
+        let compared = self.conclude(witnessed, search)?;
+        if compared.is_stopped {
+            check_stop()?;
+        }
+        Ok(compared)
     }
 }
 

@@ -78,6 +78,7 @@ impl Evidence<'_> {
             unreached: self.unreached(&marks),
             changed_blocks: BTreeSet::from_iter(marks.iter().map(|(block, _)| block)).len(),
             sequences: self.seen.sequences,
+            is_stopped: false,
         }
     }
 

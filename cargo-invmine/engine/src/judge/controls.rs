@@ -45,6 +45,15 @@ pub fn is_steady(runner: &Runner, test: &Profile) -> Result<bool> {
     Ok(is_steady)
 }
 
+/// Gives a test that has caught a mutant the controls that confirming did not. If it fails one, it is flaky.
+pub fn check_catch(runner: &Runner, test: &Profile, end: End) -> Result<()> {
+    let needs_controls = end.ran_out() || (test.is_deterministic() && !has_enough_controls(test));
+    if needs_controls && !is_steady(runner, test)? {
+        test.mark(Stability::Flaky);
+    }
+    Ok(())
+}
+
 /// The probability that all failures fall among the runs with the mutant, if the mutant makes no
 /// difference: Fisher's exact test, for controls that all passed.
 fn luck(failures: usize, runs: usize, controls: usize) -> f64 {

@@ -3,6 +3,7 @@
 mod attempt;
 mod controls;
 mod diagnose;
+mod order;
 mod rebuilds;
 pub mod reuse;
 mod slow;
@@ -19,12 +20,14 @@ use invmine_model::{
 };
 use invmine_model::{Program, Rejection, RuledOut, Skip, Switch, Task, TestId, TestName, Unit, Verdict};
 use invmine_run::{Allowance, Profile, Runner, Stability};
-use std::collections::{BTreeMap, HashSet};
+use invmine_system::{locked, time_left, unless_stopped};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
-/// Neighbouring mutants go to one worker in this many at a time, and each tries the last killer
-/// first. The batches do not depend on the number of workers, so neither does the report.
+/// So many neighbouring mutants take turns, and each tries the killers of those before it first. The batches do not
+/// depend on the number of workers, so neither does the report.
 const BATCH: usize = 12;
 /// A small change has few mutants, most in one function, and all workers should get some.
 const LEAST_BATCHES: usize = 8;
@@ -35,10 +38,13 @@ pub struct Judge<'a> {
     pub program: &'a Program,
     pub baseline: &'a Baseline,
     /// `None` if only kills are wanted, and no diagnosis.
-    pub mining: Option<&'a Mining<'a>>,
+    mining: Option<&'a Mining<'a>>,
     /// The verdicts of earlier runs, to which it adds its own.
-    pub known: Option<&'a KnownVerdicts<'a>>,
+    known: Option<&'a KnownVerdicts<'a>>,
     pub events: &'a dyn Events,
+    seed: u64,
+    /// The mutants that have had their turn behind a switch, whether or not that decided them.
+    tried: Mutex<HashSet<MutantId>>,
 }
 
 /// `None` for a mutant that is still to be judged.
@@ -51,53 +57,78 @@ fn needs_outside(switch: Option<Switch>, reaching: &[&Profile]) -> Option<Verdic
 }
 
 impl<'a> Judge<'a> {
+    /// One that gives no diagnosis, and uses no cache. The `seed` is for the order of the mutants.
+    pub fn new(program: &'a Program, baseline: &'a Baseline, seed: u64, events: &'a dyn Events) -> Self {
+        Self { program, baseline, mining: None, known: None, events, seed, tried: Mutex::default() }
+    }
+
+    pub fn with_diagnoses(self, mining: &'a Mining<'a>, known: &'a KnownVerdicts<'a>) -> Self {
+        Self { mining: Some(mining), known: Some(known), ..self }
+    }
+
+    /// If the run is stopped, it gives the verdicts so far.
     pub fn switched(&self, runner: &Runner) -> Result<Verdicts> {
         self.events.send(Event::Phase(Phase::Mutants));
-        let (mut verdicts, mut reused) = (Verdicts::new(), HashSet::new());
-        let mut doubts = BTreeMap::new();
-        for id in self.program.mutants.indices() {
-            let recalled = || {
-                let recalled = self.recall(id)?.map_err(|doubt| *doubts.entry(doubt).or_default() += 1);
-                recalled.ok().inspect(|_| _ = reused.insert(id))
-            };
-            verdicts.push(self.settled(id).map(Verdict::new).or_else(recalled));
-        }
-        self.events.send(Event::ReusesVerdicts(reused.len()));
-        self.events.send(Event::DoubtsVerdicts(&doubts));
-        let chosen = self.program.mutants.indices().filter(|&id| verdicts[id].is_none());
-        let (mut open, rebuilt): (Vec<_>, Vec<_>) = chosen.partition(|&id| self.first_try(id).is_some());
-        let one_build = self.baseline.instrumentation.plan.shortest_build.unwrap_or_default();
-        self.events.send(Event::ExpectsAfterwards(one_build * rebuilt.len() as u32));
-        let mut checked = HashSet::new();
+        let mut verdicts = self.without_runs();
+        let open = self.in_order(verdicts.indices().filter(|&id| verdicts[id].is_none()));
+        let (mut switched, rebuilt): (Vec<_>, Vec<_>) = open.iter().partition(|&&id| self.first_try(id).is_some());
+        let builds = self.baseline.instrumentation.plan.shortest_build.unwrap_or_default() * rebuilt.len() as u32;
+        let time = self.time_of_runs(&open) / runner.launcher.workers() as u32 + builds;
+        self.events.send(Event::Expects { time, left: time_left() });
+        self.events.send(Event::ExpectsAfterwards(builds));
+
+        // A run that did not finish may not have got to the controls of its killers.
+        let mut unchecked = HashSet::from_iter(verdicts.iter().flatten().filter_map(|it| self.in_need_of_controls(it)));
+        unchecked.retain(|name| self.known.is_some_and(|known| !known.steady.contains(*name)));
         loop {
             let deterministic = Vec::from_iter(self.baseline.tests.all.iter().filter(|test| test.is_deterministic()));
-            for (id, verdict) in self.run_batches(runner, &open)? {
-                verdicts[id] = verdict;
-            }
-            let mut unchecked = HashSet::new();
-            for (id, killer) in verdicts.iter_enumerated().filter_map(|(id, it)| Some((id, it.as_ref()?.killer()?))) {
-                let is_known = reused.contains(&id) && self.known.is_some_and(|known| known.steady.contains(killer));
-                // Any other test had its controls as its kills were confirmed.
-                let is_deterministic = self.baseline.tests.named(killer).is_some_and(Profile::is_deterministic);
-                let needs_controls =
-                    is_deterministic || verdicts[id].as_ref().is_some_and(|it| it.outcome() == Outcome::Hung);
-                if needs_controls && !is_known && checked.insert(killer.clone()) {
-                    unchecked.insert(killer);
+            let checked = self.find_flaky(runner, &std::mem::take(&mut unchecked));
+            let judged = unless_stopped(checked.and_then(|_| self.run_all(runner, &switched, &mut verdicts)))?;
+            // While a test seemed deterministic, two failures were enough.
+            let doubted = deterministic.into_iter().filter(|test| !test.is_deterministic());
+            let flaky = self.baseline.tests.all.iter().filter(|test| test.is_flaky());
+            let doubted = HashSet::<_>::from_iter(doubted.chain(flaky).map(Profile::name));
+            let mut lost = Vec::new();
+            for (id, verdict) in verdicts.iter_mut_enumerated() {
+                if verdict.take_if(|verdict| verdict.killer().is_some_and(|test| doubted.contains(test))).is_some() {
+                    lost.push(id);
                 }
             }
-            let mut doubted = self.find_flaky(runner, &unchecked)?;
-            // While such a test seemed deterministic, two failures were enough.
-            doubted.extend(deterministic.into_iter().filter(|test| !test.is_deterministic()).map(Profile::name));
-            open.clear();
-            for (id, verdict) in verdicts.iter_mut_enumerated() {
-                let lost = verdict.take_if(|verdict| verdict.killer().is_some_and(|test| doubted.contains(test)));
-                open.extend(lost.and(self.first_try(id)).map(|_| id));
-            }
-            if open.is_empty() {
+            switched = self.in_order(lost.into_iter().filter(|&id| self.first_try(id).is_some()));
+            if switched.is_empty() || judged.is_none() {
                 self.events.send(Event::ExpectsAfterwards(Duration::ZERO));
                 return Ok(verdicts);
             }
         }
+    }
+
+    /// The verdicts that the source, the build or an earlier run gives.
+    fn without_runs(&self) -> Verdicts {
+        let mut verdicts = Verdicts::new();
+        let mut doubts = BTreeMap::new();
+        let mut reused = 0;
+        for id in self.program.mutants.indices() {
+            let mut verdict = self.settled(id).map(Verdict::new);
+            match verdict.is_none().then(|| self.recall(id)).flatten() {
+                Some(Ok(recalled)) => {
+                    verdict = Some(recalled);
+                    reused += 1;
+                    locked(&self.tried).insert(id);
+                }
+                Some(Err(doubt)) => *doubts.entry(doubt).or_default() += 1,
+                None => {}
+            }
+            verdicts.push(verdict);
+        }
+        self.events.send(Event::ReusesVerdicts(reused));
+        self.events.send(Event::DoubtsVerdicts(&doubts));
+        verdicts
+    }
+
+    /// The killer of a verdict, unless it had its controls as the kill was confirmed.
+    fn in_need_of_controls(&self, verdict: &Verdict) -> Option<&'a TestName> {
+        let test = self.baseline.tests.named(verdict.killer()?)?;
+        (test.is_deterministic() || verdict.outcome() == Outcome::Hung).then_some(test.name())
     }
 
     /// Whether a postponed test reaches a mutant that no test kills quickly.
@@ -215,33 +246,34 @@ impl<'a> Judge<'a> {
         Ok(tests.filter(|test| test.is_flaky()).map(Profile::name).collect())
     }
 
-    fn run_batches(&self, runner: &Runner, mutants: &[MutantId]) -> Result<Vec<(MutantId, Option<Verdict>)>> {
+    /// Judges the mutants in their order. What is done stays in `verdicts`, even after an error.
+    fn run_all(&self, runner: &Runner, mutants: &[MutantId], verdicts: &mut Verdicts) -> Result<()> {
         self.events.send(Event::Started(Task::Judging, mutants.len()));
-        let neighbours =
-            mutants.chunk_by(|&a, &b| self.program.mutants[a].function == self.program.mutants[b].function);
         let size =
             if self.program.is_for_change { mutants.len().div_ceil(LEAST_BATCHES).clamp(1, BATCH) } else { BATCH };
-        let mut batches = Vec::from_iter(neighbours.flat_map(|mutants| mutants.chunks(size)));
-        // Those that are done are then a fair sample, both of the time that the rest will take and of what they will show.
-        fastrand::Rng::with_seed(0).shuffle(&mut batches);
-        let batches = runner.launcher.map(batches, |batch| {
-            let mut killers = Vec::new();
-            let mut verdicts = Vec::new();
-            for &id in batch {
-                let verdict = self.run_one(Attempt::new(runner, self.first_try(id)), id, &mut killers)?;
-                if verdict.as_ref().is_some_and(|it| it.outcome() == Outcome::Survived) && self.mining.is_some() {
-                    self.events.send(Event::Survives(self.program, &self.program.mutants[id]));
-                }
-                self.events.send(Event::Advanced);
-                verdicts.push((id, verdict));
+        let mut by_place = mutants.to_vec();
+        by_place.sort();
+        let neighbours = by_place.chunk_by(|&a, &b| self.program.mutants[a].function == self.program.mutants[b].function);
+        let batches = Vec::from_iter(neighbours.flat_map(|mutants| mutants.chunks(size)));
+        let batch_of = batches.iter().enumerate().flat_map(|(index, batch)| batch.iter().map(move |&id| (id, index)));
+        let batch_of = HashMap::<_, _>::from_iter(batch_of);
+        let killers = Vec::from_iter(batches.iter().map(|_| Mutex::default()));
+        let verdicts = Mutex::new(verdicts);
+        runner.launcher.map_in_groups(mutants.iter().map(|id| (batch_of[id], *id)), |id| {
+            let verdict = self.run_one(Attempt::new(runner, self.first_try(id)), id, &killers[batch_of[&id]])?;
+            if verdict.as_ref().is_some_and(|it| it.outcome() == Outcome::Survived) && self.mining.is_some() {
+                self.events.send(Event::Survives(self.program, &self.program.mutants[id]));
             }
-            Ok(verdicts)
+            self.events.send(Event::Advanced);
+            locked(&self.tried).insert(id);
+            locked(&verdicts)[id] = verdict;
+            Ok(())
         })?;
-        Ok(batches.into_iter().flatten().collect())
+        Ok(())
     }
 
     /// `killers` are those of its neighbours, the latest first. `None` if only a build can tell.
-    fn run_one(&self, attempt: Attempt, id: MutantId, killers: &mut Vec<TestId>) -> Result<Option<Verdict>> {
+    fn run_one(&self, attempt: Attempt, id: MutantId, killers: &Mutex<Vec<TestId>>) -> Result<Option<Verdict>> {
         let (runner, reaching) = (attempt.runner, self.reaching(id));
         let mut tests = reaching.clone();
         tests.retain(|test| attempt.switch.is_some_and(|switch| test.may_notice(switch)));
@@ -256,14 +288,18 @@ impl<'a> Judge<'a> {
             }
         }
         let most_steps = AFFORDABLE.steps(tests.first().map_or(0, |cheapest| cheapest.steps));
+        let earlier_killers = locked(killers).clone();
         tests.sort_by_key(|test| {
-            killers.iter().position(|&it| it == test.id && test.steps <= most_steps).unwrap_or(usize::MAX)
+            earlier_killers.iter().position(|&it| it == test.id && test.steps <= most_steps).unwrap_or(usize::MAX)
         });
         let hint = self.known.and_then(|known| known.hint(id));
         tests.sort_by_key(|test| (test.stability() == Stability::Unknown, Some(test.id) != hint));
         let tried = attempt.try_tests(&tests)?;
-        if let Tried::Caught(test, End::Failed) = tried {
-            killers.insert(0, test.id);
+        if let Tried::Caught(test, end) = tried {
+            if end == End::Failed {
+                locked(killers).insert(0, test.id);
+            }
+            controls::check_catch(runner, test, end)?;
         }
         if (is_in_constants || self.switch(id).is_none()) && matches!(tried, Tried::Passed(_)) {
             return Ok(None);

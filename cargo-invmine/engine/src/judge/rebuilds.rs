@@ -1,31 +1,52 @@
 //! Judges the mutants that no switch can hold, each in a build of its own.
 
 use super::attempt::{Attempt, Tried};
-use super::controls;
+use super::{controls, slow};
 use super::{Judge, Verdicts};
 use anyhow::{Result, bail};
 use invmine_compile::{Builder, ConstantValue, Rebuilder, Rebuilt};
 use invmine_model::{End, Event, Evidence, MutantId, Phase, Reach, Task, TestName, Verdict};
 use invmine_run::{Profile, Runner};
+use invmine_system::{check_stop, unless_stopped};
 use std::collections::{HashMap, HashSet};
 
 impl<'a> Judge<'a> {
-    /// Gives the verdict of each mutant. It uses the runner up, since the binaries then hold the last mutant.
-    pub fn rebuilt(&self, mut runner: Runner, builder: &Builder, mut verdicts: Verdicts) -> Result<Vec<Verdict>> {
+    /// Gives the verdict of each mutant, which is pending if the run is stopped first. It uses the runner up, since the
+    /// binaries then hold the last mutant.
+    pub fn rebuilt(&self, runner: Runner, builder: &Builder, mut verdicts: Verdicts) -> Result<Vec<Verdict>> {
+        let rebuilt = self.in_order(verdicts.indices().filter(|&id| verdicts[id].is_none()));
+        if unless_stopped(self.finish(runner, builder, &rebuilt, &mut verdicts))?.is_none() {
+            for id in rebuilt {
+                let killer = verdicts[id].as_ref().and_then(|verdict| self.baseline.tests.named(verdict.killer()?));
+                if killer.is_some_and(|test| !controls::has_enough_controls(test)) {
+                    verdicts[id] = None;
+                }
+            }
+            for verdict in &mut verdicts {
+                verdict.take_if(|verdict| slow::is_untimed(verdict));
+            }
+        }
+        Ok(verdicts.into_iter().map(|verdict| verdict.unwrap_or(Verdict::new(Evidence::Pending))).collect())
+    }
+
+    fn finish(&self, mut runner: Runner, builder: &Builder, open: &[MutantId], verdicts: &mut Verdicts) -> Result<()> {
+        check_stop()?;
         self.events.send(Event::Phase(Phase::Rebuilds));
         let heaviest = self.baseline.tests.all.iter().map(|test| test.steps).max().unwrap_or(0);
         let mut rebuilder = Rebuilder::new(builder, &self.baseline.instrumentation.plan, heaviest);
-        let mut open = Vec::from_iter(self.program.mutants.indices().filter(|&id| verdicts[id].is_none()));
+        let mut open = open.to_vec();
         while !open.is_empty() {
-            self.rebuild_each(&mut runner, &mut rebuilder, &open, &mut verdicts)?;
+            self.rebuild_each(&mut runner, &mut rebuilder, &open, verdicts)?;
             let killers = HashSet::from_iter(open.iter().filter_map(|&id| verdicts[id].as_ref()?.killer()));
             let flaky = self.control(&mut runner, &rebuilder, killers)?;
-            open = Vec::from_iter(verdicts.indices().filter(|&id| {
-                verdicts[id].as_ref().and_then(Verdict::killer).is_some_and(|test| flaky.contains(test))
-            }));
+            open.clear();
+            for (id, verdict) in verdicts.iter_mut_enumerated() {
+                if verdict.take_if(|verdict| verdict.killer().is_some_and(|test| flaky.contains(test))).is_some() {
+                    open.push(id);
+                }
+            }
         }
-        self.tell_slow_from_hung(&mut runner, &mut rebuilder, &mut verdicts)?;
-        Ok(verdicts.into_iter().flatten().collect())
+        self.tell_slow_from_hung(&mut runner, &mut rebuilder, verdicts)
     }
 
     /// Gives the flaky tests, once each killer that is still in doubt has run in a build with no mutant.

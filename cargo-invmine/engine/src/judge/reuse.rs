@@ -19,6 +19,7 @@ pub struct KnownVerdicts<'a> {
     pub outline: &'a Outline,
     instrumentation: &'a Instrumentation,
     log: VerdictLog,
+    series: u64,
     by_name: HashMap<&'a TestName, &'a Profile>,
     /// For each test: a hash of its source, and the functions that it runs.
     tests: IndexVec<TestId, (String, FixedBitSet)>,
@@ -49,7 +50,8 @@ fn invariants_by_function(program: &Program, learned: &Learned) -> Vec<String> {
 }
 
 impl<'a> KnownVerdicts<'a> {
-    pub fn open(cache: &'a Cache, program: &'a Program, baseline: &'a Baseline, mining: &'a Mining) -> Result<Self> {
+    /// `tree` is a hash of the files that the tests can read.
+    pub fn open(cache: &'a Cache, tree: &str, program: &'a Program, baseline: &'a Baseline, mining: &'a Mining) -> Result<Self> {
         let (Instrumentation { plan, run_in_build, .. }, tests) =
             (&baseline.instrumentation, baseline.tests.all.iter());
         let in_build = functions_of(program, &run_in_build.blocks);
@@ -67,6 +69,7 @@ impl<'a> KnownVerdicts<'a> {
             outline,
             instrumentation,
             log,
+            series: cache.series(tree)?,
             by_name,
             tests,
             mining,
@@ -80,9 +83,13 @@ impl<'a> KnownVerdicts<'a> {
 
     /// The verdict that an earlier run gave, or why it need not hold. `reaching` gives the tests that run its code now.
     pub fn find(&self, id: MutantId, reaching: impl FnOnce() -> Vec<&'a Profile>) -> Option<Result<Verdict, Doubt>> {
-        let LogEntry { verdict, functions, variables, grounds, .. } =
+        let LogEntry { verdict, functions, variables, grounds, series, .. } =
             self.log.entries.get(&self.program.mutants[id].key)?;
         let reaching = reaching();
+        if *series == self.series_with(variables, &reaching) {
+            locked(&self.variables).extend(variables);
+            return Some(Ok(verdict.clone()));
+        }
         let is_covered = self.needed(id, verdict, &reaching).is_subset(functions);
         Some(match (&self.log.changed, self.grounds(id, verdict, functions, variables, &reaching)) {
             (Some(fact), _) => Err(Doubt::Changed(fact.clone())),
@@ -114,7 +121,13 @@ impl<'a> KnownVerdicts<'a> {
         if verdict.outcome() == Outcome::Statistical || verdict.is_unjudged() {
             return Ok(());
         }
-        self.log.append(&LogEntry { key, verdict: verdict.clone(), functions, variables, grounds })
+        let series = self.series_with(&variables, reaching);
+        self.log.append(&LogEntry { key, verdict: verdict.clone(), functions, variables, grounds, series })
+    }
+
+    fn series_with(&self, read: &Variables, reaching: &[&Profile]) -> String {
+        let variables = reaching.iter().flat_map(|test| &test.reach.variables).chain(read).copied().collect();
+        data_hash(&(self.series, environment_hash(&variables)))
     }
 
     /// All the variables that the verdicts rest on. `None` if a test may depend on more than it is seen to.

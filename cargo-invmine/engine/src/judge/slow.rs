@@ -12,6 +12,10 @@ const CPU_TIME: Allowance = Allowance(3, 1);
 /// A switch slows a tight loop down where it is not optimised.
 const UNOPTIMISED_CPU_TIME: Allowance = Allowance(3, 2);
 
+pub fn is_untimed(verdict: &Verdict) -> bool {
+    matches!(verdict.evidence, Evidence::TestRanOut(End::OutOfSteps))
+}
+
 impl Judge<'_> {
     /// Runs each mutant that ran out of steps again, against the clock. Those with a switch share one build.
     pub(super) fn tell_slow_from_hung(
@@ -20,9 +24,7 @@ impl Judge<'_> {
         rebuilder: &mut Rebuilder,
         verdicts: &mut Verdicts,
     ) -> Result<()> {
-        let ran_out = |id: &MutantId| {
-            verdicts[*id].as_ref().is_some_and(|it| matches!(it.evidence, Evidence::TestRanOut(End::OutOfSteps)))
-        };
+        let ran_out = |id: &MutantId| verdicts[*id].as_ref().is_some_and(is_untimed);
         let (switched, edited): (Vec<_>, Vec<_>) =
             verdicts.indices().filter(ran_out).partition(|&id| self.switch(id).is_some());
         self.events.send(Event::Started(Task::Timing, switched.len() + edited.len()));

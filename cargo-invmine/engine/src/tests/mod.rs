@@ -152,11 +152,11 @@ impl Subject {
         let input = Input { digest: text_hash(&source.text), source, targets: [None].into() };
         let (mining, outline) = (Mining::new(&|| Ok(Learned::default())), Outline::new(program, vec![input]));
         let cache = Cache::open(&project.output_folder, "", "", outline.into(), Facts::new(), false).unwrap();
-        let known = KnownVerdicts::open(&cache, program, baseline, &mining).unwrap();
+        let known = KnownVerdicts::open(&cache, "", program, baseline, &mining).unwrap();
         let launcher = Scripted { program, script: &script, runs: Mutex::default(), entered: &self.reach(entered) };
-        let judge = Judge { program, baseline, mining: Some(&mining), known: Some(&known), events: &Silent };
+        let judge = Judge::new(program, baseline, 0, &Silent).with_diagnoses(&mining, &known);
         let verdicts = Vec::from_iter(judge.switched(&Runner::new(&launcher, 0)).unwrap().into_iter().flatten());
-        cache.keep_finished(&(), &verdicts, None).unwrap();
+        cache.keep_finished(&(), &verdicts, None).and_then(|()| cache.end_series()).unwrap();
         Judged { verdicts, runs: launcher.runs.into_inner().unwrap() }
     }
 

@@ -11,11 +11,13 @@ function rates() {
   const { summary } = report;
   const [caught, missed] = [mutants.filter(isCaught).length, mutants.filter(isMissed).length];
   const card = (...children) => html("div", { class: "card" }, children);
-  const rate = (name, percent, text) => card(html("h3", {}, name), html("div", { class: "figure" }, `${percent.toFixed(1)}%`), dim(text));
+  const figure = (percent, estimate) => (estimate ? `${estimate.low.toFixed(1)}% to ${estimate.high.toFixed(1)}%` : `${percent.toFixed(1)}%`);
+  const pending = summary.pending > 0 ? ` With ${counted(summary.pending, "mutant")} pending, this is a 95% interval.` : "";
+  const rate = (name, percent, text) => card(html("h3", {}, name), html("div", { class: "figure" }, percent), dim(text + pending));
   const outcome = (name) => summary.outcomes[name] > 0 && [html("a", { href: route("mutants", name) }, tag(name, `${summary.outcomes[name].toLocaleString("en")} ${name}`)), " "];
   return html("div", { class: "columns" },
-    rate("Kill rate", summary.kill_rate, `${caught.toLocaleString("en")} of ${counted(caught + missed, "mutant")} fail one of ${counted(summary.tests, "test")}.`),
-    rate("Detection rate", summary.detection_rate, `This adds the mutants that fail no test but break an invariant: ${summary.outcomes.statistical || "none"}.`),
+    rate("Kill rate", figure(summary.kill_rate, summary.estimate), `${caught.toLocaleString("en")} of ${counted(caught + missed, "mutant")} fail one of ${counted(summary.tests, "test")}.`),
+    rate("Detection rate", figure(summary.detection_rate, summary.detection_estimate), `This adds the mutants that fail no test but break an invariant: ${summary.outcomes.statistical || "none"}.`),
     card(html("h3", {}, "Mutants"), outcomeBar(mutants), OUTCOMES.map(outcome)),
   );
 }

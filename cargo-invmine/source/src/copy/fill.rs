@@ -6,7 +6,7 @@ use super::{Ledger, Place, WorkingCopy};
 use crate::{Project, normalize};
 use anyhow::{Context, Result};
 use invmine_model::text_hash;
-use invmine_system::{check_interrupt, locked};
+use invmine_system::{check_stop, locked};
 use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
@@ -88,7 +88,7 @@ impl Filler<'_> {
     }
 
     fn add(&mut self, original: &Path, copy: &Path) -> Result<()> {
-        check_interrupt()?;
+        check_stop()?;
         self.add_entry(original, copy).with_context(|| format!("cannot copy {}", original.display()))?;
         if self.tree.is_folder(copy) && original.is_dir() && !is_object_store(original) {
             for path in entries(original)? {

@@ -30,6 +30,8 @@ pub struct WorkingCopy {
     files: Vec<PathBuf>,
     /// Of all that was copied, but for version control and build output.
     pub digest: String,
+    /// Likewise, of the code and of what git tracks.
+    pub tracked_digest: String,
     /// By their paths in the copy.
     pub untracked: Arc<Untracked>,
     ledger: Mutex<Ledger>,
@@ -44,6 +46,7 @@ impl WorkingCopy {
         let mut copy = Self {
             ledger: Ledger::take(project.output_folder.join(format!("{name}.json")), &place.path(&project.root)).into(),
             digest: String::new(),
+            tracked_digest: String::new(),
             untracked: Arc::default(),
             target_folder: Some(project.target_folder.clone()).filter(|folder| folder.starts_with(&repository.top)),
             root: project.root.clone(),
@@ -54,13 +57,17 @@ impl WorkingCopy {
         };
         fill::fill(&mut copy, project, &repository)
             .with_context(|| format!("cannot copy the project to {}", copy.place.base.display()))?;
-        let is_input = |(path, _): &(&Path, &str)| !fill::is_history(path) && !path.starts_with(&project.target_folder);
-        let digest =
-            data_hash(&Vec::from_iter(locked(&copy.tree).copied().filter(is_input).map(|it| format!("{it:?}"))));
-        copy.digest = digest;
         let untracked = repository.untracked(&locked(&copy.tree).copies());
+        let is_input = |path: &Path| !fill::is_history(path) && !path.starts_with(&project.target_folder);
+        copy.digest = copy.digest_of(is_input);
+        copy.tracked_digest = copy.digest_of(|path| is_input(path) && !untracked.all.contains(&copy.path(path)));
         copy.untracked = untracked.into();
         Ok(copy)
+    }
+
+    fn digest_of(&self, is_wanted: impl Fn(&Path) -> bool) -> String {
+        let tree = locked(&self.tree);
+        data_hash(&Vec::from_iter(tree.copied().filter(|(path, _)| is_wanted(path)).map(|file| format!("{file:?}"))))
     }
 
     /// Where a path of the checkout, or near it, lies in the copy.

@@ -257,6 +257,7 @@ impl<'a> Scanner<'a> {
             condition: self.condition(),
             ruled_out: skip.map(RuledOut::Skipped).or((!edit.parses).then_some(RuledOut::Unviable)),
             inclusion: Default::default(),
+            is_recent: false,
             harmless: None,
             operands: edit.operands,
         };

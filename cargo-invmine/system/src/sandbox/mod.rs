@@ -140,13 +140,14 @@ pub struct Access<'a> {
     pub ends_at_refusal: bool,
     /// Whether its values will be looked at.
     pub watches_reads: bool,
+    /// Whether it gets a loopback network to itself, if the system allows that.
+    pub has_own_network: bool,
 }
 
 impl<'a> Access<'a> {
     pub fn new(runs: Runs, temp: &'a Path, outside: Outside<'a>, added: &'a Added) -> Self {
         let is_generated = runs == Runs::GeneratedCalls;
-        let may_write_copy = runs == Runs::Cargo;
-        Self { runs, temp, may_write_copy, outside, added, ends_at_refusal: is_generated, watches_reads: is_generated }
+        Self { runs, temp, may_write_copy: runs == Runs::Cargo, outside, added, ends_at_refusal: is_generated, watches_reads: is_generated, has_own_network: false }
     }
 }
 
@@ -160,6 +161,8 @@ pub struct Effects {
     pub allowed_writes: AllowedWrites,
     /// Whether it used an address that is not its own alone, took a lock, or wrote where not every run may.
     pub meets_others: bool,
+    /// Whether it asked for one port in particular.
+    pub binds_port: bool,
     /// The first thing that it read which may hold a secret.
     pub secret: Option<Secret>,
     /// The programs of the project's that it ran, if its reads were watched.
@@ -172,6 +175,7 @@ impl Effects {
         self.refused = self.refused.take().or(next.refused);
         self.allowed_writes.add(&next.allowed_writes);
         self.meets_others |= next.meets_others;
+        self.binds_port |= next.binds_port;
         self.secret = self.secret.take().or(next.secret);
         self.programs.extend(next.programs);
     }

@@ -83,7 +83,7 @@ fn gap_in(protection: Protection) -> Result<Option<Gap>> {
     let allowed_writes = AllowedWrites { loopback: true, ..AllowedWrites::default() };
     let output =
         sandbox.cargo(command, Limits { time: Some(TIME), memory: None }, &own.0, Outside::Shut(&allowed_writes));
-    crate::check_interrupt()?;
+    crate::check_stop()?;
 
     let printed = output.map(|output| output.stdout).unwrap_or_default();
     let has = |word: &str| printed.lines().any(|line| line == word);

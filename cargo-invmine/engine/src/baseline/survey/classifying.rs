@@ -3,7 +3,7 @@
 use super::{Depth, Measured};
 use anyhow::Result;
 use invmine_model::{End, Reach, Refusal, was_read};
-use invmine_run::{FEWEST_VARYING_RUNS, Io, Orders, Profile, Ran, Runner, SHORT_TIME, Stability};
+use invmine_run::{FEWEST_VARYING_RUNS, Io, Orders, Ports, Profile, Ran, Runner, SHORT_TIME, Stability};
 use invmine_runtime::switch::slot::ANY_FILE;
 use std::time::{Duration, Instant};
 use std::{cmp::Reverse, sync::atomic::Ordering::SeqCst};
@@ -131,9 +131,27 @@ impl Measured<'_, '_> {
         Ok(())
     }
 
+    /// A test that names its ports gets a network of its own, if it passes there and then meets no other run.
+    fn try_own_network(&self, profile: &mut Profile) -> Result<()> {
+        if profile.ports != Ports::Fixed || profile.io != Io::Shared || profile.need.is_some() {
+            return Ok(());
+        }
+        profile.ports = Ports::Own;
+        let mut orders = Orders { trace: false, ..self.survey.orders(profile) };
+        orders.limits.time = Some(SHORT_TIME.time(profile.elapsed));
+        let ran = self.runner.run(profile, &orders)?;
+        if ran.end == End::Passed && ran.effects.refused.is_none() && Io::of(&ran.effects) == Io::Private {
+            profile.io = Io::Private;
+        } else {
+            profile.ports = Ports::Fixed;
+        }
+        Ok(())
+    }
+
     /// Finds out whether the test does I/O, and whether it varies. For most tests, one
     /// run with I/O forbidden that repeats the first answers both.
     fn classify(&self, profile: &mut Profile) -> Result<()> {
+        self.try_own_network(profile)?;
         let repeats = |ran: &Ran| -> Result<bool> {
             let is_alike = ran.end == End::Passed && ran.steps == profile.steps && ran.reach.is_same(&profile.reach);
             // Nothing is learned from a repeat's trace, in which each test's objects lie where chance puts its thread.

@@ -1,6 +1,6 @@
 //! Reads what a stopped call is about to do, from its process's memory and descriptors.
 
-use super::calls::{CALLS, Call, Change, Name, WRITING};
+use super::calls::{CALLS, Call, Change, Name, TIME_LIMITS, WRITING};
 use super::filter;
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -34,6 +34,8 @@ pub enum Attempt {
     /// It asks for this address.
     Bind(SocketAddr),
     Reach(i32, Address),
+    /// It gives a socket a time limit.
+    LimitTime,
     /// As `kill` takes its target.
     Signal(i32),
     /// It asks whether a process exists.
@@ -105,6 +107,8 @@ impl Caller<'_> {
             Call::Move(from, to) => Attempt::Move { from: self.path(from)?, to: self.path(to)? },
             Call::Link(from, to) => Attempt::Link { from: self.path(from)?, to: self.path(to)? },
             Call::Execute(name) => Attempt::Execute(self.path(name)?),
+            Call::SetOption if self.integer(1) == libc::SOL_SOCKET && TIME_LIMITS.contains(&self.integer(2)) => Attempt::LimitTime,
+            Call::SetOption => return Ok(Vec::new()),
             Call::Socket => Attempt::MakeSocket,
             Call::Lock => Attempt::Meet,
             Call::Listen => Attempt::Listen(self.integer(0)),

@@ -45,6 +45,8 @@ pub enum Call {
     Bind,
     Listen,
     Connect,
+    /// `setsockopt`, which may give the socket a time limit.
+    SetOption,
     SendTo,
     SendMessage,
     SendMessages,
@@ -62,6 +64,9 @@ pub enum Call {
 }
 
 pub const WRITING: i32 = libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC;
+
+/// `SO_RCVTIMEO` and `SO_SNDTIMEO`, each with its old and its new number.
+pub const TIME_LIMITS: [i32; 4] = [20, 21, 66, 67];
 
 /// New calls have one number on every architecture.
 const FCHMODAT2: c_long = 452;
@@ -94,6 +99,7 @@ pub static CALLS: LazyLock<Vec<(c_long, Call)>> = LazyLock::new(|| {
     add(&[SYS_bind], Bind);
     add(&[SYS_listen], Listen);
     add(&[SYS_connect], Connect);
+    add(&[SYS_setsockopt], SetOption);
     add(&[SYS_sendto], SendTo);
     add(&[SYS_sendmsg], SendMessage);
     add(&[SYS_sendmmsg], SendMessages);
@@ -135,6 +141,8 @@ impl Call {
     pub fn condition(self) -> Option<(usize, i32)> {
         match self {
             Self::Open(_, flags) => Some((flags, WRITING)),
+            // Each name of a time limit has one of these, and the common options have neither.
+            Self::SetOption => Some((2, 16 | 64)),
             // The length of its address.
             Self::SendTo => Some((5, -1)),
             Self::Steer(process) => Some((process, -1)),

@@ -85,7 +85,7 @@ pub fn unsupervised(runs: Runs, allows_network: bool, signals_are_scoped: bool) 
     let is_generated = runs == Runs::GeneratedCalls;
     let refuse = if runs == Runs::Cargo { fail(libc::EACCES) } else { KILL };
     let action = |number, call| match call {
-        Call::Execute(_) | Call::SetGroup | Call::NewSession => None,
+        Call::Execute(_) | Call::SetGroup | Call::NewSession | Call::SetOption => None,
         // `abort` tries this on itself, and then crashes in another way.
         Call::Signal => (!signals_are_scoped).then_some(fail(libc::EPERM)),
         _ if is_generated => Some(KILL),

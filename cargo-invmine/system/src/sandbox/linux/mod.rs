@@ -8,6 +8,7 @@ mod calls;
 mod files;
 mod filter;
 mod listener;
+mod network;
 mod paths;
 mod processes;
 mod reads;
@@ -39,13 +40,16 @@ pub fn run(sandbox: &Sandbox, process: Process, access: &Access, started: impl F
 
 fn supervised(
     sandbox: &Sandbox,
-    process: Process,
+    mut process: Process,
     access: &Access,
     started: impl FnOnce(u32) + Send,
 ) -> Result<Finished> {
+    if access.has_own_network {
+        network::isolate(&mut process.command);
+    }
     let (ended, running) = std::io::pipe()?;
     let (hand_over, handed) = mpsc::channel();
-    let mut supervisor = Supervisor::new(sandbox, access, process.abandoned.clone());
+    let mut supervisor = Supervisor::new(sandbox, access, process.flags.clone());
     let confined = move || {
         let _running = running;
         restriction::behind_supervisor(sandbox, access).context(CANNOT_ENTER)?;

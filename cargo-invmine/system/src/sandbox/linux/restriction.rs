@@ -36,7 +36,7 @@ fn restrict(rules: Ruleset, writable: &[PathBuf], readable: Option<&[PathBuf]>) 
 }
 
 /// Root keeps its rights over files, users and its own processes, and loses those over the machine.
-fn drop_capabilities() -> Result<()> {
+fn drop_capabilities(access: &Access) -> Result<()> {
     const KEPT: CapabilitySet = CapabilitySet::CHOWN
         .union(CapabilitySet::DAC_OVERRIDE)
         .union(CapabilitySet::DAC_READ_SEARCH)
@@ -46,11 +46,13 @@ fn drop_capabilities() -> Result<()> {
         .union(CapabilitySet::SETUID)
         .union(CapabilitySet::SETGID)
         .union(CapabilitySet::NET_BIND_SERVICE);
+    // Without this, root cannot stay root in a namespace.
+    let kept = if access.has_own_network { KEPT | CapabilitySet::SETFCAP } else { KEPT };
     let mut sets = capabilities(None)?;
-    if !KEPT.contains(sets.permitted) {
-        sets.effective &= KEPT;
-        sets.permitted &= KEPT;
-        sets.inheritable &= KEPT;
+    if !kept.contains(sets.permitted) {
+        sets.effective &= kept;
+        sets.permitted &= kept;
+        sets.inheritable &= kept;
         set_capabilities(None, sets)?;
     }
     Ok(())
@@ -59,7 +61,7 @@ fn drop_capabilities() -> Result<()> {
 /// A second line of defence, if the kernel has Landlock.
 pub fn behind_supervisor(sandbox: &Sandbox, access: &Access) -> Result<()> {
     let Some(allowed_writes) = access.outside.allowed_writes() else { return Ok(()) };
-    drop_capabilities()?;
+    drop_capabilities(access)?;
     let Ok(rules) = landlock() else { return Ok(()) };
     let mut writable = sandbox.own_folders(access);
     // A test may replace a file that it is allowed to write.
@@ -77,7 +79,7 @@ pub fn alone(sandbox: &Sandbox, access: &Access, command: &Command) -> Result<()
         writable.extend(sandbox.cargo_home.clone());
         return restrict(landlock()?, &writable, None);
     }
-    drop_capabilities()?;
+    drop_capabilities(access)?;
     writable.extend(sandbox.cargo_bookkeeping());
     let readable = (access.runs == Runs::GeneratedCalls).then(|| {
         let system = SYSTEM.iter().chain(&DEVICES).map(PathBuf::from);

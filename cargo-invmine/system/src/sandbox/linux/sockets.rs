@@ -29,6 +29,12 @@ type Inode = u64;
 /// The sockets of all our runs.
 static OF_ANY_RUN: Mutex<BTreeSet<Inode>> = Mutex::new(BTreeSet::new());
 
+impl Address {
+    pub fn is_name_service(&self) -> bool {
+        matches!(self, Self::File(named) if real_path(named).is_some_and(|path| super::super::is_in(&path, &NAME_SERVICES)))
+    }
+}
+
 #[derive(Default)]
 pub struct Sockets {
     own: BTreeSet<Inode>,
@@ -52,7 +58,7 @@ impl Sockets {
             Address::File(named) => {
                 let is_socket = |path: &Path| path.metadata().is_ok_and(|it| it.file_type().is_socket());
                 let Some(path) = real_path(named).filter(|path| is_socket(path)) else { return Ok(()) };
-                if files.is_made(&path) || files.is_in_copy(&path) || super::super::is_in(&path, &NAME_SERVICES) {
+                if files.is_made(&path) || files.is_in_copy(&path) || address.is_name_service() {
                     return Ok(());
                 }
                 // One that it has bound in a folder which the user allows.
@@ -76,7 +82,7 @@ impl Sockets {
     /// Whether one of the run's sockets is at an address, and no other.
     pub fn is_own(&self, caller: &Caller, descriptor: i32, address: SocketAddr) -> bool {
         let table = table_of(caller, descriptor).filter(|_| address.ip().is_loopback());
-        let holders = table.and_then(|table| port_holders(caller, table, address).ok()).unwrap_or_default();
+        let holders = table.and_then(|table| port_holders(&caller.entry("net"), table, address).ok()).unwrap_or_default();
         !holders.is_empty() && holders.iter().all(|holder| self.own.contains(holder))
     }
 
@@ -91,7 +97,14 @@ impl Sockets {
             return refused();
         }
         let Some(table) = table_of(caller, descriptor) else { return refused() };
-        let Ok(mut holders) = port_holders(caller, table, address) else { return refused() };
+        let holders = match port_holders(&caller.entry("net"), table, address) {
+            // Under `cargo test` it would have reached whatever the machine has there.
+            Ok(holders) if holders.is_empty() && super::network::is_isolated(caller) => {
+                port_holders("/proc/thread-self/net".as_ref(), table, address)
+            }
+            found => found,
+        };
+        let Ok(mut holders) = holders else { return refused() };
         let is_held = !holders.is_empty();
         holders.retain(|holder| !self.own.contains(holder));
         match (&holders[..], table) {
@@ -138,10 +151,10 @@ fn is_local(address: SocketAddr) -> Result<bool, Errno> {
 }
 
 /// The sockets that could take what is sent to a local address.
-fn port_holders(caller: &Caller, table: &str, address: SocketAddr) -> io::Result<Vec<Inode>> {
+fn port_holders(tables: &Path, table: &str, address: SocketAddr) -> io::Result<Vec<Inode>> {
     let mut holders = Vec::new();
     for version in ["", "6"] {
-        let file = match File::open(caller.entry(&format!("net/{table}{version}"))) {
+        let file = match File::open(tables.join(format!("{table}{version}"))) {
             Err(error) if version == "6" && error.kind() == io::ErrorKind::NotFound => continue,
             opened => opened?,
         };

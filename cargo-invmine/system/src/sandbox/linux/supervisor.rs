@@ -5,13 +5,14 @@ use super::caller::{Address, Attempt, Caller};
 use super::calls::Change;
 use super::files::Files;
 use super::processes::Processes;
-use super::reads;
+use super::{network, reads};
+use crate::process::Flags;
 use super::sockets::Sockets;
 use invmine_model::{Refusal, Secret};
 use rustix::io::Errno;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 
 /// Why a call is not let through.
 pub enum Objection {
@@ -32,7 +33,7 @@ pub type Ruling = Result<(), Objection>;
 pub struct Supervisor<'a> {
     sandbox: &'a Sandbox,
     access: &'a Access<'a>,
-    abandoned: Arc<AtomicBool>,
+    flags: Arc<Flags>,
     effects: Effects,
     files: Files<'a>,
     sockets: Sockets,
@@ -43,11 +44,12 @@ pub struct Supervisor<'a> {
 }
 
 impl<'a> Supervisor<'a> {
-    pub fn new(sandbox: &'a Sandbox, access: &'a Access<'a>, abandoned: Arc<AtomicBool>) -> Self {
+    pub fn new(sandbox: &'a Sandbox, access: &'a Access<'a>, flags: Arc<Flags>) -> Self {
+        flags.is_enclosed.store(access.outside.allowed_writes().is_some(), SeqCst);
         Self {
             sandbox,
             access,
-            abandoned,
+            flags,
             effects: Effects::default(),
             files: Files::new(sandbox, access),
             sockets: Sockets::default(),
@@ -100,19 +102,15 @@ impl<'a> Supervisor<'a> {
             Attempt::Link { from, to } => return self.files.link(caller, &from, &to, &mut self.effects),
             Attempt::Meet => self.effects.meets_others = true,
             Attempt::Listen(descriptor) => self.sockets.adopt(caller, descriptor),
-            Attempt::Reach(descriptor, address) => {
-                let ruling = self.sockets.reach(caller, descriptor, &address, &self.files);
-                self.effects.meets_others = self.effects.meets_others
-                    || !matches!(address, Address::Internet(it) if self.sockets.is_own(caller, descriptor, it));
-                if !self.sandbox.allows_network {
-                    return ruling;
-                } else if matches!(ruling, Err(Objection::Outside(_))) {
-                    self.note(Secret::Server);
-                }
-            }
+            Attempt::Reach(descriptor, address) => return self.reach(caller, descriptor, &address),
+            Attempt::LimitTime => self.flags.is_enclosed.store(false, SeqCst),
             Attempt::Signal(target) => return self.processes.signal(target),
             // The system gives each run a port of its own for port 0.
-            Attempt::Bind(address) => self.effects.meets_others |= address.port() != 0,
+            Attempt::Bind(address) if address.port() == 0 => {}
+            Attempt::Bind(_) => {
+                self.effects.binds_port = true;
+                self.effects.meets_others |= !network::is_isolated(caller);
+            }
             Attempt::Probe | Attempt::MakeSocket => {}
             Attempt::SetGroup { process, group } => return self.processes.set_group(process, group),
             Attempt::System => {
@@ -121,6 +119,20 @@ impl<'a> Supervisor<'a> {
             }
         }
         Ok(())
+    }
+
+    fn reach(&mut self, caller: &Caller, descriptor: i32, address: &Address) -> Ruling {
+        let ruling = self.sockets.reach(caller, descriptor, address, &self.files);
+        let is_private = |host| network::is_isolated(caller) || self.sockets.is_own(caller, descriptor, host);
+        self.effects.meets_others = self.effects.meets_others || !matches!(address, Address::Internet(host) if is_private(*host));
+        let is_let_out = self.sandbox.allows_network && matches!(ruling, Err(Objection::Outside(_)));
+        if is_let_out {
+            self.note(Secret::Server);
+        }
+        if is_let_out || address.is_name_service() {
+            self.flags.is_enclosed.store(false, SeqCst);
+        }
+        if self.sandbox.allows_network { Ok(()) } else { ruling }
     }
 
     /// A test that is written from a call will run with no sandbox, so even an attempt that fails here rules the call out.
@@ -135,7 +147,7 @@ impl<'a> Supervisor<'a> {
             Attempt::Move { from, to } => {
                 self.files.is_temporary(Change::Remove, from) && self.files.is_temporary(Change::Replace, to)
             }
-            Attempt::Meet | Attempt::MakeSocket => true,
+            Attempt::Meet | Attempt::MakeSocket | Attempt::LimitTime => true,
             // Another program may have any one port, when the test runs.
             Attempt::Bind(address) => address.ip().is_loopback() && address.port() == 0,
             Attempt::Listen(descriptor) => {
@@ -178,7 +190,7 @@ impl<'a> Supervisor<'a> {
     }
 
     fn abandon(&mut self) {
-        self.abandoned.store(true, SeqCst);
+        self.flags.abandoned.store(true, SeqCst);
         self.processes.end_all();
     }
 
