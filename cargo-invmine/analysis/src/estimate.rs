@@ -109,7 +109,13 @@ mod tests {
         const SAMPLES: usize = 400;
         let mut rng = fastrand::Rng::with_seed(0);
         // The share of hits, the costs of a hit and of a miss, the workers, and how many get a turn.
-        let cases = [(0.8, 1.0, 1.0, 2, 150), (0.8, 1.0, 60.0, 2, 100), (0.5, 40.0, 1.0, 16, 100), (0.97, 1.0, 300.0, 8, 60), (0.3, 1.0, 20.0, 1, 12)];
+        let cases = [
+            (0.8, 1.0, 1.0, 2, 150),
+            (0.8, 1.0, 60.0, 2, 100),
+            (0.5, 40.0, 1.0, 16, 100),
+            (0.97, 1.0, 300.0, 8, 60),
+            (0.3, 1.0, 20.0, 1, 12),
+        ];
         for (share, hit_cost, miss_cost, workers, turns) in cases {
             let member = |index| if index < (600.0 * share) as usize { (Hit, hit_cost) } else { (Miss, miss_cost) };
             let mut members = Vec::from_iter((0..600).map(member));

@@ -62,6 +62,9 @@ impl ConstCopies<'_> {
         let Some([_, own_name]) = words.windows(2).find(|pair| pair[0].to_string() == "fn") else { return Vec::new() };
         let (qualifiers, rest) =
             (&code[..own_name.span().byte_range().start], &code[own_name.span().byte_range().end..]);
+        // An attribute may have stood for the keyword.
+        let keyword = if words.first().is_some_and(|first| first.to_string() == "const") { "" } else { "const " };
+        let qualifiers = format!("{keyword}{qualifiers}");
         let (open, close) = match owner.0.is_empty() {
             true => (
                 format!(

@@ -3,7 +3,7 @@
 use super::{CargoOutput, SandboxSettings, cargo_command, cargo_test_command, suite_command};
 use anyhow::{Result, bail};
 use invmine_model::{End, Refusal};
-use invmine_source::{Broken, Project, WorkingCopy};
+use invmine_source::{Broken, LargeData, Project, WorkingCopy};
 use invmine_system::{Limits, Outside, Sandbox, TempFolder};
 use std::{ffi::OsString, time::Duration};
 
@@ -18,7 +18,8 @@ pub struct Original {
 impl Original {
     /// Fails with [`Broken`] if the project does not compile.
     pub fn build(project: &Project, sandbox_settings: &SandboxSettings) -> Result<Self> {
-        let copy = WorkingCopy::create(project, "plain", project.plain_build_folder())?;
+        let large_data = LargeData::for_plain_builds(sandbox_settings.protection, project);
+        let copy = WorkingCopy::create(project, "plain", project.plain_build_folder(), large_data)?;
         let builds_examples = project.builds_examples();
         let mut original =
             Self { project: project.clone(), sandbox: sandbox_settings.around(project, &copy), copy, builds_examples };

@@ -127,10 +127,8 @@ impl<'a> Renderer<'a> {
 
     fn functions(&mut self) {
         for (id, function) in self.program.functions.iter_enumerated() {
-            if let Some(keyword) =
-                function.const_keyword.as_ref().filter(|_| self.plan.is_on(self.program, Unit::Const(id)))
-            {
-                self.add(function.file, keyword, Layer::Replacement, Vec::new());
+            for mark in function.const_marks.iter().filter(|_| self.plan.is_on(self.program, Unit::Const(id))) {
+                self.add(function.file, mark, Layer::Replacement, Vec::new());
             }
             if let Some((open, close)) = self.plan.description(self.program, id) {
                 let (runtime, circle) = (self.runtime(function.file), self.program.described[&id]);

@@ -20,8 +20,7 @@ const MARK: &str = "holds-a-secret";
 pub(super) fn in_build(copy: &WorkingCopy, output: &CargoOutput) -> Result<Option<Secret>> {
     let mark = copy.build_folder.join(MARK);
     let earlier = std::fs::read(&mark).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-    let earlier =
-        earlier.filter(|secret| matches!(secret, Secret::File(path) if copy.untracked.ignored.contains(path)));
+    let earlier = earlier.filter(|secret| matches!(secret, Secret::File(path) if copy.untracked.is_ignored(path)));
 
     let mut variables =
         Vec::from_iter(output.scripts.iter().filter(|it| is_local(&it.package_id)).flat_map(variables_of));
@@ -31,7 +30,7 @@ pub(super) fn in_build(copy: &WorkingCopy, output: &CargoOutput) -> Result<Optio
             Dependency::Variable(text) => variables.extend(text.split('=').next().map(str::to_owned)),
             Dependency::File(path) | Dependency::Macro(path) => {
                 let path = invmine_source::normalize(&copy.path(copy.root()).join(path));
-                file = file.or(copy.untracked.ignored.get(&path).cloned().map(Secret::File));
+                file = file.or(copy.untracked.is_ignored(&path).then_some(Secret::File(path)));
             }
         }
     }

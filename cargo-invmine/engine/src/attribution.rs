@@ -6,7 +6,8 @@ use invmine_calls::api::{finds_tests, test_entry, with_item};
 use invmine_calls::driver::with_targets;
 use invmine_compile::CargoOutput;
 use invmine_model::{
-    Change, Difference, End, Event, Events, FileEdit, HunkId, Program, Seen, Shown, Task, TestModulePath, TestText, Uncompared,
+    Change, Difference, End, Event, Events, FileEdit, HunkId, Program, Seen, Shown, Task, TestModulePath, TestText,
+    Uncompared,
 };
 use invmine_run::CargoTest;
 use invmine_source::Project;
@@ -103,7 +104,8 @@ impl Attribution<'_> {
             for index in proved.clone() {
                 let output = Self::run(cargo, &tests, index)?;
                 if !output.compiled || (output.end == End::Passed) != must_pass {
-                    self.events.send(Event::DroppedCandidate { code: &tests[&index].0.text, diagnostic: &output.failure() });
+                    self.events
+                        .send(Event::DroppedCandidate { code: &tests[&index].0.text, diagnostic: &output.failure() });
                     refuted.extend(output.compiled.then_some(index));
                     proved.remove(&index);
                 }

@@ -35,7 +35,7 @@ pub fn select(
         }
         return Ok((program, Questioned::new()));
     };
-    let (program, before) = side_by_side(present, || before(project, diff, filter))?;
+    let (program, before) = side_by_side(present, || before(request, diff, filter))?;
     let mut program = program?;
     let questioned = before.and_then(|before| question(request, &mut program, diff, filter, before));
     let questioned = match questioned {
@@ -113,22 +113,21 @@ enum Before<'a> {
     Copied(Box<(Tree, Earlier<'a>)>),
 }
 
-fn before<'a>(project: &'a Project, diff: &Diff, filter: &Filter) -> Result<Before<'a>> {
+fn before<'a>(request: Request<'a>, diff: &Diff, filter: &Filter) -> Result<Before<'a>> {
     Ok(match diff.edits_of_source() {
-        Some(contents) => Before::Scanned(scan_with(project, &filter.operators, contents).into()),
-        None => Before::Copied(rewind(project, diff, filter)?),
+        Some(contents) => Before::Scanned(scan_with(request.project, &filter.operators, contents).into()),
+        None => Before::Copied(rewind(request, diff, filter)?),
     })
 }
 
-fn rewind<'a>(project: &'a Project, diff: &Diff, filter: &Filter) -> Result<Box<(Tree, Earlier<'a>)>> {
-    let earlier = Earlier::open(project)?;
+fn rewind<'a>(request: Request<'a>, diff: &Diff, filter: &Filter) -> Result<Box<(Tree, Earlier<'a>)>> {
+    let earlier = Earlier::open(request)?;
     Ok((earlier.read(diff.before.clone(), &filter.operators)?, earlier).into())
 }
 
 /// Marks the mutants whose own code a diff edits. Gives those, and the ones in functions that it affects.
 fn edited(program: &mut Program, then: &Program, diff: &Diff, comparison: &Comparison) -> Questioned {
-    let lines =
-        changed_lines(program, diff);
+    let lines = changed_lines(program, diff);
     let identity = |it: &Mutant| (it.key.clone(), it.anchor.clone(), it.ruled_out.is_some());
     let (unedited, affected) =
         (HashSet::<_>::from_iter(then.mutants.iter().map(identity)), comparison.affected_functions(program));
@@ -169,7 +168,7 @@ fn question(
     } else if comparison.may_weaken_tests {
         events.send(Event::Rewinds);
         let rewound = match before {
-            Before::Scanned(_) => rewind(project, diff, filter)?,
+            Before::Scanned(_) => rewind(request, diff, filter)?,
             Before::Copied(rewound) => rewound,
         };
         let (wanted, Tree { project: earlier, program: then, .. }) = (program.keys(), &rewound.0);

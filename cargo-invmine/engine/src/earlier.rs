@@ -1,8 +1,9 @@
 //! A copy of the checkout that can be made any other revision. It has an output folder of its own, so that its builds stay.
 
+use crate::request::Request;
 use anyhow::Result;
 use invmine_model::Program;
-use invmine_source::{BUILD_FOLDER, OperatorChoice, Project, WorkingCopy, change::Files, scan};
+use invmine_source::{BUILD_FOLDER, LargeData, OperatorChoice, Project, WorkingCopy, change::Files, scan};
 use invmine_system::{lock_file, locked};
 use std::{collections::BTreeSet, path::PathBuf, sync::Mutex};
 
@@ -25,9 +26,11 @@ pub struct Tree {
 }
 
 impl<'a> Earlier<'a> {
-    pub fn open(checkout: &'a Project) -> Result<Self> {
+    pub fn open(request: Request<'a>) -> Result<Self> {
+        let checkout = request.project;
+        let large_data = LargeData::for_plain_builds(request.protection()?, checkout);
         let _lock = lock_file(&checkout.output_folder.join("earlier.lock"), || ())?;
-        let copy = WorkingCopy::create(checkout, FOLDER, "earlier-build")?;
+        let copy = WorkingCopy::create(checkout, FOLDER, "earlier-build", large_data)?;
         Ok(Self { checkout, copy, written: Mutex::default(), _lock })
     }
 

@@ -8,7 +8,7 @@ use invmine_calls::explore::Generator;
 use invmine_compile::{Builder, Compiled, Original, Purpose, SandboxSettings, Toolchain, shim};
 use invmine_model::{Event, Fact, Facts, Phase, Plan, Program, TestName, data_hash};
 use invmine_run::{CargoTest, Launcher, ProcessLauncher, Runner};
-use invmine_source::{BUILD_FOLDER, Broken, Outline, TestSources, WorkingCopy};
+use invmine_source::{BUILD_FOLDER, Broken, LargeData, Outline, TestSources, WorkingCopy};
 use invmine_store::{BuildHints, Cache, program_runs};
 use invmine_system::{Supervisor, lock_file};
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
@@ -43,7 +43,12 @@ impl<'a> Request<'a> {
         let (project, supervisor) = (self.project, Supervisor::start()?);
         let _lock = lock_file(&project.output_folder.join("lock"), waits)?;
         let (toolchain, sandbox_settings) = (Toolchain::find(project)?, self.sandbox_settings()?);
-        let copy = Arc::new(WorkingCopy::create(project, copy, build_folder)?);
+        let copy = Arc::new(WorkingCopy::create(
+            project,
+            copy,
+            build_folder,
+            LargeData::in_sandbox(sandbox_settings.protection),
+        )?);
         Ok(Bench { supervisor, copy, toolchain, sandbox_settings, _lock })
     }
 

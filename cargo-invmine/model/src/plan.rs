@@ -133,7 +133,7 @@ impl Plan {
             Unit::Type(_) | Unit::ConstCall(_) | Unit::Initialiser(_) | Unit::Marker(_) => self.steps(unit) == 0,
             Unit::ConstCopy(function) => program.functions[function].const_copy.is_some() && self.steps(unit) == 0,
             Unit::Const(function) => {
-                program.functions[function].const_keyword.is_some() && self.can_instrument(program, function)
+                !program.functions[function].const_marks.is_empty() && self.can_instrument(program, function)
             }
         }
     }

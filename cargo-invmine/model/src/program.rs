@@ -120,7 +120,8 @@ pub struct Function {
     pub range: Range<usize>,
     /// Between the braces, after any inner attributes.
     pub body: Range<usize>,
-    pub const_keyword: Option<Range<usize>>,
+    /// What makes it `const`: the keyword, or an attribute macro such as `#[const_fn]`.
+    pub const_marks: Vec<Range<usize>>,
     /// A `const fn` that a constant may call keeps a plain copy for that. This is its visibility.
     pub const_copy: Option<String>,
     pub condition: ConditionId,

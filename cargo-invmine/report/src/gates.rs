@@ -88,7 +88,8 @@ pub fn check_measured(report: &Report, is_whole: bool, would_pass_gate: bool) ->
 
 fn rate(name: &str, least: f64, caught: usize, estimate: Option<Interval>, summary: &Summary) -> Option<String> {
     if let Some(Interval { high, .. }) = estimate {
-        return (high < least).then(|| format!("the {name} rate is at most {high:.1}%, below `--min-{name}-rate {least}`"));
+        return (high < least)
+            .then(|| format!("the {name} rate is at most {high:.1}%, below `--min-{name}-rate {least}`"));
     }
     let needed = (least * summary.judged() as f64 / 100.0 - ROUNDING).ceil() as usize;
     let (rate, lacking) =

@@ -178,7 +178,15 @@ pub fn summary(report: &Report, summary: &Summary) -> String {
         ("Harmless", tally([(harmless, "of those, not among the findings (`--all` lists them)")])),
         ("Out of reach", if summary.out_of_reach.is_empty() { String::new() } else { unread }),
         ("Kill rate", rate(summary.kill_rate, summary.estimate, summary.killed(), "fail a test")),
-        ("Detection rate", rate(summary.detection_rate, summary.detection_estimate, summary.detected(), "fail a test or break an invariant")),
+        (
+            "Detection rate",
+            rate(
+                summary.detection_rate,
+                summary.detection_estimate,
+                summary.detected(),
+                "fail a test or break an invariant",
+            ),
+        ),
     ];
     table(&rows)
 }

@@ -80,7 +80,16 @@ impl<'a> Runner<'a> {
         let (limits, patient) = (Limits { time: Some(time.time(profile.elapsed)), memory }, patience == Patience::Long);
         let may_spin = patient && steps_vary;
         let deadlock_after = Some(profile.elapsed * 2 + DEADLOCK_MARGIN);
-        Orders { switch, budget, patient, may_spin, limits, deadlock_after, stack_bytes: profile.stack_bytes, ..Orders::default() }
+        Orders {
+            switch,
+            budget,
+            patient,
+            may_spin,
+            limits,
+            deadlock_after,
+            stack_bytes: profile.stack_bytes,
+            ..Orders::default()
+        }
     }
 
     /// The test with its doctests, if any, as they were last built.

@@ -31,7 +31,9 @@ pub fn review(options: &ReviewOptions, console: &Console) -> Result<Status> {
         match within_time_limit(examine(request, &revisions, program, lock.as_ref(), search, console))? {
             Some(Some(examined)) => examined,
             Some(None) => return Ok(Status::Broken),
-            None => Examined { report: all_pending(request, program), compared: revisions.stopped(), conformance: None },
+            None => {
+                Examined { report: all_pending(request, program), compared: revisions.stopped(), conformance: None }
+            }
         };
     report.mark_known(&known);
     match unless_stopped(revisions.not_new(report.new_survivor_keys(), lock.as_ref(), &compared))? {

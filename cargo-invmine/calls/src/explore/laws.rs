@@ -133,8 +133,10 @@ impl Search<'_> {
         };
         let examples: Vec<Example> =
             sequences.iter().map(|sequence| self.example(pair, sequence)).collect::<Result<_>>()?;
-        let test =
-            examples.first().map(|it| test_file::standalone(it, api, package.edition.as_str()).text).unwrap_or_default();
+        let test = examples
+            .first()
+            .map(|it| test_file::standalone(it, api, package.edition.as_str()).text)
+            .unwrap_or_default();
         Ok(Some(TriedLaw { law, package: package.name.to_string(), support: *held, failures: *failed, examples, test }))
     }
 

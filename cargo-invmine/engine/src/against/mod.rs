@@ -52,7 +52,7 @@ impl<'a> Revisions<'a> {
         let Request { project, events, .. } = request;
         events.send(Event::BuildsRevision(revision));
         let rewind = || {
-            let earlier = Earlier::open(project)?;
+            let earlier = Earlier::open(request)?;
             // Its faults are not the working tree's, so they must not end in that exit status.
             let old = earlier.read(diff.before.clone(), operators);
             anyhow::Ok((old.map_err(|error| anyhow!("cannot read the project at `{revision}`: {error:#}"))?, earlier))
@@ -110,7 +110,8 @@ impl<'a> Revisions<'a> {
         let is_stopped = unless_stopped(add_calls())?.is_none();
         let unneeded = unneeded.map(|(_, change, own)| own.translated(&change, &self.change)).unwrap_or_default();
         let programs = [&self.old.program, &self.new];
-        let evidence = Evidence { change: &self.change, programs, build: &build, compiled_then, seen, unneeded, intent };
+        let evidence =
+            Evidence { change: &self.change, programs, build: &build, compiled_then, seen, unneeded, intent };
         let mut compared = Compared { is_stopped, ..evidence.conclude() };
         for (likeness, _) in compared.items.values_mut() {
             if is_stopped && matches!(likeness, Likeness::Same | Likeness::Uncompared(_)) {

@@ -253,7 +253,8 @@ impl<'a> Judge<'a> {
             if self.program.is_for_change { mutants.len().div_ceil(LEAST_BATCHES).clamp(1, BATCH) } else { BATCH };
         let mut by_place = mutants.to_vec();
         by_place.sort();
-        let neighbours = by_place.chunk_by(|&a, &b| self.program.mutants[a].function == self.program.mutants[b].function);
+        let neighbours =
+            by_place.chunk_by(|&a, &b| self.program.mutants[a].function == self.program.mutants[b].function);
         let batches = Vec::from_iter(neighbours.flat_map(|mutants| mutants.chunks(size)));
         let batch_of = batches.iter().enumerate().flat_map(|(index, batch)| batch.iter().map(move |&id| (id, index)));
         let batch_of = HashMap::<_, _>::from_iter(batch_of);

@@ -1,8 +1,8 @@
 //! Judges the mutants that no switch can hold, each in a build of its own.
 
 use super::attempt::{Attempt, Tried};
-use super::{controls, slow};
 use super::{Judge, Verdicts};
+use super::{controls, slow};
 use anyhow::{Result, bail};
 use invmine_compile::{Builder, ConstantValue, Rebuilder, Rebuilt};
 use invmine_model::{End, Event, Evidence, MutantId, Phase, Reach, Task, TestName, Verdict};

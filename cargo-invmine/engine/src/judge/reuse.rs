@@ -51,7 +51,13 @@ fn invariants_by_function(program: &Program, learned: &Learned) -> Vec<String> {
 
 impl<'a> KnownVerdicts<'a> {
     /// `tree` is a hash of the files that the tests can read.
-    pub fn open(cache: &'a Cache, tree: &str, program: &'a Program, baseline: &'a Baseline, mining: &'a Mining) -> Result<Self> {
+    pub fn open(
+        cache: &'a Cache,
+        tree: &str,
+        program: &'a Program,
+        baseline: &'a Baseline,
+        mining: &'a Mining,
+    ) -> Result<Self> {
         let (Instrumentation { plan, run_in_build, .. }, tests) =
             (&baseline.instrumentation, baseline.tests.all.iter());
         let in_build = functions_of(program, &run_in_build.blocks);

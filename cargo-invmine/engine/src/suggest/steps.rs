@@ -10,7 +10,7 @@ use invmine_analysis::invariant::Claim;
 use invmine_calls::{api, model::Explored};
 use invmine_model::{Event, FileId, FunctionId, Missed, Phase, Program};
 use invmine_run::CargoTest;
-use invmine_source::WorkingCopy;
+use invmine_source::{LargeData, WorkingCopy};
 use invmine_system::lock_file;
 use std::{cell::RefCell, collections::BTreeSet};
 
@@ -111,7 +111,8 @@ impl Suggester<'_> {
         }
         let checkout = self.request.project;
         let _lock = lock_file(&checkout.output_folder.join("patched.lock"), || ())?;
-        let copy = WorkingCopy::create(checkout, "patched", "patched-build")?;
+        let large_data = LargeData::for_plain_builds(self.request.protection()?, checkout);
+        let copy = WorkingCopy::create(checkout, "patched", "patched-build", large_data)?;
         for edit in patch.edits() {
             copy.write(&edit.path, Some(edit.after))?;
         }

@@ -93,7 +93,7 @@ fn verified(does_not_compile: &'static str, panics_at: fn(&str) -> Option<&'stat
     let leads = [(1, 2), (40, 50)].map(lead).into();
     let missed = [Missed { key: key.clone(), edit: PlainEdit { file, range, to }, test_function: None, leads }];
 
-    let copy = &WorkingCopy::create(project, "verify", "build")?;
+    let copy = &WorkingCopy::create(project, "verify", "build", invmine_source::LargeData::Copied)?;
     let launcher = &Cargo { file: copy.path(&program.source(file).path), does_not_compile, panics_at };
     let cargo = &CargoTest::new(launcher, project, copy, PathBuf::new());
     let source = program.source(file);

@@ -2,7 +2,7 @@
 
 use super::repository::{Repository, git_folder};
 use super::tree::{Content, Tree};
-use super::{Ledger, Place, WorkingCopy};
+use super::{LargeData, Ledger, Place, WorkingCopy};
 use crate::{Project, normalize};
 use anyhow::{Context, Result};
 use invmine_model::text_hash;
@@ -10,7 +10,7 @@ use invmine_system::{check_stop, locked};
 use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
-/// A cache with more entries or bytes than this is linked. Test data is seldom so large.
+/// A cache or ignored data with more entries or bytes than this is linked. Test data is seldom so large.
 const CACHE_ENTRIES: usize = 1000;
 const CACHE_BYTES: u64 = 32 << 20;
 const VERSION_CONTROL: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
@@ -22,13 +22,22 @@ struct Filler<'a> {
     ledger: &'a Ledger,
     tree: &'a mut Tree,
     files: &'a mut Vec<PathBuf>,
+    large_data: LargeData,
+    linked: Vec<PathBuf>,
 }
 
-pub fn fill(copy: &mut WorkingCopy, project: &Project, repository: &Repository) -> Result<()> {
+/// Gives the large data that it has linked.
+pub fn fill(
+    copy: &mut WorkingCopy,
+    project: &Project,
+    repository: &Repository,
+    large_data: LargeData,
+) -> Result<Vec<PathBuf>> {
     let scratch = copy.scratch_folders();
     let WorkingCopy { place, ledger, tree, files, target_folder, .. } = copy;
     let ledger = &*locked(ledger);
-    let mut filler = Filler { project, repository, place, ledger, tree: &mut locked(tree), files };
+    let mut filler =
+        Filler { project, repository, place, ledger, tree: &mut locked(tree), files, large_data, linked: Vec::new() };
     filler.neighbours()?;
     filler.add(&repository.top, &place.path(&repository.top))?;
     // Under `cargo test` these exist, whether or not they do now.
@@ -44,12 +53,16 @@ pub fn fill(copy: &mut WorkingCopy, project: &Project, repository: &Repository) 
     for folder in scratch {
         filler.tree.hold_empty(&folder)?;
     }
-    files.sort();
-    Ok(())
+    filler.files.sort();
+    Ok(filler.linked)
+}
+
+fn is_version_control(path: &Path) -> bool {
+    VERSION_CONTROL.iter().any(|name| path.ends_with(name))
 }
 
 pub fn is_history(path: &Path) -> bool {
-    path.iter().any(|name| VERSION_CONTROL.iter().any(|known| name == *known))
+    path.ancestors().any(is_version_control)
 }
 
 fn is_large(path: &Path) -> bool {
@@ -110,7 +123,9 @@ impl Filler<'_> {
             original.strip_prefix(root).is_ok_and(|it| !is_history(it)) && !original.starts_with(target_folder);
         let is_cache = original.parent() == Some(target_folder) || original.join("CACHEDIR.TAG").exists();
         let is_needed = root.starts_with(original) || target_folder.starts_with(original);
-        let is_linked = self.repository.ignored.contains(original) || (is_cache && is_large(original));
+        let is_ignored = self.repository.ignored.contains(original);
+        let is_linked = (is_ignored && !original.starts_with(root)) || (is_cache && is_large(original));
+        let is_data = is_ignored || (original.parent().is_some_and(is_version_control) && !leads_git(original));
         // Cargo's and our own change all the while, and would make every cached verdict look stale.
         let is_build_output = original.join(".rustc_info.json").exists() || crate::is_work_folder(original);
         let content = match original.read_link() {
@@ -118,6 +133,10 @@ impl Filler<'_> {
                 Content::Link(if target.starts_with(top) { self.place.path(&target) } else { target })
             }
             _ if (is_linked || is_build_output) && !is_needed => Content::Link(original.into()),
+            _ if is_data && !is_needed && self.large_data == LargeData::Linked && is_large(original) => {
+                self.linked.push(original.into());
+                Content::Link(original.into())
+            }
             _ if is_object_store(original) => return self.borrow_objects(original, copy),
             _ if original.ends_with(".git/lfs") => Content::Link(original.into()),
             _ if metadata.is_dir()
@@ -164,6 +183,11 @@ impl Filler<'_> {
         }
         Ok(Content::Edited(format!("gitdir: {}\n", copy.display()).into()))
     }
+}
+
+/// Whether git would find its way from there back to the checkout, or has another way to share it.
+fn leads_git(path: &Path) -> bool {
+    is_object_store(path) || path.ends_with(".git/modules") || path.ends_with(".git/worktrees")
 }
 
 fn is_object_store(path: &Path) -> bool {

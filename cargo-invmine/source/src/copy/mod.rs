@@ -11,8 +11,9 @@ mod tree;
 
 use super::Project;
 use anyhow::{Context, Result, ensure};
+use cargo_metadata::TargetKind;
 use invmine_model::{data_hash, text_hash};
-use invmine_system::{Untracked, locked, remove};
+use invmine_system::{Protection, Untracked, locked, remove};
 use ledger::Ledger;
 use place::Place;
 use std::path::{Path, PathBuf};
@@ -38,9 +39,28 @@ pub struct WorkingCopy {
     tree: Mutex<Tree>,
 }
 
+/// What becomes of large files and folders that git ignores, or that are its history.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LargeData {
+    Copied,
+    Linked,
+}
+
+impl LargeData {
+    /// For a copy in which all runs in the sandbox. A supervisor copies a linked file before it is written to.
+    pub fn in_sandbox(protection: Protection) -> Self {
+        if protection.is_supervised() { Self::Linked } else { Self::Copied }
+    }
+
+    /// For a copy that may be built outside the sandbox, where a build script could write through a link.
+    pub fn for_plain_builds(protection: Protection, project: &Project) -> Self {
+        if project.has_target(TargetKind::CustomBuild) { Self::Copied } else { Self::in_sandbox(protection) }
+    }
+}
+
 impl WorkingCopy {
     /// Only one copy of each name may exist at a time. `build_folder` is below the output folder.
-    pub fn create(project: &Project, name: &str, build_folder: &str) -> Result<Self> {
+    pub fn create(project: &Project, name: &str, build_folder: &str, large_data: LargeData) -> Result<Self> {
         let repository = repository::Repository::around(&project.root);
         let place = Place::create(&repository.top, &project.output_folder.join(name))?;
         let mut copy = Self {
@@ -55,9 +75,12 @@ impl WorkingCopy {
             tree: Mutex::default(),
             place,
         };
-        fill::fill(&mut copy, project, &repository)
+        let linked = fill::fill(&mut copy, project, &repository, large_data)
             .with_context(|| format!("cannot copy the project to {}", copy.place.base.display()))?;
-        let untracked = repository.untracked(&locked(&copy.tree).copies());
+        let mut untracked = repository.untracked(&locked(&copy.tree).copies());
+        for original in linked.iter().filter(|path| !fill::is_history(path)) {
+            untracked.linked.extend([copy.path(original), dunce::canonicalize(original)?]);
+        }
         let is_input = |path: &Path| !fill::is_history(path) && !path.starts_with(&project.target_folder);
         copy.digest = copy.digest_of(is_input);
         copy.tracked_digest = copy.digest_of(|path| is_input(path) && !untracked.all.contains(&copy.path(path)));

@@ -1,14 +1,14 @@
 //! The git repository around a workspace.
 
 use crate::normalize;
-use invmine_system::{Untracked, git_command};
+use invmine_system::{Untracked, git_command, is_code};
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 pub struct Repository {
     /// The workspace itself, if it is in no repository, or in one that ignores it.
     pub top: PathBuf,
-    /// What git ignores outside the workspace, such as another language's packages.
+    /// What git ignores, such as another language's packages. A folder stands for all in it.
     pub ignored: HashSet<PathBuf>,
 }
 
@@ -28,21 +28,15 @@ fn listed(top: &Path, flags: &[&str]) -> Vec<PathBuf> {
 const IGNORED: [&str; 4] = ["--others", "--ignored", "--exclude-standard", "--directory"];
 
 impl Repository {
-    /// `copies` has each file's path in the copy, by its original. The code itself is shown in any report, and so counts
-    /// as tracked.
+    /// `copies` has each file's path in the copy, by its original.
     pub fn untracked(&self, copies: &BTreeMap<&Path, &Path>) -> Untracked {
-        let is_code =
-            |path: &Path| super::is_rust(path) || path.ends_with("Cargo.toml") || path.ends_with("Cargo.lock");
         let tracked = HashSet::<_>::from_iter(listed(&self.top, &["--recurse-submodules"]));
         let others = Vec::from_iter(copies.iter().filter(|(path, _)| !is_code(path) && !tracked.contains(**path)));
-        let may_be_ignored = !tracked.is_empty() && !others.iter().all(|(path, _)| super::fill::is_history(path));
-        let ignored = HashSet::<_>::from_iter(if may_be_ignored { listed(&self.top, &IGNORED) } else { Vec::new() });
-
         let mut untracked = Untracked::default();
         for (original, &copy) in others {
             let is_dotenv = original.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".env"));
             let is_for_cargo = original.with_file_name("").ends_with(".cargo") || original.ends_with(".gitignore");
-            if is_dotenv || (!is_for_cargo && original.ancestors().any(|path| ignored.contains(path))) {
+            if is_dotenv || (!is_for_cargo && original.ancestors().any(|path| self.ignored.contains(path))) {
                 untracked.ignored.insert(copy.into());
             }
             untracked.all.insert(copy.into());
@@ -60,10 +54,10 @@ impl Repository {
             |top: &&Path| git_folder(&nearest.join(".git")).is_some_and(|it| it.starts_with(top.join(".git/modules")));
         let top = tops.find(holds_module).unwrap_or(nearest).to_owned();
 
-        let ignored = if top == root { Vec::new() } else { listed(&top, &IGNORED) };
+        let ignored = if top.join(".git").exists() { listed(&top, &IGNORED) } else { Vec::new() };
         if ignored.iter().any(|path| root.starts_with(path)) {
             return Self { top: root.into(), ignored: HashSet::new() };
         }
-        Self { ignored: ignored.into_iter().filter(|path| !path.starts_with(root)).collect(), top }
+        Self { ignored: ignored.into_iter().collect(), top }
     }
 }

@@ -11,7 +11,7 @@ pub fn zone(node: Node, context: &Context) -> Option<Zone> {
         _ if !context.facts.has_logger => return None,
         _ if let Some(it) = invoked(node) => logs(it, context).then(|| context.source.range(it))?,
         Node::Expr(expr) if expression(expr, context) == Some(true) => context.source.range(expr),
-        Node::Body { signature, block: body, range } if matches!(signature.output, ReturnType::Default) => {
+        Node::Body { signature, block: body, range, .. } if matches!(signature.output, ReturnType::Default) => {
             (block(body, context) == Some(true)).then(|| range.clone())?
         }
         _ => return None,

@@ -6,7 +6,7 @@ use invmine_model::{Form, MACRO_GENERATION, Subject};
 use syn::ReturnType;
 
 pub fn replace(node: Node, context: &Context) -> Vec<Edit> {
-    let Node::Body { signature, block, range } = node else { return Vec::new() };
+    let Node::Body { signature, is_const, block, range } = node else { return Vec::new() };
     let (Some(first), Some(last)) = (block.stmts.first(), block.stmts.last()) else { return Vec::new() };
     let statements = context.source.range(first).start..context.source.range(last).end;
     let (maker, mut needs_build) = (Values { context, function: signature.ident.to_string() }, false);
@@ -22,7 +22,7 @@ pub fn replace(node: Node, context: &Context) -> Vec<Edit> {
         ReturnType::Type(_, ty) => maker.of(ty),
     };
     // The switched function is not `const`, and so would take any value.
-    let fits = |value: &Value| value.is_literal || signature.constness.is_none();
+    let fits = |value: &Value| value.is_literal || !is_const;
     let is_wanted =
         |value: &Value| value.code != context.source.text[statements.clone()] && (value.is_simple || fits(value));
     let edit = |value: Value| {

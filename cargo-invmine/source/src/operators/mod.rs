@@ -96,7 +96,7 @@ pub enum Node<'a> {
     Guard(&'a Expr),
     Statement(&'a Stmt),
     Arm { arm: &'a Arm, of: &'a ExprMatch },
-    Body { signature: &'a Signature, block: &'a Block, range: &'a Range<usize> },
+    Body { signature: &'a Signature, is_const: bool, block: &'a Block, range: &'a Range<usize> },
 }
 
 pub struct Variable {

@@ -31,7 +31,7 @@ impl Scanner<'_> {
     fn can_copy_body(&self, function: FunctionId) -> bool {
         let function = &self.program.functions[function];
         let is_barred = |word: &syn::Ident| NOT_IN_COPIES.iter().any(|barred| word == barred);
-        function.const_keyword.is_none()
+        function.const_marks.is_empty()
             && self.source.text[function.body.clone()].parse().is_ok_and(|body| !syntax::mentions(body, &is_barred))
     }
 

@@ -245,6 +245,10 @@ impl Scanner<'_> {
             descriptions.clear();
             limit = Some(ProbeLimit::Repetition);
         }
+        let mut const_marks =
+            Vec::from_iter(attributes.iter().filter(|it| makes_const(it)).map(|it| self.source.range(it)));
+        const_marks.extend(signature.constness.map(|keyword| self.source.range(&keyword)));
+        let is_const = !const_marks.is_empty();
         let function = Function {
             file: self.file,
             name: self.here.item.clone(),
@@ -259,8 +263,9 @@ impl Scanner<'_> {
             line,
             range: header.start..whole.end,
             body: body.clone(),
-            const_keyword: signature.constness.map(|keyword| self.source.range(&keyword)),
-            const_copy: self.can_have_const_copy(signature).then(|| visibility.to_token_stream().to_string()),
+            const_marks,
+            const_copy: (is_const && self.can_have_const_copy(signature))
+                .then(|| visibility.to_token_stream().to_string()),
             condition: self.condition(),
             probes,
             descriptions,
@@ -273,7 +278,7 @@ impl Scanner<'_> {
         (self.here.is_constant, self.here.is_unsafe) = (false, matches!(signature.safety, Safety::Unsafe(_)));
 
         Walker::new(self).in_block(body.clone(), true, header, Entrance::Call, |walker| {
-            walker.scanner.propose(Node::Body { signature, block, range: &body }, &[]);
+            walker.scanner.propose(Node::Body { signature, is_const, block, range: &body }, &[]);
             for input in &signature.inputs {
                 walker.visit_fn_arg(input);
             }
@@ -291,10 +296,7 @@ impl Scanner<'_> {
                 syntax::INTEGERS.contains(&&*name) || ["bool", "char", "f32", "f64", "str"].contains(&&*name);
             is_primitive || self.facts.types.has_module(&name)
         };
-        signature.constness.is_some()
-            && !self.here.is_in_macro
-            && self.facts.runtime.is_some()
-            && (!self.here.owner.0.is_empty() || !is_taken())
+        !self.here.is_in_macro && self.facts.runtime.is_some() && (!self.here.owner.0.is_empty() || !is_taken())
     }
 
     fn descriptions(&self, subject: &Subject) -> Vec<(String, String)> {
@@ -337,4 +339,20 @@ fn limit(subject: &Subject) -> Option<ProbeLimit> {
         Level::EntryOnly => Some(ProbeLimit::UnusualSignature),
         _ => None,
     }
+}
+
+/// Whether an attribute is there to add `const`, as `#[const_fn]` and `#[rustversion::attr(since(1.46), const)]` are.
+fn makes_const(attribute: &Attribute) -> bool {
+    let is_built_in =
+        ["allow", "cfg", "deny", "expect", "forbid", "warn"].iter().any(|name| attribute.path().is_ident(name));
+    let names_const = |word: &Ident| word.to_string().split('_').any(|part| part == "const");
+    let is_lint = |word: &Ident| word == "allow" || word == "clippy";
+    let mut tokens = attribute.meta.to_token_stream();
+    if let Ok(list) = attribute.meta.require_list()
+        && list.path.is_ident("cfg_attr")
+    {
+        // Its condition may have any name.
+        tokens = list.tokens.clone().into_iter().skip_while(|token| token.to_string() != ",").collect();
+    }
+    !is_built_in && syntax::mentions(tokens.clone(), &names_const) && !syntax::mentions(tokens, &is_lint)
 }

@@ -82,6 +82,19 @@ pub struct Untracked {
     pub all: HashSet<PathBuf>,
     /// Those that are never to be committed. Any other that a build needs soon will be.
     pub ignored: HashSet<PathBuf>,
+    /// Ignored files and folders that the copy links to, each by both its paths.
+    pub linked: Vec<PathBuf>,
+}
+
+impl Untracked {
+    pub fn is_ignored(&self, path: &Path) -> bool {
+        self.ignored.contains(path) || (is_in(path, &self.linked) && !is_code(path))
+    }
+}
+
+/// Code is shown in any report, and so counts as tracked.
+pub fn is_code(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it == "rs") || path.ends_with("Cargo.toml") || path.ends_with("Cargo.lock")
 }
 
 /// What a test may do because it does so with no mutant.
@@ -147,7 +160,16 @@ pub struct Access<'a> {
 impl<'a> Access<'a> {
     pub fn new(runs: Runs, temp: &'a Path, outside: Outside<'a>, added: &'a Added) -> Self {
         let is_generated = runs == Runs::GeneratedCalls;
-        Self { runs, temp, may_write_copy: runs == Runs::Cargo, outside, added, ends_at_refusal: is_generated, watches_reads: is_generated, has_own_network: false }
+        Self {
+            runs,
+            temp,
+            may_write_copy: runs == Runs::Cargo,
+            outside,
+            added,
+            ends_at_refusal: is_generated,
+            watches_reads: is_generated,
+            has_own_network: false,
+        }
     }
 }
 
@@ -205,7 +227,8 @@ impl Sandbox {
         command.envs(TEMP_VARIABLES.map(|name| (name, temp)));
         let added = Added::default();
         let mut access = Access::new(Runs::Cargo, temp, outside, &added);
-        access.watches_reads = matches!(outside, Outside::OpenToBuild) && !self.untracked.ignored.is_empty();
+        let has_ignored = !self.untracked.ignored.is_empty() || !self.untracked.linked.is_empty();
+        access.watches_reads = matches!(outside, Outside::OpenToBuild) && has_ignored;
         let mut output = capture(command, limits, temp, |process| self.run(process, &access, drop))?;
         if self.shows_refusal(outside, output.end, &output.stdout)
             || self.shows_refusal(outside, output.end, &output.stderr)

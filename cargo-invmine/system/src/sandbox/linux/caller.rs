@@ -107,7 +107,9 @@ impl Caller<'_> {
             Call::Move(from, to) => Attempt::Move { from: self.path(from)?, to: self.path(to)? },
             Call::Link(from, to) => Attempt::Link { from: self.path(from)?, to: self.path(to)? },
             Call::Execute(name) => Attempt::Execute(self.path(name)?),
-            Call::SetOption if self.integer(1) == libc::SOL_SOCKET && TIME_LIMITS.contains(&self.integer(2)) => Attempt::LimitTime,
+            Call::SetOption if self.integer(1) == libc::SOL_SOCKET && TIME_LIMITS.contains(&self.integer(2)) => {
+                Attempt::LimitTime
+            }
             Call::SetOption => return Ok(Vec::new()),
             Call::Socket => Attempt::MakeSocket,
             Call::Lock => Attempt::Meet,

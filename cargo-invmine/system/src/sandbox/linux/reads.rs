@@ -55,5 +55,5 @@ fn is_library(path: &Path) -> bool {
 
 /// A build reads all kinds of things, and only what is kept from git on purpose counts.
 pub fn ignored_file(named: &Path, sandbox: &Sandbox) -> Option<Secret> {
-    real_path(named).filter(|path| sandbox.untracked.ignored.contains(path)).map(Secret::File)
+    real_path(named).filter(|path| path.is_file() && sandbox.untracked.is_ignored(path)).map(Secret::File)
 }

@@ -82,7 +82,8 @@ impl Sockets {
     /// Whether one of the run's sockets is at an address, and no other.
     pub fn is_own(&self, caller: &Caller, descriptor: i32, address: SocketAddr) -> bool {
         let table = table_of(caller, descriptor).filter(|_| address.ip().is_loopback());
-        let holders = table.and_then(|table| port_holders(&caller.entry("net"), table, address).ok()).unwrap_or_default();
+        let holders =
+            table.and_then(|table| port_holders(&caller.entry("net"), table, address).ok()).unwrap_or_default();
         !holders.is_empty() && holders.iter().all(|holder| self.own.contains(holder))
     }
 

@@ -5,9 +5,9 @@ use super::caller::{Address, Attempt, Caller};
 use super::calls::Change;
 use super::files::Files;
 use super::processes::Processes;
+use super::sockets::Sockets;
 use super::{network, reads};
 use crate::process::Flags;
-use super::sockets::Sockets;
 use invmine_model::{Refusal, Secret};
 use rustix::io::Errno;
 use std::path::Path;
@@ -124,7 +124,8 @@ impl<'a> Supervisor<'a> {
     fn reach(&mut self, caller: &Caller, descriptor: i32, address: &Address) -> Ruling {
         let ruling = self.sockets.reach(caller, descriptor, address, &self.files);
         let is_private = |host| network::is_isolated(caller) || self.sockets.is_own(caller, descriptor, host);
-        self.effects.meets_others = self.effects.meets_others || !matches!(address, Address::Internet(host) if is_private(*host));
+        self.effects.meets_others =
+            self.effects.meets_others || !matches!(address, Address::Internet(host) if is_private(*host));
         let is_let_out = self.sandbox.allows_network && matches!(ruling, Err(Objection::Outside(_)));
         if is_let_out {
             self.note(Secret::Server);
