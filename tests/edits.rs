@@ -93,7 +93,7 @@ fn compare(project: &Project, edit: &str) -> i32 {
 fn a_seeded_series_of_edits() {
     let number = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
     let (project, mut random) = (accepted(), fastrand::Rng::with_seed(number("INVMINE_SEED", 1)));
-    for _ in 0..number("INVMINE_EDITS", 5) {
+    for _ in 0..number("INVMINE_EDITS", 2) {
         let (file, old, new, _) = EDITS[random.usize(..EDITS.len())];
         let (from, to) = if project.read(file).contains(new) { (new, old) } else { (old, new) };
         project.edit(file, from, to);

@@ -55,6 +55,7 @@ mod signals {
 
             run.exits(1).says("interrupted; the next run picks up from here");
             assert!(!pids.into_iter().any(is_running));
+            project.text(["show", "--all"]).exits(0).prints("pending");
             let resumed = project.invmine([]).exits(0).says("Reusing 6 verdicts").says("Testing 1 mutant");
             assert_eq!(resumed.stdout, project.invmine(["--fresh"]).says("Testing 7 mutants").stdout);
         }

@@ -45,12 +45,15 @@ mod review;
 #[cfg(any(target_os = "linux", target_os = "macos"))]
 mod sandbox;
 mod secrets;
+#[cfg(target_os = "linux")]
+mod services;
 mod shards;
 #[cfg(target_os = "linux")]
 mod slurm;
 mod snapshots;
 mod suggest;
 mod support;
+mod time_limit;
 mod true_verdicts;
 mod verdicts;
 mod work;

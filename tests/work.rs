@@ -222,3 +222,46 @@ fn comparisons_that_choose_alike_on_some_operands_keep_their_own_verdicts() {
     assert_eq!([">", ">=", "==", "!="].map(|to| is_killed("<", to)), [false, false, true, false]);
     assert_eq!(["<", "<=", ">=", "!="].map(|to| is_killed(">", to)), [false, true, true, true]);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn large_ignored_data_is_linked_and_stays_as_it_is() {
+    let source = r#"pub fn next(n: u8) -> u8 { n + 1 }
+        #[test] fn uses_data() {
+            assert!(std::path::Path::new("data").is_symlink());
+            assert_eq!(std::fs::read_to_string("data/7").unwrap(), "mine");
+            std::fs::write("data/7", "theirs").unwrap();
+            assert_eq!(next(1), 2);
+        }"#;
+    let project = Project::with_lib(source).committed().file(".gitignore", "target\ndata/");
+    (0..1000).for_each(|number| project.write(format!("data/{number}"), "mine"));
+
+    let run = project.invmine([]).exits(0);
+
+    assert_eq!(run.outcome("+", "-"), "killed");
+    assert!(text(&run.json()["hidden"]).contains("data/7"));
+
+    project
+        .write("src/lib.rs", "pub fn key() -> &'static str { include_str!(\"../data/8\") } #[test] fn t() { key(); }");
+    assert!(text(&project.invmine([]).exits(0).json()["hidden"]).contains("data/8"));
+}
+
+#[test]
+fn a_dependency_is_not_built_while_only_benchmarks_use_it() {
+    let project = Project::with_lib("pub fn next(n: u8) -> u8 { n + 1 } #[test] fn t() { assert_eq!(next(1), 2); }")
+        .file("Cargo.toml", manifest("2021", "[lib]\ndoctest = false\n[dev-dependencies]\nfastrand = '2'"))
+        .file("benches/speed.rs", "#[test] fn speed() { subject::next(fastrand::u8(..9)); }");
+    assert!(project.command("cargo").args(["generate-lockfile", "--offline"]).output().unwrap().status.success());
+    let is_built = || {
+        let files = crate::support::files(&project.root.join("target/invmine/build/debug/deps"));
+        let (_, library) = files.iter().find(|(path, _)| path.to_string_lossy().starts_with("libfastrand")).unwrap();
+        String::from_utf8_lossy(library).contains("with_seed")
+    };
+
+    assert_eq!(project.invmine(["--offline"]).exits(0).outcome("+", "-"), "killed");
+    assert!(!is_built());
+
+    project.edit("src/lib.rs", "next(1)", "next(fastrand::u8(1..2))");
+    assert_eq!(project.invmine(["--offline"]).exits(0).outcome("+", "-"), "killed");
+    assert!(is_built());
+}

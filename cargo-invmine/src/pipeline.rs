@@ -88,6 +88,7 @@ impl<'a> Pipeline<'a> {
         report.settings = Some(self.settings);
         self.console.progress.explain_reduced_tracing(&report);
         self.cache.keep_finished(&report, &judged.verdicts, judged.variables)?;
+        baseline.drop_large_traces(request.project)?;
         Ok(Finished { report, model: judged.model, accepted: judged.accepted })
     }
 

@@ -58,7 +58,7 @@ pub const fn half(n: u32) -> u32 { n / 2 } //~ / * killed
     )
     .file("tests/outside.rs", "const FOUR: u32 = subject::half(8); #[test] fn halves() { assert_eq!(FOUR, 4); }");
 
-    check(&project, &["--re", "replace [+/] with"]).says("Rebuilding 2 mutants,");
+    check(&project, &["--re", "replace [+/] with"]).says("Rebuilding 2 mutants ");
 }
 
 #[test]
@@ -140,4 +140,54 @@ fn a_call_of_a_namesake_in_another_crate_takes_no_second_build_and_one_through_a
     let builds = check_and_count_builds(project, &["--re", r"replace \+ with -"]);
 
     assert_eq!(builds, 1);
+}
+
+#[test]
+fn a_function_that_an_attribute_makes_const_has_switches() {
+    let attribute = r#"#[proc_macro_attribute]
+        pub fn const_fn(_: proc_macro::TokenStream, item: proc_macro::TokenStream) -> proc_macro::TokenStream {
+            item.to_string().replacen("fn ", "const fn ", 1).parse().unwrap()
+        }"#;
+    let source = r#"
+#[marks::const_fn]
+pub fn half(n: u32) -> u32 { n / 2 } //~ / * killed
+#[cfg_attr(all(), marks::const_fn)]
+pub fn next(n: u32) -> u32 { n + 1 } //~ + - killed
+pub const THREE: u32 = next(2);
+#[test] fn counts() { assert_eq!((half(8), next(5)), (4, 6)); }
+"#;
+    let project = Project::with_lib(source)
+        .file("Cargo.toml", crate::support::manifest("2024", "[dependencies]\nmarks = { path = 'marks' }"))
+        .file("marks/Cargo.toml", "[package]\nname = 'marks'\nedition = '2024'\n[lib]\nproc-macro = true")
+        .file("marks/src/lib.rs", attribute);
+
+    let run = check(&project, &["--no-doctests", "--re", "replace [+/] with"]);
+
+    assert!(!run.stderr.contains("Rebuilding"), "{}", run.stderr);
+    assert_eq!(run.function("half")["calls"], 1);
+}
+
+#[test]
+fn mutants_that_must_be_built_in_share_a_build_if_no_test_runs_two() {
+    let function = |name: &str, check: &str| {
+        format!("pub fn {name}() -> impl Iterator<Item = u8> {{ 5..7 }} #[test] fn {name}_test() {{ {check}; }}\n")
+    };
+    let source = [
+        function("first", "assert_eq!(first().count(), 2)"),
+        function("second", "second().count()"),
+        function("third", "assert_eq!(third().count(), 2)"),
+    ];
+    let source = source.concat() + "pub fn next(n: u8) -> u8 { n + 1 } //~ + - unreached\n";
+    let arguments = ["--re", r"replace \+ with|with .*empty.* the body"];
+    let outcomes = |source: &str| {
+        let mutants = check(&Project::with_lib(source), &arguments).list("mutants");
+        Vec::from_iter(mutants.iter().map(|mutant| crate::support::text(&mutant["outcome"])))
+    };
+    let overlapping = source.clone() + "#[test] fn all() { first().chain(second()).chain(third()).count(); }";
+
+    let builds =
+        [&source, &overlapping].map(|source| super::check_and_count_builds(Project::with_lib(source), &arguments));
+
+    assert_eq!(builds[0] + 2, builds[1]);
+    assert_eq!(outcomes(&source)[..3], ["killed", "survived", "killed"]);
 }

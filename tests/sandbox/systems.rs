@@ -123,3 +123,8 @@ fn where_the_proof_fails_no_mutant_runs_unless_the_user_says_so() {
     run_without(&project, &denials, &["--no-sandbox"]).exits(0).prints("100.0%");
     run_without(&project, &denials, &["verify"]).exits(1).says("no working sandbox");
 }
+
+#[test]
+fn with_no_namespaces_tests_that_bind_a_port_take_turns() {
+    crate::services::check_fixed_port(|project, arguments| run_without(project, &NAMESPACES, arguments));
+}

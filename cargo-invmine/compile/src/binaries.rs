@@ -35,6 +35,8 @@ pub struct Test {
     pub listed: Option<BTreeMap<String, Environment>>,
     /// A doctest that passes if its process fails.
     pub should_panic: bool,
+    /// For a whole binary: whether it runs its tests on as many threads as under `cargo test`, and not on one.
+    pub is_parallel: bool,
     /// What its binary holds that one test could leave for the next.
     pub statics: Statics,
     /// What [`Case::AllBinaries`] runs.

@@ -6,13 +6,16 @@ use super::instrumented::{InstrumentedCopy, Launches};
 use super::{
     CargoOutput, DOCTESTS_FOLDER, Original, SandboxSettings, Test, Toolchain, binaries, dependencies, kept_doctests,
 };
-use super::{features, inputs, nextest, render::Variant, runtime::Runtime, shim, source_map::SourceMap, stamp::Stamp};
+use super::{
+    benchmarks, features, inputs, nextest, render::Variant, runtime::Runtime, shim, source_map::SourceMap, stamp::Stamp,
+};
 use anyhow::{Result, ensure};
 use cargo_metadata::{Artifact, TargetKind};
 use invmine_model::{ConditionId, End, Event, Events, Instrumentation, LeftOut, Phase};
 use invmine_model::{Numbering, Plan, Program, Reduction, Unit};
 use invmine_source::{Project, WorkingCopy};
 use invmine_store::SlotFile;
+use invmine_system::time_left;
 use std::sync::{Mutex, OnceLock, atomic::Ordering::SeqCst};
 use std::{collections::HashSet, time::Duration, time::Instant};
 
@@ -117,6 +120,7 @@ impl<'a> Builder<'a> {
             checks_plainly: matches!(purpose, Purpose::Tests | Purpose::FreshTests),
             wrapper: if drives && project.keeps_builds_apart() { shim::DRIVER_RUSTC } else { shim::RUSTC },
             has_slow_constant: false.into(),
+            unused_packages: benchmarks::packages_only_for(project, files),
         };
         dependencies::borrow(project, toolchain, &files.build_folder)?;
         let mut builder = Self { original: OnceLock::new(), sandbox_settings, events, copy };
@@ -154,11 +158,14 @@ impl<'a> Builder<'a> {
     pub fn optimising_costs(&self, build: &Build, is_waited_for: bool) -> Option<OptimisingCosts> {
         let (mutants, plan) = (self.copy.program.mutants.len() as u64, &build.instrumentation.plan);
         let steps = plan.longest_build.as_secs().max(1) * STEPS_PER_SECOND / (mutants / MUTANTS_PER_HEAVY_RUN).max(1);
-        ((mutants > 0 || is_waited_for) && !plan.is_optimised && !build.is_optimised).then_some(OptimisingCosts {
+        let costs = OptimisingCosts {
             heavy_steps: steps.max(LIGHT_STEPS),
             own: plan.longest_build.max(TIME_PER_CRATE) * OPTIMISING_FACTOR,
             dependencies: TIME_PER_CRATE * build.unoptimised_dependencies as u32,
-        })
+        };
+        // It about halves the time of the runs, so it must leave them as much as it takes.
+        let fits = time_left().is_none_or(|left| (costs.own + costs.dependencies) * 2 < left);
+        ((mutants > 0 || is_waited_for) && fits && !plan.is_optimised && !build.is_optimised).then_some(costs)
     }
 
     /// The test binaries, from `plan` on.
@@ -203,7 +210,7 @@ impl<'a> Builder<'a> {
             let needed = HashSet::<Unit>::from_iter(blame::needed_const(&doctests.errors, program, &plan));
             if compiled.output.fails_plain_check() && self.original.get().is_none() {
                 self.original()?;
-            } else if self.may_be_own(&faults, &plan)? {
+            } else if self.may_be_own(&faults, &plan, last)? {
                 // The plain build may have done what the sandbox does not allow, or shown that the examples are broken.
             } else if !faults.is_empty() || blame.is_searching() {
                 let digested = blame.digest(&faults, program, &mut plan);
@@ -223,13 +230,16 @@ impl<'a> Builder<'a> {
     }
 
     /// Builds the project as it stands at the first errors that no text of ours explains. Tells whether those may now be gone.
-    fn may_be_own(&self, faults: &[Fault], plan: &Plan) -> Result<bool> {
+    fn may_be_own(&self, faults: &[Fault], plan: &Plan, output: &CargoOutput) -> Result<bool> {
         let is_unexplained = faults.iter().all(|fault| !fault.is_placed(self.copy.program, plan));
-        if faults.is_empty() || !is_unexplained || self.original.get().is_some() {
+        // That check does not link, and a linker's error has no place.
+        let is_ours = output.passes_plain_check() && faults.iter().all(|fault| fault.primary.is_some());
+        if faults.is_empty() || !is_unexplained || is_ours || self.original.get().is_some() {
             return Ok(false);
         }
+        // It also builds any dependency that was wrongly taken to be for benchmarks alone.
         self.original()?;
-        Ok(faults.iter().all(|fault| fault.primary.is_none()))
+        Ok(!self.copy.unused_packages.is_empty() || faults.iter().all(|fault| fault.primary.is_none()))
     }
 
     /// With rustdoc's output, unless they are kept from an earlier command.

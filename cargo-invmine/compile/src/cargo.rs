@@ -144,6 +144,11 @@ impl CargoOutput {
         self.diagnostics.iter().any(|it| it.message == super::plain_check::FAILED)
     }
 
+    /// Whether a crate that has errors was seen to have none without its instrumentation.
+    pub fn passes_plain_check(&self) -> bool {
+        self.diagnostics.iter().any(|it| it.message == super::plain_check::PASSED)
+    }
+
     pub fn has_slow_constant(&self) -> bool {
         self.diagnostics.iter().any(|it| it.code.as_ref().is_some_and(|lint| lint.code == shim::SLOW_CONSTANT))
     }

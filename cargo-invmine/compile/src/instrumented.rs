@@ -46,6 +46,8 @@ pub struct InstrumentedCopy<'a> {
     pub wrapper: &'static str,
     /// Whether the project has a constant that takes long to evaluate with no mutant.
     pub has_slow_constant: AtomicBool,
+    /// Those that only benchmarks need, each as `NAME@VERSION`.
+    pub unused_packages: Vec<String>,
 }
 
 impl InstrumentedCopy<'_> {
@@ -104,6 +106,9 @@ impl InstrumentedCopy<'_> {
             (shim::RECORDS_VARIABLE, records.into()),
             ("INVMINE_SLOT", self.slot.path.clone().into()),
         ];
+        ours.extend(
+            (!self.unused_packages.is_empty()).then(|| (shim::UNUSED_VARIABLE, self.unused_packages.join(",").into())),
+        );
         ours.extend(doctests.map(|folder| (shim::DOCTESTS_VARIABLE, folder.into())));
         ours.extend(self.keeps_debug_information.then(|| (shim::DEBUG_VARIABLE, "1".into())));
         let stack = self.program.site_nesting() * STACK_BYTES_PER_SWITCH;
@@ -211,4 +216,10 @@ pub(super) fn profile_flag<'a>(plan: &Plan) -> Option<&'a str> {
 
 fn names<'a>(packages: impl Iterator<Item = &'a Package>) -> OsString {
     Vec::from_iter(packages.map(|package| package.name.as_str())).join(",").into()
+}
+
+impl Drop for InstrumentedCopy<'_> {
+    fn drop(&mut self) {
+        super::incremental::drop_old_sessions(&self.files.build_folder);
+    }
 }

@@ -1,5 +1,6 @@
 //! From a `Program` to test binaries: one build that holds every probe and nearly every mutant.
 
+mod benchmarks;
 mod binaries;
 mod blame;
 mod builder;
@@ -10,6 +11,7 @@ mod dependencies;
 mod doctests;
 mod fast_paths;
 mod features;
+mod incremental;
 mod inputs;
 mod instrumented;
 mod kept_doctests;

@@ -7,8 +7,9 @@ use invmine_system::TempFolder;
 use std::process::{Child, Command, Stdio};
 use std::{ffi::OsString, path::Path};
 
-/// The code of the warning by which a failed check is told to whoever reads cargo's output.
+/// The codes of the warnings that tell whoever reads cargo's output which of the two builds has failed, if only one has.
 pub const FAILED: &str = "invmine_plain_check";
+pub const PASSED: &str = "invmine_plain_check_passed";
 
 pub struct PlainCheck {
     rustc: Child,
@@ -37,12 +38,12 @@ impl PlainCheck {
         Ok(Self { rustc: command.spawn().context("cannot run the compiler")?, _output: output })
     }
 
-    /// It matters only if the instrumented crate `compiled`.
-    pub fn report(mut self, compiled: bool) -> Result<()> {
-        if !self.rustc.wait()?.success() && compiled {
+    pub fn report(mut self, has_instrumented_compiled: bool) -> Result<()> {
+        if self.rustc.wait()?.success() != has_instrumented_compiled {
+            let code = if has_instrumented_compiled { FAILED } else { PASSED };
             let warning = serde_json::json!({
-                "message": FAILED, "code": { "code": FAILED }, "level": "warning",
-                "spans": [], "children": [], "rendered": FAILED,
+                "message": code, "code": { "code": code }, "level": "warning",
+                "spans": [], "children": [], "rendered": code,
             });
             eprintln!("{warning}");
         }

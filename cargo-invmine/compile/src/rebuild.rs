@@ -1,4 +1,4 @@
-//! Builds that each hold one mutant as a plain edit. They replace the binaries that hold the switches.
+//! Builds that hold mutants as plain edits. They replace the binaries that hold the switches.
 
 use super::builder::{OPTIMISING_FACTOR, STEPS_PER_SECOND};
 use super::{Builder, CargoOutput, Test, instrumented::InstrumentedCopy};
@@ -63,8 +63,8 @@ impl<'a> Rebuilder<'a> {
     }
 
     /// The test binaries keep their commands.
-    pub fn build(&self, mutant: MutantId) -> Result<Rebuilt<()>> {
-        let output = self.build_variant(Variant::Edited(mutant))?;
+    pub fn build(&self, mutants: &[MutantId]) -> Result<Rebuilt<()>> {
+        let output = self.build_variant(Variant::Edited(mutants))?;
         output.check_explained(self.copy.project)?;
         Ok(rebuilt(&output, output.certain_panics(self.copy.files).is_empty(), ()))
     }
@@ -81,7 +81,7 @@ impl<'a> Rebuilder<'a> {
         // Optimised, each of them needs a second less to show that it hangs.
         let pays = Duration::from_secs(mutants.len() as u64) > self.baseline.longest_build * OPTIMISING_FACTOR;
         self.plan.is_optimised = self.baseline.is_optimised || pays;
-        Ok(self.build_variant(if has_switches { Variant::Switches } else { Variant::Edited(mutants[0]) })?.compiled)
+        Ok(self.build_variant(if has_switches { Variant::Switches } else { Variant::Edited(mutants) })?.compiled)
     }
 
     /// Takes the last mutant out again.

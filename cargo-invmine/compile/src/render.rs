@@ -47,8 +47,9 @@ struct Renderer<'a> {
 #[derive(Clone, Copy)]
 pub enum Variant<'a> {
     Switches,
-    /// One plain edit. A switch brackets its operands, which would keep the edit from regrouping them.
-    Edited(MutantId),
+    /// Plain edits. A switch brackets its operands, which would keep an edit from regrouping them. Of several, none may
+    /// be in what a constant runs.
+    Edited(&'a [MutantId]),
     /// For each of these mutants of a constant, a warning that shows its value.
     Values(&'a [MutantId]),
 }
@@ -64,7 +65,7 @@ pub fn render(
     let const_copies = ConstCopies {
         program,
         plan,
-        edit: if let Variant::Edited(id) = variant { Some(&program.mutants[id]) } else { None },
+        edit: if let Variant::Edited(&[id]) = variant { Some(&program.mutants[id]) } else { None },
     };
     let (fast_paths, splices) =
         (FastPaths::of(program, plan, numbering), program.files.iter().map(|_| Vec::new()).collect());
@@ -80,9 +81,11 @@ pub fn render(
                 renderer.site(id, &form);
             }
         }
-        Variant::Edited(id) => {
-            let Mutant { file, range, to, .. } = &program.mutants[id];
-            renderer.add(*file, range, Layer::Replacement, vec![Part::New(Owner::Mutant(id), flatten(to))]);
+        Variant::Edited(mutants) => {
+            for &id in mutants {
+                let Mutant { file, range, to, .. } = &program.mutants[id];
+                renderer.add(*file, range, Layer::Replacement, vec![Part::New(Owner::Mutant(id), flatten(to))]);
+            }
         }
         Variant::Values(mutants) => {
             for of_constant in mutants.chunk_by(|&a, &b| program.mutants[a].constant == program.mutants[b].constant) {

@@ -37,6 +37,8 @@ pub const RELEASE_VARIABLE: &str = "INVMINE_RELEASE";
 pub const DOCTESTED_VARIABLE: &str = "INVMINE_DOCTESTED";
 /// Likewise the packages that need the runtime, if a test runs cargo itself.
 pub const MEMBERS_VARIABLE: &str = "INVMINE_MEMBERS";
+/// The packages that only benchmarks need, each as `NAME@VERSION`.
+pub const UNUSED_VARIABLE: &str = "INVMINE_UNUSED";
 /// The stack for each of the compiler's threads, if it needs more than usual.
 pub const STACK_VARIABLE: &str = "INVMINE_STACK";
 /// Set if the tests may read their own debug information.
@@ -57,6 +59,9 @@ const RUSTDOC_TAKES_RUNNER: u32 = 88;
 const CARGO_PASSES_RUNNER: u32 = 89;
 /// Set if `RUSTC_BOOTSTRAP` is ours, and so not for the tests. It holds the user's own value, if any.
 const BOOTSTRAP_VARIABLE: &str = "INVMINE_BOOTSTRAP";
+
+/// Without the second, each build script and macro would hold the debug information of the standard library.
+const LEAN: [&str; 2] = ["-Cdebuginfo=0", "-Cstrip=debuginfo"];
 
 /// What a process that panics exits with.
 const PANIC_STATUS: u8 = 101;
@@ -174,11 +179,32 @@ fn expanded(arguments: &[OsString]) -> Result<Vec<OsString>> {
     Ok(words)
 }
 
+fn is_unused() -> bool {
+    let [list, name, version] =
+        [UNUSED_VARIABLE, "CARGO_PKG_NAME", "CARGO_PKG_VERSION"].map(|it| env::var(it).unwrap_or_default());
+    list.split(',').any(|package| package == format!("{name}@{version}"))
+}
+
+/// The crate names the list, so cargo builds the real one as soon as the list is another.
+fn with_empty_crate(arguments: &[OsString]) -> Result<Vec<OsString>> {
+    let empty = variable(RUNTIME_VARIABLE)?.join("empty.rs");
+    if !empty.exists() {
+        let text = format!("fn main() {{}} const _: Option<&str> = option_env!({UNUSED_VARIABLE:?});");
+        write_atomically(&empty, text.as_bytes())?;
+    }
+    let mut arguments = arguments.to_vec();
+    if let Some(source) = arguments.iter_mut().find(|word| word.as_encoded_bytes().ends_with(b".rs")) {
+        *source = empty.into();
+    }
+    Ok(arguments)
+}
+
 fn any_rustc(program: &Path, arguments: &[OsString]) -> Result<ExitCode> {
     let search = search_flag(&expanded(arguments)?)?;
+    let arguments = if search.is_some() && is_unused() { &with_empty_crate(arguments)? } else { arguments };
     // Our binaries are stripped of it, so a dependency's would be written for nothing. A test's own builds keep theirs.
     let is_lean = search.is_some() && env::var_os(RECORDS_VARIABLE).is_some() && env::var_os(DEBUG_VARIABLE).is_none();
-    run(Command::new(program).args(arguments).args(search).args(is_lean.then_some("-Cdebuginfo=0")))
+    run(Command::new(program).args(arguments).args(search).args(if is_lean { &LEAN[..] } else { &[] }))
 }
 
 /// The flags that add the runtime.
@@ -188,7 +214,7 @@ fn injected(rustc: &Path, arguments: &[OsString]) -> Result<Vec<OsString>> {
     flags.extend(libraries.iter().map(|library| format!("--extern={RUNTIME_CRATE}={}", library.display()).into()));
     flags.extend((!is_set(arguments, "--cap-lints")).then(|| "--cap-lints=allow".into()));
     if env::var_os(DEBUG_VARIABLE).is_none() {
-        flags.extend(["-Cdebuginfo=0", "-Cstrip=debuginfo"].map(OsString::from));
+        flags.extend(LEAN.map(OsString::from));
     }
     Ok(flags)
 }

@@ -23,6 +23,8 @@ const FILTERING_PARTS: usize = 3;
 
 #[derive(Default)]
 pub struct Learned {
+    /// The time limit left no room for mining, so all else is empty.
+    pub is_left_out: bool,
     pub model: Model,
     pub calibration: Calibration,
     /// Every call of each function, recorded or not.

@@ -2,9 +2,9 @@
 
 use crate::judge::{Judge, reuse::KnownVerdicts};
 use crate::locate::{probing::Prober, training};
+use crate::mining::{Mining, fits_time_limit};
 use crate::{
-    accept::Acceptance, baseline::Baseline, learn::Learned, lock_secrets, mining::Mining, workspace::Traced,
-    workspace::Workspace,
+    accept::Acceptance, baseline::Baseline, learn::Learned, lock_secrets, workspace::Traced, workspace::Workspace,
 };
 use anyhow::Result;
 use invmine_calls::explore::Generator;
@@ -17,6 +17,8 @@ use std::collections::BTreeSet;
 #[derive(Clone, Copy, Default)]
 pub struct Wanted<'a> {
     pub model: bool,
+    /// Invariants, however little time a limit leaves.
+    pub statistical_kills: bool,
     /// A lock, to follow this one.
     pub lock: Option<&'a Lock>,
     /// Their calls add to what the tests show of the invariants.
@@ -75,14 +77,20 @@ impl Traced<'_> {
         let program = workspace.program;
         let events = workspace.request.events;
         let mines_on_demand = program.is_for_change && wanted.is_only_verdicts();
+        let has_time = wanted.statistical_kills || !wanted.is_only_verdicts() || fits_time_limit(&baseline.tests);
         let mine = || {
+            if !has_time {
+                return Ok(Learned { is_left_out: true, ..Learned::default() });
+            }
             let learned = workspace.learn(&baseline, wanted.generators);
             events.send(Event::Phase(if mines_on_demand { Phase::Mutants } else { Phase::Training }));
             learned
         };
         let mining = Mining::new(&mine);
         if !mines_on_demand {
-            events.send(Event::MinesInvariants);
+            if has_time {
+                events.send(Event::MinesInvariants);
+            }
             mining.learned()?;
         }
         let prober = Prober { program, baseline: &baseline, runner: &runner, events };
@@ -118,7 +126,7 @@ impl Traced<'_> {
         if verdicts.iter().any(|verdict| verdict.outcome().is_missed()) {
             mining.learned()?;
         }
-        let variables = known.variables().filter(|_| estimates.is_none());
+        let variables = known.variables().filter(|_| estimates.is_none() && has_time);
         // Runs under a limit add up, unless the tests may read what is not in the tree.
         if estimates.is_none() && (reads_untracked || time_left().is_none()) {
             cache.end_series()?;

@@ -158,12 +158,16 @@ pub fn traced(program: &Program, baseline: &Baseline, learned: &Learned) -> Repo
         let found = called.remove(&(file.clone(), *line, name.clone()));
         let unseen = || {
             let reason = match plan.probe(program, id) {
+                Some(_) if learned.is_left_out => "the time limit left no room for mining",
                 Some(probe) if probe.level != Level::None => "no test calls it",
                 _ => "it is not traced",
             };
             FunctionRecord { no_invariant: Some(reason.into()), ..function(name, file, *line) }
         };
         functions.push(FunctionRecord { stepped_down, ..found.unwrap_or_else(unseen) });
+    }
+    if learned.is_left_out {
+        report.warnings.push("the time limit left no room to mine invariants, so no kill is statistical".into());
     }
     for name in flaky(&baseline.tests) {
         report.warnings.push(format!(

@@ -120,7 +120,7 @@ impl Progress {
             Task::TracingDifferences => ("Verifying", "difference", ", and undoing parts of the change"),
             Task::Refuting => ("Checking", "invariant", " against generated calls"),
             Task::Judging => ("Testing", "mutant", ""),
-            Task::Rebuilding => ("Rebuilding", "mutant", ", each in a build of its own"),
+            Task::Rebuilding => ("Rebuilding", "mutant", " that must be built in"),
             Task::Timing => ("Timing", "mutant", " that ran out of steps"),
             Task::Comparing => ("Comparing", "test", " on both revisions"),
             Task::Training => ("Training", "mutant", ", each against every test that runs it"),

@@ -169,7 +169,7 @@ pub fn summary(report: &Report, summary: &Summary) -> String {
     let lines = count(summary.out_of_reach.iter().map(|it| it.lines[1].saturating_sub(it.lines[0]) + 1).sum(), "line");
     let unread = format!("{lines} in {}, not mutated (`-v` says where)", count(summary.out_of_reach.len(), "macro"));
     let rows = [
-        ("Traced", if summary.tests == 0 && summary.pending > 0 { String::new() } else { traced }),
+        ("Traced", if summary.traced_functions == 0 && summary.pending > 0 { String::new() } else { traced }),
         ("Mutants", if outcomes.is_empty() { "none".into() } else { outcomes }),
         ("Missed", reasons),
         ("Not judged", printable(&unjudged::reasons(report).join("\n"))),

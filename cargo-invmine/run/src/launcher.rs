@@ -80,6 +80,8 @@ pub struct Orders {
     pub limits: Limits,
     /// After a sleep this long, it runs out of time at once if nothing can wake it within its limit.
     pub deadlock_after: Option<Duration>,
+    /// How long it may sleep past its limit, if that holds up no other run.
+    pub free_sleep: Duration,
     pub stack_bytes: u64,
 }
 
@@ -101,6 +103,7 @@ pub struct Ran {
     /// Those that held instrumented code.
     pub processes: u64,
     pub elapsed: Duration,
+    pub asleep: Duration,
     pub peak_memory: u64,
     /// Whether the ban on I/O took effect.
     pub had_no_io: bool,

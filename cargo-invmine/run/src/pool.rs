@@ -2,12 +2,9 @@
 
 use super::Launcher;
 use anyhow::Result;
-use invmine_system::{TICK, check_stop, locked};
+use invmine_system::{MOST_IDLE_RUNS, TICK, check_stop, locked};
 use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::sync::{Mutex, mpsc};
-
-/// Each idle run still holds memory, threads and descriptors.
-const MOST_IDLE_RUNS: usize = 30;
 
 struct Queue<T> {
     /// Each with its position and its group.

@@ -11,7 +11,7 @@ use invmine_system::{Access, Added, Conversation, Cores, Limits, Output, Outside
 use invmine_system::{TEMP_VARIABLES, describes_the_build, empty_folder, locked};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
-use std::{ffi::OsStr, path::Path, process::Command};
+use std::{ffi::OsStr, path::Path, process::Command, time::Duration};
 
 pub struct ProcessLauncher {
     copy: Arc<WorkingCopy>,
@@ -109,8 +109,9 @@ impl Launcher for ProcessLauncher {
         let may_write_copy = is_alone || orders.is_original || !is_watched;
         let leaves_nothing = self.sandbox.allowed.is_empty() && !self.sandbox.allows_network;
         let may_fork = may_fork && !self.sandbox.hides_refusals(outside);
-        let core = self.cores.take();
-        let waiting = &Waiting { core: may_overlap.then(|| core.clone()), deadlock_after: orders.deadlock_after };
+        let free_sleep = if may_overlap { orders.free_sleep } else { Duration::ZERO };
+        let waiting =
+            &Waiting { core: Some(self.cores.take()), may_overlap, deadlock_after: orders.deadlock_after, free_sleep };
         let mut ran = self.with_worker(|worker| {
             let (temp, added) = (worker.temp.0.clone(), Added::default());
             let access = Access {

@@ -18,6 +18,8 @@ const STACK_BYTES: u64 = 16 << 20;
 const STACK_FACTOR: u64 = 4;
 /// A survivor is compared with so many runs of a test that varies: enough to see what differs anyway.
 const USUAL_RUNS: usize = 3;
+/// Well clear of the round times that tests sleep for.
+pub const LONG_WAIT: Duration = Duration::from_millis(750);
 /// One to learn, one to filter and one to calibrate, and one to spare.
 pub const FEWEST_VARYING_RUNS: usize = 4;
 
@@ -88,6 +90,8 @@ pub struct Profile {
     pub reach: Reach,
     pub steps: u64,
     pub elapsed: Duration,
+    /// The part of that in which it only waits.
+    pub asleep: Duration,
     pub peak_memory: u64,
     pub stack_bytes: u64,
     /// The trace of each correct run: one if the test never varies.
@@ -152,6 +156,20 @@ impl Profile {
 
     pub fn is_flaky(&self) -> bool {
         self.stability() == Stability::Flaky
+    }
+
+    pub fn waits_long(&self) -> bool {
+        self.asleep >= LONG_WAIT
+    }
+
+    /// Whether its runs cost little but time, and can all be made at once.
+    pub fn can_sleep_beside_itself(&self) -> bool {
+        self.waits_long() && !self.may_collide()
+    }
+
+    /// It is coarse, so that an order by it is the same in each run.
+    pub fn seconds_of_waiting(&self) -> u64 {
+        if self.waits_long() { self.elapsed.as_secs() } else { 0 }
     }
 
     pub fn does_io(&self) -> bool {
@@ -243,6 +261,7 @@ impl Profile {
         self.secret = self.secret.take().or(ran.secret.clone());
         self.steps = self.steps.max(ran.steps);
         self.elapsed = self.elapsed.max(ran.elapsed);
+        self.asleep = self.asleep.max(ran.asleep);
         self.peak_memory = self.peak_memory.max(ran.peak_memory);
     }
 }

@@ -27,8 +27,17 @@ impl Allowance {
     }
 
     /// The margin is in seconds.
-    pub fn time(self, usual: Duration) -> Duration {
+    pub fn of(self, usual: Duration) -> Duration {
         usual * self.0 + Duration::from_secs(self.1)
+    }
+
+    pub fn cpu_time(self, test: &Profile) -> Duration {
+        self.of(test.elapsed.saturating_sub(test.asleep))
+    }
+
+    /// On the clock. Sleep takes no longer on a busy machine, and so needs less room.
+    pub fn time(self, test: &Profile) -> Duration {
+        self.cpu_time(test) + test.asleep * SLEEP_FACTOR
     }
 }
 
@@ -43,6 +52,9 @@ const LONG_STEPS: [Allowance; 2] = [Allowance(100, 1_000_000), Allowance(3, 30_0
 const LONG_TIME: Allowance = Allowance(20, 10);
 /// The clock alone judges a test that may spin while it waits, so every hang waits this long.
 const UNCOUNTED_TIME: Allowance = Allowance(10, 5);
+const SLEEP_FACTOR: u32 = 3;
+/// A mutant may make a test wait out a timeout, often one of 30 s, and then pass.
+const FREE_SLEEP: Duration = Duration::from_secs(30);
 /// Longer than the system holds back a packet, beside twice what the test takes.
 const DEADLOCK_MARGIN: Duration = Duration::from_millis(250);
 /// Memory is only sampled, and a vector that grows needs both its old buffer and its new.
@@ -77,8 +89,9 @@ impl<'a> Runner<'a> {
             Patience::Long => (long_budget, LONG_TIME),
         };
         let memory = Some(self.memory_share.max(profile.peak_memory * MEMORY_FACTOR));
-        let (limits, patient) = (Limits { time: Some(time.time(profile.elapsed)), memory }, patience == Patience::Long);
+        let (limits, patient) = (Limits { time: Some(time.time(profile)), memory }, patience == Patience::Long);
         let may_spin = patient && steps_vary;
+        let free_sleep = if patient && !profile.is_repeat { FREE_SLEEP } else { Duration::ZERO };
         let deadlock_after = Some(profile.elapsed * 2 + DEADLOCK_MARGIN);
         Orders {
             switch,
@@ -87,6 +100,7 @@ impl<'a> Runner<'a> {
             may_spin,
             limits,
             deadlock_after,
+            free_sleep,
             stack_bytes: profile.stack_bytes,
             ..Orders::default()
         }
@@ -113,7 +127,9 @@ impl<'a> Runner<'a> {
         let is_any_process_alike = profile.is_deterministic() || !orders.patient;
         let is_alike = is_any_process_alike && !profile.test.reads_own_variable(&profile.reach.variables);
         let may_fork = !profile.does_io() && is_alike && !is_alone;
-        let may_overlap = !profile.may_collide() && !is_alone;
+        // If first runs collide, that is found out, as it is for those on two workers.
+        let is_first = orders.is_original && profile.traces.is_empty() && self.launcher.workers() > 1;
+        let may_overlap = !is_alone && (is_first || !profile.may_collide());
         let has_own_network = profile.ports == Ports::Own && matches!(outside, Outside::Shut(_));
         let rights = Rights { is_alone, does_io: profile.does_io(), may_fork, may_overlap, has_own_network, outside };
         let orders = Orders { redact: profile.secret.is_some(), ..*orders };

@@ -111,8 +111,8 @@ impl Worker {
     fn command(&self, test: &Test, orders: &Orders, case: &Case) -> Command {
         let mut command = match case {
             Case::Function(path) => test.command(&["--exact", path, "--test-threads=1"]),
-            Case::AllFunctions => test.command(&["--test-threads=1"]),
-            Case::AllBinaries | Case::OwnHarness | Case::Doctest { .. } => test.command(&[]),
+            Case::AllFunctions if !test.is_parallel => test.command(&["--test-threads=1"]),
+            Case::AllFunctions | Case::AllBinaries | Case::OwnHarness | Case::Doctest { .. } => test.command(&[]),
         };
         command.env("INVMINE_SLOT", &self.slot.path).envs(TEMP_VARIABLES.map(|name| (name, &self.temp.0)));
         if orders.describes.is_some() {
@@ -227,7 +227,7 @@ impl Worker {
 
     fn collect(&self, finished: Finished, orders: &Orders, log: Option<File>) -> Result<Ran> {
         let (header, trace_folder) = (self.slot.header(), self.trace_folder());
-        let Finished { end, elapsed, peak_memory, effects, .. } = finished;
+        let Finished { end, elapsed, asleep, peak_memory, effects, .. } = finished;
         let is_traced = header.trace_failed.load(Relaxed) == 0 || orders.forbids_io;
         ensure!(is_traced, "cannot write a trace in {}; is the disk full?", trace_folder.display());
 
@@ -246,6 +246,7 @@ impl Worker {
             steps,
             processes,
             elapsed,
+            asleep,
             peak_memory,
             had_no_io,
             reach,

@@ -24,7 +24,7 @@ pub fn accept(options: &AcceptOptions, console: &Console) -> Result<Status> {
     let generators = exploring::generators(request, &Vec::from_iter(&project.packages), options.exploring.settings())?;
     let workspace = request.instrumented(&program)?;
     let own_part = LockPart::new(&program, &whole, |_| true).of(&old);
-    let wanted = Wanted { model: false, lock: Some(&own_part), generators: &generators };
+    let wanted = Wanted { lock: Some(&own_part), generators: &generators, ..Wanted::default() };
     let Some(finished) = pipeline::run(&workspace, options.fresh, wanted, console)? else { return Ok(Status::Broken) };
     let Finished { mut report, accepted: Accepted { lock: behaviour, secrets }, .. } = finished;
     gates::check_measured(&report, true, false)?;

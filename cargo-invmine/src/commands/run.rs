@@ -122,7 +122,8 @@ fn judge_here(
 ) -> Result<Option<Report>> {
     let generators = exploring::generators(request, explored, options.exploring.settings())?;
     let workspace = request.instrumented(program)?;
-    let wanted = Wanted { model: options.train, lock: None, generators: &generators };
+    let statistical_kills = options.gates.min_detection_rate.is_some();
+    let wanted = Wanted { model: options.train, statistical_kills, lock: None, generators: &generators };
     Ok(pipeline::run(&workspace, options.fresh, wanted, console)?.map(|Finished { report, model, .. }| {
         let source = || shards::source_hash(request.project, workspace.copy.files());
         let label = |(shard, whole)| ShardLabel::new(shard, whole, source(), &workspace.toolchain.version, model);

@@ -40,6 +40,8 @@ pub struct LogEntry {
     pub grounds: Option<String>,
     /// A hash of the series of runs that gave it, and of the variables. Within that, it holds whatever its tests open.
     pub series: String,
+    /// It is a survivor that was held to no invariant, for lack of time.
+    pub lacks_invariants: bool,
 }
 
 fn write_set<S: Serializer>(set: &FixedBitSet, output: S) -> Result<S::Ok, S::Error> {

@@ -3,6 +3,9 @@
 use super::locked;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
+/// Each still holds memory, threads and descriptors.
+pub const MOST_IDLE_RUNS: usize = 62;
+
 pub struct Cores {
     count: usize,
     runs: Mutex<Runs>,
@@ -28,7 +31,8 @@ impl Cores {
 
     /// Waits until one is free.
     pub fn take(self: &Arc<Self>) -> Arc<Core> {
-        let waited = self.freed.wait_while(locked(&self.runs), |runs| runs.busy >= self.count);
+        let is_full = |runs: &mut Runs| runs.busy >= self.count || runs.busy + runs.idle >= self.count + MOST_IDLE_RUNS;
+        let waited = self.freed.wait_while(locked(&self.runs), is_full);
         waited.unwrap_or_else(PoisonError::into_inner).busy += 1;
         Arc::new(Core { cores: self.clone(), is_idle: false.into() })
     }

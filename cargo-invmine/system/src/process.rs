@@ -30,6 +30,8 @@ pub struct Finished {
     /// `None` if it was stopped.
     pub status: Option<ExitStatus>,
     pub elapsed: Duration,
+    /// The part of that in which a test was seen to sleep.
+    pub asleep: Duration,
     /// As sampled, so 0 for a short run.
     pub peak_memory: u64,
     pub effects: Effects,
@@ -38,7 +40,9 @@ pub struct Finished {
 impl Finished {
     /// Counts a process that ran after this one as part of the same run.
     pub fn add(&mut self, next: Self) {
-        (self.end, self.elapsed) = (next.end, self.elapsed + next.elapsed);
+        self.end = next.end;
+        self.elapsed += next.elapsed;
+        self.asleep += next.asleep;
         self.peak_memory = self.peak_memory.max(next.peak_memory);
         self.effects.add(next.effects);
     }
@@ -131,25 +135,37 @@ pub(super) fn watch(
 ) -> Result<Finished> {
     let (start, mut peak_memory, mut status) = (Instant::now(), 0, None);
     let mut sleep = Sleep::new(waiting);
+    let is_past = |extra: Duration| limits.time.is_some_and(|limit| start.elapsed() > limit + extra);
     let end = loop {
         status = status.or(wait()?);
         if let Some(status) = status {
-            break if status.success() { End::Passed } else { End::Failed };
+            break match status.success() {
+                true => End::Passed,
+                false if !waiting.free_sleep.is_zero() && is_past(Duration::ZERO) => End::OutOfTime,
+                false => End::Failed,
+            };
         }
         check_stop()?;
-        if let Some(id) = limits.memory.map(|_| id()).filter(|&id| id != 0) {
+        let is_deadlocked = sleep.outlasts(id(), limits.time) && flags.is_enclosed.load(SeqCst);
+        if let Some(id) = limits.memory.map(|_| id()).filter(|&id| id != 0 && sleep.may_have_grown()) {
             peak_memory = locked(&TABLE).as_mut().map_or(0, |table| table.memory_of(id)).max(peak_memory);
         }
-        let is_deadlocked = sleep.outlasts(id(), limits.time) && flags.is_enclosed.load(SeqCst);
         if limits.memory.is_some_and(|limit| peak_memory > limit) {
             break End::OutOfMemory;
-        } else if is_deadlocked || limits.time.is_some_and(|limit| start.elapsed() > limit) {
+        } else if is_deadlocked || is_past(sleep.total.min(waiting.free_sleep)) {
             break End::OutOfTime;
         } else if flags.abandoned.load(SeqCst) {
             break End::Failed;
         }
     };
-    Ok(Finished { end, status, elapsed: start.elapsed(), peak_memory, effects: Effects::default() })
+    Ok(Finished {
+        end,
+        status,
+        elapsed: start.elapsed(),
+        asleep: sleep.total,
+        peak_memory,
+        effects: Effects::default(),
+    })
 }
 
 /// What a command printed, or the end of it.

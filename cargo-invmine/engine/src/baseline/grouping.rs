@@ -52,6 +52,14 @@ pub fn all_binaries(build: &Build, profiles: &[Profile]) -> Option<Test> {
     (parts.len() > 1 && parts[0].listed.is_none()).then(|| Test { name, launch, parts, ..Test::default() })
 }
 
+/// Tests that pass alone and mostly sleep would take far longer in turn than `cargo test` does.
+pub fn in_parallel_if_slow(whole: Test, profiles: &[Profile]) -> Test {
+    let mut members = profiles.iter().filter(|profile| profile.test.is_part_of(&whole));
+    let is_parallel =
+        members.clone().any(Profile::waits_long) && members.all(|it| it.always_passes() && !it.may_collide());
+    Test { is_parallel, ..whole }
+}
+
 /// The group without the tests that need more than the sandbox gives, so that the others can run with a mutant.
 pub fn within_sandbox(mut whole: Test, profiles: &[Profile]) -> Test {
     let members = || profiles.iter().filter(|profile| profile.test.is_part_of(&whole));

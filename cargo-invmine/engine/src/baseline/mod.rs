@@ -8,16 +8,16 @@ mod survey;
 
 pub use survey::{Depth, Survey};
 
-use self::{constants::Constants, optimising::PaysToOptimise, survey::Measured};
+use self::{constants::Constants, optimising::PaysToOptimise, survey::Measured, survey::TRACES_FOLDER};
 use anyhow::{Result, bail, ensure};
 use cargo_metadata::TargetKind;
 use invmine_compile::{Build, Builder, Compiled, Narrowing, Search, Test, Unlinkable};
 use invmine_model::{Blocks, Case, End, Event, Events, Facts, Instrumentation, LeftOut, Names};
 use invmine_model::{Phase, Plan, Program, Reduction, TestName, Unit};
 use invmine_run::{Profile, Runner, Suite, list_tests};
-use invmine_source::{Broken, Outline};
-use invmine_store::redaction::redact_output;
-use invmine_system::adopt_orphans;
+use invmine_source::{Broken, Outline, Project};
+use invmine_store::{Traces, redaction::redact_output};
+use invmine_system::{adopt_orphans, empty_folder};
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
 /// How many culprits are sought for one test, before the test is left out instead. Each costs builds.
@@ -47,6 +47,13 @@ pub struct Baseline {
 }
 
 impl Baseline {
+    /// No later run reads the traces, and a large project's take hundreds of megabytes.
+    pub fn drop_large_traces(&self, project: &Project) -> Result<()> {
+        const KEPT_BYTES: u64 = 4 << 20;
+        let bytes: u64 = self.tests.all.iter().flat_map(|test| &test.traces).map(Traces::bytes).sum();
+        if bytes > KEPT_BYTES { empty_folder(&project.output_folder.join(TRACES_FOLDER)) } else { Ok(()) }
+    }
+
     /// The functions and constants that any test may use which runs or names one of those `edited`.
     pub fn used_beside(&self, program: &Program, edited: &Names) -> Names {
         let used = self.tests.all.iter().filter(|test| !test.is_repeat).map(|test| {

@@ -2,11 +2,12 @@
 
 use super::controls;
 use anyhow::Result;
-use invmine_model::{End, Evidence, Reach, Refusal, SiteView, Switch, Verdict};
-use invmine_run::{Allowance, LIGHT_STEPS, Orders, Patience, Profile, Ran, Runner, Stability};
+use invmine_model::{End, Evidence, Reach, Refusal, SiteView, Switch, TestId, Verdict};
+use invmine_run::{Allowance, LIGHT_STEPS, LONG_WAIT, Orders, Patience, Profile, Ran, Runner, Stability};
 use invmine_store::Traces;
 use invmine_system::locked;
-use std::{cell::RefCell, cmp::Reverse, collections::VecDeque, time::Duration};
+use std::collections::{HashMap, VecDeque};
+use std::{cell::RefCell, cmp::Reverse, time::Duration};
 
 /// After this many tests have run out, only light ones are tried. After so many that took the clock or the memory, none is.
 const HANGS_BEFORE_RETRY: usize = 2;
@@ -47,7 +48,17 @@ pub struct Attempt<'a> {
 }
 
 fn first_patience(test: &Profile) -> Patience {
-    if test.steps >= PATIENT_STEPS && !test.does_io() { Patience::Long } else { Patience::Short }
+    let is_heavy = test.steps >= PATIENT_STEPS && !test.does_io();
+    if is_heavy || test.can_sleep_beside_itself() { Patience::Long } else { Patience::Short }
+}
+
+/// The runs that were made before their turn, each with whether it was traced.
+type Ahead = HashMap<TestId, (Ran, bool)>;
+
+/// So many tests come `between` those that have passed and this one.
+fn is_traced(test: &Profile, passed: &[Pass], between: usize) -> bool {
+    let bytes: u64 = passed.iter().flat_map(|pass| &pass.traces).map(Traces::bytes).sum();
+    test.elapsed >= SLOW_TEST && passed.len() + between < TRACED_TESTS && bytes < TRACED_BYTES
 }
 
 impl<'a> Attempt<'a> {
@@ -59,9 +70,24 @@ impl<'a> Attempt<'a> {
     /// Runs a test, and notes the blocks that it enters.
     pub fn run(&self, test: &Profile, orders: &Orders, is_alone: bool) -> Result<Ran> {
         let ran = if is_alone { self.runner.run_alone(test, orders)? } else { self.runner.run(test, orders)? };
+        self.note(&ran);
+        Ok(ran)
+    }
+
+    fn note(&self, ran: &Ran) {
         self.entered.borrow_mut().widen(&ran.reach);
         self.refused.replace_with(|earlier| earlier.take().or(ran.effects.refused.clone()));
-        Ok(ran)
+    }
+
+    /// Runs tests side by side and with all patience, for a mutant that would sleep through one after the other.
+    fn run_ahead(&self, tests: Vec<&Profile>, passed: &[Pass]) -> Result<Ahead> {
+        let (runner, switch) = (self.runner, self.switch);
+        let tests = tests.into_iter().enumerate().map(|(index, test)| (test, is_traced(test, passed, index)));
+        let runs = runner.launcher.map(tests, |(test, trace)| {
+            let orders = Orders { trace, ..runner.orders(test, switch, Patience::Long) };
+            Ok((test.id, (runner.run_alone(test, &orders)?, trace)))
+        })?;
+        Ok(runs.into_iter().collect())
     }
 
     pub fn try_tests<'t>(&self, tests: &[&'t Profile]) -> Result<Tried<'t>> {
@@ -79,14 +105,19 @@ impl<'a> Attempt<'a> {
         let mut remaining = VecDeque::from_iter(tests.iter().copied());
         let mut passed = Vec::new();
         let mut set_aside = Vec::<(&Profile, Patience, End)>::new();
+        let mut ahead = Ahead::new();
         loop {
             let slow_hangs = set_aside.iter().filter(|(.., end)| *end != End::OutOfSteps).count();
             let is_affordable = |test: &&Profile| {
-                set_aside.len() < HANGS_BEFORE_RETRY || (test.steps <= LIGHT_STEPS && slow_hangs < HANGS_BEFORE_RETRY)
+                let is_light = test.steps <= LIGHT_STEPS && slow_hangs < HANGS_BEFORE_RETRY;
+                set_aside.is_empty()
+                    || ahead.contains_key(&test.id)
+                    || (!test.waits_long() && (set_aside.len() < HANGS_BEFORE_RETRY || is_light))
             };
             let next = remaining.iter().position(is_affordable).and_then(|index| remaining.remove(index));
             set_aside.sort_by_key(|(test, ..)| Reverse((test.steps, test.id)));
             let (test, patience, has_looped) = match next.ok_or_else(|| set_aside.pop()) {
+                Ok(test) if ahead.contains_key(&test.id) => (test, Patience::Long, false),
                 Ok(test) => (test, first_patience(test), false),
                 Err(Some((test, Patience::Long, end) | (test, _, end @ End::OutOfMemory))) => {
                     return Ok(Tried::Caught(test, end));
@@ -101,11 +132,29 @@ impl<'a> Attempt<'a> {
             if test.is_flaky() || test.need.is_some() {
                 continue;
             }
-            let traced: u64 = passed.iter().flat_map(|pass: &Pass| &pass.traces).map(Traces::bytes).sum();
-            let trace = test.elapsed >= SLOW_TEST && passed.len() < TRACED_TESTS && traced < TRACED_BYTES;
-            let cpu_seconds = has_looped.then(|| LOOPING_CPU.time(test.elapsed).as_secs());
-            let orders = Orders { trace, cpu_seconds, ..self.runner.orders(test, self.switch, patience) };
-            let ran = self.run(test, &orders, patience == Patience::Long)?;
+            let (ran, trace) = match ahead.remove(&test.id) {
+                Some(done) => done,
+                None => {
+                    let trace = is_traced(test, &passed, 0);
+                    let cpu_seconds = has_looped.then(|| LOOPING_CPU.cpu_time(test).as_secs());
+                    let orders = Orders { trace, cpu_seconds, ..self.runner.orders(test, self.switch, patience) };
+                    (self.run(test, &orders, patience == Patience::Long)?, trace)
+                }
+            };
+            self.note(&ran);
+            if ran.end == End::Passed && ran.asleep >= LONG_WAIT && ahead.is_empty() {
+                // If the mutant has made this test wait, it may well do so to the others.
+                let may_wait = |other: &&Profile| (other.waits_long() || !test.waits_long()) && !other.may_collide();
+                remaining.extend(
+                    set_aside
+                        .extract_if(.., |(other, patience, _)| *patience == Patience::Short && may_wait(other))
+                        .map(|(other, ..)| other),
+                );
+                ahead = self.run_ahead(
+                    remaining.iter().copied().filter(|other| may_wait(other) && !other.is_flaky()).collect(),
+                    &passed,
+                )?;
+            }
             if let Some(refusal) = ran.effects.refused.filter(|_| ran.end != End::Passed) {
                 self.hindered.borrow_mut().get_or_insert(Verdict::from_test(test.name(), Evidence::Refused(refusal)));
                 continue;
@@ -143,9 +192,17 @@ impl<'a> Attempt<'a> {
         // A built-in mutant cannot be switched off, so its controls come after the last rebuild.
         let controls = self.switch.map(|_| self.runner);
         let mut failed = None;
+        let mut ahead = controls::rerun_ahead(self.runner, test, self.switch)?;
         let rerun = || {
-            let ran = self.run(test, &self.runner.orders(test, self.switch, Patience::Long), true)?;
-            locked(&test.reruns).with_mutants += ran.elapsed;
+            let ran = match ahead.pop() {
+                Some(ran) => ran,
+                None => {
+                    let ran = self.runner.run_alone(test, &self.runner.orders(test, self.switch, Patience::Long))?;
+                    locked(&test.reruns).with_mutants += ran.elapsed;
+                    ran
+                }
+            };
+            self.note(&ran);
             let fails = ran.end != End::Passed;
             if fails {
                 failed = Some(ran);

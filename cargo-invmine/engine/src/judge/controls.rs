@@ -5,8 +5,8 @@
 //! put all its failures among the runs with the mutant less often than [`ERROR_RATE`].
 
 use anyhow::Result;
-use invmine_model::End;
-use invmine_run::{Patience, Profile, Runner, Stability};
+use invmine_model::{End, Switch};
+use invmine_run::{Patience, Profile, Ran, Runner, Stability};
 use invmine_system::locked;
 use std::time::Duration;
 
@@ -38,11 +38,38 @@ pub fn has_enough_controls(test: &Profile) -> bool {
 /// Whether a test keeps passing with no mutant.
 pub fn is_steady(runner: &Runner, test: &Profile) -> Result<bool> {
     // What it opens may have changed since it last passed.
-    let mut is_steady = !test.does_io() || passes_control(runner, test)?;
-    while is_steady && !has_enough_controls(test) {
-        is_steady = passes_control(runner, test)?;
+    let missing = needed_controls(test).saturating_sub(locked(&test.reruns).controls).max(test.does_io().into());
+    if test.can_sleep_beside_itself() {
+        return Ok(!runner.launcher.map(0..missing, |_| passes_control(runner, test))?.contains(&false));
     }
-    Ok(is_steady)
+    for _ in 0..missing {
+        if !passes_control(runner, test)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// For a test that sleeps for long: makes at once the runs that a kill mostly takes, and gives those with the mutant.
+pub fn rerun_ahead(runner: &Runner, test: &Profile, switch: Option<Switch>) -> Result<Vec<Ran>> {
+    /// With ample controls, these are enough for the error rate.
+    const RERUNS: usize = 4;
+    if !test.can_sleep_beside_itself() {
+        return Ok(Vec::new());
+    }
+    let (reruns, controls) =
+        if test.is_deterministic() { (1, needed_controls(test)) } else { (RERUNS, AMPLE_CONTROLS) };
+    // A built-in mutant cannot be switched off.
+    let controls = if switch.is_some() { controls.saturating_sub(locked(&test.reruns).controls) } else { 0 };
+    let runs = runner.launcher.map(0..reruns + controls, |index| {
+        if index < reruns {
+            return runner.run_alone(test, &runner.orders(test, switch, Patience::Long)).map(Some);
+        } else if !passes_control(runner, test)? {
+            test.mark(Stability::Flaky);
+        }
+        Ok(None)
+    })?;
+    Ok(runs.into_iter().flatten().collect())
 }
 
 /// Gives a test that has caught a mutant the controls that confirming did not. If it fails one, it is flaky.

@@ -73,7 +73,7 @@ impl<'a> Judge<'a> {
         let open = self.in_order(verdicts.indices().filter(|&id| verdicts[id].is_none()));
         let (mut switched, rebuilt): (Vec<_>, Vec<_>) = open.iter().partition(|&&id| self.first_try(id).is_some());
         let builds = self.baseline.instrumentation.plan.shortest_build.unwrap_or_default() * rebuilt.len() as u32;
-        let time = self.time_of_runs(&open) / runner.launcher.workers() as u32 + builds;
+        let time = self.time_of_runs(&open, runner.launcher.workers()) + builds;
         self.events.send(Event::Expects { time, left: time_left() });
         self.events.send(Event::ExpectsAfterwards(builds));
 
@@ -173,12 +173,16 @@ impl<'a> Judge<'a> {
         self.has_const_copy(id) && known.is_none_or(|(constants, switch)| constants.run(switch))
     }
 
+    /// `None` for code that runs inside the build, or where no marker can go. That may matter to any test.
+    fn marked_block(&self, id: MutantId) -> Option<BlockId> {
+        let Instrumentation { plan, run_in_build, .. } = &self.baseline.instrumentation;
+        let is_marked = |block: &BlockId| plan.is_on(self.program, Unit::Blocks(self.program.blocks[*block].function));
+        self.program.mutants[id].block.filter(|block| is_marked(block) && !run_in_build.blocks.contains(block))
+    }
+
     /// The tests that run a mutant's code, cheapest first.
     fn reaching(&self, id: MutantId) -> Vec<&'a Profile> {
-        let (program, Instrumentation { plan, run_in_build, .. }) = (self.program, &self.baseline.instrumentation);
-        let is_marked = |block: &BlockId| plan.is_on(program, Unit::Blocks(program.blocks[*block].function));
-        // What runs inside the build, or where no marker can go, may matter to any test.
-        let block = program.mutants[id].block.filter(|block| is_marked(block) && !run_in_build.blocks.contains(block));
+        let block = self.marked_block(id);
         let (switch, mut tests) = (self.switch(id), Vec::from_iter(&self.baseline.tests.all));
         let is_in_constants = self.is_in_constants(id);
         tests.retain(|Profile { reach, .. }| match switch {
@@ -186,7 +190,7 @@ impl<'a> Judge<'a> {
             Some(switch) => reach.sites.contains_key(&switch.site),
             None => block.is_none_or(|block| reach.blocks.contains(&block)),
         });
-        tests.sort_by_key(|test| (test.is_repeat, test.does_io(), test.steps));
+        tests.sort_by_key(|test| (test.is_repeat, test.does_io(), test.seconds_of_waiting(), test.steps));
         tests
     }
 

@@ -7,7 +7,7 @@ use super::Judge;
 use invmine_analysis::estimate::{Member, interval};
 use invmine_model::{Estimates, Inclusion, MutantId, Outcome, Verdict, data_hash};
 use invmine_run::Profile;
-use invmine_system::locked;
+use invmine_system::{MOST_IDLE_RUNS, locked};
 use std::{collections::BTreeMap, time::Duration};
 
 /// In published crates, about one in so many of the mutants that run has to pass all its tests.
@@ -51,14 +51,21 @@ impl Judge<'_> {
         mutants
     }
 
-    /// Roughly what these mutants will take on one worker, beside their builds.
-    pub(super) fn time_of_runs(&self, mutants: &[MutantId]) -> Duration {
-        let time = |&id: &MutantId| {
-            let times = Vec::from_iter(self.noticing(id).iter().map(|test| test.elapsed));
-            let cheapest = times.iter().min().copied().unwrap_or_default();
-            cheapest * RUNS_PER_KILL + times.iter().sum::<Duration>() / MUTANTS_PER_SURVIVOR
+    /// Roughly what these mutants will take, beside their builds.
+    pub(super) fn time_of_runs(&self, mutants: &[MutantId], workers: usize) -> Duration {
+        let cost = |test: &&Profile| {
+            let overlapping = if test.may_collide() { workers } else { workers + MOST_IDLE_RUNS };
+            test.elapsed.saturating_sub(test.asleep) / workers as u32 + test.asleep / overlapping as u32
         };
-        mutants.iter().map(time).sum()
+        let mut total = Duration::ZERO;
+        let mut longest = Duration::ZERO;
+        for &id in mutants {
+            let tests = self.noticing(id);
+            total += tests.iter().map(cost).min().unwrap_or_default() * RUNS_PER_KILL;
+            total += tests.iter().map(cost).sum::<Duration>() / MUTANTS_PER_SURVIVOR;
+            longest = longest.max(tests.iter().map(|test| test.elapsed).max().unwrap_or_default() * RUNS_PER_KILL);
+        }
+        total + longest
     }
 
     /// `None` if no mutant is pending.
@@ -67,6 +74,7 @@ impl Judge<'_> {
         let tried = locked(&self.tried);
         let counted = self.program.mutants.iter_enumerated().filter(|(_, it)| it.inclusion != Inclusion::Recheck);
         let order = self.in_order(counted.map(|(id, _)| id));
+        let lacks_invariants = self.mining.is_some_and(|mining| mining.is_left_out());
         let rate = |is_hit: fn(Outcome) -> bool| {
             let mut strata = BTreeMap::<Stratum, Vec<Member>>::new();
             for &id in &order {
@@ -76,6 +84,7 @@ impl Judge<'_> {
                     _ if verdict.is_pending() => Member::Waiting,
                     Outcome::Skipped | Outcome::Unviable => continue,
                     outcome if is_hit(outcome) => Member::Hit,
+                    Outcome::Survived if lacks_invariants && is_hit(Outcome::Statistical) => Member::Undecided,
                     _ => Member::Miss,
                 };
                 strata.entry(self.stratum(id)).or_default().push(member);

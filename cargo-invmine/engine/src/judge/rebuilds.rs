@@ -1,4 +1,4 @@
-//! Judges the mutants that no switch can hold, each in a build of its own.
+//! Judges the mutants that no switch can hold, by building them in.
 
 use super::attempt::{Attempt, Tried};
 use super::{Judge, Verdicts};
@@ -9,6 +9,11 @@ use invmine_model::{End, Event, Evidence, MutantId, Phase, Reach, Task, TestName
 use invmine_run::{Profile, Runner};
 use invmine_system::{check_stop, unless_stopped};
 use std::collections::{HashMap, HashSet};
+
+/// One that does not compile sends all the others to builds of their own.
+const MOST_SHARING: usize = 8;
+/// So many of the next mutants are asked whether they fit in.
+const LOOKED_AT: usize = 100;
 
 impl<'a> Judge<'a> {
     /// Gives the verdict of each mutant, which is pending if the run is stopped first. It uses the runner up, since the
@@ -79,12 +84,18 @@ impl<'a> Judge<'a> {
     ) -> Result<()> {
         self.events.send(Event::Started(Task::Rebuilding, open.len()));
         let (values, mut by_value) = (rebuilder.constant_values(open)?, HashMap::new());
-        for &id in open {
+        let mut shared = HashMap::new();
+        for (index, &id) in open.iter().enumerate() {
+            if !shared.contains_key(&id) {
+                let candidates = open[index..].iter().copied().filter(|id| !shared.contains_key(id)).take(LOOKED_AT);
+                shared.extend(self.in_one_build(runner, rebuilder, &self.sharing(candidates))?);
+            }
             let (key, reaching) = (self.program.mutants[id].constant.zip(values.get(&id)), self.reaching(id));
             let (verdict, entered) = match (key, key.and_then(|key| by_value.get(&key))) {
                 (_, Some(same_value)) => Clone::clone(same_value),
                 (Some((_, ConstantValue::Unviable)), _) => untested(Evidence::Unviable),
                 (Some((_, ConstantValue::Same)), _) if !reaching.is_empty() => untested(Evidence::SameConstant),
+                _ if let Some(Some(found)) = shared.remove(&id) => found,
                 _ => self.rebuild(runner, rebuilder, id)?,
             };
             self.known.map_or(Ok(()), |known| known.record(id, &verdict, &reaching, &entered))?;
@@ -95,9 +106,59 @@ impl<'a> Judge<'a> {
         Ok(())
     }
 
+    /// The first of the mutants, and those that can share its build: no test runs the code of two.
+    fn sharing(&self, mutants: impl Iterator<Item = MutantId>) -> Vec<MutantId> {
+        let mut chosen = Vec::new();
+        let mut functions = HashSet::new();
+        let mut taken = HashSet::new();
+        for id in mutants {
+            let mutant = &self.program.mutants[id];
+            let tests = self.reaching(id);
+            let function = mutant.function.filter(|&function| self.program.functions[function].const_marks.is_empty());
+            let fits = function.is_some_and(|function| !functions.contains(&function))
+                && self.marked_block(id).is_some()
+                && tests.iter().all(|test| !taken.contains(&test.id) && !test.test.needs_doctests());
+            if fits {
+                functions.extend(function);
+                taken.extend(tests.iter().map(|test| test.id));
+                chosen.push(id);
+            }
+            if chosen.is_empty() || chosen.len() == MOST_SHARING {
+                break;
+            }
+        }
+        chosen
+    }
+
+    /// `None` for each that needs a build of its own after all.
+    fn in_one_build(
+        &self,
+        runner: &Runner,
+        rebuilder: &Rebuilder,
+        mutants: &[MutantId],
+    ) -> Result<Vec<(MutantId, Option<Grounded>)>> {
+        if mutants.len() < 2 || !matches!(rebuilder.build(mutants)?, Rebuilt::Built(())) {
+            return Ok(mutants.iter().map(|&id| (id, None)).collect());
+        }
+        runner.launcher.map(mutants, |&id| {
+            let reaching = &self.reaching(id);
+            let attempt = Attempt::new(runner, None);
+            let tried = attempt.try_tests(reaching)?;
+            if matches!(tried, Tried::Caught(_, End::OutOfTime)) {
+                return Ok((id, None));
+            }
+            let verdict = self.verdict(&attempt, id, tried, reaching)?;
+            let entered = attempt.entered.take();
+            // It may have led a test into another's code.
+            let mut others = mutants.iter().filter(|&&other| other != id).filter_map(|&other| self.marked_block(other));
+            let is_alone = others.all(|block| !entered.blocks.contains(&block));
+            Ok((id, is_alone.then_some((verdict, entered))))
+        })
+    }
+
     fn rebuild(&self, runner: &mut Runner, rebuilder: &mut Rebuilder, id: MutantId) -> Result<Grounded> {
         let reaching = &self.reaching(id);
-        match rebuilder.build(id)? {
+        match rebuilder.build(&[id])? {
             Rebuilt::Built(()) => {}
             Rebuilt::Failed => return Ok(untested(Evidence::Unviable)),
             Rebuilt::RanOut => return Ok(untested(Evidence::BuildRanOut)),

@@ -89,10 +89,10 @@ impl<'a> KnownVerdicts<'a> {
 
     /// The verdict that an earlier run gave, or why it need not hold. `reaching` gives the tests that run its code now.
     pub fn find(&self, id: MutantId, reaching: impl FnOnce() -> Vec<&'a Profile>) -> Option<Result<Verdict, Doubt>> {
-        let LogEntry { verdict, functions, variables, grounds, series, .. } =
+        let LogEntry { verdict, functions, variables, grounds, series, lacks_invariants, .. } =
             self.log.entries.get(&self.program.mutants[id].key)?;
         let reaching = reaching();
-        if *series == self.series_with(variables, &reaching) {
+        if *series == self.series_with(variables, &reaching) && (!lacks_invariants || self.mining.is_left_out()) {
             locked(&self.variables).extend(variables);
             return Some(Ok(verdict.clone()));
         }
@@ -128,7 +128,16 @@ impl<'a> KnownVerdicts<'a> {
             return Ok(());
         }
         let series = self.series_with(&variables, reaching);
-        self.log.append(&LogEntry { key, verdict: verdict.clone(), functions, variables, grounds, series })
+        let lacks_invariants = verdict.outcome() == Outcome::Survived && self.mining.is_left_out();
+        self.log.append(&LogEntry {
+            key,
+            verdict: verdict.clone(),
+            functions,
+            variables,
+            grounds,
+            series,
+            lacks_invariants,
+        })
     }
 
     fn series_with(&self, read: &Variables, reaching: &[&Profile]) -> String {
@@ -161,7 +170,7 @@ impl<'a> KnownVerdicts<'a> {
         let killer = verdict.killer().map(|name| self.by_name.get(name).copied().ok_or(Doubt::Edited)).transpose()?;
         let is_witness = |test: &&Profile| match verdict.outcome() {
             Outcome::Killed | Outcome::Unviable => false,
-            Outcome::Hung => test.steps <= LIGHT_STEPS,
+            Outcome::Hung => test.steps <= LIGHT_STEPS && !test.waits_long(),
             _ => true,
         };
         Ok(reaching.iter().copied().filter(is_witness).chain(killer).collect())

@@ -75,7 +75,7 @@ impl Judge<'_> {
         tests.sort_by_key(|test| test.id != first.id);
         let attempt = Attempt::new(runner, self.switch(id));
         for test in tests {
-            let cpu_seconds = Some(allowance.time(test.elapsed).as_secs());
+            let cpu_seconds = Some(allowance.cpu_time(test).as_secs());
             let orders = Orders { budget: None, cpu_seconds, ..runner.orders(test, attempt.switch, Patience::Long) };
             let ran = attempt.run(test, &orders, true)?;
             let evidence = match (ran.end, ran.effects.refused) {

@@ -148,7 +148,7 @@ impl Prober<'_> {
         let longest = || self.baseline.tests.all.iter().filter(|it| !it.hangs()).map(|it| it.steps).max().unwrap_or(0);
         if test.hangs() {
             (orders.budget, orders.limits.time) =
-                (Some(REPAIRED_STEPS.steps(longest())), Some(SHORT_TIME.time(Duration::ZERO)));
+                (Some(REPAIRED_STEPS.steps(longest())), Some(SHORT_TIME.of(Duration::ZERO)));
         } else if test.failure.is_some() {
             orders.budget = Some(REPAIRED_STEPS.steps(longest().min(test.steps * REPAIRED_FACTOR)));
         }

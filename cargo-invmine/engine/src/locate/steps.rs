@@ -53,7 +53,7 @@ impl FirstRun {
         let slowest = tests.iter().filter(|test| !test.hangs()).map(|test| test.elapsed).max().unwrap_or_default();
         let heavy = tests.iter().filter(|test| test.failure.is_none() && test.steps > HEAVY_STEPS);
         let heavy = Vec::from_iter(heavy.map(|test| test.name().clone()));
-        request.timeout = Some(SECOND_TIMEOUT.time(slowest));
+        request.timeout = Some(SECOND_TIMEOUT.of(slowest));
         // Doctests are slow to build, and are needed again only if nothing else fails.
         request.doctests = observed.failing.iter().all(|failing| failing.name.doctest().is_some());
 

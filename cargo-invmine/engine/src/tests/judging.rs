@@ -198,3 +198,23 @@ fn a_test_that_fails_in_a_cycle_kills_nothing() {
         assert_eq!(judged.outcomes(), [(Survived, None)], "{period}");
     }
 }
+
+#[test]
+fn changed_code_comes_first_and_then_the_rest_in_a_mixed_order() {
+    let function = |name: &str| format!("fn {name}(a: W) -> W {{ {} }}", ["a"; 7].join(" + "));
+    let mut subject = Subject::new("", &(function("old") + &function("older") + &function("edited")));
+    for (index, mutant) in subject.program.mutants.iter_mut().enumerate() {
+        mutant.is_recent = mutant.item == "edited";
+        mutant.to = format!("{} {index}", mutant.item);
+    }
+    let test = subject.test("all", 5, &["old", "older", "edited"]);
+
+    let judged = subject.judge(vec![test], |run| fails_if(!run.mutant.is_empty()));
+
+    let mut order = Vec::from_iter(judged.runs.iter().filter_map(|(_, mutant)| mutant.split_once(' ')));
+    order.dedup();
+    let mut functions = Vec::from_iter(order.iter().map(|(function, _)| *function));
+    assert_eq!(functions[..6], ["edited"; 6]);
+    functions.dedup();
+    assert!(order.len() == 18 && functions.len() > 4, "{order:?}");
+}

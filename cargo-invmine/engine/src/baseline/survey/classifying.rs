@@ -121,7 +121,7 @@ impl Measured<'_, '_> {
             return Ok(());
         }
         let mut orders = Orders { forbids_io: true, trace: false, ..self.survey.orders(profile) };
-        orders.limits.time = Some(SHORT_TIME.time(profile.elapsed));
+        orders.limits.time = Some(SHORT_TIME.time(profile));
         let Ran { had_no_io, steps, reach, effects, .. } = self.runner.run(profile, &orders)?;
         let opens = was_read(&reach.variables, ANY_FILE.as_bytes()) || profile.writes() || effects.refused.is_some();
         let is_alike = steps == profile.steps && reach.is_same(&profile.reach) && profile.test.parts.is_empty();
@@ -138,7 +138,7 @@ impl Measured<'_, '_> {
         }
         profile.ports = Ports::Own;
         let mut orders = Orders { trace: false, ..self.survey.orders(profile) };
-        orders.limits.time = Some(SHORT_TIME.time(profile.elapsed));
+        orders.limits.time = Some(SHORT_TIME.time(profile));
         let ran = self.runner.run(profile, &orders)?;
         if ran.end == End::Passed && ran.effects.refused.is_none() && Io::of(&ran.effects) == Io::Private {
             profile.io = Io::Private;
@@ -158,7 +158,7 @@ impl Measured<'_, '_> {
             Ok(is_alike && (profile.is_repeat || ran.traces.agrees_with(&profile.traces[0])?))
         };
         let mut orders = Orders { forbids_io: true, ..self.survey.orders(profile) };
-        orders.limits.time = Some(SHORT_TIME.time(profile.elapsed));
+        orders.limits.time = Some(SHORT_TIME.time(profile));
         // One that works outside must not be stopped halfway.
         let without_io = if profile.need.is_some() { Ran::default() } else { self.runner.run(profile, &orders)? };
         // Making or removing a folder opens nothing, and so gets past that ban.

@@ -15,6 +15,8 @@ use std::{path::PathBuf, sync::OnceLock, time::Duration};
 /// An unmutated test may use nearly all memory, as it may under `cargo test`.
 const MEMORY_PERCENT: u64 = 90;
 
+pub const TRACES_FOLDER: &str = "traces";
+
 /// How much is learned of each test.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Depth {
@@ -81,7 +83,7 @@ impl<'a> Survey<'a> {
     }
 
     fn begin(&self, runner: Runner<'a>) -> Measured<'a, '_> {
-        let trace_folder = self.project.output_folder.join("traces");
+        let trace_folder = self.project.output_folder.join(TRACES_FOLDER);
         let (profiles, count, costs, heavy_test, collided) = Default::default();
         Measured { survey: self, runner, profiles, count, costs, heavy_test, trace_folder, collided }
     }
@@ -122,7 +124,8 @@ fn fails_without(part: &Profile, whole: &Test) -> bool {
 impl<'a> Measured<'a, '_> {
     /// Measures tests that each run several others. One that passes stands in for those that fail without the rest.
     pub fn add_groups(&mut self, groups: Vec<Test>) -> Result<()> {
-        let groups = groups.into_iter().map(|whole| grouping::within_sandbox(whole, &self.profiles)).collect();
+        let groups = groups.into_iter().map(|whole| grouping::within_sandbox(whole, &self.profiles));
+        let groups = groups.map(|whole| grouping::in_parallel_if_slow(whole, &self.profiles)).collect();
         for whole in self.all(groups)? {
             let is_of_use =
                 if whole.is_repeat { !whole.is_flaky() && whole.need.is_none() } else { whole.failure.is_none() };
@@ -159,6 +162,9 @@ impl<'a> Measured<'a, '_> {
         profiles.retain(|it| !(it.is_repeat && grouping::carries_nothing(it, &self.profiles)));
         let mut open = Vec::from_iter(&mut profiles);
         open.retain(|it| self.survey.depth != Depth::Traced && !it.is_flaky() && !it.hangs());
+        // It seldom catches what its parts miss, and is rerun when it does.
+        let is_slow_repeat = |test: &mut &mut Profile| test.is_repeat && test.waits_long() && test.failure.is_none();
+        open.extract_if(.., is_slow_repeat).for_each(|test| test.mark(Stability::StepsVary));
         let is_heavy = |test: &mut &mut Profile| test.steps > LIGHT_STEPS && test.failure.is_none();
         if self.survey.depth == Depth::Postponing {
             open.extract_if(.., is_heavy).for_each(|test| test.mark(Stability::Unknown));
