@@ -3,7 +3,7 @@
 use crate::support::{BINARY, Project, Run};
 use std::process::{Child, Stdio};
 
-/// Under the last mutant, and while `$OUTSIDE/hold` exists, the test starts a daemon and waits.
+/// Under its last mutant, and while `$OUTSIDE/hold` exists, the test starts a daemon and waits.
 const WAITING: &str = r#"pub fn first(a: u8) -> u8 { a + 1 }
     pub fn last(a: u8) -> u8 { a << 1 }
     #[test] fn checks_first() { assert_eq!(first(1), 2); }
@@ -19,6 +19,9 @@ const WAITING: &str = r#"pub fn first(a: u8) -> u8 { a + 1 }
         }
     }"#;
 
+/// With this, that mutant is also the last to be judged.
+const SEED: &str = "--seed=4";
+
 fn start(project: &Project, arguments: &[&str]) -> Child {
     project.command(BINARY).args(arguments).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
 }
@@ -32,7 +35,7 @@ mod signals {
     /// Signals a run while its test waits. Gives the ids of the test and of its daemon.
     fn interrupt(project: &Project, signal: Signal) -> (Run, Vec<Pid>) {
         project.write("../outside/hold", "");
-        let (before, run) = (project.snapshot(), start(project, &["-j", "1"]));
+        let (before, run) = (project.snapshot(), start(project, &["-j", "1", SEED]));
         let pids = wait_for("the waiting test", || std::fs::read_to_string(project.outside().join("pids")).ok());
         kill_process(Pid::from_child(&run), signal).unwrap();
         let run = Run::of(run.wait_with_output().unwrap());

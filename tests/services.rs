@@ -33,7 +33,7 @@ fn a_deadlock_is_seen_when_it_happens() {
     let reply = r#"out.write_all(b"a").unwrap(); out.write_all(b"b").unwrap();"#;
     let project = service("127.0.0.1:0", reply, "client.read_exact(&mut [0; 2]).unwrap();");
 
-    assert_eq!(outcomes(&project, "40", "SDL"), ["hung", "hung"]);
+    assert_eq!(outcomes(&project, "40", "STMT"), ["hung", "hung"]);
 }
 
 #[test]
@@ -50,7 +50,7 @@ fn a_test_that_a_timer_or_its_own_child_will_wake_is_not_deadlocked() {
     for wait in waits {
         let project = service("127.0.0.1:0", r#"out.write_all(b"a").unwrap();"#, wait);
 
-        assert_eq!(outcomes(&project, "200", "SDL"), ["survived"], "{wait}");
+        assert_eq!(outcomes(&project, "200", "STMT"), ["survived"], "{wait}");
     }
 }
 

@@ -151,6 +151,7 @@ impl Project {
             "RUSTFLAGS",
             "RUSTDOCFLAGS",
             "RUST_BACKTRACE",
+            "RUST_TEST_THREADS",
             "CLICOLOR_FORCE",
             "CARGO_TERM_COLOR",
             "CARGO_TERM_QUIET",

@@ -42,7 +42,7 @@ fn a_run_ends_with_an_estimate_which_gates_go_by_and_the_next_goes_on() {
     gate(high + 1.0).exits(2).says("the kill rate is at most");
 
     std::fs::remove_file(project.outside().join("hold")).unwrap();
-    let rest = project.invmine(["--time-limit=200"]).exits(0).says("Testing 4 mutants");
+    let rest = project.invmine(["--time-limit=200"]).exits(0).says("Reusing 6 verdicts");
     assert_eq!(crate::cache::verdicts(&rest), crate::cache::verdicts(&whole));
     assert_eq!(rest.json()["summary"].get("estimate"), None);
 }

@@ -239,11 +239,11 @@ fn large_ignored_data_is_linked_and_stays_as_it_is() {
     let run = project.invmine([]).exits(0);
 
     assert_eq!(run.outcome("+", "-"), "killed");
-    assert!(text(&run.json()["hidden"]).contains("data/7"));
+    assert!(text(&run.json()["hidden"]).contains("reads `7`"));
 
     project
         .write("src/lib.rs", "pub fn key() -> &'static str { include_str!(\"../data/8\") } #[test] fn t() { key(); }");
-    assert!(text(&project.invmine([]).exits(0).json()["hidden"]).contains("data/8"));
+    assert!(text(&project.invmine([]).exits(0).json()["hidden"]).contains("reads `8`"));
 }
 
 #[test]

@@ -152,7 +152,7 @@ pub(super) fn watch(
         }
         if limits.memory.is_some_and(|limit| peak_memory > limit) {
             break End::OutOfMemory;
-        } else if is_deadlocked || is_past(sleep.total.min(waiting.free_sleep)) {
+        } else if is_deadlocked || is_past(sleep.total_unbroken.min(waiting.free_sleep)) {
             break End::OutOfTime;
         } else if flags.abandoned.load(SeqCst) {
             break End::Failed;

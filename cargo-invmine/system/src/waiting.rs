@@ -15,7 +15,7 @@ pub struct Waiting {
     pub may_overlap: bool,
     /// How long all its threads must have slept before a deadlock is looked for. With `None`, none is.
     pub deadlock_after: Option<Duration>,
-    /// So much of its sleep does not count against its time, if it passes.
+    /// So much of its unbroken sleep does not count against its time, if it passes.
     pub free_sleep: Duration,
 }
 
@@ -28,11 +28,20 @@ pub(super) struct Sleep<'a> {
     may_have_grown: bool,
     /// About how long it has slept in all.
     pub total: Duration,
+    /// The part of that in which no thread woke, as one that polls would.
+    pub total_unbroken: Duration,
 }
 
 impl<'a> Sleep<'a> {
     pub fn new(waiting: &'a Waiting) -> Self {
-        Self { waiting, unbroken: None, ticks_to_skip: 0, may_have_grown: true, total: Duration::ZERO }
+        Self {
+            waiting,
+            unbroken: None,
+            ticks_to_skip: 0,
+            may_have_grown: true,
+            total: Duration::ZERO,
+            total_unbroken: Duration::ZERO,
+        }
     }
 
     /// Whether it is worth measuring the memory at this tick.
@@ -55,6 +64,9 @@ impl<'a> Sleep<'a> {
         core.set_idle(*may_overlap && sleepers.is_some());
         let Some(sleepers) = sleepers else { return false };
         self.total += TICK;
+        if !self.may_have_grown {
+            self.total_unbroken += TICK * IDLE_TICKS;
+        }
         self.ticks_to_skip = IDLE_TICKS - 1;
         self.unbroken.take_if(|(switches, _)| *switches != sleepers.switches());
         let (switches, since) = *self.unbroken.get_or_insert((sleepers.switches(), Instant::now()));

@@ -69,9 +69,10 @@ fn a_new_test_reruns_survivors_and_no_kill() {
 #[test]
 fn a_torn_log_loses_only_its_last_verdict() {
     let subject = Subject::new("", SOURCE);
-    judge(&subject, &[]);
+    let first = judge(&subject, &[]);
+    let last = first.runs.iter().rfind(|(_, mutant)| !mutant.is_empty()).unwrap();
     let context = std::fs::read_dir(&subject.project.output_folder).unwrap().next().unwrap().unwrap();
     let log = std::fs::File::options().write(true).open(context.path().join("verdicts.jsonl")).unwrap();
     log.set_len(log.metadata().unwrap().len() - 9).unwrap();
-    assert_eq!(rerun(&judge(&subject, &[])), ["|"]);
+    assert_eq!(rerun(&judge(&subject, &[])), [&last.1]);
 }

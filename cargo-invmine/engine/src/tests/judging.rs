@@ -109,7 +109,8 @@ fn a_neighbours_killer_goes_first_unless_it_is_dear() {
         let subject = Subject::new("", "fn f(a: W, b: W) -> W { (a + b) & a }");
         let tests = vec![subject.test("cheap", 5, &["f"]), subject.test("killer", steps, &["f"])];
         let judged = subject.judge(tests, |run| fails_if(!run.mutant.is_empty() && run.test == "killer"));
-        assert_eq!((judged.tests_run_with("|")[0], judged.tests_run_with("-")[0]), ("cheap", first));
+        let later = if judged.runs[0].1 == "|" { "-" } else { "|" };
+        assert_eq!((&*judged.runs[0].0, judged.tests_run_with(later)[0]), ("cheap", first));
     }
 }
 
