@@ -2,6 +2,7 @@
 """Measures what a review, a rerun and a first run cost, as multiples of `cargo test`."""
 
 import argparse
+import json
 import re
 import shutil
 import statistics
@@ -73,8 +74,27 @@ def first_runs(invmine: str, crates: list[str]) -> None:
         row(name, FIRST_RUNS.get(name, ""), f"{plain:.1f} s", f"{ours:.1f} s", f"{ours / plain:.1f}×")
 
 
+def services(invmine: str, crates: list[str]) -> None:
+    heading("Crate", "Mutants", "`cargo test`", "invmine", "Ratio", "Megabytes: `target/debug`, `target/invmine`")
+    for name in crates or subjects.ASYNC_CRATES:
+        crate = subjects.unpack(name)
+        plain = succeed(CARGO_TEST, crate).seconds
+        theirs = megabytes(crate / "target")
+        shutil.rmtree(crate / "target")
+        ours = succeed([invmine], crate).seconds
+        mutants = json.loads((crate / "target/invmine/report.json").read_text())["mutants"]
+        sizes = f"{theirs}, {megabytes(crate / 'target')}"
+        row(name, str(len(mutants)), f"{plain:.1f} s", f"{ours:.1f} s", f"{ours / plain:.1f}×", sizes)
+
+
+def megabytes(folder: Path) -> int:
+    """A file with several names counts once."""
+    files = [path.lstat() for path in folder.rglob("*")]
+    return sum({file.st_ino: file.st_size for file in files}.values()) >> 20
+
+
 def main() -> None:
-    parts = {"edits": edits, "first-runs": first_runs}
+    parts = {"edits": edits, "first-runs": first_runs, "services": services}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=list(parts))
     parser.add_argument("crates", nargs="*")

@@ -13,7 +13,7 @@ from subjects import heading, row
 GAMMA: list[str] = ["gamma", "run", "--no-relaunch", "--memory", "off", "--minimum-test-timeout", "1"]
 MUTATORS: list[str] = ["--mutators", "relational,arith,logical,assign,bitwise,shift"]
 # That one compiles only under edition 2015.
-CRATES: list[str] = [name for name in subjects.CRATES if name != "rustc-demangle"]
+CRATES: list[str] = [name for name in subjects.CRATES if name != "rustc-demangle"] + subjects.ASYNC_CRATES
 MUTANTS: list[str] = ["mutants", "-j2", "--minimum-test-timeout", "5"]
 MUTANTS += ["-F", r"replace (\S{1,3}) with (\S{1,3}) in", "--", "--tests"]
 

@@ -27,13 +27,18 @@ CRATES: dict[str, str] = {
 }
 # Those that only some benchmarks use.
 OTHER_CRATES: dict[str, str] = {
+    "async-channel": "2.3.1",
     "base64ct": "1.6.0",
+    "bb8": "0.9.0",
     "datealgo": "0.2.2",
+    "deadpool": "0.12.2",
     "fastrand": "2.3.0",
+    "mini-redis": "0.4.1",
     "pico-args": "0.5.0",
     "shell-words": "1.1.0",
     "tz-rs": "0.7.0",
 }
+ASYNC_CRATES: list[str] = ["mini-redis", "bb8", "async-channel", "deadpool"]
 GIT: list[str] = ["git", "-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
 SWAPS: list[str] = ["--no-doctests", "--operators", "AOR,ROR,COR,SOR,LOR,ASR"]
 # Some mutants allocate without bound.

@@ -256,7 +256,7 @@ pub struct TestOptions {
     /// Leave doctests out
     #[arg(long)]
     pub no_doctests: bool,
-    /// Seed for clustering and for generated calls
+    /// Seed for clustering, generated calls and the order of the mutants
     #[arg(long, default_value_t = 0)]
     pub seed: u64,
     /// How long one test may take with no mutant [default: 300; for `locate`, 30]
