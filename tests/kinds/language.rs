@@ -390,3 +390,29 @@ pub fn is_dot(name: &str) -> bool { name == "." } //~ == < killed
 
     assert_eq!(builds, 1);
 }
+
+#[test]
+fn a_statement_that_alone_gives_a_variable_its_type_cannot_be_deleted() {
+    let project = Project::with_lib(
+        "pub fn count(n: u8) -> usize {
+            let mut all = Vec::new();
+            all.push(n); //~ all.push(n); _ unviable
+            let mut last = None;
+            last=Some(n); //~ last=Some(n); _ unviable
+            all.len() + usize::from(last.is_some())
+        }
+        pub fn hidden(n: u8) -> Vec<impl Copy> {
+            let mut all = vec![];
+            all.push(n); //~ all.push(n); _ unviable
+            all
+        }
+        pub fn named(n: u8) -> Vec<u8> {
+            let mut all = vec![];
+            all.push(n); //~ all.push(n); _ killed
+            all
+        }
+        #[test] fn fills() { assert_eq!((count(1), hidden(1).len(), named(1).len()), (2, 1, 1)); }",
+    );
+
+    check(&project, &["--operators", "STMT"]).says("Rebuilding 3 mutants");
+}

@@ -163,8 +163,8 @@ impl<'a> Builder<'a> {
             own: plan.longest_build.max(TIME_PER_CRATE) * OPTIMISING_FACTOR,
             dependencies: TIME_PER_CRATE * build.unoptimised_dependencies as u32,
         };
-        // It about halves the time of the runs, so it must leave them as much as it takes.
-        let fits = time_left().is_none_or(|left| (costs.own + costs.dependencies) * 2 < left);
+        // It saves half the time of the runs at most, and may well take twice its estimate.
+        let fits = time_left().is_none_or(|left| (costs.own + costs.dependencies) * 4 < left);
         ((mutants > 0 || is_waited_for) && fits && !plan.is_optimised && !build.is_optimised).then_some(costs)
     }
 

@@ -147,7 +147,7 @@ pub(super) fn watch(
         }
         check_stop()?;
         let is_deadlocked = sleep.outlasts(id(), limits.time) && flags.is_enclosed.load(SeqCst);
-        if let Some(id) = limits.memory.map(|_| id()).filter(|&id| id != 0 && sleep.may_have_grown()) {
+        if let Some(id) = limits.memory.map(|_| id()).filter(|&id| id != 0 && sleep.has_woken) {
             peak_memory = locked(&TABLE).as_mut().map_or(0, |table| table.memory_of(id)).max(peak_memory);
         }
         if limits.memory.is_some_and(|limit| peak_memory > limit) {

@@ -25,7 +25,8 @@ pub(super) struct Sleep<'a> {
     /// When its threads were first seen with this count of switches.
     unbroken: Option<(u64, Instant)>,
     ticks_to_skip: u32,
-    may_have_grown: bool,
+    /// Whether a thread was seen at this tick to have been awake since the last look.
+    pub has_woken: bool,
     /// About how long it has slept in all.
     pub total: Duration,
     /// The part of that in which no thread woke, as one that polls would.
@@ -38,15 +39,10 @@ impl<'a> Sleep<'a> {
             waiting,
             unbroken: None,
             ticks_to_skip: 0,
-            may_have_grown: true,
+            has_woken: true,
             total: Duration::ZERO,
             total_unbroken: Duration::ZERO,
         }
-    }
-
-    /// Whether it is worth measuring the memory at this tick.
-    pub fn may_have_grown(&self) -> bool {
-        self.may_have_grown
     }
 
     /// Looks at the process. Tells whether only something outside it could wake it within its `limit`.
@@ -55,16 +51,16 @@ impl<'a> Sleep<'a> {
         if self.ticks_to_skip > 0 {
             self.total += TICK;
             self.ticks_to_skip -= 1;
-            self.may_have_grown = false;
+            self.has_woken = false;
             return false;
         }
         let sleepers = Sleepers::of(process);
-        self.may_have_grown =
+        self.has_woken =
             sleepers.as_ref().is_none_or(|now| self.unbroken.is_none_or(|(then, _)| now.switches() != then));
         core.set_idle(*may_overlap && sleepers.is_some());
         let Some(sleepers) = sleepers else { return false };
         self.total += TICK;
-        if !self.may_have_grown {
+        if !self.has_woken {
             self.total_unbroken += TICK * IDLE_TICKS;
         }
         self.ticks_to_skip = IDLE_TICKS - 1;

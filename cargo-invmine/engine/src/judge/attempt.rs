@@ -133,7 +133,10 @@ impl<'a> Attempt<'a> {
                 continue;
             }
             let (ran, trace) = match ahead.remove(&test.id) {
-                Some(done) => done,
+                Some((ran, trace)) => {
+                    self.note(&ran);
+                    (ran, trace)
+                }
                 None => {
                     let trace = is_traced(test, &passed, 0);
                     let cpu_seconds = has_looped.then(|| LOOPING_CPU.cpu_time(test).as_secs());
@@ -141,19 +144,14 @@ impl<'a> Attempt<'a> {
                     (self.run(test, &orders, patience == Patience::Long)?, trace)
                 }
             };
-            self.note(&ran);
             if ran.end == End::Passed && ran.asleep >= LONG_WAIT && ahead.is_empty() {
                 // If the mutant has made this test wait, it may well do so to the others.
                 let may_wait = |other: &&Profile| (other.waits_long() || !test.waits_long()) && !other.may_collide();
-                remaining.extend(
-                    set_aside
-                        .extract_if(.., |(other, patience, _)| *patience == Patience::Short && may_wait(other))
-                        .map(|(other, ..)| other),
-                );
-                ahead = self.run_ahead(
-                    remaining.iter().copied().filter(|other| may_wait(other) && !other.is_flaky()).collect(),
-                    &passed,
-                )?;
+                let impatient =
+                    set_aside.extract_if(.., |(other, patience, _)| *patience == Patience::Short && may_wait(other));
+                remaining.extend(impatient.map(|(other, ..)| other));
+                let waiting = remaining.iter().copied().filter(|other| may_wait(other) && !other.is_flaky());
+                ahead = self.run_ahead(waiting.collect(), &passed)?;
             }
             if let Some(refusal) = ran.effects.refused.filter(|_| ran.end != End::Passed) {
                 self.hindered.borrow_mut().get_or_insert(Verdict::from_test(test.name(), Evidence::Refused(refusal)));

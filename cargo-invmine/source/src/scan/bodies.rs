@@ -1,7 +1,7 @@
 //! Walks the code inside an item: finds its blocks, tracks its variables, and offers each node
 //! to the operators.
 
-use super::{chains::LongChain, facts::type_text, macro_calls::Position, needs, scanner::Scanner};
+use super::{chains::LongChain, facts::type_text, inference, macro_calls::Position, needs, scanner::Scanner};
 use crate::macros::name_of;
 use crate::operators::{Node, Variable};
 use invmine_codegen::syntax;
@@ -17,6 +17,7 @@ use syn::{Item, Local, Macro, Pat, PatType, Stmt};
 pub struct Walker<'s, 'a, 'ast> {
     pub scanner: &'s mut Scanner<'a>,
     parents: Vec<&'ast Expr>,
+    has_known_result: bool,
 }
 
 /// The text between a block's braces, after any inner attributes.
@@ -66,10 +67,14 @@ fn own_attributes(expr: &Expr) -> &[Attribute] {
 
 impl<'s, 'a, 'ast> Walker<'s, 'a, 'ast> {
     pub fn new(scanner: &'s mut Scanner<'a>) -> Self {
-        Self { scanner, parents: Vec::new() }
+        Self { scanner, parents: Vec::new(), has_known_result: false }
     }
 
-    pub fn function_body(&mut self, block: &'ast Block) {
+    pub fn function_body(&mut self, signature: &syn::Signature, block: &'ast Block) {
+        self.has_known_result = true;
+        invmine_model::visit_words(signature.output.to_token_stream(), &mut |word| {
+            self.has_known_result &= word != "impl"
+        });
         if let Some(Stmt::Expr(tail, None)) = block.stmts.last() {
             self.scanner.propose(Node::Returned(tail), &[]);
         }
@@ -307,7 +312,16 @@ impl<'ast> Visit<'ast> for Walker<'_, '_, 'ast> {
     }
 
     fn visit_block(&mut self, block: &'ast Block) {
-        self.scoped(|this| visit::visit_block(this, block));
+        self.scoped(|this| {
+            for (index, statement) in block.stmts.iter().enumerate() {
+                let known = this.scanner.variables.len();
+                this.visit_stmt(statement);
+                if let (Stmt::Local(local), Some(variable)) = (statement, this.scanner.variables.get_mut(known)) {
+                    let rest = &block.stmts[index + 1..];
+                    variable.is_typed_by_one_use = inference::rests_on_one_use(local, rest, this.has_known_result);
+                }
+            }
+        });
     }
 
     fn visit_stmt(&mut self, statement: &'ast Stmt) {
@@ -359,7 +373,7 @@ impl<'ast> Visit<'ast> for Walker<'_, '_, 'ast> {
             }
             _ => {
                 let names = syntax::bindings(pattern).into_iter().map(|name| name.to_string());
-                self.scanner.variables.extend(names.map(|name| Variable { name, ty: None, is_assigned_later: false }));
+                self.scanner.variables.extend(names.map(|name| Variable { name, ..Variable::default() }));
             }
         }
     }
