@@ -20,6 +20,7 @@ const WAITING: &str = r#"pub fn first(a: u8) -> u8 { a + 1 }
     }"#;
 
 /// With this, that mutant is also the last to be judged.
+#[cfg(unix)]
 const SEED: &str = "--seed=4";
 
 fn start(project: &Project, arguments: &[&str]) -> Child {
