@@ -411,8 +411,24 @@ fn a_statement_that_alone_gives_a_variable_its_type_cannot_be_deleted() {
             all.push(n); //~ all.push(n); _ killed
             all
         }
-        #[test] fn fills() { assert_eq!((count(1), hidden(1).len(), named(1).len()), (2, 1, 1)); }",
+        pub fn parsed(text: &str, out: &mut Vec<u8>) {
+            let (number, mut seen) = (text.parse().unwrap(), Vec::new());
+            out.push(number); //~ out.push(number); _ unviable
+            seen.push(1u8); //~ seen.push(1u8); _ killed
+            seen.push(2u8); //~ seen.push(2u8); _ killed
+            out.reserve(seen.len());
+            assert_eq!(seen.len(), 2);
+        }
+        pub fn lazy(mut all: Vec<u8>) -> impl Iterator<Item = u8> {
+            all.sort(); //~ all.sort(); _ killed
+            all.into_iter().map(|it| it / 2)
+        }
+        #[test] fn fills() {
+            assert_eq!((count(1), hidden(1).len(), named(1).len()), (2, 1, 1));
+            parsed(\"1\", &mut Vec::new());
+            assert!(lazy(vec![4, 2]).eq([1, 2]));
+        }",
     );
 
-    check(&project, &["--operators", "STMT"]).says("Rebuilding 3 mutants");
+    check(&project, &["--operators", "STMT"]).says("Rebuilding 4 mutants");
 }

@@ -33,7 +33,7 @@ impl Fault {
     /// Whether it lies in text of ours, or names a function whose `const` we removed.
     pub fn is_placed(&self, program: &Program, plan: &Plan) -> bool {
         let owner = self.primary.as_ref().and_then(|spot| spot.owners[0].or(spot.owners[1]));
-        matches!(owner, Some(Owner::Mutant(_) | Owner::Unit(_))) || !self.needed_const(program, plan).is_empty()
+        matches!(owner, Some(Owner::Mutant(_) | Owner::Copy(_) | Owner::Unit(_))) || !self.needed_const(program, plan).is_empty()
     }
 
     fn needed_const(&self, program: &Program, plan: &Plan) -> Vec<Unit> {
@@ -73,6 +73,8 @@ impl Blame {
         for fault in faults {
             let needed_const = fault.needed_const(program, plan);
             match fault.primary.as_ref().and_then(|spot| spot.owners[0].or(spot.owners[1])) {
+                Some(Owner::Unit(unit @ Unit::Inference(_))) => at_fault.push((unit, fault)),
+                Some(Owner::Copy(mutant)) => _ = plan.rejected.entry(mutant).or_insert(Rejection::Unswitchable),
                 _ if !needed_const.is_empty() => at_fault.extend(needed_const.into_iter().map(|unit| (unit, fault))),
                 Some(Owner::Mutant(mutant)) => in_mutants.push((mutant, fault)),
                 Some(Owner::Unit(unit)) => at_fault.push((unit, fault)),
@@ -89,7 +91,7 @@ impl Blame {
                 Unit::Site(_) if fault.code == NOT_CONSTANT => {
                     plan.turn_off(program, unit, &reason(unit, &fault.message))
                 }
-                _ => plan.reduce(unit, reason(unit, &fault.message)),
+                _ => reduce(program, plan, unit, &fault.message),
             }
         }
         // An error in a mutant is its own only if the switch around it compiles.
@@ -126,7 +128,7 @@ impl Blame {
             let fault = if everywhere { unplaced.values().next() } else { unplaced.get(scope) };
             match (search.observe(fault.is_some()), fault) {
                 (Narrowing::Continue, _) => continue,
-                (Narrowing::Culprit(unit), _) => plan.reduce(unit, reason(unit, message)),
+                (Narrowing::Culprit(unit), _) => reduce(program, plan, unit, message),
                 (Narrowing::Elsewhere, Some(fault)) if !everywhere => {
                     self.searches =
                         [(None, (Search::new(suspects(None, fault, program, plan)), fault.message.clone()))].into();
@@ -146,6 +148,13 @@ impl Blame {
             }
         }
         Ok(())
+    }
+}
+
+fn reduce(program: &Program, plan: &mut Plan, unit: Unit, message: &str) {
+    plan.reduce(unit, reason(unit, message));
+    if let Unit::Inference(function) = unit {
+        super::inference::reject_uncopied(program, plan, function);
     }
 }
 

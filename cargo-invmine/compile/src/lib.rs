@@ -12,6 +12,7 @@ mod doctests;
 mod fast_paths;
 mod features;
 mod incremental;
+mod inference;
 mod inputs;
 mod instrumented;
 mod kept_doctests;

@@ -75,6 +75,7 @@ impl<'a> Rebuilder<'a> {
         let is_wanted = |site| mutants.iter().any(|&id| program.mutants[id].site == Some(site));
         let is_muted = |unit: &Unit| match *unit {
             Unit::Site(site) => !is_wanted(site),
+            Unit::Inference(_) => true,
             unit => matches!(unit, Unit::Probe(_) | Unit::Description(_) | Unit::Blocks(_) | Unit::Type(_)),
         };
         self.plan.muted = self.baseline.units(program).into_iter().filter(is_muted).collect();

@@ -2,7 +2,7 @@
 
 use super::const_copies::ConstCopies;
 use super::splice::{Part, Splice, Spliced};
-use super::{constant_values::question, fast_paths::FastPaths};
+use super::{constant_values::question, fast_paths::FastPaths, inference};
 use index_vec::IndexVec;
 use invmine_model::{Condition, ConditionId, DESCRIBED_MARK, DataType, FileId, Form, Inside, Mutant};
 use invmine_model::{MutantId, Numbering, Operation, Plan, Program, SiteId, Unit};
@@ -17,6 +17,8 @@ const MARKER: &str = "const _: () = { #[deprecated] const BUILT: () = (); BUILT 
 pub enum Owner {
     Unit(Unit),
     Mutant(MutantId),
+    /// An unreachable copy of a body, with the mutant as a plain edit.
+    Copy(MutantId),
     /// Code that draws a warning exactly when `cfg` keeps it.
     Marker(ConditionId),
 }
@@ -80,6 +82,7 @@ pub fn render(
             for (id, form) in program.sites.indices().filter_map(|id| Some((id, plan.form(program, id)?))) {
                 renderer.site(id, &form);
             }
+            renderer.inference();
         }
         Variant::Edited(mutants) => {
             for &id in mutants {
@@ -165,6 +168,18 @@ impl<'a> Renderer<'a> {
         for (id, DataType { file, end, capture }) in self.program.types.iter_enumerated() {
             if self.plan.is_on(self.program, Unit::Type(id)) {
                 self.wrap(*file, &(end - 1..*end), Layer::Replacement, Unit::Type(id), ["", capture]);
+            }
+        }
+    }
+
+    fn inference(&mut self) {
+        let (program, plan) = (self.program, self.plan);
+        for (id, mutants) in inference::dropping(program, plan) {
+            if plan.is_on(program, Unit::Inference(id)) {
+                let function = &program.functions[id];
+                let mut parts = inference::copies(program, plan, id, &mutants);
+                parts.push(Part::Original(function.body.clone()));
+                self.add(function.file, &function.body, Layer::Block, parts);
             }
         }
     }

@@ -115,6 +115,12 @@ impl Mutant {
         self.item.rsplit("::").next().unwrap_or_default()
     }
 
+    /// Whether it puts nothing, or a constant, in place of more than an operator.
+    pub fn drops_code(&self) -> bool {
+        let is_replaced = matches!(&*self.to, "" | "true" | "false") && self.form != Form::Body;
+        is_replaced && self.range.len() > self.to.len() + 1
+    }
+
     /// Whether a switch can go around its own code.
     pub fn has_switch(&self) -> bool {
         self.site.is_some() && self.host.is_some()

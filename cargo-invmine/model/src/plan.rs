@@ -29,6 +29,8 @@ pub enum Unit {
     Initialiser(InitialiserId),
     /// What asks the compiler, from inside an item in a macro, whether that is built.
     Marker(ConditionId),
+    /// Unreachable copies of a function's body, which tell whether its types can be inferred with a mutant.
+    Inference(FunctionId),
 }
 
 /// Why a mutant is not behind a switch.
@@ -130,6 +132,9 @@ impl Plan {
             Unit::Description(function) => self.description(program, function).is_some(),
             Unit::Blocks(function) => self.can_instrument(program, function) && self.steps(unit) == 0,
             Unit::Site(site) => self.form(program, site).is_some(),
+            Unit::Inference(function) => {
+                self.can_instrument(program, function) && self.steps(unit) < 2 && !program.functions[function].is_rule()
+            }
             Unit::Type(_) | Unit::ConstCall(_) | Unit::Initialiser(_) | Unit::Marker(_) => self.steps(unit) == 0,
             Unit::ConstCopy(function) => program.functions[function].const_copy.is_some() && self.steps(unit) == 0,
             Unit::Const(function) => {
@@ -179,7 +184,7 @@ impl Plan {
         all.extend(program.types.indices().map(Unit::Type).chain(program.sites.indices().map(Unit::Site)));
         all.extend(of_functions(Unit::Blocks).chain(of_functions(Unit::Const)));
         all.extend(of_functions(Unit::ConstCopy).chain(program.initialisers.indices().map(Unit::Initialiser)));
-        all.extend(program.const_calls.indices().map(Unit::ConstCall));
+        all.extend(program.const_calls.indices().map(Unit::ConstCall).chain(of_functions(Unit::Inference)));
         all.extend(
             program.conditions.indices().filter(|&id| program.conditions[id].inside.is_some()).map(Unit::Marker),
         );
@@ -193,7 +198,7 @@ impl Unit {
             Self::Probe(function) | Self::Blocks(function) | Self::Const(function) | Self::ConstCopy(function) => {
                 Some(function)
             }
-            Self::Description(function) => Some(function),
+            Self::Description(function) | Self::Inference(function) => Some(function),
             Self::Site(site) => program.sites[site].function,
             Self::Type(_) | Self::ConstCall(_) | Self::Initialiser(_) | Self::Marker(_) => None,
         }
@@ -201,6 +206,6 @@ impl Unit {
 
     /// Whether no test runs what it adds.
     pub fn never_runs(self) -> bool {
-        matches!(self, Self::ConstCopy(_) | Self::ConstCall(_) | Self::Initialiser(_) | Self::Marker(_))
+        matches!(self, Self::ConstCopy(_) | Self::ConstCall(_) | Self::Initialiser(_) | Self::Marker(_) | Self::Inference(_))
     }
 }

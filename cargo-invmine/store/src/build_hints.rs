@@ -30,15 +30,15 @@ struct Hint {
     own_code: String,
     code: String,
     /// The reductions of each of its [`units`].
-    steps: [usize; 4],
+    steps: [usize; 5],
     reason: Option<Reduction>,
     /// The reductions of each site, by its first mutant.
     sites: HashMap<MutantKey, usize>,
     rejected: HashMap<MutantKey, Rejection>,
 }
 
-fn units(function: FunctionId) -> [Unit; 4] {
-    [Unit::Probe(function), Unit::Blocks(function), Unit::Const(function), Unit::ConstCopy(function)]
+fn units(function: FunctionId) -> [Unit; 5] {
+    [Unit::Probe, Unit::Blocks, Unit::Const, Unit::ConstCopy, Unit::Inference].map(|unit| unit(function))
 }
 
 /// Those in no function, each with a name that outlives edits. Stepping one down needlessly only costs time.
@@ -75,7 +75,7 @@ impl BuildHints {
             hint.sites.extend((steps > 0).then(|| (key(site.mutants[0]), steps)));
             hint.rejected.extend(site.mutants.iter().filter_map(|&it| Some((key(it), *plan.rejected.get(&it)?))));
         }
-        let tells = |(_, hint): &(_, Hint)| hint.steps != [0; 4] || !hint.sites.is_empty() || !hint.rejected.is_empty();
+        let tells = |(_, hint): &(_, Hint)| hint.steps != [0; 5] || !hint.sites.is_empty() || !hint.rejected.is_empty();
         let functions = functions.into_iter_enumerated().filter(tells);
         let functions =
             functions.map(|(id, hint)| (keys[id].clone(), Hint { own_code: program.code_hash(id), ..hint }));

@@ -60,7 +60,7 @@ fn first_plan(program: &Program) -> Plan {
     let const_copies = Plan::default().units(program).into_iter().filter(|unit| unit.never_runs());
     let scopes = program.sites.iter_enumerated().filter(|(_, site)| site.form == Form::Scope);
     Plan {
-        steps: const_copies.chain(scopes.map(|(id, _)| Unit::Site(id))).map(|unit| (unit, 1)).collect(),
+        steps: const_copies.chain(scopes.map(|(id, _)| Unit::Site(id))).map(|unit| (unit, usize::MAX)).collect(),
         is_optimised: true,
         forgoes_fast_paths: true,
         ..Plan::default()

@@ -27,13 +27,7 @@ pub fn statement(node: Node, context: &Context) -> Vec<Edit> {
         return Vec::new();
     }
     let range = context.source.range(statement);
-    let changed = match expr {
-        Expr::MethodCall(call) if !call.args.is_empty() => context.variable(&call.receiver),
-        Expr::Assign(assignment) => context.variable(&assignment.left),
-        _ => None,
-    };
-    let needs_build = changed.is_some_and(|variable| variable.is_typed_by_one_use);
-    vec![Edit { needs_build, ..Edit::new(range.clone(), "", range, Form::Statement) }.default_if(true)]
+    vec![Edit::new(range.clone(), "", range, Form::Statement).default_if(true)]
 }
 
 fn is_deletable(expr: &Expr, context: &Context) -> bool {

@@ -99,15 +99,12 @@ pub enum Node<'a> {
     Body { signature: &'a Signature, is_const: bool, block: &'a Block, range: &'a Range<usize> },
 }
 
-#[derive(Default)]
 pub struct Variable {
     pub name: String,
     /// Its type, where the source writes one.
     pub ty: Option<String>,
     /// Declared as `let x;`.
     pub is_assigned_later: bool,
-    /// As in `let mut all = Vec::new(); all.push(1);`.
-    pub is_typed_by_one_use: bool,
 }
 
 /// What an operator may ask about the place of a node.

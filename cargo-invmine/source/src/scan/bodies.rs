@@ -1,7 +1,7 @@
 //! Walks the code inside an item: finds its blocks, tracks its variables, and offers each node
 //! to the operators.
 
-use super::{chains::LongChain, facts::type_text, inference, macro_calls::Position, needs, scanner::Scanner};
+use super::{chains::LongChain, facts::type_text, macro_calls::Position, needs, scanner::Scanner};
 use crate::macros::name_of;
 use crate::operators::{Node, Variable};
 use invmine_codegen::syntax;
@@ -17,7 +17,6 @@ use syn::{Item, Local, Macro, Pat, PatType, Stmt};
 pub struct Walker<'s, 'a, 'ast> {
     pub scanner: &'s mut Scanner<'a>,
     parents: Vec<&'ast Expr>,
-    has_known_result: bool,
 }
 
 /// The text between a block's braces, after any inner attributes.
@@ -67,14 +66,10 @@ fn own_attributes(expr: &Expr) -> &[Attribute] {
 
 impl<'s, 'a, 'ast> Walker<'s, 'a, 'ast> {
     pub fn new(scanner: &'s mut Scanner<'a>) -> Self {
-        Self { scanner, parents: Vec::new(), has_known_result: false }
+        Self { scanner, parents: Vec::new() }
     }
 
-    pub fn function_body(&mut self, signature: &syn::Signature, block: &'ast Block) {
-        self.has_known_result = true;
-        invmine_model::visit_words(signature.output.to_token_stream(), &mut |word| {
-            self.has_known_result &= word != "impl"
-        });
+    pub fn function_body(&mut self, block: &'ast Block) {
         if let Some(Stmt::Expr(tail, None)) = block.stmts.last() {
             self.scanner.propose(Node::Returned(tail), &[]);
         }
@@ -312,16 +307,7 @@ impl<'ast> Visit<'ast> for Walker<'_, '_, 'ast> {
     }
 
     fn visit_block(&mut self, block: &'ast Block) {
-        self.scoped(|this| {
-            for (index, statement) in block.stmts.iter().enumerate() {
-                let known = this.scanner.variables.len();
-                this.visit_stmt(statement);
-                if let (Stmt::Local(local), Some(variable)) = (statement, this.scanner.variables.get_mut(known)) {
-                    let rest = &block.stmts[index + 1..];
-                    variable.is_typed_by_one_use = inference::rests_on_one_use(local, rest, this.has_known_result);
-                }
-            }
-        });
+        self.scoped(|this| visit::visit_block(this, block));
     }
 
     fn visit_stmt(&mut self, statement: &'ast Stmt) {
@@ -373,7 +359,7 @@ impl<'ast> Visit<'ast> for Walker<'_, '_, 'ast> {
             }
             _ => {
                 let names = syntax::bindings(pattern).into_iter().map(|name| name.to_string());
-                self.scanner.variables.extend(names.map(|name| Variable { name, ..Variable::default() }));
+                self.scanner.variables.extend(names.map(|name| Variable { name, ty: None, is_assigned_later: false }));
             }
         }
     }

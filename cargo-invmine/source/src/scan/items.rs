@@ -282,7 +282,7 @@ impl Scanner<'_> {
             for input in &signature.inputs {
                 walker.visit_fn_arg(input);
             }
-            walker.function_body(signature, block);
+            walker.function_body(block);
         });
         self.variables.clear();
         self.here = outer;

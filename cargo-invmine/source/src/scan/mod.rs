@@ -5,7 +5,6 @@ mod bodies;
 mod chains;
 mod constants;
 pub(super) mod facts;
-mod inference;
 mod initialisers;
 mod items;
 mod macro_calls;
