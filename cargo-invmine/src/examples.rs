@@ -3,7 +3,7 @@
 use clap::Command;
 
 /// The command, its arguments, and what they are for.
-const EXAMPLES: [(&str, &str, &str); 30] = [
+const EXAMPLES: [(&str, &str, &str); 32] = [
     ("run", "--open", "What the tests miss, and why, in a browser too"),
     ("run", "-f src/lib.rs --no-doctests", "One file, quickly"),
     ("run", "--tests -- --skip slow", "No doctests, and no test with `slow` in its name"),
@@ -13,6 +13,8 @@ const EXAMPLES: [(&str, &str, &str); 30] = [
     ("run", "--shard 0/1 --format json > shard.json", "One part of the mutants"),
     ("review", "HEAD", "What uncommitted changes do and leave untested"),
     ("review", "HEAD --format markdown", "The same, as a comment for a pull request"),
+    ("bugs", "", "Panics and broken laws, each with a test that fails"),
+    ("bugs", "--budget 2 --format sarif", "A search of two seconds, for code scanning"),
     ("merge", "shard.json --min-kill-rate 50", "Join the shards, and apply a gate"),
     ("show", "Queue::push", "A function's invariants and survivors"),
     ("show", "--all --format sarif", "The last run, for code scanning"),

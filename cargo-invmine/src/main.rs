@@ -16,7 +16,7 @@ mod traces;
 
 use self::console::Console;
 use self::options::{
-    AcceptOptions, CheckOptions, ExportOptions, ListOptions, LocateOptions, MergeOptions, MineOptions,
+    AcceptOptions, BugsOptions, CheckOptions, ExportOptions, ListOptions, LocateOptions, MergeOptions, MineOptions,
     ProtocolsOptions, ReviewOptions, RunOptions, ShowOptions, StudyOptions, SuggestOptions, TemporalOptions,
     VerifyOptions,
 };
@@ -160,6 +160,8 @@ pub enum Command {
     Run(Box<RunOptions>),
     /// For a pull request: what its change does that no test shows, leaves untested, or breaks
     Review(Box<ReviewOptions>),
+    /// Look for bugs in the code as it stands, each with a test that fails
+    Bugs(BugsOptions),
     /// Print invariants, from the project's tests or from trace files
     Mine(MineOptions),
     /// List the mutants without running them
@@ -197,7 +199,7 @@ impl Command {
             Self::Run(_) => &[Format::Json, Format::Markdown, Format::Sarif, Format::Stryker],
             Self::Review(_) => &[Format::Json, Format::Markdown, Format::Sarif],
             Self::Merge(_) | Self::Show(_) => &[Format::Json, Format::Sarif, Format::Stryker],
-            Self::Check(_) | Self::Locate(_) => &[Format::Json, Format::Sarif],
+            Self::Bugs(_) | Self::Check(_) | Self::Locate(_) => &[Format::Json, Format::Sarif],
             Self::Completions { .. } => &[],
             Self::Mine(_) => &[Format::Json, Format::Daikon],
             Self::Export(_) => &[Format::Daikon, Format::Texada, Format::Arff],

@@ -72,6 +72,22 @@ pub struct ReviewOptions {
 }
 
 #[derive(Args)]
+pub struct BugsOptions {
+    /// Print every report, not only the likeliest five
+    #[arg(long)]
+    pub all: bool,
+    /// Search for this long, and not for a number of steps
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(..=1_000_000))]
+    pub budget: Option<u64>,
+    #[command(flatten)]
+    pub page: PageOptions,
+    #[command(flatten)]
+    pub tests: TestOptions,
+    #[command(flatten)]
+    pub cargo: CargoOptions,
+}
+
+#[derive(Args)]
 pub struct MergeOptions {
     /// The report of each shard
     #[arg(value_name = "REPORT", required = true)]
@@ -116,10 +132,10 @@ pub struct SuggestOptions {
 
 #[derive(Args)]
 pub struct AcceptOptions {
-    /// The survivors to accept; with none, all of them
+    /// The survivors to accept, or the bugs to dismiss; with none, all survivors
     #[arg(value_name = "ID")]
     pub ids: Vec<String>,
-    /// Why the new survivors, or those named, are acceptable
+    /// Why the new survivors, or what is named, are acceptable
     #[arg(long, value_name = "TEXT")]
     pub reason: Option<String>,
     /// Reuse no verdict of an earlier run

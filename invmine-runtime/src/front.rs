@@ -1,4 +1,4 @@
-//! A crate of its own, which instrumented code names. It holds the one path that differs between projects, so that
+//! A crate of its own, which instrumented code names. It holds the little that differs between projects, so that
 //! all the rest can be compiled beforehand.
 
 pub use __invmine_core::*;
@@ -10,6 +10,7 @@ pub use __invmine_core::*;
 static JOIN: extern "C" fn() = join;
 
 extern "C" fn join() {
+    let _ = capture::foreign::CRATES.set(include_str!("dependencies"));
     // SAFETY: only the loader calls this, before `main`.
     unsafe { start::join_by_group(env!("INVMINE_SLOTS")) }
 }

@@ -105,7 +105,7 @@ impl<'a> Builder<'a> {
             program,
             toolchain,
             files,
-            runtime: Runtime::unpack(&project.output_folder, &toolchain.version, is_shared, drives)?,
+            runtime: Runtime::unpack(project, &toolchain.version, is_shared, drives)?,
             runner: Vec::new(),
             sandbox: sandbox_settings.around(project, files),
             allowed_writes: Mutex::default(),

@@ -1,5 +1,7 @@
 //! Gets the runtime ready for the project's own compiler, so that no manifest has to name it.
 
+use invmine_source::Project;
+use std::collections::BTreeSet;
 use anyhow::{Context, Result, ensure};
 use invmine_runtime::source;
 use invmine_source::RUNTIME_CRATE;
@@ -23,17 +25,20 @@ pub struct Runtime(pub PathBuf);
 impl Runtime {
     /// `toolchain` is anything that changes when the compiler does. Two `dylib` crates cannot each
     /// hold the runtime, so for them it `is_shared`: a library of that kind too. Unless it `drives`, it takes no generated calls.
-    pub fn unpack(output_folder: &Path, toolchain: &str, is_shared: bool, drives: bool) -> Result<Self> {
+    pub fn unpack(project: &Project, toolchain: &str, is_shared: bool, drives: bool) -> Result<Self> {
+        let output_folder = &project.output_folder;
+        let dependencies = dependencies(project);
+        let files = source::FILES.iter().copied().chain([("dependencies", &*dependencies)]);
         let mut hasher = blake3::Hasher::new();
         hasher.update(toolchain.as_bytes()).update(output_folder.as_os_str().as_encoded_bytes());
-        for (_, text) in source::FILES {
+        for (_, text) in files.clone() {
             hasher.update(text.as_bytes());
         }
         let name =
             [if drives { "" } else { IDLE }, &hasher.finalize().to_hex()[..16], if is_shared { SHARED } else { "" }]
                 .concat();
         let folder = output_folder.join(RUNTIME_FOLDER).join(name);
-        for (path, text) in source::FILES {
+        for (path, text) in files {
             let path = folder.join("src").join(path);
             if !std::fs::read(&path).is_ok_and(|present| present == text.as_bytes()) {
                 write_atomically(&path, text.as_bytes())?;
@@ -99,6 +104,13 @@ impl Runtime {
         run(&front, FRONT_FILE)
             .or_else(|_| run(&source::flags(drives), "src/lib.rs").and_then(|()| run(&front, FRONT_FILE)))
     }
+}
+
+/// The crates from elsewhere that the workspace names, whose types a trace may show.
+fn dependencies(project: &Project) -> String {
+    let all = project.members.iter().flat_map(|member| &member.dependencies);
+    let others = all.filter(|it| it.path.is_none() && project.members.iter().all(|member| *member.name != it.name));
+    Vec::from_iter(BTreeSet::from_iter(others.map(|it| it.name.replace('-', "_")))).join(" ")
 }
 
 fn core_in(folder: &Path) -> PathBuf {

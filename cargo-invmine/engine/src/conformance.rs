@@ -99,6 +99,22 @@ pub fn locked_model(lock: &Lock, program: &Program, learned: &Learned) -> (Model
     (Model::of(invariants, &signatures), gone)
 }
 
+/// Adds what the lock guarantees of the functions that are as it knows them.
+pub fn adopt_locked(lock: &Lock, program: &Program, tests: &Suite, learned: &mut Learned) -> Result<()> {
+    let mut lock = lock.clone();
+    for (id, key) in program.function_keys().iter_enumerated() {
+        if lock.functions.get(key).is_none_or(|known| known.code != program.code_hash(id)) {
+            lock.functions.remove(key);
+            lock.types.remove(&program.functions[id].owner_key);
+        }
+    }
+    // The tests show the rules on call order by themselves.
+    for of_type in lock.types.values_mut() {
+        of_type.invariants.retain(|text| Point::Type(String::new()).parse(text).is_some_and(|it| !matches!(it, Claim::Order(_))));
+    }
+    learned.adopt(locked_model(&lock, program, learned).0, tests)
+}
+
 /// Pol's statistical kill, on the tests whose source is as the lock knows it.
 pub fn check(lock: &Lock, program: &Program, tests: &Suite, sources: &TestSources) -> Result<Conformance> {
     let learned = learn::counted(&tests.trusted_runs())?;

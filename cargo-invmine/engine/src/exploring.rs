@@ -97,7 +97,7 @@ fn generators_with(
             let api = ApiReader { project, package, dependencies, seeds: &seeds, reshaped: None }.library()?;
             let Some(mut api) = api.filter(Api::has_functions) else { return Ok(None) };
             announce(workspace, &api);
-            api::add_laws(&mut api);
+            api::add_laws(&mut api, api::LAWS);
             let effort = scaled(Effort::new(request.seed, settings.budget, program, &api.origin));
             let driver = drivers.for_library(&api)?;
             let api = adapted(api, &[&driver], workspace.launcher())?;

@@ -53,6 +53,20 @@ impl Learned {
         !invariant.refuted && !self.calibration.ever_broke(id) && !broken_unthinned()
     }
 
+    /// Adds the guaranteed invariants of another model, if no run of a test breaks them.
+    pub fn adopt(&mut self, other: Model, tests: &Suite) -> Result<()> {
+        let first = self.model.invariants.next_idx();
+        self.model.absorb(other);
+        let mut tally = Tally::default();
+        for traces in tests.trusted_runs().iter().flat_map(|(_, runs)| *runs) {
+            traces.read(|call| self.model.confirm(&call, &mut tally))?;
+        }
+        self.model.settle_from(first, &tally);
+        let added = self.model.invariants.iter_enumerated().skip(first.index());
+        self.untested.extend(added.filter(|(_, invariant)| invariant.support == 0).map(|(id, _)| id));
+        Ok(())
+    }
+
     /// One list for each type. `name` gives the name of a test.
     pub fn joined_histories(&self, name: impl Fn(TestId) -> Arc<str>) -> Histories {
         let mut all = Histories::new();

@@ -4,6 +4,7 @@ pub mod accept;
 pub mod against;
 pub mod attribution;
 pub mod baseline;
+pub mod bugs;
 pub mod causes;
 pub mod changes;
 pub mod compare;

@@ -21,6 +21,8 @@ pub struct Wanted<'a> {
     pub statistical_kills: bool,
     /// A lock, to follow this one.
     pub lock: Option<&'a Lock>,
+    /// Survivors are held to its invariants too.
+    pub known: Option<&'a Lock>,
     /// Their calls add to what the tests show of the invariants.
     pub generators: &'a [Generator],
 }
@@ -82,9 +84,12 @@ impl Traced<'_> {
             if !has_time {
                 return Ok(Learned { is_left_out: true, ..Learned::default() });
             }
-            let learned = workspace.learn(&baseline, wanted.generators);
+            let mut learned = workspace.learn(&baseline, wanted.generators)?;
+            if let Some(lock) = wanted.known {
+                crate::conformance::adopt_locked(lock, program, &baseline.tests, &mut learned)?;
+            }
             events.send(Event::Phase(if mines_on_demand { Phase::Mutants } else { Phase::Training }));
-            learned
+            Ok(learned)
         };
         let mining = Mining::new(&mine);
         if !mines_on_demand {

@@ -3,7 +3,7 @@
 use super::learn::{self, Learned};
 use anyhow::Result;
 use invmine_analysis::history::Linker;
-use invmine_analysis::invariant::{InvariantId, Model, Sampler, Tally};
+use invmine_analysis::invariant::{InvariantId, Model, Sampler};
 use invmine_calls::explore::{Entry, Generator};
 use invmine_calls::model::Sequence;
 use invmine_model::{Event, Events, Program, Task, call_text};
@@ -109,17 +109,8 @@ impl Refuter<'_> {
         let entered: HashSet<_> = self.tests.trusted().flat_map(|test| &test.reach.blocks).chain(&generated).collect();
         sampler.partly_run = learn::with_other_blocks(self.program, &entered);
 
-        let (first, mut tally) = (learned.model.invariants.next_idx(), Tally::default());
-        learned.model.absorb(Model::mine(&sampler, generator.effort.seed));
         sampler.functions().for_each(|function| _ = learned.generated.entry(function));
-        for traces in self.tests.trusted_runs().iter().flat_map(|(_, runs)| *runs) {
-            traces.read(|call| learned.model.confirm(&call, &mut tally))?;
-        }
-        learned.model.settle_from(first, &tally);
-        learned.untested.extend(
-            learned.model.invariants.indices().filter(|&id| id >= first && learned.model.invariants[id].support == 0),
-        );
-        Ok(())
+        learned.adopt(Model::mine(&sampler, generator.effort.seed), self.tests)
     }
 
     fn lane(

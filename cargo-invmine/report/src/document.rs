@@ -44,6 +44,9 @@ pub struct Report {
     /// The suggestions as a unified diff.
     pub patch: Option<String>,
     pub panics: Option<Vec<PanicRecord>>,
+    /// The likeliest first.
+    pub bugs: Option<Vec<super::bugs::BugRecord>>,
+    pub dismissed_bugs: Option<Vec<super::bugs::BugRecord>>,
     pub uncalled: Option<Vec<UncalledRecord>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,

@@ -4,7 +4,7 @@ use super::document::Report;
 use super::terminal::Terminal;
 use super::text::{contrasted, count, printable};
 use annotate_snippets::{Group, Level};
-use invmine_calls::model::{Code, Explored, Failure, Obstacle};
+use invmine_calls::model::{Code, Explored, Bug, Fault, Obstacle};
 use invmine_model::{Gave, Witness};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -39,7 +39,7 @@ pub struct UncalledRecord {
     pub reason: String,
 }
 
-fn words(gave: &Gave) -> String {
+pub(super) fn words(gave: &Gave) -> String {
     match gave {
         Gave::Value(value) => Code::shown(value).readable(),
         // A program's own hook may keep the message.
@@ -74,13 +74,19 @@ fn reason(obstacle: &Obstacle) -> String {
     }
 }
 
-fn panic_record(Failure { example, call, gave, place, test }: &Failure) -> PanicRecord {
-    let message = match gave {
-        Gave::Panic(message) if !message.is_empty() => message.clone(),
-        _ => format!("it {}", words(gave)),
+fn panic_record(Bug { function, call, fault, place, test, .. }: &Bug) -> Option<PanicRecord> {
+    let message = match fault {
+        Fault::Fails(Gave::Panic(message)) if !message.is_empty() => message.clone(),
+        Fault::Fails(gave) => format!("it {}", words(gave)),
+        Fault::Breaks(..) => return None,
     };
     let (file, line) = place.clone().unzip();
-    PanicRecord { function: example.function.clone(), message, file, line, call: call.clone(), test: test.clone() }
+    Some(PanicRecord { function: function.clone(), message, file, line, call: call.clone(), test: test.clone() })
+}
+
+pub fn uncalled_records(explored: &Explored) -> Vec<UncalledRecord> {
+    let record = |(function, obstacle): &(String, Obstacle)| UncalledRecord { function: function.clone(), reason: reason(obstacle) };
+    explored.uncalled.iter().map(record).collect()
 }
 
 pub fn add(report: &mut Report, explored: &Explored) {
@@ -93,12 +99,8 @@ pub fn add(report: &mut Report, explored: &Explored) {
         }
     }
     if !explored.examples.is_empty() || !explored.uncalled.is_empty() {
-        report.panics = Some(explored.failures.iter().map(panic_record).collect());
-        let record = |(function, obstacle): &(String, Obstacle)| UncalledRecord {
-            function: function.clone(),
-            reason: reason(obstacle),
-        };
-        report.uncalled = Some(explored.uncalled.iter().map(record).collect());
+        report.panics = Some(explored.bugs.iter().filter_map(panic_record).collect());
+        report.uncalled = Some(uncalled_records(explored));
     }
 }
 

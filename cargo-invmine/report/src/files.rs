@@ -31,6 +31,20 @@ pub fn amend(project: &Project, add: impl FnOnce(&mut Report)) -> Result<()> {
     write(&report, project, &program).map(drop)
 }
 
+/// The bugs of the last command that looked for any. `accept` finds them here, whatever has run since.
+const BUGS_FILE: &str = "bugs.json";
+
+pub fn save_bugs(report: &Report, project: &Project) -> Result<()> {
+    let bugs = report.bugs.iter().chain(&report.dismissed_bugs).flatten().cloned().collect();
+    let own = Report { bugs: Some(bugs), ..Report::new() };
+    write_atomically(&project.output_folder.join(BUGS_FILE), own.to_json()?.as_bytes())
+}
+
+pub fn load_bugs(project: &Project) -> Result<Vec<super::bugs::BugRecord>> {
+    let path = project.output_folder.join(BUGS_FILE);
+    Ok(path.exists().then(|| Report::read(&path)).transpose()?.and_then(|report| report.bugs).unwrap_or_default())
+}
+
 /// A machine with no browser is no reason to fail a run.
 pub fn open(project: &Project, progress: &Progress) {
     let page = project.output_folder.join(html::FILE_NAME);

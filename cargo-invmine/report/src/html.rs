@@ -9,13 +9,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub const FILE_NAME: &str = "report.html";
 const STYLE: &str = include_str!("../templates/page/style.css");
-const SCRIPTS: [&str; 12] = [
+const SCRIPTS: [&str; 13] = [
     include_str!("../templates/page/elements.js"),
     include_str!("../templates/page/place.js"),
     include_str!("../templates/page/lists.js"),
     include_str!("../templates/page/data.js"),
     include_str!("../templates/page/mutants.js"),
     include_str!("../templates/page/changes.js"),
+    include_str!("../templates/page/bugs.js"),
     include_str!("../templates/page/overview.js"),
     include_str!("../templates/page/source.js"),
     include_str!("../templates/page/functions.js"),
@@ -35,6 +36,7 @@ pub fn render(name: &str, report: &Report, program: &Program) -> Result<String> 
     let compared = report.check.iter().flat_map(|check| &check.against);
     let files: BTreeSet<&String> = (report.mutants().iter().map(|mutant| &mutant.file))
         .chain(report.functions.iter().flatten().map(|function| &function.file))
+        .chain(report.bugs.iter().flatten().map(|bug| &bug.file))
         .chain(report.suspects.iter().flatten().map(|suspect| &suspect.file))
         .chain(
             compared

@@ -2,7 +2,7 @@
 
 use super::document::Report;
 use super::text::{BOLD, printable, thousands};
-use invmine_calls::model::{Law, TriedLaw};
+use invmine_calls::model::{Law, TriedLaw, last_name};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,13 +19,41 @@ pub struct LawRecord {
     pub test: Option<String>,
 }
 
-fn words(law: &Law) -> String {
-    let name = |title: &str| title.replace("::display", "::to_string");
-    // The second of two methods of one type goes by its name alone.
-    let beside = |title: &str, first: &str| match (name(title).rsplit_once("::"), first.rsplit_once("::")) {
+fn name(title: &str) -> String {
+    title.replace("::display", "::to_string")
+}
+
+/// The second of two methods of one type goes by its name alone.
+fn beside(title: &str, first: &str) -> String {
+    match (name(title).rsplit_once("::"), first.rsplit_once("::")) {
         (Some((owner, own)), Some((same, _))) if owner == same => own.to_owned(),
         _ => name(title),
-    };
+    }
+}
+
+/// That it does not hold.
+pub fn denied(law: &Law) -> String {
+    match law {
+        Law::Undoes([forth, back]) => format!("`{}` does not undo `{}`", name(back), beside(forth, back)),
+        Law::Applies([diff, apply]) => format!("`{apply}` does not give the value that `{}` was to reach", beside(diff, apply)),
+        Law::Idempotent(it) => format!("`{it}` changes its own result"),
+        Law::Symmetric(it) => format!("`{it}` gives another result if its arguments change places"),
+        Law::Antisymmetric(it) => format!("`{it}` does not turn round when its arguments do"),
+        Law::Transitive(it) => format!("`{it}` is not transitive"),
+        Law::CloneEquals(it) => format!("`{it}` gives another value"),
+        Law::Agree([one, other]) => format!("`{one}` disagrees with `{}`", beside(other, one)),
+        Law::LikeStd(it, model) => format!("`{it}` does not do what that of `{}` does", last_name(model)),
+        Law::InChunks([it, _]) => format!("`{it}` treats input in two chunks otherwise than the same input whole"),
+        Law::TellsApart([it, look]) => format!("`{it}` holds for values that differ in `{}`", beside(look, it)),
+        Law::InRange(it) => format!("`{it}` gives a number outside the range that it was given"),
+        Law::IsNumber(it) => format!("`{it}` gives NaN"),
+        Law::Resets([it, used]) => format!("`{it}` leaves behind a part of what `{}` did", beside(used, it)),
+        Law::Repeatable(it) => format!("`{it}` takes `&self`, but a call of it changes a later result"),
+        _ => format!("it is not true that {}", words(law)),
+    }
+}
+
+fn words(law: &Law) -> String {
     match law {
         Law::Undoes([forth, back]) => format!("`{}` undoes `{}`", name(back), beside(forth, back)),
         Law::Idempotent(it) => format!("`{it}` leaves its own result as it is"),
@@ -39,6 +67,15 @@ fn words(law: &Law) -> String {
             format!("`{it}` gives `Some` just if `{}` was {answer}", beside(question, it))
         }
         Law::Always(it, answer) => format!("`{it}` is always {answer}"),
+        Law::Transitive(it) => format!("`{it}` is transitive"),
+        Law::Applies([diff, apply]) => format!("`{apply}` gives the value that `{}` was to reach", beside(diff, apply)),
+        Law::LikeStd(it, model) => format!("`{it}` does what that of `{}` does", last_name(model)),
+        Law::InChunks([it, look]) => format!("`{it}` takes input in chunks as it does whole, by `{}`", beside(look, it)),
+        Law::TellsApart([it, look]) => format!("`{it}` tells values apart if `{}` does", beside(look, it)),
+        Law::InRange(it) => format!("`{it}` stays in the range that it is given"),
+        Law::IsNumber(it) => format!("`{it}` never gives NaN"),
+        Law::Resets([it, used]) => format!("`{it}` leaves no trace of `{}`", beside(used, it)),
+        Law::Repeatable(it) => format!("`{it}` changes no later result"),
         Law::Antisymmetric(it) => format!("`{it}` turns round when its arguments do"),
     }
 }

@@ -3,6 +3,7 @@
 pub mod arff;
 pub mod assemble;
 mod breach;
+pub mod bugs;
 pub mod cargo_mutants;
 mod causes;
 pub mod check;

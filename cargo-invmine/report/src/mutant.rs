@@ -9,7 +9,7 @@ use serde_with::skip_serializing_none;
 use std::ops::Not;
 
 /// A shorter start of an id is likelier to be a mistyped name.
-const SHORTEST_ID: usize = 4;
+pub const SHORTEST_ID: usize = 4;
 
 #[skip_serializing_none]
 #[derive(Clone, Default, Serialize, Deserialize)]

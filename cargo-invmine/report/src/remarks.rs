@@ -8,6 +8,7 @@ pub const LEFT_BASELINE: &str = "left-baseline";
 pub const DIFFERS: &str = "differs";
 pub const UNCOMPARED: &str = "not-compared";
 pub const PANICS: &str = "panics";
+pub const BUG: &str = "bug";
 pub const SUSPECT: &str = "suspect";
 /// As many as `locate` prints.
 const SUSPECTS: usize = 5;
@@ -65,7 +66,11 @@ pub fn to_act_on(report: &Report) -> Vec<Remark> {
     let uncompared = report.against().into_iter().flat_map(|it| &it.uncompared);
     let uncompared = uncompared
         .map(|it| Remark::on_line(UNCOMPARED, &it.place.file, it.place.lines[0], it.title(), vec![it.reason.clone()]));
-    differences.chain(broken).chain(findings.iter().map(Remark::of_finding)).chain(uncompared).chain(panics).collect()
+    let bugs = report.bugs.iter().flatten().map(|bug| {
+        let details = [vec![bug.call.clone()], bug.notes(), vec![format!("its id is {}", bug.id)]].concat();
+        Remark::on_line(BUG, &bug.file, bug.line, bug.title.clone(), details)
+    });
+    differences.chain(bugs).chain(broken).chain(findings.iter().map(Remark::of_finding)).chain(uncompared).chain(panics).collect()
 }
 
 pub fn suspects(report: &Report) -> impl Iterator<Item = Remark> {

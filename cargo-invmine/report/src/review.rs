@@ -13,6 +13,7 @@ const LINES: usize = 5;
 pub fn text(terminal: &Terminal, report: &Report, all: bool) -> String {
     let (Some(check), Some(against)) = (&report.check, report.against()) else { return String::new() };
     let mut shown = Vec::from_iter(against.differences.iter().map(|it| it.text(terminal)));
+    shown.extend(report.bugs.iter().flatten().map(|it| it.text(terminal)));
     shown.extend(check.violations.iter().map(|it| it.text(terminal)));
     shown.extend(findings::group(report.new_survivors()).iter().map(|it| terminal.finding(it)));
     let hidden = shown.split_off(if all { shown.len() } else { SHOWN.min(shown.len()) }).len();
@@ -60,6 +61,7 @@ pub fn summary(report: &Report, against: &Against, all: bool) -> String {
             ),
         ),
         ("Differences", printable(&differences)),
+        ("New bugs", super::bugs::tally(report)),
         ("Mutants", mutants(report)),
         ("Not judged", lines(unjudged::reasons(report))),
         ("Pending", report.summary.as_ref().map(unjudged::pending).unwrap_or_default()),

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 /// An id, a level, what it means, and what to do.
-const RULES: [(&str, &str, &str, &str); 10] = [
+const RULES: [(&str, &str, &str, &str); 11] = [
     (
         "broke-invariant",
         "warning",
@@ -54,6 +54,7 @@ const RULES: [(&str, &str, &str, &str); 10] = [
         "Fix the code, or pin the new result in a test.",
     ),
     (remarks::UNCOMPARED, "warning", "A changed function was not compared", "Add a test that runs the change."),
+    (remarks::BUG, "error", "A generated call shows a bug", "Fix the code, or dismiss it with `cargo invmine accept ID`."),
     (remarks::PANICS, "warning", "A generated call panics", "Fix the code, or say so under `# Panics` if it is meant."),
 ];
 

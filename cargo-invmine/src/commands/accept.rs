@@ -2,7 +2,11 @@
 
 use crate::pipeline::{self, Finished};
 use crate::{console::Console, options::AcceptOptions};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use invmine_report::bugs::{self, BugRecord};
+use invmine_report::mutant::SHORTEST_ID;
+use invmine_store::lock::Dismissal;
+use invmine_source::Project;
 use invmine_engine::{exploring, mutation::Accepted, mutation::Wanted};
 use invmine_model::{GENERATION, Program, Status};
 use invmine_report::{check, document::Report, files, gates, mutant::find_by_id, notices::Notice, unjudged};
@@ -13,8 +17,11 @@ use std::collections::{HashMap, HashSet};
 
 pub fn accept(options: &AcceptOptions, console: &Console) -> Result<Status> {
     let mut project = options.mutants.project(&options.cargo)?;
+    if let Some(status) = dismiss_bugs(&project, options, console)? {
+        return Ok(status);
+    }
     let (old, whole) =
-        (Lock::load(&project)?.unwrap_or_default(), scan(&project.with_all_members(), &OperatorChoice::every()));
+        (Lock::load_or_new(&project)?, scan(&project.with_all_members(), &OperatorChoice::every()));
     let is_filtered = options.mutants.is_partial() && !old.functions.is_empty();
     let is_whole = project.packages.len() == project.members.len();
     let is_renewed = old.functions.is_empty() || (is_whole && !is_filtered && options.ids.is_empty());
@@ -51,6 +58,28 @@ pub fn accept(options: &AcceptOptions, console: &Console) -> Result<Status> {
     files::save(&report, &project, &program)?;
     lock.save(&project)?;
     console.publish(&report, || text)
+}
+
+/// `None` unless the ids are those of bugs.
+fn dismiss_bugs(project: &Project, options: &AcceptOptions, console: &Console) -> Result<Option<Status>> {
+    let known = if options.ids.is_empty() { Vec::new() } else { files::load_bugs(project)? };
+    let is_meant = |id: &String, bug: &BugRecord| id.len() >= SHORTEST_ID && bug.id.starts_with(id);
+    let named = Vec::from_iter(known.iter().filter(|bug| options.ids.iter().any(|id| is_meant(id, bug))));
+    if named.is_empty() {
+        return Ok(None);
+    }
+    for id in &options.ids {
+        let found = named.iter().filter(|bug| is_meant(id, bug)).count();
+        ensure!(found == 1, "`{id}` is not the id of one bug; give more of it, and accept survivors by a command of their own");
+    }
+    let reason = options.reason.as_ref().context("say with `--reason TEXT` why that is no bug")?;
+    let mut lock = Lock::load_or_new(project)?;
+    for bug in &named {
+        lock.bugs.insert(bug.id.clone(), Dismissal { bug: format!("{}: {}", bug.file, bug.title), reason: reason.clone() });
+    }
+    lock.save(project)?;
+    let report = Report { dismissed_bugs: Some(named.iter().copied().cloned().collect()), ..Report::new() };
+    console.publish(&report, || bugs::dismissed(named.len())).map(Some)
 }
 
 /// A known survivor that this run did not judge stays, as long as its statement does.

@@ -1,6 +1,7 @@
 //! One module for each command.
 
 mod accept;
+mod bugs;
 mod check;
 mod completions;
 mod export;
@@ -25,6 +26,7 @@ pub fn dispatch(command: Command, console: &Console) -> Result<Status> {
     match command {
         Command::Completions { shell } => completions::completions(shell),
         Command::Accept(options) => accept::accept(&options, console),
+        Command::Bugs(options) => bugs::bugs(&options, console),
         Command::Check(options) => check::check(&options, console),
         Command::Export(options) => export::export(&options, console),
         Command::List(options) => list::list(&options, console),

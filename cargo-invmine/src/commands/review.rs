@@ -2,6 +2,7 @@
 
 use crate::pipeline::{Pipeline, all_pending};
 use crate::{console::Console, options::ReviewOptions};
+use invmine_report::bugs;
 use anyhow::Result;
 use invmine_engine::against::{self, Revisions, Search};
 use invmine_engine::{baseline::Depth, changes, conformance::Conformance, mutation::Wanted, request::Request};
@@ -27,7 +28,7 @@ pub fn review(options: &ReviewOptions, console: &Console) -> Result<Status> {
     let program = &changes::for_review(&revisions, project, filter.apply(&revisions.new)?, &known)?;
 
     let search = Search { budget: options.budget.map(Duration::from_secs), is_quick: true };
-    let Examined { mut report, compared, conformance } =
+    let Examined { mut report, mut compared, conformance } =
         match within_time_limit(examine(request, &revisions, program, lock.as_ref(), search, console))? {
             Some(Some(examined)) => examined,
             Some(None) => return Ok(Status::Broken),
@@ -43,6 +44,12 @@ pub fn review(options: &ReviewOptions, console: &Console) -> Result<Status> {
     }
     report.drop_rechecked(program);
 
+    let new_bugs = unless_stopped(revisions.new_bugs(&compared, search))?;
+    compared.is_stopped |= new_bugs.is_none();
+    if let Some(found) = new_bugs.flatten() {
+        bugs::add(&mut report, &found, program, &Lock::load_or_new(project)?.bugs);
+        files::save_bugs(&report, project)?;
+    }
     let check = conformance.as_ref().map(Check::new).unwrap_or_default();
     report.check = Some(Check { against: Some(Against::new(revision, &compared)), ..check });
     report.suspects = conformance.map(|found| suspects::records(program, found.suspects));

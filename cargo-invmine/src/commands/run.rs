@@ -3,6 +3,7 @@
 use crate::options::{RunOptions, SuggestOptions};
 use crate::pipeline::{self, Finished};
 use crate::{console::Console, groups::ClusterOptions, last_run::LastRun};
+use invmine_store::lock::Lock;
 use anyhow::Result;
 use cargo_metadata::Package;
 use invmine_engine::slurm::{self, SlurmSettings, SlurmTask};
@@ -122,8 +123,9 @@ fn judge_here(
 ) -> Result<Option<Report>> {
     let generators = exploring::generators(request, explored, options.exploring.settings())?;
     let workspace = request.instrumented(program)?;
+    let lock = Lock::load(request.project)?.filter(|_| generators.is_empty());
     let statistical_kills = options.gates.min_detection_rate.is_some();
-    let wanted = Wanted { model: options.train, statistical_kills, lock: None, generators: &generators };
+    let wanted = Wanted { model: options.train, statistical_kills, lock: None, known: lock.as_ref(), generators: &generators };
     Ok(pipeline::run(&workspace, options.fresh, wanted, console)?.map(|Finished { report, model, .. }| {
         let source = || shards::source_hash(request.project, workspace.copy.files());
         let label = |(shard, whole)| ShardLabel::new(shard, whole, source(), &workspace.toolchain.version, model);

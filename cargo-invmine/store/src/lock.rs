@@ -27,6 +27,8 @@ pub struct Lock {
     pub functions: BTreeMap<String, Function>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub survivors: Survivors,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub bugs: Dismissals,
     /// For a test that varies: the most invariants that a correct run of it broke.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub thresholds: BTreeMap<String, usize>,
@@ -63,6 +65,15 @@ pub struct Unasserted {
     pub gives: String,
 }
 
+/// By the id of each bug.
+pub type Dismissals = BTreeMap<String, Dismissal>;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Dismissal {
+    pub bug: String,
+    pub reason: String,
+}
+
 pub type Survivors = BTreeMap<MutantKey, Survivor>;
 
 #[serde_with::skip_serializing_none]
@@ -80,14 +91,24 @@ impl Lock {
         project.root.join(FILE_NAME)
     }
 
+    /// `None` if there is no baseline, as in a lock that only dismisses bugs.
     pub fn load(project: &Project) -> Result<Option<Self>> {
+        Ok(Self::read(project)?.filter(|lock| lock.bugs.is_empty() || lock.generation.is_some() || !lock.functions.is_empty()))
+    }
+
+    /// With whatever it has, to be written again.
+    pub fn load_or_new(project: &Project) -> Result<Self> {
+        Ok(Self::read(project)?.unwrap_or_default())
+    }
+
+    fn read(project: &Project) -> Result<Option<Self>> {
         let path = Self::path(project);
         let read = || Self::parse(&read_text(&path)?);
         path.exists().then(read).transpose().with_context(|| format!("cannot read {}", path.display()))
     }
 
     pub fn require(project: &Project) -> Result<Self> {
-        let missing = || format!("there is no {}; `cargo invmine accept` writes it", Self::path(project).display());
+        let missing = || format!("there is no baseline in {}; `cargo invmine accept` writes it", Self::path(project).display());
         Self::load(project)?.with_context(missing)
     }
 

@@ -47,7 +47,7 @@ impl Description<'_> {
     fn statements(&self, begin: &TokenStream, body: &TokenStream, is_lent: bool) -> TokenStream {
         let (runtime, signature, variables) = (self.runtime, self.subject.signature, self.subject.variables());
         let is_unsafe = matches!(signature.safety, Safety::Unsafe(_));
-        let lent = if is_lent { self.subject.readable_afterwards() } else { Vec::new() };
+        let lent = if is_lent { self.subject.exit_state() } else { Vec::new() };
         let (mut inputs, mut kept, mut outputs) = (Vec::new(), Vec::new(), Vec::new());
         for (index, variable @ Variable { name, reference }) in variables.iter().enumerate() {
             let (label, copy) = (variable.label(), format_ident!("__invmine_kept_{index}"));

@@ -208,11 +208,8 @@ impl Subject<'_> {
             ReturnType::Default => quote!(()),
         };
         if self.signature.asyncness.is_some() {
-            return quote! {
-                #begin #entry
-                let __invmine_result: #output = async move { if false { return #runtime::never::<#output>(); } #body }.await;
-                #exit __invmine_result
-            };
+            let block = self.async_block(runtime, &output, &state, body);
+            return quote!(#begin #entry let __invmine_result: #output = #block; #exit __invmine_result);
         }
         let renamed = self.renamed(level);
         let run = format_ident!("run{}", renamed.len());
@@ -235,6 +232,21 @@ impl Subject<'_> {
             let __invmine_result = #run(#(#arguments,)* { #lent #closure });
             #exit __invmine_result
         }
+    }
+
+    /// Awaits the body. It owns the arguments, so that they are dropped as they were, and borrows the `state`.
+    fn async_block(&self, runtime: &TokenStream, output: &TokenStream, state: &[Variable], body: &TokenStream) -> TokenStream {
+        let typed = quote!(if false { return #runtime::never::<#output>(); });
+        let others = state.iter().map(|variable| &variable.name).filter(|name| *name != "self");
+        let lent = quote!(#(let mut #others = &mut *#others;)*);
+        if state.iter().all(|variable| variable.name != "self") {
+            return quote!({ #lent let __invmine_given = async move { #typed #body }.await; __invmine_given });
+        }
+        // `self` cannot be bound anew, so the block is no `move` one. A shared borrow of it might not be `Send`.
+        let owned = self.variables().into_iter().map(|variable| variable.name).filter(|name| name != "self");
+        let claims = quote!({ let __invmine_claimed = &mut *self; } #(let mut #owned = #owned;)*);
+        let block = quote!(async { #typed #claims let __invmine_value: #output = { #body }; __invmine_value });
+        quote!({ #lent let __invmine_given = #block.await; __invmine_given })
     }
 
     fn record<'v>(
@@ -293,12 +305,7 @@ impl Subject<'_> {
     }
 
     /// The `&mut` arguments that can be read once the result exists.
-    fn exit_state(&self) -> Vec<Variable> {
-        if self.signature.asyncness.is_some() { Vec::new() } else { self.readable_afterwards() }
-    }
-
-    /// Likewise, whether or not it is `async`.
-    pub(crate) fn readable_afterwards(&self) -> Vec<Variable> {
+    pub(crate) fn exit_state(&self) -> Vec<Variable> {
         if self.is_drop || matches!(self.signature.safety, Safety::Unsafe(_)) {
             return Vec::new();
         }

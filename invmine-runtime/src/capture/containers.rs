@@ -125,12 +125,16 @@ macro_rules! data {
     }};
 }
 
+pub(super) fn option<M, T: Element<M>>(value: Option<&T>, sink: &mut Sink) {
+    match value {
+        Some(value) => data!(sink, "Option Some 0", value),
+        None => data!(sink, "Option None "),
+    }
+}
+
 impl<M, T: Element<M>> Capture<M> for Option<T> {
     fn capture(&self, sink: &mut Sink) {
-        match self {
-            Some(value) => data!(sink, "Option Some 0", value),
-            None => data!(sink, "Option None "),
-        }
+        option(self.as_ref(), sink);
     }
 }
 

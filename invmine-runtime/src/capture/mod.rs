@@ -1,12 +1,15 @@
-//! Captures a value with no trait bound and without running user code.
+//! Captures a value with no trait bound and without running the project's code.
 //!
 //! `look(&value).write(sink)` resolves, by auto-deref, to the first view whose bound holds.
 
+mod cells;
 mod containers;
+pub mod foreign;
 pub mod primitive;
 mod scalars;
 
 use crate::trace::sink::Sink;
+use foreign::{AsBytes, AsText, ByDebug, ByLength};
 use primitive::Erased;
 use std::ops::Deref;
 
@@ -59,12 +62,12 @@ impl<T: ?Sized> Unknown<'_, T> {
 }
 
 macro_rules! view {
-    ($name:ident: $mode:ty, else $next:ident) => {
+    ($name:ident: $kind:ident<$mode:ty>, $method:ident, else $next:ident) => {
         pub struct $name<'a, T: ?Sized>(&'a T, $next<'a, T>);
 
-        impl<T: Capture<$mode> + ?Sized> $name<'_, T> {
+        impl<T: $kind<$mode> + ?Sized> $name<'_, T> {
             pub fn write(&self, sink: &mut Sink) {
-                self.0.capture(sink);
+                self.0.$method(sink);
             }
         }
 
@@ -78,12 +81,21 @@ macro_rules! view {
     };
 }
 
-view!(Whole: Full, else KnownOk);
-view!(KnownOk: (Full, Blind), else KnownErr);
-view!(KnownErr: (Blind, Full), else Layers);
-view!(Layers: Nested, else Shape);
-view!(Shape: Blind, else Unknown);
+view!(Whole: Capture<Full>, capture, else KnownOk);
+view!(KnownOk: Capture<(Full, Blind)>, capture, else KnownErr);
+view!(KnownErr: Capture<(Blind, Full)>, capture, else Layers);
+view!(Layers: Capture<Nested>, capture, else WithTexts);
+view!(WithTexts: Capture<AsText>, capture, else WithBytes);
+view!(WithBytes: Capture<AsBytes>, capture, else WithVariants);
+view!(WithVariants: Capture<ByDebug>, capture, else Shape);
+view!(Shape: Capture<Blind>, capture, else Text);
+view!(Text: Element<AsText>, element, else Bytes);
+view!(Bytes: Element<AsBytes>, element, else Length);
+view!(Length: Element<ByLength>, element, else Variant);
+view!(Variant: Element<ByDebug>, element, else Unknown);
 
 pub fn look<T: ?Sized>(value: &T) -> Whole<'_, T> {
-    Whole(value, KnownOk(value, KnownErr(value, Layers(value, Shape(value, Unknown(value))))))
+    let foreign = Text(value, Bytes(value, Length(value, Variant(value, Unknown(value)))));
+    let holding = WithTexts(value, WithBytes(value, WithVariants(value, Shape(value, foreign))));
+    Whole(value, KnownOk(value, KnownErr(value, Layers(value, holding))))
 }

@@ -76,6 +76,28 @@ impl Sink {
         self.depth >= self.shallow_from
     }
 
+    pub(crate) fn is_describing(&self) -> bool {
+        self.text.is_some()
+    }
+
+    /// A collection whose items are not read.
+    pub(crate) fn length_only(&mut self, len: usize) {
+        if let Some(open) = self.open_collection(Collection::Unordered, len) {
+            self.close_collection(open);
+        }
+    }
+
+    /// A variant whose name is known only now, without its fields.
+    pub(crate) fn variant(&mut self, type_name: &str, variant: &str) {
+        if self.start(tag::NEW_DATA, false) {
+            self.buffer.layouts += 1;
+            self.buffer.number((type_name.len() + variant.len() + 2) as u128);
+            for part in [type_name, " ", variant, " "] {
+                self.buffer.raw(part.as_bytes());
+            }
+        }
+    }
+
     pub fn opaque(&mut self) {
         match &mut self.text {
             Some(text) => text.unknown(),

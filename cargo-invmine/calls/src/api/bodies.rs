@@ -37,6 +37,12 @@ impl Bodies {
         Self(modules.iter().map(read).collect())
     }
 
+    /// The lines on which the code panics on purpose, each with its file.
+    pub fn checks(&self) -> Vec<(String, Lines)> {
+        let bodies = self.0.values().flatten().map(|(_, body)| body);
+        bodies.flat_map(|body| body.checks.iter().map(|lines| (body.file.clone(), lines.clone()))).collect()
+    }
+
     /// Of the innermost item there.
     pub fn at(&self, place: &Place) -> Body {
         let all = self.0.get(&normalize(&place.file)).into_iter().flatten();

@@ -45,7 +45,7 @@ impl<'a> Catalogue<'a> {
             catalogue.work(job);
         }
         catalogue.add_readers();
-        Api { literals: catalogue.views.literals, ..catalogue.api }
+        Api { literals: catalogue.views.literals, checks: bodies.checks(), ..catalogue.api }
     }
 
     fn note_signatures(&mut self) {
@@ -216,7 +216,7 @@ impl<'a> Catalogue<'a> {
         self.api.objects.push(Object {
             spelling,
             variable,
-            has_drop: self.crates.has(ty, "Drop"),
+            traits: self.crates.impls(ty).filter(|it| it.ty.named().is_some()).map(|it| it.trait_name().into()).collect(),
             is_own: ty.is_own(),
         });
         self.jobs.push_back(Job::Use(ty.clone()));

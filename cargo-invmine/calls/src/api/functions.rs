@@ -19,6 +19,13 @@ pub struct Callee<'a> {
     pub role: Role,
 }
 
+impl Callee<'_> {
+    /// Such an operator panics on overflow, as it does for integers.
+    fn is_arithmetic(&self) -> bool {
+        matches!(self.form.and_then(Code::form), Some(Form::Binary(operator) | Form::Prefix(operator)) if !["==", "&", "&mut"].contains(&operator.trim()))
+    }
+}
+
 impl<'a> Catalogue<'a> {
     /// A private function is called only from a module whose tests call it.
     pub fn is_callable(&self, function: &Function) -> bool {
@@ -34,11 +41,13 @@ impl<'a> Catalogue<'a> {
             role: callee.role,
             traits: callee.traits.into(),
             conditions: body.conditions,
-            may_panic: function.documents_panic || function.name.starts_with("index"),
+            may_panic: function.documents_panic || function.name.starts_with("index") || callee.is_arithmetic(),
+            may_not_end: ["count", "last", "sum"].contains(&&*function.name) && callee.owner.is_some_and(|ty| self.crates.has(ty, "Iterator")),
             checks: !body.checks.is_empty(),
             must_use: function.must_use,
             is_async: body.words.contains("spawn") && self.crates.dependencies.known_as("tokio").is_some(),
             file: body.file,
+            line: function.place.line,
             ..Call::default()
         };
         self.api.preconditions.extend(body.checks.into_iter().map(|lines| (call.file.clone(), lines)));

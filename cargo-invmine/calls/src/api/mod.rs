@@ -9,13 +9,12 @@ mod context;
 mod crates;
 mod declarations;
 mod doctests;
-mod effects;
 mod foreign;
 mod functions;
 mod generics;
-mod laws;
 mod methods;
 mod options;
+mod oracles;
 mod parts;
 mod passages;
 mod rustdoc;
@@ -25,7 +24,7 @@ mod ty;
 mod views;
 
 pub use crates::Dependencies;
-pub use laws::add_laws;
+pub use oracles::{LAWS, ORACLES, add_laws};
 pub use options::{Usage, subcommands};
 pub use test_modules::{Library, Naming, TestModule, finds_tests, test_entry, test_modules, with_item};
 

@@ -18,7 +18,7 @@ fn origin(sequence: &Sequence, step: usize, makes: impl Fn(CallId) -> bool) -> u
     maker.map_or(step, |maker| origin(sequence, maker, makes))
 }
 
-fn is_repeatable(pair: &mut Pair, sequence: &Sequence) -> Result<bool> {
+pub(super) fn is_repeatable(pair: &mut Pair, sequence: &Sequence) -> Result<bool> {
     let first = pair.plain.run_one(job(sequence), DETAILED)?;
     pair.plain.restart();
     let again = pair.plain.run(&vec![job(sequence); REPEATS], DETAILED, &[])?;

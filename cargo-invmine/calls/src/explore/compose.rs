@@ -123,7 +123,7 @@ impl Composer<'_> {
         (is_usable && sequence.is_valid(self.api)).then_some(sequence)
     }
 
-    fn try_insert(&mut self, sequence: &mut Sequence, at: usize, call: CallId, given: Option<Label>) {
+    pub fn try_insert(&mut self, sequence: &mut Sequence, at: usize, call: CallId, given: Option<Label>) {
         let mut longer = sequence.clone();
         if self.insert(&mut longer, at, call, given, 0).is_some() && longer.is_valid(self.api) {
             *sequence = longer;

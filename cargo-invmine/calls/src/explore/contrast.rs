@@ -114,7 +114,7 @@ pub fn first_other_value(
     (0..before.seen.len().min(after.seen.len())).find(differs)
 }
 
-fn value(view: &View, text: &str) -> String {
+pub fn value(view: &View, text: &str) -> String {
     match (view, text.split_at_checked(1)) {
         (View::Nothing, _) => "_".into(),
         (View::Float(digits), _) => pinned_float(text, *digits).map_or(text.into(), |(value, _)| format!("{value:?}")),

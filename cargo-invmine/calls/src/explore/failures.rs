@@ -5,18 +5,17 @@ use super::search::{Search, Trouble};
 use super::shrink::{shrink, size};
 use super::{DETAILED, HANG_STEPS, Pair, cost, examples, job, menu::objects};
 use crate::driver::Job;
-use crate::model::{Api, Argument, Call, Failure, Hole, Obstacle, Passed, Role, Scalar, Sequence, Step};
+use crate::model::{Api, Bug, Call, Fault, Hole, Obstacle, Passed, Role, Scalar, Sequence, Step, View, function_at};
 use anyhow::Result;
 use invmine_model::{Origin, Program};
 use invmine_runtime::driver::wire::{Answer, Ending, Panic};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Past these, a maintainer has enough to do.
-const MOST_FAILURES: usize = 12;
+const MOST_FAILURES: usize = 24;
 const SHRINK_COST: u64 = 10_000_000;
-/// With a larger number, a call that is slow or short of memory only does what it was told.
-/// So does one that panics after a public field was set to it.
-const LARGE: u128 = 4_096;
+/// A panic on one call in so many is no accident.
+const OFTEN: usize = 20;
 
 /// The project's file that a panic names.
 pub fn own_file<'p>(program: &'p Program, named: &str) -> Option<&'p str> {
@@ -24,24 +23,19 @@ pub fn own_file<'p>(program: &'p Program, named: &str) -> Option<&'p str> {
     program.files.iter().map(|file| &*file.source.name).find(|name| named == *name)
 }
 
-fn is_in_function(program: &Program, file: &str, line: usize) -> bool {
-    let mut functions = program.functions.iter().map(|it| (program.source(it.file), &it.range));
-    functions.any(|(source, range)| {
-        source.name == file && (source.line(range.start)..=source.line(range.end)).contains(&line)
-    })
-}
-
-fn has_large_number(api: &Api, sequence: &Sequence) -> bool {
-    let mut arguments = sequence.0.iter().flat_map(|step| api.calls[step.call].holes.iter().zip(&step.arguments));
-    arguments.any(
-        |it| matches!(it, (Hole::Scalar(Scalar::Integer(_)), Argument::Scalar(value)) if value.unsigned_abs() > LARGE),
-    )
-}
-
 fn is_at(answer: &Answer, (ending, file, line): &Trouble) -> bool {
     answer.ending == *ending
         && answer.looked_outside.is_none()
         && answer.panic.as_ref().is_none_or(|it| it.file == *file && it.line == *line)
+}
+
+/// Of two sequences that fail alike, the one with no large number is likelier to show a bug.
+pub fn oddness(api: &Api, sequence: &Sequence) -> (bool, (u64, u64)) {
+    (sequence.has_large_number(api), size(api, sequence))
+}
+
+fn overflows(answer: &Answer) -> bool {
+    answer.panic.as_ref().is_some_and(|panic| panic.message.contains("overflow"))
 }
 
 /// A future that panics outside the project wants a runtime, and tokio says so wherever it is called.
@@ -101,8 +95,8 @@ impl Search<'_> {
                 let is_ours = panic.file.ends_with("invmine_driver.rs") || lacks_runtime(program, call, answer);
                 // A check in a macro's body is reported at the macro's call, which may lie in no function.
                 let is_checked = is_checked
-                    || (call.checks && file.is_some_and(|file| !is_in_function(program, file, panic.line as usize)));
-                !(call.may_panic || is_checked || is_ours || panic.message.contains("capacity overflow"))
+                    || (call.checks && file.is_some_and(|file| function_at(program, file, panic.line as usize).is_none()));
+                !(call.may_panic || is_checked || is_ours || (call.may_not_end && overflows(answer)))
             }
             // The numbers in its words may ask for any amount of work.
             (ending, _) if api.origin != Origin::Library => ending == Ending::Panicked,
@@ -112,7 +106,7 @@ impl Search<'_> {
     }
 
     /// None has its test yet.
-    pub fn failures(&self, program: &Program) -> Result<Vec<Failure>> {
+    pub fn failures(&self, program: &Program) -> Result<Vec<Bug>> {
         let (api, mut smallest) = (self.drivers.api, BTreeMap::new());
         for ((trouble, call), (sequence, answer)) in
             self.troubles.iter().filter(|(_, (sequence, answer))| self.is_unexpected(program, sequence, answer))
@@ -121,13 +115,12 @@ impl Search<'_> {
             let known = smallest
                 .entry((trouble, own_file(program, &trouble.1).is_none().then_some(&api.calls[*call].file)))
                 .or_insert((sequence, answer));
-            *known = std::cmp::min_by_key(*known, (sequence, answer), |it| size(api, it.0));
+            *known = std::cmp::min_by_key(*known, (sequence, answer), |it| oddness(api, it.0));
         }
         let mut all = Vec::from_iter(smallest);
         // A huge number overflows most arithmetic, and must not crowd out the rest.
-        let overflows = |answer: &Answer| answer.panic.as_ref().is_some_and(|it| it.message.ends_with("with overflow"));
         all.sort_by_key(|((trouble, _), (sequence, answer))| {
-            (overflows(answer) && has_large_number(api, sequence), trouble.0, size(api, sequence))
+            (overflows(answer) && sequence.has_large_number(api), trouble.0, size(api, sequence))
         });
         all.truncate(MOST_FAILURES);
         let found = self
@@ -142,7 +135,7 @@ impl Search<'_> {
         program: &Program,
         trouble: &Trouble,
         sequence: &Sequence,
-    ) -> Result<Option<Failure>> {
+    ) -> Result<Option<Bug>> {
         let (api, session) = (self.drivers.api, &mut pair.mutated);
         let is_it = |sequence: &Sequence, answer: &Answer| {
             let ends_there = answer.ending == Ending::Crashed || answer.seen.len() + 1 >= sequence.0.len();
@@ -166,21 +159,43 @@ impl Search<'_> {
         })?;
         session.restart();
         let answer = session.run_one(Job { budget: HANG_STEPS, ..job(&sequence) }, DETAILED)?;
-        let is_assignment =
-            |step: &&Step| api.calls[step.call].role == Role::Builder && api.calls[step.call].changes_receiver();
-        let assignments = Sequence(sequence.0.iter().filter(is_assignment).cloned().collect());
-        if !is_it(&sequence, &answer)
-            || has_large_number(api, if answer.ending == Ending::Panicked { &assignments } else { &sequence })
-        {
+        if !is_it(&sequence, &answer) || self.is_misuse(pair, trouble, &sequence, &answer)? {
             return Ok(None);
         }
-        let place =
-            answer.panic.as_ref().and_then(|it| Some((own_file(program, &it.file)?.to_owned(), it.line as usize)));
         let example = examples::failing(api, &sequence, &answer);
         let call = match api.origin {
             Origin::Library => example.on_one_line().replace("let _ = ", "").trim_end_matches(';').into(),
             _ => examples::shown(api, &sequence, &answer),
         };
-        Ok(Some(Failure { example, call, gave: gave(api, &sequence, &answer, 0, true), place, test: String::new() }))
+        let place =
+            answer.panic.as_ref().and_then(|it| Some((own_file(program, &it.file)?.to_owned(), it.line as usize)));
+        let fault = Fault::Fails(gave(api, &sequence, &answer, 0, true));
+        let last = &api.calls[sequence.0[sequence.0.len() - 1].call];
+        Ok(Some(Bug { call, place, ..Bug::new(api, last, fault, sequence, example) }))
+    }
+
+    /// Whether the smallest sequence that fails asks for what its last call was never meant to do.
+    fn is_misuse(&self, pair: &mut Pair, trouble: &Trouble, sequence: &Sequence, answer: &Answer) -> Result<bool> {
+        let api = self.drivers.api;
+        let last = sequence.0[sequence.0.len() - 1].call;
+        let call = &api.calls[last];
+        // A function that can give an error should give one for any number.
+        let has_errors = matches!(call.view, View::Result { .. }) || call.yields.is_some_and(|(_, may_fail)| may_fail);
+        let is_absurd = answer.ending != Ending::Panicked || (overflows(answer) && !has_errors);
+        let is_assignment = |step: &&Step| api.calls[step.call].role == Role::Builder && api.calls[step.call].changes_receiver();
+        let assignments = Sequence(sequence.0.iter().filter(is_assignment).cloned().collect());
+        if (if is_absurd { sequence } else { &assignments }).has_large_number(api) {
+            return Ok(true);
+        }
+        let takes_number = call.holes.iter().any(|hole| matches!(hole, Hole::Scalar(Scalar::Integer(_))));
+        let is_check = |(file, lines): &(String, std::ops::RangeInclusive<usize>)| {
+            trouble.1.replace('\\', "/") == *file && lines.contains(&(trouble.2 as usize))
+        };
+        if api.is_program() || answer.ending != Ending::Panicked || !(takes_number || api.checks.iter().any(is_check)) {
+            return Ok(false);
+        }
+        // As an index that is out of bounds does.
+        let sample = self.sample(pair, last)?;
+        Ok(sample.iter().filter(|answer| is_at(answer, trouble)).count() * OFTEN > sample.len())
     }
 }

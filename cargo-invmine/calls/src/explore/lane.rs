@@ -6,7 +6,7 @@ use super::laws::{self, Trials};
 use super::search::{Search, Trouble};
 use super::slow_calls::Timings;
 use super::versus::Cause;
-use super::{DETAILED, PLAIN, Pair, SEQUENCE_STEPS, WATCHED, job, mutant_job, shrink::length, values::Values};
+use super::{DETAILED, PLAIN, Pair, SEQUENCE_STEPS, WATCHED, job, mutant_job, shrink::length};
 use crate::model::{Argument, CallId, Obstacle, Sequence, Step, symbols_of};
 use anyhow::Result;
 use invmine_model::{Seen, SiteId};
@@ -74,11 +74,11 @@ pub struct Lane<'a, 'd> {
 }
 
 impl<'a, 'd> Lane<'a, 'd> {
-    pub fn new(search: &'a Search<'d>, rng: fastrand::Rng) -> Self {
-        let Search { drivers, menu, modest, seeds, aims, successes, .. } = search;
+    pub fn new(search: &'a Search<'d>, seed: u64) -> Self {
+        let Search { aims, successes, .. } = search;
         let harvest =
             Harvest { counts: vec![[0; 2]; aims.len()], successes: vec![0; successes.len()], ..Harvest::default() };
-        Self { search, composer: Composer { api: drivers.api, menu, modest, values: Values { seeds, rng } }, harvest }
+        Self { search, composer: search.composer(seed), harvest }
     }
 
     /// With the aim that it was made for, if any.
@@ -216,7 +216,8 @@ impl<'a, 'd> Lane<'a, 'd> {
         let details = pair.plain.run(&kept, Manner { is_detailed: true, ..WATCHED }, &[])?;
         for ((index, aims), detail) in finds.into_iter().zip(details) {
             let entry = self.entry(&sequences[index].0, &answers[index], detail);
-            self.harvest.finds.push(Find { entry, features: answers[index].features.clone(), aims, marks: Vec::new() });
+            let marks = (0..search.focus.len()).filter(|_| !answers[index].blocks.is_empty()).collect();
+            self.harvest.finds.push(Find { entry, features: answers[index].features.clone(), aims, marks });
         }
         Ok(self.harvest)
     }

@@ -2,6 +2,7 @@
 //!
 //! `search` finds such sequences, `cover` shrinks them and chooses few, and `examples` writes each as Rust.
 
+mod bugs;
 mod chance;
 mod compose;
 mod contrast;
@@ -15,6 +16,7 @@ mod laws;
 mod literals;
 mod menu;
 mod naming;
+mod reuse;
 mod search;
 mod shrink;
 mod slow_calls;
@@ -27,22 +29,22 @@ mod values;
 mod versus;
 
 pub use versus::{Revision, Versus};
-pub use {compose::Entry, generator::Generator};
+pub use {bugs::failures_of, compose::Entry, generator::Generator};
 
 use crate::Corpus;
 use crate::driver::{Driver, DriverBuilder};
 use crate::driver::{Job, Session};
-use crate::model::{Api, Example, Explored, Failure, Seeds, Sequence};
+use crate::model::{Api, Example, Explored, Seeds, Sequence};
 use anyhow::{Context, Result};
 use cargo_metadata::Package;
 use cover::Cover;
 use index_vec::IndexVec;
 use invmine_model::{
-    BlockId, End, Event, Events, Function, FunctionId, Gave, Keys, MutantKey, Origin, Phase, Program, Switch,
+    BlockId, Event, Events, Function, FunctionId, Keys, MutantKey, Origin, Phase, Program, Switch,
 };
 use invmine_run::Launcher;
 use invmine_runtime::driver::wire::{Answer, Ending, Manner};
-use invmine_system::{Limits, TempFolder, locked};
+use invmine_system::locked;
 use search::Search;
 use std::{collections::BTreeSet, sync::Mutex, time::Duration};
 
@@ -75,8 +77,6 @@ const MODULE_SHARE: u64 = 4;
 const LEAST_MODULE_COST: u64 = 400_000_000;
 /// Code that spends no steps can be slow, so the clock ends a search that the count of steps would not.
 const LONGEST_SEARCH: Duration = Duration::from_secs(40);
-/// A test of a failure that runs for longer hangs.
-const TRIAL_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy)]
 pub struct Effort {
@@ -114,6 +114,11 @@ impl Effort {
     /// A search with no mutant spends a tenth, and so gets twice as much. A time is shared with the refuting.
     pub fn for_invariants(self) -> Self {
         Self { cost: self.cost * 2, time: self.time.map(|time| time / 2), ..self }
+    }
+
+    /// A search with no mutant spends a tenth. One for bugs spends it all, within this time.
+    pub fn for_bugs(self, longest: Duration) -> Self {
+        Self { cost: self.cost * 10, longest, ..self }
     }
 
     /// To test what a search with this effort left standing.
@@ -280,28 +285,8 @@ impl Explorer<'_> {
             for ((_, file, line), _) in search.troubles.keys() {
                 explored.panicked_at.extend(failures::own_file(program, file).map(|it| (it.into(), *line as usize)));
             }
-            explored.failures.extend(self.proved(search.failures(program)?)?);
+            explored.bugs.extend(self.proved(search.failures(program)?)?);
         }
         Ok(())
-    }
-
-    /// Those whose test compiles and fails. That of a program repeats what was seen, and may not run in the sandbox.
-    fn proved(&self, mut failures: Vec<Failure>) -> Result<Vec<Failure>> {
-        for failure in &mut failures {
-            failure.test = test_file::standalone(&failure.example, self.api, self.package.edition.as_str()).text;
-        }
-        if failures.is_empty() || self.api.origin != Origin::Library {
-            return Ok(failures);
-        }
-        let Some(launch) = self.builder.trial(&Vec::from_iter(failures.iter().map(|it| &*it.test)))? else {
-            return Ok(Vec::new());
-        };
-        let proved = self.launcher.map(failures.into_iter().enumerate(), |(index, failure)| {
-            let time = Some(if failure.gave == Gave::Hang { TRIAL_TIME } else { TRIAL_TIME * 10 });
-            let command = launch.command(&[&format!("t{index}::")]);
-            let end = self.launcher.confined(command, &[], Limits { time, memory: None }, &TempFolder::new()?.0)?.end;
-            Ok((end != End::Passed).then_some(failure))
-        })?;
-        Ok(proved.into_iter().flatten().collect())
     }
 }

@@ -187,24 +187,33 @@ pub fn of_command_line(api: &Api, sequence: &Sequence, answer: &Answer) -> Examp
     Example { function: api.name.clone(), ..about(&api.calls[sequence.0[0].call], topic, "", "") }
 }
 
-pub fn of_law(call: &Call) -> String {
+/// The example, named for a law of this call.
+pub fn of_law(call: &Call, law: &Law, example: Example) -> Example {
     let name = |title: &str| snake_case(last_name(title)).replace("display", "to_string");
-    match call.law.as_ref().map(|(law, _)| law) {
-        Some(Law::Undoes([_, back])) => {
-            format!("{}_undoes_{}", name(back), subject(call).replace("display", "to_string"))
+    let predicate = match law {
+        Law::Undoes([_, back]) | Law::Applies([_, back]) => format!("is_undone_by_{}", name(back)),
+        Law::Idempotent(_) => "is_idempotent".into(),
+        Law::Symmetric(_) => "is_symmetric".into(),
+        Law::Antisymmetric(_) => "is_antisymmetric".into(),
+        Law::Transitive(_) => "is_transitive".into(),
+        Law::Reflexive(_) => "is_constant_on_equal_arguments".into(),
+        Law::CloneEquals(_) => "equals_its_source".into(),
+        Law::CloneLooksAlike([_, look]) => format!("keeps_{}", name(look)),
+        Law::Agree([_, other]) | Law::SomeIf([_, other], _) | Law::TellsApart([_, other]) => {
+            format!("agrees_with_{}", name(other))
         }
-        Some(Law::Idempotent(_)) => format!("{}_is_idempotent", subject(call)),
-        Some(Law::Symmetric(_)) => format!("{}_is_symmetric", subject(call)),
-        Some(Law::Reflexive(_)) => format!("{}_is_constant_on_equal_arguments", subject(call)),
-        Some(Law::CloneEquals(_)) => format!("{}_equals_its_source", subject(call)),
-        Some(Law::CloneLooksAlike([_, look])) => format!("{}_keeps_{}", subject(call), name(look)),
-        Some(Law::Agree([_, other])) => format!("{}_agrees_with_{}", subject(call), name(other)),
-        Some(Law::Leaves([_, question], answer) | Law::Always(question, answer)) => {
-            format!("{}_leaves_{}_{answer}", subject(call), name(question))
+        Law::Leaves([_, question], answer) | Law::Always(question, answer) => {
+            format!("leaves_{}_{answer}", name(question))
         }
-        Some(Law::SomeIf([_, question], _)) => format!("{}_agrees_with_{}", subject(call), name(question)),
-        Some(Law::Antisymmetric(_)) | None => format!("{}_is_antisymmetric", subject(call)),
-    }
+        Law::LikeStd(_, model) => format!("agrees_with_{}", name(model)),
+        Law::InChunks(_) => "takes_input_in_chunks".into(),
+        Law::InRange(_) => "stays_in_its_range".into(),
+        Law::IsNumber(_) => "gives_a_number".into(),
+        Law::Resets([_, used]) => format!("forgets_{}", name(used)),
+        Law::Repeatable(_) => "changes_no_later_result".into(),
+    };
+    let topic = format!("{}_{predicate}", subject(call).replace("display", "to_string"));
+    Example { topic, detail: String::new(), any_detail: "", ..example }
 }
 
 pub fn of_failure(api: &Api, sequence: &Sequence, answer: &Answer) -> Example {

@@ -9,7 +9,8 @@ use super::slow_calls::Prices;
 use super::versus::{Cause, Versus};
 use super::{Drivers, Effort, shrink::size};
 use super::{
-    compose::Entry,
+    PLAIN, Pair,
+ compose::{Composer, Entry}, failures::oddness, job, values::Values,
     contrast::{Parting, Sign, parting},
 };
 use crate::model::{Api, CallId, Obstacle, Seeds, Sequence};
@@ -39,6 +40,10 @@ const REJECTED_WEIGHT: f64 = 0.125;
 /// So many sequences must go wrong in a call before it is held back.
 const STRIKES: u32 = 3;
 const WAITS: u32 = 20;
+/// So many sequences are drawn for a sample. They are run in parts, until they have cost this much.
+const SAMPLE: usize = 4_000;
+const SAMPLE_PARTS: usize = 20;
+const SAMPLE_COST: u64 = 30_000_000;
 /// The parts of the progress bar.
 const PARTS: u64 = 100;
 
@@ -174,6 +179,31 @@ impl<'a> Search<'a> {
         Self { versus: Some(versus), focus: vec![Vec::new(); versus.marks().count()], ..self }
     }
 
+    pub fn composer(&self, seed: u64) -> Composer<'_> {
+        let values = Values { seeds: self.seeds, rng: fastrand::Rng::with_seed(seed) };
+        Composer { api: self.drivers.api, menu: &self.menu, modest: &self.modest, values }
+    }
+
+    /// The answers to new sequences that end in a call. The search's own would mislead, as it dwells on what it finds.
+    pub fn sample(&self, pair: &mut Pair, call: CallId) -> Result<Vec<Answer>> {
+        let mut composer = self.composer(call.raw().into());
+        let up_to_call = |sequence: Sequence| Some(sequence.up_to(sequence.0.iter().position(|step| step.call == call)?));
+        let sequences = Vec::from_iter(BTreeSet::from_iter((0..SAMPLE).filter_map(|_| composer.fresh(call)).filter_map(up_to_call)));
+        let mut answers = Vec::new();
+        let mut spent = 0;
+        for part in 0..SAMPLE_PARTS {
+            let own = Vec::from_iter(sequences.iter().skip(part).step_by(SAMPLE_PARTS));
+            let new = pair.plain.run(&Vec::from_iter(own.iter().map(|sequence| job(sequence))), PLAIN, &[])?;
+            spent += own.iter().zip(&new).map(|(sequence, answer)| self.prices.cost(sequence, answer)).sum::<u64>();
+            answers.extend(own.iter().zip(new).filter(|(own, it)| it.seen.len() + 1 >= own.0.len()).map(|(_, it)| it));
+            if spent > SAMPLE_COST {
+                break;
+            }
+        }
+        answers.retain(|answer| !answer.seen.contains(&Answer::SKIPPED));
+        Ok(answers)
+    }
+
     /// Whether nothing is left in sight.
     fn is_idle(&self) -> bool {
         let is_in_vain =
@@ -231,15 +261,10 @@ impl<'a> Search<'a> {
             for lane in 0..LANES {
                 let given;
                 (given, kept) = kept.split_at(count.min(kept.len()));
-                lanes.push((
-                    fastrand::Rng::with_seed(
-                        effort.seed ^ (round * LANES + lane + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15),
-                    ),
-                    given,
-                ));
+                lanes.push((effort.seed ^ (round * LANES + lane + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15), given));
             }
             let harvests =
-                self.drivers.map(lanes, |pair, (rng, given)| Lane::new(self, rng).run(pair, given, count))?;
+                self.drivers.map(lanes, |pair, (seed, given)| Lane::new(self, seed).run(pair, given, count))?;
             let before = self.gains();
             let barred = self.barred.len();
             let cost = harvests.iter().map(|harvest| harvest.cost).sum::<u64>();
@@ -335,7 +360,7 @@ impl<'a> Search<'a> {
         }
         for (key, found) in harvest.troubles {
             let known = self.troubles.entry(key).or_insert_with(|| found.clone());
-            if size(self.drivers.api, &found.0) < size(self.drivers.api, &known.0) {
+            if oddness(self.drivers.api, &found.0) < oddness(self.drivers.api, &known.0) {
                 *known = found;
             }
         }

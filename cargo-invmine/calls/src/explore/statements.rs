@@ -149,11 +149,12 @@ impl<'a> Statements<'a> {
         uses
     }
 
-    fn call(&self, at: usize) -> Value {
+    /// Code of a step's call, with the step's arguments.
+    fn filled(&self, at: usize, code: &Code) -> Value {
         let step = &self.sequence.0[at];
         let call = &self.api.calls[step.call];
         let mut is_closed = true;
-        let code = call.code.with_arguments(|index| match (call.holes[index], &step.arguments[index]) {
+        let filled = code.with_arguments(|index| match (call.holes[index], &step.arguments[index]) {
             (Hole::Object(passed), Argument::Variable(label)) => {
                 let value = &self.values[label];
                 is_closed &= value.is_closed;
@@ -161,7 +162,7 @@ impl<'a> Statements<'a> {
                     Some(Form::Call) => node.parts()[1..].contains(&Code::Argument(index)),
                     form => form == Some(Form::Binary(" == ")) && node.parts().contains(&Code::Argument(index)),
                 };
-                let is_taken_whole = call.code.nodes().iter().any(is_whole_value);
+                let is_taken_whole = code.nodes().iter().any(is_whole_value);
                 match passed.by {
                     _ if passed.is_bare && value.is_reference && is_taken_whole => value.code.prefixed("*"),
                     Passing::Shared if !passed.is_bare && !value.is_reference => value.code.prefixed("&"),
@@ -171,7 +172,7 @@ impl<'a> Statements<'a> {
             }
             (hole, argument) => {
                 let is_passed =
-                    call.code.form() == Some(Form::Call) && call.code.parts().contains(&Code::Argument(index));
+                    code.form() == Some(Form::Call) && code.parts().contains(&Code::Argument(index));
                 literal(
                     hole,
                     argument,
@@ -180,7 +181,7 @@ impl<'a> Statements<'a> {
             }
         });
         let is_reference = call.makes.is_some_and(|made| made.lent.is_some());
-        Value { code: code.rewritten(&mut tidied), is_closed, is_reference }
+        Value { code: filled.rewritten(&mut tidied), is_closed, is_reference }
     }
 
     fn write(&mut self, treatments: &BTreeMap<usize, Treatment>) {
@@ -190,12 +191,12 @@ impl<'a> Statements<'a> {
             for label in borrows.step(self.api, step).unwrap_or_default() {
                 let has_drop = before
                     .iter()
-                    .any(|it| it.label == label && it.lent.is_none() && self.api.objects[it.object].has_drop);
+                    .any(|it| it.label == label && it.lent.is_none() && self.api.objects[it.object].traits.contains("Drop"));
                 self.lines
                     .extend(self.names.remove(&label).filter(|_| has_drop).map(|name| code!["drop(", name, ");"]));
             }
             let (call, uses, treatment) = (&self.api.calls[step.call], self.uses(at), treatments.get(&at).copied());
-            let (mut value, mut view) = (self.call(at), &call.view);
+            let (mut value, mut view) = (self.filled(at, &call.code), &call.view);
             let mut text = self.answer.texts.get(at).map_or("", String::as_str);
             let is_mutable = uses.iter().any(|(_, passed)| passed.by == Passing::Exclusive) && !value.is_reference;
             if call.code == Code::Binding || (call.pattern.is_some() && text.starts_with('S')) {
@@ -209,6 +210,9 @@ impl<'a> Statements<'a> {
                 continue;
             } else if call.is_excerpt {
                 self.set_up(at, "");
+            } else if call.law.is_some() {
+                let setup = Vec::from_iter(call.setup.iter().map(|line| self.filled(at, line).code));
+                self.lines.extend(setup);
             } else if !uses.is_empty() {
                 if let Some(mark) = call.makes.and_then(|made| made.variant) {
                     let Some((method, inner)) = unwrapping(view, mark) else { continue };
@@ -240,6 +244,10 @@ impl<'a> Statements<'a> {
     fn can_inline(&self, at: usize, value: &Value, uses: &[(usize, Passed)]) -> bool {
         let ([(user, passed)], own) = (uses, &self.api.calls[self.sequence.0[at].call]) else { return false };
         let taker = &self.api.calls[self.sequence.0[*user].call];
+        // A law may name its argument more than once.
+        if taker.law.is_some() {
+            return false;
+        }
         // A temporary value ends with its statement.
         let is_outlived =
             passed.is_kept || taker.makes.is_some_and(|made| made.borrows && !self.uses(*user).is_empty());

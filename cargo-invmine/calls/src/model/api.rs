@@ -25,6 +25,8 @@ pub struct Api {
     pub uncalled: Vec<(String, Obstacle)>,
     /// The lines, by file, on which public functions check their arguments by panicking.
     pub preconditions: Vec<(String, RangeInclusive<usize>)>,
+    /// Those on which any code panics on purpose.
+    pub checks: Vec<(String, RangeInclusive<usize>)>,
 }
 
 impl Api {
@@ -56,7 +58,8 @@ pub struct Object {
     pub spelling: Code,
     /// What a test calls such a variable.
     pub variable: String,
-    pub has_drop: bool,
+    /// The names of those that it implements.
+    pub traits: std::collections::BTreeSet<String>,
     /// It is the project's.
     pub is_own: bool,
 }
@@ -87,8 +90,9 @@ pub struct Call {
     pub traits: Vec<String>,
     /// The `cfg` attributes that it is under.
     pub conditions: Vec<String>,
-    /// The file that declares it.
+    /// Where it is declared.
     pub file: String,
+    pub line: usize,
     /// Its documentation says that it may panic, or convention does.
     pub may_panic: bool,
     /// Its own body panics on purpose somewhere.
@@ -119,8 +123,12 @@ impl Call {
         self.holes.len() == other.holes.len() && self.holes.iter().zip(&other.holes).all(is_alike)
     }
 
+    pub fn receiver(&self) -> Option<Passed> {
+        if let Some(&Hole::Object(passed @ Passed { is_bare: true, .. })) = self.holes.first() { Some(passed) } else { None }
+    }
+
     pub fn changes_receiver(&self) -> bool {
-        matches!(self.holes.first(), Some(Hole::Object(Passed { by: Passing::Exclusive, is_bare: true, .. })))
+        self.receiver().is_some_and(|passed| passed.by == Passing::Exclusive)
     }
 
     pub fn is_debug(&self) -> bool {

@@ -1,7 +1,7 @@
 //! What the explorer starts from, and what it finds.
 
 use super::{Api, Code, Obstacle, Runtime};
-use invmine_model::{Gave, Keys, MutantKey, Origin, Witness};
+use invmine_model::{Keys, MutantKey, Origin, Witness};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -72,23 +72,23 @@ pub struct Example {
 }
 
 impl Example {
+    /// With `assert_eq!` in place of a last `assert!` of an equation.
+    pub fn with_assert_eq(&self) -> Self {
+        let mut example = self.clone();
+        if let Some(last) = example.lines.last_mut()
+            && let [Code::Text(start), equation, _] = last.parts()
+            && start == "assert!("
+            && equation.form() == Some(super::Form::Binary(" == "))
+        {
+            *last = crate::code!["assert_eq!(", Code::list(equation.parts().to_vec()), ");"];
+        }
+        example
+    }
+
     pub fn on_one_line(&self) -> String {
         let text = Vec::from_iter(self.lines.iter().map(Code::readable)).join("\n");
         Vec::from_iter(text.lines().map(str::trim)).join(" ")
     }
-}
-
-/// A generated call that the unmutated code does not return from.
-#[derive(Clone)]
-pub struct Failure {
-    pub example: Example,
-    /// On one line.
-    pub call: String,
-    pub gave: Gave,
-    /// The file and line of a panic.
-    pub place: Option<(String, usize)>,
-    /// A whole file for `tests/`, which was seen to fail.
-    pub test: String,
 }
 
 #[derive(Default)]
@@ -99,7 +99,9 @@ pub struct Explored {
     pub witnesses: BTreeMap<MutantKey, Witness>,
     /// For each mutant that was sought: the sequences that reached it, and those that were run with it.
     pub tries: BTreeMap<MutantKey, [u64; 2]>,
-    pub failures: Vec<Failure>,
+    pub bugs: Vec<super::Bug>,
+    /// The functions that ran soundly.
+    pub called: BTreeSet<String>,
     /// Every line of the project at which a generated call panicked, rightly or not.
     pub panicked_at: BTreeSet<(String, usize)>,
     pub uncalled: Vec<(String, Obstacle)>,

@@ -1,6 +1,7 @@
 //! Compares the working tree with an earlier revision, for `review`, `check --against` and the gate on survivors.
 
 mod calls;
+mod new_bugs;
 mod own_tests;
 mod survivors;
 

@@ -5,6 +5,7 @@
 /** @type {[string, View["make"], unknown][]} */
 const VIEWS = [
   ["Changes", changesView, report.check?.revision],
+  ["Bugs", bugsView, report.bugs?.length],
   ["Suspects", suspectsView, suspects.length],
   ["Overview", overviewView, report.summary],
   ["Findings", findingsView, findings.length],
