@@ -37,6 +37,7 @@ fn try_every_command(project: Project, file: &str) {
     for line in lines {
         project.writing(&Vec::from_iter(line.split(' '))).exits(0);
     }
+    project.text(["bugs", "--workspace", "--budget=0"]).exits(if has_generated_calls(&project) { 0 } else { 1 });
     project.edit(file, "* 2", "<< 1");
     project.text(["review", "HEAD", "--budget=0"]).exits(0).prints("`double` is the same");
     project.edit(file, "<< 1", "+ 3");
@@ -45,7 +46,7 @@ fn try_every_command(project: Project, file: &str) {
     let help = project.text(["--help"]).stdout;
     let commands =
         help.lines().skip_while(|line| *line != "Commands:").skip(1).map_while(|line| line.split_whitespace().next());
-    for command in commands.filter(|command| !["review", "help"].contains(command)) {
+    for command in commands.filter(|command| !["bugs", "review", "help"].contains(command)) {
         assert!(lines.iter().any(|line| line.starts_with(command)), "`{command}` is not tried");
     }
 }

@@ -144,3 +144,40 @@ fn types_of_one_name_each_keep_their_own_invariants() {
     assert_eq!(project.invmine(["protocols", "--type", "Range"]).exits(0).list("protocols").len(), 2);
     assert_eq!(project.invmine(["protocols", "--type", "up::Range"]).exits(0).list("protocols").len(), 1);
 }
+
+#[test]
+fn free_locks_other_crates_types_and_the_exit_state_of_async_functions_are_traced() {
+    let source = "use std::sync::{Arc, Mutex};
+        pub struct Tally { shared: Arc<Mutex<u32>>, own: u32 }
+        impl Tally {
+            pub fn count(&self) { *self.shared.lock().unwrap() += 1; }
+            pub fn peek(&self) -> u32 { self.own }
+            pub async fn later(&mut self) { self.own += 1; }
+        }
+        pub fn size(text: &other::Text) -> usize { text.as_ref().len() }
+        #[test] fn counts() {
+            let mut tally = Tally { shared: Arc::default(), own: 0 };
+            for n in 0..40 {
+                tally.count();
+                let waker = &mut std::task::Context::from_waker(std::task::Waker::noop());
+                assert!(std::pin::pin!(tally.later()).poll(waker).is_ready());
+                assert_eq!(size(&other::Text(\"a\".repeat(n))), n);
+                // Tracing must not wait for it.
+                let _held = tally.shared.lock().unwrap();
+                tally.peek();
+            }
+        }";
+    let other = "pub struct Text(pub String); impl AsRef<str> for Text { fn as_ref(&self) -> &str { &self.0 } }";
+    let project = Project::with_lib(source);
+    let folder = project.outside();
+    std::fs::write(folder.join("Cargo.toml"), "[package]\nname = 'other'\nedition = '2024'\n[lib]\npath = 'lib.rs'")
+        .unwrap();
+    std::fs::write(folder.join("lib.rs"), other).unwrap();
+    project.edit("Cargo.toml", "[workspace]", "[dependencies]\nother = { path = '../outside' }\n[workspace]");
+
+    let run = project.invmine(["mine", "--no-explore"]).exits(0);
+
+    run.finds("Tally::count", &["self.shared.lock() == old(self.shared.lock()) + 1"]);
+    run.finds("Tally::later", &["self.own == old(self.own) + 1"]);
+    run.finds("size", &["result == text.len()"]);
+}

@@ -183,3 +183,33 @@ fn a_branch_is_forced_in_optimised_code_after_many_evaluations() {
 
     run.prints("only on evaluation 60000 of 60000");
 }
+
+#[test]
+fn a_helper_that_only_the_failing_test_runs_comes_before_its_caller() {
+    let project = Project::with_lib(
+        "fn surcharge() -> u32 { 8 }
+         pub fn postage(weight: u32) -> u32 { if weight > 20 { return surcharge(); } 5 }
+         #[test] fn light() { assert_eq!(postage(1), 5); }
+         #[test] fn heavy() { assert_eq!(postage(30), 9); }",
+    );
+
+    assert_eq!(best(&project.invmine(["locate"]).exits(0), 1)["function"], "surcharge");
+}
+
+#[test]
+fn a_future_that_waits_is_not_on_the_stack() {
+    let project = Project::with_lib(
+        "pub async fn wait() { std::future::pending::<()>().await }
+         pub fn initial(name: &str) -> char { name.chars().nth(1).unwrap() }
+         #[test] fn names() {
+             let mut waiting = std::pin::pin!(wait());
+             let _ = waiting.as_mut().poll(&mut std::task::Context::from_waker(std::task::Waker::noop()));
+             assert_eq!(initial(\"a\"), 'a');
+         }",
+    );
+
+    let suspects = project.invmine(["locate"]).exits(0).list("suspects");
+
+    let on_the_stack = suspects.iter().filter(|suspect| suspect["notes"].to_string().contains("on the stack"));
+    assert_eq!(Vec::from_iter(on_the_stack.map(|suspect| text(&suspect["function"]))), ["initial"]);
+}

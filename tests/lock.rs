@@ -109,3 +109,14 @@ fn a_patch_is_refused_after_a_test_is_edited() {
 
     project.text(["suggest", "--apply"]).exits(1).says("tests/it.rs changed since the last run");
 }
+
+#[test]
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+fn a_plain_run_judges_by_the_invariants_of_the_lock() {
+    let project = Project::with_lib("pub fn next(n: u32) -> u32 { n + 1 }\n#[test] fn runs() { next(3); }")
+        .file(".cargo/invmine.toml", "operators = ['AOR']");
+    assert_eq!(project.invmine([]).exits(0).outcome("+", "-"), "survived");
+    project.writing(&["accept"]).exits(0);
+
+    assert_eq!(project.invmine([]).exits(0).outcome("+", "-"), "statistical");
+}

@@ -7,6 +7,8 @@ mod awkward;
 mod baseline;
 #[cfg(unix)]
 mod browser;
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+mod bugs;
 mod cache;
 mod cargo_mutants;
 mod changes;
@@ -39,6 +41,7 @@ mod output;
 #[cfg(unix)]
 mod page;
 mod protocols;
+mod recheck;
 mod released;
 #[cfg(any(target_os = "linux", target_os = "macos"))]
 mod review;

@@ -41,7 +41,7 @@ const PAGES: [(&[&str], &str); 4] = [
     (&["README.md"], "queue"),
     (&["docs/first-run.md", "docs/survivors.md", "docs/suggest.md", "docs/invariants.md", "docs/daikon.md"], "queue"),
     (&["docs/review.md", "docs/ci.md", "docs/protocols.md", "docs/locating.md", "docs/many-machines.md"], "journal"),
-    (&["docs/tracing.md", "docs/large-projects.md"], "stack"),
+    (&["docs/tracing.md", "docs/large-projects.md", "docs/bugs.md"], "stack"),
 ];
 
 #[test]

@@ -23,6 +23,10 @@ fn the_page_of_the_queue() {
     the_keys_move_through_it(browser);
     back_and_a_reload_keep_the_place(browser);
     filters_are_exact_and_any_address_shows_something(browser, &run);
+    each_cluster_has_a_picture_of_its_own(browser);
+    a_filter_is_typed_and_shows_wherever_it_acts(browser);
+    a_long_listing_keeps_its_line(browser);
+    tags_can_be_read(browser);
     tables_sort(browser);
     a_fix_compiles_as_copied(browser, &project);
     nothing_is_cut_off_on_a_phone(browser);
@@ -100,6 +104,67 @@ fn filters_are_exact_and_any_address_shows_something(browser: &mut Browser, run:
     }
 }
 
+fn each_cluster_has_a_picture_of_its_own(browser: &mut Browser) {
+    browser.load("#functions?function=Queue::pop");
+    let cards = browser.value("texts('.clusters > .card')");
+    assert_eq!(browser.value("count('svg.cluster')"), cards.as_array().unwrap().len());
+    let has_both = |card: &Value| text(card).contains("where old(self.len)") && text(card).contains("result.is_");
+    assert!(cards.as_array().unwrap().iter().any(has_both), "{cards}");
+}
+
+fn a_filter_is_typed_and_shows_wherever_it_acts(browser: &mut Browser) {
+    browser.load("#mutants?search=survived");
+    assert!(browser.value("count('details')").as_u64() > Some(0));
+    browser.load("#mutants");
+    browser.click("#filter-function");
+    browser.type_in("Queue::pushed");
+    browser.press("Enter");
+    let state = "[settings().get('function'), document.activeElement.id]";
+    assert_eq!(browser.value(state), json!(["Queue::pushed", "filter-function"]));
+    browser.click("nav a[href^='#functions']");
+    assert_shows(&browser.value("main.textContent"), &["Filtered by the function “Queue::pushed”. Show all"]);
+    browser.back();
+    browser.click("#filter-file");
+    browser.type_in("src/lib.rs");
+    browser.press("Enter");
+    assert_eq!(browser.value(state), json!([null, "filter-file"]));
+}
+
+fn a_long_listing_keeps_its_line(browser: &mut Browser) {
+    browser.load("");
+    let distance = browser.run(
+        "const frames = async () => { for (let n = 0; n < 6; n++) await new Promise(requestAnimationFrame); };
+         lines.set('long.rs', Array.from({ length: 3000 }, (_, n) => 'word '.repeat(n % 70)));
+         const row = () => main.querySelector('[data-line=\"2500\"]');
+         await visit('#source/long.rs');
+         for (let y = 0; y < 20000; y += 2000) { scrollTo(0, y); await frames(); }
+         row().scrollIntoView({ block: 'center' });
+         await frames();
+         const top = row().getBoundingClientRect().top;
+         savePosition();
+         await visit('#overview');
+         await new Promise((done) => { addEventListener('hashchange', done, { once: true }); history.back(); });
+         await frames();
+         return Math.abs(row().getBoundingClientRect().top - top)",
+    );
+    assert!(distance.as_f64() < Some(2.0), "{distance}");
+}
+
+fn tags_can_be_read(browser: &mut Browser) {
+    browser.load("#overview?theme=light");
+    let least = browser.run(
+        "const canvas = new OffscreenCanvas(1, 1).getContext('2d');
+         const light = (...layers) => {
+           for (const layer of ['#fff', ...layers]) { canvas.fillStyle = layer; canvas.fillRect(0, 0, 1, 1); }
+           const [r, g, b] = [...canvas.getImageData(0, 0, 1, 1).data].map((it) => ((it / 255 + 0.055) / 1.055) ** 2.4);
+           return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+         };
+         const tags = [...OUTCOMES, 'link'].map((tone) => getComputedStyle(main.appendChild(tag(tone, tone))));
+         return Math.min(...tags.map((it) => light(it.backgroundColor) / light(it.color)))",
+    );
+    assert!(least.as_f64() >= Some(4.5), "{least}");
+}
+
 fn tables_sort(browser: &mut Browser) {
     browser.load("#study");
     let column = "texts('td:nth-child(2)')";
@@ -166,7 +231,30 @@ fn source_and_traced_strings_stay_text_and_suspects_are_a_heat_map() {
 
     assert_shows(&passing["text"], &[&format!("{markup}\".repeat(usize::from(n - 1))"), "is now \"🦀</script>"]);
     assert_eq!([&passing["images"], &passing["hot"], &failing["hot"]], [&json!(0), &json!([]), &json!(["1"])]);
-    assert_shows(&failing["text"], &["run by tags"]);
+    assert_shows(&failing["text"], &["run by tags", "Failstags", "assert!(tag(2).is_empty());", "The likeliest line"]);
+    assert_shows(&failing["text"], &["No invariant: only failing tests call it"]);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_review_shows_its_differences_its_bugs_and_what_it_could_not_compare() {
+    let project = Project::with_lib(
+        "pub fn fee(n: u8) -> u8 { n / 2 }
+        #[allow(dead_code)] fn idle(n: u8) -> u8 { n / 3 }
+        #[test] fn runs() { fee(8); }",
+    );
+    let project = project.committed();
+    project.edit("src/lib.rs", "n / 2 }", "n / 4 } pub fn initial(name: &str) -> &str { &name[..1] }");
+    project.edit("src/lib.rs", "n / 3", "n / 5");
+    project.text(["review", "HEAD"]).exits(2);
+
+    let script = "const seen = {};
+        for (const { name } of views) { await visit(name); await openAll(); seen[name] = main.textContent; }
+        return seen";
+    let seen = Browser::open(&project).run(script);
+
+    assert_shows(&seen["changes"], &["No test shows itfee", "Not compared:idle: no test and no generated call"]);
+    assert_shows(&seen["bugs"], &["initial panics", "fn initial_does_not_panic", "cargo invmine accept "]);
 }
 
 #[test]

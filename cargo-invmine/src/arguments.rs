@@ -26,7 +26,7 @@ pub fn rewritten(mut words: Vec<OsString>, root: &Command) -> Vec<OsString> {
     let command = matches.subcommand_name().and_then(|name| root.find_subcommand(name)).unwrap_or(root);
     if let [_, first, ..] = &rest[..]
         && command.get_arguments().any(|flag| flag.get_id() == "test_args")
-        && (command.get_positionals().next().is_none() || is_flag(first))
+        && (command.get_positionals().next().is_none() || command.get_name() == "run" || is_flag(first))
     {
         let is_for_cargo = rest[1..].iter().any(|word| word == "--" || is_only_cargos(&word.to_string_lossy()));
         let flag = OsString::from(if is_for_cargo { "--cargo-test-arg=" } else { "--test-args=" });

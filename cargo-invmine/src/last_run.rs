@@ -2,7 +2,7 @@
 
 use super::groups::{SandboxOptions, TestOptions};
 use anyhow::{Context, Result, bail};
-use invmine_model::{Program, text_hash};
+use invmine_model::Program;
 use invmine_report::document::Report;
 use invmine_source::{OperatorChoice, Project, scan};
 use std::path::PathBuf;
@@ -25,10 +25,7 @@ impl LastRun {
             bail!("{file} changed since the last run; run `cargo invmine` again first");
         }
         let settings = report.settings.as_ref().context("the report has no settings; run `cargo invmine` again")?;
-        let is_changed = |(name, hash): &(&String, &String)| {
-            std::fs::read(project.root.join(name)).map(text_hash).ok().as_ref() != Some(hash)
-        };
-        if let Some((file, _)) = settings.test_sources.iter().find(is_changed) {
+        if let Some(file) = settings.changed_test_file(&project) {
             bail!("{file} changed since the last run; run `cargo invmine` again first");
         }
         settings.restore(&mut project);

@@ -54,7 +54,8 @@ fn run_command() -> Result<Status> {
         ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
         ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
     }
-    let (command, format) = (cli.command.unwrap_or(Command::Run(Box::new(cli.run))), cli.format);
+    let (command, format) =
+        (cli.command.unwrap_or(Command::Run { ids: Vec::new(), options: Box::new(cli.run) }), cli.format);
     let has_places = command.formats().contains(&Format::Sarif) || matches!(command, Command::Suggest(_));
     ensure!(has_places || cli.message_format.is_none(), "this command has no `--message-format`; try `--format json`");
     let name = |format: &Format| format!("{format:?}").to_lowercase();
@@ -157,7 +158,13 @@ enum MessageFormat {
 #[derive(Subcommand)]
 pub enum Command {
     /// Trace the tests, mine invariants, run mutants and report
-    Run(Box<RunOptions>),
+    Run {
+        /// Judge only these findings or mutants again, and exit with 2 unless all are caught
+        #[arg(value_name = "ID", conflicts_with_all = ["file", "re", "since", "in_diff", "shard", "on", "work_dir"])]
+        ids: Vec<String>,
+        #[command(flatten)]
+        options: Box<RunOptions>,
+    },
     /// For a pull request: what its change does that no test shows, leaves untested, or breaks
     Review(Box<ReviewOptions>),
     /// Look for bugs in the code as it stands, each with a test that fails
@@ -196,7 +203,7 @@ impl Command {
     /// The formats that it prints, beside text.
     pub fn formats(&self) -> &'static [Format] {
         match self {
-            Self::Run(_) => &[Format::Json, Format::Markdown, Format::Sarif, Format::Stryker],
+            Self::Run { .. } => &[Format::Json, Format::Markdown, Format::Sarif, Format::Stryker],
             Self::Review(_) => &[Format::Json, Format::Markdown, Format::Sarif],
             Self::Merge(_) | Self::Show(_) => &[Format::Json, Format::Sarif, Format::Stryker],
             Self::Bugs(_) | Self::Check(_) | Self::Locate(_) => &[Format::Json, Format::Sarif],

@@ -62,7 +62,11 @@ impl<'a> Pipeline<'a> {
         workspace.sandbox_settings.protection.require()?;
         let prepared = workspace.prepare(fresh)?;
         let mut settings = Settings::new(workspace.request, workspace.program);
-        let cache = workspace.open_cache(&prepared, &data_hash(&(&settings, wanted.generators.is_empty(), wanted.known)), fresh)?;
+        let cache = workspace.open_cache(
+            &prepared,
+            &data_hash(&(&settings, wanted.generators.is_empty(), wanted.known)),
+            fresh,
+        )?;
         settings.add_test_sources(&prepared.outline, &workspace.copy);
         Ok((prepared, Self { wanted, console, cache, settings }))
     }

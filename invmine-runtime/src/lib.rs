@@ -44,5 +44,5 @@ pub use invmine_macros::trace_nothing as trace;
 pub use {
     capture::{Capture, look},
     switch::{Chain, block, choose, inlined, operator::Operator, order, pick, seen},
-    trace::{call::*, sink::Layout, sink::Sink},
+    trace::{call::*, sink::Layout, sink::Sink, task::Task},
 };

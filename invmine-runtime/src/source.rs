@@ -57,5 +57,6 @@ pub const FILES: &[(&str, &str)] = files![
     "trace/format.rs",
     "trace/places.rs",
     "trace/sink.rs",
+    "trace/task.rs",
     "trace/writer.rs",
 ];

@@ -33,7 +33,8 @@ impl Fault {
     /// Whether it lies in text of ours, or names a function whose `const` we removed.
     pub fn is_placed(&self, program: &Program, plan: &Plan) -> bool {
         let owner = self.primary.as_ref().and_then(|spot| spot.owners[0].or(spot.owners[1]));
-        matches!(owner, Some(Owner::Mutant(_) | Owner::Copy(_) | Owner::Unit(_))) || !self.needed_const(program, plan).is_empty()
+        matches!(owner, Some(Owner::Mutant(_) | Owner::Copy(_) | Owner::Unit(_)))
+            || !self.needed_const(program, plan).is_empty()
     }
 
     fn needed_const(&self, program: &Program, plan: &Plan) -> Vec<Unit> {

@@ -1,12 +1,12 @@
 //! Gets the runtime ready for the project's own compiler, so that no manifest has to name it.
 
-use invmine_source::Project;
-use std::collections::BTreeSet;
 use anyhow::{Context, Result, ensure};
 use invmine_runtime::source;
+use invmine_source::Project;
 use invmine_source::RUNTIME_CRATE;
 use invmine_store::SLOTS_FOLDER;
 use invmine_system::{lock_file, locked, write_atomically};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{process::Command, sync::Mutex};
 

@@ -33,7 +33,10 @@ impl Hunt<'_> {
     pub fn run(self) -> Result<Explored> {
         let protection = self.request.protection()?;
         protection.require()?;
-        ensure!(protection.allows_generated_calls(), "generated calls cannot be confined here; `--no-sandbox` runs them as they are");
+        ensure!(
+            protection.allows_generated_calls(),
+            "generated calls cannot be confined here; `--no-sandbox` runs them as they are"
+        );
         let mut found = Explored::default();
         for package in &self.request.project.packages {
             self.in_package(package, &mut found)?;
@@ -66,7 +69,13 @@ impl Hunt<'_> {
         searched.or_else(|error| builder.original().and(Err(error)))
     }
 
-    fn search(self, workspace: &Workspace, builder: &Builder, changed: &BTreeSet<BlockId>, found: &mut Explored) -> Result<()> {
+    fn search(
+        self,
+        workspace: &Workspace,
+        builder: &Builder,
+        changed: &BTreeSet<BlockId>,
+        found: &mut Explored,
+    ) -> Result<()> {
         let Workspace { request: Request { project, events, .. }, program, .. } = *workspace;
         let package = &project.packages[0];
         let mut drivers = DriverBuilder::new(builder, package, events)?;
@@ -81,7 +90,8 @@ impl Hunt<'_> {
         if library(package).is_some() {
             let rustdoc = &drivers.rustdoc()?;
             let dependencies = &Dependencies::new(rustdoc, package);
-            let mut api = ApiReader { project, package, dependencies, seeds, reshaped: None }.library()?.unwrap_or_default();
+            let mut api =
+                ApiReader { project, package, dependencies, seeds, reshaped: None }.library()?.unwrap_or_default();
             announce(workspace, &api);
             api::add_laws(&mut api, api::ORACLES);
             let driver = drivers.for_library(&api)?;

@@ -110,7 +110,9 @@ pub fn adopt_locked(lock: &Lock, program: &Program, tests: &Suite, learned: &mut
     }
     // The tests show the rules on call order by themselves.
     for of_type in lock.types.values_mut() {
-        of_type.invariants.retain(|text| Point::Type(String::new()).parse(text).is_some_and(|it| !matches!(it, Claim::Order(_))));
+        of_type
+            .invariants
+            .retain(|text| Point::Type(String::new()).parse(text).is_some_and(|it| !matches!(it, Claim::Order(_))));
     }
     learned.adopt(locked_model(&lock, program, learned).0, tests)
 }

@@ -37,7 +37,9 @@ impl Entries {
     /// Adds another test's. A public entry is better, then a direct call, and then a short one.
     pub fn absorb(&mut self, other: &Self) {
         for (function, theirs) in other.by_function.sorted() {
-            let rank = |it: &Entry| (!it.function.public, it.function != *function, it.call.len());
+            let rank = |it: &Entry| {
+                (it.function.name.ends_with("::drop"), !it.function.public, it.function != *function, it.call.len())
+            };
             let own = self.by_function.entry(function);
             *own = own.take().into_iter().chain(theirs.clone()).min_by_key(rank);
         }

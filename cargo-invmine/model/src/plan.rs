@@ -206,6 +206,9 @@ impl Unit {
 
     /// Whether no test runs what it adds.
     pub fn never_runs(self) -> bool {
-        matches!(self, Self::ConstCopy(_) | Self::ConstCall(_) | Self::Initialiser(_) | Self::Marker(_) | Self::Inference(_))
+        matches!(
+            self,
+            Self::ConstCopy(_) | Self::ConstCall(_) | Self::Initialiser(_) | Self::Marker(_) | Self::Inference(_)
+        )
     }
 }

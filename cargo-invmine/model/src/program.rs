@@ -114,6 +114,7 @@ pub struct Function {
     pub path_in_file: String,
     pub output: String,
     pub is_in_macro: bool,
+    pub is_async: bool,
     /// Whether it is `pub` in some way, or a trait's method.
     pub is_public: bool,
     pub line: usize,

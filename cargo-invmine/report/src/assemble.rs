@@ -15,6 +15,8 @@ use invmine_run::Suite;
 use invmine_runtime::trace::Signature;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+pub const UNCALLED: &str = "no test calls it";
+
 pub fn unjudged(program: &Program) -> Vec<MutantRecord> {
     let name = |mutant| Some(super::cargo_mutants::describe(program, mutant));
     in_order(
@@ -150,6 +152,9 @@ pub fn traced(program: &Program, baseline: &Baseline, learned: &Learned) -> Repo
     let (mut report, mut functions) = (Report { warnings: warnings(program), ..mined(learned) }, Vec::new());
     let called = report.functions.take().into_iter().flatten();
     let mut called = HashMap::<_, _>::from_iter(called.map(|it| ((it.file.clone(), it.line, it.name.clone()), it)));
+    let failing = baseline.tests.all.iter().filter(|test| test.failure.is_some());
+    let in_failures =
+        HashSet::<_>::from_iter(failing.flat_map(|test| &test.reach.blocks).map(|&id| program.blocks[id].function));
     let Instrumentation { plan, compiled, .. } = &baseline.instrumentation;
     for (id, Function { name, file, line, .. }) in
         program.functions.iter_enumerated().filter(|(_, it)| compiled.contains(&it.condition))
@@ -159,7 +164,8 @@ pub fn traced(program: &Program, baseline: &Baseline, learned: &Learned) -> Repo
         let unseen = || {
             let reason = match plan.probe(program, id) {
                 Some(_) if learned.is_left_out => "the time limit left no room for mining",
-                Some(probe) if probe.level != Level::None => "no test calls it",
+                Some(_) if in_failures.contains(&id) => "only failing tests call it",
+                Some(probe) if probe.level != Level::None => UNCALLED,
                 _ => "it is not traced",
             };
             FunctionRecord { no_invariant: Some(reason.into()), ..function(name, file, *line) }

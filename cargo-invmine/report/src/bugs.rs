@@ -2,10 +2,10 @@
 
 use super::terminal::{Terminal, table};
 use super::text::{count, printable};
-use invmine_model::shorten;
 use super::{document::Report, explored, laws};
 use annotate_snippets::{Group, Level};
 use invmine_calls::model::{Bug, Code, Explored, Fault};
+use invmine_model::shorten;
 use invmine_model::{Gave, Program, data_hash};
 use invmine_store::lock::{self, Dismissals};
 use serde::{Deserialize, Serialize};

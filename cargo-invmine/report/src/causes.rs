@@ -20,6 +20,9 @@ pub struct CauseRecord {
     /// No input leads there in this build.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub needs_other_build: bool,
+    /// It is a getter or the like, or a private function that nothing names.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_minor: bool,
 }
 
 pub type EntryOf<'a> = HashMap<FunctionId, &'a Entry>;
@@ -86,6 +89,20 @@ fn caller_of_private(program: &Program, entries: &EntryOf, function: &Function) 
     entries.keys().filter(|_| !function.is_public).filter(calls).min().copied()
 }
 
+/// For the body of a function that no test calls.
+fn is_minor(program: &Program, body: BlockId) -> bool {
+    let own = &program.blocks[body];
+    let function = &program.functions[own.function];
+    let has_branch = program.blocks.get(body + 1).is_some_and(|next| next.parent == Some(body));
+    let is_one_line = !program.source(function.file).text[function.body.clone()].trim().contains('\n');
+    let is_dead = || {
+        !function.is_public
+            && function.short_name != "main"
+            && program.blocks.iter().all(|it| !it.names.contains(&function.short_name))
+    };
+    (is_one_line && !has_branch) || is_dead()
+}
+
 impl CauseRecord {
     pub fn new(program: &Program, entries: &EntryOf, cause: &Cause) -> Self {
         let (title, help) = match cause {
@@ -113,7 +130,7 @@ impl CauseRecord {
                 (format!("no test calls any method of `{name}`"), format!("add a test that uses `{name}`"))
             }
         };
-        Self { title, help, place: None, needs_other_build: false }
+        Self { title, help, place: None, needs_other_build: false, is_minor: matches!(cause, Cause::Family(_)) }
     }
 
     fn of_block(program: &Program, entries: &EntryOf, id: BlockId) -> Self {
@@ -136,6 +153,12 @@ impl CauseRecord {
             ),
         };
         let place = Some((source.name.clone(), line, column));
-        Self { title, help, place, needs_other_build: block.is_fixed_by_build }
+        Self {
+            title,
+            help,
+            place,
+            needs_other_build: block.is_fixed_by_build,
+            is_minor: block.parent.is_none() && is_minor(program, id),
+        }
     }
 }

@@ -15,7 +15,7 @@ use invmine_store::{REPORT_FILE, check_format, lock::Survivors};
 use invmine_system::read_input;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
 pub const FORMAT: u32 = 1;
@@ -132,6 +132,9 @@ pub struct Summary {
     pub traced_functions: usize,
     /// Probes that record less than they might.
     pub stepped_down: usize,
+    /// For a whole run: the functions that no test calls, and that have no mutant to show it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unmutated: Vec<String>,
     /// The macros whose code is neither traced nor mutated.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub out_of_reach: Vec<MacroRecord>,
@@ -225,7 +228,10 @@ impl Report {
             findings: Option<Vec<FindingRecord<'a>>>,
         }
         let records = || findings::group(self.mutants()).iter().map(Finding::record).collect();
-        Published { report: self, findings: self.summary.is_some().then(records) }
+        Published {
+            report: self,
+            findings: (self.summary.is_some() || self.mutants().iter().any(|it| it.finding.is_some())).then(records),
+        }
     }
 
     /// The report of the last run, if there was one.
@@ -251,6 +257,18 @@ impl Report {
 
     pub fn mutants(&self) -> &[MutantRecord] {
         self.mutants.as_deref().unwrap_or_default()
+    }
+
+    /// Only a whole run can tell.
+    pub fn note_unmutated(&mut self) {
+        let mutated = HashSet::<_>::from_iter(self.mutants.iter().flatten().map(|it| (&it.file, &it.function)));
+        let is_unseen = |it: &&FunctionRecord| {
+            it.calls == 0 && it.stepped_down.is_none() && !mutated.contains(&(&it.file, &it.name))
+        };
+        let unseen = self.functions.iter().flatten().filter(is_unseen);
+        let unseen = unseen.filter(|it| it.no_invariant.as_deref() == Some(super::assemble::UNCALLED));
+        let names = unseen.map(|it| it.name.clone()).collect();
+        self.summary.iter_mut().for_each(|summary| summary.unmutated = Vec::clone(&names));
     }
 
     pub fn mark_known(&mut self, survivors: &Survivors) {

@@ -4,7 +4,7 @@ use super::document::Report;
 use super::terminal::Terminal;
 use super::text::{contrasted, count, printable};
 use annotate_snippets::{Group, Level};
-use invmine_calls::model::{Code, Explored, Bug, Fault, Obstacle};
+use invmine_calls::model::{Bug, Code, Explored, Fault, Obstacle};
 use invmine_model::{Gave, Witness};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -85,7 +85,10 @@ fn panic_record(Bug { function, call, fault, place, test, .. }: &Bug) -> Option<
 }
 
 pub fn uncalled_records(explored: &Explored) -> Vec<UncalledRecord> {
-    let record = |(function, obstacle): &(String, Obstacle)| UncalledRecord { function: function.clone(), reason: reason(obstacle) };
+    let record = |(function, obstacle): &(String, Obstacle)| UncalledRecord {
+        function: function.clone(),
+        reason: reason(obstacle),
+    };
     explored.uncalled.iter().map(record).collect()
 }
 

@@ -21,6 +21,7 @@ pub struct Finding<'a> {
 
 #[derive(Serialize)]
 pub struct FindingRecord<'a> {
+    id: &'a MutantKey,
     title: String,
     mutants: Vec<&'a MutantKey>,
     diagnosis: Diagnosis,
@@ -74,10 +75,18 @@ pub fn group<'a>(mutants: impl IntoIterator<Item = &'a MutantRecord>) -> Vec<Fin
         groups.entry(set).or_default().push(mutant);
     }
     let mut ranked = Vec::from_iter(groups.into_values().filter_map(Finding::new).map(|it| (worth(it.mutants()), it)));
-    ranked.sort_by(|(a_worth, a), (b_worth, b)| {
+    let order = |(a_worth, a): &(f64, Finding<'a>), (b_worth, b): &(f64, Finding<'a>)| {
         let place = |it: &Finding<'a>| (&it.lead.file, it.lead.line, it.lead.column);
         a.lead.known.cmp(&b.lead.known).then(b_worth.total_cmp(a_worth)).then(place(a).cmp(&place(b)))
-    });
+    };
+    ranked.sort_by(order);
+    let mut shares = HashMap::new();
+    for (worth, finding) in &mut ranked {
+        let share = shares.entry((&finding.lead.file, &finding.lead.function)).or_insert(1.0);
+        *worth *= *share;
+        *share *= super::ranking::REPEATED;
+    }
+    ranked.sort_by(order);
     ranked.into_iter().map(|(_, finding)| finding).collect()
 }
 
@@ -94,6 +103,11 @@ impl<'a> Finding<'a> {
 
     pub fn mutants(&self) -> impl Iterator<Item = &'a MutantRecord> + use<'a, '_> {
         [self.lead].into_iter().chain(self.others.iter().copied())
+    }
+
+    /// That of the mutant which was shown for it when it was first reported.
+    pub fn id(&self) -> &'a MutantKey {
+        self.mutants().find_map(|mutant| mutant.finding.as_ref()).unwrap_or(&self.lead.id)
     }
 
     pub fn title(&self) -> String {
@@ -150,6 +164,13 @@ impl<'a> Finding<'a> {
         let mut title = self.title();
         title[..1].make_ascii_uppercase();
         let mutants = self.mutants().map(|mutant| &mutant.id).collect();
-        FindingRecord { title, mutants, diagnosis: self.diagnosis, help: self.help(), known: self.lead.known }
+        FindingRecord {
+            id: self.id(),
+            title,
+            mutants,
+            diagnosis: self.diagnosis,
+            help: self.help(),
+            known: self.lead.known,
+        }
     }
 }

@@ -46,7 +46,10 @@ pub fn check_judged(report: &Report) -> Result<()> {
 pub fn review(report: &Report, allows_unjudged: bool) -> Result<Status> {
     let (against, has_violations) = (report.against(), report.check.iter().any(|check| !check.violations.is_empty()));
     let has_bugs = report.bugs.iter().any(|bugs| !bugs.is_empty());
-    if has_bugs || has_violations || against.is_some_and(|it| !it.differences.is_empty()) || report.new_survivors().next().is_some()
+    if has_bugs
+        || has_violations
+        || against.is_some_and(|it| !it.differences.is_empty())
+        || report.new_survivors().next().is_some()
     {
         return Ok(Status::GateFailed);
     }

@@ -35,7 +35,9 @@ fn beside(title: &str, first: &str) -> String {
 pub fn denied(law: &Law) -> String {
     match law {
         Law::Undoes([forth, back]) => format!("`{}` does not undo `{}`", name(back), beside(forth, back)),
-        Law::Applies([diff, apply]) => format!("`{apply}` does not give the value that `{}` was to reach", beside(diff, apply)),
+        Law::Applies([diff, apply]) => {
+            format!("`{apply}` does not give the value that `{}` was to reach", beside(diff, apply))
+        }
         Law::Idempotent(it) => format!("`{it}` changes its own result"),
         Law::Symmetric(it) => format!("`{it}` gives another result if its arguments change places"),
         Law::Antisymmetric(it) => format!("`{it}` does not turn round when its arguments do"),
@@ -70,7 +72,9 @@ fn words(law: &Law) -> String {
         Law::Transitive(it) => format!("`{it}` is transitive"),
         Law::Applies([diff, apply]) => format!("`{apply}` gives the value that `{}` was to reach", beside(diff, apply)),
         Law::LikeStd(it, model) => format!("`{it}` does what that of `{}` does", last_name(model)),
-        Law::InChunks([it, look]) => format!("`{it}` takes input in chunks as it does whole, by `{}`", beside(look, it)),
+        Law::InChunks([it, look]) => {
+            format!("`{it}` takes input in chunks as it does whole, by `{}`", beside(look, it))
+        }
         Law::TellsApart([it, look]) => format!("`{it}` tells values apart if `{}` does", beside(look, it)),
         Law::InRange(it) => format!("`{it}` stays in the range that it is given"),
         Law::IsNumber(it) => format!("`{it}` never gives NaN"),

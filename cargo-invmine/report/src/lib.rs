@@ -10,6 +10,7 @@ pub mod check;
 pub mod daikon;
 pub mod differences;
 pub mod document;
+pub mod earlier;
 pub mod explored;
 pub mod failures;
 pub mod files;

@@ -48,6 +48,14 @@ pub struct MutantRecord {
     #[serde(default, skip_serializing_if = "Not::not")]
     pub pending: bool,
     pub diagnosis: Option<Diagnosis>,
+    /// The id of its finding, which it keeps once it is caught.
+    pub finding: Option<MutantKey>,
+    /// Its verdict is from a run before the last, which left it out.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub is_earlier: bool,
+    /// The code or the tests have changed since it got its verdict.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub is_out_of_date: bool,
     /// The test that caught it, or the one that the diagnosis speaks of.
     pub test: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -194,7 +202,14 @@ impl MutantRecord {
     /// A witness says all that the other notes could.
     pub fn all_notes(&self) -> Vec<String> {
         let others = || self.notes.iter().cloned().chain(self.generated_calls.map(explored::tried)).collect();
-        self.witness.as_ref().map_or_else(others, WitnessRecord::notes)
+        let mut notes: Vec<String> = self.witness.as_ref().map_or_else(others, WitnessRecord::notes);
+        if self.is_out_of_date {
+            let id = self.finding.as_ref().unwrap_or(&self.id).short();
+            notes.push(format!(
+                "this verdict is out of date, as the code or the tests have changed; `cargo invmine run {id}` renews it"
+            ));
+        }
+        notes
     }
 
     pub fn advice(&self) -> Option<String> {

@@ -2,7 +2,7 @@
 
 use super::text::{BOLD, count, printable};
 use invmine_analysis::history::{Event, History};
-use invmine_analysis::protocol::{Chain, Factors, Misuse};
+use invmine_analysis::protocol::{Chain, Counts, Factors, Misuse};
 use serde::{Deserialize, Serialize};
 use std::{cmp::Reverse, collections::BTreeMap};
 
@@ -42,6 +42,16 @@ pub struct MisuseRecord {
     pub is_common: bool,
 }
 
+/// Whether nothing follows its method more often. The model leaves out every step of a method that has many.
+fn is_usual(chain: &Chain, misuse: &Misuse) -> bool {
+    let most = |counts: &Counts| counts.next.values().copied().fold(counts.last, u64::max);
+    match *misuse {
+        Misuse::Start(first) => chain.methods.values().all(|other| other.first <= chain.methods[first].first),
+        Misuse::Transition(from, to) => chain.methods[from].next[to] == most(&chain.methods[from]),
+        Misuse::End(last) => chain.methods[last].last == most(&chain.methods[last]),
+    }
+}
+
 impl Protocol {
     pub fn new(name: &str, chain: &Chain, factors: Factors, histories: &[History]) -> Self {
         let (model, mut misuses) = (chain.interface(factors), BTreeMap::<Misuse, MisuseRecord>::new());
@@ -51,7 +61,7 @@ impl Protocol {
             let calls: Vec<&str> = history.events.iter().map(Event::name).collect();
             let first_of_each: BTreeMap<_, _> =
                 model.misuses(&calls).into_iter().rev().map(|(position, misuse)| (misuse, position)).collect();
-            for (misuse, position) in first_of_each {
+            for (misuse, position) in first_of_each.into_iter().filter(|(misuse, _)| !is_usual(chain, misuse)) {
                 let text = match misuse {
                     Misuse::Start(first) => format!("it starts with `{first}`"),
                     Misuse::Transition(from, to) => format!("`{to}` comes right after `{from}`"),

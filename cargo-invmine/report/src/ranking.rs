@@ -11,6 +11,8 @@ const INPUT_NEVER_TRIED: f64 = 0.45;
 /// Something private changed, and on the tests' inputs all still came out right.
 const CHANGED_INSIDE: f64 = 0.2;
 const NO_EFFECT_SEEN: f64 = 0.12;
+/// A bug has little room there, or no caller to harm.
+const GETTER_OR_DEAD: f64 = 0.05;
 /// No test could run it here.
 const NEEDS_OTHER_BUILD: f64 = 0.03;
 
@@ -23,6 +25,7 @@ const LIKELY_EQUIVALENT: f64 = 0.3;
 
 fn weight(mutant @ MutantRecord { evidence, .. }: &MutantRecord) -> f64 {
     let mut weight = match mutant.diagnosis {
+        _ if mutant.cause.as_ref().is_some_and(|cause| cause.is_minor) => GETTER_OR_DEAD,
         _ if mutant.witness.is_some() => SHOWN_TO_A_CALLER,
         _ if mutant.cause.as_ref().is_some_and(|cause| cause.needs_other_build) => NEEDS_OTHER_BUILD,
         _ if mutant.cause.is_some() => NEVER_RUN,
@@ -40,6 +43,9 @@ fn weight(mutant @ MutantRecord { evidence, .. }: &MutantRecord) -> f64 {
     }
     weight
 }
+
+/// What is left of a finding's worth for each better one in its function, so that the first screen covers several.
+pub const REPEATED: f64 = 0.6;
 
 /// Four mutants that one test would catch are worth twice as much as one.
 pub fn worth<'a>(mutants: impl IntoIterator<Item = &'a MutantRecord>) -> f64 {

@@ -70,7 +70,13 @@ pub fn to_act_on(report: &Report) -> Vec<Remark> {
         let details = [vec![bug.call.clone()], bug.notes(), vec![format!("its id is {}", bug.id)]].concat();
         Remark::on_line(BUG, &bug.file, bug.line, bug.title.clone(), details)
     });
-    differences.chain(bugs).chain(broken).chain(findings.iter().map(Remark::of_finding)).chain(uncompared).chain(panics).collect()
+    differences
+        .chain(bugs)
+        .chain(broken)
+        .chain(findings.iter().map(Remark::of_finding))
+        .chain(uncompared)
+        .chain(panics)
+        .collect()
 }
 
 pub fn suspects(report: &Report) -> impl Iterator<Item = Remark> {

@@ -54,7 +54,12 @@ const RULES: [(&str, &str, &str, &str); 11] = [
         "Fix the code, or pin the new result in a test.",
     ),
     (remarks::UNCOMPARED, "warning", "A changed function was not compared", "Add a test that runs the change."),
-    (remarks::BUG, "error", "A generated call shows a bug", "Fix the code, or dismiss it with `cargo invmine accept ID`."),
+    (
+        remarks::BUG,
+        "error",
+        "A generated call shows a bug",
+        "Fix the code, or dismiss it with `cargo invmine accept ID`.",
+    ),
     (remarks::PANICS, "warning", "A generated call panics", "Fix the code, or say so under `# Panics` if it is meant."),
 ];
 

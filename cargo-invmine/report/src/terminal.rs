@@ -6,7 +6,7 @@ use super::mutant::{Diagnosis, MutantRecord, describe};
 use super::text::{BOLD, count, json_name, printable, thousands};
 use super::unjudged;
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
-use invmine_model::{Mutant, Outcome, Program};
+use invmine_model::{Keys, Mutant, Outcome, Program};
 
 /// A run shows so many findings, unless only a few more are left.
 const SHOWN: usize = 10;
@@ -41,7 +41,7 @@ impl<'a> Terminal<'a> {
         Renderer::styled().render(&[group.elements(help.map(|help| Level::HELP.message(printable(help))))]) + "\n\n"
     }
 
-    pub(super) fn finding(&self, finding: &Finding) -> String {
+    pub fn finding(&self, finding: &Finding) -> String {
         let (lead, mut notes) = (finding.lead, finding.lead.all_notes());
         if let Some((file, line, _)) = lead.cause.as_ref().and_then(|it| it.place.as_ref())
             && (file, *line) != (&lead.file, lead.region.as_ref().map_or(lead.line, |region| region.line))
@@ -62,7 +62,7 @@ impl<'a> Terminal<'a> {
         if snippet.is_none() {
             notes.insert(0, format!("{}: {}", lead.place(), lead.edit()));
         }
-        let title = Level::WARNING.primary_title(printable(&finding.title())).id(lead.id.short());
+        let title = Level::WARNING.primary_title(printable(&finding.title())).id(finding.id().short());
         self.render(Group::with_title(title).elements(snippet), &notes, finding.help().as_deref())
     }
 
@@ -99,6 +99,23 @@ impl<'a> Terminal<'a> {
         text += &super::harmless::list(mutants);
         let caught = mutants.iter().filter(|mutant| mutant.is_caught()).count();
         text + &format!("Tests catch {caught} of its {}.\n", count(mutants.len(), "mutant"))
+    }
+
+    /// For `run ID`: what is left of the mutants of each id, and how many are caught.
+    pub fn recheck(&self, named: &[(&String, Keys)], report: &Report) -> String {
+        let mut text = String::from_iter(findings::group(report.mutants()).iter().map(|finding| self.finding(finding)));
+        let is_unexplained = |it: &&MutantRecord| !it.is_caught() && (it.diagnosis.is_none() || it.harmless.is_some());
+        text.extend(report.mutants().iter().filter(is_unexplained).map(|mutant| self.mutant(mutant)));
+        for (id, keys) in named {
+            let own = Vec::from_iter(report.mutants().iter().filter(|mutant| keys.contains(&mutant.id)));
+            let caught = own.iter().filter(|mutant| mutant.is_caught()).count();
+            text += &format!("{}: {caught} of {} caught", printable(id), own.len());
+            text.extend(
+                (own.len() < keys.len()).then(|| format!(", and {} gone from the code", keys.len() - own.len())),
+            );
+            text.push('\n');
+        }
+        text
     }
 
     pub fn list(&self) -> String {
@@ -175,6 +192,8 @@ pub fn summary(report: &Report, summary: &Summary) -> String {
         ("Not judged", printable(&unjudged::reasons(report).join("\n"))),
         ("Pending", unjudged::pending(summary)),
         ("Not built", printable(&unjudged::left_out(report).join("\n"))),
+        ("Skipped", printable(&unjudged::skipped(report).join("\n"))),
+        ("No mutant", printable(&unjudged::unmutated(summary))),
         ("Harmless", tally([(harmless, "of those, not among the findings (`--all` lists them)")])),
         ("Out of reach", if summary.out_of_reach.is_empty() { String::new() } else { unread }),
         ("Kill rate", rate(summary.kill_rate, summary.estimate, summary.killed(), "fail a test")),

@@ -1,8 +1,9 @@
 //! Words why mutants were not judged or not built, and sums those up.
 
 use super::document::{Report, Summary};
+use super::mutant::MutantRecord;
 use super::text::count;
-use invmine_model::Refusal;
+use invmine_model::{Outcome, Refusal};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -65,6 +66,33 @@ pub fn left_out(report: &Report) -> Vec<String> {
         }
     };
     by_features.into_iter().map(line).take(LISTED).collect()
+}
+
+/// Those that the project itself asks to skip: a line for each reason.
+pub fn skipped(report: &Report) -> Vec<String> {
+    let is_asked =
+        |it: &&MutantRecord| it.outcome == Some(Outcome::Skipped) && !it.is_left_out && it.unjudged.is_none();
+    let mut by_reason = BTreeMap::<&str, usize>::new();
+    for note in report.mutants().iter().filter(is_asked).filter_map(|mutant| mutant.notes.first()) {
+        *by_reason.entry(note).or_default() += 1;
+    }
+    by_reason
+        .into_iter()
+        .take(LISTED)
+        .map(|(reason, mutants)| format!("{}: {reason}", count(mutants, "mutant")))
+        .collect()
+}
+
+pub fn unmutated(summary: &Summary) -> String {
+    let all = &summary.unmutated;
+    let names = all[..all.len().min(LISTED)].join("`, `");
+    match all.len() {
+        0 => String::new(),
+        more => format!(
+            "no test calls `{names}`{}, and the rates do not show that",
+            if more > LISTED { " or some more" } else { "" }
+        ),
+    }
 }
 
 pub fn pending(summary: &Summary) -> String {

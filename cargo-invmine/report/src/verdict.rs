@@ -5,8 +5,11 @@ use super::mutant::{CandidateRecord, Diagnosis, EvidenceRecord, MutantRecord, Re
 use super::{breach, same_result, secrets, text::contrasted, unjudged};
 use invmine_analysis::{change::Difference, invariant::Point, kill::Violation};
 use invmine_engine::{baseline::Baseline, causes::Causes, learn::Learned};
-use invmine_model::{BlockId, Breach, ChangedCall, End, Equality, Evidence, Form, FunctionId, Harmless, Literal};
+use invmine_model::{
+    BlockId, Breach, ChangedCall, End, Equality, Evidence, Form, Function, FunctionId, Harmless, Literal, Names,
+};
 use invmine_model::{Mutant, MutantId, Program, Skip, TestName, VALUE_WIDTH, Verdict, call_text, excerpt};
+use invmine_runtime::trace::Signature;
 use invmine_runtime::trace::Value;
 use std::collections::{BTreeMap, HashMap};
 
@@ -26,8 +29,19 @@ impl<'a> Background<'a> {
     pub fn new(program: &'a Program, baseline: &'a Baseline, learned: &'a Learned) -> Self {
         let ids = program.functions.iter_enumerated().map(|(id, it)| ((&*program.source(it.file).name, it.line), id));
         let ids = HashMap::<_, _>::from_iter(ids);
-        let entries =
-            learned.entries.all().filter_map(|(of, it)| Some((*ids.get(&(&*of.file, of.line as usize))?, it)));
+        let id_of = |function: &Signature| ids.get(&(&*function.file, function.line as usize)).copied();
+        let own_tests = baseline.tests.all.iter().filter(|test| !test.name().target.is_integration());
+        let named = Names::from_iter(own_tests.filter_map(|test| baseline.outline.named_by(test.name())).flatten());
+        // A destructor, or a task that the code has spawned, also runs inside no other call.
+        let can_be_called = |function: &Function| match &*function.short_name {
+            "drop" => false,
+            name => function.is_public || name == "main" || named.contains(name),
+        };
+        let entries = learned
+            .entries
+            .all()
+            .filter(|(_, it)| id_of(&it.function).is_some_and(|id| can_be_called(&program.functions[id])));
+        let entries = entries.filter_map(|(of, it)| Some((id_of(of)?, it)));
         let entered = baseline.tests.all.iter().flat_map(|test| &test.reach.blocks).copied().collect();
         let is_built = |id: FunctionId| baseline.instrumentation.compiled.contains(&program.functions[id].condition);
         Self { program, baseline, learned, entries: entries.collect(), causes: Causes::new(program, entered, is_built) }
@@ -177,19 +191,21 @@ impl Wording<'_> {
                 self.record.evidence.untried_input = wanted;
             }
             Evidence::BranchNotEntered(id) => {
-                self.not_entered(*id, format!("test `{test}` gets as far as this branch"))
+                self.not_entered(*id, (!test.is_empty()).then(|| format!("test `{test}` gets as far as this branch")))
             }
             Evidence::NotCalled { body, near: Some((other, is_caller)) } => {
                 let (other, how) =
                     (&self.program.functions[*other].title, if *is_caller { "which may call" } else { "beside" });
                 let is_namesake = self.mutant.function.is_some_and(|it| self.program.functions[it].title == *other);
                 let other = format!("{}`{other}`", if is_namesake { "another " } else { "" });
-                self.not_entered(*body, format!("the nearest test is `{test}`: it runs {other}, {how} this"));
+                self.not_entered(*body, Some(format!("the nearest test is `{test}`: it runs {other}, {how} this")));
             }
             Evidence::NotCalled { body, .. } if baseline.tests.all.is_empty() => {
-                self.not_entered(*body, "the project has no tests".into())
+                self.not_entered(*body, Some("the project has no tests".into()))
             }
-            Evidence::NotCalled { body, .. } => self.not_entered(*body, "no test runs anything in this file".into()),
+            Evidence::NotCalled { body, .. } => {
+                self.not_entered(*body, Some("no test runs anything in this file".into()))
+            }
         }
     }
 
@@ -236,7 +252,7 @@ impl Wording<'_> {
         conditions.into_values().reduce(|outer, inner| format!("{outer} and {inner}"))
     }
 
-    fn not_entered(&mut self, id: BlockId, note: String) {
+    fn not_entered(&mut self, id: BlockId, note: Option<String>) {
         let (block, source) = (&self.program.blocks[id], self.program.block_source(id));
         let [(line, column), (end_line, end_column)] =
             [block.header.start, block.header.end].map(|at| source.position(at));
@@ -245,7 +261,7 @@ impl Wording<'_> {
         let (entries, wanted) = (&self.background.entries, causes::way_into(self.program, id));
         let help = causes::add_a_test(self.program, entries, block.parent.map(|_| block.function), &wanted);
         self.record.region = Some(Region { line, column, end_line, end_column, lines, function, is_function });
-        self.missed(Diagnosis::Unreached, [note], help);
+        self.missed(Diagnosis::Unreached, note, help);
     }
 
     fn broke_invariants(&mut self, first: &Breach, all: &[Breach]) {

@@ -3,7 +3,7 @@
 use super::{OperatorChoice, Project, scan};
 use anyhow::{Context, Result, bail, ensure};
 use globset::{GlobBuilder, GlobMatcher};
-use invmine_model::{Mutant, Program, ScanWarning};
+use invmine_model::{Mutant, MutantKey, Program, ScanWarning};
 use regex::Regex;
 use std::path::Path;
 
@@ -71,7 +71,7 @@ impl Filter {
         let mut is_used = vec![false; self.patterns.len()];
         let has_lines = self.patterns.iter().any(|it| matches!(it.matcher, Matcher::Line(_)));
         let mut program = whole.with_mutants(|mutant| {
-            let lines = has_lines.then(|| self.wordings.map(|wording| wording(whole, mutant)));
+            let lines = has_lines.then(|| (&mutant.key, self.wordings.map(|wording| wording(whole, mutant))));
             self.passes(&whole.source(mutant.file).name, lines, &mut is_used)
         });
         program.out_of_reach.retain(|it| self.passes(&whole.source(it.file).name, None, &mut is_used));
@@ -91,15 +91,18 @@ impl Filter {
     }
 
     /// With no `lines`, only the file counts.
-    fn passes(&self, file: &str, lines: Option<[String; 2]>, is_used: &mut [bool]) -> bool {
+    fn passes(&self, file: &str, lines: Option<(&MutantKey, [String; 2])>, is_used: &mut [bool]) -> bool {
         // For files, then lines: whether there is a pattern to keep, and whether one matched.
         let (mut asked, mut kept, mut is_excluded) = ([false; 2], [false; 2], false);
         for (pattern, is_used) in self.patterns.iter().zip(is_used) {
             let (kind, matches) = match (&pattern.matcher, &lines) {
                 (Matcher::File(glob, true), _) => (0, Path::new(file).ancestors().any(|path| glob.is_match(path))),
                 (Matcher::File(glob, false), _) => (0, glob.is_match(file)),
-                (Matcher::Line(regex), Some([ours, theirs])) => {
-                    (1, regex.is_match(theirs) || (!pattern.is_borrowed && regex.is_match(ours)))
+                (Matcher::Line(regex), Some((key, [ours, theirs]))) => {
+                    // A word such as `add` must not match by chance, so only a whole id counts.
+                    let is_id = |id: &str| regex.as_str().contains(id) && regex.is_match(id);
+                    let is_ours = regex.is_match(ours) || is_id(key.short()) || is_id(&key.0);
+                    (1, regex.is_match(theirs) || (!pattern.is_borrowed && is_ours))
                 }
                 (Matcher::Line(_), None) => continue,
             };

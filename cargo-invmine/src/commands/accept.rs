@@ -3,14 +3,14 @@
 use crate::pipeline::{self, Finished};
 use crate::{console::Console, options::AcceptOptions};
 use anyhow::{Context, Result, ensure};
-use invmine_report::bugs::{self, BugRecord};
-use invmine_report::mutant::SHORTEST_ID;
-use invmine_store::lock::Dismissal;
-use invmine_source::Project;
 use invmine_engine::{exploring, mutation::Accepted, mutation::Wanted};
 use invmine_model::{GENERATION, Program, Status};
+use invmine_report::bugs::{self, BugRecord};
+use invmine_report::mutant::SHORTEST_ID;
 use invmine_report::{check, document::Report, files, gates, mutant::find_by_id, notices::Notice, unjudged};
+use invmine_source::Project;
 use invmine_source::{OperatorChoice, scan};
+use invmine_store::lock::Dismissal;
 use invmine_store::lock::{Survivor, Survivors};
 use invmine_store::{Lock, LockPart};
 use std::collections::{HashMap, HashSet};
@@ -20,8 +20,7 @@ pub fn accept(options: &AcceptOptions, console: &Console) -> Result<Status> {
     if let Some(status) = dismiss_bugs(&project, options, console)? {
         return Ok(status);
     }
-    let (old, whole) =
-        (Lock::load_or_new(&project)?, scan(&project.with_all_members(), &OperatorChoice::every()));
+    let (old, whole) = (Lock::load_or_new(&project)?, scan(&project.with_all_members(), &OperatorChoice::every()));
     let is_filtered = options.mutants.is_partial() && !old.functions.is_empty();
     let is_whole = project.packages.len() == project.members.len();
     let is_renewed = old.functions.is_empty() || (is_whole && !is_filtered && options.ids.is_empty());
@@ -55,6 +54,7 @@ pub fn accept(options: &AcceptOptions, console: &Console) -> Result<Status> {
     report.warnings.extend(unjudged::reasons(&report).into_iter().map(|reason| format!("not judged: {reason}")));
     let text = check::accepted(&lock, &old.followed(&whole));
     report.mark_known(&lock.survivors);
+    report.name_findings(Report::load(&project).ok().flatten().unwrap_or_default().mutants());
     files::save(&report, &project, &program)?;
     lock.save(&project)?;
     console.publish(&report, || text)
@@ -70,12 +70,16 @@ fn dismiss_bugs(project: &Project, options: &AcceptOptions, console: &Console) -
     }
     for id in &options.ids {
         let found = named.iter().filter(|bug| is_meant(id, bug)).count();
-        ensure!(found == 1, "`{id}` is not the id of one bug; give more of it, and accept survivors by a command of their own");
+        ensure!(
+            found == 1,
+            "`{id}` is not the id of one bug; give more of it, and accept survivors by a command of their own"
+        );
     }
     let reason = options.reason.as_ref().context("say with `--reason TEXT` why that is no bug")?;
     let mut lock = Lock::load_or_new(project)?;
     for bug in &named {
-        lock.bugs.insert(bug.id.clone(), Dismissal { bug: format!("{}: {}", bug.file, bug.title), reason: reason.clone() });
+        lock.bugs
+            .insert(bug.id.clone(), Dismissal { bug: format!("{}: {}", bug.file, bug.title), reason: reason.clone() });
     }
     lock.save(project)?;
     let report = Report { dismissed_bugs: Some(named.iter().copied().cloned().collect()), ..Report::new() };

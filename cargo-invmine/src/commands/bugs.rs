@@ -26,6 +26,9 @@ pub fn bugs(options: &BugsOptions, console: &Console) -> Result<Status> {
     if report.bugs.is_some_and(|bugs| !bugs.is_empty()) {
         return Ok(Status::GateFailed);
     }
-    ensure!(!found.called.is_empty(), "no function could be called, so nothing was looked at; `-p` chooses another package");
+    ensure!(
+        !found.called.is_empty(),
+        "no function could be called, so nothing was looked at; `-p` chooses another package"
+    );
     Ok(Status::Done)
 }

@@ -26,6 +26,7 @@ pub fn merge(options: &MergeOptions, console: &Console) -> Result<Status> {
         }
         let names_operators = report.settings.as_ref().is_some_and(|it| it.names_operators);
         report.mark_known(&changes::excused(options.gates.lock(project)?, project, names_operators));
+        report.name_findings(&[]);
         let page = &files::save(&report, project, &program)?;
         console.progress.notice(Notice::Merged { shards: options.reports.len(), page });
         console.open_if_asked(&options.page, project);

@@ -10,6 +10,7 @@ mod locate;
 mod merge;
 mod mine;
 mod protocols;
+mod recheck;
 mod review;
 mod run;
 mod show;
@@ -35,7 +36,8 @@ pub fn dispatch(command: Command, console: &Console) -> Result<Status> {
         Command::Mine(options) => mine::mine(&options, console),
         Command::Protocols(options) => protocols::protocols(&options, console),
         Command::Review(options) => review::review(&options, console),
-        Command::Run(options) => run::run(&options, console),
+        Command::Run { ids, options } if ids.is_empty() => run::run(&options, console),
+        Command::Run { ids, options } => recheck::recheck(&ids, &options, console),
         Command::Show(options) => show::show(&options, console),
         Command::Study(options) => study::study(&options, console),
         Command::Suggest(options) => suggest::suggest(&options, console),

@@ -2,11 +2,11 @@
 
 use crate::pipeline::{Pipeline, all_pending};
 use crate::{console::Console, options::ReviewOptions};
-use invmine_report::bugs;
 use anyhow::Result;
 use invmine_engine::against::{self, Revisions, Search};
 use invmine_engine::{baseline::Depth, changes, conformance::Conformance, mutation::Wanted, request::Request};
 use invmine_model::{Compared, Program, Status};
+use invmine_report::bugs;
 use invmine_report::{check::Check, differences::Against, files, gates, notices::Notice};
 use invmine_report::{document::Report, review, suspects, terminal::Terminal};
 use invmine_source::{Diff, Project, default_branch};
@@ -53,6 +53,7 @@ pub fn review(options: &ReviewOptions, console: &Console) -> Result<Status> {
     let check = conformance.as_ref().map(Check::new).unwrap_or_default();
     report.check = Some(Check { against: Some(Against::new(revision, &compared)), ..check });
     report.suspects = conformance.map(|found| suspects::records(program, found.suspects));
+    report.name_findings(Report::load(project).ok().flatten().unwrap_or_default().mutants());
     report.timings = console.progress.timings();
     let page = &files::save(&report, project, program)?;
     console.progress.notice(Notice::Finished { elapsed: started.elapsed(), page });

@@ -3,7 +3,6 @@
 use crate::options::{RunOptions, SuggestOptions};
 use crate::pipeline::{self, Finished};
 use crate::{console::Console, groups::ClusterOptions, last_run::LastRun};
-use invmine_store::lock::Lock;
 use anyhow::Result;
 use cargo_metadata::Package;
 use invmine_engine::slurm::{self, SlurmSettings, SlurmTask};
@@ -11,7 +10,9 @@ use invmine_engine::{against, changes, exploring, mutation::Wanted, request::Req
 use invmine_model::{Mutant, Program, Shard, Status};
 use invmine_report::shards::{self, ShardLabel};
 use invmine_report::{cargo_mutants, document::Report, explored, files, notices::Notice, terminal::Terminal};
+use invmine_source::OperatorChoice;
 use invmine_source::{Project, scan};
+use invmine_store::lock::Lock;
 use invmine_system::{check_interrupt, unless_stopped, within_time_limit};
 use std::{path::Path, time::Instant};
 
@@ -86,7 +87,18 @@ pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
             explored::add(report, &unless_stopped(found)?.unwrap_or_default());
         }
         report.timings = console.progress.timings();
-        let page = &files::save(report, &project, program)?;
+        let is_narrowed = options.mutants.is_partial() || diff.is_some() || !options.mutants.operators.is_empty();
+        if !is_narrowed && shard.is_none() {
+            report.note_unmutated();
+        }
+        let last = Report::load(&project).ok().flatten().filter(|_| shard.is_none()).unwrap_or_default();
+        report.name_findings(last.mutants());
+        let page = &if is_narrowed && last.summary.is_some() {
+            let whole = &scan(&project, &OperatorChoice::every());
+            files::save(&report.with_rest_of(&last, &project, whole)?, &project, whole)?
+        } else {
+            files::save(report, &project, program)?
+        };
         console.progress.notice(Notice::Finished { elapsed: started.elapsed(), page });
     }
     if task.is_some() {
@@ -125,7 +137,8 @@ fn judge_here(
     let workspace = request.instrumented(program)?;
     let lock = Lock::load(request.project)?.filter(|_| generators.is_empty());
     let statistical_kills = options.gates.min_detection_rate.is_some();
-    let wanted = Wanted { model: options.train, statistical_kills, lock: None, known: lock.as_ref(), generators: &generators };
+    let wanted =
+        Wanted { model: options.train, statistical_kills, lock: None, known: lock.as_ref(), generators: &generators };
     Ok(pipeline::run(&workspace, options.fresh, wanted, console)?.map(|Finished { report, model, .. }| {
         let source = || shards::source_hash(request.project, workspace.copy.files());
         let label = |(shard, whole)| ShardLabel::new(shard, whole, source(), &workspace.toolchain.version, model);

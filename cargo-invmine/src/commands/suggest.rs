@@ -5,6 +5,7 @@ use crate::{Format, console::Console, options::SuggestOptions};
 use anyhow::{Context, Result, ensure};
 use invmine_engine::{request::Request, suggest::Patch, suggest::Suggester, suggest::patch};
 use invmine_model::{Status, data_hash};
+use invmine_report::earlier::named_by;
 use invmine_report::mutant::{MutantRecord, find_by_id};
 use invmine_report::{document::Report, explored, files, recall, suggestions, text::print};
 use invmine_store::ShownPatch;
@@ -87,11 +88,13 @@ pub fn propose(last: &LastRun, options: &SuggestOptions, console: &Console) -> R
 
 fn chosen<'a>(report: &'a Report, options: &SuggestOptions) -> Result<Vec<&'a MutantRecord>> {
     if options.ids.is_empty() && options.invariants.as_ref().is_none_or(Vec::is_empty) {
-        return Ok(report.mutants().iter().filter(|mutant| mutant.is_missed()).collect());
+        return Ok(report.mutants().iter().filter(|mutant| mutant.is_missed() && !mutant.is_earlier).collect());
     }
     let find = |id: &String| {
         let unknown = || format!("the last run has no mutant `{id}`; `cargo invmine list` shows them");
-        let mutant = find_by_id(&Vec::from_iter(report.mutants()), id)?.with_context(unknown)?;
+        let own = find_by_id(&Vec::from_iter(report.mutants()), id)?;
+        let left = named_by(report.mutants(), id)?.into_iter().find(|mutant| mutant.is_missed());
+        let mutant = own.filter(|mutant| mutant.is_missed()).or(left).or(own).with_context(unknown)?;
         ensure!(mutant.is_missed(), "the tests do not miss mutant `{id}`, so it needs no suggestion");
         Ok(mutant)
     };

@@ -30,6 +30,7 @@ fn choose<'a>(report: &'a Report, options: &VerifyOptions) -> Result<Vec<&'a Mut
     let judged =
         Vec::from_iter(report.mutants().iter().filter(|it| it.outcome.is_some_and(|it| it != Outcome::Skipped)));
     if options.ids.is_empty() {
+        let judged = Vec::from_iter(judged.into_iter().filter(|mutant| !mutant.is_earlier));
         ensure!(!judged.is_empty(), "the last run judged no mutant, so there is nothing to verify");
         let size = options.sample.get().min(judged.len());
         return Ok(fastrand::Rng::with_seed(options.seed).choose_multiple(judged, size));

@@ -93,7 +93,8 @@ impl Lock {
 
     /// `None` if there is no baseline, as in a lock that only dismisses bugs.
     pub fn load(project: &Project) -> Result<Option<Self>> {
-        Ok(Self::read(project)?.filter(|lock| lock.bugs.is_empty() || lock.generation.is_some() || !lock.functions.is_empty()))
+        Ok(Self::read(project)?
+            .filter(|lock| lock.bugs.is_empty() || lock.generation.is_some() || !lock.functions.is_empty()))
     }
 
     /// With whatever it has, to be written again.
@@ -108,7 +109,8 @@ impl Lock {
     }
 
     pub fn require(project: &Project) -> Result<Self> {
-        let missing = || format!("there is no baseline in {}; `cargo invmine accept` writes it", Self::path(project).display());
+        let missing =
+            || format!("there is no baseline in {}; `cargo invmine accept` writes it", Self::path(project).display());
         Self::load(project)?.with_context(missing)
     }
 

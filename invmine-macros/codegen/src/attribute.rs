@@ -116,7 +116,7 @@ impl Tracer {
         if is_left_alone(attributes) || signature.constness.is_some() {
             return;
         }
-        let subject = Subject { signature, attributes, owner, owner_key: owner, public, is_drop };
+        let subject = Subject { signature, attributes, owner, owner_key: owner, public, is_drop, has_cell: false };
         let level = subject.best_level().within(self.most).next().unwrap_or(Level::None);
         let line = signature.ident.span().start().line as u32;
         let place = quote_spanned!(signature.ident.span()=> ::core::file!(), #line);

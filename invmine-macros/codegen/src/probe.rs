@@ -50,6 +50,8 @@ pub struct Subject<'a> {
     pub public: bool,
     /// Whether it is `Drop::drop`, after which `self` must not be read.
     pub is_drop: bool,
+    /// Whether its type holds a cell or a lock, so that `&self` is worth reading at exit.
+    pub has_cell: bool,
 }
 
 /// An argument whose value is captured.
@@ -131,7 +133,7 @@ impl Subject<'_> {
             || marks::has(self.attributes, &["track_caller"])
         {
             Level::EntryOnly
-        } else if self.exit_state().is_empty() {
+        } else if self.exit_state().is_empty() && self.shared_state().is_none() {
             Level::NoExitState
         } else {
             Level::Full
@@ -181,10 +183,13 @@ impl Subject<'_> {
         }
         let inputs = self.variables();
         let state = if level == Level::Full { self.exit_state() } else { Vec::new() };
+        let shared = self.shared_state().filter(|_| level == Level::Full);
+        let read_at_exit = || shared.iter().chain(&state);
         let has_result = level != Level::EntryOnly && matches!(self.signature.output, ReturnType::Type(..));
-        let input_labels: Vec<String> = inputs.iter().map(Variable::label).collect();
+        let unchanging = inputs.iter().skip(usize::from(shared.is_some()));
+        let input_labels: Vec<String> = shared.iter().chain(unchanging).map(Variable::label).collect();
         let result_label = has_result.then(|| "result".to_owned());
-        let output_labels: Vec<String> = result_label.into_iter().chain(state.iter().map(Variable::label)).collect();
+        let output_labels: Vec<String> = result_label.into_iter().chain(read_at_exit().map(Variable::label)).collect();
         let flags = if self.public { "p" } else { "" };
         let description =
             [&self.name(), self.owner_key, flags, &input_labels.join(","), &output_labels.join(",")].join("\t");
@@ -202,14 +207,22 @@ impl Subject<'_> {
             return quote!(#begin #entry #body);
         }
         let result = Variable { name: format_ident!("__invmine_result"), reference: None };
-        let exit = self.record(runtime, quote!(exit()), has_result.then_some(&result).into_iter().chain(&state));
+        let exit =
+            self.record(runtime, quote!(exit()), has_result.then_some(&result).into_iter().chain(read_at_exit()));
         let output = match &self.signature.output {
             ReturnType::Type(_, ty) => ty.to_token_stream(),
             ReturnType::Default => quote!(()),
         };
         if self.signature.asyncness.is_some() {
             let block = self.async_block(runtime, &output, &state, body);
-            return quote!(#begin #entry let __invmine_result: #output = #block; #exit __invmine_result);
+            return quote! {
+                #begin
+                let mut __invmine_call = __invmine_call;
+                let __invmine_task = #runtime::Task::of(&mut __invmine_call);
+                { let __invmine_inside = __invmine_task.enter(); #entry }
+                let __invmine_result: #output = #block;
+                #exit __invmine_result
+            };
         }
         let renamed = self.renamed(level);
         let run = format_ident!("run{}", renamed.len());
@@ -235,18 +248,24 @@ impl Subject<'_> {
     }
 
     /// Awaits the body. It owns the arguments, so that they are dropped as they were, and borrows the `state`.
-    fn async_block(&self, runtime: &TokenStream, output: &TokenStream, state: &[Variable], body: &TokenStream) -> TokenStream {
+    fn async_block(
+        &self,
+        runtime: &TokenStream,
+        output: &TokenStream,
+        state: &[Variable],
+        body: &TokenStream,
+    ) -> TokenStream {
         let typed = quote!(if false { return #runtime::never::<#output>(); });
         let others = state.iter().map(|variable| &variable.name).filter(|name| *name != "self");
         let lent = quote!(#(let mut #others = &mut *#others;)*);
         if state.iter().all(|variable| variable.name != "self") {
-            return quote!({ #lent let __invmine_given = async move { #typed #body }.await; __invmine_given });
+            return quote!({ #lent let __invmine_given = __invmine_task.run(async move { #typed #body }).await; __invmine_given });
         }
         // `self` cannot be bound anew, so the block is no `move` one. A shared borrow of it might not be `Send`.
         let owned = self.variables().into_iter().map(|variable| variable.name).filter(|name| name != "self");
         let claims = quote!({ let __invmine_claimed = &mut *self; } #(let mut #owned = #owned;)*);
         let block = quote!(async { #typed #claims let __invmine_value: #output = { #body }; __invmine_value });
-        quote!({ #lent let __invmine_given = #block.await; __invmine_given })
+        quote!({ #lent let __invmine_given = __invmine_task.run(#block).await; __invmine_given })
     }
 
     fn record<'v>(
@@ -302,6 +321,14 @@ impl Subject<'_> {
         let mut returned = Returned::default();
         returned.visit_return_type(&self.signature.output);
         returned
+    }
+
+    /// `&self`, if the function may change it. A trace then has it as `&mut self`.
+    fn shared_state(&self) -> Option<Variable> {
+        let is_safe = !matches!(self.signature.safety, Safety::Unsafe(_));
+        let first =
+            self.variables().into_iter().next().filter(|it| self.has_cell && is_safe && it.label() == "&self")?;
+        Some(Variable { reference: Some(Reference { mutable: true, lifetime: None }), ..first })
     }
 
     /// The `&mut` arguments that can be read once the result exists.

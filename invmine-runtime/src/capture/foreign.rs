@@ -23,16 +23,24 @@ pub struct ByDebug;
 /// Whether it is a type of one of the `crates`, with arguments that are theirs or `std`'s.
 fn is_of(crates: &str, type_name: &str) -> bool {
     // A crate such as `serde` exports what `serde_core` defines.
-    let is_known = |root: &str| crates.split(' ').any(|name| root.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest == "_core"));
+    let is_known = |root: &str| {
+        crates.split(' ').any(|name| root.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest == "_core"))
+    };
     let paths = type_name.split(|it: char| !it.is_alphanumeric() && it != '_' && it != ':');
     let mut roots = paths.filter_map(|path| Some(path.split_once("::")?.0));
-    !type_name.contains("dyn ") && roots.next().is_some_and(is_known) && roots.all(|root| is_known(root) || STANDARD.contains(&root))
+    !type_name.contains("dyn ")
+        && roots.next().is_some_and(is_known)
+        && roots.all(|root| is_known(root) || STANDARD.contains(&root))
 }
 
 fn show<T: ?Sized>(value: &T, sink: &mut Sink, write: impl FnOnce(&mut Sink)) {
     let is_foreign = CRATES.get().is_some_and(|crates| is_of(crates, std::any::type_name::<T>()));
     // A comparison of two revisions must not take a part of a value for the whole.
-    if is_foreign && !sink.is_shallow() && !sink.is_describing() { write(sink) } else { sink.erased(Erased::new(value)) }
+    if is_foreign && !sink.is_shallow() && !sink.is_describing() {
+        write(sink)
+    } else {
+        sink.erased(Erased::new(value))
+    }
 }
 
 impl<T: AsRef<str> + ?Sized> Element<AsText> for T {
@@ -70,7 +78,9 @@ impl<T: Debug> Element<ByDebug> for T {
             let name = std::any::type_name::<T>().split('<').next().and_then(|path| path.rsplit("::").next());
             match (word.parse(), name) {
                 (Ok(number), _) => sink.primitive(Primitive::Int(IntKind::I64, number)),
-                (_, Some(name)) if is_enum && word != name && word.starts_with(char::is_uppercase) => sink.variant(name, word),
+                (_, Some(name)) if is_enum && word != name && word.starts_with(char::is_uppercase) => {
+                    sink.variant(name, word)
+                }
                 _ => sink.opaque(),
             }
         });
@@ -110,7 +120,17 @@ results!(AsText, AsBytes, ByDebug);
 fn a_type_is_foreign_only_if_all_of_it_is() {
     let is_foreign = |name: &str| is_of("bytes smallvec serde", name);
 
-    assert!(["bytes::Bytes", "&serde_core::de::Value", "smallvec::SmallVec<[alloc::string::String; 4]>"].map(is_foreign) == [true; 3]);
-    let others = ["shop::Bytes", "bytes_shop::Cart", "smallvec::SmallVec<[shop::Cart; 4]>", "std::fs::File", "dyn bytes::Buf", "u8"];
+    assert!(
+        ["bytes::Bytes", "&serde_core::de::Value", "smallvec::SmallVec<[alloc::string::String; 4]>"].map(is_foreign)
+            == [true; 3]
+    );
+    let others = [
+        "shop::Bytes",
+        "bytes_shop::Cart",
+        "smallvec::SmallVec<[shop::Cart; 4]>",
+        "std::fs::File",
+        "dyn bytes::Buf",
+        "u8",
+    ];
     assert!(!others.into_iter().any(is_foreign));
 }

@@ -23,6 +23,8 @@ const HOT_CALLS: u32 = 10_000;
 const LOOKAHEAD: u32 = 4096;
 const SCRAMBLER: u32 = 0x9e37_79b9;
 const COUNTERS: usize = 1024;
+/// Among the ids of a call that is one of the [`OPEN_CALLS`].
+const ON_THREAD: u64 = 1 << 63;
 
 /// One traced function. The description is `"Name\tOwner\tflags\tinputs\toutputs"`.
 pub struct Function {
@@ -72,6 +74,12 @@ impl Function {
 
 thread_local! {
     static THREAD: Cell<u32> = const { Cell::new(0) };
+    /// The [`Task`](super::task::Task) that is being polled, or 0.
+    pub(super) static TASK: Cell<u32> = const { Cell::new(0) };
+    /// A panic has just left a task, whose outermost call is dropped next.
+    pub(super) static HAS_UNWOUND: Cell<bool> = const { Cell::new(false) };
+    /// The recorded calls that are open on the thread itself, and in no task.
+    static OPEN_CALLS: Cell<u32> = const { Cell::new(0) };
     static CALLS: [Cell<u32>; COUNTERS] = const { [const { Cell::new(0) }; COUNTERS] };
 }
 
@@ -136,7 +144,28 @@ impl Call {
         if !(is_sampled(ordinal) || is_exempt(ordinal)) {
             return Self::UNRECORDED;
         }
-        Self { recorded: true, ids: u64::from(id) << 32 | u64::from(NEXT_CALL.fetch_add(1, Ordering::Relaxed)) }
+        let is_on_thread = TASK.get() == 0;
+        OPEN_CALLS.set(OPEN_CALLS.get() + u32::from(is_on_thread));
+        let ids = u64::from(id) << 32 | u64::from(NEXT_CALL.fetch_add(1, Ordering::Relaxed));
+        Self { recorded: true, ids: if is_on_thread { ids | ON_THREAD } else { ids } }
+    }
+
+    /// For an `async fn`. If no other call is running, it gets a new number that stands in for its thread's.
+    pub(super) fn start_task(&mut self) -> Option<u32> {
+        (self.ids & ON_THREAD != 0 && OPEN_CALLS.get() == 1).then(|| {
+            self.leave_thread();
+            define_thread(&mut writer::lock())
+        })
+    }
+
+    /// A future that waits is dropped from outside its task.
+    fn is_running(&self) -> bool {
+        self.ids & ON_THREAD != 0 || TASK.get() != 0 || HAS_UNWOUND.replace(false)
+    }
+
+    fn leave_thread(&mut self) {
+        OPEN_CALLS.set(OPEN_CALLS.get().saturating_sub(u32::from(self.ids & ON_THREAD != 0)));
+        self.ids &= !ON_THREAD;
     }
 
     pub fn entry(&self) -> Sink {
@@ -153,11 +182,12 @@ impl Call {
     fn enter(&self, address: Option<usize>) -> Sink {
         let mut buffer = writer::lock();
         let place = address.map_or(0, |address| buffer.places.number(address));
-        if THREAD.get() == 0 {
-            define_thread(&mut buffer);
+        if TASK.get() == 0 && THREAD.get() == 0 {
+            THREAD.set(define_thread(&mut buffer));
         }
+        let thread = if TASK.get() == 0 { THREAD.get() } else { TASK.get() };
         buffer.begin(record::ENTRY);
-        for number in [self.ids as u32, THREAD.get(), (self.ids >> 32) as u32, place] {
+        for number in [self.ids as u32, thread, ((self.ids & !ON_THREAD) >> 32) as u32, place] {
             buffer.number(number.into());
         }
         Sink::new(buffer)
@@ -170,11 +200,12 @@ impl Call {
     #[cold]
     #[inline(never)]
     fn abandon(&mut self) {
-        self.finish(if std::thread::panicking() { record::PANIC } else { record::LEAVE });
+        self.finish(if std::thread::panicking() && self.is_running() { record::PANIC } else { record::LEAVE });
     }
 
     fn finish(&mut self, kind: u8) -> Sink {
         self.recorded = false;
+        self.leave_thread();
         let mut buffer = writer::lock();
         buffer.begin(kind);
         buffer.number((self.ids as u32).into());
@@ -207,15 +238,15 @@ fn unsampled_after(ordinal: u32) -> u32 {
     (1..LOOKAHEAD).take_while(|&ahead| ordinal.wrapping_add(ahead).wrapping_mul(SCRAMBLER) > limit).count() as u32
 }
 
-fn define_thread(buffer: &mut Buffer) {
+fn define_thread(buffer: &mut Buffer) -> u32 {
     buffer.threads += 1;
-    THREAD.set(buffer.threads);
     let named = matches!(writer::settings(), Some(Settings { name_threads: true, .. }));
     let (thread, mut scratch) = (named.then(std::thread::current), [0; 16]);
     buffer.record(record::THREAD, |buffer| {
         buffer.string(thread.as_ref().and_then(|thread| thread.name()).unwrap_or(""));
         buffer.string(if named { system::inherited_thread_name(&mut scratch) } else { "" });
     });
+    buffer.threads
 }
 
 /// Stands in for a result, so that an `async` block knows its type before its first `return`.

@@ -9,6 +9,8 @@ mod places;
 mod read;
 #[doc(hidden)]
 pub mod sink;
+#[doc(hidden)]
+pub mod task;
 #[cfg(not(invmine_injected))]
 mod value;
 #[doc(hidden)]

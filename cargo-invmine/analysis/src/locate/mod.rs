@@ -36,13 +36,15 @@ pub enum Source {
     Flips,
     /// A near variant of the test passes, and does not do this.
     Neighbours,
+    /// Its function is the first to give the wrong value.
+    Origin,
 }
 
 impl Source {
     fn weight(self) -> f64 {
         match self {
             Self::Spectrum | Self::Mutants | Self::Training | Self::Changes | Self::Backtrace => 1.0,
-            Self::Flips | Self::Size => 0.5,
+            Self::Flips | Self::Size | Self::Origin => 0.5,
             Self::Bayes | Self::Invariants | Self::CallOrder | Self::Neighbours => 0.25,
         }
     }

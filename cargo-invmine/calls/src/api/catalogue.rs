@@ -216,7 +216,12 @@ impl<'a> Catalogue<'a> {
         self.api.objects.push(Object {
             spelling,
             variable,
-            traits: self.crates.impls(ty).filter(|it| it.ty.named().is_some()).map(|it| it.trait_name().into()).collect(),
+            traits: self
+                .crates
+                .impls(ty)
+                .filter(|it| it.ty.named().is_some())
+                .map(|it| it.trait_name().into())
+                .collect(),
             is_own: ty.is_own(),
         });
         self.jobs.push_back(Job::Use(ty.clone()));

@@ -42,7 +42,8 @@ impl<'a> Catalogue<'a> {
             traits: callee.traits.into(),
             conditions: body.conditions,
             may_panic: function.documents_panic || function.name.starts_with("index") || callee.is_arithmetic(),
-            may_not_end: ["count", "last", "sum"].contains(&&*function.name) && callee.owner.is_some_and(|ty| self.crates.has(ty, "Iterator")),
+            may_not_end: ["count", "last", "sum"].contains(&&*function.name)
+                && callee.owner.is_some_and(|ty| self.crates.has(ty, "Iterator")),
             checks: !body.checks.is_empty(),
             must_use: function.must_use,
             is_async: body.words.contains("spawn") && self.crates.dependencies.known_as("tokio").is_some(),

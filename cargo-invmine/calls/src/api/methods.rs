@@ -135,7 +135,14 @@ impl<'a> Catalogue<'a> {
     /// For a call that stands for no one function of the block.
     fn call_of(&self, block: &Impl, ty: &Ty, name: &str) -> Call {
         let body = self.bodies.at(&block.place);
-        Call { owner: ty.name(), name: name.into(), conditions: body.conditions, file: body.file, line: block.place.line, ..Call::default() }
+        Call {
+            owner: ty.name(),
+            name: name.into(),
+            conditions: body.conditions,
+            file: body.file,
+            line: block.place.line,
+            ..Call::default()
+        }
     }
 
     /// A call that takes the value first. `make` is given that argument.

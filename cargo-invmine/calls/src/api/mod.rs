@@ -24,8 +24,8 @@ mod ty;
 mod views;
 
 pub use crates::Dependencies;
-pub use oracles::{LAWS, ORACLES, add_laws};
 pub use options::{Usage, subcommands};
+pub use oracles::{LAWS, ORACLES, add_laws};
 pub use test_modules::{Library, Naming, TestModule, finds_tests, test_entry, test_modules, with_item};
 
 use crate::model::{Api, Runtime, Seeds, helpers};

@@ -235,7 +235,12 @@ impl Usage<'_> {
     /// Gives the call for each name.
     fn add_calls(&self, api: &mut Api, options: &Options, fixtures: Vec<String>) -> BTreeMap<String, CallId> {
         let command = ObjectId::new(0);
-        api.objects.push(Object { spelling: Code::default(), variable: String::new(), traits: Default::default(), is_own: true });
+        api.objects.push(Object {
+            spelling: Code::default(),
+            variable: String::new(),
+            traits: Default::default(),
+            is_own: true,
+        });
         let start = Call {
             owner: self.target.name.clone(),
             file: self.project.relative(self.target.src_path.as_ref()),

@@ -16,7 +16,11 @@ use std::{collections::BTreeSet, sync::LazyLock, time::Duration};
 const TRIAL_TIME: Duration = Duration::from_secs(1);
 
 /// For each file for `tests/`: what it prints, if it compiles and fails.
-pub fn failures_of(builder: &DriverBuilder, launcher: &dyn Launcher, tests: &[(&Bug, &str)]) -> Result<Vec<Option<String>>> {
+pub fn failures_of(
+    builder: &DriverBuilder,
+    launcher: &dyn Launcher,
+    tests: &[(&Bug, &str)],
+) -> Result<Vec<Option<String>>> {
     let files = Vec::from_iter(tests.iter().map(|(_, text)| *text));
     let Some(launch) = (!files.is_empty()).then(|| builder.trial(&files)).transpose()?.flatten() else {
         return Ok(vec![None; tests.len()]);
@@ -39,13 +43,21 @@ fn sides(output: &str) -> Option<[String; 2]> {
 fn are_near(sides: &[String; 2]) -> bool {
     const TOLERANCE: f64 = 0.01;
     static NUMBER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\d+(\.\d+)?(e-?\d+)?").expect("a valid pattern"));
-    let [left, right] = sides.each_ref().map(|side| NUMBER.find_iter(side).filter_map(|it| it.as_str().parse::<f64>().ok()));
-    NUMBER.split(&sides[0]).eq(NUMBER.split(&sides[1])) && left.zip(right).all(|(a, b)| (a - b).abs() <= TOLERANCE * a.max(b))
+    let [left, right] =
+        sides.each_ref().map(|side| NUMBER.find_iter(side).filter_map(|it| it.as_str().parse::<f64>().ok()));
+    NUMBER.split(&sides[0]).eq(NUMBER.split(&sides[1]))
+        && left.zip(right).all(|(a, b)| (a - b).abs() <= TOLERANCE * a.max(b))
 }
 
 impl Explorer<'_> {
     /// If any blocks are `changed`, only the bugs whose calls run one count.
-    pub fn find_bugs(&self, seeds: &Seeds, effort: Effort, changed: &BTreeSet<BlockId>, found: &mut Explored) -> Result<()> {
+    pub fn find_bugs(
+        &self,
+        seeds: &Seeds,
+        effort: Effort,
+        changed: &BTreeSet<BlockId>,
+        found: &mut Explored,
+    ) -> Result<()> {
         let Self { api, program, driver, events, .. } = *self;
         events.send(Event::Phase(Phase::Search));
         let drivers = Drivers::of(api, self.launcher, [(driver, changed.clone()), (driver, BTreeSet::new())]);
@@ -89,7 +101,9 @@ impl Explorer<'_> {
         let failures = failures_of(self.builder, self.launcher, &tests)?;
         let mut proved = Vec::new();
         for (ways, failures) in ways.chunks(2).zip(failures.chunks(2)) {
-            let Some((bug, Some(output))) = ways.iter().zip(failures).find(|(_, output)| output.is_some()) else { continue };
+            let Some((bug, Some(output))) = ways.iter().zip(failures).find(|(_, output)| output.is_some()) else {
+                continue;
+            };
             let shown = sides(output).filter(|_| matches!(bug.fault, Fault::Breaks(..)));
             let may_round = matches!(bug.fault, Fault::Breaks(Law::Undoes(_), _));
             // A float that is not a number differs from itself.

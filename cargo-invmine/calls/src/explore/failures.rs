@@ -95,7 +95,8 @@ impl Search<'_> {
                 let is_ours = panic.file.ends_with("invmine_driver.rs") || lacks_runtime(program, call, answer);
                 // A check in a macro's body is reported at the macro's call, which may lie in no function.
                 let is_checked = is_checked
-                    || (call.checks && file.is_some_and(|file| function_at(program, file, panic.line as usize).is_none()));
+                    || (call.checks
+                        && file.is_some_and(|file| function_at(program, file, panic.line as usize).is_none()));
                 !(call.may_panic || is_checked || is_ours || (call.may_not_end && overflows(answer)))
             }
             // The numbers in its words may ask for any amount of work.
@@ -182,7 +183,8 @@ impl Search<'_> {
         // A function that can give an error should give one for any number.
         let has_errors = matches!(call.view, View::Result { .. }) || call.yields.is_some_and(|(_, may_fail)| may_fail);
         let is_absurd = answer.ending != Ending::Panicked || (overflows(answer) && !has_errors);
-        let is_assignment = |step: &&Step| api.calls[step.call].role == Role::Builder && api.calls[step.call].changes_receiver();
+        let is_assignment =
+            |step: &&Step| api.calls[step.call].role == Role::Builder && api.calls[step.call].changes_receiver();
         let assignments = Sequence(sequence.0.iter().filter(is_assignment).cloned().collect());
         if (if is_absurd { sequence } else { &assignments }).has_large_number(api) {
             return Ok(true);

@@ -155,7 +155,8 @@ impl Search<'_> {
         else {
             return Ok(None);
         };
-        let sequences = if *failed == 0 { upholding.clone() } else { Vec::from_iter(self.counterexamples(pair, id, 1)?) };
+        let sequences =
+            if *failed == 0 { upholding.clone() } else { Vec::from_iter(self.counterexamples(pair, id, 1)?) };
         if *failed > 0 && sequences.is_empty() {
             return Ok(None);
         }

@@ -39,9 +39,7 @@ use anyhow::{Context, Result};
 use cargo_metadata::Package;
 use cover::Cover;
 use index_vec::IndexVec;
-use invmine_model::{
-    BlockId, Event, Events, Function, FunctionId, Keys, MutantKey, Origin, Phase, Program, Switch,
-};
+use invmine_model::{BlockId, Event, Events, Function, FunctionId, Keys, MutantKey, Origin, Phase, Program, Switch};
 use invmine_run::Launcher;
 use invmine_runtime::driver::wire::{Answer, Ending, Manner};
 use invmine_system::locked;

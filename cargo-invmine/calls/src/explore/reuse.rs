@@ -49,7 +49,8 @@ impl Use {
             // Its type is meant to change behind `&self`.
             return lasting.iter().any(|other| other.reset.is_none() && api.calls[other.call].owner == call.owner);
         }
-        let reads_input = call.view.shows_a_value() && call.holes.iter().any(|it| matches!(it, Hole::Text | Hole::Bytes));
+        let reads_input =
+            call.view.shows_a_value() && call.holes.iter().any(|it| matches!(it, Hole::Text | Hole::Bytes));
         !reads_input && !FEEDS.iter().any(|start| call.name.starts_with(start))
     }
 
@@ -89,7 +90,8 @@ impl Search<'_> {
         let receiver = api.calls[used.call].receiver().filter(|it| it.by != Passing::Value)?;
         let Argument::Variable(label) = used.arguments[0] else { return None };
         let at = 1 + sequence.0.iter().rposition(|step| step.label == label && api.calls[step.call].makes.is_some())?;
-        let takers = self.menu.takers[receiver.object].iter().copied().filter(|&id| api.calls[id].role == Role::Function);
+        let takers =
+            self.menu.takers[receiver.object].iter().copied().filter(|&id| api.calls[id].role == Role::Function);
         let mut own = Use { call: used.call, reset: None };
         if receiver.by == Passing::Exclusive {
             let is_reset = |id: &CallId| RESETS.contains(&&*api.calls[*id].name) && api.calls[*id].holes.len() == 1;
@@ -187,7 +189,8 @@ impl Search<'_> {
         };
         let statements = Statements::new(api, &sequence, &wanted).asserting([].into_iter(), &[]);
         let example = naming::of_law(call, &law, statements);
-        let sides = [&answers[0], &wanted].map(|answer| contrast::value(&api.calls[sequence.0[last].call].view, &answer.texts[last]));
+        let sides = [&answers[0], &wanted]
+            .map(|answer| contrast::value(&api.calls[sequence.0[last].call].view, &answer.texts[last]));
         let bug = Bug::new(api, call, Fault::Breaks(law, Standing::Expected), sequence, example);
         Ok(Some(Bug { sides: Some(sides), ..bug }))
     }

@@ -10,8 +10,11 @@ use super::versus::{Cause, Versus};
 use super::{Drivers, Effort, shrink::size};
 use super::{
     PLAIN, Pair,
- compose::{Composer, Entry}, failures::oddness, job, values::Values,
+    compose::{Composer, Entry},
     contrast::{Parting, Sign, parting},
+    failures::oddness,
+    job,
+    values::Values,
 };
 use crate::model::{Api, CallId, Obstacle, Seeds, Sequence};
 use anyhow::Result;
@@ -187,8 +190,11 @@ impl<'a> Search<'a> {
     /// The answers to new sequences that end in a call. The search's own would mislead, as it dwells on what it finds.
     pub fn sample(&self, pair: &mut Pair, call: CallId) -> Result<Vec<Answer>> {
         let mut composer = self.composer(call.raw().into());
-        let up_to_call = |sequence: Sequence| Some(sequence.up_to(sequence.0.iter().position(|step| step.call == call)?));
-        let sequences = Vec::from_iter(BTreeSet::from_iter((0..SAMPLE).filter_map(|_| composer.fresh(call)).filter_map(up_to_call)));
+        let up_to_call =
+            |sequence: Sequence| Some(sequence.up_to(sequence.0.iter().position(|step| step.call == call)?));
+        let sequences = Vec::from_iter(BTreeSet::from_iter(
+            (0..SAMPLE).filter_map(|_| composer.fresh(call)).filter_map(up_to_call),
+        ));
         let mut answers = Vec::new();
         let mut spent = 0;
         for part in 0..SAMPLE_PARTS {

@@ -171,8 +171,7 @@ impl<'a> Statements<'a> {
                 }
             }
             (hole, argument) => {
-                let is_passed =
-                    code.form() == Some(Form::Call) && code.parts().contains(&Code::Argument(index));
+                let is_passed = code.form() == Some(Form::Call) && code.parts().contains(&Code::Argument(index));
                 literal(
                     hole,
                     argument,
@@ -189,9 +188,9 @@ impl<'a> Statements<'a> {
         for (at, step) in self.sequence.0.iter().enumerate() {
             let before = borrows.live.clone();
             for label in borrows.step(self.api, step).unwrap_or_default() {
-                let has_drop = before
-                    .iter()
-                    .any(|it| it.label == label && it.lent.is_none() && self.api.objects[it.object].traits.contains("Drop"));
+                let has_drop = before.iter().any(|it| {
+                    it.label == label && it.lent.is_none() && self.api.objects[it.object].traits.contains("Drop")
+                });
                 self.lines
                     .extend(self.names.remove(&label).filter(|_| has_drop).map(|name| code!["drop(", name, ");"]));
             }

@@ -124,7 +124,11 @@ impl Call {
     }
 
     pub fn receiver(&self) -> Option<Passed> {
-        if let Some(&Hole::Object(passed @ Passed { is_bare: true, .. })) = self.holes.first() { Some(passed) } else { None }
+        if let Some(&Hole::Object(passed @ Passed { is_bare: true, .. })) = self.holes.first() {
+            Some(passed)
+        } else {
+            None
+        }
     }
 
     pub fn changes_receiver(&self) -> bool {

@@ -52,13 +52,16 @@ pub enum Cause {
 
 impl Sequence {
     pub fn has_large_number(&self, api: &Api) -> bool {
-        let is_limit = |call: &Call| call.holes.is_empty() && ["::MAX", "::MIN"].iter().any(|name| call.code.to_string().contains(name));
+        let is_limit = |call: &Call| {
+            call.holes.is_empty() && ["::MAX", "::MIN"].iter().any(|name| call.code.to_string().contains(name))
+        };
         let mut arguments = self.0.iter().flat_map(|step| api.calls[step.call].holes.iter().zip(&step.arguments));
-        self.0.iter().any(|step| is_limit(&api.calls[step.call])) || arguments.any(|pair| match pair {
-            (Hole::Scalar(Scalar::Integer(_)), Argument::Scalar(value)) => value.unsigned_abs() > LARGE,
-            (Hole::Scalar(Scalar::Float(_)), Argument::Scalar(bits)) => !f64::from_bits(*bits as u64).is_finite(),
-            _ => false,
-        })
+        self.0.iter().any(|step| is_limit(&api.calls[step.call]))
+            || arguments.any(|pair| match pair {
+                (Hole::Scalar(Scalar::Integer(_)), Argument::Scalar(value)) => value.unsigned_abs() > LARGE,
+                (Hole::Scalar(Scalar::Float(_)), Argument::Scalar(bits)) => !f64::from_bits(*bits as u64).is_finite(),
+                _ => false,
+            })
     }
 
     /// Whether it fills in one of the project's types by hand, with parts that may not fit together.
@@ -106,7 +109,8 @@ impl Bug {
             Law::Repeatable(title) => vec![title.split("::").next().unwrap_or(title)],
             _ => law.functions().iter().map(String::as_str).collect(),
         };
-        let mut causes = BTreeSet::from_iter(functions.into_iter().map(|name| Cause::Law(name.into(), self.field().into())));
+        let mut causes =
+            BTreeSet::from_iter(functions.into_iter().map(|name| Cause::Law(name.into(), self.field().into())));
         let is_telling = |argument: &&Argument| matches!(argument, Argument::Sequence(text) if text.len() > SHORT_TEXT);
         let texts = Vec::from_iter(self.sequence.arguments().filter(is_telling).cloned());
         causes.extend((!texts.is_empty()).then_some(Cause::Input(texts)));
@@ -118,10 +122,16 @@ impl Bug {
         let start = function_at(program, &file, line).map_or(line, |function| function.line);
         let mut causes = BTreeSet::from([Cause::Panic(file, start)]);
         if let Fault::Fails(Gave::Panic(message)) = &self.fault {
-            let calls = self.sequence.0.iter().map(|step| &api.calls[step.call]).filter(|call| call.role == Role::Function);
+            let calls =
+                self.sequence.0.iter().map(|step| &api.calls[step.call]).filter(|call| call.role == Role::Function);
             let names = Vec::from_iter(calls.map(|call| call.name.clone()));
             let set_up = &names[..names.len().saturating_sub(1)];
-            causes.extend([&names[..], set_up].into_iter().filter(|it| it.len() > 1).map(|it| Cause::Message(message.clone(), it.into())));
+            causes.extend(
+                [&names[..], set_up]
+                    .into_iter()
+                    .filter(|it| it.len() > 1)
+                    .map(|it| Cause::Message(message.clone(), it.into())),
+            );
         }
         causes
     }
@@ -137,7 +147,8 @@ pub fn function_at<'p>(program: &'p Program, file: &str, line: usize) -> Option<
 
 /// The name before the last colon in what two `Debug` texts start with alike.
 fn differing_field([left, right]: &[String; 2]) -> &str {
-    let end = left.char_indices().zip(right.chars()).find(|((_, own), other)| own != other).map_or(0, |((at, _), _)| at);
+    let end =
+        left.char_indices().zip(right.chars()).find(|((_, own), other)| own != other).map_or(0, |((at, _), _)| at);
     let before = left[..end].rsplit_once(": ").map_or("", |(before, _)| before);
     before.rsplit(' ').next().unwrap_or_default()
 }

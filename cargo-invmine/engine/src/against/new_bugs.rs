@@ -8,14 +8,16 @@ use invmine_calls::driver::DriverBuilder;
 use invmine_calls::explore::failures_of;
 use invmine_calls::model::Bug;
 use invmine_compile::Purpose;
-use invmine_model::{Compared, Function, OLD, NEW};
+use invmine_model::{Compared, Function, NEW, OLD};
 use invmine_source::Project;
 
 impl Revisions<'_> {
     /// `None` if none were looked for.
     pub fn new_bugs(&self, compared: &Compared, search: Search) -> Result<Option<Vec<Bug>>> {
-        let added = Vec::from_iter(self.change.items.iter().filter(|it| it.spans[OLD].is_none()).flat_map(|it| &it.spans[NEW]));
-        let is_new = |it: &Function| added.iter().any(|span| span.holds(&self.new.source(it.file).name, it.range.start));
+        let added =
+            Vec::from_iter(self.change.items.iter().filter(|it| it.spans[OLD].is_none()).flat_map(|it| &it.spans[NEW]));
+        let is_new =
+            |it: &Function| added.iter().any(|span| span.holds(&self.new.source(it.file).name, it.range.start));
         let adds_function = self.new.functions.iter().any(|function| function.is_public && is_new(function));
         let is_intended = compared.differences.iter().any(|difference| difference.pinned_by.is_some());
         if !(adds_function || is_intended) || !exploring::is_possible(self.request)? {

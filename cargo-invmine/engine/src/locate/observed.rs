@@ -42,6 +42,14 @@ pub struct Failing {
     pub idle: BTreeSet<FunctionId>,
 }
 
+impl Failing {
+    /// The function that first gave a part of the wrong value.
+    pub fn maker(&self, program: &Program) -> Option<FunctionId> {
+        let (call, _) = self.origin.as_ref().filter(|(_, part)| part.is_some())?;
+        program.function_of(&call.function)
+    }
+}
+
 pub struct Observed {
     pub failing: Vec<Failing>,
     /// How many passing tests have each sighting.
@@ -50,7 +58,9 @@ pub struct Observed {
 
 /// The functions in the order in which their calls ended, and those that a panic or a stop ended.
 pub fn calls(program: &Program, traces: &Traces) -> Result<(Vec<FunctionId>, Vec<FunctionId>)> {
-    let (mut ids, mut order, mut stack) = (ByFunction::<Option<Option<FunctionId>>>::default(), Vec::new(), Vec::new());
+    let mut ids = ByFunction::<Option<Option<FunctionId>>>::default();
+    let mut order = Vec::new();
+    let mut stack = Vec::new();
     traces.read(|call| {
         let Some(id) = *ids.entry(&call.function).get_or_insert_with(|| program.function_of(&call.function)) else {
             return;
@@ -59,6 +69,8 @@ pub fn calls(program: &Program, traces: &Traces) -> Result<(Vec<FunctionId>, Vec
         // A panic that was caught is followed by further calls; a destructor is part of the unwinding.
         match call.exit {
             Exit::Panicked => stack.push(id),
+            // A future that was waiting has no part in the failure.
+            Exit::Unseen if program.functions[id].is_async => {}
             Exit::Unseen if !call.function.outputs.is_empty() => stack.push(id),
             _ if call.depth == 0 && !call.function.name.ends_with("::drop") => stack.clear(),
             _ => {}

@@ -206,6 +206,7 @@ impl<'a> Inquiry<'a> {
                 (Source::Size, spectrum.as_ref().map_or(0.0, |_| (self.lines_inside(function).max(2) as f64).ln())),
                 (Source::Flips, value(&forced_branches)),
                 (Source::Neighbours, mean(&|test| self.neighbour(test, block).map(|it| it.0))),
+                (Source::Origin, mean(&|test| (failing(test)?.maker(program)? == function).then_some(1.0))),
                 (Source::CallOrder, mean(&|test| failing(test)?.order.get(&function).copied())),
             ])
         };

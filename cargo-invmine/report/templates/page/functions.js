@@ -23,29 +23,48 @@ function invariantList(key, { invariants, no_invariant }) {
     rest.length > 0 && fold(`${key} more`, `${rest.length} more`, "", () => bullets(rest.map(item))));
 }
 
-/** Parallel coordinates: an axis for each value, and a line for each call, in its cluster's colour. @param {any} picture */
-function clusterPicture({ clusters, axes, conditions = [] }) {
-  const [LEFT, WIDTH, GAP] = [175, 330, 44];
-  const x = (digit) => LEFT + (parseInt(digit, 36) / 35) * WIDTH;
-  const y = (axis) => 22 + axis * GAP;
+/** Parallel coordinates: an axis for each value, and a line for each of some calls. @param {any[]} axes @param {number[]} rows @param {string} tone */
+function clusterPicture(axes, rows, tone) {
+  const [WIDTH, GAP] = [300, 58];
+  const x = (digit) => (parseInt(digit, 36) / 35) * WIDTH;
+  const y = (axis) => 24 + axis * GAP;
+  // Terms differ at their ends.
+  const name = (term) => (term.length > 40 ? "…" + term.slice(-39) : term);
   const axis = ({ term, low, high }, index) => [
-    svg("path", { d: `M${LEFT} ${y(index)}h${WIDTH}` }),
-    svg("text", { x: LEFT - 10, y: y(index) + 4, "text-anchor": "end", class: "name" }, shorten(term, 22), svg("title", {}, term)),
-    svg("text", { x: LEFT, y: y(index) - 7 }, shorten(low, 22)),
-    svg("text", { x: LEFT + WIDTH, y: y(index) - 7, "text-anchor": "end" }, shorten(high, 22)),
+    svg("path", { d: `M0 ${y(index)}h${WIDTH}` }),
+    svg("text", { x: WIDTH / 2, y: y(index) - 9, "text-anchor": "middle", class: "name" }, name(term), svg("title", {}, term)),
+    svg("text", { x: 0, y: y(index) + 16 }, shorten(low, 18)),
+    svg("text", { x: WIDTH, y: y(index) + 16, "text-anchor": "end" }, shorten(high, 18)),
   ];
-  const call = (cluster, row) => {
+  const call = (row) => {
     const points = axes.flatMap(({ places }, index) => (places[row] === "-" ? [] : [[x(places[row]), y(index)]]));
-    return points.length > 0 && svg("g", { tone: TONES[cluster], opacity: 0.35 },
+    return points.length > 0 && svg("g", { tone, opacity: 0.35 },
       svg("path", { d: "M" + points.join("L") }), points.map(([cx, cy]) => svg("circle", { cx, cy, r: 3 })));
   };
-  const name = (condition) => (condition ? [!condition.is_exact && "mostly ", html("code", {}, condition.text)] : "no simple condition fits");
-  const groups = [...Map.groupBy(clusters, Number)].sort();
-  return html("div", {},
-    svg("svg", { viewBox: `0 0 ${LEFT + WIDTH + 10} ${y(axes.length - 1) + 12}`, width: LEFT + WIDTH + 10, role: "img", "aria-label": "Calls by cluster" }, [...clusters].map(call), axes.map(axis)),
-    groups.length > 1 && groups.map(([cluster, calls]) => html("div", {}, tag(TONES[cluster], counted(calls.length, "call")), name(conditions[cluster]))),
-    dim(`Each axis is one traced value, in rank order from the least on the left to the greatest on the right. `,
-      `A line joins the values of one of ${counted(clusters.length, "different call")}`, groups.length > 1 ? ", in its cluster's colour." : ". Splitting them gave no further invariant."));
+  const box = { viewBox: `-6 0 ${WIDTH + 12} ${y(axes.length - 1) + 22}`, width: WIDTH + 12 };
+  return svg("svg", { ...box, role: "img", "aria-label": "The values of these calls", class: "cluster" }, rows.map(call), axes.map(axis));
+}
+
+/** A picture for each cluster, with what sets it apart and what holds under that condition. @param {any} it A function. */
+function clusterCards({ calls, invariants, picture: { clusters, axes, conditions = [] } }) {
+  const groups = [...Map.groupBy([...clusters].keys(), (row) => parseInt(clusters[row], 36))].sort(([a], [b]) => a - b);
+  const card = ([cluster, rows]) => {
+    const [condition, tone] = [conditions[cluster], TONES[cluster % TONES.length]];
+    const start = `${condition?.text} => `;
+    const own = invariants.filter(({ text, never_tried }) => !never_tried && text.startsWith(start));
+    const heading = condition ? [condition.is_exact ? "where " : "mostly where ", html("code", {}, condition.text)] : "no simple condition fits";
+    return html("div", { class: "card" },
+      groups.length > 1 && html("p", {}, tag(tone, `${rows.length} of ${clusters.length}`), heading),
+      clusterPicture(axes, rows, tone),
+      bullets(own.map(({ text }) => html("code", {}, text.slice(start.length)))),
+      groups.length > 1 && own.length === 0 && dim("No invariant came of it."));
+  };
+  return [
+    html("div", { class: "columns clusters" }, groups.map(card)),
+    dim("Each axis is one traced value, in rank order from the least to the greatest. ",
+      `A line joins the values of one call. The pictures show ${clusters.length} different calls, out of ${calls.toLocaleString("en")} that the tests made. `,
+      "The number after an invariant counts the traced calls that it applies to.", groups.length === 1 && " Splitting the calls gave no further invariant."),
+  ];
 }
 
 /** @param {any} it @param {boolean} open */
@@ -58,7 +77,8 @@ function functionCard(it, open) {
     missed.length > 0 && tag("survived", `${missed.length} missed`),
   ];
   const body = () => [
-    html("div", { class: "columns" }, invariantList(`${it.file}:${it.line}`, it), it.picture && clusterPicture(it.picture)),
+    invariantList(`${it.file}:${it.line}`, it),
+    it.picture && clusterCards(it),
     it.stepped_down && dim("It ", prose(it.stepped_down), "."),
     missed.length > 0 && paged(missed, (mutant) => mutantCard(mutant)),
     dim(sourceLink(it.file, it.line)),
@@ -83,6 +103,7 @@ function functionsView(file, line) {
   const laws = searched(report.laws ?? [], (law) => [law.text]);
   const shownTypes = searched(types, texts).filter((it) => it.invariants.some((each) => !each.never_tried));
   return [
+    activeFilters(),
     dim("What always held while the tests ran, with the number of traced calls behind it. It is evidence, not proof."),
     shownTypes.length > 0 && [html("h2", {}, "Types"), paged(shownTypes, typeCard)],
     laws.length > 0 && [html("h2", {}, "Laws"), bullets(laws.map(lawItem))],

@@ -67,19 +67,25 @@ function table(headings, cells) {
   return html("div", { class: "card" }, html("table", {}, html("thead", {}, html("tr", {}, heads)), body));
 }
 
-/** A list that keeps just the mutants of one file or function. @param {"file" | "function"} name @param {any[]} some */
+/** A field that keeps just the mutants of one file or function. @param {"file" | "function"} name @param {any[]} some */
 function exactFilter(name, some) {
-  const chosen = settings().get(name) ?? "";
-  const option = (value) => html("option", { value, selected: value === chosen && "" }, value || `Any ${name}`);
-  const select = html("select", { id: `filter-${name}`, "aria-label": `Filter by ${name}` }, option(""), chosen && option(chosen));
+  const names = html("datalist", { id: `names-${name}` });
   const change = ({ target }) => {
-    const all = new URLSearchParams([...settings()].filter(([other]) => other !== name && FILTERS.includes(other)));
+    // The function may not be in another file.
+    const all = new URLSearchParams([...settings()].filter(([other]) => ![name, "function"].includes(other) && FILTERS.includes(other)));
     if (target.value) all.set(name, target.value);
     location.hash = `${pathText()}?${all}`;
   };
   // A large project has thousands of functions, so they are listed only when they are asked for.
-  const list = () => select.children.length <= 2 && select.replaceChildren(...[...new Set(["", chosen, ...some.map((it) => it[name])])].sort().map(option));
-  return fill(select, { change, focus: list, pointerdown: list }, []);
+  const focus = () => names.replaceChildren(...[...new Set(some.map((it) => it[name]))].sort().map((value) => html("option", { value })));
+  const look = { id: `filter-${name}`, type: "search", list: names.id, placeholder: `Any ${name}`, "aria-label": `Filter by ${name}` };
+  return [html("input", { ...look, value: settings().get(name) ?? "", change, focus }), names];
+}
+
+/** For a view that has no fields for them. */
+function activeFilters() {
+  const set = ["file", "function"].filter((name) => settings().has(name)).map((name) => `the ${name} “${settings().get(name)}”`);
+  return set.length > 0 && html("p", { class: "card", role: "status" }, `Filtered by ${set.join(" and ")}. `, html("a", { href: "#" + pathText() }, "Show all"));
 }
 
 /** A button for each kind that occurs. @param {string} view @param {string | undefined} chosen @param {[string, string, number][]} kinds */

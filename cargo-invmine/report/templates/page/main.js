@@ -74,7 +74,7 @@ function switchTo(view) {
 }
 
 addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target instanceof HTMLSelectElement) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || (event.target instanceof HTMLInputElement && event.target !== search)) return;
   const view = views[Number(event.key) - 1];
   const keys = event.target === search
     ? { Escape: () => main.focus(), Enter: () => step(1) }

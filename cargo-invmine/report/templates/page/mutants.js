@@ -56,7 +56,8 @@ function panicCard({ function: name, message, file, line, test }) {
 /** @param {any} suggestion @param {string} id */
 function fixView({ file, function: name, code, snippet = code }, id) {
   const how = code.includes("#[test]") ? `Paste it among the tests of ${file} (at its end, if it has none)` : `Paste it over \`${name}\` in ${file}`;
-  return [html("p", {}, prose(`This was verified to catch it. ${how}, or run \`cargo invmine suggest --apply ${id.slice(0, 8)}\`.`)), copyable(snippet)];
+  const command = `cargo invmine suggest --apply ${id.slice(0, 8)}`;
+  return [html("p", {}, prose(`This was verified to catch it. ${how}.`)), copyable(snippet), dim("Or have it written:"), copyable(command)];
 }
 
 /** @param {any} mutant @param {Child} code @param {string} [help] */
@@ -76,7 +77,7 @@ function mutantBody(mutant, code = diff(mutant), help = mutant.help) {
 /** @param {any} mutant @param {boolean} [open] */
 function mutantCard(mutant, open) {
   const replaced = mutant.operator !== "BODY" && [html("code", {}, oneLine(mutant.from)), " "];
-  const title = [tag(mutant.outcome, mutant.outcome), mutant.known && tag("dim", "known"), mutant.harmless && tag("dim", "harmless"), replaced, prose(mutant.label)];
+  const title = [tag(mutant.outcome, mutant.outcome), mutant.known && tag("dim", "known"), mutant.harmless && tag("dim", "harmless"), mutant.is_out_of_date && tag("dim", "out of date"), replaced, prose(mutant.label)];
   return fold(mutant.id.slice(0, 8), title, `${mutant.file}:${mutant.line}`, () => mutantBody(mutant), open);
 }
 
@@ -91,13 +92,14 @@ function findingCard(finding, open) {
   const body = () => {
     const rest = region ? finding.mutants : others;
     const code = region && html("pre", {}, excerpt(lead.file, [Math.min(region.line, region.lines[0]), region.lines[1]], region.lines));
-    return [mutantBody(lead, code, finding.help), rest.length > 0 && [dim(region ? "Its mutants:" : "Likewise:"), paged(rest, (mutant) => mutantCard(mutant))]];
+    const recheck = [dim("Once you have added a test:"), copyable(`cargo invmine run ${finding.id.slice(0, 8)}`)];
+    return [mutantBody(lead, code, finding.help), recheck, rest.length > 0 && [dim(region ? "Its mutants:" : "Likewise:"), paged(rest, (mutant) => mutantCard(mutant))]];
   };
-  return fold(`finding-${lead.id.slice(0, 8)}`, title, `${lead.file}:${region?.line ?? lead.line}`, body, open);
+  return fold(`finding-${finding.id.slice(0, 8)}`, title, `${lead.file}:${region?.line ?? lead.line}`, body, open);
 }
 
 /** What a mutant is, and not what is said of it, which names other functions. @type {(mutant: any) => string[]} */
-const mutantTexts = (it) => [it.id, `${it.file}:${it.line}`, it.function, it.operator, it.label, it.operator === "BODY" ? "" : it.from];
+const mutantTexts = (it) => [it.id, `${it.file}:${it.line}`, it.function, it.operator, it.outcome, it.label, it.operator === "BODY" ? "" : it.from];
 
 /** @param {string} [kind] */
 function findingsView(kind) {

@@ -31,6 +31,14 @@ function fileTable() {
   return table(["File", "Missed", "Caught", "Kill rate", ""], rows.sort((a, b) => b.missed - a.missed).map(cells));
 }
 
+/** The table of files comes after the findings, so its first rows are named at the top. */
+function weakestFiles() {
+  const all = [...mutantsByFile].map(([file, own]) => ({ file, missed: own.filter(isMissed).length }));
+  const weakest = all.filter(({ missed }) => missed > 0).sort((a, b) => b.missed - a.missed).slice(0, 3);
+  const link = ({ file, missed }, index) => [index > 0 && ", ", html("a", { href: route("source", file) }, file), ` (${missed})`];
+  return all.length > 1 && weakest.length > 0 && html("p", { id: "weakest" }, "The most missed mutants are in ", weakest.map(link), ".");
+}
+
 /** One for each reason why mutants were not judged. */
 function unjudgedCards() {
   const byReason = Map.groupBy(mutants.filter((mutant) => mutant.unjudged), (mutant) => mutant.unjudged);
@@ -42,6 +50,7 @@ function overviewView() {
   const [best, harmless] = [findings.filter((finding) => !finding.known).slice(0, 10), mutants.filter((mutant) => mutant.harmless).length];
   return [
     rates(),
+    weakestFiles(),
     unjudgedCards(),
     report.hidden && html("div", { class: "card" }, tag("skipped", "Hidden"), prose(report.hidden)),
     (report.warnings ?? []).map((warning) => html("div", { class: "card" }, tag("unreached", "Warning"), prose(warning))),

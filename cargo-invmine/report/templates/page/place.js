@@ -3,7 +3,7 @@
 
 /** What narrows every view, and so goes along from one to the next. */
 const FILTERS = ["search", "file", "function"];
-const FOCUSABLE = "a, button, summary, select";
+const FOCUSABLE = "a, button, summary, input";
 
 /** An address that was typed may hold a stray `%`. @param {string} part */
 function decoded(part) {
@@ -52,13 +52,22 @@ const focusable = () => [...document.querySelector("main").querySelectorAll(FOCU
 
 function savePosition() {
   const focus = focusable().findIndex((element) => element === document.activeElement);
-  history.replaceState({ scroll: scrollY, focus }, "");
+  // Parts of a listing that are out of view have only a guessed height, so a line is a better mark than a distance.
+  const row = document.elementFromPoint(document.querySelector(".listing")?.getBoundingClientRect().left + 9 || 0, innerHeight / 2)?.closest(".row");
+  const mark = row && { line: row.getAttribute("data-line"), top: row.getBoundingClientRect().top };
+  history.replaceState({ scroll: scrollY, focus, mark }, "");
 }
 
-/** @param {{scroll: number, focus: number}} position */
-function restorePosition({ scroll, focus }) {
+/** @param {{scroll: number, focus: number, mark?: {line: string, top: number}}} position */
+function restorePosition({ scroll, focus, mark }) {
   const isAbove = (more) => more.checkVisibility() && more.getBoundingClientRect().top + scrollY < scroll + innerHeight;
   for (let more; (more = [...document.querySelectorAll("button.more")].find(isAbove)); ) more.dispatchEvent(new Event("click"));
   (focusable()[focus] ?? document.querySelector("main")).focus({ preventScroll: true });
   scrollTo(0, scroll);
+  const row = mark && document.querySelector(`.row[data-line="${Number(mark.line)}"]`);
+  const align = (frames) => {
+    scrollBy(0, row.getBoundingClientRect().top - mark.top);
+    if (frames > 0) requestAnimationFrame(() => align(frames - 1));
+  };
+  if (row) align(3);
 }

@@ -10,8 +10,11 @@ function edgesOf({ start, end, transitions, counts }) {
   const usual = new Set([...start.map((to) => [START, to]), ...transitions, ...end.map((from) => [from, END])].map(String));
   const steps = ([method, { first, last, next }]) =>
     [[START, method, first], [method, END, last], ...Object.entries(next).map(([to, count]) => [method, to, count])];
-  return Object.entries(counts.methods).flatMap(steps).filter(([, , count]) => count > 0)
-    .map(([from, to, count]) => ({ from, to, count, isUsual: usual.has(String([from, to])) }))
+  const all = Object.entries(counts.methods).flatMap(steps).filter(([, , count]) => count > 0);
+  const leaving = Map.groupBy(all, ([from]) => from);
+  const isCommonest = (from, count) => leaving.get(from).every(([, , other]) => other <= count);
+  return all
+    .map(([from, to, count]) => ({ from, to, count, isUsual: usual.has(String([from, to])) || isCommonest(from, count) }))
     .sort((a, b) => b.count - a.count);
 }
 

@@ -36,6 +36,9 @@ function heat(file) {
   return scores;
 }
 
+/** @type {(suspect: any) => number} */
+const likeliestLine = (suspect) => suspect.suspect_lines?.[0] ?? suspect.lines[0];
+
 /** A button, and the panel that it opens under the line. @param {any[]} own The mutants of one line. */
 function mutantButton(own) {
   const [missed, caught, key] = [own.filter(isMissed), own.filter(isCaught), `line-${own[0]?.line}`];
@@ -58,12 +61,13 @@ function mutantButton(own) {
 /** @param {string} file @param {number} target */
 function listing(file, target) {
   const [notes, scores] = [marginNotes(file), heat(file)];
+  const likeliest = suspects[0]?.file === file && likeliestLine(suspects[0]);
   const byLine = Map.groupBy(mutantsByFile.get(file) ?? [], (mutant) => mutant.line);
   const row = ([line, text]) => {
     const [button, panel] = mutantButton(byLine.get(line) ?? []);
-    const look = { class: line === target ? "row target" : "row", tabindex: line === target && -1, style: scores.has(line) && `--heat: ${scores.get(line)}` };
+    const look = { class: `row${line === target ? " target" : ""}${line === likeliest ? " likeliest" : ""}`, "data-line": line, tabindex: line === target && -1, style: scores.has(line) && `--heat: ${scores.get(line)}` };
     const number = html("a", { href: route("source", file, line), tabindex: -1 }, line);
-    return [html("div", look, number, button, html("span", { class: "text" }, highlight(text)), html("span", { class: "margin" }, notes.get(line))), panel];
+    return [html("div", look, number, button, html("span", { class: "text" }, highlight(text)), html("span", { class: "margin" }, line === likeliest ? tag("survived", "The likeliest line") : notes.get(line))), panel];
   };
   const shown = searched(lines.get(file).map((text, index) => [index + 1, text]), ([, text]) => [text]);
   if (shown.length === 0) return nothingFound();
@@ -73,11 +77,19 @@ function listing(file, target) {
 }
 
 /** @param {string} [file] @param {string} [line] */
-function sourceView(file = suspects[0]?.file ?? findings[0]?.mutants[0].file ?? [...lines.keys()][0], line) {
+function sourceView(file = settings().get("file") ?? suspects[0]?.file ?? findings[0]?.mutants[0].file ?? [...lines.keys()][0], line) {
   const link = (name) => html("a", { href: route("source", name), "aria-current": name === file && "page" }, name, outcomeBar(mutantsByFile.get(name) ?? []));
-  return html("div", { class: "split" },
+  return [activeFilters(), html("div", { class: "split" },
     html("div", { class: "card files" }, [...lines.keys()].map(link)),
-    lines.has(file) ? listing(file, Number(line)) : dim(`This report does not hold ${file}.`));
+    html("div", {}, html("h3", {}, file), lines.has(file) ? listing(file, Number(line)) : dim(`This report does not hold ${file}.`)))];
+}
+
+/** How a test failed. @param {any} failure */
+function failureCard({ test, file, line, code, message, call, origin, wrong_value }) {
+  return html("div", { class: "card" },
+    html("p", {}, tag("survived", "Fails"), html("b", {}, test), file && html("span", { class: "dim" }, ` ${file}:${line}`)),
+    html("pre", {}, code && codeLines("removed", "", code), message.map((text) => html("div", {}, text))),
+    bullets([call && prose(`the test calls \`${call}\``), wrong_value && prose(`\`${wrong_value}\` first comes from \`${origin}\``)].filter(Boolean)));
 }
 
 function suspectsView() {
@@ -88,12 +100,12 @@ function suspectsView() {
       html("pre", {}, excerpt(file, [range[0] - 1, range[1] + 1], range)),
       bullets([prose(`run by ${suspect.failing_tests.map((test) => `\`${test}\``).join(", ")}, and by ${counted(suspect.passing_tests, "passing test")}`), ...suspect.notes.map(prose)]),
       fix && [html("p", { class: "help" }, html("b", {}, "A possible fix: "), "with this edit, those tests pass and no other fails."), diff(fix)],
-      dim("On the heat map: ", sourceLink(file, range[0])),
+      dim("On the heat map: ", sourceLink(file, likeliestLine(suspect))),
     ];
     const title = [tag("survived", suspect.score.toFixed(2)), causes > 1 && tag("dim", `cause ${suspect.cause}`), html("b", {}, suspect.function)];
     return fold(`${file}:${range}`, title, `${file}:${range[0]}`, body, index === 0);
   };
   const about = "Tests fail. These blocks may be at fault, the likeliest first. A score weighs all the evidence against a block, "
     + "such as which tests run it and which edits of it mend them. It orders the suspects, and is no probability.";
-  return [dim(about), paged(searched(suspects, (it) => [it.function, it.file, it.failing_tests, it.notes]), card)];
+  return [(report.failures ?? []).map(failureCard), dim(about), paged(searched(suspects, (it) => [it.function, it.file, it.failing_tests, it.notes]), card)];
 }

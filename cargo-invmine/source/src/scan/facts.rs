@@ -29,6 +29,8 @@ pub struct Facts {
     pub namesakes: BTreeMap<String, usize>,
     /// For each struct, its fields' names and types.
     pub fields: BTreeMap<TypePath, BTreeMap<String, String>>,
+    /// For each struct's name, the words in the types of its fields.
+    parts: BTreeMap<String, BTreeSet<String>>,
     /// For each enum, its variants' names and fields.
     pub variants: BTreeMap<TypePath, Vec<(String, String)>>,
     /// Types that implement `Borrow`, and those whose `Display` uses a `Debug`.
@@ -84,6 +86,18 @@ impl Facts {
         self.types.path_of(module, &syn::parse_quote!(#name))
     }
 
+    /// Whether a struct seems to hold a cell or a lock, at any depth. A wrong answer only changes how much is traced.
+    pub fn has_cell(&self, name: &str) -> bool {
+        let (mut seen, mut pending) = (BTreeSet::new(), vec![name]);
+        while let Some(next) = pending.pop() {
+            let parts = self.parts.get(next).into_iter().flatten();
+            pending.extend(parts.map(String::as_str).filter(|part| seen.insert(*part)));
+        }
+        let is_cell =
+            |word: &&str| word.starts_with("Atomic") || ["Cell", "Lock", "Mutex"].iter().any(|end| word.ends_with(end));
+        seen.iter().any(is_cell)
+    }
+
     /// Those of [`marks::TRACE`] or [`marks::SKIP`] that mean invmine in this package.
     pub fn ours<'a>(&self, paths: &'a [&'a str; 2]) -> &'a [&'a str] {
         &paths[..if self.uses_runtime { 2 } else { 1 }]
@@ -135,6 +149,8 @@ impl Visit<'_> for Facts {
                 let named =
                     data.fields.iter().filter_map(|it| Some((it.ident.as_ref()?.to_string(), type_text(&it.ty))));
                 self.fields.insert(self.declared(&self.module, &data.ident), named.collect());
+                let types = String::from_iter(data.fields.iter().map(|it| type_text(&it.ty) + " "));
+                self.parts.entry(data.ident.to_string()).or_default().extend(types.split(' ').map(String::from));
                 self.note_default(&data.clone().into());
             }
             Item::Enum(data) => {

@@ -232,6 +232,8 @@ impl Scanner<'_> {
             owner_key: OWNER_MARK,
             public: of_trait || !matches!(visibility, Visibility::Inherited),
             is_drop: (of_trait || self.here.is_in_macro) && signature.ident == "drop",
+            // Unsafe code may free the object before the call ends, as the last owner of a count does.
+            has_cell: !self.has_unsafe && self.facts.has_cell(self.here.owner.name()),
         };
         let (header, whole) = (self.source.range(signature), self.source.range(&block.brace_token.span.join()));
         let line = self.source.line(self.source.range(&signature.ident).start);
@@ -259,6 +261,7 @@ impl Scanner<'_> {
             path_in_file: self.here.names.join("::"),
             output: spelled(&signature.output),
             is_in_macro: self.here.is_in_macro,
+            is_async: signature.asyncness.is_some(),
             is_public: subject.public,
             line,
             range: header.start..whole.end,

@@ -34,7 +34,8 @@ fn law(law: Law, question: &Call, method: &Call, code: Code) -> Call {
 
 fn of_question(functions: &Functions, question: &Call) -> Vec<Call> {
     let asked = |answer: bool| if answer { question.code.clone() } else { question.code.prefixed("!") };
-    let mut laws = Vec::from([true, false].map(|it| law(Law::Always(question.title(), it), question, question, asked(it))));
+    let mut laws =
+        Vec::from([true, false].map(|it| law(Law::Always(question.title(), it), question, question, asked(it))));
     for answer in [true, false] {
         for method in functions.calls.iter().filter(|method| fits(question, method)) {
             let names = [method.title(), question.title()];

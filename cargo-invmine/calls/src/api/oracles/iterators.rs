@@ -15,10 +15,14 @@ pub fn laws(functions: &Functions) -> Vec<Call> {
     for object in functions.api.objects.indices().filter(|&object| functions.implements(object, "Iterator")) {
         let method = |name: &str| functions.methods(object).find(|call| call.name == name);
         laws.extend(method("size_hint").map(|call| size_hint(call, object)));
-        laws.extend(method("len").filter(|_| functions.implements(object, "ExactSizeIterator")).map(|it| len(it, object)));
+        laws.extend(
+            method("len").filter(|_| functions.implements(object, "ExactSizeIterator")).map(|it| len(it, object)),
+        );
         for maker in functions.pure().filter(|call| functions.iterator_of(call) == Some(object)).take(MAKERS) {
             laws.extend(method("next_back").map(|call| both_ends(call, maker)));
-            laws.extend(["nth", "nth_back", "last", "count"].into_iter().filter_map(method).map(|it| shortcut(it, maker)));
+            laws.extend(
+                ["nth", "nth_back", "last", "count"].into_iter().filter_map(method).map(|it| shortcut(it, maker)),
+            );
         }
     }
     laws

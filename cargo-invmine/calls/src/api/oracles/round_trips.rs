@@ -92,6 +92,8 @@ fn undoing(forth: &Call, back: &Call) -> Option<Call> {
         _ if !fits || matches!(settings, [_, _, ..] | [Hole::Scalar(_)]) => return None,
         // An object may have been put together from parts that do not fit.
         (Hole::Object(_), _) if is_promised(forth, back) => Standing::Plausible,
+        // A conversion within one type mostly tidies its input.
+        (from, to) if from == to && back.name.starts_with("from_") => return None,
         _ if is_promised(forth, back) => Standing::Expected,
         (from, to) if from == to || matches!(to, Hole::Scalar(_)) || !settings.is_empty() => return None,
         // Most texts do not parse, and a parser may rightly tidy those that do.
@@ -109,7 +111,8 @@ fn undoing(forth: &Call, back: &Call) -> Option<Call> {
 
 /// A value that the parser itself has made is surely valid.
 fn reparsing(print: &Call, parse: &Call) -> Option<Call> {
-    let (&[value @ Hole::Object(_)], &[text @ (Hole::Text | Hole::Bytes)]) = (&print.holes[..], &parse.holes[..]) else {
+    let (&[value @ Hole::Object(_)], &[text @ (Hole::Text | Hole::Bytes)]) = (&print.holes[..], &parse.holes[..])
+    else {
         return None;
     };
     (is_promised(print, parse) && result(parse)? == bare(value) && result(print)? == text).then_some(())?;

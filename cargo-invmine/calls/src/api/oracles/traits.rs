@@ -79,7 +79,8 @@ fn of_clone(functions: &Functions, object: ObjectId) -> Vec<Call> {
 }
 
 fn of_length(functions: &Functions, object: ObjectId) -> Vec<Call> {
-    let (Some(is_empty), Some(_)) = (functions.method(object, "is_empty", 1), functions.method(object, "len", 1)) else {
+    let (Some(is_empty), Some(_)) = (functions.method(object, "is_empty", 1), functions.method(object, "len", 1))
+    else {
         return Vec::new();
     };
     let condition = FIRST.then(".is_empty()").binary(" == ", code!["matches!(", FIRST.then(".len()"), ", 0)"]);

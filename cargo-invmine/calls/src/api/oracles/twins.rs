@@ -40,14 +40,17 @@ fn mutable(functions: &Functions, plain: &Call, twin: &Call) -> Option<Call> {
 fn for_bytes(plain: &Call, twin: &Call) -> Option<Call> {
     let as_bytes = |hole: &Hole| if *hole == Hole::Text { Hole::Bytes } else { *hole };
     let is_twin = without(&twin.name, &["bytes", "slice", "ascii"]) == without(&plain.name, &["str", "string"]);
-    (is_twin && plain.holes.contains(&Hole::Text) && plain.holes.iter().map(as_bytes).eq(twin.holes.clone())).then_some(())?;
+    (is_twin && plain.holes.contains(&Hole::Text) && plain.holes.iter().map(as_bytes).eq(twin.holes.clone()))
+        .then_some(())?;
     let mut draft = Draft::about(&[twin, plain]);
     let texts = draft.arguments(&plain.holes);
-    let converted = |(hole, text): (&Hole, &Code)| if *hole == Hole::Text { text.then(".as_bytes()") } else { text.clone() };
+    let converted =
+        |(hole, text): (&Hole, &Code)| if *hole == Hole::Text { text.then(".as_bytes()") } else { text.clone() };
     let bytes = Vec::from_iter(plain.holes.iter().zip(&texts).map(converted));
     let value = |call: &Call, arguments: &[Code]| {
         let result = applied(call, arguments);
-        let is_result = matches!(call.view, View::Result { .. }) || (call.yields.is_some_and(|it| it.1) && !call.gives_option);
+        let is_result =
+            matches!(call.view, View::Result { .. }) || (call.yields.is_some_and(|it| it.1) && !call.gives_option);
         let result = if is_result { result.then(".ok()") } else { result };
         match call.yields {
             Some((Hole::Text, false)) => result.then(".as_bytes().to_vec()"),

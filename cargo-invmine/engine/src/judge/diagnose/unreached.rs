@@ -1,6 +1,7 @@
 //! No test runs the mutant: finds the test that gets closest.
 
-use invmine_model::{BlockId, Evidence, FunctionId, MutantId, Program, Verdict};
+use invmine_model::{BlockId, Evidence, Form, FunctionId, MutantId, Program, SiteId, Verdict};
+use invmine_run::Profile;
 use invmine_run::Suite;
 
 pub fn unreached(program: &Program, tests: &Suite, mutant: MutantId) -> Verdict {
@@ -13,7 +14,11 @@ pub fn unreached(program: &Program, tests: &Suite, mutant: MutantId) -> Verdict 
     let outermost = lineage.take_while(|&block| cheapest_test(block).is_none()).last();
     let (evidence, entered) = match outermost.map(|id| (id, &program.blocks[id])) {
         None => (Evidence::NotEvaluated, own),
-        Some((id, block)) if block.parent.is_some() => (Evidence::BranchNotEntered(id), block.parent),
+        Some((id, block)) if block.parent.is_some() => {
+            let arriving = tests.all.iter().filter(|test| gets_to(program, test, id));
+            let test = arriving.min_by_key(|test| (test.is_repeat, test.steps)).map(|test| test.name().clone());
+            return Verdict { test, ..Verdict::new(Evidence::BranchNotEntered(id)) };
+        }
         Some((body, block)) => {
             let near = near(program, block.function).into_iter().find(|&(body, _)| cheapest_test(body).is_some());
             let evidence =
@@ -22,6 +27,22 @@ pub fn unreached(program: &Program, tests: &Suite, mutant: MutantId) -> Verdict 
         }
     };
     Verdict { test: entered.and_then(cheapest_test), ..Verdict::new(evidence) }
+}
+
+/// Whether a test was seen to run the condition of a branch, or to go on to what follows that in the block around it.
+fn gets_to(program: &Program, test: &Profile, id: BlockId) -> bool {
+    let block = &program.blocks[id];
+    let Some(parent) = block.parent.filter(|parent| test.reach.blocks.contains(parent)) else { return false };
+    let is_site_there = |site: &SiteId| {
+        let site = &program.sites[*site];
+        program.mutants[site.mutants[0]].block == Some(parent)
+            && site.range.start >= block.header.start
+            && site.form != Form::Body
+    };
+    let is_block_there = |other: &BlockId| {
+        program.blocks[*other].parent == Some(parent) && program.blocks[*other].range.start >= block.header.start
+    };
+    test.reach.sites.keys().any(is_site_there) || test.reach.blocks.iter().any(is_block_there)
 }
 
 /// The bodies of a function's callers and neighbours, nearest first, and whether each is a caller.
