@@ -96,6 +96,12 @@ fn what_was_never_promised_is_no_bug() {
            /// If there is none.
            pub fn first(items: &[u8]) -> u8 { items[0] }
            pub fn ratio(part: u8, whole: u8) -> u8 { assert!(whole > 0, "of nothing"); part / whole }
+           pub trait Step {
+               /// It may panic at the end of the range.
+               fn back(&self) -> u32;
+           }
+           impl Step for u32 { fn back(&self) -> u32 { *self - 1 } }
+           pub fn next(n: u8) -> u8 { n + 2 }
            pub fn area(side: u64) -> u64 { side * side }
            pub fn blank(width: usize) -> String { " ".repeat(width) }
            pub fn to_label(text: &str) -> String { text.to_lowercase() }

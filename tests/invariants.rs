@@ -154,26 +154,27 @@ fn free_locks_other_crates_types_and_the_exit_state_of_async_functions_are_trace
             pub fn peek(&self) -> u32 { self.own }
             pub async fn later(&mut self) { self.own += 1; }
         }
-        pub fn size(text: &other::Text) -> usize { text.as_ref().len() }
+        pub fn size(text: &bytes::Bytes) -> usize { text.len() }
         #[test] fn counts() {
             let mut tally = Tally { shared: Arc::default(), own: 0 };
             for n in 0..40 {
                 tally.count();
                 let waker = &mut std::task::Context::from_waker(std::task::Waker::noop());
                 assert!(std::pin::pin!(tally.later()).poll(waker).is_ready());
-                assert_eq!(size(&other::Text(\"a\".repeat(n))), n);
+                assert_eq!(size(&vec![7; n].into()), n);
                 // Tracing must not wait for it.
                 let _held = tally.shared.lock().unwrap();
                 tally.peek();
             }
         }";
-    let other = "pub struct Text(pub String); impl AsRef<str> for Text { fn as_ref(&self) -> &str { &self.0 } }";
     let project = Project::with_lib(source);
-    let folder = project.outside();
-    std::fs::write(folder.join("Cargo.toml"), "[package]\nname = 'other'\nedition = '2024'\n[lib]\npath = 'lib.rs'")
-        .unwrap();
-    std::fs::write(folder.join("lib.rs"), other).unwrap();
-    project.edit("Cargo.toml", "[workspace]", "[dependencies]\nother = { path = '../outside' }\n[workspace]");
+    project.edit(
+        "Cargo.toml",
+        "[workspace]",
+        "[dependencies]
+bytes = '1'
+[workspace]",
+    );
 
     let run = project.invmine(["mine", "--no-explore"]).exits(0);
 

@@ -221,7 +221,7 @@ fn generated_calls_break_what_only_the_tests_uphold_and_find_laws() {
     assert!(find(&run, "Record::add", "self.longest == length")["never_tried"].is_string());
     assert!(find(&run, "twice", "result == 2 * n")["never_tried"].is_null(), "no test calls it");
     let laws = Vec::from_iter(run.list("laws").iter().map(|it| format!("{} {}", text(&it["text"]), it["broken_by"])));
-    let broken = r#"`decode` undoes `Code::to_string` "assert!(decode(&Code(777).to_string()).iter().any(|it| *it == Code(777)));""#;
+    let broken = r#"`decode` undoes `Code::to_string` "let code = Code(777); let converted = code.to_string(); assert!(decode(&converted).as_ref() == Some(&code));""#;
     assert!(laws.contains(&broken.into()) && laws.contains(&"`gap` is symmetric null".into()), "{laws:#?}");
     let of_set = Vec::from_iter(laws.iter().filter(|law| law.starts_with("`Set::")));
     assert_eq!(

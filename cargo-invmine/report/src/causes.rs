@@ -94,13 +94,15 @@ fn is_minor(program: &Program, body: BlockId) -> bool {
     let own = &program.blocks[body];
     let function = &program.functions[own.function];
     let has_branch = program.blocks.get(body + 1).is_some_and(|next| next.parent == Some(body));
-    let is_one_line = !program.source(function.file).text[function.body.clone()].trim().contains('\n');
+    let code = program.source(function.file).text[function.body.clone()].trim();
+    let is_getter =
+        !has_branch && !code.contains('\n') && code.trim_start_matches(['&', '*', '!']).starts_with("self.");
     let is_dead = || {
         !function.is_public
             && function.short_name != "main"
             && program.blocks.iter().all(|it| !it.names.contains(&function.short_name))
     };
-    (is_one_line && !has_branch) || is_dead()
+    is_getter || is_dead()
 }
 
 impl CauseRecord {

@@ -2,13 +2,16 @@
 //!
 //! Each kind of evidence gives every block a value. They are scaled so that the best block of each
 //! has 1, and then added. A kind that seldom points far from the fault counts in full; one that a mere symptom also
-//! gives counts a quarter.
+//! gives counts less.
 
 pub mod bayes;
 pub mod mutants;
 
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+
+/// The one weight that is fitted to real bugs.
+const SYMPTOM: f64 = 0.5;
 
 /// A kind of evidence against a block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -44,8 +47,7 @@ impl Source {
     fn weight(self) -> f64 {
         match self {
             Self::Spectrum | Self::Mutants | Self::Training | Self::Changes | Self::Backtrace => 1.0,
-            Self::Flips | Self::Size | Self::Origin => 0.5,
-            Self::Bayes | Self::Invariants | Self::CallOrder | Self::Neighbours => 0.25,
+            _ => SYMPTOM,
         }
     }
 
@@ -102,8 +104,9 @@ pub fn causes(suspects: &[Vec<impl PartialEq>]) -> Vec<Vec<usize>> {
 
 #[test]
 fn sources_are_scaled_before_they_are_added() {
-    let blocks = [[(Source::Spectrum, 0.2), (Source::Bayes, 0.0)], [(Source::Spectrum, 0.1), (Source::Bayes, 9.0)]];
-    assert_eq!(combine(&blocks.map(Evidence::from)), [0.8, 0.4 + 0.2]);
+    let first = Evidence::from([(Source::Spectrum, 0.2)]);
+    let second = Evidence::from([(Source::Spectrum, 0.1), (Source::Bayes, 9.0), (Source::Size, 3.0)]);
+    assert_eq!(combine(&[first, second]), [0.5, 0.25 + 0.25 + 0.25]);
     assert_eq!([ochiai(2.0, 0.0, 2), ochiai(2.0, 6.0, 2), ochiai(0.0, 3.0, 2)], [1.0, 0.5, 0.0]);
 }
 

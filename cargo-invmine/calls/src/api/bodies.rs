@@ -14,6 +14,7 @@ type Lines = RangeInclusive<usize>;
 
 #[derive(Clone, Default)]
 pub struct Body {
+    pub lines: Option<Lines>,
     /// As reports name it.
     pub file: String,
     /// As attributes.
@@ -71,7 +72,8 @@ impl Reader<'_> {
         let mut conditions = self.innermost().map(|outer| outer.conditions.clone()).unwrap_or_default();
         conditions.extend(marks::cfgs(attributes).map(|cfg| format!("#[{}]", cfg.meta.to_token_stream())));
         self.open.push(self.all.len());
-        self.all.push((lines, Body { file: self.source.name.clone(), conditions, ..Body::default() }));
+        let body = Body { file: self.source.name.clone(), lines: Some(lines.clone()), conditions, ..Body::default() };
+        self.all.push((lines, body));
         visit(self);
         self.open.pop();
     }

@@ -51,7 +51,10 @@ impl<'a> Catalogue<'a> {
             line: function.place.line,
             ..Call::default()
         };
-        self.api.preconditions.extend(body.checks.into_iter().map(|lines| (call.file.clone(), lines)));
+        let documented = body.lines.filter(|_| function.documents_panic);
+        self.api
+            .preconditions
+            .extend(body.checks.into_iter().chain(documented).map(|lines| (call.file.clone(), lines)));
         let mut context = outer.clone().with(&function.generics);
         let mut added = Err(if function.is_unsafe { Obstacle::Unsafe } else { Obstacle::Hidden });
         if function.is_offered && !function.is_unsafe {

@@ -41,12 +41,13 @@ fn sides(output: &str) -> Option<[String; 2]> {
 
 /// Whether they differ only as rounding makes two numbers differ, which a form for people to read may well do.
 fn are_near(sides: &[String; 2]) -> bool {
-    const TOLERANCE: f64 = 0.01;
+    /// That of two digits, as in "2.0 KiB".
+    const TOLERANCE: f64 = 0.05;
     static NUMBER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\d+(\.\d+)?(e-?\d+)?").expect("a valid pattern"));
     let [left, right] =
         sides.each_ref().map(|side| NUMBER.find_iter(side).filter_map(|it| it.as_str().parse::<f64>().ok()));
     NUMBER.split(&sides[0]).eq(NUMBER.split(&sides[1]))
-        && left.zip(right).all(|(a, b)| (a - b).abs() <= TOLERANCE * a.max(b))
+        && left.zip(right).all(|(a, b)| (a - b).abs() <= TOLERANCE * a.max(b).max(1.0))
 }
 
 impl Explorer<'_> {
@@ -119,6 +120,6 @@ impl Explorer<'_> {
 fn only_rounding_makes_two_values_near() {
     let near = |left: &str, right: &str| are_near(&[left.into(), right.into()]);
 
-    assert!(near("Some(Size(1000026931))", "Some(Size(1000000000))") && near("0.33", "0.3333"));
+    assert!(near("Some(Size(1000026931))", "Some(Size(1000000000))") && near("0.0039", "0.0049"));
     assert!(!near("T { ms: 100 }", "T { ms: 10 }") && !near("Some(5)", "Some(-5)") && !near("None", "Some(1)"));
 }

@@ -289,6 +289,9 @@ impl<'a, 'd> Lane<'a, 'd> {
         let control = pair.mutated.run_one(job(sequence), DETAILED)?;
         if let Some(step) = (0..before.seen.len()).find(|&step| control.seen.get(step) != Some(&before.seen[step])) {
             self.strike_chance(pair, sequence, step)?;
+        } else if control.looked_outside.is_some() {
+            // In the other process, a `LazyLock` has had its one look.
+            self.note_trouble(pair, sequence, &control)?;
         } else if is_sound(&before) {
             let after = pair.mutated.run_one(mutant_job(sequence, &before, self.search.aims[aim].switch), DETAILED)?;
             let parting = self.search.aims[aim].parting(api, sequence, &before, &after);

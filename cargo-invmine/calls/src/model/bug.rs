@@ -58,7 +58,11 @@ impl Sequence {
         let mut arguments = self.0.iter().flat_map(|step| api.calls[step.call].holes.iter().zip(&step.arguments));
         self.0.iter().any(|step| is_limit(&api.calls[step.call]))
             || arguments.any(|pair| match pair {
-                (Hole::Scalar(Scalar::Integer(_)), Argument::Scalar(value)) => value.unsigned_abs() > LARGE,
+                (Hole::Scalar(Scalar::Integer(ty)), Argument::Scalar(value)) => {
+                    // A byte is large in the last sixteenth of its range.
+                    let near_limit = ty.most.max(i8::MAX.into()).unsigned_abs() / 16 * 15;
+                    value.unsigned_abs() > LARGE.min(near_limit)
+                }
                 (Hole::Scalar(Scalar::Float(_)), Argument::Scalar(bits)) => !f64::from_bits(*bits as u64).is_finite(),
                 _ => false,
             })

@@ -94,6 +94,8 @@ fn undoing(forth: &Call, back: &Call) -> Option<Call> {
         (Hole::Object(_), _) if is_promised(forth, back) => Standing::Plausible,
         // A conversion within one type mostly tidies its input.
         (from, to) if from == to && back.name.starts_with("from_") => return None,
+        // Two such functions may well give sizes, and not the data.
+        (Hole::Scalar(from), Hole::Scalar(to)) if from == to && is_promised(forth, back) => Standing::Plausible,
         _ if is_promised(forth, back) => Standing::Expected,
         (from, to) if from == to || matches!(to, Hole::Scalar(_)) || !settings.is_empty() => return None,
         // Most texts do not parse, and a parser may rightly tidy those that do.

@@ -162,6 +162,14 @@ impl Reader<'_> {
             is_derived: item.has("automatically_derived"),
             place: place(item),
         };
+        if let Some(Inner::Trait { items, .. }) =
+            block.r#trait.as_ref().and_then(|it| Some(&self.krate.index.get(&it.id)?.inner))
+        {
+            // A method has the docs of its trait too.
+            for (_, name) in self.items(items).filter(|(declared, _)| documents_panic(declared)) {
+                found.functions.iter_mut().filter(|it| it.name == name).for_each(|it| it.documents_panic = true);
+            }
+        }
         for (member, name) in self.items(&block.items) {
             match &member.inner {
                 Inner::AssocType { r#type: Some(ty), .. } => found.types.push((name, self.ty(ty))),
