@@ -9,7 +9,7 @@ fn titles(run: &Run) -> Vec<String> {
 }
 
 const FAULTY: &str = r#"
-pub fn initial(name: &str) -> &str { if name.is_empty() { "" } else { &name[..1] } }
+pub fn initial<const BLANK: char>(name: &str) -> &str { if name.trim_matches(BLANK).is_empty() { "" } else { &name[..1] } }
 
 #[derive(Debug, Hash)]
 pub struct Name(String);
@@ -102,6 +102,19 @@ fn what_was_never_promised_is_no_bug() {
            }
            impl Step for u32 { fn back(&self) -> u32 { *self - 1 } }
            pub fn next(n: u8) -> u8 { n + 2 }
+           pub fn digits(n: usize) -> String { format!("{:.n$}", 1.5) }
+           pub struct Share(u8);
+           impl Share {
+               pub fn new_unchecked(parts: u8) -> Self { Self(parts) }
+               pub fn size(&self) -> u8 { 100 / self.0 }
+           }
+           pub struct Id(usize);
+           #[derive(Default)]
+           pub struct Store(Vec<bool>);
+           impl Store {
+               pub fn add(&mut self) -> Id { self.0.push(true); Id(self.0.len() - 1) }
+               pub fn is_live(&self, id: &Id) -> bool { self.0[id.0] }
+           }
            pub fn area(side: u64) -> u64 { side * side }
            pub fn blank(width: usize) -> String { " ".repeat(width) }
            pub fn to_label(text: &str) -> String { text.to_lowercase() }

@@ -126,3 +126,15 @@ fn a_branch_for_another_build_comes_last_and_asks_for_no_input() {
         assert_eq!(text(&mutant["cause"]["help"]).contains("test such a build too"), is_fixed);
     }
 }
+
+#[test]
+fn advice_names_no_call_of_another_thread() {
+    let project = Project::with_lib(
+        "fn fee(n: u8) -> u8 { if n > 9 { n - 9 } else { 0 } }
+         pub fn tick() {}
+         pub fn bill(n: u8) -> u8 { let fee = fee(n); std::thread::spawn(tick).join().unwrap(); fee }
+         #[test] fn bills() { assert_eq!(bill(1), 0); }",
+    );
+
+    project.text(["--operators=AOR"]).exits(0).prints("test a call like `bill(1)` in which `n > 9` is true");
+}

@@ -3,7 +3,7 @@
 use invmine_analysis::by_function::ByFunction;
 use invmine_model::call_text;
 use invmine_runtime::trace::{Invocation, Signature};
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 /// A call that a test makes itself.
 #[derive(Clone)]
@@ -15,8 +15,8 @@ pub struct Entry {
 #[derive(Default)]
 pub struct Entries {
     by_function: ByFunction<Option<Entry>>,
-    /// Those that were first called inside the test's current call, which is recorded when it ends.
-    waiting: Vec<Arc<Signature>>,
+    /// For each thread, those that were first called inside its outermost call, which is recorded when it ends.
+    waiting: HashMap<u32, Vec<Arc<Signature>>>,
 }
 
 impl Entries {
@@ -24,11 +24,13 @@ impl Entries {
     pub fn add(&mut self, call: &Invocation) {
         if self.by_function.get(&call.function).is_none() {
             self.by_function.entry(&call.function);
-            self.waiting.push(call.function.clone());
+            self.waiting.entry(call.place.thread).or_default().push(call.function.clone());
         }
-        if call.depth == 0 && !self.waiting.is_empty() {
+        if call.depth == 0
+            && let Some(waiting) = self.waiting.remove(&call.place.thread)
+        {
             let entry = Entry { function: call.function.clone(), call: call_text(&call.function.name, &call.inputs) };
-            for function in self.waiting.drain(..) {
+            for function in waiting {
                 *self.by_function.entry(&function) = Some(entry.clone());
             }
         }

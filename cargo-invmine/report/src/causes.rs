@@ -32,7 +32,9 @@ pub fn add_a_test(program: &Program, entries: &EntryOf, function: Option<Functio
     match function.and_then(|id| Some((&program.functions[id], entries.get(&id)?))) {
         Some((_, entry)) if entry.function.name == "main" => format!("test a run of the program in which {wanted}"),
         // Arguments that had to be cut short are no example to follow.
-        Some((own, entry)) if entry.function.name != own.name && entry.call.contains('…') => {
+        Some((own, entry))
+            if entry.function.name != own.name && ["…", ".. ("].iter().any(|cut| entry.call.contains(cut)) =>
+        {
             format!("test a call of `{}` in which {wanted}", entry.function.name)
         }
         Some((own, entry)) if entry.function.name != own.name => {

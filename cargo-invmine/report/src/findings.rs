@@ -40,6 +40,7 @@ enum Link<'a> {
     Change(&'a str, &'a str),
     UntriedInput(&'a str, &'a str),
     Line(&'a str, usize),
+    Body(&'a str, usize),
 }
 
 fn links(mutant: &MutantRecord) -> Vec<Link<'_>> {
@@ -50,7 +51,7 @@ fn links(mutant: &MutantRecord) -> Vec<Link<'_>> {
         _ => {}
     }
     // A body's line is that of the first statement.
-    let mut links = Vec::from_iter((mutant.operator != "BODY").then_some(Link::Line(file, *line)));
+    let mut links = vec![if mutant.operator == "BODY" { Link::Body(file, *line) } else { Link::Line(file, *line) }];
     links.extend(mutant.witness.as_ref().map(|witness| Link::Witness(&witness.call)));
     links.extend(evidence.untried_input.as_ref().map(|input| Link::UntriedInput(function, input)));
     if let Some(claim) = evidence.invariant.as_ref().or(evidence.value.as_ref()) {

@@ -87,6 +87,8 @@ pub struct Invocation {
 pub struct Place {
     /// Stands for the address of a borrowed `self`; 0 for any other call.
     pub address: u32,
+    /// Its number in the process.
+    pub thread: u32,
     /// Whether another function of the same type was running on the thread.
     pub is_inside_own_type: bool,
 }
@@ -208,7 +210,7 @@ impl<R: Read> Reader<R> {
                 let running =
                     owners.iter_mut().find(|(other, _)| other.owner == function.owner).map(|(_, count)| *count += 1);
                 owners.extend(running.is_none().then(|| (function.clone(), 1)));
-                let place = Place { address, is_inside_own_type: running.is_some() };
+                let place = Place { address, thread: thread_index as u32, is_inside_own_type: running.is_some() };
                 let (function, test) = (function.clone(), test.clone());
                 let call = Invocation { function, test, depth: *depth, inputs, exit: Exit::Unseen, place };
                 *calls = calls.saturating_add(1);

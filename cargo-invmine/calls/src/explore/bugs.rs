@@ -72,6 +72,7 @@ impl Explorer<'_> {
             let answers = drivers.map(&bugs, |pair, bug| pair.plain.run_one(job(&bug.sequence), WATCHED))?;
             bugs = bugs.into_iter().zip(answers).filter(|(_, it)| !it.blocks.is_empty()).map(|(bug, _)| bug).collect();
         }
+        bugs.retain(|bug| !bug.sequence.skips_checks(api));
         bugs.sort_by_key(|bug| (bug.doubt, size(api, &bug.sequence)));
         let mut causes = BTreeSet::new();
         for bug in self.proved(bugs)? {

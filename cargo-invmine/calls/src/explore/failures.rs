@@ -182,18 +182,22 @@ impl Search<'_> {
         let call = &api.calls[last];
         // A function that can give an error should give one for any number.
         let has_errors = matches!(call.view, View::Result { .. }) || call.yields.is_some_and(|(_, may_fail)| may_fail);
-        let is_absurd = answer.ending != Ending::Panicked || (overflows(answer) && !has_errors);
+        let wants_memory = answer.panic.as_ref().is_none_or(|panic| panic.message.contains("capacity"));
+        let is_absurd = wants_memory || !has_errors;
         let is_assignment =
             |step: &&Step| api.calls[step.call].role == Role::Builder && api.calls[step.call].changes_receiver();
         let assignments = Sequence(sequence.0.iter().filter(is_assignment).cloned().collect());
-        if (if is_absurd { sequence } else { &assignments }).has_large_number(api) {
+        if (if is_absurd { sequence } else { &assignments }).has_large_number(api) || sequence.skips_checks(api) {
             return Ok(true);
         }
         let takes_number = call.holes.iter().any(|hole| matches!(hole, Hole::Scalar(Scalar::Integer(_))));
+        // One may be a handle into the other.
+        let takes_a_pair = objects(api, last).filter(|it| api.objects[it.object].is_own).count() > 1;
         let is_check = |(file, lines): &(String, std::ops::RangeInclusive<usize>)| {
             trouble.1.replace('\\', "/") == *file && lines.contains(&(trouble.2 as usize))
         };
-        if api.is_program() || answer.ending != Ending::Panicked || !(takes_number || api.checks.iter().any(is_check)) {
+        let may_be_a_demand = takes_number || takes_a_pair || api.checks.iter().any(is_check);
+        if api.is_program() || answer.ending != Ending::Panicked || !may_be_a_demand {
             return Ok(false);
         }
         // As an index that is out of bounds does.

@@ -15,6 +15,7 @@ use std::collections::BTreeMap;
 const RESETS: [&str; 2] = ["reset", "clear"];
 /// The methods whose effect a reset is to undo. Any other may change a setting, which outlasts that.
 const FEEDS: [&str; 9] = ["push", "insert", "put", "extend", "write", "update", "feed", "read", "next"];
+const STORAGE: [&str; 6] = ["debug", "cap", "capacity", "inner", "raw", "spare"];
 const LANES: u64 = 16;
 const LANE_SEQUENCES: usize = 2_000;
 /// One such part of the search's cost is spent on this.
@@ -63,7 +64,10 @@ impl Use {
         let made = Argument::Variable(step.label);
         touched.extend(api.calls[step.call].makes.map(|_| &made));
         let is_alone = later.iter().flat_map(|step| &step.arguments).all(|argument| !touched.contains(&argument));
-        (is_alone && later.first().is_some_and(|next| self.reset.is_none() || is_reset(next))).then_some(at)
+        let after_reset = later.iter().skip(usize::from(self.reset.is_some()));
+        let is_used_again = after_reset.flat_map(|step| &step.arguments).any(|it| Some(it) == step.arguments.first());
+        (is_alone && is_used_again && later.first().is_some_and(|next| self.reset.is_none() || is_reset(next)))
+            .then_some(at)
     }
 }
 
@@ -73,10 +77,11 @@ fn without(sequence: &Sequence, at: usize) -> Sequence {
     shorter
 }
 
-/// An object may keep its room, and `Debug` shows what is private.
+/// An object may keep its room, and what it has left there.
 fn is_compared(api: &Api, step: &Step) -> bool {
     let call = &api.calls[step.call];
-    call.law.is_none() && call.view.shows_a_value() && call.name != "debug" && !call.name.starts_with("cap")
+    let shows_storage = call.name.split('_').any(|word| STORAGE.contains(&word));
+    call.law.is_none() && call.view.shows_a_value() && !shows_storage
 }
 
 impl Search<'_> {

@@ -53,7 +53,10 @@ pub enum Cause {
 impl Sequence {
     pub fn has_large_number(&self, api: &Api) -> bool {
         let is_limit = |call: &Call| {
-            call.holes.is_empty() && ["::MAX", "::MIN"].iter().any(|name| call.code.to_string().contains(name))
+            call.holes.is_empty()
+                && ["::MAX", "::MIN", "::max_value", "::min_value"]
+                    .iter()
+                    .any(|name| call.code.to_string().contains(name))
         };
         let mut arguments = self.0.iter().flat_map(|step| api.calls[step.call].holes.iter().zip(&step.arguments));
         self.0.iter().any(|step| is_limit(&api.calls[step.call]))
@@ -66,6 +69,12 @@ impl Sequence {
                 (Hole::Scalar(Scalar::Float(_)), Argument::Scalar(bits)) => !f64::from_bits(*bits as u64).is_finite(),
                 _ => false,
             })
+    }
+
+    /// Whether one of its calls says by its name that it trusts its caller.
+    pub fn skips_checks(&self, api: &Api) -> bool {
+        let mut words = self.0.iter().flat_map(|step| api.calls[step.call].name.split('_'));
+        words.any(|word| ["raw", "unchecked"].contains(&word))
     }
 
     /// Whether it fills in one of the project's types by hand, with parts that may not fit together.

@@ -13,6 +13,8 @@ const STANDARD_CRATES: [&str; 3] = ["std", "core", "alloc"];
 const INNER_MODULES: [&str; 2] = ["atomic", "mpsc"];
 /// Small enough that a few calls fill a container of this size.
 const CONSTANT: &str = "4";
+/// Each parameter gets another.
+const SIGNS: [&str; 3] = ["'*'", "'?'", "','"];
 
 /// The crate's own items get paths that start with `root`.
 pub fn read(json: &[u8], root: &str) -> serde_json::Result<Declarations> {
@@ -228,7 +230,11 @@ impl Reader<'_> {
                     (default.as_ref().map(|ty| self.ty(ty)), None)
                 }
                 ParameterKind::Const { r#type, default } => {
-                    let value = if self.ty(r#type) == Ty::Primitive("bool") { "true" } else { CONSTANT };
+                    let value = match self.ty(r#type) {
+                        Ty::Primitive("bool") => "true",
+                        Ty::Primitive("char") => SIGNS[found.parameters.len() % SIGNS.len()],
+                        _ => CONSTANT,
+                    };
                     (default.clone().map(Ty::Constant), Some(Ty::Constant(value.into())))
                 }
             };
