@@ -141,6 +141,10 @@ impl CauseRecord {
         let (block, source, wanted) = (&program.blocks[id], program.block_source(id), way_into(program, id));
         let (name, (line, column)) = (&program.functions[block.function].title, source.position(block.header.start));
         let (title, help) = match block.parent {
+            None if name == "main" => (
+                "no test runs the program".into(),
+                "add a test in `tests/` that runs it, and assert what it prints".into(),
+            ),
             None if let Some(caller) = caller_of_private(program, entries, &program.functions[block.function]) => {
                 (format!("no test calls `{name}`"), add_a_test(program, entries, Some(caller), &wanted))
             }

@@ -1,6 +1,6 @@
 //! No test runs the mutant: finds the test that gets closest.
 
-use invmine_model::{BlockId, Evidence, Form, FunctionId, MutantId, Program, SiteId, Verdict};
+use invmine_model::{BlockId, Evidence, Form, Function, FunctionId, MutantId, Program, SiteId, Verdict};
 use invmine_run::Profile;
 use invmine_run::Suite;
 
@@ -52,8 +52,10 @@ fn near(program: &Program, id: FunctionId) -> Vec<(BlockId, bool)> {
     // Calls are matched by name, which means nothing for a name as common as `new` or `fmt`.
     let is_unique = program.functions.iter().filter(|other| other.short_name == target.short_name).count() == 1;
     let bodies = program.blocks.indices().filter(|&block| program.blocks[block].parent.is_none());
-    let mut near =
-        Vec::from_iter(bodies.map(|body| (body, is_unique && function(body).calls.contains(&target.short_name))));
+    // Another crate's type may have a method of that name.
+    let is_meant = |caller: &Function| target.owner.0.is_empty() || caller.file == target.file;
+    let is_caller = |caller: &Function| is_unique && is_meant(caller) && caller.calls.contains(&target.short_name);
+    let mut near = Vec::from_iter(bodies.map(|body| (body, is_caller(function(body)))));
     near.retain(|&(body, is_caller)| is_caller || function(body).file == target.file);
     near.sort_by_key(|&(body, is_caller)| {
         (!is_caller, function(body).owner != target.owner, function(body).line.abs_diff(target.line))
