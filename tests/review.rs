@@ -255,3 +255,19 @@ fn a_difference_shows_no_secret() {
     let run = run.exits(2).prints("`header` gives another result");
     assert!(![run.stdout, run.stderr, project.read("target/invmine/report.json")].concat().contains("hunter2"));
 }
+
+#[test]
+fn a_program_is_compared_with_an_option_that_no_test_passes() {
+    let main = r#"fn main() {
+        let is_bare = std::env::args().any(|word| word == "--bare");
+        let text = std::io::read_to_string(std::io::stdin()).unwrap_or_default();
+        print!("{text}");
+        if !is_bare && text.starts_with('a') { println!(); }
+    }"#;
+    let test = r#"#[test] fn runs() { assert!(std::process::Command::new(env!("CARGO_BIN_EXE_subject")).output().unwrap().status.success()); }"#;
+    let project = Project::empty().file("Cargo.toml", crate::support::manifest("2024", ""));
+    let project = project.file("src/main.rs", main).file("tests/runs.rs", test).committed();
+    project.edit("src/main.rs", "!is_bare && ", "(!is_bare || text.len() > 1) && ");
+
+    project.text(["review", "HEAD"]).exits(2).prints("--bare");
+}

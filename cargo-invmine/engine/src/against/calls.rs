@@ -215,7 +215,8 @@ impl Revisions<'_> {
                 marks: &benches[side].marks,
             });
             let effort = Effort::new(self.request.seed, search.budget, new, &api.origin).for_change(is_in_functions);
-            let is_quick = search.is_quick && (api.origin != Origin::Library || is_in_functions);
+            // A program gets few runs as it is, since each is a process.
+            let is_quick = search.is_quick && !api.is_program() && (api.origin != Origin::Library || is_in_functions);
             let effort = if is_quick { effort.divided(QUICK_PARTS) } else { effort };
             let found = Versus { api, revisions, change, package, folder: folder.into() }.run(
                 now.launcher(),
