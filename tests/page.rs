@@ -104,12 +104,19 @@ fn filters_are_exact_and_any_address_shows_something(browser: &mut Browser, run:
     }
 }
 
+/// The queue's tests are randomised, and so are its clusters.
 fn each_cluster_has_a_picture_of_its_own(browser: &mut Browser) {
-    browser.load("#functions?function=Queue::pop");
-    let cards = browser.value("texts('.clusters > .card')");
-    assert_eq!(browser.value("count('svg.cluster')"), cards.as_array().unwrap().len());
-    let has_both = |card: &Value| text(card).contains("where old(self.len)") && text(card).contains("result.is_");
-    assert!(cards.as_array().unwrap().iter().any(has_both), "{cards}");
+    browser.load("#functions");
+    let cards = browser.run(
+        "const conditions = ['n > 0', 'n == 0', 'n > 0'].map((text) => ({ text, is_exact: true }));
+         const picture = { clusters: '0120', conditions, axes: [{ term: 'n', low: '0', high: '9', places: 'z0hk' }] };
+         const invariants = [{ text: 'n == 0 => result.is_none()' }];
+         main.replaceChildren(html('div', {}, clusterCards({ calls: 4, invariants, picture })));
+         return [...main.querySelectorAll('.card')].map((card) => [card.querySelectorAll('circle').length, card.textContent])",
+    );
+    assert_eq!([&cards[0][0], &cards[1][0], &cards[2]], [&json!(3), &json!(1), &Value::Null]);
+    assert_shows(&cards[0][1], &["where n > 0", "No invariant came of it"]);
+    assert_shows(&cards[1][1], &["where n == 0", "result.is_none()"]);
 }
 
 fn a_filter_is_typed_and_shows_wherever_it_acts(browser: &mut Browser) {

@@ -47,7 +47,9 @@ function clusterPicture(axes, rows, tone) {
 
 /** A picture for each cluster, with what sets it apart and what holds under that condition. @param {any} it A function. */
 function clusterCards({ calls, invariants, picture: { clusters, axes, conditions = [] } }) {
-  const groups = [...Map.groupBy([...clusters].keys(), (row) => parseInt(clusters[row], 36))].sort(([a], [b]) => a - b);
+  // Clusters that no condition tells apart share a picture.
+  const firstLike = (cluster) => (conditions[cluster] ? conditions.findIndex((it) => it?.text === conditions[cluster].text) : cluster);
+  const groups = [...Map.groupBy([...clusters].keys(), (row) => firstLike(parseInt(clusters[row], 36)))].sort(([a], [b]) => a - b);
   const card = ([cluster, rows]) => {
     const [condition, tone] = [conditions[cluster], TONES[cluster % TONES.length]];
     const start = `${condition?.text} => `;
