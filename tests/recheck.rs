@@ -32,6 +32,7 @@ fn a_finding_keeps_its_id_as_its_mutants_die_and_the_report_keeps_the_rest() {
     project.edit("tests/heavy.rs", "> 60", "== 97");
     project.text(["run", id]).exits(0).prints(&format!("{id}: {all} of {all} caught"));
     assert_eq!(stored()["findings"], serde_json::json!([]));
+    project.text(["run", id, "--min-kill-rate=90"]).exits(1).says("cannot be used with");
     project.text(["run", "0123abcd"]).exits(1).says("no finding or mutant has the id `0123abcd`");
 }
 

@@ -161,6 +161,7 @@ pub enum Command {
     Run {
         /// Judge only these findings or mutants again, and exit with 2 unless all are caught
         #[arg(value_name = "ID", conflicts_with_all = ["file", "re", "since", "in_diff", "shard", "on", "work_dir"])]
+        #[arg(conflicts_with_all = ["min_kill_rate", "min_detection_rate", "deny_new_survivors", "train", "explore"])]
         ids: Vec<String>,
         #[command(flatten)]
         options: Box<RunOptions>,

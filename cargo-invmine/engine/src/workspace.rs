@@ -3,7 +3,7 @@
 use crate::baseline::{Baseline, Depth, Preparation, Survey};
 use crate::learn::{self, Learned};
 use crate::{refute::Refuter, request::Request};
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use invmine_calls::explore::Generator;
 use invmine_compile::{Builder, Compiled, Original, Purpose, SandboxSettings, Toolchain, shim};
 use invmine_model::{Event, Fact, Facts, Phase, Plan, Program, TestName, data_hash};
@@ -210,7 +210,9 @@ impl Workspace<'_> {
     pub fn open_cache(&self, prepared: &Prepared, settings: &str, fresh: bool) -> Result<Cache> {
         let Request { project, doctests, no_sandbox, allow_network, .. } = self.request;
         let allowed = Vec::from_iter(self.sandbox_settings.allowed.iter().map(|path| project.relative(path)));
-        let own_size = std::env::current_exe()?.metadata()?.len();
+        let own = std::env::current_exe()?;
+        let gone = || format!("cannot read {}; if invmine was just replaced, run it again", own.display());
+        let own_size = own.metadata().with_context(gone)?.len();
         let mut facts = prepared.facts.clone();
         facts.insert(Fact::Flags, data_hash(&(doctests, no_sandbox, allow_network, allowed)));
         facts.insert(Fact::Release, data_hash(&(env!("CARGO_PKG_VERSION"), own_size)));

@@ -240,6 +240,11 @@ impl Report {
         path.exists().then(|| Self::read(&path)).transpose()
     }
 
+    /// For a command that replaces the last report, and so can do without one that is unreadable.
+    pub fn load_or_empty(project: &Project) -> Self {
+        Self::load(project).ok().flatten().unwrap_or_default()
+    }
+
     pub fn read(path: &Path) -> Result<Self> {
         let read = || -> Result<Self> {
             let mut report: Self = serde_json::from_str(&read_input(path, MAX_BYTES)?)?;

@@ -24,8 +24,8 @@ fn save_page(report: &Report, project: &Project, program: &Program) -> Result<St
 /// Adds a command's result to the reports of the last run. If the source has changed since, the
 /// result gets the page to itself, and the JSON stays as it is.
 pub fn amend(project: &Project, add: impl FnOnce(&mut Report)) -> Result<()> {
-    let (program, last) = (scan(project, OperatorChoice::NONE), Report::load(project).ok().flatten());
-    let last = last.filter(|last| last.settings.is_some() && last.changed_files(&program).is_empty());
+    let program = scan(project, OperatorChoice::NONE);
+    let last = Some(Report::load_or_empty(project)).filter(|last| last.settings.is_some() && last.changed_files(&program).is_empty());
     let (write, mut report) = (if last.is_some() { save } else { save_page }, last.unwrap_or_else(Report::new));
     add(&mut report);
     write(&report, project, &program).map(drop)

@@ -54,7 +54,7 @@ pub fn accept(options: &AcceptOptions, console: &Console) -> Result<Status> {
     report.warnings.extend(unjudged::reasons(&report).into_iter().map(|reason| format!("not judged: {reason}")));
     let text = check::accepted(&lock, &old.followed(&whole));
     report.mark_known(&lock.survivors);
-    report.name_findings(Report::load(&project).ok().flatten().unwrap_or_default().mutants());
+    report.name_findings(Report::load_or_empty(&project).mutants());
     files::save(&report, &project, &program)?;
     lock.save(&project)?;
     console.publish(&report, || text)

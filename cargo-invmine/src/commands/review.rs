@@ -47,13 +47,13 @@ pub fn review(options: &ReviewOptions, console: &Console) -> Result<Status> {
     let new_bugs = unless_stopped(revisions.new_bugs(&compared, search))?;
     compared.is_stopped |= new_bugs.is_none();
     if let Some(found) = new_bugs.flatten() {
-        bugs::add(&mut report, &found, program, &Lock::load_or_new(project)?.bugs);
+        bugs::add(&mut report, &found, program, &lock.unwrap_or_default().bugs);
         files::save_bugs(&report, project)?;
     }
     let check = conformance.as_ref().map(Check::new).unwrap_or_default();
     report.check = Some(Check { against: Some(Against::new(revision, &compared)), ..check });
     report.suspects = conformance.map(|found| suspects::records(program, found.suspects));
-    report.name_findings(Report::load(project).ok().flatten().unwrap_or_default().mutants());
+    report.name_findings(Report::load_or_empty(project).mutants());
     report.timings = console.progress.timings();
     let page = &files::save(&report, project, program)?;
     console.progress.notice(Notice::Finished { elapsed: started.elapsed(), page });

@@ -91,7 +91,7 @@ pub fn run(options: &RunOptions, console: &Console) -> Result<Status> {
         if !is_narrowed && shard.is_none() {
             report.note_unmutated();
         }
-        let last = Report::load(&project).ok().flatten().filter(|_| shard.is_none()).unwrap_or_default();
+        let last = if shard.is_none() { Report::load_or_empty(&project) } else { Report::default() };
         report.name_findings(last.mutants());
         let page = &if is_narrowed && last.summary.is_some() {
             let whole = &scan(&project, &OperatorChoice::every());

@@ -138,7 +138,8 @@ impl Effort {
     /// With none in sight, a further tenth looks for panics.
     fn spent(self, cost: u64, last_gain: u64, is_idle: bool, elapsed: Duration) -> f64 {
         match self.time {
-            Some(time) => elapsed.div_duration_f64(time.max(Duration::from_millis(1))),
+            Some(time) if elapsed >= time => 1.0,
+            Some(time) => elapsed.div_duration_f64(time),
             None if self.is_cut_short(elapsed) => 1.0,
             None => cost as f64 / self.cost.min(last_gain + self.cost / if is_idle { 10 } else { 2 }) as f64,
         }

@@ -245,6 +245,9 @@ impl<'a> Search<'a> {
             self.open.iter().for_each(|&aim| self.open_at.entry(self.aims[aim].switch.site).or_default().push(aim));
             let done = if self.menu.calls.is_empty() {
                 1.0
+            } else if round == 0 {
+                // However short the budget, and however busy the machine.
+                0.0
             } else {
                 effort.spent(counted, last_gain, self.is_idle(), started.elapsed())
             };
