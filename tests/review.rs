@@ -271,3 +271,28 @@ fn a_program_is_compared_with_an_option_that_no_test_passes() {
 
     project.text(["review", "HEAD"]).exits(2).prints("--bare");
 }
+
+#[test]
+#[cfg_attr(not(all(target_os = "linux", target_env = "gnu")), ignore = "only there are a program's runs seen")]
+fn a_program_is_compared_on_the_input_that_its_tests_give_it() {
+    let main = r#"fn main() {
+        let is_loud = std::env::args().any(|word| word == "--loud");
+        let text = std::io::read_to_string(std::io::stdin()).unwrap_or_default();
+        let sum = text.bytes().fold(0u64, |sum, byte| sum.wrapping_mul(31).wrapping_add(byte.into()));
+        if sum.to_le_bytes().starts_with(&include!("../sum.txt")) && is_loud { println!("hello") }
+    }"#;
+    // No literal holds the input.
+    let test = r#"#[test] fn runs() {
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_subject"));
+        let mut child = command.stdin(std::process::Stdio::piped()).spawn().unwrap();
+        std::io::Write::write_all(&mut child.stdin.take().unwrap(), 7u64.pow(19).to_string().as_bytes()).unwrap();
+        assert!(child.wait().unwrap().success());
+    }"#;
+    let sum = 7u64.pow(19).to_string().bytes().fold(0u64, |sum, byte| sum.wrapping_mul(31).wrapping_add(byte.into()));
+    let project = Project::empty().file("Cargo.toml", manifest("2024", ""));
+    let project = project.file("sum.txt", format!("{:?}", sum.to_le_bytes()));
+    let project = project.file("src/main.rs", main).file("tests/runs.rs", test).committed();
+    project.edit("src/main.rs", "hello", "bye");
+
+    project.text(["check", "--against", "HEAD"]).exits(2).prints("--loud").prints("11398895185373143");
+}

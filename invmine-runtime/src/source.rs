@@ -47,6 +47,7 @@ pub const FILES: &[(&str, &str)] = files![
     "switch/slot.rs",
     "system/forks.rs",
     "system/observed.rs",
+    "system/program_forks.rs",
     "system/mod.rs",
     "system/text.rs",
     "system/writes.rs",

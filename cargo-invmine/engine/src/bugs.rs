@@ -12,6 +12,7 @@ use invmine_calls::read_seeds;
 use invmine_compile::{Builder, Purpose};
 use invmine_model::{BlockId, BlockPlace, Program};
 use invmine_source::{Project, library};
+use invmine_store::program_runs;
 use std::{collections::BTreeSet, time::Duration};
 
 /// All searches together end by then, whatever steps they have left. The rest of a minute is for shrinking and proving.
@@ -99,7 +100,8 @@ impl Hunt<'_> {
         }
         // A run of a program does not tell which blocks it entered.
         for target in programs(package).filter(|_| self.changed.is_none()) {
-            let (api, seeds, driver) = read_program(workspace, &mut drivers, package, target, seeds)?;
+            let (api, seeds, driver) =
+                read_program(workspace, &mut drivers, package, target, (seeds, program_runs::load(project)))?;
             search(api, &driver, &seeds, &drivers)?;
         }
         Ok(())

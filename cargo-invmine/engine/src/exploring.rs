@@ -9,7 +9,7 @@ use invmine_calls::explore::{Effort, Explorer, Generator};
 use invmine_calls::model::{Api, Call, Explored, Role, Seeds};
 use invmine_calls::{Corpus, read_seeds};
 use invmine_compile::{Purpose, Undocumented};
-use invmine_model::{Event, Form, Keys, Mutant, MutantKey, Operation, Origin, Phase, Program, data_hash};
+use invmine_model::{Event, Form, Keys, Mutant, MutantKey, Operation, Origin, Phase, Program, ProgramRun, data_hash};
 use invmine_source::{OperatorChoice, Project, is_product, scan};
 use invmine_store::program_runs;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -192,8 +192,9 @@ impl<'a> Tour<'a> {
     }
 
     fn program(&mut self, target: &Target, keys: &Keys) -> Result<()> {
-        let ApiReader { package, seeds, .. } = self.reader;
-        let (api, seeds, driver) = read_program(self.workspace, &mut self.drivers, package, target, seeds)?;
+        let ApiReader { project, package, seeds, .. } = self.reader;
+        let known = (seeds, program_runs::load(project));
+        let (api, seeds, driver) = read_program(self.workspace, &mut self.drivers, package, target, known)?;
         self.search(api, &driver, &seeds, keys)
     }
 
@@ -239,7 +240,7 @@ pub fn read_program(
     drivers: &mut DriverBuilder,
     package: &Package,
     target: &Target,
-    literals: &Seeds,
+    (literals, mut runs): (&Seeds, Vec<ProgramRun>),
 ) -> Result<(Api, Seeds, Driver)> {
     let origin = Origin::Program { name: target.name.clone(), fixtures: Vec::new() };
     announce(workspace, &Api { origin, name: target.name.clone(), ..Api::default() });
@@ -250,7 +251,6 @@ pub fn read_program(
         helps.push(help(&[name])?);
     }
     let project = workspace.request.project;
-    let mut runs = program_runs::load(project);
     runs.retain(|run| run.program == target.name);
     let (api, seeds) = Usage { project, package, target, copy: &workspace.copy, helps, runs }.read(literals);
     Ok((api, seeds, driver))

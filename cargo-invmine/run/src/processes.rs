@@ -1,6 +1,6 @@
 //! The real launcher: a process for each run, in the sandbox.
 
-use super::worker::{Setting, Worker, empty_if_used};
+use super::worker::{Setting, Worker};
 use super::{Launcher, Orders, Ran, Rights};
 use anyhow::Result;
 use invmine_compile::{SandboxSettings, Test};
@@ -78,7 +78,7 @@ impl ProcessLauncher {
     fn with_worker<T>(&self, job: impl FnOnce(&mut Worker) -> Result<T>) -> Result<T> {
         let free = locked(&self.free).pop();
         let mut worker = free.map_or_else(|| self.new_worker(), Ok)?;
-        let done = empty_if_used(&worker.temp.0).and_then(|()| job(&mut worker));
+        let done = empty_folder(&worker.temp.0).and_then(|()| job(&mut worker));
         locked(&self.free).push(worker);
         done
     }

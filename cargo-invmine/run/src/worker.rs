@@ -48,11 +48,6 @@ struct Image {
     built: Option<SystemTime>,
 }
 
-pub fn empty_if_used(folder: &Path) -> Result<()> {
-    let is_empty = std::fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none());
-    if is_empty { Ok(()) } else { empty_folder(folder) }
-}
-
 impl Worker {
     /// One that `is_spare` stands in for a worker whose run is idle. There may be many of those.
     pub fn new(slot: SlotFile, is_spare: bool) -> Result<Self> {
@@ -67,7 +62,7 @@ impl Worker {
 
     fn give(&self, orders: &Orders) -> Result<()> {
         if orders.trace || orders.describes.is_some() {
-            empty_if_used(&self.trace_folder())?;
+            empty_folder(&self.trace_folder())?;
         }
         let (slot, header) = (&self.slot, self.slot.header());
         let site = orders.switch.map(|switch| switch.site);
@@ -199,7 +194,7 @@ impl Worker {
         let finished = forks.as_ref().map(|forks| forks.run(path, orders.limits, waiting, &header.group));
         if let Some(None) = finished {
             drop(forks);
-            return empty_if_used(access.temp).map(|()| None);
+            return empty_folder(access.temp).map(|()| None);
         }
         self.waiting.push((image, forks));
         let log = prints.then(|| self.log.try_clone()).transpose()?;
@@ -207,7 +202,7 @@ impl Worker {
         let ran = self.collect(self.ending(test, finished), orders, log)?;
         // Only a sandbox of its own tells which files a run reads.
         if orders.shows_values() && was_read(&ran.reach.variables, ANY_FILE.as_bytes()) {
-            return empty_if_used(access.temp).map(|()| None);
+            return empty_folder(access.temp).map(|()| None);
         }
         self.without_secrets(test, orders, ran, false).map(Some)
     }
@@ -263,6 +258,6 @@ impl Worker {
         let mut paths = Vec::from_iter(std::fs::read_dir(self.trace_folder())?.flatten().map(|entry| entry.path()));
         paths.sort();
         let logs = paths.iter().map(std::fs::read).collect::<Result<_, _>>()?;
-        empty_if_used(&self.trace_folder()).map(|()| logs)
+        empty_folder(&self.trace_folder()).map(|()| logs)
     }
 }

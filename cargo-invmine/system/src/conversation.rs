@@ -5,7 +5,7 @@ use super::process::{Finished, Limits, Process};
 use super::{NULL_DEVICE, Runs, Sandbox, TEMP_VARIABLES, TempFolder, check_stop};
 use anyhow::Result;
 use std::io::{BufReader, PipeReader, PipeWriter};
-use std::{process::Command, process::Stdio};
+use std::{path::PathBuf, process::Command, process::Stdio};
 
 /// Room for the answers to one request, so that few reads take them all.
 const BUFFER_BYTES: usize = 64 << 10;
@@ -14,6 +14,8 @@ const BUFFER_BYTES: usize = 64 << 10;
 pub struct Conversation {
     pub input: PipeWriter,
     pub output: BufReader<PipeReader>,
+    /// The only folder in which it may write.
+    pub temp: PathBuf,
     child: Background,
     _folder: TempFolder,
 }
@@ -33,7 +35,7 @@ impl Conversation {
         let mut process = Process::new(command, [Stdio::from(their_output), null.into()], Limits::default());
         process.input = their_input.into();
         let child = Background::start(process, sandbox, Runs::GeneratedCalls, temp, false);
-        Ok(Self { input, output: BufReader::with_capacity(BUFFER_BYTES, output), child, _folder })
+        Ok(Self { input, output: BufReader::with_capacity(BUFFER_BYTES, output), temp: temp.clone(), child, _folder })
     }
 
     /// How it ended, once it has stopped answering.

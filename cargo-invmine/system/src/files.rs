@@ -103,6 +103,11 @@ pub fn remove(path: &Path) -> std::io::Result<()> {
 }
 
 pub fn empty_folder(path: &Path) -> Result<()> {
+    let clear = || fs::read_dir(path)?.try_for_each(|entry| remove(&entry?.path()));
+    // A sandbox that is still in use knows the folder, and would not know a new one of that name.
+    if path.symlink_metadata().is_ok_and(|it| it.is_dir()) && clear().is_ok() {
+        return Ok(());
+    }
     remove(path).and_then(|()| fs::create_dir_all(path)).with_context(|| format!("cannot empty {}", path.display()))
 }
 

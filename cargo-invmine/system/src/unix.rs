@@ -99,3 +99,8 @@ fn a_child_that_has_the_file_does_not_keep_its_lock() {
     child.kill().and_then(|()| child.wait()).unwrap();
     assert!(is_free);
 }
+
+/// From what `waitpid` gave.
+pub fn exit_status(raw: i32) -> std::process::ExitStatus {
+    std::os::unix::process::ExitStatusExt::from_raw(raw)
+}

@@ -75,3 +75,7 @@ pub fn keeping_nohup<T>(set_handlers: impl FnOnce() -> T) -> T {
 /// The variable that tells the loader where to find libraries.
 pub const LIBRARY_PATH: &str = "PATH";
 pub const NULL_DEVICE: &str = "NUL";
+
+pub fn exit_status(raw: i32) -> std::process::ExitStatus {
+    std::os::windows::process::ExitStatusExt::from_raw(raw as u32)
+}

@@ -11,6 +11,11 @@ use std::{path::PathBuf, sync::OnceLock};
 pub const SIZES: &std::ffi::CStr = c"INVMINE_SIZES";
 /// Holds a site, its alternative, a budget, and whether the run is watched and detailed.
 pub const ORDERS: &std::ffi::CStr = c"INVMINE_ORDERS";
+/// As the orders, it has the program wait and fork. It is then started with as many words as a run may have.
+pub const SERVE: &str = "serve";
+pub const MOST_WORDS: usize = 64;
+/// A program that takes longer waits for something.
+pub const SECONDS: u32 = 2;
 /// On stderr, it parts what the program wrote from the answer, which is in hexadecimal.
 pub const MARK: &str = "\n\u{1}answer:";
 
@@ -18,18 +23,37 @@ static RUN: OnceLock<(&Feedback, Manner, u64)> = OnceLock::new();
 /// The temporary folder, and whether the process stands in it.
 static TEMP: OnceLock<(PathBuf, bool)> = OnceLock::new();
 
-fn numbers<const COUNT: usize>(name: &std::ffi::CStr) -> Option<[u64; COUNT]> {
-    Vec::from_iter(system::variable(name)?.split(' ').filter_map(|word| word.parse().ok())).try_into().ok()
+fn numbers<const COUNT: usize>(text: &str) -> Option<[u64; COUNT]> {
+    Vec::from_iter(text.split(' ').filter_map(|word| word.parse().ok())).try_into().ok()
+}
+
+/// # Safety
+///
+/// It must be called before `main`.
+unsafe fn orders() -> Option<String> {
+    let given = system::variable(ORDERS)?;
+    if &*given != SERVE {
+        return Some(given.to_string());
+    }
+    #[cfg(all(feature = "record", target_os = "linux", target_env = "gnu"))]
+    // SAFETY: the caller vouches for that.
+    if let Ok(orders) = unsafe { system::program_forks::serve() } {
+        return Some(orders);
+    }
+    system::exit_at_once(0)
 }
 
 /// # Safety
 ///
 /// It must be called before `main`.
 pub unsafe fn join() -> Option<()> {
+    // SAFETY: the caller vouches for that.
+    let orders = unsafe { orders() };
     let temp = std::env::temp_dir();
     let is_inside = std::env::current_dir().is_ok_and(|folder| folder == temp);
     TEMP.set((temp, is_inside)).ok()?;
-    let ([blocks, sites], [site, alternative, budget, is_watched, is_detailed]) = (numbers(SIZES)?, numbers(ORDERS)?);
+    let [blocks, sites] = numbers(&system::variable(SIZES)?)?;
+    let [site, alternative, budget, is_watched, is_detailed] = numbers(&orders?)?;
     // SAFETY: no other thread runs yet.
     let feedback = unsafe { Feedback::connect(blocks as usize, sites as usize) };
     let manner = Manner { is_watched: is_watched != 0, is_detailed: is_detailed != 0, ..Manner::default() };

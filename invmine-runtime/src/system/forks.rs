@@ -5,7 +5,7 @@
 use std::ffi::{c_char, c_int, c_uint};
 use std::io::{Read, Write};
 use std::os::{fd::FromRawFd, unix::net::UnixStream};
-use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize, Ordering::SeqCst};
 
 const SIGKILL: c_int = 9;
 const P_PID: c_int = 1;
@@ -14,16 +14,17 @@ const ENDED_BUT_KEPT: c_int = 0x4 | 0x0100_0000;
 const NAME_BYTES: usize = 4096;
 
 unsafe extern "C" {
-    fn fork() -> c_int;
-    fn dup2(from: c_int, to: c_int) -> c_int;
+    pub(super) fn fork() -> c_int;
+    pub(super) fn dup2(from: c_int, to: c_int) -> c_int;
     safe fn setpgid(process: c_int, group: c_int) -> c_int;
     safe fn kill(process: c_int, signal: c_int) -> c_int;
     safe fn waitid(kind: c_int, id: c_uint, facts: &mut [u64; 16], options: c_int) -> c_int;
-    safe fn waitpid(process: c_int, status: &mut c_int, options: c_int) -> c_int;
+    pub(super) safe fn waitpid(process: c_int, status: &mut c_int, options: c_int) -> c_int;
 }
 
-/// Where the command line holds the test's name: in `--exact NAME --test-threads=1`, at its end.
-static NAME_ARGUMENT: AtomicPtr<*const c_char> = AtomicPtr::new(std::ptr::null_mut());
+/// The command line that `main` will read, and its length.
+static ARGUMENTS: AtomicPtr<*const c_char> = AtomicPtr::new(std::ptr::null_mut());
+static COUNT: AtomicUsize = AtomicUsize::new(0);
 static mut NAME: [u8; NAME_BYTES] = [0; NAME_BYTES];
 
 // glibc gives the command line to each initialiser, and runs those with a number first.
@@ -32,9 +33,23 @@ static mut NAME: [u8; NAME_BYTES] = [0; NAME_BYTES];
 static NOTE_ARGUMENTS: extern "C" fn(c_int, *mut *const c_char) = note_arguments;
 
 extern "C" fn note_arguments(count: c_int, arguments: *mut *const c_char) {
-    if count > 2 {
-        NAME_ARGUMENT.store(arguments.wrapping_add(count as usize - 2), SeqCst);
-    }
+    ARGUMENTS.store(arguments, SeqCst);
+    COUNT.store(count as usize, SeqCst);
+}
+
+/// Whether the command line is known and has so many words, and no library has started a thread that a child would lack.
+pub(super) fn can_fork(words: usize) -> bool {
+    COUNT.load(SeqCst) > words && super::thread_count() == Some(1)
+}
+
+/// A null pointer ends the command line there.
+///
+/// # Safety
+///
+/// It must be called before `main`, for a position that the command line has, with a word that is never freed.
+pub(super) unsafe fn set_argument(position: usize, word: *const c_char) {
+    // SAFETY: the caller vouches for the position, and nothing has read the command line yet.
+    unsafe { *ARGUMENTS.load(SeqCst).add(position) = word };
 }
 
 /// Returns only in a child, whose command line then names the test to run. `group` holds its id while it runs.
@@ -46,9 +61,9 @@ extern "C" fn note_arguments(count: c_int, arguments: *mut *const c_char) {
 pub unsafe fn serve(group: &AtomicU64, is_read: bool) {
     // SAFETY: the caller vouches for the descriptor, which is never closed through this.
     let mut socket = std::mem::ManuallyDrop::new(unsafe { UnixStream::from_raw_fd(0) });
-    let (argument, mut name, mut status) = (NAME_ARGUMENT.load(SeqCst), [0; NAME_BYTES], 0);
-    // A child would lack any thread that a library has started.
-    let can_fork = !argument.is_null() && super::thread_count() == Some(1);
+    let (mut name, mut status) = ([0; NAME_BYTES], 0);
+    // The command line ends in `--exact NAME --test-threads=1`.
+    let can_fork = can_fork(2);
     if !is_read {
         // The backtrace of a second panic takes longer than most tests.
         std::panic::set_hook(Box::new(|_| ()));
@@ -71,7 +86,7 @@ pub unsafe fn serve(group: &AtomicU64, is_read: bool) {
                 // Stdout is the null device, which stdin is for any other run.
                 unsafe {
                     NAME = name;
-                    *argument = (&raw const NAME).cast();
+                    set_argument(COUNT.load(SeqCst) - 2, (&raw const NAME).cast());
                     dup2(1, 0);
                 }
                 return;

@@ -5,6 +5,8 @@ pub mod forks;
 #[cfg(all(invmine_injected, target_os = "linux", target_env = "gnu"))]
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 pub mod observed;
+#[cfg(all(feature = "record", not(invmine_idle), target_os = "linux", target_env = "gnu"))]
+pub mod program_forks;
 mod text;
 #[cfg(unix)]
 mod unix;

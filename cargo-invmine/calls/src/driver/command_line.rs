@@ -1,28 +1,19 @@
 //! Runs one of the project's programs on a generated command line, and answers as a driver would.
 
-use super::Job;
+use super::{Job, starter::Starter};
 use crate::model::{Api, CommandLine};
 use anyhow::Result;
-use invmine_compile::Launch;
 use invmine_model::End;
-use invmine_run::Launcher;
 use invmine_runtime::driver::wire::{self, Answer, Ending, Manner};
 use invmine_runtime::driver::{alone, show};
-use invmine_system::{Limits, Output, TempFolder};
-use std::{path::Path, time::Duration};
+use invmine_system::Output;
+use std::path::Path;
 
-/// A program that takes longer waits for something.
-const LIMITS: Limits = Limits { time: Some(Duration::from_secs(2)), memory: None };
-/// Starting a process takes about as long as so many allocations.
-const START_COST: u64 = 5_000;
+/// Starting a process takes about as long as so many allocations, and waiting for it in vain as long as that many.
+const START_COST: u64 = 2_000;
+const STALL_COST: u64 = 4_000_000;
 /// What Rust exits with after a panic, whatever hook the program has set.
 const PANIC_CODE: i32 = 101;
-
-/// What a program prints when it is given these words.
-pub fn program_output(launcher: &dyn Launcher, launch: &Launch, words: &[&str]) -> Result<String> {
-    let Output { stdout, stderr, .. } = launcher.confined(launch.command(words), &[], LIMITS, &TempFolder::new()?.0)?;
-    Ok(stdout + &stderr)
-}
 
 /// Whether a word leads to a file that is no fixture, and so may be another tomorrow.
 fn names_stray_file(folder: &Path, fixtures: &[String], word: &str) -> bool {
@@ -33,30 +24,30 @@ fn names_stray_file(folder: &Path, fixtures: &[String], word: &str) -> bool {
 
 /// All that is seen of it stands at the sequence's last step.
 pub(super) fn run_program(
-    launcher: &dyn Launcher,
-    launch: &Launch,
+    starter: &mut Starter,
     (api, fixtures): (&Api, &[String]),
     Job { sequence, switch, budget }: &Job,
     manner: Manner,
 ) -> Result<Answer> {
-    let CommandLine { words, input, file } = CommandLine::of(api, sequence);
+    let line = CommandLine::of(api, sequence);
     let last = sequence.0.len().saturating_sub(1);
-    let temp = TempFolder::new()?;
+    let launch = starter.launch;
+    let temp = starter.empty_folder()?;
     // A test that gives it a file runs it beside that, and so not where the fixtures are.
-    let folder = if file.is_some() { &temp.0 } else { &launch.folder };
+    let folder = if line.file.is_some() { &temp } else { &launch.folder };
     // The version is another after each release.
-    let asks_version = words.iter().any(|word| word == "--version" || word == "-V");
-    if asks_version || words.iter().any(|word| word.contains('\0') || names_stray_file(folder, fixtures, word)) {
+    let is_unfit = |word: &String| {
+        word == "--version" || word == "-V" || word.contains('\0') || names_stray_file(folder, fixtures, word)
+    };
+    if line.words.len() > alone::MOST_WORDS || line.words.iter().any(is_unfit) {
         return Ok(Answer { looked_outside: Some(last), ..Answer::default() });
     }
     let (site, alternative) = switch.map_or((u32::MAX, 0), |it| (it.site.raw(), it.alternative));
     let [is_watched, is_detailed] = [manner.is_watched, manner.is_detailed].map(u8::from);
-    let mut command = launch.command(&Vec::from_iter(words.iter().map(String::as_str)));
-    command.env(alone::ORDERS.to_str()?, format!("{site} {alternative} {budget} {is_watched} {is_detailed}"));
-    command.current_dir(folder);
-    file.iter().try_for_each(|(name, contents)| std::fs::write(folder.join(name), contents))?;
-    let Output { end, status, mut stdout, stderr, effects } = launcher.confined(command, &input, LIMITS, &temp.0)?;
-    if let Some((name, contents)) = &file {
+    let orders = format!("{site} {alternative} {budget} {is_watched} {is_detailed}");
+    line.file.iter().try_for_each(|(name, contents)| std::fs::write(folder.join(name), contents))?;
+    let Output { end, status, mut stdout, stderr, effects } = starter.run(&orders, folder, &line)?;
+    if let Some((name, contents)) = &line.file {
         let now = std::fs::read(folder.join(name)).unwrap_or_default();
         stdout += &String::from_utf8_lossy(if now == *contents { &[] } else { &now });
     }
@@ -71,11 +62,11 @@ pub(super) fn run_program(
         Some(_) => answer.ending,
     };
     let (mark, printed) = if end == End::Passed { ("O", &*stdout) } else { ("E", stderr) };
-    let is_local = [launch.program.with_file_name(""), launch.folder.clone(), temp.0.clone()]
+    let is_local = [launch.program.with_file_name(""), launch.folder.clone(), temp.clone()]
         .iter()
         .any(|path| [&*stdout, stderr].iter().any(|text| text.contains(&*path.to_string_lossy())));
     answer.looked_outside = (is_local || answer.looked_outside.is_some()).then_some(last);
-    answer.allocations = START_COST;
+    answer.allocations = if answer.ending == Ending::Stalled { STALL_COST } else { START_COST };
     answer.printed = match status.and_then(|status| status.code()) {
         Some(0) => stderr.into(),
         code => format!("{stdout}(exit status {})", code.unwrap_or(-1)),

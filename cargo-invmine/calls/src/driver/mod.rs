@@ -4,6 +4,7 @@ mod adapting;
 mod builder;
 mod command_line;
 mod session;
+mod starter;
 mod text;
 
-pub use {adapting::adapted, builder::*, command_line::program_output, session::*};
+pub use {adapting::adapted, builder::*, session::*, starter::program_output};

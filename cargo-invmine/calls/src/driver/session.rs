@@ -1,6 +1,6 @@
 //! Has a driver run sequences, and replaces it when a sequence brings it down.
 
-use super::command_line::run_program;
+use super::{command_line::run_program, starter::Starter};
 use crate::model::{Api, Argument, Borrows, Hole, Sequence, text_of};
 use anyhow::{Result, bail};
 use invmine_compile::Launch;
@@ -40,6 +40,8 @@ pub struct Session<'a> {
     marked: Vec<BlockId>,
     conversation: Option<Conversation>,
     sent_bytes: u64,
+    /// In its place, for a program.
+    starter: Starter<'a>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -48,12 +50,14 @@ pub struct DoesNotStart(pub String);
 
 impl<'a> Session<'a> {
     pub fn new(launcher: &'a dyn Launcher, launch: &'a Launch, api: &'a Api, marked: BTreeSet<BlockId>) -> Self {
-        Self { launcher, launch, api, marked: marked.into_iter().collect(), conversation: None, sent_bytes: 0 }
+        let starter = Starter::new(launcher, launch);
+        Self { launcher, launch, api, marked: marked.into_iter().collect(), conversation: None, sent_bytes: 0, starter }
     }
 
     /// The next sequence gets a new process.
     pub fn restart(&mut self) {
         (self.conversation, self.sent_bytes) = (None, 0);
+        self.starter.restart();
     }
 
     pub fn run_one(&mut self, job: Job, manner: Manner) -> Result<Answer> {
@@ -74,10 +78,7 @@ impl<'a> Session<'a> {
     /// Gives one answer for each job. A watched answer tells of the `wanted` sites.
     pub fn run(&mut self, jobs: &[Job], manner: Manner, wanted: &[SiteId]) -> Result<Vec<Answer>> {
         if let Origin::Program { fixtures, .. } = &self.api.origin {
-            return jobs
-                .iter()
-                .map(|job| run_program(self.launcher, self.launch, (self.api, fixtures), job, manner))
-                .collect();
+            return jobs.iter().map(|job| run_program(&mut self.starter, (self.api, fixtures), job, manner)).collect();
         }
         let mut answers = self.ask(jobs, manner, wanted, true)?;
         for (job, answer) in

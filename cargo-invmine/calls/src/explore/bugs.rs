@@ -1,6 +1,6 @@
 //! Looks for bugs in the code as it stands, and proves each by a test that fails.
 
-use super::search::Search;
+use super::search::{Search, Target};
 use super::shrink::size;
 use super::{Drivers, Effort, Explorer, WATCHED, job, test_file};
 use crate::driver::DriverBuilder;
@@ -63,7 +63,7 @@ impl Explorer<'_> {
         events.send(Event::Phase(Phase::Search));
         let drivers = Drivers::of(api, self.launcher, [(driver, changed.clone()), (driver, BTreeSet::new())]);
         let mut search = Search::new(&drivers, seeds, program, &[]);
-        search.focus.resize(usize::from(!changed.is_empty()), Vec::new());
+        search.focus.extend(changed.first().map(|block| Target { block: block.index(), pool: Vec::new() }));
         search.run(&api.starts, effort, events)?;
 
         events.send(Event::Phase(Phase::Shrinking));

@@ -3,7 +3,8 @@
 use super::menu::Menu;
 use super::values::{Nearby, Values, fit_all};
 use crate::model::{Api, Argument, CallId, Hole, Label, Passed, Passing, Role, Row, Scalar, Sequence, Step};
-use std::{collections::BTreeSet, sync::Arc};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 pub const LONGEST_SEQUENCE: usize = 20;
 /// Below this, an argument is made in the simplest way.
@@ -66,18 +67,25 @@ impl Composer<'_> {
 
     pub fn changed(&mut self, entry: &Entry, other: &Entry) -> Option<Sequence> {
         let mut sequence = entry.sequence.clone();
+        // Some arguments must change all at once.
+        if !self.api.is_program() && self.values.one_in(12) {
+            let calls = sequence.0.iter().map(|step| step.call).filter(|&it| self.api.calls[it].role == Role::Function);
+            let call = *self.values.pick(&Vec::from_iter(calls))?;
+            return self.fresh(call);
+        }
         for _ in 0..self.values.count(4) {
             let (length, has_variables) =
                 (sequence.0.len(), sequence.0.iter().any(|step| self.api.calls[step.call].makes.is_some()));
             let at = self.values.rng.usize(..length.max(1));
-            match self.values.rng.u32(..if has_variables { 20 } else { 11 }) {
+            match self.values.rng.u32(..if has_variables { 23 } else { 11 }) {
                 _ if length == 0 => return None,
+                0 if self.take_argument(&mut sequence, other).is_some() => {}
                 0..9 => self.change_literal(&mut sequence, entry),
                 9 => self.change_call(&mut sequence, at),
                 10 => self.take_literals(&mut sequence, other),
                 11..14 => self.use_variable(&mut sequence, at + 1),
                 14..17 => self.use_variable(&mut sequence, length),
-                17 => {
+                17 | 22 => {
                     sequence.0.remove(at);
                     sequence = sequence.repaired(self.api);
                 }
@@ -89,27 +97,30 @@ impl Composer<'_> {
                         .and_then(|it| if let Argument::Variable(label) = it { Some(*label) } else { None });
                     self.try_insert(&mut sequence, place, step.call, first);
                 }
-                _ => self.change_variable(&mut sequence, at),
+                _ => self.change_variable(&mut sequence, other),
             }
         }
         self.finished(sequence).filter(|sequence| *sequence != entry.sequence)
     }
 
-    /// It looks at the buffers that it has filled.
+    /// It builds nothing that it does not use, and ends by looking at the buffers that it has filled.
     fn finished(&mut self, mut sequence: Sequence) -> Option<Sequence> {
+        let calls = &self.api.calls;
         let is_buffer_reader =
-            |call: CallId| self.api.calls[call].role == Role::Reader && self.api.calls[call].owner.is_empty();
-        if !is_buffer_reader(sequence.0.last()?.call) {
-            for variable in sequence.borrows_after(self.api, sequence.0.len())?.live {
-                let readers =
-                    Vec::from_iter(self.menu.takers[variable.object].iter().filter(|&&call| is_buffer_reader(call)));
-                let reader = self.values.pick(&readers).map(|&&call| Step {
-                    call,
-                    arguments: vec![Argument::Variable(variable.label)],
-                    label: 0,
-                });
-                sequence.0.extend(reader);
+            |call: CallId| calls[call].role == Role::Reader && calls[call].owner.is_empty() && !calls[call].is_excerpt;
+        sequence.0.retain(|step| !is_buffer_reader(step.call));
+        for at in (0..sequence.0.len().checked_sub(1)?).rev() {
+            let (call, made) = (&calls[sequence.0[at].call], Argument::Variable(sequence.0[at].label));
+            let is_used = sequence.0[at + 1..].iter().any(|later| later.arguments.contains(&made));
+            if call.role == Role::Builder && call.makes.is_some() && !is_used {
+                sequence.0.remove(at);
             }
+        }
+        for variable in sequence.borrows_after(self.api, sequence.0.len())?.live {
+            let readers =
+                Vec::from_iter(self.menu.takers[variable.object].iter().filter(|&&call| is_buffer_reader(call)));
+            let read = |&&call| Step { call, arguments: vec![Argument::Variable(variable.label)], label: 0 };
+            sequence.0.extend(self.values.pick(&readers).map(read));
         }
         for step in sequence.0.iter_mut().filter(|step| self.modest.contains(&step.call)) {
             for (argument, hole) in step.arguments.iter_mut().zip(&self.api.calls[step.call].holes) {
@@ -161,13 +172,18 @@ impl Composer<'_> {
                     fit.retain(|it| it.can_be(&passed) && !arguments.contains(&Argument::Variable(it.label)));
                     let wanted = given.take_if(|label| fit.iter().any(|it| it.label == *label));
                     let reuses = !self.values.one_in(if passed.by == Passing::Value { 2 } else { 6 });
-                    match wanted.or(self.values.pick(&fit).map(|it| it.label).filter(|_| reuses)) {
-                        Some(label) => Argument::Variable(label),
+                    let reused = wanted.or(self.values.pick(&fit).map(|it| it.label).filter(|_| reuses));
+                    let label;
+                    (at, label) = match reused {
+                        Some(label) => (at, label),
                         None => {
-                            at = self.make(sequence, at, &passed, depth + 1)?;
-                            Argument::Variable(sequence.0[at - 1].label)
+                            // Functions of two values care most about what the two share.
+                            let source = if self.values.one_in(3) { &sequence.0[..at] } else { &[] };
+                            let source = Sequence(source.into());
+                            self.copy_or_make(sequence, at, &passed, &source, depth + 1)?
                         }
-                    }
+                    };
+                    Argument::Variable(label)
                 }
                 _ => Argument::Sequence(
                     row.next().map_or_else(|| self.values.sequence(hole, nearby), |text| fit_all(hole, text)),
@@ -181,6 +197,11 @@ impl Composer<'_> {
                 ends.sort();
             }
         }
+        // With all its literals changed at once, little of a test's set-up makes sense.
+        if call.is_excerpt && !self.values.one_in(4) {
+            let tried = self.api.starts.iter().filter_map(|start| start.0.first().filter(|step| step.call == id));
+            arguments = self.values.pick(&Vec::from_iter(tried)).map_or(arguments, |step| step.arguments.clone());
+        }
         let label = match (call.makes, arguments.first()) {
             (Some(made), Some(&Argument::Variable(label))) if made.is_successor => label,
             (Some(_), _) => sequence.free_label(),
@@ -191,7 +212,18 @@ impl Composer<'_> {
             .map(|()| at + 1)
     }
 
-    fn make(&mut self, sequence: &mut Sequence, at: usize, passed: &Passed, depth: usize) -> Option<usize> {
+    /// Puts the steps for a value at `at`: a copy of one of `source`, if that has one. Gives the place after them, and its variable.
+    fn copy_or_make(
+        &mut self,
+        sequence: &mut Sequence,
+        at: usize,
+        passed: &Passed,
+        source: &Sequence,
+        depth: usize,
+    ) -> Option<(usize, Label)> {
+        if let Some(copied) = self.copy_value(sequence, at, passed, source) {
+            return Some(copied);
+        }
         let makers = &self.menu.makers[passed.object];
         let simplest = self.menu.depths[*makers.first()?];
         let is_free = depth < FREE_DEPTH && self.values.one_in(3);
@@ -200,7 +232,8 @@ impl Composer<'_> {
             (is_free || self.menu.depths[**id] == simplest) && is_usable
         };
         let maker = **self.values.pick(&Vec::from_iter(makers.iter().filter(is_fit)))?;
-        self.insert(sequence, at, maker, None, depth)
+        let end = self.insert(sequence, at, maker, None, depth)?;
+        Some((end, sequence.0[end - 1].label))
     }
 
     /// Texts that the source passes together, at best to a function of this name.
@@ -300,6 +333,22 @@ impl Composer<'_> {
         step.call = self.values.pick(&Vec::from_iter(calls.indices().filter(is_alike))).copied().unwrap_or(step.call);
     }
 
+    /// Gives a step a text that the other sequence gives to that call.
+    fn take_argument(&mut self, sequence: &mut Sequence, other: &Entry) -> Option<()> {
+        let mut choices = Vec::new();
+        for (at, own) in sequence.0.iter().enumerate() {
+            for theirs in other.sequence.0.iter().filter(|theirs| theirs.call == own.call) {
+                let is_new_text = |(index, it): &(usize, &Argument)| {
+                    matches!(it, Argument::Sequence(_)) && own.arguments[*index] != **it
+                };
+                choices.extend(theirs.arguments.iter().enumerate().filter(is_new_text).map(|taken| (at, taken)));
+            }
+        }
+        let &(at, (index, taken)) = self.values.pick(&choices)?;
+        sequence.0[at].arguments[index] = taken.clone();
+        Some(())
+    }
+
     fn take_literals(&mut self, sequence: &mut Sequence, other: &Entry) {
         let theirs = [&literals(&other.sequence).1[..], &other.results].concat();
         for step in &mut sequence.0 {
@@ -315,14 +364,55 @@ impl Composer<'_> {
         }
     }
 
-    /// Makes one of a step's objects anew.
-    fn change_variable(&mut self, sequence: &mut Sequence, at: usize) {
-        let holes = &self.api.calls[sequence.0[at].call].holes;
-        let index = self.values.rng.usize(..holes.len().max(1));
-        let (Some(Hole::Object(passed)), mut changed) = (holes.get(index), sequence.clone()) else { return };
-        if let Some(at) = self.make(&mut changed, at, passed, 1) {
-            changed.0[at].arguments[index] = Argument::Variable(changed.0[at - 1].label);
-            *sequence = changed.repaired(self.api);
+    /// Gives a step another object: a new one, a copy of one beside it, or one that the `other` sequence makes.
+    fn change_variable(&mut self, sequence: &mut Sequence, other: &Entry) {
+        let api = self.api;
+        let holes = sequence.0.iter().enumerate().flat_map(|(at, step)| {
+            api.calls[step.call].holes.iter().enumerate().filter_map(move |(index, hole)| match hole {
+                Hole::Object(passed) if api.calls[step.call].role != Role::Reader => Some((at, index, passed)),
+                _ => None,
+            })
+        });
+        let Some(&(at, index, passed)) = self.values.pick(&Vec::from_iter(holes)) else { return };
+        let source = match self.values.rng.u32(..3) {
+            0 => Sequence::default(),
+            1 => Sequence(sequence.0[..at].into()),
+            _ => other.sequence.up_to(self.values.rng.usize(..=other.sequence.0.len())),
+        };
+        let mut changed = sequence.clone();
+        if let Some((at, label)) = self.copy_or_make(&mut changed, at, passed, &source, 1) {
+            changed.0[at].arguments[index] = Argument::Variable(label);
+            *sequence = changed.repaired(api);
         }
+    }
+
+    fn copy_value(
+        &mut self,
+        sequence: &mut Sequence,
+        at: usize,
+        passed: &Passed,
+        source: &Sequence,
+    ) -> Option<(usize, Label)> {
+        let mut fit = source.borrows_after(self.api, source.0.len())?.live;
+        fit.retain(|variable| variable.can_be(passed));
+        let chosen = self.values.pick(&fit)?.label;
+        let mut steps = source.leading_to(self.api, chosen);
+        (sequence.0.len() + steps.len() <= LONGEST_SEQUENCE).then_some(())?;
+        let mut free = (1..).filter(|label| sequence.0.iter().all(|step| step.label != *label));
+        let mut labels = BTreeMap::new();
+        let mut rename = |label: &mut Label| *label = *labels.entry(*label).or_insert_with(|| free.next().unwrap_or(0));
+        for step in &mut steps {
+            for argument in &mut step.arguments {
+                if let Argument::Variable(label) = argument {
+                    rename(label);
+                }
+            }
+            if self.api.calls[step.call].makes.is_some() {
+                rename(&mut step.label);
+            }
+        }
+        let end = at + steps.len();
+        sequence.0.splice(at..at, steps);
+        Some((end, *labels.get(&chosen)?))
     }
 }

@@ -3,7 +3,7 @@
 use super::compose::{Composer, Entry};
 use super::contrast::{Sign, is_sound};
 use super::laws::{self, Trials};
-use super::search::{Search, Trouble};
+use super::search::{Search, Target, Trouble};
 use super::slow_calls::Timings;
 use super::versus::Cause;
 use super::{DETAILED, PLAIN, Pair, SEQUENCE_STEPS, WATCHED, job, mutant_job, shrink::length};
@@ -24,8 +24,6 @@ const RECENT: u32 = 6;
 const UNFOCUSED: u32 = 4;
 /// Of so many sequences that are drawn, the cheapest is changed.
 const CONTEST: usize = 3;
-/// So many mutants before and after one count as beside it.
-const NEIGHBOURS: usize = 32;
 /// A new sequence is run with every mutant that it infects, unless it costs more than so many usual runs.
 const CHEAP: u64 = 8;
 /// A call's result may be the argument of a later one, up to this length.
@@ -60,6 +58,8 @@ pub struct Harvest {
     /// Each with its aim.
     pub witnesses: Vec<(usize, Sign, Sequence)>,
     pub differences: Vec<(Cause, Sign, Sequence)>,
+    /// The sequences that ran a changed block.
+    pub arrivals: u64,
     /// What the sequences showed of each changed item.
     pub seen: Seen,
     pub trials: BTreeMap<CallId, Trials>,
@@ -91,32 +91,24 @@ impl<'a, 'd> Lane<'a, 'd> {
                 .min_by_key(|it| successes[it.index()])?;
             return Some((self.composer.fresh(call)?, None));
         }
-        let aim =
-            [values.pick(open), values.pick(open)].into_iter().flatten().copied().min_by_key(|&aim| aims[aim].tried);
-        // What runs the code beside a mutant is the best start for reaching it.
-        let aim = aim.filter(|_| values.one_in(2)).and_then(|aim| {
-            let reach = values.count(NEIGHBOURS);
-            let beside = values.rng.usize(aim.saturating_sub(reach)..aims.len().min(aim + reach + 1));
-            [aim, beside].into_iter().find(|&aim| !aims[aim].pool.is_empty())
-        });
         let (total, recent) = (corpus.last()?.1, &corpus[corpus.len() - values.count(corpus.len())..]);
         let mut by_weight = || {
-            corpus
-                .get(corpus.partition_point({
-                    let at = values.rng.f64() * total;
-                    move |(_, sum)| *sum < at
-                }))
-                .map(|it| &it.0)
+            let at = values.rng.f64() * total;
+            corpus.get(corpus.partition_point(|(_, sum)| *sum < at)).map(|it| &it.0)
         };
         let (usual, other) = (by_weight()?, by_weight()?);
-        let pool = (0..CONTEST).find_map(|_| values.pick(focus).filter(|pool| !pool.is_empty()));
-        let entry = match aim {
-            None if let Some(pool) = pool
-                && !values.one_in(UNFOCUSED) =>
-            {
-                (0..2).filter_map(|_| values.pick(pool)).min_by_key(|it| it.cost)?
+        let drawn = [values.pick(open), values.pick(open)].into_iter().flatten().copied();
+        let aim = drawn.min_by_key(|&aim| aims[aim].tried).filter(|_| values.one_in(2));
+        let target = match aim {
+            Some(aim) => Some(&aims[aim].target),
+            None => values.pick(focus).filter(|_| !values.one_in(UNFOCUSED)),
+        };
+        let entry = match target {
+            // Much of a changed block's pool is there for what it does elsewhere.
+            Some(Target { pool, block }) if pool.is_empty() || (aim.is_none() && values.one_in(2)) => {
+                self.search.beside(*block, values).unwrap_or(usual)
             }
-            Some(aim) => (0..CONTEST).filter_map(|_| values.pick(&aims[aim].pool)).min_by_key(|it| it.cost)?,
+            Some(Target { pool, .. }) => (0..CONTEST).filter_map(|_| values.pick(pool)).min_by_key(|it| it.cost)?,
             None if values.one_in(RECENT) => {
                 (0..CONTEST).filter_map(|_| values.pick(recent)).map(|it| &it.0).min_by_key(|it| it.cost)?
             }
@@ -175,7 +167,7 @@ impl<'a, 'd> Lane<'a, 'd> {
             if is_new
                 || is_cheaper
                 || reached.iter().any(|&(aim, is_infected)| {
-                    search.aims[aim].pool.is_empty() || (is_infected && !search.aims[aim].is_infected)
+                    search.aims[aim].target.pool.is_empty() || (is_infected && !search.aims[aim].is_infected)
                 })
             {
                 finds.insert(index, Vec::from_iter(reached.iter().map(|&(aim, is_infected)| (aim, is_infected, 0))));

@@ -83,6 +83,8 @@ pub struct Effort {
     pub time: Option<Duration>,
     cost: u64,
     longest: Duration,
+    /// Each step counts for so many, once every changed block has been reached and the change is well tried.
+    haste: u64,
 }
 
 impl Effort {
@@ -94,7 +96,7 @@ impl Effort {
             Origin::Program { .. } => cost.clamp(PROGRAM_COST[0], PROGRAM_COST[1]),
             Origin::Tests(_) => (cost / MODULE_SHARE).max(LEAST_MODULE_COST),
         };
-        Self { seed, time, cost, longest: LONGEST_SEARCH }
+        Self { seed, time, cost, longest: LONGEST_SEARCH, haste: 1 }
     }
 
     /// A gate must be quick, and no search ends at half of its effort for want of a find.
@@ -102,6 +104,11 @@ impl Effort {
     pub fn for_change(self, is_in_functions: bool) -> Self {
         let least = if is_in_functions { LEAST_CHANGE_COST } else { UNWATCHED_CHANGE_COST };
         Self { cost: self.cost.clamp(least, CHANGE_COST) * 2, ..self }
+    }
+
+    /// For a change that the tests have compared already.
+    pub fn quick(self) -> Self {
+        Self { haste: 4, ..self.divided(5) }
     }
 
     /// With one such part of the steps.
@@ -121,9 +128,9 @@ impl Effort {
 
     /// To test what a search with this effort left standing.
     pub fn for_validating(self) -> Self {
-        let Self { seed, time, cost, longest } = self;
+        let Self { seed, time, cost, longest, haste } = self;
         let (time, longest) = (time.map(|time| time * VALIDATING), longest * VALIDATING);
-        Self { seed: !seed, time, cost: cost * u64::from(VALIDATING), longest }
+        Self { seed: !seed, time, cost: cost * u64::from(VALIDATING), longest, haste }
     }
 
     pub fn is_spent_on_refuting(self, cost: u64, elapsed: Duration) -> bool {

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::model::{Api, CallId, Obstacle, Seeds, Sequence};
 use anyhow::Result;
-use invmine_model::{Event, Events, Origin, Program, Seen, SiteId, Switch, Task};
+use invmine_model::{BlockId, Event, Events, Origin, Program, Seen, SiteId, Switch, Task};
 use invmine_runtime::driver::wire::{Answer, Ending};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::{sync::Arc, time::Instant};
@@ -31,13 +31,18 @@ const LANE_SEQUENCES: [u64; 2] = [8, 256];
 const POOL: usize = 24;
 /// Likewise, for one changed block.
 const FOCUS: usize = 200;
+/// The first so many features of a block tell how often it was entered.
+const COUNTS: usize = 10;
+/// Of the blocks that lie so near to one, at most so many that were entered count as beside it.
+const FARTHEST: usize = 64;
+const NEIGHBOURS: usize = 8;
+/// A change is well tried once so many sequences have run it.
+const ARRIVALS: u64 = 4_000;
 /// Each may prove unrepeatable, or shrink badly.
 const WITNESSES: usize = 3;
 /// After so many panics, no better sign of a mutant is waited for. A crash or a hang counts for several.
 const POOR_SIGNS: u32 = 120;
 const WEAK_WEIGHT: u32 = 6;
-/// A sequence replaces the one that has a feature if it costs less by this factor.
-const CHEAPER: u64 = 2;
 /// A program gets few runs, and most changes to a command line that it rejects are rejected too.
 const REJECTED_WEIGHT: f64 = 0.125;
 /// So many sequences must go wrong in a call before it is held back.
@@ -50,6 +55,14 @@ const SAMPLE_COST: u64 = 30_000_000;
 /// The parts of the progress bar.
 const PARTS: u64 = 100;
 
+/// A block that the search is steered to.
+#[derive(Clone, Default)]
+pub struct Target {
+    /// As the word of its features.
+    pub block: usize,
+    pub pool: Vec<Arc<Entry>>,
+}
+
 /// What is known of one mutant.
 pub struct Aim {
     pub switch: Switch,
@@ -57,8 +70,8 @@ pub struct Aim {
     is_in_format: bool,
     pub reached: u64,
     pub tried: u64,
-    /// Sequences that infect it or, until there is one, that reach it.
-    pub pool: Vec<Arc<Entry>>,
+    /// With the sequences that infect it or, until there is one, that reach it.
+    pub target: Target,
     pub is_infected: bool,
     /// A bit for each amount by which it was seen to change a sequence's steps.
     pub drifts: u64,
@@ -98,8 +111,9 @@ pub struct Search<'a> {
     pub troubles: BTreeMap<(Trouble, CallId), (Sequence, Answer)>,
     /// If two revisions are compared: for each of their marks the sequences that run it, and the best sequence of each cause.
     pub versus: Option<&'a Versus<'a>>,
-    pub focus: Vec<Vec<Arc<Entry>>>,
+    pub focus: Vec<Target>,
     pub differences: BTreeMap<Cause, (Sign, Sequence)>,
+    arrivals: u64,
     pub seen: Seen,
     /// For each call that is a law.
     pub trials: BTreeMap<CallId, Trials>,
@@ -122,6 +136,11 @@ fn features(word: u32, bits: u64) -> impl Iterator<Item = usize> {
     remaining.map(move |bits| word as usize * 64 + bits.trailing_zeros() as usize)
 }
 
+/// Whether a sequence of this cost replaces the one that has a feature.
+fn is_cheaper(cost: u64, owner: &Entry) -> bool {
+    cost + cost / 4 < owner.cost
+}
+
 /// A full pool loses the costlier of two.
 fn add_to_pool(pool: &mut Vec<Arc<Entry>>, entry: &Arc<Entry>, room: usize, rng: &mut fastrand::Rng) {
     if pool.len() == room {
@@ -140,7 +159,10 @@ impl<'a> Search<'a> {
                 .is_some_and(|it| program.functions[it].name.ends_with("::fmt")),
             reached: 0,
             tried: 0,
-            pool: Vec::new(),
+            target: Target {
+                block: program.mutants[program.sites[switch.site].mutants[0]].block.map_or(0, BlockId::index),
+                pool: Vec::new(),
+            },
             is_infected: false,
             drifts: 0,
             witnesses: Vec::new(),
@@ -165,6 +187,7 @@ impl<'a> Search<'a> {
             versus: None,
             focus: Vec::new(),
             differences: BTreeMap::new(),
+            arrivals: 0,
             seen: Seen::default(),
             trials: BTreeMap::new(),
             sequences: 0,
@@ -179,7 +202,7 @@ impl<'a> Search<'a> {
     }
 
     pub fn comparing(self, versus: &'a Versus<'a>) -> Self {
-        Self { versus: Some(versus), focus: vec![Vec::new(); versus.marks().count()], ..self }
+        Self { versus: Some(versus), focus: versus.targets(), ..self }
     }
 
     pub fn composer(&self, seed: u64) -> Composer<'_> {
@@ -210,6 +233,23 @@ impl<'a> Search<'a> {
         Ok(answers)
     }
 
+    /// The cheapest sequence for each number of times that one has entered a block.
+    fn entering(&self, block: usize) -> impl Iterator<Item = &Arc<Entry>> {
+        self.features.iter().skip(block * 64).take(COUNTS).flatten()
+    }
+
+    fn has_entered(&self, block: usize) -> bool {
+        self.entering(block).next().is_some()
+    }
+
+    /// A sequence that runs the code before a block, or else after it. That is the best start for reaching it.
+    pub fn beside(&self, block: usize, values: &mut Values) -> Option<&Arc<Entry>> {
+        let around =
+            (0..FARTHEST).flat_map(|step| [block.checked_sub(step), (step % 2 == 1).then_some(block + step / 2)]);
+        let near = around.flatten().filter(|&it| self.has_entered(it)).take(values.count(NEIGHBOURS)).last()?;
+        values.pick(&Vec::from_iter(self.entering(near))).copied()
+    }
+
     /// Whether nothing is left in sight.
     fn is_idle(&self) -> bool {
         let is_in_vain =
@@ -217,7 +257,7 @@ impl<'a> Search<'a> {
         // With no library, a program is the only way in.
         let has_library = self.versus.is_some_and(|versus| invmine_source::library(versus.package).is_some());
         let is_detour = self.drivers.api.module().is_some() || (self.drivers.api.is_program() && has_library);
-        let is_astray = is_detour && self.focus.iter().all(Vec::is_empty);
+        let is_astray = is_detour && !self.versus.into_iter().flat_map(Versus::bodies).any(|it| self.has_entered(it));
         if self.versus.is_some() {
             !self.differences.is_empty() || is_astray
         } else {
@@ -228,7 +268,9 @@ impl<'a> Search<'a> {
     /// It grows with each find that the search is for.
     fn gains(&self) -> usize {
         let causes = BTreeSet::from_iter(self.differences.keys().flat_map(|(marks, _)| marks));
-        self.aims.iter().filter(|aim| !aim.is_open()).count() + causes.len() + usize::from(!self.differences.is_empty())
+        let reached = self.focus.iter().filter(|target| !target.pool.is_empty()).count();
+        let exposed = self.aims.iter().filter(|aim| !aim.is_open()).count();
+        exposed + reached + causes.len() + usize::from(!self.differences.is_empty())
     }
 
     /// Starts with the sequences that an earlier search kept.
@@ -285,7 +327,8 @@ impl<'a> Search<'a> {
                 self.bar_changes_of_statics()?;
             }
             if self.barred.len() <= barred {
-                counted += cost;
+                let is_tried = self.arrivals >= ARRIVALS && self.focus.iter().all(|target| !target.pool.is_empty());
+                counted += cost * if is_tried { effort.haste } else { 1 };
             }
             if self.gains() > before {
                 last_gain = counted;
@@ -298,8 +341,8 @@ impl<'a> Search<'a> {
     pub fn novelty(&self, words: &[(u32, u64)], cost: u64) -> [bool; 2] {
         let owners =
             words.iter().flat_map(|&(word, bits)| features(word, bits)).map(|it| self.features.get(it)?.as_ref());
-        owners.fold([false; 2], |[is_new, is_cheaper], owner| {
-            [is_new || owner.is_none(), is_cheaper || owner.is_some_and(|it| cost * CHEAPER < it.cost)]
+        owners.fold([false; 2], |[is_new, costs_less], owner| {
+            [is_new || owner.is_none(), costs_less || owner.is_some_and(|it| is_cheaper(cost, it))]
         })
     }
 
@@ -328,7 +371,7 @@ impl<'a> Search<'a> {
             for (word, bits) in found.features {
                 self.features.resize(self.features.len().max((word as usize + 1) * 64), None);
                 for feature in features(word, bits) {
-                    if self.features[feature].as_ref().is_none_or(|owner| entry.cost * CHEAPER < owner.cost) {
+                    if self.features[feature].as_ref().is_none_or(|owner| is_cheaper(entry.cost, owner)) {
                         (self.features[feature], is_new) = (Some(entry.clone()), true);
                     }
                 }
@@ -336,18 +379,18 @@ impl<'a> Search<'a> {
             for (aim, is_infected, drift) in found.aims {
                 let aim = &mut self.aims[aim];
                 if is_infected && !std::mem::replace(&mut aim.is_infected, true) {
-                    aim.pool.clear();
+                    aim.target.pool.clear();
                 }
                 if is_infected == aim.is_infected
-                    && (is_new || drift & !aim.drifts != 0 || drift == u64::MAX || aim.pool.len() < POOL / 4)
+                    && (is_new || drift & !aim.drifts != 0 || drift == u64::MAX || aim.target.pool.len() < POOL / 4)
                 {
-                    add_to_pool(&mut aim.pool, &entry, POOL, rng);
+                    add_to_pool(&mut aim.target.pool, &entry, POOL, rng);
                 }
                 aim.drifts |= drift % u64::MAX;
             }
             for mark in found.marks {
-                if is_new || self.focus[mark].is_empty() {
-                    add_to_pool(&mut self.focus[mark], &entry, FOCUS, rng);
+                if is_new || self.focus[mark].pool.is_empty() {
+                    add_to_pool(&mut self.focus[mark].pool, &entry, FOCUS, rng);
                 }
             }
             self.corpus.extend(is_new.then_some((entry, 0.0)));
@@ -360,6 +403,7 @@ impl<'a> Search<'a> {
             aim.witnesses.truncate(WITNESSES);
         }
         self.add_trials(harvest.trials);
+        self.arrivals += harvest.arrivals;
         self.seen.absorb(harvest.seen);
         for (cause, sign, sequence) in harvest.differences {
             let known = self.differences.entry(cause).or_insert_with(|| (sign, sequence.clone()));

@@ -4,6 +4,7 @@ use super::values::fit_all;
 use crate::model::{Api, Argument, Call, CallId, Code, Hole, Obstacle, Role, Scalar, Sequence};
 use anyhow::Result;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 pub type Barred = BTreeMap<CallId, Obstacle>;
 
@@ -67,7 +68,7 @@ pub fn size(api: &Api, sequence: &Sequence) -> (u64, u64) {
             Role::Reader if call.code == Code::Argument(0) => STEP_SIZE * 4,
             Role::Builder => {
                 call.setup.iter().chain([&call.code]).map(Code::size).sum::<usize>() as u64
-                    + call.holes.len() as u64 * STEP_SIZE
+                    + call.holes.len() as u64 * STEP_SIZE * 2
             }
             _ => call.words.iter().chain(&call.setup).chain([&call.code]).map(Code::size).sum::<usize>() as u64,
         };
@@ -121,6 +122,35 @@ fn plainer_scalars(kind: Scalar, value: i128) -> Vec<i128> {
     }
 }
 
+/// The parts to cut from its texts, each with its text and that one's position: whole lines first, and the widest first.
+fn spans(sequence: &Sequence) -> impl Iterator<Item = (usize, &[i64], Range<usize>)> {
+    let texts = sequence.arguments().enumerate().filter_map(|(index, argument)| match argument {
+        Argument::Sequence(symbols) => Some((index, &**symbols)),
+        _ => None,
+    });
+    [true, false].into_iter().flat_map(move |by_lines| {
+        let is_bound =
+            move |text: &[i64], at: usize| !by_lines || at == 0 || at == text.len() || text[at - 1] == '\n' as i64;
+        let with_bounds =
+            |(index, text)| (index, text, Vec::from_iter((0..=<[i64]>::len(text)).filter(|&at| is_bound(text, at))));
+        let mut texts = Vec::from_iter(texts.clone().map(with_bounds));
+        texts.retain(|(.., bounds)| !by_lines || bounds.len() > 2);
+        let longest = texts.iter().map(|(.., bounds)| bounds.len() - 1).max().filter(|&it| it > 0);
+        let widths = std::iter::successors(longest, |&width| (width > 1).then(|| width.div_ceil(2).min(width - 1)));
+        widths.flat_map(move |width| {
+            let stride = if width <= 4 && !by_lines { 1 } else { width };
+            let mut spans = Vec::new();
+            for (index, text, bounds) in &texts {
+                let last = bounds.len() - 1;
+                spans.extend(
+                    (0..last).step_by(stride).map(|at| (*index, *text, bounds[at]..bounds[last.min(at + width)])),
+                );
+            }
+            spans
+        })
+    })
+}
+
 /// Changes that make it shorter, the boldest first.
 fn shorter<'s>(api: &'s Api, sequence: &'s Sequence) -> impl Iterator<Item = Sequence> + 's {
     let with = move |change: &dyn Fn(&mut Sequence)| {
@@ -147,38 +177,27 @@ fn shorter<'s>(api: &'s Api, sequence: &'s Sequence) -> impl Iterator<Item = Seq
     let with_files = steps.clone().filter(|&at| api.calls[sequence.0[at].call].holes.last() == Some(&Hole::Bytes));
     let with_known_files = with_files
         .flat_map(move |at| known_files(api).map(move |file| with(&|it| it.0[at].arguments[1] = file.clone())));
-    let lengths = sequence.arguments().map(|it| symbols_in(it) as usize);
-    let longest = lengths.clone().max().unwrap_or(0);
-    let widths = std::iter::successors(Some(longest).filter(|&it| it > 0), |&width| {
-        (width > 1).then(|| width.div_ceil(2).min(width - 1))
-    });
-    let cuts = widths.flat_map(move |width| {
-        let stride = if width <= 4 { 1 } else { width };
-        let spans = lengths.clone().enumerate().flat_map(move |(index, length)| {
-            (0..length).step_by(stride).map(move |start| (index, start..length.min(start + width)))
-        });
-        spans.flat_map(move |(index, span)| {
-            let Some(Argument::Sequence(own)) = sequence.arguments().nth(index) else { return Vec::new() };
-            let cut = |everywhere: bool| {
-                with(&|it| {
-                    for (other, argument) in it.0.iter_mut().flat_map(|step| &mut step.arguments).enumerate() {
-                        let Argument::Sequence(symbols) = argument else { continue };
-                        let elsewhere = || {
-                            symbols
-                                .windows(span.len())
-                                .position(|part| *part == own[span.clone()])
-                                .filter(|_| everywhere)
-                        };
-                        if let Some(start) = if other == index { Some(span.start) } else { elsewhere() } {
-                            *symbols = [&symbols[..start], &symbols[start + span.len()..]].concat().into();
-                        }
+    // A cut may have to be made in other texts too, and in a number that is the length.
+    let cuts = spans(sequence).flat_map(move |(index, own, span)| {
+        let cut = |everywhere: bool| {
+            with(&|it| {
+                for (other, argument) in it.0.iter_mut().flat_map(|step| &mut step.arguments).enumerate() {
+                    if everywhere && *argument == Argument::Scalar(own.len() as i128) {
+                        *argument = Argument::Scalar((own.len() - span.len()) as i128);
                     }
-                })
-            };
-            let mut both = vec![cut(true), cut(false)];
-            both.dedup();
-            both
-        })
+                    let Argument::Sequence(symbols) = argument else { continue };
+                    let elsewhere = || {
+                        symbols.windows(span.len()).position(|part| *part == own[span.clone()]).filter(|_| everywhere)
+                    };
+                    if let Some(start) = if other == index { Some(span.start) } else { elsewhere() } {
+                        *symbols = [&symbols[..start], &symbols[start + span.len()..]].concat().into();
+                    }
+                }
+            })
+        };
+        let mut both = vec![cut(true), cut(false)];
+        both.dedup();
+        both
     });
     without_steps.chain(merged).chain(with_known_files).chain(cuts)
 }

@@ -33,9 +33,11 @@ fn sequences(api: &Api, count: usize) -> Vec<Sequence> {
     let mut composer = Composer { api, menu, modest, values: Values { seeds, rng: fastrand::Rng::with_seed(1) } };
     let mut all = Vec::from_iter(menu.calls.iter().filter_map(|&call| composer.fresh(call)));
     while all.len() < count {
-        let entry =
-            Entry { sequence: all[composer.values.rng.usize(all.len() / 2..all.len())].clone(), ..Entry::default() };
-        all.extend(composer.changed(&entry, &Entry::default()));
+        let [entry, other] = [(); 2].map(|()| Entry {
+            sequence: all[composer.values.rng.usize(all.len() / 2..all.len())].clone(),
+            ..Entry::default()
+        });
+        all.extend(composer.changed(&entry, &other));
     }
     all
 }

@@ -8,6 +8,7 @@ use super::contrast::{Parting, Sign, first_other_value, gave, is_sound, parting}
 use super::cover::Exposure;
 use super::lane::{Find, Harvest, Lane};
 use super::search::Search;
+use super::search::Target;
 use super::shrink::{Barred, shrink, size};
 use super::{DETAILED, Drivers, Effort, HANG_STEPS, Pair, WATCHED, cost, examples, job, test_file};
 use crate::model::{Api, Argument, Hole};
@@ -15,6 +16,7 @@ use crate::model::{Role, Seeds, Sequence, View};
 use crate::{driver::Driver, driver::Job};
 use anyhow::Result;
 use cargo_metadata::Package;
+use invmine_model::BlockId;
 use invmine_model::{Change, ChangeId, Difference, Event, Events, Gave, HunkId, Mark, NEW, OLD};
 use invmine_model::{Phase, Program, Seen, Shown, Uncompared, Witness};
 use invmine_run::{Launcher, normalised};
@@ -68,6 +70,23 @@ fn printed(answer: &Answer) -> String {
 impl Versus<'_> {
     pub fn marks(&self) -> impl Iterator<Item = (usize, &Mark)> {
         (0..2).flat_map(|side| self.revisions[side].marks.iter().map(move |mark| (side, mark)))
+    }
+
+    /// The word of a block's features.
+    fn word(&self, side: usize, block: BlockId) -> usize {
+        block.index() + side * self.words(OLD) as usize
+    }
+
+    pub fn targets(&self) -> Vec<Target> {
+        self.marks().map(|(side, (block, _))| Target { block: self.word(side, *block), pool: Vec::new() }).collect()
+    }
+
+    /// The words for the bodies of the changed functions.
+    pub fn bodies(&self) -> impl Iterator<Item = usize> {
+        self.marks().filter_map(|(side, (block, _))| {
+            let blocks = &self.revisions[side].program.blocks;
+            Some(self.word(side, std::iter::successors(Some(*block), |&inner| blocks[inner].parent).last()?))
+        })
     }
 
     /// The positions among [`marks`](Self::marks) of those that ran.
@@ -279,7 +298,7 @@ impl Versus<'_> {
         for (exposure, cause) in spread(shrunk, |it| it.1.0.clone(), MOST_DIFFERENCES) {
             seen.differences.push(self.difference(&exposure, cause));
         }
-        for ((side, (block, _)), _) in self.marks().zip(&search.focus).filter(|(_, pool)| !pool.is_empty()) {
+        for ((side, (block, _)), _) in self.marks().zip(&search.focus).filter(|(_, target)| !target.pool.is_empty()) {
             seen.reached[side].insert(self.revisions[side].program.block_place(*block));
         }
         Ok(seen)
@@ -319,6 +338,7 @@ impl Lane<'_, '_> {
         let mut parted = Vec::new();
         for (&(sequence, old), new) in sound.iter().zip(&news) {
             let marks = versus.reached([old, new]);
+            self.harvest.arrivals += u64::from(!marks.is_empty());
             let parting = versus.parting(sequence, old, new);
             parted.extend(parting.map(|it| (it.sign, sequence.up_to(it.step))));
             if !is_sound(old) {
@@ -331,7 +351,7 @@ impl Lane<'_, '_> {
                 }
             }
             let features = versus.features(sequence, [old, new], &marks);
-            let is_first = marks.iter().any(|&mark| self.search.focus[mark].is_empty());
+            let is_first = marks.iter().any(|&mark| self.search.focus[mark].pool.is_empty());
             if is_first || self.search.novelty(&features, self.search.prices.cost(sequence, old)).contains(&true) {
                 let entry = self.entry_of_both(pair, sequence, old)?;
                 self.harvest.finds.push(Find { entry, features, aims: Vec::new(), marks });

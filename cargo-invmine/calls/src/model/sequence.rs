@@ -164,6 +164,27 @@ impl Sequence {
         self
     }
 
+    /// The steps that make and change a variable, and those that they need.
+    pub fn leading_to(&self, api: &Api, label: Label) -> Vec<Step> {
+        let mut needed = vec![Argument::Variable(label)];
+        let mut steps = Vec::new();
+        for step in self.0.iter().rev() {
+            let call = &api.calls[step.call];
+            let is_changed = |(hole, argument): (&Hole, &Argument)| {
+                matches!(hole, Hole::Object(Passed { by: Passing::Exclusive, .. })) && needed.contains(argument)
+            };
+            let changes_one = call.holes.iter().zip(&step.arguments).any(is_changed);
+            let made = call.makes.map(|_| Argument::Variable(step.label)).filter(|made| needed.contains(made));
+            if changes_one || made.is_some() {
+                needed.retain(|variable| Some(variable) != made.as_ref());
+                needed.extend(step.arguments.iter().filter(|it| matches!(it, Argument::Variable(_))).cloned());
+                steps.push(step.clone());
+            }
+        }
+        steps.reverse();
+        steps
+    }
+
     pub fn free_label(&self) -> Label {
         let taken = self.0.iter().fold(0u64, |taken, step| taken | 1 << (step.label % VARIABLES as u8));
         taken.trailing_ones() as Label

@@ -16,8 +16,6 @@ use invmine_model::{Change, ChangeId, Event, Mark, NEW, OLD, Origin, Phase, Prog
 use invmine_source::{Broken, Project, change};
 use std::{path::PathBuf, sync::Arc};
 
-/// A quick search has one such part of the steps.
-const QUICK_PARTS: u64 = 20;
 /// Each costs a build of each revision.
 const MOST_TEST_MODULES: usize = 2;
 
@@ -85,7 +83,9 @@ fn modules_of(tests: &[TestName], project: &Project, package: &Package) -> Vec<T
 
 fn program([old, new]: &mut [Bench; 2], target: &Target, seeds: &Seeds) -> Result<Option<Subject>> {
     let Some(former) = exploring::programs(old.package).find(|it| it.name == target.name) else { return Ok(None) };
-    let (api, seeds, mut then) = exploring::read_program(old.workspace, &mut old.drivers, old.package, former, seeds)?;
+    // Only the working tree's tests were traced.
+    let known = (seeds, invmine_store::program_runs::load(new.workspace.request.project));
+    let (api, seeds, mut then) = exploring::read_program(old.workspace, &mut old.drivers, old.package, former, known)?;
     exploring::announce(new.workspace, &api);
     let now = new.drivers.for_program(target)?;
     // Both are to see the same files.
@@ -188,9 +188,12 @@ impl Revisions<'_> {
             reshaped: Some(reshaped),
         };
         let modules = if search.is_quick { Vec::new() } else { modules_of(running, projects[NEW], package) };
-        let ways = [Way::Library].into_iter().chain(exploring::programs(package).map(Way::Program));
-
-        for way in ways.chain(modules.iter().map(Way::Tests)) {
+        let mut ways = vec![Way::Library];
+        ways.extend(modules.iter().map(Way::Tests));
+        // Callers of a library's code come before its programs. With no library, the programs are the public way in.
+        let place = if invmine_source::library(package).is_some() { ways.len() } else { 0 };
+        ways.splice(place..place, exploring::programs(package).map(Way::Program));
+        for way in ways {
             let is_judged = !edited.is_empty() && edited.iter().all(|&id| seen.has_judged(id, change));
             // A difference that one of the tests passes over still needs a test that shows it.
             let lacks_test = !known.differences.is_empty() && seen.differences.is_empty();
@@ -217,7 +220,7 @@ impl Revisions<'_> {
             let effort = Effort::new(self.request.seed, search.budget, new, &api.origin).for_change(is_in_functions);
             // A program gets few runs as it is, since each is a process.
             let is_quick = search.is_quick && !api.is_program() && (api.origin != Origin::Library || is_in_functions);
-            let effort = if is_quick { effort.divided(QUICK_PARTS) } else { effort };
+            let effort = if is_quick { effort.quick() } else { effort };
             let found = Versus { api, revisions, change, package, folder: folder.into() }.run(
                 now.launcher(),
                 &seeds,
