@@ -194,6 +194,14 @@ fn deleting_a_branch_that_no_test_ran_is_a_difference() {
 
     run.prints("| a branch of <code>fee</code> is deleted, and no test shows it |")
         .prints("<code>cents &#62; 50&#95;000</code>");
+
+    let twins = "fn size(n: u32) -> u32 { match n { 7 => n + 1, 70_001 => n + 1, _ => 0 } }
+#[test] fn seven() { assert_eq!([size(7), size(8)], [8, 0]); }";
+    let project = Project::with_lib(twins).committed();
+    project.edit("src/lib.rs", "70_001 => n + 1, ", "");
+    project.text(["check", "--against=HEAD", "--budget=0"]).exits(2).prints("70_001");
+    project.edit("src/lib.rs", "7 =>", "7 | 70_001 =>");
+    project.text(["check", "--against=HEAD", "--budget=0"]).exits(0);
 }
 
 #[test]
@@ -295,4 +303,20 @@ fn a_program_is_compared_on_the_input_that_its_tests_give_it() {
     project.edit("src/main.rs", "hello", "bye");
 
     project.text(["check", "--against", "HEAD"]).exits(2).prints("--loud").prints("11398895185373143");
+}
+
+#[test]
+fn a_loop_that_outlasts_its_test_is_not_compared() {
+    let project = Project::with_lib(
+        "fn serve(ready: std::sync::mpsc::Sender<u8>) { _ = ready.send(1); loop { std::thread::park() } }
+#[test] fn starts() {
+    let (sender, ready) = std::sync::mpsc::channel();
+    std::thread::spawn(|| serve(sender));
+    assert_eq!(ready.recv(), Ok(1));
+}",
+    );
+    let project = project.committed();
+    project.edit("src/lib.rs", "_ = ready.send(1);", "ready.send(1).ok();");
+
+    project.text(["check", "--against=HEAD", "--budget=0"]).exits(1).prints("no call of it ends before its test does");
 }

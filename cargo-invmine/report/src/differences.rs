@@ -116,6 +116,9 @@ fn reason(uncompared: &Uncompared) -> String {
             )
         }
         Uncompared::Varies(effect) => format!("calls ran it, but `{effect}` is another in each run"),
+        Uncompared::NeverEnds => {
+            "no call of it ends before its test does; add a test that waits for it, or read the change yourself".into()
+        }
         Uncompared::LimitNotMet => {
             "it has another number or limit, and no call got to where that matters; add a test there".into()
         }

@@ -124,7 +124,13 @@ impl Values<'_> {
     pub fn sequence(&mut self, hole: Hole, nearby: Nearby) -> Arc<[i64]> {
         match (self.rng.u32(..9), self.pick(nearby.sequences)) {
             // A name or a key in one argument is often a word of another.
-            (8, Some(other)) => fit_all(hole, &other[self.word_in(other)]),
+            (8, Some(other)) => {
+                let mut word = other[self.word_in(other)].to_vec();
+                if !matches!(hole, Hole::List { .. }) && self.one_in(4) {
+                    word.iter_mut().for_each(change_case);
+                }
+                fit_all(hole, &word)
+            }
             (0, Some(other)) => fit_all(hole, other),
             (1 | 2, Some(other)) => self.changed_sequence(hole, other, nearby),
             (3..6, _) if !matches!(hole, Hole::List { .. }) => fit_all(hole, &self.seed_text()),

@@ -67,7 +67,7 @@ fn tests([old, new]: &mut [Bench; 2], reader: &ApiReader, module: &TestModule) -
     Ok(Some((api, reader.seeds.clone(), [then?, now?])))
 }
 
-/// The modules that hold most of these tests.
+/// The modules that hold most of these tests. With none, the first whose tests can call private code.
 fn modules_of(tests: &[TestName], project: &Project, package: &Package) -> Vec<TestModule> {
     let held = |module: &TestModule| {
         let is_there =
@@ -75,9 +75,9 @@ fn modules_of(tests: &[TestName], project: &Project, package: &Package) -> Vec<T
         tests.iter().filter(|test| test.target == module.target && test.function().is_some_and(is_there)).count()
     };
     let mut modules = api::test_modules(project, package);
-    modules.retain(|module| held(module) > 0 && !module.is_conditional);
+    modules.retain(|it| !it.is_new() && !it.is_conditional && (held(it) > 0 || !it.target.is_integration()));
     modules.sort_by_key(|module| std::cmp::Reverse(held(module)));
-    modules.truncate(MOST_TEST_MODULES);
+    modules.truncate(modules.iter().filter(|module| held(module) > 0).count().clamp(1, MOST_TEST_MODULES));
     modules
 }
 
@@ -194,12 +194,6 @@ impl Revisions<'_> {
         let place = if invmine_source::library(package).is_some() { ways.len() } else { 0 };
         ways.splice(place..place, exploring::programs(package).map(Way::Program));
         for way in ways {
-            let is_judged = !edited.is_empty() && edited.iter().all(|&id| seen.has_judged(id, change));
-            // A difference that one of the tests passes over still needs a test that shows it.
-            let lacks_test = !known.differences.is_empty() && seen.differences.is_empty();
-            if seen.sequences > 0 && is_judged && !lacks_test {
-                break;
-            }
             let subject = match way {
                 Way::Library => library(&mut benches, reader),
                 Way::Program(target) => program(&mut benches, target, &literals),
@@ -228,6 +222,13 @@ impl Revisions<'_> {
                 events,
             );
             seen.absorb(unless_impossible(found, self.request)?.unwrap_or_default());
+            let is_judged = !edited.is_empty() && edited.iter().all(|&id| seen.has_judged(id, change));
+            // A difference that one of the tests passes over still needs a test that shows it.
+            // And a program has had too few runs to have the last word.
+            let is_open = seen.differences.is_empty() && (!known.differences.is_empty() || api.is_program());
+            if is_judged && !is_open {
+                break;
+            }
         }
         Ok(seen)
     }

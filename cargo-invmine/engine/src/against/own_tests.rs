@@ -27,7 +27,7 @@ pub struct Witnessed {
     /// The conditions that `cfg` kept in the earlier revision, if that was built.
     pub(super) compiled_then: Option<HashSet<ConditionId>>,
     pub(super) inputs: Vec<PathBuf>,
-    /// The tests that run a changed function, if not the change itself.
+    /// The tests that run the change, and then all that run code in its files.
     pub(super) running: Vec<TestName>,
     /// The functions and constants whose tests are not as they were. `None` stands for all.
     less_tested: Option<Names>,
@@ -198,10 +198,10 @@ impl Revisions<'_> {
             let marked = test.reach.blocks.intersection(&self.new.marked);
             witnessed.seen.reached[NEW].extend(marked.map(|&block| self.new.block_place(block)));
         }
-        let functions = HashSet::<_>::from_iter(marks.iter().map(|(block, _)| self.new.blocks[*block].function));
-        let comes_near = |test: &&Profile| {
-            is_usable(test) && test.reach.blocks.iter().any(|&it| functions.contains(&self.new.blocks[it].function))
-        };
+        let file = |block: &BlockId| self.new.functions[self.new.blocks[*block].function].file;
+        let files = HashSet::<_>::from_iter(marks.iter().map(|(block, _)| file(block)));
+        let comes_near =
+            |test: &&Profile| is_usable(test) && test.reach.blocks.iter().any(|it| files.contains(&file(it)));
         let near = baseline.tests.all.iter().filter(comes_near);
         witnessed.running = affected.iter().copied().chain(near).map(|test| test.name().clone()).collect();
         let may_weaken = comparison.may_weaken_tests && (comparison.edits_test_code || !inputs.is_empty());

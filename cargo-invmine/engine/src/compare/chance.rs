@@ -67,7 +67,7 @@ impl Lasting {
         } else if is_sensitive {
             Likeness::Unknown(Uncompared::Varies(pairs::RESULT.into()))
         } else {
-            pair.unseen.clone().map_or(Likeness::Same, |effect| Likeness::Unknown(Uncompared::Unseen(effect)))
+            pair.unseen.clone().map_or(Likeness::Same, Likeness::Unknown)
         }
     }
 }

@@ -127,9 +127,18 @@ impl Evidence<'_> {
 
     /// The branches that are gone, that have not moved elsewhere, and that no call ever took.
     fn deleted_branches(&self) -> impl Iterator<Item = (HunkId, Shown)> {
-        let [old, new] = self.programs;
-        let text = |span: &Span| Some(without_spaces(&new.source_named(&span.file)?.text[span.bytes.clone()]));
-        let present = String::from_iter(self.change.items.iter().filter_map(|item| text(item.spans[NEW].as_ref()?)));
+        let old = self.programs[OLD];
+        let [former, present] = [OLD, NEW].map(|side| {
+            let source = |span: &Span| self.programs[side].source_named(&span.file);
+            let text = |span: &Span| Some(without_spaces(&source(span)?.text[span.bytes.clone()]));
+            String::from_iter(self.change.items.iter().filter_map(|item| text(item.spans[side].as_ref()?)))
+        });
+        // Another branch may always have had the same body. Two such can be joined under both their conditions.
+        let has_moved = move |body: &str, condition: &str| {
+            let [body, condition] = [body, condition].map(without_spaces);
+            let is_kept = |text: &str| present.matches(text).count() >= former.matches(text).count();
+            is_kept(&body) || (present.contains(&body) && is_kept(&condition))
+        };
         marks(self.change, OLD, old).into_iter().filter_map(move |(id, hunk)| {
             let [then, now] = self.change.hunks[hunk].spans.each_ref().map(Option::as_ref);
             let (block, source) = (&old.blocks[id], old.block_source(id));
@@ -137,7 +146,7 @@ impl Evidence<'_> {
                 && then?.holds(&source.name, block.range.start)
                 && !source.text[block.header.clone()].contains("cfg!")
                 && !matches!(block.entrance, Entrance::Call | Entrance::Closure)
-                && !present.contains(&without_spaces(&source.text[block.range.clone()]));
+                && !has_moved(&source.text[block.range.clone()], &source.text[block.header.clone()]);
             let is_unseen = !self.seen.reached[OLD].contains(&old.block_place(id)) && !self.is_needed(hunk);
             let is_built = self.compiled_then.as_ref().is_some_and(|compiled| compiled.contains(&block.condition));
             (is_deleted && is_unseen && is_built)

@@ -3,7 +3,7 @@
 use super::log::{Call, Callee, Ending};
 use super::value::{Contrast, Gap, Value};
 use index_vec::IndexVec;
-use invmine_model::{FunctionId, NEW, Names, OLD};
+use invmine_model::{FunctionId, NEW, Names, OLD, Uncompared};
 use invmine_runtime::describe::Stream;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -19,8 +19,8 @@ pub struct Pair {
     pub equal_inputs: Option<u64>,
     pub in_inputs: Vec<Gap>,
     pub in_effects: Vec<Gap>,
-    /// An effect that could not be read.
-    pub unseen: Option<String>,
+    /// Why not all of its effects could be read.
+    pub unseen: Option<Uncompared>,
 }
 
 pub struct Pairing<'a> {
@@ -113,7 +113,7 @@ impl Pairing<'_> {
             pair.in_inputs.extend(self.contrast(label, [old, new]).gaps);
             // It may be a writer or a callback, through which the call has any effect.
             if !label.starts_with('&') && new.is_unknown() {
-                pair.unseen = Some(format!("what it does with `{label}`"));
+                pair.unseen = Some(Uncompared::Unseen(format!("what it does with `{label}`")));
             }
         }
         let values = Vec::from_iter(new.inputs.iter().map(|(_, value)| value));
@@ -121,7 +121,7 @@ impl Pairing<'_> {
             pair.in_inputs.is_empty().then(|| BuildHasherDefault::<DefaultHasher>::new().hash_one(values));
         let has_exited = |call: &Call| call.wrote.contains_key(&Stream::ExitStatus);
         if both.iter().any(|call| call.ending == Ending::Unfinished && !has_exited(call)) {
-            pair.unseen = Some("its end".into());
+            pair.unseen = Some(Uncompared::NeverEnds);
             return pair;
         } else if old.ending != new.ending {
             let word = |call: &Call| if call.ending == Ending::Panicked { "panics" } else { "returns" }.to_owned();
@@ -134,7 +134,7 @@ impl Pairing<'_> {
                 .extend(in_stream(stream, both.map(|call| call.wrote.get(&stream).map_or("", String::as_str))));
         }
         if both.iter().any(|call| !call.sees_writes) {
-            pair.unseen = Some("what it writes".into());
+            pair.unseen = Some(Uncompared::Unseen("what it writes".into()));
         }
         pair
     }
@@ -159,9 +159,9 @@ impl Pairing<'_> {
             // What was another before the call, and still is, is no effect of it.
             pair.in_effects.extend(contrast.gaps.into_iter().filter(|gap| !pair.in_inputs.contains(gap)));
             if contrast.is_partial && label == RESULT {
-                pair.unseen = Some("its result".into());
+                pair.unseen = Some(Uncompared::Unseen("its result".into()));
             } else if contrast.is_partial && label.starts_with("&mut ") {
-                pair.unseen = Some(format!("what it does to `{}`", variable(label)));
+                pair.unseen = Some(Uncompared::Unseen(format!("what it does to `{}`", variable(label))));
             }
         }
     }
