@@ -8,10 +8,8 @@ use invmine_model::{GENERATION, Program, Status};
 use invmine_report::bugs::{self, BugRecord};
 use invmine_report::mutant::SHORTEST_ID;
 use invmine_report::{check, document::Report, files, gates, mutant::find_by_id, notices::Notice, unjudged};
-use invmine_source::Project;
-use invmine_source::{OperatorChoice, scan};
-use invmine_store::lock::Dismissal;
-use invmine_store::lock::{Survivor, Survivors};
+use invmine_source::{OperatorChoice, Project, scan};
+use invmine_store::lock::{Dismissal, Survivor, Survivors};
 use invmine_store::{Lock, LockPart};
 use std::collections::{HashMap, HashSet};
 

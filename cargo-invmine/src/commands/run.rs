@@ -10,8 +10,7 @@ use invmine_engine::{against, changes, exploring, mutation::Wanted, request::Req
 use invmine_model::{Mutant, Program, Shard, Status};
 use invmine_report::shards::{self, ShardLabel};
 use invmine_report::{cargo_mutants, document::Report, explored, files, notices::Notice, terminal::Terminal};
-use invmine_source::OperatorChoice;
-use invmine_source::{Project, scan};
+use invmine_source::{OperatorChoice, Project, scan};
 use invmine_store::lock::Lock;
 use invmine_system::{check_interrupt, unless_stopped, within_time_limit};
 use std::{path::Path, time::Instant};

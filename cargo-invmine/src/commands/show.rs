@@ -2,8 +2,7 @@
 
 use crate::{console::Console, last_run::is_named, options::ShowOptions};
 use anyhow::{Result, bail, ensure};
-use invmine_model::Keys;
-use invmine_model::Status;
+use invmine_model::{Keys, Status};
 use invmine_report::earlier::named_by;
 use invmine_report::{assemble, document::Report, terminal::Terminal};
 use invmine_source::{OperatorChoice, Project, scan};

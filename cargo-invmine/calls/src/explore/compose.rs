@@ -89,13 +89,17 @@ impl Composer<'_> {
                     sequence.0.remove(at);
                     sequence = sequence.repaired(self.api);
                 }
-                18 => {
+                18 | 21 => {
                     let (step, place) = (sequence.0[at].clone(), self.values.rng.usize(at..=length));
                     let first = step
                         .arguments
                         .first()
                         .and_then(|it| if let Argument::Variable(label) = it { Some(*label) } else { None });
-                    self.try_insert(&mut sequence, place, step.call, first);
+                    if self.api.calls[step.call].makes.is_none() && self.values.one_in(2) {
+                        sequence.0.insert(place, step);
+                    } else {
+                        self.try_insert(&mut sequence, place, step.call, first);
+                    }
                 }
                 _ => self.change_variable(&mut sequence, other),
             }

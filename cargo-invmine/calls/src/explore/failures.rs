@@ -181,7 +181,7 @@ impl Search<'_> {
         let last = sequence.0[sequence.0.len() - 1].call;
         let call = &api.calls[last];
         // A function that can give an error should give one for any number.
-        let has_errors = matches!(call.view, View::Result { .. }) || call.yields.is_some_and(|(_, may_fail)| may_fail);
+        let has_errors = call.gives_result() || (call.gives_option && call.yields.is_some());
         let wants_memory = answer.panic.as_ref().is_none_or(|panic| panic.message.contains("capacity"));
         let is_absurd = wants_memory || !has_errors;
         let is_assignment =

@@ -108,6 +108,8 @@ impl<'a, 'd> Lane<'a, 'd> {
             Some(Target { pool, block }) if pool.is_empty() || (aim.is_none() && values.one_in(2)) => {
                 self.search.beside(*block, values).unwrap_or(usual)
             }
+            // The cheapest of those do least with it.
+            Some(Target { pool, .. }) if aim.is_none() => values.pick(pool)?,
             Some(Target { pool, .. }) => (0..CONTEST).filter_map(|_| values.pick(pool)).min_by_key(|it| it.cost)?,
             None if values.one_in(RECENT) => {
                 (0..CONTEST).filter_map(|_| values.pick(recent)).map(|it| &it.0).min_by_key(|it| it.cost)?

@@ -7,17 +7,15 @@ use super::compose::Entry;
 use super::contrast::{Parting, Sign, first_other_value, gave, is_sound, parting};
 use super::cover::Exposure;
 use super::lane::{Find, Harvest, Lane};
-use super::search::Search;
-use super::search::Target;
+use super::search::{Search, Target};
 use super::shrink::{Barred, shrink, size};
 use super::{DETAILED, Drivers, Effort, HANG_STEPS, Pair, WATCHED, cost, examples, job, test_file};
 use crate::model::{Api, Argument, Hole};
-use crate::model::{Role, Seeds, Sequence, View};
+use crate::model::{Role, Seeds, Sequence, Step, View};
 use crate::{driver::Driver, driver::Job};
 use anyhow::Result;
 use cargo_metadata::Package;
-use invmine_model::BlockId;
-use invmine_model::{Change, ChangeId, Difference, Event, Events, Gave, HunkId, Mark, NEW, OLD};
+use invmine_model::{BlockId, Change, ChangeId, Difference, Event, Events, Gave, HunkId, Mark, NEW, OLD};
 use invmine_model::{Phase, Program, Seen, Shown, Uncompared, Witness};
 use invmine_run::{Launcher, normalised};
 use invmine_runtime::driver::wire::{Answer, Ending, Manner};
@@ -198,8 +196,13 @@ impl Versus<'_> {
     }
 
     /// Those of both sides; and for the last call, each changed block that it leads to and how far the two drift apart.
+    /// What a change does to an object shows only in what comes after, so the order of such calls counts too.
     fn features(&self, sequence: &Sequence, [old, new]: [&Answer; 2], reached: &[usize]) -> Vec<(u32, u64)> {
-        let own = self.words(0) + self.words(1) + 2 * sequence.0[sequence.0.len() - 1].call.raw();
+        let word = |step: &Step| self.words(OLD) + self.words(NEW) + 3 * step.call.raw();
+        let own = word(&sequence.0[sequence.0.len() - 1]);
+        let changes_object = |step: &&Step| !reached.is_empty() && self.api.calls[step.call].changes_receiver();
+        let changing = Vec::from_iter(sequence.0.iter().filter(changes_object));
+        let orders = changing.windows(2).map(|pair| (word(pair[1]) + 2, 1 << (pair[0].call.raw() % 64)));
         let drift = old
             .steps
             .abs_diff(new.steps)
@@ -207,7 +210,13 @@ impl Versus<'_> {
             .map_or(0, |bits| 1 << (bits.min(31) + 32 * u32::from(new.steps < old.steps)));
         let marks = reached.iter().fold(0, |bits, mark| bits | 1 << (mark % 64));
         let theirs = new.features.iter().map(|&(word, bits)| (word + self.words(0), bits));
-        old.features.iter().copied().chain(theirs).chain([(own, marks), (own + 1, drift)]).collect()
+        old.features
+            .iter()
+            .copied()
+            .chain(theirs)
+            .chain([(own, marks), (own + 1, drift)])
+            .chain(orders.filter(|_| !self.api.is_program()))
+            .collect()
     }
 
     /// Runs it again and again in new processes. `Err` names a call whose result varies.
@@ -231,7 +240,9 @@ impl Versus<'_> {
         let Some(parting) = is_telling(&old).then(|| self.parting(sequence, &old, &new)).flatten() else {
             return Ok(Ok(None));
         };
-        let cause = (self.reached([&old, &new]), self.api.calls[sequence.0[parting.step].call].title());
+        // A look at a buffer has no name.
+        let titles = sequence.0[..=parting.step].iter().map(|step| self.api.calls[step.call].title());
+        let cause = (self.reached([&old, &new]), titles.rev().find(|title| !title.is_empty()).unwrap_or_default());
         Ok(Ok(Some((
             Exposure {
                 sequence: sequence.clone(),

@@ -135,6 +135,11 @@ impl Call {
         self.receiver().is_some_and(|passed| passed.by == Passing::Exclusive)
     }
 
+    pub fn gives_result(&self) -> bool {
+        matches!(self.view, View::Result { .. })
+            || (self.yields.is_some_and(|(_, is_inside)| is_inside) && !self.gives_option)
+    }
+
     pub fn is_debug(&self) -> bool {
         self.format.as_ref().is_some_and(|flags| flags.ends_with('?'))
     }

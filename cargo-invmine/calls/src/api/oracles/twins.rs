@@ -49,9 +49,7 @@ fn for_bytes(plain: &Call, twin: &Call) -> Option<Call> {
     let bytes = Vec::from_iter(plain.holes.iter().zip(&texts).map(converted));
     let value = |call: &Call, arguments: &[Code]| {
         let result = applied(call, arguments);
-        let is_result =
-            matches!(call.view, View::Result { .. }) || (call.yields.is_some_and(|it| it.1) && !call.gives_option);
-        let result = if is_result { result.then(".ok()") } else { result };
+        let result = if call.gives_result() { result.then(".ok()") } else { result };
         match call.yields {
             Some((Hole::Text, false)) => result.then(".as_bytes().to_vec()"),
             Some((Hole::Text, true)) => result.then(".map(|text| text.as_bytes().to_vec())"),

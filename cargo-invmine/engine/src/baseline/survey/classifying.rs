@@ -115,13 +115,19 @@ impl Measured<'_, '_> {
         Ok(ran)
     }
 
+    /// For a run that may block on what it is denied.
+    fn short_orders(&self, profile: &Profile) -> Orders {
+        let mut orders = self.survey.orders(profile);
+        orders.limits.time = Some(SHORT_TIME.time(profile));
+        orders
+    }
+
     /// One that fails alike with I/O forbidden can be run with many mutants at once.
     fn classify_failing(&self, profile: &mut Profile) -> Result<()> {
         if profile.need.is_some() {
             return Ok(());
         }
-        let mut orders = Orders { forbids_io: true, trace: false, ..self.survey.orders(profile) };
-        orders.limits.time = Some(SHORT_TIME.time(profile));
+        let orders = Orders { forbids_io: true, trace: false, ..self.short_orders(profile) };
         let Ran { had_no_io, steps, reach, effects, .. } = self.runner.run(profile, &orders)?;
         let opens = was_read(&reach.variables, ANY_FILE.as_bytes()) || profile.writes() || effects.refused.is_some();
         let is_alike = steps == profile.steps && reach.is_same(&profile.reach) && profile.test.parts.is_empty();
@@ -137,8 +143,7 @@ impl Measured<'_, '_> {
             return Ok(());
         }
         profile.ports = Ports::Own;
-        let mut orders = Orders { trace: false, ..self.survey.orders(profile) };
-        orders.limits.time = Some(SHORT_TIME.time(profile));
+        let orders = Orders { trace: false, ..self.short_orders(profile) };
         let ran = self.runner.run(profile, &orders)?;
         if ran.end == End::Passed && ran.effects.refused.is_none() && Io::of(&ran.effects) == Io::Private {
             profile.io = Io::Private;
@@ -157,8 +162,7 @@ impl Measured<'_, '_> {
             // Nothing is learned from a repeat's trace, in which each test's objects lie where chance puts its thread.
             Ok(is_alike && (profile.is_repeat || ran.traces.agrees_with(&profile.traces[0])?))
         };
-        let mut orders = Orders { forbids_io: true, ..self.survey.orders(profile) };
-        orders.limits.time = Some(SHORT_TIME.time(profile));
+        let orders = Orders { forbids_io: true, ..self.short_orders(profile) };
         // One that works outside must not be stopped halfway.
         let without_io = if profile.need.is_some() { Ran::default() } else { self.runner.run(profile, &orders)? };
         // Making or removing a folder opens nothing, and so gets past that ban.

@@ -4,6 +4,7 @@
 
 use super::caller::Caller;
 use rustix::fs::{Mode, OFlags, open};
+use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::{ffi::CStr, fs, io, process::Command};
@@ -14,7 +15,12 @@ pub fn isolate(command: &mut Command) {
     let enter = move || {
         // A failure shows in what the test then does.
         let _ = enter(&user, &group);
-        Ok(())
+        // Root kept this only to get in.
+        let mut sets = capabilities(None)?;
+        for set in [&mut sets.effective, &mut sets.permitted, &mut sets.inheritable] {
+            set.remove(CapabilitySet::SETFCAP);
+        }
+        Ok(set_capabilities(None, sets)?)
     };
     // SAFETY: the closure allocates nothing, and only makes system calls.
     unsafe { command.pre_exec(enter) };
