@@ -5,7 +5,7 @@ use super::search::{Search, Trouble};
 use super::shrink::{shrink, size};
 use super::{DETAILED, HANG_STEPS, Pair, cost, examples, job, menu::objects};
 use crate::driver::Job;
-use crate::model::{Api, Bug, Call, Fault, Hole, Obstacle, Passed, Role, Scalar, Sequence, Step, View, function_at};
+use crate::model::{Api, Bug, Call, Fault, Hole, Obstacle, Passed, Role, Scalar, Sequence, Step, function_at};
 use anyhow::Result;
 use invmine_model::{Origin, Program};
 use invmine_runtime::driver::wire::{Answer, Ending, Panic};

@@ -2,7 +2,7 @@
 
 use super::Functions;
 use super::draft::{Draft, alike_in_debug, applied, applied_on, collected};
-use crate::model::{Call, Code, Hole, Law, Passing, Standing, View};
+use crate::model::{Call, Code, Hole, Law, Passing, Standing};
 
 pub fn laws(functions: &Functions) -> Vec<Call> {
     let mut laws = Vec::new();
