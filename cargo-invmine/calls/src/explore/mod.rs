@@ -26,6 +26,7 @@ pub mod test_file;
 #[cfg(test)]
 mod tests;
 mod values;
+mod vary;
 mod versus;
 
 pub use versus::{Revision, Versus};
