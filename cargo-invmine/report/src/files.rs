@@ -25,9 +25,10 @@ fn save_page(report: &Report, project: &Project, program: &Program) -> Result<St
 /// result gets the page to itself, and the JSON stays as it is.
 pub fn amend(project: &Project, add: impl FnOnce(&mut Report)) -> Result<()> {
     let program = scan(project, OperatorChoice::NONE);
-    let last = Some(Report::load_or_empty(project))
-        .filter(|last| last.settings.is_some() && last.changed_files(&program).is_empty());
-    let (write, mut report) = (if last.is_some() { save } else { save_page }, last.unwrap_or_else(Report::new));
+    let last = Report::load_or_empty(project);
+    let is_current = last.settings.is_some() && last.changed_files(&program).is_empty();
+    let write = if is_current { save } else { save_page };
+    let mut report = if is_current { last } else { Report::new() };
     add(&mut report);
     write(&report, project, &program).map(drop)
 }
