@@ -202,6 +202,12 @@ fn deleting_a_branch_that_no_test_ran_is_a_difference() {
     project.text(["check", "--against=HEAD", "--budget=0"]).exits(2).prints("70_001");
     project.edit("src/lib.rs", "7 =>", "7 | 70_001 =>");
     project.text(["check", "--against=HEAD", "--budget=0"]).exits(0);
+
+    let untested =
+        "pub fn size(n: u32, name: &str) -> u32 { match name.len() { 70_001 => 0, _ => n } } #[test] fn runs() {}";
+    let project = Project::with_lib(untested).committed();
+    project.edit("src/lib.rs", "70_001 => 0, ", "");
+    project.text(["check", "--against=HEAD", "--budget=0"]).exits(2).prints("70_001");
 }
 
 #[test]

@@ -148,7 +148,17 @@ impl Evidence<'_> {
                 && !matches!(block.entrance, Entrance::Call | Entrance::Closure)
                 && !has_moved(&source.text[block.range.clone()], &source.text[block.header.clone()]);
             let is_unseen = !self.seen.reached[OLD].contains(&old.block_place(id)) && !self.is_needed(hunk);
-            let is_built = self.compiled_then.as_ref().is_some_and(|compiled| compiled.contains(&block.condition));
+            let is_built = match &self.compiled_then {
+                Some(compiled) => compiled.contains(&block.condition),
+                // No test runs the change. A branch with no `cfg` of its own was built if what was around it is.
+                None => {
+                    block.parent.is_some_and(|parent| old.blocks[parent].condition == block.condition)
+                        && self
+                            .conditions(self.change.hunks[hunk].item)
+                            .iter()
+                            .all(|it| self.build.compiled.contains(it))
+                }
+            };
             (is_deleted && is_unseen && is_built)
                 .then(|| (hunk, Shown::DeletedBranch(source.excerpt(block.header.clone()))))
         })
