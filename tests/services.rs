@@ -77,6 +77,21 @@ fn tests_that_bind_one_port_overlap_too() {
     assert!(found.len() >= 40 && found.iter().all(|outcome| outcome == "killed"), "{found:?}");
 }
 
+#[test]
+#[ignore = "it needs user namespaces"]
+fn a_run_on_its_own_network_cannot_give_capabilities_to_files() {
+    let client = r#"let mut got = [0]; client.read_exact(&mut got).unwrap();
+        let status = std::fs::read_to_string("/proc/self/status").unwrap();
+        let held = status.lines().find_map(|line| line.strip_prefix("CapPrm:\t")).unwrap();
+        let may_set_file_capabilities = u64::from_str_radix(held, 16).unwrap() >> 31 & 1 == 1;
+        assert!(got == [9] || !may_set_file_capabilities);"#;
+    let project = service(&free_address(), "let n = 7u8; out.write_all(&[n + 2]).unwrap();", client);
+
+    let found = outcomes(&project, "70", "AOR");
+
+    assert!(!found.is_empty() && found.iter().all(|outcome| outcome == "survived"), "{found:?}");
+}
+
 /// A test binds a fixed port, and a mutant goes for a server of the user's. `run` is given the flags.
 pub fn check_fixed_port(run: impl Fn(&Project, &[&str]) -> Run) {
     let users = TcpListener::bind("127.0.0.1:0").unwrap();

@@ -2,11 +2,11 @@
 
 use super::background::Background;
 use super::process::{Finished, Limits, Process, TICK, watch};
-use super::{Runs, Sandbox, Waiting};
+use super::{Runs, Sandbox, Waiting, exit_status};
 use anyhow::Result;
 use rustix::process::{Pid, Signal, kill_process_group};
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::{net::UnixStream, process::ExitStatusExt};
+use std::os::unix::net::UnixStream;
 use std::process::{Command, ExitStatus};
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::{fs::File, os::fd::OwnedFd, path::Path};
@@ -44,7 +44,7 @@ impl Forks {
         let mut status = [0; size_of::<i32>()];
         match (&self.socket).read_exact(&mut status) {
             Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(None),
-            read => read.map(|()| Some(ExitStatus::from_raw(i32::from_ne_bytes(status)))),
+            read => read.map(|()| Some(exit_status(i32::from_ne_bytes(status)))),
         }
     }
 

@@ -19,56 +19,71 @@ pub fn program_output(launcher: &dyn Launcher, launch: &Launch, words: &[&str]) 
     Ok(stdout + &stderr)
 }
 
+/// How the runs of a program start.
+enum Way {
+    /// The program waits until a run stalls, or the sandbox refuses one something.
+    Forked(Conversation),
+    Anew(TempFolder),
+}
+
 pub struct Starter<'a> {
     launcher: &'a dyn Launcher,
     pub launch: &'a Launch,
-    /// It ends with a run that stalls, or that the sandbox refuses something.
-    waiting: Option<Conversation>,
-    /// If the program cannot fork: the folder of its runs.
-    temp: Option<TempFolder>,
+    way: Option<Way>,
 }
 
 impl<'a> Starter<'a> {
     pub fn new(launcher: &'a dyn Launcher, launch: &'a Launch) -> Self {
-        Self { launcher, launch, waiting: None, temp: None }
+        Self { launcher, launch, way: None }
     }
 
     /// Forks share their addresses, so a result is known to repeat only if it does after this.
     pub fn restart(&mut self) {
-        self.waiting = None;
+        self.way.take_if(|way| matches!(way, Way::Forked(_)));
     }
 
-    fn start_waiting(&self) -> Result<Option<Conversation>> {
+    fn choose_way(&self) -> Result<Way> {
         // Any other sandbox must be made for the files that one run names.
-        if !self.launcher.protection().is_supervised() {
-            return Ok(None);
+        if self.launcher.protection().is_supervised() {
+            let mut command = self.launch.command(&[""; MOST_WORDS]);
+            command.env(ORDERS.to_str()?, SERVE);
+            let mut waiting = self.launcher.converse(command)?;
+            if wire::read_frame(&mut waiting.output).is_ok() {
+                return Ok(Way::Forked(waiting));
+            }
         }
-        let mut command = self.launch.command(&[""; MOST_WORDS]);
-        command.env(ORDERS.to_str()?, SERVE);
-        let mut waiting = self.launcher.converse(command)?;
-        Ok(wire::read_frame(&mut waiting.output).ok().map(|_| waiting))
+        Ok(Way::Anew(TempFolder::new()?))
+    }
+
+    fn take_way(&mut self) -> Result<Way> {
+        self.way.take().map_or_else(|| self.choose_way(), Ok)
     }
 
     /// The temporary folder of the next run.
     pub fn empty_folder(&mut self) -> Result<PathBuf> {
-        if self.waiting.is_none() && self.temp.is_none() {
-            self.waiting = self.start_waiting()?;
-        }
-        let folder = match (&self.waiting, &mut self.temp) {
-            (Some(waiting), _) => &waiting.temp,
-            (None, temp) => &temp.insert(TempFolder::new()?).0,
+        let way = self.take_way()?;
+        let folder = match self.way.insert(way) {
+            Way::Forked(waiting) => &waiting.temp,
+            Way::Anew(temp) => &temp.0,
         };
-        empty_folder(folder).map(|()| folder.clone())
+        empty_folder(folder)?;
+        Ok(folder.clone())
     }
 
-    /// It follows [`empty_folder`](Self::empty_folder).
     pub fn run(&mut self, orders: &str, folder: &Path, line: &CommandLine) -> Result<Output> {
-        let Some(mut waiting) = self.waiting.take() else {
-            let mut command = self.launch.command(&Vec::from_iter(line.words.iter().map(String::as_str)));
-            command.env(ORDERS.to_str()?, orders).current_dir(folder);
-            let temp = self.temp.as_ref().map_or(folder, |temp| &temp.0);
-            return self.launcher.confined(command, &line.input, LIMITS, temp);
-        };
+        match self.take_way()? {
+            Way::Forked(waiting) => self.fork(waiting, orders, folder, line),
+            Way::Anew(temp) => {
+                let mut command = self.launch.command(&Vec::from_iter(line.words.iter().map(String::as_str)));
+                command.env(ORDERS.to_str()?, orders).current_dir(folder);
+                let output = self.launcher.confined(command, &line.input, LIMITS, &temp.0);
+                self.way = Some(Way::Anew(temp));
+                output
+            }
+        }
+    }
+
+    fn fork(&mut self, mut waiting: Conversation, orders: &str, folder: &Path, line: &CommandLine) -> Result<Output> {
         let mut request = Writer::default();
         for field in [orders.as_bytes(), folder.as_os_str().as_encoded_bytes(), &line.input] {
             request.bytes(field);
@@ -78,7 +93,7 @@ impl<'a> Starter<'a> {
         let Ok(frame) = sent.and_then(|()| wire::read_frame(&mut waiting.output)) else {
             return Ok(Output { end: End::Failed, effects: waiting.end()?.effects, ..Output::default() });
         };
-        self.waiting = Some(waiting);
+        self.way = Some(Way::Forked(waiting));
         let mut answer = Reader(&frame);
         let status = exit_status(answer.number() as i32);
         let [stdout, stderr] = [(); 2].map(|()| String::from_utf8_lossy(answer.bytes()).into_owned());

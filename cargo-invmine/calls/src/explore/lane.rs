@@ -99,22 +99,22 @@ impl<'a, 'd> Lane<'a, 'd> {
         let (usual, other) = (by_weight()?, by_weight()?);
         let drawn = [values.pick(open), values.pick(open)].into_iter().flatten().copied();
         let aim = drawn.min_by_key(|&aim| aims[aim].tried).filter(|_| values.one_in(2));
-        let target = match aim {
-            Some(aim) => Some(&aims[aim].target),
-            None => values.pick(focus).filter(|_| !values.one_in(UNFOCUSED)),
-        };
-        let entry = match target {
-            // Much of a changed block's pool is there for what it does elsewhere.
-            Some(Target { pool, block }) if pool.is_empty() || (aim.is_none() && values.one_in(2)) => {
+        let entry = if let Some(aim) = aim {
+            match &aims[aim].target {
+                Target { pool, block } if pool.is_empty() => self.search.beside(*block, values).unwrap_or(usual),
+                Target { pool, .. } => (0..CONTEST).filter_map(|_| values.pick(pool)).min_by_key(|it| it.cost)?,
+            }
+        } else if let Some(Target { pool, block }) = values.pick(focus).filter(|_| !values.one_in(UNFOCUSED)) {
+            // Much of a changed block's pool is there for what it does elsewhere, and the cheapest do least with it.
+            if pool.is_empty() || values.one_in(2) {
                 self.search.beside(*block, values).unwrap_or(usual)
+            } else {
+                values.pick(pool)?
             }
-            // The cheapest of those do least with it.
-            Some(Target { pool, .. }) if aim.is_none() => values.pick(pool)?,
-            Some(Target { pool, .. }) => (0..CONTEST).filter_map(|_| values.pick(pool)).min_by_key(|it| it.cost)?,
-            None if values.one_in(RECENT) => {
-                (0..CONTEST).filter_map(|_| values.pick(recent)).map(|it| &it.0).min_by_key(|it| it.cost)?
-            }
-            None => usual,
+        } else if values.one_in(RECENT) {
+            (0..CONTEST).filter_map(|_| values.pick(recent)).map(|it| &it.0).min_by_key(|it| it.cost)?
+        } else {
+            usual
         };
         Some((self.composer.changed(entry, other)?, aim))
     }

@@ -34,11 +34,11 @@ impl Composer<'_> {
                 10 => self.take_literals(&mut sequence, other),
                 11..14 => self.use_variable(&mut sequence, at + 1),
                 14..17 => self.use_variable(&mut sequence, length),
-                17 | 22 => {
+                17..19 => {
                     sequence.0.remove(at);
                     sequence = sequence.repaired(self.api);
                 }
-                18 | 21 => self.repeat_call(&mut sequence, at),
+                19..21 => self.repeat_call(&mut sequence, at),
                 _ => self.change_variable(&mut sequence, other),
             }
         }

@@ -1,6 +1,6 @@
 //! Generated calls as witnesses: the same sequences run on both revisions of each library and program that changed.
 
-use super::{Revisions, Search};
+use super::{Revisions, Search, own_tests::NearbyTests};
 use crate::exploring::{self, Sought, guided_program, unless_impossible};
 use crate::{attribution::Attribution, earlier::Tree};
 use crate::{request::Request, workspace::Workspace};
@@ -67,18 +67,23 @@ fn tests([old, new]: &mut [Bench; 2], reader: &ApiReader, module: &TestModule) -
     Ok(Some((api, reader.seeds.clone(), [then?, now?])))
 }
 
-/// The modules that hold most of these tests. With none, the first whose tests can call private code.
-fn modules_of(tests: &[TestName], project: &Project, package: &Package) -> Vec<TestModule> {
-    let held = |module: &TestModule| {
+/// The modules whose tests come nearest to the change. With none, one that can call private code, at best in a changed file.
+fn modules_of(nearby: &NearbyTests, change: &Change, project: &Project, package: &Package) -> Vec<TestModule> {
+    let spans = Vec::from_iter(change.items.iter().filter_map(|item| item.spans[NEW].as_ref()));
+    let mut ranked = Vec::new();
+    for module in api::test_modules(project, package).into_iter().filter(|it| !it.is_new() && !it.is_conditional) {
         let is_there =
             |path: &str| path.strip_prefix(&module.prefix).is_some_and(|name| module.words.contains_key(name));
-        tests.iter().filter(|test| test.target == module.target && test.function().is_some_and(is_there)).count()
-    };
-    let mut modules = api::test_modules(project, package);
-    modules.retain(|it| !it.is_new() && !it.is_conditional && (held(it) > 0 || !it.target.is_integration()));
-    modules.sort_by_key(|module| std::cmp::Reverse(held(module)));
-    modules.truncate(modules.iter().filter(|module| held(module) > 0).count().clamp(1, MOST_TEST_MODULES));
-    modules
+        let is_held = |test: &&TestName| test.target == module.target && test.function().is_some_and(is_there);
+        let held = [&nearby.run_change, &nearby.run_files].map(|tests| tests.iter().filter(is_held).count());
+        let tests_changed_file = spans.iter().any(|span| module.tested.as_ref() == Some(&span.file));
+        if held != [0, 0] || !module.target.is_integration() {
+            ranked.push((held, tests_changed_file, module));
+        }
+    }
+    ranked.sort_by_key(|&(held, tests_changed_file, _)| std::cmp::Reverse((held, tests_changed_file)));
+    let count = ranked.iter().filter(|(held, ..)| *held != [0, 0]).count().clamp(1, MOST_TEST_MODULES);
+    ranked.into_iter().take(count).map(|(.., module)| module).collect()
 }
 
 fn program([old, new]: &mut [Bench; 2], target: &Target, seeds: &Seeds) -> Result<Option<Subject>> {
@@ -94,14 +99,14 @@ fn program([old, new]: &mut [Bench; 2], target: &Target, seeds: &Seeds) -> Resul
 }
 
 impl Revisions<'_> {
-    /// `inputs` are the changed files that the build reads, and `known` is what the `tests` that run the change have shown.
+    /// `inputs` are the changed files that the build reads, and `known` is what the tests have shown.
     pub(super) fn through_calls(
         &self,
         other: &Tree,
         change: &Change,
         inputs: &[PathBuf],
         search: Search,
-        (known, tests): (&Seen, &[TestName]),
+        (known, nearby): (&Seen, &NearbyTests),
     ) -> Result<Seen> {
         let (project, mut seen) = (self.request.project, Seen::default());
         for package in &project.packages {
@@ -134,7 +139,7 @@ impl Revisions<'_> {
                 change,
                 (&edited, has_inputs),
                 search,
-                (known, tests),
+                (known, nearby),
             ) {
                 // The working tree has built already.
                 Err(error) if error.is::<Broken>() => self.unbuilt(),
@@ -153,7 +158,7 @@ impl Revisions<'_> {
         change: &Change,
         (edited, has_inputs): (&[ChangeId], bool),
         search: Search,
-        (known, running): (&Seen, &[TestName]),
+        (known, nearby): (&Seen, &NearbyTests),
     ) -> Result<Seen> {
         let (events, mut seen) = (self.request.events, Seen::default());
         let [old, new]: &[Program; 2] = &projects.map(|project| guided_program(project, &Sought::new()));
@@ -187,7 +192,7 @@ impl Revisions<'_> {
             seeds: &literals,
             reshaped: Some(reshaped),
         };
-        let modules = if search.is_quick { Vec::new() } else { modules_of(running, projects[NEW], package) };
+        let modules = if search.is_quick { Vec::new() } else { modules_of(nearby, change, projects[NEW], package) };
         let mut ways = vec![Way::Library];
         ways.extend(modules.iter().map(Way::Tests));
         // Callers of a library's code come before its programs. With no library, the programs are the public way in.

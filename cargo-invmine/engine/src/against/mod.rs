@@ -99,12 +99,12 @@ impl<'a> Revisions<'a> {
 
     /// Adds generated calls to what the tests have shown. If those are stopped, no function counts as the same.
     pub fn conclude(&self, witnessed: Witnessed, search: Search) -> Result<Compared> {
-        let Witnessed { mut seen, mut unneeded, intent, build, compiled_then, inputs, running, .. } = witnessed;
+        let Witnessed { mut seen, mut unneeded, intent, build, compiled_then, inputs, nearby, .. } = witnessed;
         let has_needed_edits = intent.as_ref().is_some_and(|it| !it.needed.is_empty() || !it.stuck.is_empty());
         let mut add_calls = || {
-            seen.absorb(self.through_calls(&self.old, &self.change, &inputs, search, (&seen, &running))?);
+            seen.absorb(self.through_calls(&self.old, &self.change, &inputs, search, (&seen, &nearby))?);
             if let Some((tree, change, own)) = unneeded.as_mut().filter(|_| has_needed_edits) {
-                own.absorb(self.through_calls(tree, change, &[], search, (own, &running))?);
+                own.absorb(self.through_calls(tree, change, &[], search, (own, &nearby))?);
             }
             Ok(())
         };

@@ -27,10 +27,17 @@ pub struct Witnessed {
     /// The conditions that `cfg` kept in the earlier revision, if that was built.
     pub(super) compiled_then: Option<HashSet<ConditionId>>,
     pub(super) inputs: Vec<PathBuf>,
-    /// The tests that run the change, and then all that run code in its files.
-    pub(super) running: Vec<TestName>,
+    pub(super) nearby: NearbyTests,
     /// The functions and constants whose tests are not as they were. `None` stands for all.
     less_tested: Option<Names>,
+}
+
+/// The tests whose set-up may lead generated calls to a change.
+#[derive(Default)]
+pub(super) struct NearbyTests {
+    pub run_change: Vec<TestName>,
+    /// Those that run any code in its files.
+    pub run_files: Vec<TestName>,
 }
 
 impl Witnessed {
@@ -179,7 +186,7 @@ impl Revisions<'_> {
             build: baseline.instrumentation.clone(),
             compiled_then: None,
             inputs: inputs.clone(),
-            running: Vec::new(),
+            nearby: NearbyTests::default(),
             less_tested: Some(readers.flat_map(|test| self.new.used_by(&test.reach.blocks)).collect()),
         };
 
@@ -203,7 +210,10 @@ impl Revisions<'_> {
         let comes_near =
             |test: &&Profile| is_usable(test) && test.reach.blocks.iter().any(|it| files.contains(&file(it)));
         let near = baseline.tests.all.iter().filter(comes_near);
-        witnessed.running = affected.iter().copied().chain(near).map(|test| test.name().clone()).collect();
+        witnessed.nearby = NearbyTests {
+            run_change: affected.iter().map(|test| test.name().clone()).collect(),
+            run_files: near.map(|test| test.name().clone()).collect(),
+        };
         let may_weaken = comparison.may_weaken_tests && (comparison.edits_test_code || !inputs.is_empty());
         if self.old.project.packages.is_empty() || (affected.is_empty() && !may_weaken) {
             return Ok(witnessed);

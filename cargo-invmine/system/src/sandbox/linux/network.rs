@@ -2,9 +2,9 @@
 //!
 //! Containers often forbid that. The run then shares the machine's network, and its supervisor sees that it does.
 
-use super::caller::Caller;
+use super::{caller::Caller, restriction::keep_capabilities};
 use rustix::fs::{Mode, OFlags, open};
-use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
+use rustix::thread::CapabilitySet;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::{ffi::CStr, fs, io, process::Command};
@@ -16,11 +16,7 @@ pub fn isolate(command: &mut Command) {
         // A failure shows in what the test then does.
         let _ = enter(&user, &group);
         // Root kept this only to get in.
-        let mut sets = capabilities(None)?;
-        for set in [&mut sets.effective, &mut sets.permitted, &mut sets.inheritable] {
-            set.remove(CapabilitySet::SETFCAP);
-        }
-        Ok(set_capabilities(None, sets)?)
+        keep_capabilities(!CapabilitySet::SETFCAP)
     };
     // SAFETY: the closure allocates nothing, and only makes system calls.
     unsafe { command.pre_exec(enter) };

@@ -48,6 +48,11 @@ fn drop_capabilities(access: &Access) -> Result<()> {
         .union(CapabilitySet::NET_BIND_SERVICE);
     // Without this, root cannot stay root in a namespace.
     let kept = if access.has_own_network { KEPT | CapabilitySet::SETFCAP } else { KEPT };
+    Ok(keep_capabilities(kept)?)
+}
+
+/// It allocates nothing.
+pub fn keep_capabilities(kept: CapabilitySet) -> std::io::Result<()> {
     let mut sets = capabilities(None)?;
     if !kept.contains(sets.permitted) {
         sets.effective &= kept;
