@@ -71,7 +71,9 @@ fn a_new_test_excuses_only_the_change_that_it_pins() {
     project.write("tests/new.rs", "#[test] fn halves() { assert_eq!(subject::fee(100), 5); subject::label(1); }");
     let mut command = project.command(crate::support::BINARY);
 
-    let run = Run::of(command.args(["check", "--against=HEAD"]).env("GITHUB_ACTIONS", "true").output().unwrap());
+    let run = Run::of(
+        command.args(["check", "--against=HEAD", "--budget=0"]).env("GITHUB_ACTIONS", "true").output().unwrap(),
+    );
 
     let run = run.exits(2).prints("`fee` differs, as test `halves` shows").prints("1 from `HEAD`");
     run.prints("::error file=src/lib.rs,line=11,title=`label` gives another result");

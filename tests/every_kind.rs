@@ -41,7 +41,7 @@ fn try_every_command(project: Project, file: &str) {
     project.edit(file, "* 2", "<< 1");
     project.text(["review", "HEAD", "--budget=0"]).exits(0).prints("`double` is the same");
     project.edit(file, "<< 1", "+ 3");
-    project.text(["check", "--against=HEAD"]).exits(if has_generated_calls(&project) { 2 } else { 0 });
+    project.text(["check", "--against=HEAD", "--budget=0"]).exits(if has_generated_calls(&project) { 2 } else { 0 });
 
     let help = project.text(["--help"]).stdout;
     let commands =

@@ -9,6 +9,13 @@ pub fn example(name: &str) -> Project {
     project
 }
 
+/// The queue with no loop that a mutant can keep from ending, which takes seconds to prove in each run.
+pub fn quick_queue() -> Project {
+    let project = example("queue");
+    project.edit("src/lib.rs", "while self.len > keep {", "for _ in (0..self.len).filter(|&held| held >= keep) {");
+    project
+}
+
 fn of_type(run: &Run) -> Vec<String> {
     run.list("types")[0]["invariants"].as_array().unwrap().iter().map(|each| text(&each["text"])).collect()
 }

@@ -147,7 +147,7 @@ fn a_second_run_waits_for_the_first() {
 
 #[test]
 fn one_seed_gives_one_report_whatever_the_number_of_jobs() {
-    let project = crate::examples::example("queue");
+    let project = crate::examples::quick_queue();
     let seeded = "thread_local!(static STATE: std::cell::Cell<usize> = const { std::cell::Cell::new(1) });
         STATE.set(STATE.get() * 75 % 65537); STATE.get() % limit";
     project.write(

@@ -1,6 +1,6 @@
 //! Every command in the manual and in `--help` works as it is written.
 
-use crate::examples::example;
+use crate::examples::{example, quick_queue};
 use crate::support::{BINARY, Project, Run, repository};
 use std::path::Path;
 
@@ -34,7 +34,8 @@ fn follow(pages: &[&str], name: &str) {
     let mut all: Vec<String> = pages.iter().flat_map(|page| commands(page)).collect();
     all.retain(|command| !command.contains("--on slurm"));
     assert!(!all.is_empty());
-    run(&example(name).committed(), &all);
+    let project = if name == "queue" { quick_queue() } else { example(name) };
+    run(&project.committed(), &all);
 }
 
 const PAGES: [(&[&str], &str); 4] = [
@@ -91,7 +92,7 @@ fn no_page_is_left_untried_and_every_link_leads_somewhere() {
 
 #[test]
 fn the_examples_in_help_work() {
-    let project = example("queue").committed();
+    let project = quick_queue().committed();
     let overview = project.text(["--help"]).stdout;
     let listed = overview.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
     let mut names: Vec<&str> =

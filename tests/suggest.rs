@@ -1,11 +1,11 @@
 //! From traced calls too, `suggest` writes only what is verified, and keeps the file as it is.
 
-use crate::examples::example;
+use crate::examples::quick_queue;
 use crate::support::{Project, Run, text};
 
 #[test]
 fn applying_turns_the_queues_statistical_kills_and_changed_values_into_kills() {
-    let project = example("queue");
+    let project = quick_queue();
     let before = project.invmine([]).list("mutants");
 
     project
