@@ -64,6 +64,7 @@ fn condition(program: &Program, id: BlockId) -> String {
             format!("`{}` is a `{variant}`", source.excerpt(value.clone()))
         }
         Entrance::LastArm { value, .. } => format!("`{}` matches no earlier arm", source.excerpt(value.clone())),
+        Entrance::Call if program.functions[block.function].title == "main" => "the program is run".into(),
         _ => block_key(program, id),
     }
 }

@@ -5,7 +5,7 @@ use super::cover::Exposure;
 use super::literals::quoted;
 use super::{naming, statements::Statements};
 use crate::code;
-use crate::model::{Api, Call, CallId, Code, CommandLine, Example, Sequence, Step, View, helpers};
+use crate::model::{Api, Call, CallId, Code, CommandLine, Example, Sequence, Step, Template, View, helpers};
 use invmine_model::{Origin, Witness};
 use invmine_runtime::driver::wire::Answer;
 
@@ -70,11 +70,16 @@ pub fn asserting(api: &Api, exposure: &Exposure, hosts: &[&str]) -> Vec<Example>
 fn like_a_test(api: &Api, Exposure { sequence, before, kills, .. }: &Exposure, plain: &Example) -> Option<Example> {
     let line = CommandLine::of(api, sequence);
     let (mark, output) = before.texts.last()?.split_at_checked(1)?;
-    // Such a test may only look for its text in the output.
+    // A test that leaves out the last line break may only look for its text in the output.
     let inside = output.strip_prefix('"')?.strip_suffix('"')?.trim_end_matches("\\n").trim();
     let mut rivals = kills.values().filter_map(|(_, after)| after.texts.get(sequence.0.len() - 1));
-    (!rivals.any(|text| text.contains(inside))).then_some(())?;
-    let template = api.templates.iter().find(|template| template.output.starts_with(mark) && template.fits(&line))?;
+    let needs_whole = rivals.any(|text| text.contains(inside));
+    let suits = |template: &&Template| {
+        template.output.starts_with(mark)
+            && template.fits(&line)
+            && (!needs_whole || template.output.ends_with("\\n\""))
+    };
+    let template = api.templates.iter().find(suits)?;
     let words = array(&line.words[template.leading.len()..]);
     let values = [words, output.into(), quoted(&String::from_utf8_lossy(&line.input))];
     let lines = template.lines.iter().map(|line| line.with_arguments(|index| (&values[index]).into())).collect();
