@@ -326,3 +326,25 @@ fn a_loop_that_outlasts_its_test_is_not_compared() {
 
     project.text(["check", "--against=HEAD", "--budget=0"]).exits(1).prints("no call of it ends before its test does");
 }
+
+#[test]
+fn calls_that_would_not_notice_a_bug_compare_nothing() {
+    let main = r#"fn request(key: &str) -> String { format!("GET {key}") }
+    fn usage(count: usize) -> usize { count + 1 }
+    fn main() {
+        let request = request(&std::env::args().nth(1).unwrap_or_default());
+        println!("{}", usage(std::env::args().count()));
+        if let Ok(token) = std::env::var("TOKEN") { println!("{request} {token}") }
+    }
+    #[test] fn builds() {}"#;
+    let project = Project::empty().file("Cargo.toml", crate::support::manifest("2024", ""));
+    let project = project.file("src/main.rs", main).committed();
+    project.edit("src/main.rs", "count + 1", "1 + count");
+    project.edit("src/main.rs", "GET", "DELETE");
+
+    let run = project.invmine(["check", "--against=HEAD", "--budget=0"]).exits(1);
+
+    let uncompared = run.json()["check"]["uncompared"].as_array().unwrap().clone();
+    assert_eq!((uncompared.len(), &uncompared[0]["function"]), (1, &"request".into()));
+    run.says("would not notice a bug there");
+}

@@ -1,6 +1,6 @@
 //! Looks for bugs in each library and program, for `bugs` and `review`.
 
-use crate::exploring::{Sought, announce, guided_program, programs, read_program};
+use crate::exploring::{announce, guided_program, programs, read_program};
 use crate::{request::Request, workspace::Workspace};
 use anyhow::{Result, ensure};
 use cargo_metadata::Package;
@@ -57,7 +57,7 @@ impl Hunt<'_> {
 
     fn in_package(self, package: &Package, found: &mut Explored) -> Result<()> {
         let project = &Project { packages: vec![package.clone()], ..self.request.project.clone() };
-        let program = &guided_program(project, &Sought::new());
+        let program = &guided_program(project);
         let is_changed = |block: &_| self.changed.is_some_and(|places| places.contains(&program.block_place(*block)));
         let changed = &BTreeSet::from_iter(program.blocks.indices().filter(is_changed));
         if self.changed.is_some() && changed.is_empty() {

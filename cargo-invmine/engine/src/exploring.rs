@@ -37,15 +37,20 @@ pub fn is_possible(request: Request) -> Result<bool> {
     Ok(is_possible)
 }
 
+/// The program that a search for no mutant runs on.
+pub fn guided_program(project: &Project) -> Program {
+    with_guides(&scan(project, &OperatorChoice::every()), |_| false)
+}
+
 /// The sought mutants, and one of each comparison, whose site then tells the search what it compares.
-pub fn guided_program(project: &Project, sought: &Sought) -> Program {
-    let (all, mut guided) = (scan(project, &OperatorChoice::every()), HashSet::new());
+pub fn with_guides(all: &Program, is_sought: impl Fn(&MutantKey) -> bool) -> Program {
+    let mut guided = HashSet::new();
     let is_equality = |operator: &str| ["==", "!="].contains(&operator);
     let can_guide = |it: &Mutant| {
         matches!(it.form, Form::Operands { kind: Operation::Comparison, .. })
             && is_equality(all.original_text(it)) == is_equality(&it.to)
     };
-    all.with_mutants(|it| sought.contains_key(&it.key) || (can_guide(it) && guided.insert((it.file, it.range.start))))
+    all.with_mutants(|it| is_sought(&it.key) || (can_guide(it) && guided.insert((it.file, it.range.start))))
 }
 
 /// Looks for calls that expose the `sought` mutants, and for those that fail with no mutant.
@@ -53,7 +58,7 @@ pub fn explore(request: Request, packages: &[&Package], sought: &Sought, setting
     let mut explored = Explored::default();
     for &package in packages {
         let project = &Project { packages: vec![package.clone()], ..request.project.clone() };
-        let program = &guided_program(project, sought);
+        let program = &with_guides(&scan(project, &OperatorChoice::every()), |key| sought.contains_key(key));
         let workspace = &Request { project, ..request }.for_drivers(program)?;
         let (builder, seeds) = (&workspace.builder(Purpose::Drivers)?, &read_seeds(package, &workspace.copy));
         let mut drivers = DriverBuilder::new(builder, package, request.events)?;
@@ -87,7 +92,7 @@ fn generators_with(
     }
     for &package in packages.iter().filter(|package| invmine_source::library(package).is_some()) {
         let project = &Project { packages: vec![package.clone()], ..request.project.clone() };
-        let program = &guided_program(project, &Sought::new());
+        let program = &guided_program(project);
         let workspace = &Request { project, ..request }.for_drivers(program)?;
         let (builder, seeds) = (&workspace.builder(Purpose::Drivers)?, read_seeds(package, &workspace.copy));
         let mut drivers = DriverBuilder::new(builder, package, events)?.with_probes();

@@ -143,6 +143,8 @@ pub enum Uncompared {
     Unseen(String),
     /// Likewise, but it is another in each run.
     Varies(String),
+    /// Generated calls ran it, but would give the same with any of its mutants.
+    NoVisibleEffect,
     /// Calls ran it, and were still under way when their tests ended.
     NeverEnds,
     /// Calls gave the same, though none can have come near the limit that it changes.
@@ -159,7 +161,8 @@ impl Uncompared {
         match self {
             Self::NotRun => 0,
             Self::OldDoesNotBuild | Self::NoUsableTest | Self::RunsInBuild | Self::NotInstrumented => 1,
-            Self::TestNeeds(_) | Self::OtherArguments | Self::Unseen(_) | Self::Varies(_) | Self::NeverEnds => 2,
+            Self::TestNeeds(_) | Self::OtherArguments | Self::Unseen(_) | Self::Varies(_) => 2,
+            Self::NoVisibleEffect | Self::NeverEnds => 2,
             _ => 3,
         }
     }

@@ -116,6 +116,10 @@ fn reason(uncompared: &Uncompared) -> String {
             )
         }
         Uncompared::Varies(effect) => format!("calls ran it, but `{effect}` is another in each run"),
+        Uncompared::NoVisibleEffect => {
+            "generated calls ran its change, but would not notice a bug there; add a test that checks what it does"
+                .into()
+        }
         Uncompared::NeverEnds => {
             "no call of it ends before its test does; add a test that waits for it, or read the change yourself".into()
         }

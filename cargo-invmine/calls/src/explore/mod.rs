@@ -18,6 +18,7 @@ mod menu;
 mod naming;
 mod reuse;
 mod search;
+mod sensitivity;
 mod shrink;
 mod slow_calls;
 mod statements;

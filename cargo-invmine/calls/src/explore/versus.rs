@@ -15,7 +15,7 @@ use crate::model::{Role, Seeds, Sequence, Step, View};
 use crate::{driver::Driver, driver::Job};
 use anyhow::Result;
 use cargo_metadata::Package;
-use invmine_model::{BlockId, Change, ChangeId, Difference, Event, Events, Gave, HunkId, Mark, NEW, OLD};
+use invmine_model::{BlockId, Change, ChangeId, Difference, Event, Events, Gave, HunkId, Keys, Mark, NEW, OLD};
 use invmine_model::{Phase, Program, Seen, Shown, Uncompared, Witness};
 use invmine_run::{Launcher, normalised};
 use invmine_runtime::driver::wire::{Answer, Ending, Manner};
@@ -40,6 +40,8 @@ pub struct Versus<'a> {
     /// The old and the new.
     pub revisions: [Revision<'a>; 2],
     pub change: &'a Change,
+    /// For each hunk that the tests leave open, mutants of its old code.
+    pub mutants: &'a BTreeMap<HunkId, Keys>,
     pub package: &'a Package,
     /// The package's folder, as reports name it.
     pub folder: String,
@@ -95,7 +97,7 @@ impl Versus<'_> {
         self.marks().enumerate().filter(has_run).map(|(index, _)| index).collect()
     }
 
-    fn parting(&self, sequence: &Sequence, old: &Answer, new: &Answer) -> Option<Parting> {
+    pub(super) fn parting(&self, sequence: &Sequence, old: &Answer, new: &Answer) -> Option<Parting> {
         let changes_format = self.marks().any(|(side, (block, _))| {
             let program = self.revisions[side].program;
             program.functions[program.blocks[*block].function].short_name == "fmt"
@@ -309,8 +311,12 @@ impl Versus<'_> {
         for (exposure, cause) in spread(shrunk, |it| it.1.0.clone(), MOST_DIFFERENCES) {
             seen.differences.push(self.difference(&exposure, cause));
         }
-        for ((side, (block, _)), _) in self.marks().zip(&search.focus).filter(|(_, target)| !target.pool.is_empty()) {
-            seen.reached[side].insert(self.revisions[side].program.block_place(*block));
+        let blind = if seen.differences.is_empty() { self.blind_hunks(&search)? } else { BTreeSet::new() };
+        self.discount(&search, &blind, &mut seen);
+        for ((side, (block, hunk)), target) in self.marks().zip(&search.focus) {
+            if !target.pool.is_empty() && (side == NEW || !blind.contains(hunk)) {
+                seen.reached[side].insert(self.revisions[side].program.block_place(*block));
+            }
         }
         Ok(seen)
     }

@@ -1,7 +1,7 @@
 //! Generated calls as witnesses: the same sequences run on both revisions of each library and program that changed.
 
 use super::{Revisions, Search, own_tests::NearbyTests};
-use crate::exploring::{self, Sought, guided_program, unless_impossible};
+use crate::exploring::{self, guided_program, unless_impossible, with_guides};
 use crate::{attribution::Attribution, earlier::Tree};
 use crate::{request::Request, workspace::Workspace};
 use anyhow::Result;
@@ -12,8 +12,10 @@ use invmine_calls::explore::{Effort, Revision, Versus};
 use invmine_calls::model::{Api, Seeds};
 use invmine_calls::read_seeds;
 use invmine_compile::Purpose;
-use invmine_model::{Change, ChangeId, Event, Mark, NEW, OLD, Origin, Phase, Program, Seen, Shown, TestName};
-use invmine_source::{Broken, Project, change};
+use invmine_model::{Change, ChangeId, Event, HunkId, Keys, Mark, NEW, OLD, Origin, Phase, Program};
+use invmine_model::{Seen, Shown, TestName};
+use invmine_source::{Broken, OperatorChoice, Project, change, scan};
+use std::collections::{BTreeMap, BTreeSet};
 use std::{path::PathBuf, sync::Arc};
 
 /// Each costs a build of each revision.
@@ -84,6 +86,16 @@ fn modules_of(nearby: &NearbyTests, change: &Change, project: &Project, package:
     ranked.sort_by_key(|&(held, tests_changed_file, _)| std::cmp::Reverse((held, tests_changed_file)));
     let count = ranked.iter().filter(|(held, ..)| *held != [0, 0]).count().clamp(1, MOST_TEST_MODULES);
     ranked.into_iter().take(count).map(|(.., module)| module).collect()
+}
+
+/// For each hunk that the tests have not compared, or not run all of, mutants of its old code.
+fn mutants_of_open_hunks(change: &Change, old: &Program, known: &Seen) -> BTreeMap<HunkId, Keys> {
+    let is_open = |&(block, hunk): &Mark| {
+        !known.has_judged(change.hunks[hunk].item, change) || !known.reached[OLD].contains(&old.block_place(block))
+    };
+    let open = BTreeSet::from_iter(change::marks(change, OLD, old).into_iter().filter(is_open).map(|(_, hunk)| hunk));
+    let mutants = |hunk: HunkId| Some((hunk, change::nearest_mutants(old, change.hunks[hunk].spans[OLD].as_ref()?)));
+    open.into_iter().filter_map(mutants).collect()
 }
 
 fn program([old, new]: &mut [Bench; 2], target: &Target, seeds: &Seeds) -> Result<Option<Subject>> {
@@ -161,7 +173,10 @@ impl Revisions<'_> {
         (known, nearby): (&Seen, &NearbyTests),
     ) -> Result<Seen> {
         let (events, mut seen) = (self.request.events, Seen::default());
-        let [old, new]: &[Program; 2] = &projects.map(|project| guided_program(project, &Sought::new()));
+        let with_all_mutants = &scan(projects[OLD], &OperatorChoice::every());
+        let mutants = &mutants_of_open_hunks(change, with_all_mutants, known);
+        let old = &with_guides(with_all_mutants, |key| mutants.values().any(|keys| keys.contains(key)));
+        let new = &guided_program(projects[NEW]);
         let then = &self.request.quietly_in(projects[OLD]).for_drivers(old)?;
         let now = &Request { project: projects[NEW], ..self.request }.for_drivers(new)?;
         let builders = [then.builder(Purpose::DriversToCompare)?, now.builder(Purpose::DriversToCompare)?];
@@ -220,7 +235,7 @@ impl Revisions<'_> {
             // A program gets few runs as it is, since each is a process.
             let is_quick = search.is_quick && !api.is_program() && (api.origin != Origin::Library || is_in_functions);
             let effort = if is_quick { effort.quick() } else { effort };
-            let found = Versus { api, revisions, change, package, folder: folder.into() }.run(
+            let found = Versus { api, revisions, change, mutants, package, folder: folder.into() }.run(
                 now.launcher(),
                 &seeds,
                 effort,

@@ -41,7 +41,7 @@ impl Revisions<'_> {
         };
         self.earlier.switch_to(&self.old.files)?;
         let project = &Project { packages: vec![package.clone()], ..self.old.project.clone() };
-        let program = &exploring::guided_program(project, &Default::default());
+        let program = &exploring::guided_program(project);
         let workspace = self.request.quietly_in(project).for_drivers(program)?;
         let builder = &workspace.builder(Purpose::DriversToCompare)?;
         let mut drivers = DriverBuilder::new(builder, package, workspace.request.events)?;

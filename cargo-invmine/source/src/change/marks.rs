@@ -1,10 +1,13 @@
 //! Finds the blocks that a change touches in one revision, and the functions whose calls are to be described.
 
 use index_vec::IndexVec;
-use invmine_model::{BlockId, Change, FunctionId, Mark, NEW, Names, OLD, Program, Span};
+use invmine_model::{BlockId, Change, FunctionId, Keys, Mark, NEW, Names, OLD, Program, Span};
 use invmine_runtime::describe::Circle;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
+
+/// Each costs a run of many generated calls.
+const MOST_NEAREST: usize = 8;
 
 /// A function's body starts at its signature.
 fn extent(program: &Program, id: BlockId) -> &Range<usize> {
@@ -45,6 +48,22 @@ pub fn marks(change: &Change, side: usize, program: &Program) -> Vec<Mark> {
         marks.extend(blocks.into_iter().map(|block| (block, id)));
     }
     marks.into_iter().collect()
+}
+
+/// The largest mutants inside a span, or else the smallest around it. All have a switch, and none is harmless.
+pub fn nearest_mutants(program: &Program, Span { file, bytes, .. }: &Span) -> Keys {
+    let holds = |outer: &Range<usize>, inner: &Range<usize>| outer.start <= inner.start && inner.end <= outer.end;
+    let usable = program.mutants.iter().filter(|it| it.has_switch() && it.ruled_out.is_none());
+    let own = usable.filter(|it| program.source(it.file).name == *file);
+    let mut nearest = Vec::from_iter(own.clone().filter(|it| holds(bytes, &it.range)));
+    if nearest.is_empty() {
+        let around = own.filter(|it| holds(&it.range, bytes));
+        let least = around.clone().map(|it| it.range.len()).min();
+        nearest.extend(around.filter(|it| Some(it.range.len()) == least));
+    }
+    nearest.retain(|it| it.harmless.is_none());
+    nearest.sort_by_key(|it| std::cmp::Reverse(it.range.len()));
+    nearest.into_iter().take(MOST_NEAREST).map(|it| it.key.clone()).collect()
 }
 
 /// For each function a name that is the same in the other revision, if it is there too.

@@ -4,7 +4,7 @@ mod marks;
 mod tokens;
 mod undoing;
 
-pub use marks::{describe, describe_alike, identities, marks};
+pub use marks::{describe, describe_alike, identities, marks, nearest_mutants};
 pub use undoing::{Files, undoing};
 
 use super::source_items::{self, Kind, SourceItem};

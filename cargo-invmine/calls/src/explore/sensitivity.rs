@@ -1,0 +1,62 @@
+//! Equal results say nothing of changed code whose effects the calls do not show. Mutants of that code tell which it is.
+
+use super::search::Search;
+use super::versus::Versus;
+use super::{PLAIN, Pair, contrast::is_sound, job, mutant_job};
+use crate::model::Sequence;
+use anyhow::Result;
+use invmine_model::{HunkId, OLD, Seen, Switch, Uncompared};
+use std::collections::BTreeSet;
+
+/// Most mutants show at once, so the sequences are run in parts of this size.
+const PART: usize = 16;
+
+impl Versus<'_> {
+    /// Whether some mutant of the earlier revision changes what one of the sequences shows.
+    fn shows_any(&self, pair: &mut Pair, switches: &[Switch], sequences: &[&Sequence]) -> Result<bool> {
+        for part in sequences.chunks(PART) {
+            // A mutant may have left the process in a bad state.
+            pair.plain.restart();
+            let answers = pair.plain.run(&Vec::from_iter(part.iter().map(|sequence| job(sequence))), PLAIN, &[])?;
+            let sound = Vec::from_iter(part.iter().zip(&answers).filter(|(_, answer)| is_sound(answer)));
+            for &switch in switches {
+                for (sequence, answer) in &sound {
+                    let mutated = pair.plain.run_one(mutant_job(sequence, answer, switch), PLAIN)?;
+                    if self.parting(sequence, answer, &mutated).is_some() {
+                        return Ok(true);
+                    }
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// The hunks whose old code ran, though no call shows any of its mutants.
+    pub(super) fn blind_hunks(&self, search: &Search) -> Result<BTreeSet<HunkId>> {
+        let old = &self.revisions[OLD];
+        let found = search.drivers.map(self.mutants, |pair, (&hunk, keys)| {
+            let mutants = old.program.mutants.iter_enumerated().filter(|(_, it)| keys.contains(&it.key));
+            let switches =
+                Vec::from_iter(mutants.filter_map(|(id, _)| old.driver.instrumentation.switch(old.program, id)));
+            let own = old.marks.iter().zip(&search.focus).filter(|(mark, _)| mark.1 == hunk);
+            let sequences = BTreeSet::from_iter(own.flat_map(|(_, target)| &target.pool).map(|entry| &entry.sequence));
+            if switches.is_empty() || sequences.is_empty() {
+                return Ok(None);
+            }
+            let is_shown = self.shows_any(pair, &switches, &Vec::from_iter(sequences))?;
+            Ok((!is_shown).then_some(hunk))
+        })?;
+        Ok(found.into_iter().flatten().collect())
+    }
+
+    /// Takes back the calls of each item of which they ran only `blind` hunks.
+    pub(super) fn discount(&self, search: &Search, blind: &BTreeSet<HunkId>, seen: &mut Seen) {
+        let run = self.revisions[OLD].marks.iter().zip(&search.focus).filter(|(_, target)| !target.pool.is_empty());
+        let shown = self.change.items_of(run.map(|(mark, _)| mark.1).filter(|hunk| !blind.contains(hunk)));
+        for &item in self.change.items_of(blind.iter().copied()).difference(&shown) {
+            let tally = seen.tally(item);
+            tally.generated_calls = 0;
+            tally.add_obstacle(Uncompared::NoVisibleEffect);
+        }
+    }
+}
