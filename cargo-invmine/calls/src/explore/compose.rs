@@ -87,6 +87,23 @@ impl Composer<'_> {
         (is_usable && sequence.is_valid(self.api)).then_some(sequence)
     }
 
+    /// If its last call changes an object, a getter may follow, without which nothing would show that change.
+    pub fn look_after(&mut self, sequence: &mut Sequence) {
+        let calls = &self.api.calls;
+        if let Some(last) = sequence.0.last().filter(|step| calls[step.call].changes_receiver())
+            && let (Some(Passed { object, .. }), Argument::Variable(label)) =
+                (calls[last.call].receiver(), &last.arguments[0])
+            && self.values.one_in(2)
+        {
+            let getters =
+                Vec::from_iter(self.menu.takers[object].iter().filter(|&&id| calls[id].only_looks_at(object)));
+            let (label, end) = (*label, sequence.0.len());
+            if let Some(&&getter) = self.values.pick(&getters) {
+                self.try_insert(sequence, end, getter, Some(label));
+            }
+        }
+    }
+
     pub fn try_insert(&mut self, sequence: &mut Sequence, at: usize, call: CallId, given: Option<Label>) {
         let mut longer = sequence.clone();
         if self.insert(&mut longer, at, call, given, 0).is_some() && longer.is_valid(self.api) {

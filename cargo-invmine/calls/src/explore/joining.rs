@@ -3,7 +3,7 @@
 use super::contrast::{Sign, is_whole};
 use super::cover::{Cover, Exposure};
 use super::{DETAILED, Pair, job, mutant_job};
-use crate::model::{Api, Argument, Call, CallId, Hole, Label, ObjectId, Passed, Passing, Role, Sequence, Step, View};
+use crate::model::{Api, Argument, Call, CallId, Hole, Label, ObjectId, Role, Sequence, Step, View};
 use anyhow::Result;
 use invmine_model::Origin;
 use invmine_runtime::driver::wire::Answer;
@@ -26,8 +26,7 @@ fn subject(api: &Api, sequence: &Sequence) -> Option<ObjectId> {
 
 /// The calls that only look at such an object.
 fn observers(api: &Api, object: ObjectId) -> Vec<CallId> {
-    let looks = |holes: &[Hole]| matches!(holes, [Hole::Object(Passed { object: own, by: Passing::Shared, .. })] if *own == object);
-    api.calls.indices().filter(|&id| looks(&api.calls[id].holes) && api.calls[id].makes.is_none()).collect()
+    api.calls.indices().filter(|&id| api.calls[id].only_looks_at(object)).collect()
 }
 
 /// `first`, and then these steps of `second` on its object, with each small number changed by `renumber`.

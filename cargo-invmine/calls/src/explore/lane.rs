@@ -142,6 +142,10 @@ impl<'a, 'd> Lane<'a, 'd> {
                 .take(count - given.len()),
         );
         let (search, api) = (self.search, self.search.drivers.api);
+        // A test's set-up is slow, which leaves too few sequences for chance to add a getter.
+        if search.versus.is_some() && api.module().is_some() {
+            sequences[given.len()..].iter_mut().for_each(|(sequence, _)| self.composer.look_after(sequence));
+        }
         // A driver tells each feature only of the first sequence that has it.
         sequences[given.len()..].sort_by_cached_key(|(sequence, _)| length(sequence));
         let wanted = Vec::from_iter(search.open_at.keys().copied());

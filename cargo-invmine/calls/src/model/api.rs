@@ -135,6 +135,12 @@ impl Call {
         self.receiver().is_some_and(|passed| passed.by == Passing::Exclusive)
     }
 
+    /// Whether it takes nothing but a shared reference to such an object, and makes no other.
+    pub fn only_looks_at(&self, object: ObjectId) -> bool {
+        let is_shared = |passed: &Passed| passed.object == object && passed.by == Passing::Shared;
+        matches!(&self.holes[..], [Hole::Object(passed)] if is_shared(passed)) && self.makes.is_none()
+    }
+
     pub fn gives_result(&self) -> bool {
         matches!(self.view, View::Result { .. })
             || (self.yields.is_some_and(|(_, is_inside)| is_inside) && !self.gives_option)
