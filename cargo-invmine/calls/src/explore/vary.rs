@@ -4,6 +4,9 @@ use super::compose::{Composer, Entry, LONGEST_SEQUENCE, literals};
 use super::values::{Nearby, fit_all};
 use crate::model::{Argument, CallId, Hole, Role, Scalar, Sequence};
 
+/// Numbers of one kind that stand in a row are changed in groups of at least so many.
+const ADDRESS_PARTS: usize = 4;
+
 /// `None` if `old` is not in it. An empty text is found only in an empty one.
 fn replaced(symbols: &[i64], old: &[i64], new: &[i64]) -> Option<Vec<i64>> {
     if old.is_empty() {
@@ -100,13 +103,14 @@ impl Composer<'_> {
         {
             // The parts of an address or a date reach its end only together.
             let value = [range.least, range.most, self.values.scalar(kind, nearby)][self.values.rng.usize(..3)];
-            let start = if self.values.one_in(2) { index } else { 0 };
+            let alike_before = all[..index].iter().rev().take_while(|it| *it.0 == Hole::Scalar(kind)).count();
+            let start = if self.values.one_in(2) { index - alike_before % ADDRESS_PARTS } else { 0 };
             for (_, argument) in all
                 .iter_mut()
                 .skip(start)
                 .skip_while(|it| *it.0 != Hole::Scalar(kind))
                 .take_while(|it| *it.0 == Hole::Scalar(kind))
-                .take(self.values.count(LONGEST_SEQUENCE).max(4))
+                .take(self.values.count(LONGEST_SEQUENCE).max(ADDRESS_PARTS))
             {
                 **argument = Argument::Scalar(value);
             }
