@@ -347,4 +347,10 @@ fn calls_that_would_not_notice_a_bug_compare_nothing() {
     let uncompared = run.json()["check"]["uncompared"].as_array().unwrap().clone();
     assert_eq!((uncompared.len(), &uncompared[0]["function"]), (1, &"request".into()));
     run.says("would not notice a bug there");
+
+    let source = "pub fn size(n: u8, log: bool) -> u8 { if log { note(n); } n } pub fn note(_: u8) {}
+        #[test] fn quiet() { assert_eq!(size(3, false), 3); }";
+    let project = Project::with_lib(source).committed();
+    project.edit("src/lib.rs", "if log { note(n); } ", "");
+    project.text(["check", "--against=HEAD", "--budget=0"]).exits(1).says("has lost a branch");
 }

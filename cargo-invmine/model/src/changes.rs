@@ -147,6 +147,8 @@ pub enum Uncompared {
     NoVisibleEffect,
     /// Calls ran it, and were still under way when their tests ended.
     NeverEnds,
+    /// It has lost a branch that only generated calls took, and none of them showed what that did.
+    UnseenBranch,
     /// Calls gave the same, though none can have come near the limit that it changes.
     LimitNotMet,
     /// This call differs, but its test does not bear that out in a plain build.

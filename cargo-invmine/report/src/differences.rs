@@ -120,6 +120,9 @@ fn reason(uncompared: &Uncompared) -> String {
             "generated calls ran its change, but would not notice a bug there; add a test that checks what it does"
                 .into()
         }
+        Uncompared::UnseenBranch => {
+            "it has lost a branch, and no call shows what that did; add a test that takes it".into()
+        }
         Uncompared::NeverEnds => {
             "no call of it ends before its test does; add a test that waits for it, or read the change yourself".into()
         }

@@ -5,7 +5,7 @@ use super::versus::Versus;
 use super::{PLAIN, Pair, contrast::is_sound, job, mutant_job};
 use crate::model::Sequence;
 use anyhow::Result;
-use invmine_model::{HunkId, OLD, Seen, Switch, Uncompared};
+use invmine_model::{HunkId, Mark, OLD, Seen, Switch, Uncompared};
 use std::collections::BTreeSet;
 
 /// Most mutants show at once, so the sequences are run in parts of this size.
@@ -32,7 +32,7 @@ impl Versus<'_> {
     }
 
     /// The hunks whose old code ran, though no call shows any of its mutants.
-    pub(super) fn blind_hunks(&self, search: &Search) -> Result<BTreeSet<HunkId>> {
+    fn unseen_hunks(&self, search: &Search) -> Result<BTreeSet<HunkId>> {
         let old = &self.revisions[OLD];
         let found = search.drivers.map(self.mutants, |pair, (&hunk, keys)| {
             let mutants = old.program.mutants.iter_enumerated().filter(|(_, it)| keys.contains(&it.key));
@@ -49,14 +49,28 @@ impl Versus<'_> {
         Ok(found.into_iter().flatten().collect())
     }
 
-    /// Takes back the calls of each item of which they ran only `blind` hunks.
-    pub(super) fn discount(&self, search: &Search, blind: &BTreeSet<HunkId>, seen: &mut Seen) {
+    fn deletes(&self, &(block, hunk): &Mark) -> bool {
+        let program = self.revisions[OLD].program;
+        let [Some(then), Some(now)] = &self.change.hunks[hunk].spans else { return false };
+        now.bytes.is_empty() && then.holds(&program.block_source(block).name, program.blocks[block].range.start)
+    }
+
+    /// Takes back the calls of each item of which they showed no hunk. No other hunk makes up for a deleted branch.
+    pub(super) fn discount_unseen(&self, search: &Search, seen: &mut Seen) -> Result<()> {
+        let unseen_hunks = self.unseen_hunks(search)?;
         let run = self.revisions[OLD].marks.iter().zip(&search.focus).filter(|(_, target)| !target.pool.is_empty());
-        let shown = self.change.items_of(run.map(|(mark, _)| mark.1).filter(|hunk| !blind.contains(hunk)));
-        for &item in self.change.items_of(blind.iter().copied()).difference(&shown) {
-            let tally = seen.tally(item);
-            tally.generated_calls = 0;
-            tally.add_obstacle(Uncompared::NoVisibleEffect);
+        let (unseen, shown): (Vec<&Mark>, Vec<&Mark>) =
+            run.map(|(mark, _)| mark).partition(|(_, hunk)| unseen_hunks.contains(hunk));
+        let shown = self.change.items_of(shown.into_iter().map(|(_, hunk)| *hunk));
+        for mark in unseen {
+            let item = self.change.hunks[mark.1].item;
+            if self.deletes(mark) {
+                seen.tally(item).add_obstacle(Uncompared::UnseenBranch);
+            } else if !shown.contains(&item) {
+                seen.tally(item).generated_calls = 0;
+                seen.tally(item).add_obstacle(Uncompared::NoVisibleEffect);
+            }
         }
+        Ok(())
     }
 }

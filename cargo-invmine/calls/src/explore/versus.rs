@@ -311,13 +311,10 @@ impl Versus<'_> {
         for (exposure, cause) in spread(shrunk, |it| it.1.0.clone(), MOST_DIFFERENCES) {
             seen.differences.push(self.difference(&exposure, cause));
         }
-        let blind = if seen.differences.is_empty() { self.blind_hunks(&search)? } else { BTreeSet::new() };
-        self.discount(&search, &blind, &mut seen);
-        for ((side, (block, hunk)), target) in self.marks().zip(&search.focus) {
-            if !target.pool.is_empty() && (side == NEW || !blind.contains(hunk)) {
-                seen.reached[side].insert(self.revisions[side].program.block_place(*block));
-            }
+        for ((side, (block, _)), _) in self.marks().zip(&search.focus).filter(|(_, target)| !target.pool.is_empty()) {
+            seen.reached[side].insert(self.revisions[side].program.block_place(*block));
         }
+        self.discount_unseen(&search, &mut seen)?;
         Ok(seen)
     }
 }

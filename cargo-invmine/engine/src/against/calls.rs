@@ -91,7 +91,9 @@ fn modules_of(nearby: &NearbyTests, change: &Change, project: &Project, package:
 /// For each hunk that the tests have not compared, or not run all of, mutants of its old code.
 fn mutants_of_open_hunks(change: &Change, old: &Program, known: &Seen) -> BTreeMap<HunkId, Keys> {
     let is_open = |&(block, hunk): &Mark| {
-        !known.has_judged(change.hunks[hunk].item, change) || !known.reached[OLD].contains(&old.block_place(block))
+        let item = change.hunks[hunk].item;
+        let is_tested = known.has_judged(item, change) && known.reached[OLD].contains(&old.block_place(block));
+        change.items[item].is_edited() && !is_tested
     };
     let open = BTreeSet::from_iter(change::marks(change, OLD, old).into_iter().filter(is_open).map(|(_, hunk)| hunk));
     let mutants = |hunk: HunkId| Some((hunk, change::nearest_mutants(old, change.hunks[hunk].spans[OLD].as_ref()?)));
