@@ -138,3 +138,13 @@ fn advice_names_no_call_of_another_thread() {
 
     project.text(["--operators=AOR"]).exits(0).prints("test a call like `bill(1)` in which `n > 9` is true");
 }
+
+#[test]
+fn a_program_that_no_test_runs_needs_a_run_and_no_call_of_main() {
+    let main = "fn main() { println!(\"{}\", std::env::args().count() + 1); } #[test] fn builds() {}";
+    let project = Project::empty().file("Cargo.toml", crate::support::manifest("2024", "")).file("src/main.rs", main);
+
+    let run = project.invmine([]).exits(0);
+
+    assert_eq!(run.mutant("+", "-")["help"], "add a test in which the program is run");
+}

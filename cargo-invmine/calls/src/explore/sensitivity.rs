@@ -15,12 +15,22 @@ impl Versus<'_> {
     /// Whether some mutant of the earlier revision changes what one of the sequences shows.
     fn shows_any(&self, pair: &mut Pair, switches: &[Switch], sequences: &[&Sequence]) -> Result<bool> {
         for part in sequences.chunks(PART) {
-            // A mutant may have left the process in a bad state.
-            pair.plain.restart();
-            let answers = pair.plain.run(&Vec::from_iter(part.iter().map(|sequence| job(sequence))), PLAIN, &[])?;
-            let sound = Vec::from_iter(part.iter().zip(&answers).filter(|(_, answer)| is_sound(answer)));
+            let jobs = Vec::from_iter(part.iter().map(|sequence| job(sequence)));
+            // An earlier mutant may have left the process in a bad state.
+            let mut run_anew = || {
+                pair.plain.restart();
+                pair.plain.run(&jobs, PLAIN, &[])
+            };
+            let answers = run_anew()?;
+            let controls = run_anew()?;
+            let mut steady = Vec::new();
+            for ((sequence, answer), control) in part.iter().zip(&answers).zip(&controls) {
+                if is_sound(answer) && self.parting(sequence, answer, control).is_none() {
+                    steady.push((sequence, answer));
+                }
+            }
             for &switch in switches {
-                for (sequence, answer) in &sound {
+                for (sequence, answer) in &steady {
                     let mutated = pair.plain.run_one(mutant_job(sequence, answer, switch), PLAIN)?;
                     if self.parting(sequence, answer, &mutated).is_some() {
                         return Ok(true);

@@ -205,6 +205,7 @@ impl Evidence<'_> {
             own.into_iter().any(|it| it.pinned_by.is_some() == is_pinned)
         };
         let is_compared = tally.test_calls + tally.generated_calls > 0;
+        let has_run = is_compared || matches!(tally.obstacle, Some(Uncompared::NoVisibleEffect));
         let runs_in_build = |&(block, hunk): &Mark| {
             self.change.hunks[hunk].item == id && self.build.run_in_build.blocks.contains(&block)
         };
@@ -226,7 +227,7 @@ impl Evidence<'_> {
             _ if differs(true) && (is_compared || self.hunks_of(id).all(|hunk| self.is_needed(hunk))) => {
                 Likeness::Intended
             }
-            _ if is_compared && self.moves_an_unmet_limit(id, item) => Likeness::Uncompared(Uncompared::LimitNotMet),
+            _ if has_run && self.moves_an_unmet_limit(id, item) => Likeness::Uncompared(Uncompared::LimitNotMet),
             _ if is_compared => Likeness::Same,
             _ if marks.iter().any(is_unmarked) => Likeness::Uncompared(Uncompared::NotInstrumented),
             _ if marks.iter().any(runs_in_build) => Likeness::Uncompared(Uncompared::RunsInBuild),
