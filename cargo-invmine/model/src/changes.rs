@@ -78,6 +78,14 @@ pub struct Hunk {
     pub old_text: Option<String>,
 }
 
+impl Hunk {
+    /// Whether it takes out a block of the `old` revision, and puts nothing in its place.
+    pub fn deletes(&self, old: &Program, block: BlockId) -> bool {
+        let [Some(then), Some(now)] = &self.spans else { return false };
+        now.bytes.is_empty() && then.holds(&old.block_source(block).name, old.blocks[block].range.start)
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Change {
     pub items: IndexVec<ChangeId, ChangedItem>,

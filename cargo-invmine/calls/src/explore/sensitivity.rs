@@ -59,12 +59,6 @@ impl Versus<'_> {
         Ok(found.into_iter().flatten().collect())
     }
 
-    fn deletes(&self, &(block, hunk): &Mark) -> bool {
-        let program = self.revisions[OLD].program;
-        let [Some(then), Some(now)] = &self.change.hunks[hunk].spans else { return false };
-        now.bytes.is_empty() && then.holds(&program.block_source(block).name, program.blocks[block].range.start)
-    }
-
     /// Takes back the calls of each item of which they showed no hunk. No other hunk makes up for a deleted branch.
     pub(super) fn discount_unseen(&self, search: &Search, seen: &mut Seen) -> Result<()> {
         let unseen_hunks = self.unseen_hunks(search)?;
@@ -72,9 +66,9 @@ impl Versus<'_> {
         let (unseen, shown): (Vec<&Mark>, Vec<&Mark>) =
             run.map(|(mark, _)| mark).partition(|(_, hunk)| unseen_hunks.contains(hunk));
         let shown = self.change.items_of(shown.into_iter().map(|(_, hunk)| *hunk));
-        for mark in unseen {
-            let item = self.change.hunks[mark.1].item;
-            if self.deletes(mark) {
+        for &(block, hunk) in unseen {
+            let item = self.change.hunks[hunk].item;
+            if self.change.hunks[hunk].deletes(self.revisions[OLD].program, block) {
                 seen.tally(item).add_obstacle(Uncompared::UnseenBranch);
             } else if !shown.contains(&item) {
                 seen.tally(item).generated_calls = 0;

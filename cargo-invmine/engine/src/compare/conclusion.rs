@@ -140,10 +140,8 @@ impl Evidence<'_> {
             is_kept(&body) || (present.contains(&body) && is_kept(&condition))
         };
         marks(self.change, OLD, old).into_iter().filter_map(move |(id, hunk)| {
-            let [then, now] = self.change.hunks[hunk].spans.each_ref().map(Option::as_ref);
             let (block, source) = (&old.blocks[id], old.block_source(id));
-            let is_deleted = now?.bytes.is_empty()
-                && then?.holds(&source.name, block.range.start)
+            let is_deleted = self.change.hunks[hunk].deletes(old, id)
                 && !source.text[block.header.clone()].contains("cfg!")
                 && !matches!(block.entrance, Entrance::Call | Entrance::Closure)
                 && !has_moved(&source.text[block.range.clone()], &source.text[block.header.clone()]);
