@@ -348,6 +348,25 @@ fn calls_that_would_not_notice_a_bug_compare_nothing() {
     assert_eq!((uncompared.len(), &uncompared[0]["function"]), (1, &"request".into()));
     run.says("would not notice a bug there");
 
+    // The mutants of the first only panic, and the second has none.
+    let main = r#"struct Key(&'static str);
+    const NAMES: [&str; 2] = ["a", "b"];
+    fn name(index: usize) -> Key { Key(NAMES[index / 2]) }
+    fn first() -> &'static str { NAMES[0] }
+    fn last() -> &'static str { NAMES[1] }
+    fn key() -> Key { Key(first()) }
+    fn main() {
+        let keys = [name(2 + std::env::args().count() % 2), key(), Key(first()), Key(last())];
+        if std::env::var("TOKEN").is_ok() { keys.iter().for_each(|key| println!("{}", key.0)) }
+    }
+    #[test] fn builds() {}"#;
+    let project = Project::empty().file("Cargo.toml", crate::support::manifest("2024", ""));
+    let project = project.file("src/main.rs", main).committed();
+    project.edit("src/main.rs", "index / 2", "index % 2");
+    project.edit("src/main.rs", "{ Key(first()) }", "{ Key(last()) }");
+    let run = project.invmine(["check", "--against=HEAD", "--budget=0"]).exits(1);
+    assert_eq!(run.json()["check"]["uncompared"].as_array().unwrap().len(), 2);
+
     let source = "pub fn size(n: u8, log: bool) -> u8 { if log { note(n); } n } pub fn note(_: u8) {}
         #[test] fn quiet() { assert_eq!(size(3, false), 3); }";
     let project = Project::with_lib(source).committed();

@@ -96,7 +96,7 @@ fn mutants_of_open_hunks(change: &Change, old: &Program, known: &Seen) -> BTreeM
         change.items[item].is_edited() && !is_tested
     };
     let open = BTreeSet::from_iter(change::marks(change, OLD, old).into_iter().filter(is_open).map(|(_, hunk)| hunk));
-    let mutants = |hunk: HunkId| Some((hunk, change::nearest_mutants(old, change.hunks[hunk].spans[OLD].as_ref()?)));
+    let mutants = |hunk: HunkId| Some((hunk, change::nearest_mutants(old, change.hunks[hunk].spans[OLD].as_ref()?)?));
     open.into_iter().filter_map(mutants).collect()
 }
 

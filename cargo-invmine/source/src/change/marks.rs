@@ -51,7 +51,8 @@ pub fn marks(change: &Change, side: usize, program: &Program) -> Vec<Mark> {
 }
 
 /// The largest mutants inside a span, or else the smallest around it. All have a switch, and none is harmless.
-pub fn nearest_mutants(program: &Program, Span { file, bytes, .. }: &Span) -> Keys {
+/// `None` if only harmless ones are there.
+pub fn nearest_mutants(program: &Program, Span { file, bytes, .. }: &Span) -> Option<Keys> {
     let holds = |outer: &Range<usize>, inner: &Range<usize>| outer.start <= inner.start && inner.end <= outer.end;
     let usable = program.mutants.iter().filter(|it| it.has_switch() && it.ruled_out.is_none());
     let own = usable.filter(|it| program.source(it.file).name == *file);
@@ -61,9 +62,13 @@ pub fn nearest_mutants(program: &Program, Span { file, bytes, .. }: &Span) -> Ke
         let least = around.clone().map(|it| it.range.len()).min();
         nearest.extend(around.filter(|it| Some(it.range.len()) == least));
     }
+    let has_any = !nearest.is_empty();
     nearest.retain(|it| it.harmless.is_none());
+    if has_any && nearest.is_empty() {
+        return None;
+    }
     nearest.sort_by_key(|it| std::cmp::Reverse(it.range.len()));
-    nearest.into_iter().take(MOST_NEAREST).map(|it| it.key.clone()).collect()
+    Some(nearest.into_iter().take(MOST_NEAREST).map(|it| it.key.clone()).collect())
 }
 
 /// For each function a name that is the same in the other revision, if it is there too.
