@@ -73,6 +73,16 @@ fn mutants_that_an_older_release_did_not_make_fail_no_gate() {
         project.write("invmine.lock", format!("version = 1\n{generation}"));
         project.text(["--no-doctests", "--deny-new-survivors"]).exits(exit);
     }
+
+    let source = "use std::cmp::Ordering;
+        pub fn order(a: u8, b: u8) -> Ordering { a.cmp(&b) }
+        #[test] fn t() { assert_eq!(order(1, 2), Ordering::Less) }";
+    project.write("src/lib.rs", source);
+    let gate = || project.text(["--no-doctests", "--deny-new-survivors", "--operators=BODY"]);
+    project.write("invmine.lock", "version = 1\ngeneration = 3");
+    gate().exits(0);
+    project.write("invmine.lock", "version = 1\ngeneration = 4");
+    gate().exits(2).says("Ordering::Less");
 }
 
 #[test]

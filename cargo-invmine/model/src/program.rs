@@ -12,7 +12,9 @@ use std::ops::Range;
 
 /// It goes up whenever a release makes mutants that the one before did not. A lock records it.
 /// The second finds modules that a macro declares under a condition which mentions `test`.
-pub const GENERATION: u32 = MACRO_GENERATION;
+pub const GENERATION: u32 = ORDERING_GENERATION;
+/// It has a function return each `Ordering`.
+pub const ORDERING_GENERATION: u32 = 4;
 /// It reads code in macros, and makes every mutant that cargo-mutants does.
 pub const MACRO_GENERATION: u32 = 3;
 

@@ -2,7 +2,7 @@
 
 use super::values::{ITERATORS, Value, Values};
 use super::{Context, Edit, Node};
-use invmine_model::{Form, MACRO_GENERATION, Subject};
+use invmine_model::{Form, Subject};
 use syn::ReturnType;
 
 pub fn replace(node: Node, context: &Context) -> Vec<Edit> {
@@ -24,11 +24,11 @@ pub fn replace(node: Node, context: &Context) -> Vec<Edit> {
     // The switched function is not `const`, and so would take any value.
     let fits = |value: &Value| value.is_literal || !is_const;
     let is_wanted =
-        |value: &Value| value.code != context.source.text[statements.clone()] && (value.is_simple || fits(value));
+        |value: &Value| value.code != context.source.text[statements.clone()] && (value.is_simple() || fits(value));
     let edit = |value: Value| {
-        let (parses, generation) = (fits(&value), if value.is_simple { 1 } else { MACRO_GENERATION });
+        let parses = fits(&value);
         let edit = Edit::new(statements.clone(), value.code, range.clone(), Form::Body);
-        Edit { parses, needs_build, ..edit.since(generation, Subject::Value(value.spelling)) }
+        Edit { parses, needs_build, ..edit.since(value.generation, Subject::Value(value.spelling)) }
     };
     values.into_iter().filter(is_wanted).map(edit).collect()
 }

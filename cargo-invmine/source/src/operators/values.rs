@@ -3,7 +3,7 @@
 use super::Context;
 use crate::spelling::spelled;
 use invmine_codegen::syntax;
-use invmine_model::TypePath;
+use invmine_model::{MACRO_GENERATION, ORDERING_GENERATION, TypePath};
 use syn::{GenericArgument, Path, PathArguments, Type, TypeImplTrait, TypeParamBound};
 
 /// A tuple has as many as all its parts' multiplied.
@@ -16,23 +16,31 @@ pub struct Value {
     pub code: String,
     /// As cargo-mutants writes the same value.
     pub spelling: String,
-    /// Whether the first generation makes it.
-    pub is_simple: bool,
+    /// The first that makes it.
+    pub generation: u32,
     /// Whether it is a constant, to which a reference can last.
     pub is_literal: bool,
 }
 
 impl Value {
     pub fn simple(code: &str) -> Self {
-        Self { code: code.into(), spelling: code.into(), is_simple: true, is_literal: code != DEFAULT }
+        Self { code: code.into(), spelling: code.into(), generation: 1, is_literal: code != DEFAULT }
     }
 
     fn literal(code: &str) -> Self {
-        Self { is_simple: false, ..Self::simple(code) }
+        Self { generation: MACRO_GENERATION, ..Self::simple(code) }
     }
 
     fn computed(code: &str) -> Self {
         Self { is_literal: false, ..Self::literal(code) }
+    }
+
+    pub fn is_simple(&self) -> bool {
+        self.generation == 1
+    }
+
+    fn since(self, generation: u32) -> Self {
+        Self { generation: self.generation.max(generation), ..self }
     }
 
     pub fn spelled(self, spelling: &str) -> Self {
@@ -42,7 +50,7 @@ impl Value {
     /// Puts it in the place of `§`, in each of the two ways to write it.
     fn inside(&self, code: &str, spelling: &str, stays_literal: bool) -> Self {
         let (code, spelling) = (code.replace('§', &self.code), spelling.replace('§', &self.spelling));
-        Self { code, spelling, is_simple: false, is_literal: self.is_literal && stays_literal }
+        Self { code, spelling, is_literal: self.is_literal && stays_literal, ..*self }.since(MACRO_GENERATION)
     }
 }
 
@@ -106,7 +114,7 @@ impl Values<'_> {
             );
             let extend = |start: Value| {
                 let [code, spelling] = [start.code, start.spelling].map(|it| format!("{it}§{end}"));
-                values.iter().map(move |it| it.inside(&code, &spelling, start.is_literal))
+                values.iter().map(move |it| it.inside(&code, &spelling, start.is_literal).since(start.generation))
             };
             all = all.into_iter().flat_map(extend).take(MOST_VALUES).collect();
         }
@@ -191,11 +199,16 @@ impl Values<'_> {
                 };
                 let single =
                     entries.iter().map(|it| it.inside("[§].into()", &format!("{name}::from_iter([§])"), false));
-                first_and(Value { is_simple: !["BinaryHeap", "LinkedList"].contains(&name), ..empty }, single.collect())
+                let generation = if ["BinaryHeap", "LinkedList"].contains(&name) { MACRO_GENERATION } else { 1 };
+                first_and(empty.since(generation), single.collect())
             }
             ("Cow", [inner]) => [called(inner, "Borrowed(§)"), called(inner, "Owned(§.to_owned())")].concat(),
             ("Box" | "Rc" | "Arc" | "Cell" | "RefCell" | "Mutex", [inner]) if resolved.0.len() == 1 => {
                 called(inner, "new(§)")
+            }
+            ("Ordering", []) if resolved.0.len() == 1 => {
+                let variant = |variant| Value::literal(&format!("{written}::{variant}")).since(ORDERING_GENERATION);
+                ["Less", "Equal", "Greater"].map(variant).into()
             }
             ("HttpResponse", _) => vec![Value::computed("HttpResponse::Ok().finish()")],
             (_, [inner]) => {
@@ -207,7 +220,7 @@ impl Values<'_> {
                     .then(|| Value::computed(&format!("{written}::new()")).spelled(&format!("{name}::new()")));
                 let calls = [("from_iter", "[§]"), ("new", "§"), ("from", "§")].into_iter().filter(|it| can_call(it.0));
                 let filled = calls.flat_map(|(function, argument)| called(inner, &format!("{function}({argument})")));
-                self.default(&resolved).filter(|it| it.is_simple).into_iter().chain(none).chain(filled).collect()
+                self.default(&resolved).filter(Value::is_simple).into_iter().chain(none).chain(filled).collect()
             }
             _ => self.default(&resolved).into_iter().collect(),
         }
@@ -216,7 +229,7 @@ impl Values<'_> {
     fn results(&self, success: Option<&Type>) -> Vec<Value> {
         let values = success.map_or_else(|| vec![Value::simple("()").spelled(DEFAULT)], |ty| self.of(ty));
         let successes =
-            values.iter().map(|it| Value { is_simple: it.is_simple, ..it.inside("Ok(§)", "Ok(§)", true) });
+            values.iter().map(|it| Value { generation: it.generation, ..it.inside("Ok(§)", "Ok(§)", true) });
         let failures = self.context.facts.error_values.iter().map(|code| {
             let spelling = code.parse::<proc_macro2::TokenStream>().map(|it| spelled(&it)).unwrap_or_default();
             Value::computed(code.trim()).spelled(&spelling).inside("Err(§)", "Err(§)", false)
