@@ -70,7 +70,8 @@ impl<'a> Rebuilder<'a> {
     }
 
     /// With no instrumentation but the switches of these mutants, or else the one as a plain edit.
-    pub fn build_bare(&mut self, mutants: &[MutantId], has_switches: bool) -> Result<bool> {
+    /// `heaviest_steps` are those of the heaviest test that runs any of them.
+    pub fn build_bare(&mut self, mutants: &[MutantId], has_switches: bool, heaviest_steps: u64) -> Result<bool> {
         let program = self.copy.program;
         let is_wanted = |site| mutants.iter().any(|&id| program.mutants[id].site == Some(site));
         let is_muted = |unit: &Unit| match *unit {
@@ -81,7 +82,9 @@ impl<'a> Rebuilder<'a> {
         self.plan.muted = self.baseline.units(program).into_iter().filter(is_muted).collect();
         // Optimised, each of them needs a second less to show that it hangs.
         let pays = Duration::from_secs(mutants.len() as u64) > self.baseline.longest_build * OPTIMISING_FACTOR;
-        self.plan.is_optimised = self.baseline.is_optimised || pays;
+        // A heavy test's time holds only for code as quick as that which it was measured on.
+        let is_needed = self.baseline.is_optimised && heaviest_steps > STEPS_PER_SECOND;
+        self.plan.is_optimised = is_needed || pays;
         Ok(self.build_variant(if has_switches { Variant::Switches } else { Variant::Edited(mutants) })?.compiled)
     }
 

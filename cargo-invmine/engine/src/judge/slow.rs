@@ -29,7 +29,8 @@ impl Judge<'_> {
             verdicts.indices().filter(ran_out).partition(|&id| self.switch(id).is_some());
         self.events.send(Event::Started(Task::Timing, switched.len() + edited.len()));
         for mutants in [&switched[..]].into_iter().chain(edited.chunks(1)).filter(|it| !it.is_empty()) {
-            if !rebuilder.build_bare(mutants, self.switch(mutants[0]).is_some())? {
+            let heaviest = mutants.iter().flat_map(|&id| self.reaching(id)).map(|test| test.steps).max().unwrap_or(0);
+            if !rebuilder.build_bare(mutants, self.switch(mutants[0]).is_some(), heaviest)? {
                 continue;
             }
             let allowance = if rebuilder.is_optimised() { CPU_TIME } else { UNOPTIMISED_CPU_TIME };
