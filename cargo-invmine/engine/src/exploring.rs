@@ -5,7 +5,7 @@ use anyhow::Result;
 use cargo_metadata::{Package, Target};
 use invmine_calls::api::{self, ApiReader, Dependencies, TestModule, Usage};
 use invmine_calls::driver::{DoesNotBuild, DoesNotStart, Driver, DriverBuilder, HoldsSecret, adapted, program_output};
-use invmine_calls::explore::{Effort, Explorer, Generator};
+use invmine_calls::explore::{Effort, Explorer};
 use invmine_calls::model::{Api, Call, Explored, Role, Seeds};
 use invmine_calls::{Corpus, read_seeds};
 use invmine_compile::{Purpose, Undocumented};
@@ -16,7 +16,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Duration;
 
 /// Each costs a build.
-const MOST_TEST_MODULES: usize = 3;
+pub const MOST_TEST_MODULES: usize = 3;
 
 #[derive(Clone, Copy)]
 pub struct CallSettings {
@@ -68,49 +68,6 @@ pub fn explore(request: Request, packages: &[&Package], sought: &Sought, setting
         Tour { workspace, reader, drivers, sought, settings, explored: &mut explored }.run()?;
     }
     Ok(explored)
-}
-
-/// A source of traced calls for each library; none if the user or the system rules them out.
-pub fn generators(request: Request, packages: &[&Package], settings: CallSettings) -> Result<Vec<Generator>> {
-    generators_with(request, packages, settings, Effort::for_invariants)
-}
-
-/// As [`generators`], with another seed and far more effort.
-pub fn challengers(request: Request, packages: &[&Package], settings: CallSettings) -> Result<Vec<Generator>> {
-    generators_with(request, packages, settings, |effort| effort.for_invariants().for_validating())
-}
-
-fn generators_with(
-    request: Request,
-    packages: &[&Package],
-    settings: CallSettings,
-    scaled: fn(Effort) -> Effort,
-) -> Result<Vec<Generator>> {
-    let (mut generators, events) = (Vec::new(), request.events);
-    if !settings.is_enabled || packages.is_empty() || !is_possible(request)? {
-        return Ok(generators);
-    }
-    for &package in packages.iter().filter(|package| invmine_source::library(package).is_some()) {
-        let project = &Project { packages: vec![package.clone()], ..request.project.clone() };
-        let program = &guided_program(project);
-        let workspace = &Request { project, ..request }.for_drivers(program)?;
-        let (builder, seeds) = (&workspace.builder(Purpose::Drivers)?, read_seeds(package, &workspace.copy));
-        let mut drivers = DriverBuilder::new(builder, package, events)?.with_probes();
-        let make = || {
-            let rustdoc = &drivers.rustdoc()?;
-            let dependencies = &Dependencies::new(rustdoc, package);
-            let api = ApiReader { project, package, dependencies, seeds: &seeds, reshaped: None }.library()?;
-            let Some(mut api) = api.filter(Api::has_functions) else { return Ok(None) };
-            announce(workspace, &api);
-            api::add_laws(&mut api, api::LAWS);
-            let effort = scaled(Effort::new(request.seed, settings.budget, program, &api.origin));
-            let driver = drivers.for_library(&api)?;
-            let api = adapted(api, &[&driver], workspace.launcher())?;
-            Generator::new(api, driver, seeds, (package, program), effort, workspace.launcher(), events).map(Some)
-        };
-        generators.extend(unless_impossible(make(), request)?.flatten());
-    }
-    Ok(generators)
 }
 
 /// What cannot be built or started gets a warning, since the command can do without it.

@@ -12,6 +12,7 @@ pub mod conformance;
 mod earlier;
 pub mod entries;
 pub mod exploring;
+pub mod generators;
 pub mod judge;
 pub mod learn;
 pub mod locate;

@@ -6,7 +6,7 @@ use invmine_analysis::history::Linker;
 use invmine_analysis::invariant::{InvariantId, Model, Sampler};
 use invmine_calls::explore::{Entry, Generator};
 use invmine_calls::model::Sequence;
-use invmine_model::{Event, Events, Program, Task, call_text};
+use invmine_model::{BlockId, Event, Events, Program, Task, call_text};
 use invmine_run::{Launcher, Suite};
 use invmine_runtime::trace::call::WHOLE_CALLS;
 use std::collections::{BTreeMap, HashSet};
@@ -57,10 +57,11 @@ pub struct Refuter<'a> {
 }
 
 impl Refuter<'_> {
-    pub fn run(&self, generator: &Generator, learned: &mut Learned) -> Result<()> {
+    pub fn run(&self, generators: &[Generator], learned: &mut Learned) -> Result<()> {
+        let Some(first) = generators.first() else { return Ok(()) };
         let of_tests = learned.model.invariants.next_idx();
-        self.mine(generator, learned)?;
-        for (id, Attack { held, broken_by, .. }) in self.attack(generator, &learned.model)? {
+        self.mine(generators, first.effort.seed, learned)?;
+        for (id, Attack { held, broken_by, .. }) in self.attack(generators, &learned.model)? {
             let invariant = &mut learned.model.invariants[id];
             // What the tests alone uphold is an input that they never try.
             invariant.refuted |= broken_by.is_some() && (id >= of_tests || invariant.rule().is_some());
@@ -68,21 +69,15 @@ impl Refuter<'_> {
             invariant.support += if invariant.guaranteed { held } else { 0 };
             learned.broken_by.extend(broken_by.map(|call| (id, call)));
         }
-        learned.laws.extend(generator.laws.iter().cloned());
+        learned.laws.extend(generators.iter().flat_map(|generator| &generator.laws).cloned());
         Ok(())
     }
 
     /// The guaranteed invariants that these break, each with a call that does. The model stays as it is.
     pub fn challenge(&self, generators: &[Generator], model: &Model) -> Result<BTreeMap<InvariantId, String>> {
-        let mut broken = BTreeMap::new();
-        for generator in generators {
-            let attacks = self
-                .attack(generator, model)?
-                .into_iter()
-                .filter(|(id, _)| model.invariants[*id].guaranteed && !model.invariants[*id].refuted);
-            broken.extend(attacks.filter_map(|(id, attack)| Some((id, attack.broken_by?))));
-        }
-        Ok(broken)
+        let mut attacks = self.attack(generators, model)?;
+        attacks.retain(|id, _| model.invariants[*id].guaranteed && !model.invariants[*id].refuted);
+        Ok(attacks.into_iter().filter_map(|(id, attack)| Some((id, attack.broken_by?))).collect())
     }
 
     fn seed(generator: &Generator, round: u64, lane: u64) -> u64 {
@@ -90,27 +85,29 @@ impl Refuter<'_> {
     }
 
     /// Adds what generated calls show to be guaranteed, if no run of a test breaks it.
-    fn mine(&self, generator: &Generator, learned: &mut Learned) -> Result<()> {
-        let (corpus, mut sampler) = (&generator.corpus, Sampler::default());
-        let samples = self.launcher.map(0..LANES, |lane| {
-            let (given, mut own) = (
-                Vec::from_iter(corpus.iter().skip(lane as usize).step_by(LANES as usize).cloned()),
-                Sampler::default(),
-            );
-            let (traced, _) =
-                generator.trace(self.launcher, &given, corpus, SAMPLED_SEQUENCES, Self::seed(generator, 0, lane))?;
-            traced.into_iter().flat_map(|(_, calls)| calls).for_each(|call| own.add(lane as usize, call));
-            Ok(own)
-        })?;
-        samples.into_iter().for_each(|own| sampler.absorb(own, |lane| lane));
-        let generated = Vec::from_iter(
-            self.program.blocks.indices().filter(|&id| generator.blocks.contains(&self.program.block_place(id))),
-        );
+    fn mine(&self, generators: &[Generator], seed: u64, learned: &mut Learned) -> Result<()> {
+        let mut sampler = Sampler::default();
+        for generator @ Generator { corpus, .. } in generators {
+            let samples = self.launcher.map(0..LANES, |lane| {
+                let given = Vec::from_iter(corpus.iter().skip(lane as usize).step_by(LANES as usize).cloned());
+                let seed = Self::seed(generator, 0, lane);
+                let (traced, _) = generator.trace(self.launcher, &given, corpus, SAMPLED_SEQUENCES, seed)?;
+                let mut own = Sampler::default();
+                traced.into_iter().flat_map(|(_, calls)| calls).for_each(|call| own.add(lane as usize, call));
+                Ok(own)
+            })?;
+            samples.into_iter().for_each(|own| sampler.absorb(own, |lane| lane));
+        }
+        let is_generated = |id: &BlockId| {
+            let place = self.program.block_place(*id);
+            generators.iter().any(|generator| generator.blocks.contains(&place))
+        };
+        let generated = Vec::from_iter(self.program.blocks.indices().filter(is_generated));
         let entered: HashSet<_> = self.tests.trusted().flat_map(|test| &test.reach.blocks).chain(&generated).collect();
         sampler.partly_run = learn::with_other_blocks(self.program, &entered);
 
         sampler.functions().for_each(|function| _ = learned.generated.entry(function));
-        learned.adopt(Model::mine(&sampler, generator.effort.seed), self.tests)
+        learned.adopt(Model::mine(&sampler, seed), self.tests)
     }
 
     fn lane(
@@ -140,9 +137,18 @@ impl Refuter<'_> {
         Ok((attacks, cost))
     }
 
-    fn attack(&self, generator: &Generator, model: &Model) -> Result<Attacks> {
+    fn attack(&self, generators: &[Generator], model: &Model) -> Result<Attacks> {
+        let (mut all, guaranteed) = (Attacks::new(), model.invariants.iter().filter(|it| it.guaranteed).count());
+        self.events.send(Event::Started(Task::Refuting, guaranteed));
+        for generator in generators {
+            self.attack_with(generator, model)?.into_iter().for_each(|(id, it)| all.entry(id).or_default().add(it));
+        }
+        (0..guaranteed).for_each(|_| self.events.send(Event::Advanced));
+        Ok(all)
+    }
+
+    fn attack_with(&self, generator: &Generator, model: &Model) -> Result<Attacks> {
         let (started, mut spent, mut all) = (Instant::now(), 0, Attacks::new());
-        self.events.send(Event::Started(Task::Refuting, model.invariants.iter().filter(|it| it.guaranteed).count()));
         for round in 1.. {
             let mut weakest = Vec::from_iter(
                 all.iter().filter(|(id, it)| model.invariants[**id].guaranteed && it.broken_by.is_none()),
@@ -171,7 +177,6 @@ impl Refuter<'_> {
                 break;
             }
         }
-        model.invariants.iter().filter(|it| it.guaranteed).for_each(|_| self.events.send(Event::Advanced));
         Ok(all)
     }
 }

@@ -229,7 +229,7 @@ impl Workspace<'_> {
     pub fn learn(&self, baseline: &Baseline, generators: &[Generator]) -> Result<Learned> {
         let (program, tests, events) = (self.program, &baseline.tests, self.request.events);
         let mut learned = learn::from_tests(program, tests, self.request.seed, events)?;
-        generators.iter().try_for_each(|generator| self.refuter(baseline).run(generator, &mut learned))?;
+        self.refuter(baseline).run(generators, &mut learned)?;
         Ok(learned)
     }
 

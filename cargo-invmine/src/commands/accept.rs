@@ -3,7 +3,8 @@
 use crate::pipeline::{self, Finished};
 use crate::{console::Console, options::AcceptOptions};
 use anyhow::{Context, Result, ensure};
-use invmine_engine::{exploring, mutation::Accepted, mutation::Wanted};
+use invmine_engine::generators::{Aim, generators};
+use invmine_engine::{mutation::Accepted, mutation::Wanted};
 use invmine_model::{GENERATION, Program, Status};
 use invmine_report::bugs::{self, BugRecord};
 use invmine_report::mutant::SHORTEST_ID;
@@ -25,7 +26,12 @@ pub fn accept(options: &AcceptOptions, console: &Console) -> Result<Status> {
     project.reads_macros = is_renewed || old.knows_macros();
     let program = options.mutants.scan(&project)?;
     let request = options.tests.request(&project, console);
-    let generators = exploring::generators(request, &Vec::from_iter(&project.packages), options.exploring.settings())?;
+    let generators = generators(
+        request,
+        &Vec::from_iter(&project.packages),
+        options.exploring.settings(),
+        Aim::Invariants(&program),
+    )?;
     let workspace = request.instrumented(&program)?;
     let own_part = LockPart::new(&program, &whole, |_| true).of(&old);
     let wanted = Wanted { lock: Some(&own_part), generators: &generators, ..Wanted::default() };

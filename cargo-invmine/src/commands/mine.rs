@@ -3,10 +3,12 @@
 use crate::{Format, console::Console, options::MineOptions};
 use anyhow::{Result, ensure};
 use invmine_analysis::{daikon::Trace, invariant::Places};
-use invmine_engine::{baseline::Baseline, exploring, learn, workspace::Workspace};
+use invmine_engine::generators::{Aim, generators};
+use invmine_engine::{baseline::Baseline, learn};
 use invmine_model::{Status, TestId};
 use invmine_report::invariants::{self, Challenge, Holdout};
 use invmine_report::{assemble, daikon, document::Report, notices::Notice, text::print};
+use invmine_source::{OperatorChoice, scan};
 use invmine_store::Inputs;
 
 pub fn mine(options: &MineOptions, console: &Console) -> Result<Status> {
@@ -31,31 +33,25 @@ pub fn mine(options: &MineOptions, console: &Console) -> Result<Status> {
             let project = &options.traced.cargo.project()?;
             let request = options.traced.tests.request(project, console);
             let packages = &Vec::from_iter(&request.project.packages)[..];
-            let generators = &exploring::generators(request, packages, options.exploring.settings())?;
-            let is_challenged = options.validate && !generators.is_empty();
-            let challengers = &exploring::challengers(
-                request,
-                if is_challenged { packages } else { &[] },
-                options.exploring.settings(),
-            )?;
-            options.traced.with_tests(
-                console,
-                &|workspace @ Workspace { program, .. }, _, baseline @ Baseline { tests, .. }| {
-                    let name = |test: TestId| tests.all[test].name().to_string();
-                    let without = |left_out: &str| {
-                        learn::partly_run(program, tests.trusted().filter(|it| name(it.id) != left_out))
-                    };
-                    let held_out =
-                        options.validate.then(|| learn::hold_out(&tests.trusted_runs(), name, without, seed, events));
-                    let (mut holdout, learned) =
-                        (held_out.transpose()?.map(Holdout::new), workspace.learn(baseline, generators)?);
-                    if let Some(holdout) = holdout.as_mut().filter(|_| !challengers.is_empty()) {
-                        let broken = workspace.refuter(baseline).challenge(challengers, &learned.model)?;
-                        holdout.generated = Some(Challenge::new(&learned.model, broken));
-                    }
-                    Ok(Report { holdout, ..assemble::traced(program, baseline, &learned) })
-                },
-            )?
+            let (program, settings) = (&scan(project, OperatorChoice::NONE), options.exploring.settings());
+            let miners = &generators(request, packages, settings, Aim::Invariants(program))?;
+            let is_challenged = options.validate && !miners.is_empty();
+            let challengers =
+                &generators(request, if is_challenged { packages } else { &[] }, settings, Aim::Challenge)?;
+            request.with_traces(program, &|workspace, _, baseline @ Baseline { tests, .. }| {
+                let name = |test: TestId| tests.all[test].name().to_string();
+                let without =
+                    |left_out: &str| learn::partly_run(program, tests.trusted().filter(|it| name(it.id) != left_out));
+                let held_out =
+                    options.validate.then(|| learn::hold_out(&tests.trusted_runs(), name, without, seed, events));
+                let (mut holdout, learned) =
+                    (held_out.transpose()?.map(Holdout::new), workspace.learn(baseline, miners)?);
+                if let Some(holdout) = holdout.as_mut().filter(|_| !challengers.is_empty()) {
+                    let broken = workspace.refuter(baseline).challenge(challengers, &learned.model)?;
+                    holdout.generated = Some(Challenge::new(&learned.model, broken));
+                }
+                Ok(Report { holdout, ..assemble::traced(program, baseline, &learned) })
+            })?
         }
     };
     events.explain_reduced_tracing(&report);

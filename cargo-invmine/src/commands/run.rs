@@ -5,6 +5,7 @@ use crate::pipeline::{self, Finished};
 use crate::{console::Console, groups::ClusterOptions, last_run::LastRun};
 use anyhow::Result;
 use cargo_metadata::Package;
+use invmine_engine::generators::{Aim, generators};
 use invmine_engine::slurm::{self, SlurmSettings, SlurmTask};
 use invmine_engine::{against, changes, exploring, mutation::Wanted, request::Request, suggest::Patch};
 use invmine_model::{Mutant, Program, Shard, Status};
@@ -132,7 +133,7 @@ fn judge_here(
     options: &RunOptions,
     console: &Console,
 ) -> Result<Option<Report>> {
-    let generators = exploring::generators(request, explored, options.exploring.settings())?;
+    let generators = generators(request, explored, options.exploring.settings(), Aim::Invariants(program))?;
     let workspace = request.instrumented(program)?;
     let lock = Lock::load(request.project)?.filter(|_| generators.is_empty());
     let statistical_kills = options.gates.min_detection_rate.is_some();

@@ -41,10 +41,19 @@ fn path(project: &Project) -> PathBuf {
     project.output_folder.join("corpus").join("programs.json")
 }
 
+/// Whether any tests have been traced.
+pub fn are_known(project: &Project) -> bool {
+    path(project).exists()
+}
+
 /// With none, those of an earlier run stay, since this one may have chosen other tests.
 pub fn save<'a>(project: &Project, runs: impl Iterator<Item = &'a ProgramRun>) -> Result<()> {
     let runs = BTreeSet::from_iter(runs);
-    if runs.is_empty() { Ok(()) } else { write_atomically(&path(project), &serde_json::to_vec(&runs)?) }
+    if runs.is_empty() && are_known(project) {
+        Ok(())
+    } else {
+        write_atomically(&path(project), &serde_json::to_vec(&runs)?)
+    }
 }
 
 /// They only help a search, so a file that cannot be read counts as none.

@@ -2,14 +2,14 @@
 
 use super::feedback::{self, Feedback, Novelty};
 use super::wire::{Answer, Ending, Manner};
-use crate::system;
+use crate::{system, trace::writer};
 use std::fmt::Write as _;
 use std::io::Write as _;
 use std::{path::PathBuf, sync::OnceLock};
 
 /// Holds the numbers of blocks and of sites.
 pub const SIZES: &std::ffi::CStr = c"INVMINE_SIZES";
-/// Holds a site, its alternative, a budget, and whether the run is watched and detailed.
+/// Holds a site, its alternative, a budget, and whether the run is watched, detailed and traced.
 pub const ORDERS: &std::ffi::CStr = c"INVMINE_ORDERS";
 /// As the orders, it has the program wait and fork. It is then started with as many words as a run may have.
 pub const SERVE: &str = "serve";
@@ -53,10 +53,14 @@ pub unsafe fn join() -> Option<()> {
     let is_inside = std::env::current_dir().is_ok_and(|folder| folder == temp);
     TEMP.set((temp, is_inside)).ok()?;
     let [blocks, sites] = numbers(&system::variable(SIZES)?)?;
-    let [site, alternative, budget, is_watched, is_detailed] = numbers(&orders?)?;
+    let [site, alternative, budget, is_watched, is_detailed, is_traced] = numbers(&orders?)?;
     // SAFETY: no other thread runs yet.
     let feedback = unsafe { Feedback::connect(blocks as usize, sites as usize) };
-    let manner = Manner { is_watched: is_watched != 0, is_detailed: is_detailed != 0, ..Manner::default() };
+    let [is_watched, is_detailed, is_traced] = [is_watched, is_detailed, is_traced].map(|flag| flag != 0);
+    let manner = Manner { is_watched, is_detailed, is_traced, ..Manner::default() };
+    if is_traced {
+        writer::keep_in_memory();
+    }
     std::panic::set_hook(Box::new(super::note_panic));
     system::at_exit(answer);
     feedback.want((0..sites as usize).collect(), (0..blocks as usize).collect());
@@ -89,6 +93,9 @@ extern "C" fn answer() {
     };
     let looked_outside = feedback.has_looked_outside().then_some(0);
     let mut answer = Answer { ending, panic, steps, looked_outside, ..Answer::default() };
+    if manner.is_traced && !writer::is_busy() {
+        answer.trace = writer::take_from_memory();
+    }
     if manner.is_watched {
         feedback.report(&mut answer, &mut Novelty::new(feedback, 0), &[]);
     }

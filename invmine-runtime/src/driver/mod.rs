@@ -133,7 +133,7 @@ fn run(
     let (mut answer, mut shapes) = (Answer::default(), Vec::new());
     if manner.is_traced {
         call::restart_thinning();
-        answer.trace = writer::take_from_memory();
+        writer::keep_in_memory();
     }
     feedback.begin(site, alternative, budget, manner);
     let allocations = heap::begin();
@@ -187,7 +187,7 @@ fn run(
             heap::count_lost_sockets();
         }
     }
-    answer.trace.extend(manner.is_traced.then(writer::take_from_memory).unwrap_or_default());
+    answer.trace = manner.is_traced.then(writer::take_from_memory).unwrap_or_default();
     if manner.is_watched {
         feedback.report(&mut answer, novelty, &shapes);
     }

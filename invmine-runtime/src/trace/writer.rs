@@ -60,12 +60,16 @@ pub fn open(folder: &str, number: u64, test: Option<&str>, settings: Settings) -
     Ok(())
 }
 
-/// For a driver, which may write no file. Gives what was traced since the last call, and at the first only a header.
-pub(crate) fn take_from_memory() -> Vec<u8> {
+/// Starts this process's trace, unless it has one. It is for a driver, which may write no file.
+pub(crate) fn keep_in_memory() {
     let settings = Settings { eager: false, name_threads: false, unthinned_line: 0 };
     if OUTPUT.set((None, settings, std::process::id())).is_ok() {
-        return [MAGIC, &[VERSION]].concat();
+        KEPT.lock().into_iter().for_each(|mut kept| *kept = [MAGIC, &[VERSION]].concat());
     }
+}
+
+/// What was traced since the last call.
+pub(crate) fn take_from_memory() -> Vec<u8> {
     lock().flush();
     KEPT.lock().map(|mut kept| std::mem::take(&mut *kept)).unwrap_or_default()
 }

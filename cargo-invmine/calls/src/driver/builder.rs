@@ -93,8 +93,8 @@ impl Driver {
     /// With a copy of its program in `folder`, which later builds leave alone.
     pub fn set_aside(self, folder: &Path) -> Result<Self> {
         let mut launch = Arc::unwrap_or_clone(self.launch);
-        let program = match launch.arguments.last_mut() {
-            // A runner stands before it.
+        let program = match launch.arguments.iter_mut().rfind(|word| Path::new(word).is_absolute()) {
+            // A runner stands before it, and the words for libtest after.
             Some(last) => last,
             None => launch.program.as_mut_os_string(),
         };

@@ -43,8 +43,8 @@ pub(super) fn run_program(
         return Ok(Answer { looked_outside: Some(last), ..Answer::default() });
     }
     let (site, alternative) = switch.map_or((u32::MAX, 0), |it| (it.site.raw(), it.alternative));
-    let [is_watched, is_detailed] = [manner.is_watched, manner.is_detailed].map(u8::from);
-    let orders = format!("{site} {alternative} {budget} {is_watched} {is_detailed}");
+    let [is_watched, is_detailed, is_traced] = [manner.is_watched, manner.is_detailed, manner.is_traced].map(u8::from);
+    let orders = format!("{site} {alternative} {budget} {is_watched} {is_detailed} {is_traced}");
     line.file.iter().try_for_each(|(name, contents)| std::fs::write(folder.join(name), contents))?;
     let Output { end, status, mut stdout, stderr, effects } = starter.run(&orders, folder, &line)?;
     if let Some((name, contents)) = &line.file {

@@ -1,4 +1,4 @@
-//! A library's driver with its probes on, and the sequences that cover it: a source of as many traced calls as are wanted.
+//! A driver with its probes on, and the sequences that cover it: a source of as many traced calls as are wanted.
 
 use super::compose::{Composer, Entry};
 use super::contrast::is_sound;
@@ -70,7 +70,7 @@ impl Generator {
         let (laws, corpus, menu, modest) = {
             let drivers = Drivers::new(&api, launcher, &driver);
             let mut search = Search::new(&drivers, &seeds, program, &[]);
-            search.run(&[], effort, events)?;
+            search.run(&api.starts, effort, events)?;
             (
                 search.laws(package)?,
                 Vec::from_iter(search.corpus.iter().map(|(entry, _)| entry.clone())),

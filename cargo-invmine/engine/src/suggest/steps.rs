@@ -3,6 +3,7 @@
 use super::candidates::{self, Candidate, Form};
 use super::{Patch, Suggested, trial::Trial, verification};
 use crate::exploring::{self, CallSettings, Sought, packages_of};
+use crate::generators::{Aim, generators};
 use crate::request::Request;
 use anyhow::Result;
 use cargo_metadata::Package;
@@ -50,7 +51,7 @@ impl Suggester<'_> {
     fn add_laws(&self, explored: &mut Explored) -> Result<()> {
         let is_asked = |function: &str| self.functions.iter().any(|(name, _)| *name == function);
         let packages = packages_of(self.request.project, self.functions.iter().map(|(_, file)| *file));
-        let generators = exploring::generators(self.request, &packages, self.calls)?;
+        let generators = generators(self.request, &packages, self.calls, Aim::Laws)?;
         for tried in generators.into_iter().flat_map(|generator| generator.laws) {
             if tried.failures == 0 && tried.law.functions().iter().any(|function| is_asked(function)) {
                 explored.examples.entry(tried.package).or_default().extend(tried.examples);
