@@ -182,3 +182,19 @@ bytes = '1'
     run.finds("Tally::later", &["self.own == old(self.own) + 1"]);
     run.finds("size", &["result == text.len()"]);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_program_and_what_only_its_unit_tests_name_get_invariants_from_generated_calls() {
+    let main = r#"fn framed(word: &str) -> String { format!("[{word}]") }
+        #[allow(dead_code)]
+        fn day(n: u32) -> u32 { n % 7 }
+        fn main() { std::env::args().skip(1).for_each(|word| println!("{}", framed(&word))) }
+        #[cfg(test)] mod tests { use super::*; #[test] fn once() { assert_eq!(day(8), 1); } }"#;
+    let project = Project::empty().file("Cargo.toml", manifest("2024", "")).file("src/main.rs", main);
+
+    let run = project.invmine(["mine"]).exits(0);
+
+    run.finds("framed", &["result.len() == word.len() + 2"]);
+    run.finds("day", &["result <= n"]);
+}

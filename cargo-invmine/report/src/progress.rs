@@ -25,12 +25,19 @@ pub struct Timing {
     pub seconds: f64,
 }
 
+struct Underway {
+    bar: ProgressBar,
+    /// When a line last stood in for the bar.
+    last_line: Instant,
+    /// When its first step ended. That one may include a build, and so tells nothing of the pace.
+    first_step: Option<Instant>,
+}
+
 pub struct Progress {
     is_quiet: bool,
     is_verbose: bool,
     is_timed: bool,
-    /// The bar of the task under way, and when a line last stood in for it.
-    bar: Mutex<Option<(ProgressBar, Instant)>>,
+    task: Mutex<Option<Underway>>,
     /// The time that will be left when the task is done.
     pub(super) afterwards: Mutex<Duration>,
     /// For the first functions with a survivor, its line until that is shown.
@@ -47,12 +54,12 @@ pub fn error(text: &str) {
 impl Progress {
     pub fn new(is_quiet: bool, is_verbose: bool, is_timed: bool) -> Self {
         let phases = Mutex::new(vec![("scan", Instant::now())]);
-        let (bar, afterwards, previews) = Default::default();
+        let (task, afterwards, previews) = Default::default();
         Self {
             is_quiet: is_quiet && !is_verbose,
             is_verbose,
             is_timed,
-            bar,
+            task,
             afterwards,
             previews,
             phases,
@@ -89,7 +96,7 @@ impl Progress {
         let style = ProgressStyle::with_template("{prefix:>12} [{bar:30}] {human_pos}/{human_len}{msg}");
         let bar = if self.is_quiet { ProgressBar::hidden() } else { ProgressBar::new(total as u64) };
         let bar = bar.with_style(style.expect("a valid template").progress_chars("=> ")).with_prefix(verb);
-        *locked(&self.bar) = Some((bar, Instant::now()));
+        *locked(&self.task) = Some(Underway { bar, last_line: Instant::now(), first_step: None });
     }
 
     pub(super) fn preview(&self, function: &str, line: impl FnOnce() -> String) {
@@ -100,7 +107,7 @@ impl Progress {
     }
 
     pub(super) fn advance(&self) {
-        let Some((bar, last_line)) = &mut *locked(&self.bar) else { return };
+        let Some(Underway { bar, last_line, first_step }) = &mut *locked(&self.task) else { return };
         bar.inc(1);
         let (done, total) = (bar.position(), bar.length().unwrap_or(0));
         if done >= total {
@@ -110,8 +117,9 @@ impl Progress {
         for (_, line) in locked(&self.previews).iter_mut().filter(|_| bar.elapsed() >= PREVIEW_AFTER) {
             line.take().inspect(|line| bar.suspend(|| self.status("Missed", line)));
         }
-        let left =
-            HumanDuration(bar.elapsed().mul_f64((total - done) as f64 / done as f64) + *locked(&self.afterwards));
+        let since_first = first_step.get_or_insert_with(Instant::now).elapsed();
+        let Some(pace) = since_first.checked_div(done as u32 - 1) else { return };
+        let left = HumanDuration(pace * (total - done) as u32 + *locked(&self.afterwards));
         bar.set_message(format!(", {left} left"));
         if bar.is_hidden() && last_line.elapsed() >= PLAIN_LINE_EVERY {
             *last_line = Instant::now();

@@ -48,15 +48,19 @@ impl Judge<'_> {
                 }
                 let runner = &*runner;
                 runner.launcher.map(open.iter_mut().filter(|it| it.2.is_none()), |(id, first, verdict)| {
-                    self.time(runner, *id, first, allowance, with_doctests).map(|found| *verdict = found)
+                    *verdict = self.time(runner, *id, first, allowance, with_doctests)?;
+                    verdict.iter().for_each(|_| self.events.send(Event::Advanced));
+                    Ok(())
                 })?;
             }
             for (id, first, verdict) in open {
+                if verdict.is_none() {
+                    self.events.send(Event::Advanced);
+                }
                 let verdict = verdict.or_else(|| self.needs_left_out(id));
                 let verdict = verdict.unwrap_or_else(|| Verdict::from_test(first.name(), Evidence::OnlySlower));
                 self.known.map_or(Ok(()), |known| known.record(id, &verdict, &self.reaching(id), &Reach::default()))?;
                 verdicts[id] = Some(verdict);
-                self.events.send(Event::Advanced);
             }
         }
         Ok(())
