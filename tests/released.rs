@@ -81,6 +81,20 @@ fn a_lock_passes_both_gates_catches_a_change_and_keeps_its_reasons() {
 }
 
 #[test]
+fn a_lock_of_the_third_generation_follows_its_survivors_and_holds_every_invariant() {
+    let lock = std::fs::read_to_string(repository().join("tests/released/generation-3/invmine.lock")).unwrap();
+    let project = example().file("invmine.lock", lock);
+
+    let check = project.invmine(["check"]).exits(0).json();
+    assert_eq!(check["check"]["invariants"], 8);
+
+    // Its mutants get other ids.
+    project.write("src/lib.rs", project.read("src/lib.rs").replace("fn refund", "fn pay_back"));
+    let mutants = project.invmine(["--deny-new-survivors"]).exits(0).list("mutants");
+    assert_eq!(mutants.iter().filter(|it| it["known"] == true).count(), 22);
+}
+
+#[test]
 fn shards_merge_with_their_trained_models() {
     let project = example();
 
