@@ -1,22 +1,19 @@
 //! Sets the explorer to work on each package, as `suggest` and `run --explore` share it.
 
+use crate::subjects::{MOST_TEST_MODULES, Subject, Subjects, with_subjects};
 use crate::{request::Request, workspace::Workspace};
 use anyhow::Result;
 use cargo_metadata::{Package, Target};
-use invmine_calls::api::{self, ApiReader, Dependencies, TestModule, Usage};
-use invmine_calls::driver::{DoesNotBuild, DoesNotStart, Driver, DriverBuilder, HoldsSecret, adapted, program_output};
+use invmine_calls::Corpus;
+use invmine_calls::api::{self, TestModule, Usage};
+use invmine_calls::driver::{DoesNotBuild, DoesNotStart, Driver, DriverBuilder, HoldsSecret, program_output};
 use invmine_calls::explore::{Effort, Explorer};
 use invmine_calls::model::{Api, Call, Explored, Role, Seeds};
-use invmine_calls::{Corpus, read_seeds};
-use invmine_compile::{Purpose, Undocumented};
+use invmine_compile::Undocumented;
 use invmine_model::{Event, Form, Keys, Mutant, MutantKey, Operation, Origin, Phase, Program, ProgramRun, data_hash};
 use invmine_source::{OperatorChoice, Project, is_product, scan};
-use invmine_store::program_runs;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Duration;
-
-/// Each costs a build.
-pub const MOST_TEST_MODULES: usize = 3;
 
 #[derive(Clone, Copy)]
 pub struct CallSettings {
@@ -57,15 +54,11 @@ pub fn with_guides(all: &Program, is_sought: impl Fn(&MutantKey) -> bool) -> Pro
 pub fn explore(request: Request, packages: &[&Package], sought: &Sought, settings: CallSettings) -> Result<Explored> {
     let mut explored = Explored::default();
     for &package in packages {
-        let project = &Project { packages: vec![package.clone()], ..request.project.clone() };
-        let program = &with_guides(&scan(project, &OperatorChoice::every()), |key| sought.contains_key(key));
-        let workspace = &Request { project, ..request }.for_drivers(program)?;
-        let (builder, seeds) = (&workspace.builder(Purpose::Drivers)?, &read_seeds(package, &workspace.copy));
-        let mut drivers = DriverBuilder::new(builder, package, request.events)?;
-        let Some(rustdoc) = &unless_impossible(drivers.rustdoc(), request)? else { continue };
-        let dependencies = &Dependencies::new(rustdoc, package);
-        let reader = ApiReader { project, package, dependencies, seeds, reshaped: None };
-        Tour { workspace, reader, drivers, sought, settings, explored: &mut explored }.run()?;
+        let guided =
+            |project: &Project| with_guides(&scan(project, &OperatorChoice::every()), |key| sought.contains_key(key));
+        with_subjects(request, package, guided, false, |subjects| {
+            Tour { subjects, sought, settings, explored: &mut explored }.run()
+        })?;
     }
     Ok(explored)
 }
@@ -89,9 +82,7 @@ pub fn unless_impossible<T>(result: Result<T>, request: Request) -> Result<Optio
 
 /// Explores one package: its library, and for what that does not reach its tests and then its programs.
 struct Tour<'a> {
-    workspace: &'a Workspace<'a>,
-    reader: ApiReader<'a>,
-    drivers: DriverBuilder<'a>,
+    subjects: Subjects<'a>,
     sought: &'a Sought,
     settings: CallSettings,
     explored: &'a mut Explored,
@@ -99,12 +90,10 @@ struct Tour<'a> {
 
 impl<'a> Tour<'a> {
     fn run(mut self) -> Result<()> {
-        let ApiReader { project, package, .. } = self.reader;
         self.attempt(Self::library)?;
         let beyond_library = Vec::from_iter(self.left().filter(|it| self.explored.is_out_of_reach(&it.key)));
         let is_left = |own: &Self, it: &Mutant| !own.explored.witnesses.contains_key(&it.key);
-        let mut test_modules = api::test_modules(project, package);
-        test_modules.retain(|module| !module.is_new() && !module.is_conditional);
+        let mut test_modules = self.subjects.test_modules();
         for _ in 0..MOST_TEST_MODULES {
             let left = Vec::from_iter(beyond_library.iter().filter(|it| is_left(&self, it)));
             // What its tests set up may lead to the neighbours of what they run, too.
@@ -117,7 +106,7 @@ impl<'a> Tour<'a> {
             let Some(test_module) = test_modules.pop().filter(|test_module| worth(test_module) > 0) else { break };
             self.attempt(|own| own.tests(&test_module, &left.iter().map(|it| it.key.clone()).collect()))?;
         }
-        for target in programs(package) {
+        for target in programs(self.subjects.reader.package) {
             let keys = Keys::from_iter(beyond_library.iter().filter(|it| is_left(&self, it)).map(|it| it.key.clone()));
             if !keys.is_empty() {
                 self.attempt(|own| own.program(target, &keys))?;
@@ -129,7 +118,7 @@ impl<'a> Tour<'a> {
     /// The sought mutants that a switch can hold.
     fn left(&self) -> impl Iterator<Item = &'a Mutant> + use<'a> {
         let sought = self.sought;
-        self.workspace.program.mutants.iter().filter(|it| it.has_switch() && sought.contains_key(&it.key))
+        self.subjects.workspace.program.mutants.iter().filter(|it| it.has_switch() && sought.contains_key(&it.key))
     }
 
     fn may_run(&self, test_module: &TestModule, mutant: &Mutant) -> bool {
@@ -139,46 +128,38 @@ impl<'a> Tour<'a> {
     }
 
     fn attempt(&mut self, job: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        unless_impossible(job(self), self.workspace.request).map(drop)
+        unless_impossible(job(self), self.subjects.workspace.request).map(drop)
     }
 
     fn library(&mut self) -> Result<()> {
-        let Some(api) = self.reader.library()? else { return Ok(()) };
+        let Some(api) = self.subjects.reader.library()? else { return Ok(()) };
         if !api.has_functions() {
             self.explored.uncalled.extend(api.uncalled);
             return Ok(());
         }
-        announce(self.workspace, &api);
-        let driver = self.drivers.for_library(&api)?;
-        self.search(api, &driver, self.reader.seeds, &self.sought.keys().cloned().collect())
+        let subject = self.subjects.library(api, &[])?;
+        self.search(subject, &self.sought.keys().cloned().collect())
     }
 
     fn program(&mut self, target: &Target, keys: &Keys) -> Result<()> {
-        let ApiReader { project, package, seeds, .. } = self.reader;
-        let known = (seeds, program_runs::load(project));
-        let (api, seeds, driver) = read_program(self.workspace, &mut self.drivers, package, target, known)?;
-        self.search(api, &driver, &seeds, keys)
+        let subject = self.subjects.program(target)?;
+        self.search(subject, keys)
     }
 
     fn tests(&mut self, test_module: &TestModule, keys: &Keys) -> Result<()> {
-        let api = self.reader.test_module(test_module)?;
-        if api.starts.is_empty() {
-            return Ok(());
-        }
-        announce(self.workspace, &api);
-        let driver = self.drivers.for_tests(&api, &test_module.module())?;
-        self.search(api, &driver, self.reader.seeds, keys)
+        let Some(subject) = self.subjects.tests(test_module)? else { return Ok(()) };
+        self.search(subject, keys)
     }
 
-    fn search(&mut self, api: Api, driver: &Driver, seeds: &Seeds, keys: &Keys) -> Result<()> {
-        let Request { project, seed, events, .. } = self.workspace.request;
-        let program = self.workspace.program;
+    fn search(&mut self, subject: Subject, keys: &Keys) -> Result<()> {
+        let Subject { api, driver, seeds } = &subject;
+        let Subjects { workspace, reader, drivers } = &self.subjects;
+        let Request { project, seed, events, .. } = workspace.request;
+        let program = workspace.program;
         let time = self.settings.budget;
         let occasion = time.is_none().then(|| data_hash(&(seed, BTreeSet::from_iter(keys), program.source_hashes())));
-        let launcher = self.workspace.launcher();
-        let api = &adapted(api, &[driver], launcher)?;
-        let explorer =
-            Explorer { package: self.reader.package, api, program, builder: &self.drivers, driver, launcher, events };
+        let launcher = workspace.launcher();
+        let explorer = Explorer { package: reader.package, api, program, builder: drivers, driver, launcher, events };
         let effort = Effort::new(seed, time, program, &api.origin);
         explorer.run(keys, seeds, Corpus::open(project, api, occasion), effort, self.explored)
     }

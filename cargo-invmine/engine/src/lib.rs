@@ -25,6 +25,7 @@ pub mod refute;
 pub mod request;
 pub mod slurm;
 pub mod study;
+mod subjects;
 pub mod suggest;
 #[cfg(test)]
 mod tests;

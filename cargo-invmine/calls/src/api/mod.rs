@@ -25,7 +25,7 @@ mod views;
 
 pub use crates::Dependencies;
 pub use options::{Usage, subcommands};
-pub use oracles::{LAWS, ORACLES, add_laws};
+pub use oracles::{LAWS, ORACLES, Oracle, add_laws};
 pub use test_modules::{Library, Naming, TestModule, finds_tests, test_entry, test_modules, with_item};
 
 use crate::model::{Api, Runtime, Seeds, helpers};

@@ -15,7 +15,7 @@ mod twins;
 use crate::model::{Api, Call, Hole, ObjectId, Passed, Passing, Role};
 
 /// It gives the laws of its kind that the functions may have.
-type Oracle = fn(&Functions) -> Vec<Call>;
+pub type Oracle = fn(&Functions) -> Vec<Call>;
 
 /// Those whose laws are worth showing where they hold.
 pub const LAWS: &[Oracle] = &[traits::laws, arguments::laws, round_trips::laws, effects::laws];
