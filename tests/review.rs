@@ -113,7 +113,7 @@ impl<W: std::io::Write> Sink<W> {
     project.edit("src/lib.rs", "n / 10", "n / 11");
     let run = review(&project).exits(1).says("2 changed functions not compared");
     let reasons = Vec::from_iter(listed(&run, "uncompared").iter().map(|it| text(&it["reason"])));
-    assert!(reasons[0].contains("what it does to `self` could not be seen"), "{reasons:?}");
+    assert!(reasons[0].contains("`Sink::put` ran the change, but what it does to `self` could not"), "{reasons:?}");
     assert!(reasons[1].ends_with("pass `--features extra`"), "{reasons:?}");
     assert!(run.json()["summary"]["unjudged"].as_u64() > Some(0));
     project.text(["review", "HEAD", "--budget=0", "--allow-unjudged"]).exits(0);

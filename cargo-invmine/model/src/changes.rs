@@ -147,9 +147,12 @@ pub enum Uncompared {
     NotInstrumented,
     /// The tests do not call it as they did.
     OtherArguments,
-    /// Calls ran it, but this effect of theirs could not be read.
-    Unseen(String),
-    /// Likewise, but it is another in each run.
+    /// Calls ran it, but this effect of theirs could not be read. `function` is the one they called, if it is known.
+    Unseen {
+        function: Option<String>,
+        effect: String,
+    },
+    /// Calls ran it, but this effect of theirs is another in each run.
     Varies(String),
     /// Generated calls ran it, but would give the same with any of its mutants.
     NoVisibleEffect,
@@ -167,11 +170,15 @@ pub enum Uncompared {
 }
 
 impl Uncompared {
+    pub fn unseen_effects() -> Self {
+        Self::Unseen { function: None, effect: "its effects".into() }
+    }
+
     fn rank(&self) -> usize {
         match self {
             Self::NotRun => 0,
             Self::OldDoesNotBuild | Self::NoUsableTest | Self::RunsInBuild | Self::NotInstrumented => 1,
-            Self::TestNeeds(_) | Self::OtherArguments | Self::Unseen(_) | Self::Varies(_) => 2,
+            Self::TestNeeds(_) | Self::OtherArguments | Self::Unseen { .. } | Self::Varies(_) => 2,
             Self::NoVisibleEffect | Self::NeverEnds => 2,
             _ => 3,
         }

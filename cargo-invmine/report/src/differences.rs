@@ -110,9 +110,10 @@ fn reason(uncompared: &Uncompared) -> String {
             "it cannot be traced, so no call of it can be seen; `cargo invmine -v` says why".into()
         }
         Uncompared::OtherArguments => "the tests call it with other arguments than before".into(),
-        Uncompared::Unseen(effect) => {
+        Uncompared::Unseen { function, effect } => {
+            let runner = function.as_ref().map_or("calls".into(), |function| format!("`{function}`"));
             format!(
-                "calls ran it, but {effect} could not be seen; `Debug` on its types, or a test of a caller, would show that"
+                "{runner} ran the change, but {effect} could not be seen; `Debug` on its types, or a test of a caller, would show that"
             )
         }
         Uncompared::Varies(effect) => format!("calls ran it, but `{effect}` is another in each run"),

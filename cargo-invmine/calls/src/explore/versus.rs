@@ -361,7 +361,7 @@ impl Lane<'_, '_> {
             for item in versus.items(&marks).into_iter().filter(|_| parting.is_none() && new.looked_outside.is_none()) {
                 match versus.shows_all(sequence, old) {
                     true => self.harvest.seen.tally(item).generated_calls += 1,
-                    false => self.harvest.seen.tally(item).add_obstacle(Uncompared::Unseen("its effects".into())),
+                    false => self.harvest.seen.tally(item).add_obstacle(Uncompared::unseen_effects()),
                 }
             }
             let features = versus.features(sequence, [old, new], &marks);

@@ -3,7 +3,7 @@
 use super::log::{Call, Callee, Ending};
 use super::value::{Contrast, Gap, Value};
 use index_vec::IndexVec;
-use invmine_model::{FunctionId, NEW, Names, OLD, Uncompared};
+use invmine_model::{FunctionId, NEW, Names, OLD, Program, Uncompared};
 use invmine_runtime::describe::Stream;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -24,6 +24,8 @@ pub struct Pair {
 }
 
 pub struct Pairing<'a> {
+    /// The working tree's.
+    pub program: &'a Program,
     pub identities: &'a [IndexVec<FunctionId, String>; 2],
     pub reshaped: &'a Names,
     /// The identities of the functions that give another type than they did.
@@ -109,11 +111,11 @@ impl Pairing<'_> {
             let values = both.map(|call| call.inputs.len().to_string());
             pair.in_inputs.push(Gap { place: String::new(), values });
         }
-        for ((_, old), (label, new)) in old.inputs.iter().zip(&new.inputs) {
-            pair.in_inputs.extend(self.contrast(label, [old, new]).gaps);
+        for ((_, was), (label, value)) in old.inputs.iter().zip(&new.inputs) {
+            pair.in_inputs.extend(self.contrast(label, [was, value]).gaps);
             // It may be a writer or a callback, through which the call has any effect.
-            if !label.starts_with('&') && new.is_unknown() {
-                pair.unseen = Some(Uncompared::Unseen(format!("what it does with `{label}`")));
+            if !label.starts_with('&') && value.is_unknown() {
+                pair.unseen = Some(self.unseen(new, format!("what it does with `{label}`")));
             }
         }
         let values = Vec::from_iter(new.inputs.iter().map(|(_, value)| value));
@@ -134,9 +136,17 @@ impl Pairing<'_> {
                 .extend(in_stream(stream, both.map(|call| call.wrote.get(&stream).map_or("", String::as_str))));
         }
         if both.iter().any(|call| !call.sees_writes) {
-            pair.unseen = Some(Uncompared::Unseen("what it writes".into()));
+            pair.unseen = Some(self.unseen(new, "what it writes".into()));
         }
         pair
+    }
+
+    fn unseen(&self, call: &Call, effect: String) -> Uncompared {
+        let function = match call.callee {
+            Callee::Function(id) => self.program.functions.get(id),
+            Callee::Test | Callee::Program => None,
+        };
+        Uncompared::Unseen { function: function.map(|it| it.title.clone()), effect }
     }
 
     fn contrast(&self, label: &str, values: [&Value; 2]) -> Contrast {
@@ -159,9 +169,9 @@ impl Pairing<'_> {
             // What was another before the call, and still is, is no effect of it.
             pair.in_effects.extend(contrast.gaps.into_iter().filter(|gap| !pair.in_inputs.contains(gap)));
             if contrast.is_partial && label == RESULT {
-                pair.unseen = Some(Uncompared::Unseen("its result".into()));
+                pair.unseen = Some(self.unseen(new, "its result".into()));
             } else if contrast.is_partial && label.starts_with("&mut ") {
-                pair.unseen = Some(Uncompared::Unseen(format!("what it does to `{}`", variable(label))));
+                pair.unseen = Some(self.unseen(new, format!("what it does to `{}`", variable(label))));
             }
         }
     }

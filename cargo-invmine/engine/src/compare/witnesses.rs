@@ -108,7 +108,12 @@ impl<'a> Witnesses<'a> {
     /// Also tells whether the test fails on the old revision.
     fn compare(&self, test: &Profile, old: &Test, circle: Circle) -> Result<(Seen, bool)> {
         let profiles = [old, &test.test].map(|own| test.for_other_revision(own.clone()));
-        let pairing = Pairing { identities: &self.identities, reshaped: &self.reshaped, retyped: &self.retyped };
+        let pairing = Pairing {
+            program: self.sides[NEW].program,
+            identities: &self.identities,
+            reshaped: &self.reshaped,
+            retyped: &self.retyped,
+        };
         let both =
             || anyhow::Ok([self.describe(OLD, &profiles[OLD], circle)?, self.describe(NEW, &profiles[NEW], circle)?]);
         let [(then, old_calls), (now, new_calls)] = both()?;
@@ -166,7 +171,7 @@ impl<'a> Witnesses<'a> {
                     continue;
                 }
                 // A test need not print or write what it was given.
-                _ if call.callee == Callee::Test => Uncompared::Unseen("its effects".into()),
+                _ if call.callee == Callee::Test => Uncompared::unseen_effects(),
                 Some((old, Likeness::Same)) => {
                     for item in self.items(NEW, &blocks).intersection(&self.items(OLD, &old.blocks)) {
                         seen.tally(*item).test_calls += 1;
