@@ -124,7 +124,7 @@ fn failing_tests_get_suspects_instead_of_mutants() {
         #[test] fn large() { assert_eq!(scale(70), 100); }",
     );
 
-    let run = project.invmine([]).exits(4).says("test large ... FAILED").says("left: 10");
+    let run = project.invmine([]).exits(4).says("`-- --skip NAME`").says("test large ... FAILED").says("left: 10");
 
     assert_eq!(run.list("suspects")[0]["function"], "clamp");
     assert!(run.json().get("mutants").is_none());

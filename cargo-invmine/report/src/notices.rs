@@ -68,7 +68,8 @@ impl Progress {
                 self.status("Trained", &format!("{path} on {}", count(failures, "failure")))
             }
             Notice::OwnTestsFail(how) => {
-                super::progress::error(&format!("the project's own tests fail, so no mutant was run\n\n{how}\n"))
+                let advice = "mend them, or leave them out with `-- --skip NAME`";
+                super::progress::error(&format!("the project's own tests fail, so no mutant was run; {advice}\n\n{how}\n"))
             }
             Notice::Finished { elapsed, page } => {
                 self.status("Finished", &format!("in {:.1} s; the whole report is in {page}\n", elapsed.as_secs_f64()))

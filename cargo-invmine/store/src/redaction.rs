@@ -121,9 +121,12 @@ pub fn redact_output(output: &str) -> String {
         ];
         Regex::new(&format!("^({})", lines.join("|"))).expect("a valid pattern")
     });
+    // A backtrace is told by its places in the project.
+    static DROPPED: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^$|^ +\d+: |^ +at /rustc/").expect("a valid pattern"));
     let mut redacted = String::new();
     let mut is_in_gap = false;
-    for line in output.lines().filter(|line| !line.is_empty()) {
+    for line in output.lines().filter(|line| !DROPPED.is_match(line)) {
         let kept = KEPT.find(line).map(|kept| kept.as_str());
         if kept.is_some() || !is_in_gap {
             redacted += kept.unwrap_or("(hidden, since it may hold a secret; `cargo test` shows it)");
@@ -143,6 +146,14 @@ fn of_a_failure_only_the_test_and_the_place_are_kept() {
 
     assert!(!redacted.contains("hunter2"), "{redacted}");
     assert!(redacted.contains("test a::b ... FAILED\nthread 'a::b' (7) panicked at src/lib.rs:9:5:\nassertion `left"));
+}
+
+#[test]
+fn of_a_backtrace_only_the_places_in_the_project_are_kept() {
+    let output = "stack backtrace:\n   0: core::panic\n      at /rustc/0a/library/core/src/panicking.rs:80:14\n   \
+        1: a::b\n      at ./src/lib.rs:9:5\n";
+
+    assert_eq!(redact_output(output), "stack backtrace:\n      at ./src/lib.rs:9:5\n");
 }
 
 #[cfg(test)]
