@@ -159,9 +159,11 @@ counts!(short, ["--words"], "false\n");
 
 #[test]
 #[cfg_attr(not(all(target_os = "linux", target_env = "gnu")), ignore = "only there are a program's runs seen")]
-fn new_tests_use_the_helpers_and_macros_of_the_old() {
+fn a_program_that_requires_a_feature_gets_tests_with_the_helpers_and_macros_of_the_old() {
+    let features = "[features]\ndefault = ['full']\nfull = ['cli']\ncli = []";
+    let target = "[[bin]]\nname = 'subject'\npath = 'src/main.rs'\nrequired-features = ['cli']";
     let project = Project::empty()
-        .file("Cargo.toml", manifest("2021", ""))
+        .file("Cargo.toml", manifest("2021", &format!("{features}\n{target}")))
         .file("src/main.rs", COUNTER)
         .file("src/tests/mod.rs", "mod lengths;")
         .file("src/tests/lengths.rs", WITH_HELPER)
@@ -182,6 +184,12 @@ pub fn raise(by: u8) -> bool { LEVEL.fetch_add(by, Relaxed) > 9 }
 pub fn at_home(n: u8) -> bool { *HOME != (n > 3) }
 pub fn read(n: usize) -> bool { std::io::stdin().read_line(&mut String::new()).unwrap_or(0) < n }
 
+pub struct Home(String);
+impl Home {
+    pub fn find() -> Self { Self(std::env::var("HOME").unwrap_or_default()) }
+    pub fn is_deep(&self) -> bool { self.0.len() > 30 }
+}
+
 #[cfg(feature = "wide")]
 mod wide { pub fn is_wide(n: u8) -> bool { n > 80 } }
 #[cfg(feature = "wide")]
@@ -201,6 +209,9 @@ fn a_test_passes_with_default_features_and_depends_on_no_static_variable_or_inpu
     let run = project.writing(&["suggest", "--apply", "--format=json"]).exits(0);
 
     assert_eq!(column(&run.list("suggestions"), "function"), ["is_wide".into()].into(), "{}", run.stdout);
-    assert_eq!(column(&run.list("uncalled"), "function"), ["at_home", "raise", "read"].map(String::from).into());
+    let uncalled = ["Home::find", "Home::is_deep", "at_home", "raise", "read"];
+    assert_eq!(column(&run.list("uncalled"), "function"), uncalled.map(String::from).into());
+    let reasons = column(&run.list("uncalled"), "reason");
+    assert!(reasons.contains("its `Home` would come from `Home::find`, which cannot be called"), "{reasons:?}");
     cargo(&project, &["test"]).exits(0);
 }

@@ -1,6 +1,6 @@
 //! Looks for bugs in each library and program, for `bugs` and `review`.
 
-use crate::exploring::{announce, guided_program, programs, read_program};
+use crate::exploring::{announce, guided_program, read_program};
 use crate::{request::Request, workspace::Workspace};
 use anyhow::{Result, ensure};
 use cargo_metadata::Package;
@@ -48,8 +48,9 @@ impl Hunt<'_> {
 
     /// Its share of the effort.
     fn effort(self, api: &Api, program: &Program) -> Effort {
-        let subjects = |package: &Package| usize::from(library(package).is_some()) + programs(package).count();
-        let subjects = self.request.project.packages.iter().map(subjects).sum::<usize>() as u32;
+        let project = self.request.project;
+        let subjects = |package: &Package| usize::from(library(package).is_some()) + project.programs(package).len();
+        let subjects = project.packages.iter().map(subjects).sum::<usize>() as u32;
         let parts = if self.changed.is_some() { CHANGE_PARTS } else { 1 };
         let effort = Effort::new(self.request.seed, self.budget.map(|time| time / subjects), program, &api.origin);
         effort.for_bugs(LONGEST_SEARCH / subjects / parts).divided(parts.into())
@@ -99,7 +100,7 @@ impl Hunt<'_> {
             search(api, &driver, seeds, &drivers)?;
         }
         // A run of a program does not tell which blocks it entered.
-        for target in programs(package).filter(|_| self.changed.is_none()) {
+        for target in project.programs(package).into_iter().filter(|_| self.changed.is_none()) {
             let (api, seeds, driver) =
                 read_program(workspace, &mut drivers, package, target, (seeds, program_runs::load(project)))?;
             search(api, &driver, &seeds, &drivers)?;

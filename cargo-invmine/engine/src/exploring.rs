@@ -11,7 +11,7 @@ use invmine_calls::explore::{Effort, Explorer};
 use invmine_calls::model::{Api, Call, Explored, Role, Seeds};
 use invmine_compile::Undocumented;
 use invmine_model::{Event, Form, Keys, Mutant, MutantKey, Operation, Origin, Phase, Program, ProgramRun, data_hash};
-use invmine_source::{OperatorChoice, Project, is_product, scan};
+use invmine_source::{OperatorChoice, Project, scan};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Duration;
 
@@ -106,7 +106,7 @@ impl<'a> Tour<'a> {
             let Some(test_module) = test_modules.pop().filter(|test_module| worth(test_module) > 0) else { break };
             self.attempt(|own| own.tests(&test_module, &left.iter().map(|it| it.key.clone()).collect()))?;
         }
-        for target in programs(self.subjects.reader.package) {
+        for target in self.subjects.programs() {
             let keys = Keys::from_iter(beyond_library.iter().filter(|it| is_left(&self, it)).map(|it| it.key.clone()));
             if !keys.is_empty() {
                 self.attempt(|own| own.program(target, &keys))?;
@@ -163,10 +163,6 @@ impl<'a> Tour<'a> {
         let effort = Effort::new(seed, time, program, &api.origin);
         explorer.run(keys, seeds, Corpus::open(project, api, occasion), effort, self.explored)
     }
-}
-
-pub fn programs(package: &Package) -> impl Iterator<Item = &Target> {
-    package.targets.iter().filter(|it| it.is_bin() && is_product(it) && it.required_features.is_empty())
 }
 
 pub fn announce(workspace: &Workspace, Api { name, origin, calls, .. }: &Api) {

@@ -29,7 +29,7 @@ pub fn generators(request: Request, packages: &[&Package], settings: CallSetting
         return Ok(all);
     }
     // A program's command lines start from those of its tests.
-    let has_programs = packages.iter().any(|package| exploring::programs(package).next().is_some());
+    let has_programs = packages.iter().any(|package| !request.project.programs(package).is_empty());
     if let Aim::Invariants(program) = aim
         && has_programs
         && !program_runs::are_known(request.project)
@@ -61,7 +61,7 @@ impl<'a> Maker<'a> {
         if matches!(self.aim, Aim::Laws) {
             return Ok(self.made);
         }
-        for target in exploring::programs(self.subjects.reader.package) {
+        for target in self.subjects.programs() {
             self.attempt(|subjects| subjects.program(target).map(Some))?;
         }
         let mut modules = self.subjects.test_modules();

@@ -52,13 +52,17 @@ pub fn with_subjects(
     job(Subjects { workspace, reader, drivers })
 }
 
-impl Subjects<'_> {
+impl<'a> Subjects<'a> {
     /// `api` is the library's.
     pub fn library(&mut self, mut api: Api, laws: &[Oracle]) -> Result<Subject> {
         announce(self.workspace, &api);
         api::add_laws(&mut api, laws);
         let driver = self.drivers.for_library(&api)?;
         self.subject(api, driver, self.reader.seeds.clone())
+    }
+
+    pub fn programs(&self) -> Vec<&'a Target> {
+        self.reader.project.programs(self.reader.package)
     }
 
     pub fn program(&mut self, target: &Target) -> Result<Subject> {

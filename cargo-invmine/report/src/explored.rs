@@ -59,6 +59,7 @@ fn reason(obstacle: &Obstacle) -> String {
         Obstacle::Hidden => "it is deprecated, or hidden from the docs".into(),
         Obstacle::NeedsFormat => "there is no format to try it with; add `serde_json` as a dev-dependency".into(),
         Obstacle::Needs(name) => format!("no value of `{name}` can be made; bind one with `let` in a test"),
+        Obstacle::NeedsBarred { ty, maker } => format!("its `{ty}` would come from `{maker}`, which cannot be called"),
         Obstacle::NeverGiven(name) => format!("no generated call gave a `{name}`; bind one with `let` in a test"),
         Obstacle::AlwaysPanics => {
             "each generated call of it panicked; add a test with arguments that it accepts".into()

@@ -41,6 +41,8 @@ use invmine_source::{Project, library};
 fn modules_of(project: &Project, package: &Package, target: Option<&Target>) -> Vec<Module> {
     let mut package = package.clone();
     package.targets = Vec::from_iter(target.cloned());
+    // They hold for any test inside the target.
+    package.targets.iter_mut().for_each(|target| target.required_features.clear());
     Finder::default().modules(project, &package)
 }
 

@@ -189,7 +189,7 @@ pub fn test_modules(project: &Project, package: &Package) -> Vec<TestModule> {
     let reader = Reader { project };
     let manifest = manifest_of(package);
     let mut all = Vec::new();
-    for target in package.targets.iter().filter(|it| it.test && it.required_features.is_empty()) {
+    for target in package.targets.iter().filter(|it| it.test && project.builds(package, it)) {
         if target.is_test() {
             all.extend(reader.integration_test(target, &manifest));
         } else if target.is_bin() {

@@ -1,6 +1,6 @@
 //! The calls that can be made, and those that make or take each kind of value.
 
-use crate::model::{Api, CallId, Hole, ObjectId, Obstacle, Passed, Role};
+use crate::model::{Api, Call, CallId, Hole, ObjectId, Obstacle, Passed, Role};
 use index_vec::{IndexVec, index_vec};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -48,7 +48,7 @@ impl Menu {
             // An error is displayed wherever a call gives it.
             let lacking =
                 objects(api, id).filter(|_| call.format.is_none()).find(|it| self.makers[it.object].is_empty());
-            let lacking = lacking.map(|it| Obstacle::Needs(api.objects[it.object].spelling.readable()));
+            let lacking = lacking.map(|it| lack_of(api, it.object, barred));
             // The compiler cannot find what `cfg` leaves out.
             let is_absent = |it: &Obstacle| matches!(it, Obstacle::DoesNotCompile(_)) && !call.conditions.is_empty();
             found.extend(barred.get(&id).cloned().or(lacking).filter(|it| !is_absent(it)).map(|it| (call.title(), it)));
@@ -57,5 +57,14 @@ impl Menu {
             found.remove(&api.calls[id].title());
         }
         found.into_iter().collect()
+    }
+}
+
+fn lack_of(api: &Api, object: ObjectId, barred: &BTreeMap<CallId, Obstacle>) -> Obstacle {
+    let ty = api.objects[object].spelling.readable();
+    let makes_it = |call: &&Call| call.role == Role::Function && call.makes.is_some_and(|it| it.object == object);
+    match barred.keys().map(|&id| &api.calls[id]).find(makes_it) {
+        Some(maker) => Obstacle::NeedsBarred { ty, maker: maker.title() },
+        None => Obstacle::Needs(ty),
     }
 }

@@ -290,6 +290,11 @@ pub enum Obstacle {
     NeedsFormat,
     /// No value of this type can be made.
     Needs(String),
+    /// A value of this type comes only from calls that are barred, such as `maker`.
+    NeedsBarred {
+        ty: String,
+        maker: String,
+    },
     /// With the compiler's message.
     DoesNotCompile(String),
     /// No call gave a value of this type, though some should.

@@ -114,7 +114,9 @@ impl Explored {
             self.uncalled.extend(uncalled);
         } else {
             // Values from the tests may have got further than the library's own.
-            for (function, obstacle) in self.uncalled.iter_mut().filter(|it| matches!(it.1, Obstacle::Needs(_))) {
+            for (function, obstacle) in
+                self.uncalled.iter_mut().filter(|it| matches!(it.1, Obstacle::Needs(_) | Obstacle::NeedsBarred { .. }))
+            {
                 uncalled.iter().filter(|it| it.0 == *function).for_each(|it| *obstacle = it.1.clone());
             }
         }

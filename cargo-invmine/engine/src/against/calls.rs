@@ -101,7 +101,8 @@ fn mutants_of_open_hunks(change: &Change, old: &Program, known: &Seen) -> BTreeM
 }
 
 fn program([old, new]: &mut [Bench; 2], target: &Target, seeds: &Seeds) -> Result<Option<Subject>> {
-    let Some(former) = exploring::programs(old.package).find(|it| it.name == target.name) else { return Ok(None) };
+    let programs = old.workspace.request.project.programs(old.package);
+    let Some(former) = programs.into_iter().find(|it| it.name == target.name) else { return Ok(None) };
     // Only the working tree's tests were traced.
     let known = (seeds, invmine_store::program_runs::load(new.workspace.request.project));
     let (api, seeds, mut then) = exploring::read_program(old.workspace, &mut old.drivers, old.package, former, known)?;
@@ -214,7 +215,7 @@ impl Revisions<'_> {
         ways.extend(modules.iter().map(Way::Tests));
         // Callers of a library's code come before its programs. With no library, the programs are the public way in.
         let place = if invmine_source::library(package).is_some() { ways.len() } else { 0 };
-        ways.splice(place..place, exploring::programs(package).map(Way::Program));
+        ways.splice(place..place, projects[NEW].programs(package).into_iter().map(Way::Program));
         for way in ways {
             let subject = match way {
                 Way::Library => library(&mut benches, reader),

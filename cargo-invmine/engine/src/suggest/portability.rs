@@ -6,28 +6,17 @@ use anyhow::Result;
 use cargo_metadata::Package;
 use invmine_model::Silent;
 use invmine_run::CargoTest;
-use invmine_source::Project;
-use std::{cell::RefCell, collections::BTreeSet};
+use invmine_source::{Project, implied_features};
+use std::cell::RefCell;
 
 fn chooses_features(flag: &str) -> bool {
     ["--features=", "--all-features", "--no-default-features"].iter().any(|start| flag.starts_with(start))
 }
 
 /// The package's features that the run turned on, and that a plain `cargo test` leaves off.
-fn extra_features<'p>(project: &Project, package: &'p Package) -> Vec<&'p String> {
-    let mut usual = BTreeSet::new();
-    let mut pending = vec!["default"];
-    while let Some(name) = pending.pop() {
-        if usual.insert(name) {
-            pending.extend(package.features.get(name).into_iter().flatten().map(String::as_str));
-        }
-    }
-    let flags = &project.cargo_arguments;
-    let lists = flags.iter().filter_map(|flag| flag.strip_prefix("--features="));
-    let named =
-        Vec::from_iter(lists.flat_map(|list| list.split([',', ' '])).filter_map(|name| name.rsplit('/').next()));
-    let is_on = |name: &str| named.contains(&name) || flags.iter().any(|flag| flag == "--all-features");
-    package.features.keys().filter(|name| is_on(name) && !usual.contains(name.as_str())).collect()
+fn extra_features<'p>(project: &Project, package: &'p Package) -> Vec<&'p str> {
+    let usual = implied_features(package, vec!["default"]);
+    project.asked_features(package).into_iter().filter(|name| !usual.contains(name)).collect()
 }
 
 /// A test that needs the run's features is put under a `cfg` for them.
