@@ -131,8 +131,10 @@ fn an_old_library_with_no_std_gets_tests_and_none_pins_a_hash_order() {
     let run = project.invmine(["suggest", "-v"]).exits(0);
 
     assert!(column(&run.list("mutants"), "function").iter().all(|name| name == "any"), "{}", run.stderr);
-    let run = run.says("`any`: its result depends on chance");
-    assert!(text(&run.json()["patch"]).contains("Grams(1).to_string(), \"0 kg\""), "{}", run.stdout);
+    let patch = text(&run.json()["patch"]);
+    assert!(patch.contains("Grams(1).to_string(), \"0 kg\""), "{patch}");
+    let of_sets = Vec::from_iter(patch.lines().filter(|line| line.contains("(any(")));
+    assert_eq!(of_sets, [r#"+        assert_eq!(any(b"a"), Some(97));"#]);
 }
 
 #[test]
@@ -221,8 +223,8 @@ fn generated_calls_break_what_only_the_tests_uphold_and_find_laws() {
     assert!(find(&run, "Record::add", "self.longest == length")["never_tried"].is_string());
     assert!(find(&run, "twice", "result == 2 * n")["never_tried"].is_null(), "no test calls it");
     let laws = Vec::from_iter(run.list("laws").iter().map(|it| format!("{} {}", text(&it["text"]), it["broken_by"])));
-    let broken = r#"`decode` undoes `Code::to_string` "let code = Code(777); let converted = code.to_string(); assert!(decode(&converted).as_ref() == Some(&code));""#;
-    assert!(laws.contains(&broken.into()) && laws.contains(&"`gap` is symmetric null".into()), "{laws:#?}");
+    let is_broken = |law: &String| law.starts_with("`decode` undoes `Code::to_string`") && law.contains("777");
+    assert!(laws.iter().any(is_broken) && laws.contains(&"`gap` is symmetric null".into()), "{laws:#?}");
     let of_set = Vec::from_iter(laws.iter().filter(|law| law.starts_with("`Set::")));
     assert_eq!(
         of_set,

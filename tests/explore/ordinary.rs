@@ -183,6 +183,7 @@ static HOME: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| std::env::v
 pub fn raise(by: u8) -> bool { LEVEL.fetch_add(by, Relaxed) > 9 }
 pub fn at_home(n: u8) -> bool { *HOME != (n > 3) }
 pub fn read(n: usize) -> bool { std::io::stdin().read_line(&mut String::new()).unwrap_or(0) < n }
+pub fn is_warm(n: u8) -> bool { if n % 8 == 7 { std::env::var("HOME").is_ok() } else { n > 20 } }
 
 pub struct Home(String);
 impl Home {
@@ -202,16 +203,21 @@ fn runs() {}
 #[test]
 #[cfg_attr(not(all(target_os = "linux", target_env = "gnu")), ignore = "only there is it seen what a call reads")]
 fn a_test_passes_with_default_features_and_depends_on_no_static_variable_or_input() {
-    let project =
-        Project::empty().file("Cargo.toml", manifest("2021", "[features]\nwide = []")).file("src/lib.rs", SHARED);
+    let features = "[features]\nwide = []\n[[bin]]\nname = 'tool'\npath = 'src/main.rs'\nrequired-features = ['wide']";
+    let project = Project::empty()
+        .file("Cargo.toml", manifest("2021", features))
+        .file("src/lib.rs", SHARED)
+        .file("src/main.rs", "fn main() { println!(\"{}\", std::env::args().count() > 1) }");
     project.invmine(["--operators=ROR", "--features=wide"]).exits(0);
 
     let run = project.writing(&["suggest", "--apply", "--format=json"]).exits(0);
 
-    assert_eq!(column(&run.list("suggestions"), "function"), ["is_wide".into()].into(), "{}", run.stdout);
+    let tested = ["is_warm", "is_wide", "tool"].map(String::from);
+    assert_eq!(column(&run.list("suggestions"), "function"), tested.into(), "{}", run.stdout);
     let uncalled = ["Home::find", "Home::is_deep", "at_home", "raise", "read"];
     assert_eq!(column(&run.list("uncalled"), "function"), uncalled.map(String::from).into());
     let reasons = column(&run.list("uncalled"), "reason");
     assert!(reasons.contains("its `Home` would come from `Home::find`, which cannot be called"), "{reasons:?}");
-    cargo(&project, &["test"]).exits(0);
+    let plain = cargo(&project, &["test"]).exits(0);
+    assert!(!plain.stderr.contains("warning"), "{}", plain.stderr);
 }

@@ -6,7 +6,7 @@ use crate::model::{Row, Seeds, Sequence, Step, View, symbols_of};
 use cargo_metadata::{Package, Target};
 use invmine_model::{Origin, ProgramRun};
 use invmine_runtime::command::LARGEST_INPUT;
-use invmine_source::{Project, WorkingCopy, is_rust};
+use invmine_source::{Project, WorkingCopy, implied_features, is_rust};
 use regex::Regex;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -232,6 +232,13 @@ impl Usage<'_> {
         (api, seeds)
     }
 
+    /// A plain `cargo test` does not build a program that requires more than the default features.
+    fn conditions(&self) -> Vec<String> {
+        let usual = implied_features(self.package, vec!["default"]);
+        let others = self.target.required_features.iter().filter(|name| !usual.contains(name.as_str()));
+        others.map(|name| format!("#[cfg(feature = {name:?})]")).collect()
+    }
+
     /// Gives the call for each name.
     fn add_calls(&self, api: &mut Api, options: &Options, fixtures: Vec<String>) -> BTreeMap<String, CallId> {
         let command = ObjectId::new(0);
@@ -245,6 +252,7 @@ impl Usage<'_> {
             owner: self.target.name.clone(),
             file: self.project.relative(self.target.src_path.as_ref()),
             view: View::Result { views: [View::Literal, View::Literal].into(), has_debug: [true; 2] },
+            conditions: self.conditions(),
             ..Call::default()
         };
         let made = Made { object: command, variant: None, lent: None, borrows: false, is_successor: false };

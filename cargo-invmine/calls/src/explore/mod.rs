@@ -287,7 +287,10 @@ impl Explorer<'_> {
                 ..way
             }));
         }
-        explored.add_uncalled(api, search.uncalled(program), search.called());
+        // A function may be barred for some arguments, after others have given a test.
+        let mut called = search.called();
+        called.extend(chosen.iter().flat_map(|it| &it.sequence.0).map(|step| api.calls[step.call].title()));
+        explored.add_uncalled(api, search.uncalled(program), called);
         // A test may call a private function as no real caller would.
         if !matches!(api.origin, Origin::Tests(_)) {
             for ((_, file, line), _) in search.troubles.keys() {

@@ -184,7 +184,8 @@ pub fn of_command_line(api: &Api, sequence: &Sequence, answer: &Answer) -> Examp
         (Ending::Finished, false, _) => format!("fails_with_{named}"),
         _ => format!("{program}_does_not_panic"),
     };
-    Example { function: api.name.clone(), ..about(&api.calls[sequence.0[0].call], topic, "", "") }
+    let start = &api.calls[sequence.0[0].call];
+    Example { function: api.name.clone(), conditions: start.conditions.clone(), ..about(start, topic, "", "") }
 }
 
 /// The example, named for a law of this call.

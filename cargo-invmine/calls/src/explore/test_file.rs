@@ -79,8 +79,16 @@ impl Imports<'_> {
             let call = examples[0].lines[0].with_binding(name).to_string();
             return examples[0].conditions.iter().chain([&call]).map(|line| format!("{line}\n")).collect();
         }
-        // Where `cfg` leaves a test out, its imports must go with it.
-        let outer = (!examples[0].conditions.is_empty()).then(|| std::mem::take(&mut self.added));
+        if examples[0].conditions.is_empty() {
+            return self.function(name, examples);
+        }
+        // Where `cfg` leaves a test out, its imports and helpers must go with it.
+        let mut own = Imports { added: BTreeMap::new(), helpers: BTreeSet::new(), ..*self };
+        let test = own.function(name, examples);
+        own.inside(&test)
+    }
+
+    fn function(&mut self, name: &str, examples: &[&Example]) -> String {
         let mut body = String::new();
         let mut had_setup = false;
         for (index, example) in examples.iter().enumerate() {
@@ -93,20 +101,18 @@ impl Imports<'_> {
             had_setup = has_setup;
             body.extend(lines.iter().flat_map(|line| line.lines()).map(|line| format!("    {line}\n")));
         }
-        let inner = outer.as_ref().map(|_| self.lines("    ")).unwrap_or_default();
-        self.added = outer.unwrap_or(std::mem::take(&mut self.added));
         let lints = BTreeSet::from_iter(examples.iter().flat_map(|example| &example.allowed_lints).cloned());
         let allowance = (!lints.is_empty()).then(|| format!("#[allow({})]", Vec::from_iter(lints).join(", ")));
         let attributes = String::from_iter(examples[0].conditions.iter().chain(&allowance).map(|it| format!("{it}\n")));
         match examples.iter().find_map(|example| example.runtime.as_ref()) {
-            None => format!("{attributes}#[test]\nfn {name}() {{\n{inner}{body}}}\n"),
+            None => format!("{attributes}#[test]\nfn {name}() {{\n{body}}}\n"),
             Some(Runtime { attribute: Some(test), .. }) => {
-                format!("{attributes}{test}\nasync fn {name}() {{\n{inner}{body}}}\n")
+                format!("{attributes}{test}\nasync fn {name}() {{\n{body}}}\n")
             }
             Some(Runtime { executor, .. }) => {
                 let body = String::from_iter(body.lines().map(|line| format!("    {line}\n")));
                 format!(
-                    "{attributes}#[test]\nfn {name}() {{\n{inner}    {}(async {{\n{body}    }});\n}}\n",
+                    "{attributes}#[test]\nfn {name}() {{\n    {}(async {{\n{body}    }});\n}}\n",
                     self.line(executor)
                 )
             }
