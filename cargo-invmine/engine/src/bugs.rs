@@ -1,6 +1,7 @@
 //! Looks for bugs in each library and program, for `bugs` and `review`.
 
-use crate::exploring::{announce, guided_program, read_program};
+use crate::exploring::guided_program;
+use crate::subjects::{announce, read_program};
 use crate::{request::Request, workspace::Workspace};
 use anyhow::{Result, ensure};
 use cargo_metadata::Package;

@@ -1,16 +1,14 @@
 //! Sets the explorer to work on each package, as `suggest` and `run --explore` share it.
 
-use crate::subjects::{MOST_TEST_MODULES, Subject, Subjects, with_subjects};
-use crate::{request::Request, workspace::Workspace};
+use crate::request::Request;
+use crate::subjects::{MOST_TEST_MODULES, Subject, Subjects, unless_impossible, with_subjects};
 use anyhow::Result;
 use cargo_metadata::{Package, Target};
 use invmine_calls::Corpus;
-use invmine_calls::api::{self, TestModule, Usage};
-use invmine_calls::driver::{DoesNotBuild, DoesNotStart, Driver, DriverBuilder, HoldsSecret, program_output};
+use invmine_calls::api::TestModule;
 use invmine_calls::explore::{Effort, Explorer};
-use invmine_calls::model::{Api, Call, Explored, Role, Seeds};
-use invmine_compile::Undocumented;
-use invmine_model::{Event, Form, Keys, Mutant, MutantKey, Operation, Origin, Phase, Program, ProgramRun, data_hash};
+use invmine_calls::model::Explored;
+use invmine_model::{Event, Form, Keys, Mutant, MutantKey, Operation, Program, data_hash};
 use invmine_source::{OperatorChoice, Project, scan};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Duration;
@@ -61,23 +59,6 @@ pub fn explore(request: Request, packages: &[&Package], sought: &Sought, setting
         })?;
     }
     Ok(explored)
-}
-
-/// What cannot be built or started gets a warning, since the command can do without it.
-pub fn unless_impossible<T>(result: Result<T>, request: Request) -> Result<Option<T>> {
-    let Err(error) = result else { return result.map(Some) };
-    match (error.downcast_ref(), error.downcast_ref()) {
-        _ if let Some(HoldsSecret(secret)) = error.downcast_ref() => {
-            request.events.send(Event::BuildHoldsSecret(secret))
-        }
-        _ if let Some(Undocumented { name, failure }) = error.downcast_ref() => {
-            request.events.send(Event::DriverDoesNotBuild { name, failure })
-        }
-        (Some(DoesNotStart(name)), _) => request.events.send(Event::DriverDoesNotStart(name)),
-        (_, Some(DoesNotBuild { name, failure })) => request.events.send(Event::DriverDoesNotBuild { name, failure }),
-        _ => return Err(error),
-    }
-    Ok(None)
 }
 
 /// Explores one package: its library, and for what that does not reach its tests and then its programs.
@@ -163,36 +144,6 @@ impl<'a> Tour<'a> {
         let effort = Effort::new(seed, time, program, &api.origin);
         explorer.run(keys, seeds, Corpus::open(project, api, occasion), effort, self.explored)
     }
-}
-
-pub fn announce(workspace: &Workspace, Api { name, origin, calls, .. }: &Api) {
-    let is_counted = |call: &&Call| call.role == Role::Function;
-    let (calls, events) =
-        (HashSet::<_>::from_iter(calls.iter().filter(is_counted).map(Call::title)).len(), workspace.request.events);
-    events.send(Event::Phase(Phase::DriverBuild));
-    events.send(Event::BuildsDriver { name, origin, calls });
-}
-
-/// Builds a program, and asks it for its options.
-pub fn read_program(
-    workspace: &Workspace,
-    drivers: &mut DriverBuilder,
-    package: &Package,
-    target: &Target,
-    (literals, mut runs): (&Seeds, Vec<ProgramRun>),
-) -> Result<(Api, Seeds, Driver)> {
-    let origin = Origin::Program { name: target.name.clone(), fixtures: Vec::new() };
-    announce(workspace, &Api { origin, name: target.name.clone(), ..Api::default() });
-    let driver = drivers.for_program(target)?;
-    let help = |words: &[&str]| program_output(workspace.launcher(), &driver.launch, &[words, &["--help"]].concat());
-    let mut helps = vec![help(&[])?];
-    for name in api::subcommands(&helps[0].clone()) {
-        helps.push(help(&[name])?);
-    }
-    let project = workspace.request.project;
-    runs.retain(|run| run.program == target.name);
-    let (api, seeds) = Usage { project, package, target, copy: &workspace.copy, helps, runs }.read(literals);
-    Ok((api, seeds, driver))
 }
 
 /// The packages that hold these files, which are named as reports name them.

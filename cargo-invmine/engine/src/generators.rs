@@ -1,7 +1,7 @@
 //! Makes the sources of traced calls that invariants are mined from and tried on.
 
-use crate::exploring::{self, CallSettings, guided_program, unless_impossible};
-use crate::subjects::{MOST_TEST_MODULES, Subject, Subjects, with_subjects};
+use crate::exploring::{self, CallSettings, guided_program};
+use crate::subjects::{MOST_TEST_MODULES, Subject, Subjects, unless_impossible, with_subjects};
 use crate::{baseline::Depth, request::Request};
 use anyhow::Result;
 use cargo_metadata::Package;

@@ -1,17 +1,17 @@
 //! Reads what generated calls can be made to in one package, and builds a driver for each part of it.
 
-use crate::exploring::{announce, read_program, unless_impossible};
 use crate::{request::Request, workspace::Workspace};
 use anyhow::Result;
 use cargo_metadata::{Package, Target};
-use invmine_calls::api::{self, ApiReader, Dependencies, Oracle, TestModule};
-use invmine_calls::driver::{Driver, DriverBuilder, adapted};
-use invmine_calls::model::{Api, Seeds};
+use invmine_calls::api::{self, ApiReader, Dependencies, Oracle, TestModule, Usage};
+use invmine_calls::driver::{DoesNotBuild, DoesNotStart, Driver, DriverBuilder, HoldsSecret, adapted, program_output};
+use invmine_calls::model::{Api, Call, Role, Seeds};
 use invmine_calls::read_seeds;
-use invmine_compile::Purpose;
-use invmine_model::Program;
+use invmine_compile::{Purpose, Undocumented};
+use invmine_model::{Event, Origin, Phase, Program, ProgramRun};
 use invmine_source::Project;
 use invmine_store::program_runs;
+use std::collections::HashSet;
 
 /// Each costs a build.
 pub const MOST_TEST_MODULES: usize = 3;
@@ -94,4 +94,51 @@ impl<'a> Subjects<'a> {
         let api = adapted(api, &[&driver], self.workspace.launcher())?;
         Ok(Subject { api, driver, seeds })
     }
+}
+
+/// What cannot be built or started gets a warning, since the command can do without it.
+pub fn unless_impossible<T>(result: Result<T>, request: Request) -> Result<Option<T>> {
+    let Err(error) = result else { return result.map(Some) };
+    match (error.downcast_ref(), error.downcast_ref()) {
+        _ if let Some(HoldsSecret(secret)) = error.downcast_ref() => {
+            request.events.send(Event::BuildHoldsSecret(secret))
+        }
+        _ if let Some(Undocumented { name, failure }) = error.downcast_ref() => {
+            request.events.send(Event::DriverDoesNotBuild { name, failure })
+        }
+        (Some(DoesNotStart(name)), _) => request.events.send(Event::DriverDoesNotStart(name)),
+        (_, Some(DoesNotBuild { name, failure })) => request.events.send(Event::DriverDoesNotBuild { name, failure }),
+        _ => return Err(error),
+    }
+    Ok(None)
+}
+
+pub fn announce(workspace: &Workspace, Api { name, origin, calls, .. }: &Api) {
+    let is_counted = |call: &&Call| call.role == Role::Function;
+    let (calls, events) =
+        (HashSet::<_>::from_iter(calls.iter().filter(is_counted).map(Call::title)).len(), workspace.request.events);
+    events.send(Event::Phase(Phase::DriverBuild));
+    events.send(Event::BuildsDriver { name, origin, calls });
+}
+
+/// Builds a program, and asks it for its options.
+pub fn read_program(
+    workspace: &Workspace,
+    drivers: &mut DriverBuilder,
+    package: &Package,
+    target: &Target,
+    (literals, mut runs): (&Seeds, Vec<ProgramRun>),
+) -> Result<(Api, Seeds, Driver)> {
+    let origin = Origin::Program { name: target.name.clone(), fixtures: Vec::new() };
+    announce(workspace, &Api { origin, name: target.name.clone(), ..Api::default() });
+    let driver = drivers.for_program(target)?;
+    let help = |words: &[&str]| program_output(workspace.launcher(), &driver.launch, &[words, &["--help"]].concat());
+    let mut helps = vec![help(&[])?];
+    for name in api::subcommands(&helps[0].clone()) {
+        helps.push(help(&[name])?);
+    }
+    let project = workspace.request.project;
+    runs.retain(|run| run.program == target.name);
+    let (api, seeds) = Usage { project, package, target, copy: &workspace.copy, helps, runs }.read(literals);
+    Ok((api, seeds, driver))
 }

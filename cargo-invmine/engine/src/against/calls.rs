@@ -1,7 +1,8 @@
 //! Generated calls as witnesses: the same sequences run on both revisions of each library and program that changed.
 
 use super::{Revisions, Search, own_tests::NearbyTests};
-use crate::exploring::{self, guided_program, unless_impossible, with_guides};
+use crate::exploring::{self, guided_program, with_guides};
+use crate::subjects::{announce, read_program, unless_impossible};
 use crate::{attribution::Attribution, earlier::Tree};
 use crate::{request::Request, workspace::Workspace};
 use anyhow::Result;
@@ -45,7 +46,7 @@ fn library([old, new]: &mut [Bench; 2], reader: &ApiReader) -> Result<Option<Sub
     else {
         return Ok(None);
     };
-    exploring::announce(new.workspace, &api);
+    announce(new.workspace, &api);
     let (then, now) = rayon::join(|| old.drivers.for_library(&api), || new.drivers.for_library(&api));
     Ok(Some((api, reader.seeds.clone(), [then?, now?])))
 }
@@ -62,7 +63,7 @@ fn tests([old, new]: &mut [Bench; 2], reader: &ApiReader, module: &TestModule) -
     if api.starts.is_empty() {
         return Ok(None);
     }
-    exploring::announce(new.workspace, &api);
+    announce(new.workspace, &api);
     let modules = [former.module(), module.module()];
     let (then, now) =
         rayon::join(|| old.drivers.for_tests(&api, &modules[OLD]), || new.drivers.for_tests(&api, &modules[NEW]));
@@ -105,8 +106,8 @@ fn program([old, new]: &mut [Bench; 2], target: &Target, seeds: &Seeds) -> Resul
     let Some(former) = programs.into_iter().find(|it| it.name == target.name) else { return Ok(None) };
     // Only the working tree's tests were traced.
     let known = (seeds, invmine_store::program_runs::load(new.workspace.request.project));
-    let (api, seeds, mut then) = exploring::read_program(old.workspace, &mut old.drivers, old.package, former, known)?;
-    exploring::announce(new.workspace, &api);
+    let (api, seeds, mut then) = read_program(old.workspace, &mut old.drivers, old.package, former, known)?;
+    announce(new.workspace, &api);
     let now = new.drivers.for_program(target)?;
     // Both are to see the same files.
     Arc::make_mut(&mut then.launch).folder.clone_from(&now.launch.folder);

@@ -2,7 +2,7 @@
 
 use super::{Revisions, Search};
 use crate::bugs::Hunt;
-use crate::exploring::{self, unless_impossible};
+use crate::{exploring, subjects::unless_impossible};
 use anyhow::Result;
 use invmine_calls::driver::DriverBuilder;
 use invmine_calls::explore::failures_of;
