@@ -69,9 +69,8 @@ fn reason(obstacle: &Obstacle) -> String {
         Obstacle::Refused => "it uses a file, a port or a program that is not its own".into(),
         Obstacle::Stalls => "it waits for something".into(),
         Obstacle::NeedsRuntime => "it needs an async runtime".into(),
-        Obstacle::Varies => {
-            "its result depends on chance, the date, a static, files, variables or standard input".into()
-        }
+        Obstacle::Varies => "its result depends on chance or a static".into(),
+        Obstacle::LooksOutside => "it reads files, variables, standard input or the date".into(),
     }
 }
 

@@ -357,7 +357,7 @@ impl<'a, 'd> Lane<'a, 'd> {
         let call = sequence.0[step].call;
         let strike = match answer.ending {
             _ if answer.looked_outside.is_some() => {
-                self.harvest.strikes.push((call, Some(Obstacle::Varies)));
+                self.harvest.strikes.push((call, Some(Obstacle::LooksOutside)));
                 return Ok(());
             }
             Ending::Refused => {

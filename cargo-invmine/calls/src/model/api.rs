@@ -305,6 +305,8 @@ pub enum Obstacle {
     Refused,
     Stalls,
     NeedsRuntime,
-    /// It gives another result in each process, or reads files, variables or the date.
+    /// It gives another result in each process, or after other calls.
     Varies,
+    /// It reads files, variables, standard input or the date.
+    LooksOutside,
 }
