@@ -18,7 +18,7 @@ const UNITS: usize = 9;
 
 pub fn borrow(project: &Project, toolchain: &Toolchain, build_folder: &Path) -> Result<()> {
     let named = project.cargo_flag("--profile");
-    let profile = match named.or(project.cargo_arguments.iter().any(|it| it == "--release").then_some("release")) {
+    let profile = match named.or(project.has_cargo_flag("--release").then_some("release")) {
         None | Some("dev" | "test") => "debug",
         Some("bench") => "release",
         Some(other) => other,

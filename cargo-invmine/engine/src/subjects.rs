@@ -72,10 +72,9 @@ impl<'a> Subjects<'a> {
         self.subject(api, driver, seeds)
     }
 
-    /// Those that exist, and that every build of the tests has.
     pub fn test_modules(&self) -> Vec<TestModule> {
         let mut modules = api::test_modules(self.reader.project, self.reader.package);
-        modules.retain(|module| !module.is_new() && !module.is_conditional);
+        modules.retain(TestModule::can_hold_driver);
         modules
     }
 

@@ -5,7 +5,7 @@ use cargo_metadata::{Package, Target};
 use std::collections::BTreeSet;
 
 /// These features of a package, and all that they turn on.
-pub fn implied_features<'p>(package: &'p Package, mut pending: Vec<&'p str>) -> BTreeSet<&'p str> {
+fn implied_features<'p>(package: &'p Package, mut pending: Vec<&'p str>) -> BTreeSet<&'p str> {
     let mut found = BTreeSet::new();
     while let Some(name) = pending.pop() {
         if found.insert(name) {
@@ -13,6 +13,11 @@ pub fn implied_features<'p>(package: &'p Package, mut pending: Vec<&'p str>) -> 
         }
     }
     found
+}
+
+/// Those that a plain `cargo test` turns on.
+pub fn default_features(package: &Package) -> BTreeSet<&str> {
+    implied_features(package, vec!["default"])
 }
 
 impl Project {
@@ -39,9 +44,5 @@ impl Project {
     /// The binaries of a package that cargo builds.
     pub fn programs<'p>(&self, package: &'p Package) -> Vec<&'p Target> {
         package.targets.iter().filter(|it| it.is_bin() && is_product(it) && self.builds(package, it)).collect()
-    }
-
-    fn has_cargo_flag(&self, flag: &str) -> bool {
-        self.cargo_arguments.iter().any(|it| it == flag)
     }
 }

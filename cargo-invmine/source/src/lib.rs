@@ -24,7 +24,7 @@ mod suite;
 mod test_inputs;
 mod test_sources;
 
-pub use {comparison::Comparison, features::implied_features};
+pub use {comparison::Comparison, features::default_features};
 pub use {copy::*, diff::*, filter::*, outline::*, parse::*, project::*, test_inputs::*, test_sources::*};
 pub use {operators::OperatorChoice, scan::RUNTIME_CRATE, scan::scan, scan::scan_text, scan::scan_with};
 

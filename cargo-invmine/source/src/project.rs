@@ -187,6 +187,10 @@ impl Project {
         invmine_model::data_hash(&(&self.cargo_arguments, names, &self.tests))
     }
 
+    pub fn has_cargo_flag(&self, flag: &str) -> bool {
+        self.cargo_arguments.iter().any(|it| it == flag)
+    }
+
     /// The value of one of the flags for cargo.
     pub fn cargo_flag(&self, name: &str) -> Option<&str> {
         self.cargo_arguments.iter().find_map(|it| it.strip_prefix(name)?.strip_prefix('='))
@@ -227,7 +231,7 @@ impl Project {
     /// With cargo told to test all of those too.
     pub fn with_dependents(&self, packages: &[&Package]) -> Self {
         let (names, mut project) = (self.dependents(packages), self.clone());
-        if names.len() > packages.len() && !self.cargo_arguments.iter().any(|it| it == "--workspace") {
+        if names.len() > packages.len() && !self.has_cargo_flag("--workspace") {
             project.cargo_arguments.extend(names.iter().map(|name| format!("--package={name}")));
         }
         project

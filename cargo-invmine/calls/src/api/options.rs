@@ -6,7 +6,7 @@ use crate::model::{Row, Seeds, Sequence, Step, View, symbols_of};
 use cargo_metadata::{Package, Target};
 use invmine_model::{Origin, ProgramRun};
 use invmine_runtime::command::LARGEST_INPUT;
-use invmine_source::{Project, WorkingCopy, implied_features, is_rust};
+use invmine_source::{Project, WorkingCopy, default_features, is_rust};
 use regex::Regex;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -234,7 +234,7 @@ impl Usage<'_> {
 
     /// A plain `cargo test` does not build a program that requires more than the default features.
     fn conditions(&self) -> Vec<String> {
-        let usual = implied_features(self.package, vec!["default"]);
+        let usual = default_features(self.package);
         let others = self.target.required_features.iter().filter(|name| !usual.contains(name.as_str()));
         others.map(|name| format!("#[cfg(feature = {name:?})]")).collect()
     }

@@ -71,6 +71,11 @@ pub struct TestModule {
 }
 
 impl TestModule {
+    /// Whether it exists, and every build of the tests has it.
+    pub fn can_hold_driver(&self) -> bool {
+        !self.is_new() && !self.is_conditional
+    }
+
     /// One that is still to be made, at the end of the file that it tests. `path` ends in its name.
     pub fn new_beside(source: &SourceFile, target: TestTarget, path: &[String]) -> Self {
         let new =

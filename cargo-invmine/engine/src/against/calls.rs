@@ -74,7 +74,7 @@ fn tests([old, new]: &mut [Bench; 2], reader: &ApiReader, module: &TestModule) -
 fn modules_of(nearby: &NearbyTests, change: &Change, project: &Project, package: &Package) -> Vec<TestModule> {
     let spans = Vec::from_iter(change.items.iter().filter_map(|item| item.spans[NEW].as_ref()));
     let mut ranked = Vec::new();
-    for module in api::test_modules(project, package).into_iter().filter(|it| !it.is_new() && !it.is_conditional) {
+    for module in api::test_modules(project, package).into_iter().filter(TestModule::can_hold_driver) {
         let is_there =
             |path: &str| path.strip_prefix(&module.prefix).is_some_and(|name| module.words.contains_key(name));
         let is_held = |test: &&TestName| test.target == module.target && test.function().is_some_and(is_there);

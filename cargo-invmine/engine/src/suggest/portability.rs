@@ -6,7 +6,7 @@ use anyhow::Result;
 use cargo_metadata::Package;
 use invmine_model::Silent;
 use invmine_run::CargoTest;
-use invmine_source::{Project, implied_features};
+use invmine_source::{Project, default_features};
 use std::cell::RefCell;
 
 fn chooses_features(flag: &str) -> bool {
@@ -15,7 +15,7 @@ fn chooses_features(flag: &str) -> bool {
 
 /// The package's features that the run turned on, and that a plain `cargo test` leaves off.
 fn extra_features<'p>(project: &Project, package: &'p Package) -> Vec<&'p str> {
-    let usual = implied_features(package, vec!["default"]);
+    let usual = default_features(package);
     project.asked_features(package).into_iter().filter(|name| !usual.contains(name)).collect()
 }
 
